@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "bulkmetrics/inputs.hpp"
+#include "bulkmetrics/options.hpp"
+#include "bulkmetrics/report.hpp"
+
+namespace bulkmetrics {
+
+enum class Device : std::uint8_t {
+  Auto,  ///< The GPU that holds the data; for host data, a GPU if the job is large and there is
+         ///< one.
+  Cpu,
+  Cuda,  ///< An error without a GPU.
+};
+
+struct EngineOptions {
+  Device device = Device::Auto;
+  std::optional<int> gpu{};  ///< By default the one that holds the data, else the first.
+  int threads = 0;           ///< 0 means one for each processor that the process may use.
+  /// A `cudaStream_t` of that GPU for all work. Without one the engine makes its own, which waits
+  /// for the default stream.
+  std::optional<void*> stream{};
+};
+
+/// Evaluates predictions, and keeps its scratch memory for the next call.
+///
+/// An engine serves one thread at a time; separate engines are independent. No thread and no GPU
+/// work outlives a call. Bad input throws `InputError`, and a CUDA failure `DeviceError`.
+class Engine {
+ public:
+  explicit Engine(const EngineOptions& options = {});
+  Engine(Engine&& other) noexcept;
+  Engine& operator=(Engine&& other) noexcept;
+  ~Engine();
+
+  Report evaluate(const Binary& input, const Options& options = {});
+  Report evaluate(const Multiclass& input, const Options& options = {});
+  Report evaluate(const Multilabel& input, const Options& options = {});
+  Report evaluate(const Regression& input, const Options& options = {});
+
+  /// Gives the scratch memory back.
+  void release_scratch();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+/// The number of GPUs that this build can use here.
+int gpu_count();
+
+}  // namespace bulkmetrics

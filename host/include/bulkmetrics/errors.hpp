@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+namespace bulkmetrics {
+
+/// Base of the library's own exceptions. Running out of host memory throws `std::bad_alloc`.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The data or the options cannot be evaluated. `what()` joins the three parts, which are also
+/// kept apart so that a caller can restate the row as a place in its own file.
+class InputError : public Error {
+ public:
+  explicit InputError(std::string problem, std::string advice = {},
+                      std::optional<std::int64_t> row = {});
+
+  const std::string& problem() const noexcept { return problem_; }
+  /// What to do about it. Option names stand in backticks; it never quotes the data.
+  const std::string& advice() const noexcept { return advice_; }
+  /// The first offending row, counted from 0.
+  std::optional<std::int64_t> row() const noexcept { return row_; }
+
+ private:
+  std::string problem_;
+  std::string advice_;
+  std::optional<std::int64_t> row_;
+};
+
+/// A CUDA call failed.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace bulkmetrics

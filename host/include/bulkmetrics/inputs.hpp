@@ -1,0 +1,66 @@
+// The four tasks, and the columns that each takes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bulkmetrics/column.hpp"
+
+namespace bulkmetrics {
+
+/// One model's output: scores, predictions or both. Later models are compared with the first.
+struct Model {
+  std::string name{};
+  /// Higher is more likely. One column for a binary task, else one for each class.
+  Columns scores{};
+  /// The predicted class or value; for a multilabel task, 0 or 1 for each class.
+  Columns predictions{};
+  /// Predicted positive means score >= threshold. By default 0.5 for probabilities, 0 for logits.
+  std::optional<double> threshold{};
+};
+
+/// What is known about the rows, whatever the task.
+struct Rows {
+  std::optional<Column> weight{};   ///< Importance; a weight is resampled with its row.
+  std::optional<Column> count{};    ///< How many identical rows each one stands for.
+  std::optional<Column> cluster{};  ///< The unit to resample in place of rows.
+  /// Each entry is one column to report by, or several to cross. They need names.
+  std::vector<Columns> slices{};
+};
+
+struct Binary {
+  Column labels{};
+  std::vector<Model> models{};
+  /// Needed unless the labels are true/false, yes/no, 0/1 or -1/1.
+  std::optional<std::string> positive{};
+  bool logits = false;
+  std::optional<Column> group{};  ///< The unit within which `group_auc` ranks.
+  Rows rows{};
+};
+
+struct Multiclass {
+  Column labels{};
+  std::vector<Model> models{};
+  /// The label of each score column. By default the columns' names if they are labels, else 0 to
+  /// K - 1; without scores, all that the labels and predictions hold.
+  std::vector<std::string> classes{};
+  bool logits = false;
+  Rows rows{};
+};
+
+struct Multilabel {
+  Columns labels{};  ///< For each class, whether the row has it.
+  std::vector<Model> models{};
+  std::vector<std::string> classes{};  ///< By default the label columns' names, else 0 to K - 1.
+  bool logits = false;
+  Rows rows{};
+};
+
+struct Regression {
+  Column targets{};
+  std::vector<Model> models{};
+  Rows rows{};
+};
+
+}  // namespace bulkmetrics

@@ -1,0 +1,62 @@
+// What to compute, and how to put intervals on it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace bulkmetrics {
+
+enum class Interval : std::uint8_t {
+  Auto,  ///< Wilson for plain proportions, BCa for small data, else percentile.
+  Percentile,
+  Bca,
+  Wilson,  ///< For proportions; other metrics get `Auto`.
+  DeLong,  ///< For binary `roc_auc`; other metrics get `Auto`.
+};
+
+enum class Scheme : std::uint8_t {
+  Poisson,      ///< Each row counts Poisson(1) times.
+  Multinomial,  ///< Exactly as many draws as rows.
+  Stratified,   ///< Exactly as many draws of each class as rows of it.
+};
+
+enum class Missing : std::uint8_t { Error, Drop };
+
+/// How the values of several classes become one. `None` is a single class, or no average.
+enum class Average : std::uint8_t { None, Macro, Micro, Weighted };
+
+struct Bootstrap {
+  std::int64_t resamples = 1000;  ///< 0 leaves only Wilson and DeLong intervals asked for by name.
+  std::uint64_t seed = 0;
+  double confidence = 0.95;
+  Interval interval = Interval::Auto;
+  Scheme scheme = Scheme::Poisson;
+  bool keep_resamples = false;   ///< Fills `Result::resamples`.
+  std::int64_t band_points = 0;  ///< Grid size of confidence bands for the ROC and PR curves.
+};
+
+constexpr std::int64_t kEveryThreshold = std::numeric_limits<std::int64_t>::max();
+
+struct Options {
+  std::vector<std::string> metrics{};  ///< Names, "all" or "default". Empty is "default".
+  /// Which results a metric with one value for each class gets. `None` stands for those values.
+  std::vector<Average> averages{Average::Macro, Average::Micro, Average::Weighted, Average::None};
+  Bootstrap bootstrap{};
+  Missing missing = Missing::Error;
+  /// The most points of each curve: 0 for no curves, or `kEveryThreshold`.
+  std::int64_t curve_points = 0;
+  /// Adds what a page about the whole data shows, where it applies and at a modest cost: thinned
+  /// curves, bands from up to 256 resamples, reliability and residuals.
+  bool figures = false;
+  /// Called on the evaluating thread about ten times a second with the share of the work done.
+  /// An exception that it throws ends the evaluation and reaches the caller.
+  std::function<void(double)> progress{};
+};
+
+/// The metrics' names. Those that take a number are shown with a typical one.
+std::vector<std::string> metric_names();
+
+}  // namespace bulkmetrics

@@ -1,0 +1,171 @@
+// What an evaluation returns. Records name their model, slice and quantity by index into the
+// report's lists. An undefined number is NaN, and a note says why.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "bulkmetrics/options.hpp"
+
+namespace bulkmetrics {
+
+constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
+
+enum class Task : std::uint8_t { Binary, Multiclass, Multilabel, Regression };
+
+/// Column names with their values, where nothing is the missing value. Empty for the whole data.
+using SliceKey = std::vector<std::pair<std::string, std::optional<std::string>>>;
+
+struct Slice {
+  SliceKey key;
+  std::int64_t rows = 0;  ///< Each taken `count` times.
+  double weight = 0;
+};
+
+/// A metric, for one class or averaged over them.
+struct Quantity {
+  std::string metric;
+  std::optional<std::string> label;  ///< The class.
+  Average average = Average::None;
+};
+
+struct ModelSummary {
+  std::string name;
+  std::optional<double> threshold;  ///< If its predictions were made from scores.
+};
+
+/// A number and its uncertainty.
+struct Estimate {
+  std::int32_t model = 0;
+  std::int32_t slice = 0;
+  std::int32_t quantity = 0;
+  double value = kUndefined;
+  double low = kUndefined;
+  double high = kUndefined;
+  double std_error = kUndefined;
+  std::optional<Interval> interval;  ///< The method used; never `Auto`.
+  std::optional<std::int64_t> valid_resamples;
+  std::string note;
+};
+
+struct Result : Estimate {
+  double unweighted = kUndefined;         ///< When there are weights.
+  double majority_baseline = kUndefined;  ///< For accuracy: that of predicting the largest class.
+  std::vector<double> resamples;          ///< On request.
+};
+
+/// A model less the first model, on the same rows and resamples.
+struct Comparison : Estimate {
+  double p_value = kUndefined;     ///< Two-sided, from the difference over its standard error.
+  double p_adjusted = kUndefined;  ///< By Holm's method, across slices and models.
+};
+
+struct ConfusionMatrix {
+  std::int32_t model = 0;
+  std::int32_t slice = 0;
+  std::vector<double> cells;  ///< Total weight, at [true class * classes + predicted class].
+};
+
+/// ROC and PR curve points by falling threshold. The ROC curve's origin is left out.
+struct Curve {
+  std::int32_t model = 0;
+  std::int32_t slice = 0;
+  std::optional<std::string> label;
+  std::vector<double> threshold;
+  std::vector<double> fpr;
+  std::vector<double> tpr;
+  std::vector<double> precision;
+};
+
+enum class BandKind : std::uint8_t {
+  Roc,  ///< True positive rate against false positive rate.
+  Pr,   ///< Precision against recall.
+};
+
+/// A curve on an even grid from 0 to 1, with a percentile interval for each point by itself.
+struct Band {
+  std::int32_t model = 0;
+  std::int32_t slice = 0;
+  std::optional<std::string> label;
+  BandKind kind = BandKind::Roc;
+  std::int64_t resamples = 0;
+  std::vector<double> grid;
+  std::vector<double> value;
+  std::vector<double> low;
+  std::vector<double> high;
+};
+
+/// The probability bins that hold any weight.
+struct Reliability {
+  std::int32_t model = 0;
+  std::int32_t slice = 0;
+  std::vector<double> predicted;
+  std::vector<double> observed;
+  std::vector<double> weight;
+};
+
+/// Target less prediction, summarised.
+struct Residuals {
+  std::int32_t model = 0;
+  std::int32_t slice = 0;
+  // For each equal-width bin of the predictions that holds any weight.
+  std::vector<double> predicted;
+  std::vector<double> mean;
+  std::vector<double> deviation;
+  // A histogram over four times the RMSE either way. Its end bins take all that lies beyond.
+  std::vector<double> edges;
+  std::vector<double> weight;
+};
+
+/// A slice that does worse than the other slices of its columns.
+struct WeakSlice {
+  std::int64_t result = 0;  ///< Index into `Report::results`.
+  double rest = kUndefined;
+  double z = kUndefined;  ///< The gap in standard errors; undefined without intervals.
+};
+
+struct Warning {
+  std::string code;
+  std::string message;
+};
+
+/// Which record `Report::get` finds. By default the first model, the whole data, and the macro
+/// average where there is one.
+struct Selection {
+  std::optional<std::string> model{};
+  SliceKey slice{};
+  std::optional<std::string> label{};
+  std::optional<Average> average{};
+};
+
+struct Report {
+  Task task = Task::Binary;
+  std::string backend;       ///< "cpu" or "cuda".
+  std::string backend_note;  ///< Why the CPU was chosen, if the choice was automatic.
+  bool weighted = false;
+  std::vector<std::string> classes;  ///< For a binary task, the negative and the positive label.
+  std::vector<ModelSummary> models;
+  std::vector<Slice> slices;  ///< The whole data comes first.
+  std::vector<Quantity> quantities;
+
+  std::vector<Result> results;
+  std::vector<Comparison> comparisons;
+  std::vector<ConfusionMatrix> confusion;
+  std::vector<Curve> curves;
+  std::vector<Band> bands;
+  std::vector<Reliability> reliability;
+  std::vector<Residuals> residuals;
+  std::vector<WeakSlice> weakest_slices;  ///< For each model, the strongest evidence first.
+  std::vector<Warning> warnings;
+
+  /// Both throw `std::out_of_range` if the report holds no such record.
+  const Result& get(std::string_view metric, const Selection& selection = {}) const;
+  const Comparison& comparison(std::string_view metric, const Selection& selection = {}) const;
+};
+
+}  // namespace bulkmetrics

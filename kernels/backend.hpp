@@ -1,0 +1,98 @@
+// All that the host asks of a back end. Each method is one stage in stages/.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "requests.hpp"
+
+namespace bulkmetrics::kernels {
+
+class Workers;
+
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual Memory& memory() = 0;
+  /// Brackets one evaluation. Every array must be gone before `leave`.
+  virtual void enter() = 0;
+  virtual void leave() noexcept = 0;
+  /// Gives back the scratch memory kept from earlier evaluations.
+  virtual void release_scratch() = 0;
+  /// How many segments x resamples the host should ask for at once.
+  virtual i64 batch_cells() const = 0;
+
+  // Checking (stages/check.hpp).
+  virtual Survey survey(const View& view) = 0;
+  virtual Rejected reject(const ColumnTest& test) = 0;
+  /// The rows that pass every test.
+  virtual Array<i64> select(const std::vector<ColumnTest>& tests) = 0;
+  virtual ClassWeightRange class_weights(const View& weights, const u8* labels) = 0;
+
+  // Converting (stages/convert.hpp).
+  /// Copies `rows` (null: all) of `source` to `target`, which has the same type or is float64.
+  virtual void copy(const View& source, const i64* rows, const View& target) = 0;
+  /// 1 where low <= element <= high, row by row.
+  virtual Array<u8> within(const View& view, double low, double high) = 0;
+  virtual Array<i64> integers(const View& view) = 0;
+  /// `scale` times both columns; an absent one counts as 1.
+  virtual Array<double> product(const View& a, const View& b, double scale) = 0;
+  virtual Array<i32> even_bins(const View& a, const View& b, double low, double high, i32 bins) = 0;
+  virtual Array<i32> probability_bins(const View& scores, bool logits, i32 bins) = 0;
+
+  // Categories (stages/categories.hpp).
+  /// The distinct ordinals in rising order, or nothing if there are more than `limit`.
+  virtual std::optional<std::vector<u64>> distinct(const View& view, const Survey& survey,
+                                                   i64 limit) = 0;
+  /// Replaces the element `ordinals[i]` by `codes[i]`.
+  virtual Array<i32> encode(const View& view, const Survey& survey,
+                            const std::vector<u64>& ordinals, const std::vector<i32>& codes) = 0;
+  virtual Array<i64> cell_numbers(const Cells& cells) = 0;
+  /// Rows in each cell, each taken `count` times (null: once).
+  virtual std::vector<i64> count(const Cells& cells, const i64* count) = 0;
+  virtual Grouping group(const Cells& cells) = 0;
+  virtual UnitNumbers number_units(const Cells& cells, const i64* count) = 0;
+
+  // Class scores (stages/classes.hpp). `logs` says that they are log probabilities.
+  virtual Array<double> log_softmax(const View& logits) = 0;
+  virtual TopClass top_class(const View& scores, bool logs) = 0;
+  virtual ClassLosses class_losses(const View& scores, bool logs, const i32* labels) = 0;
+  virtual Array<double> top_k_credit(const View& scores, const i32* labels, i64 k) = 0;
+  /// 1 for each row in which the two views agree in every column.
+  virtual Array<u8> rows_equal(const View& a, const View& b) = 0;
+
+  // Ranking (stages/rank.hpp, place.hpp, sweep.hpp and curve.hpp).
+  virtual Ranking rank(const RankRequest& request) = 0;
+  /// A ranking of unweighted class scores for the point estimate alone, without a full sort.
+  virtual Ranking place(const RankRequest& request) = 0;
+  virtual RocSweep sweep(const Ranking& ranking, const SweepRequest& request) = 0;
+  virtual Curves curves(const Ranking& ranking, i64 most_points) = 0;
+  /// DeLong's placement of each row: the share of the other class that it is ranked right against.
+  virtual Array<double> placements(const Ranking& ranking) = 0;
+
+  // Sums (stages/sums.hpp).
+  /// [cell][column][lane] for the given cells of the grouping.
+  virtual std::vector<Sums> sum(const Grouping& grouping, Range cells, const Terms& terms,
+                                const Units& units, const Resampling& resampling) = 0;
+};
+
+std::unique_ptr<Backend> make_cpu_backend(Workers& workers);
+
+/// The GPUs that can be used, or why there is none.
+struct CudaStatus {
+  int devices = 0;
+  std::string problem;
+};
+
+CudaStatus cuda_status();
+
+/// Runs on `stream`, a `cudaStream_t`, or without one on a stream of its own.
+std::unique_ptr<Backend> make_cuda_backend(int device, std::optional<void*> stream);
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,231 @@
+// How much an entry counts in a block of resamples. Schemes, counts, weights and clusters meet
+// here, and the sweeps see only amounts.
+#pragma once
+
+#include <cmath>
+#include <type_traits>
+
+#include "common/philox.hpp"
+#include "common/poisson.hpp"
+
+namespace bulkmetrics::kernels {
+
+enum class DrawKind : u8 {
+  Observed,   // Every row once: the point estimate.
+  Poisson,    // Independent Poisson(1) counts.
+  Jackknife,  // Resample g leaves out group g of the units.
+  Stored,     // Counts with fixed totals, made beforehand for one block of resamples.
+};
+
+constexpr int kJackknifeGroups = 128;
+constexpr int kStoredLanes = 128;
+
+// Philox streams. Each table that adds to a count takes the next stream after its first.
+constexpr u32 kSingleStream = 0;
+constexpr u32 kTableStreams = 1;
+constexpr u32 kJackknifeStreams = 128;
+constexpr u32 kTopUpStream = 256;
+
+/// A run of resamples, and all that a kernel needs to draw them.
+struct Draw {
+  DrawKind kind = DrawKind::Observed;
+  u64 seed = 0;
+  i64 first = 0;  // Number of the first resample; a multiple of 128.
+  i64 lanes = 1;
+  bool single_units = false;  // No entry stands for more than one unit.
+  const u32* entries = nullptr;
+  const AliasTable* tables = nullptr;
+  const u8* stored = nullptr;  // [unit][kStoredLanes]
+};
+
+/// `size` resampling units with consecutive keys, which the metric cannot tell apart.
+struct UnitRun {
+  u64 key;
+  i64 size;
+};
+
+/// The units and weight of each entry. A null array takes the default beside it.
+struct Units {
+  const i64* key = nullptr;        // The entry's own index.
+  const i64* size = nullptr;       // 1.
+  const double* weight = nullptr;  // 1.
+  /// For collapsed entries, in place of key and size: the rows before each entry. The key is
+  /// then the rank within the segment, which the data alone decides.
+  const i64* rank = nullptr;
+
+  bool are_single() const { return size == nullptr && rank == nullptr; }
+
+  /// What `run` needs to know about the segment that starts at entry `first`.
+  BM_INLINE i64 origin(i64 first) const { return rank != nullptr ? rank[first] : 0; }
+
+  BM_INLINE UnitRun run(i64 entry, i64 origin) const {
+    if (rank != nullptr) {
+      return {static_cast<u64>(rank[entry] - origin), rank[entry + 1] - rank[entry]};
+    }
+    return {static_cast<u64>(key != nullptr ? key[entry] : entry),
+            size != nullptr ? size[entry] : 1};
+  }
+};
+
+/// Random bits for the eight resamples that one Philox call covers. The CUDA back end runs one of
+/// these a thread; the CPU back end's wider source gives the same counts.
+struct ScalarSource {
+  static constexpr int kLanes = 8;
+  const u32* single_table;
+
+  BM_INLINE void draw_single(u64 seed, u64 key, i64 first, u32 stream, i32* counts) const {
+    const auto words = philox(seed, key, static_cast<u32>(first / 8), stream);
+    BM_FOR_LANES(lane, kLanes) {
+      const u32 word = lane % 2 == 0 ? words[lane / 2] & 0xffffU : words[lane / 2] >> 16;
+      counts[lane] = static_cast<i32>(
+          alias_outcome(word, single_table[word % kSingleColumns], kSingleColumns - 1));
+    }
+  }
+
+  BM_INLINE static void add_table(u64 seed, u64 key, i64 first, u32 stream, const u32* entries,
+                                  u32 mask, i32* counts) {
+    BM_FOR_LANES(half, 2) {
+      const auto words = philox(seed, key, static_cast<u32>(first / 4 + half), stream);
+      BM_FOR_LANES(lane, 4) {
+        counts[4 * half + lane] +=
+            static_cast<i32>(alias_outcome(words[lane], entries[words[lane] & mask], mask));
+      }
+    }
+  }
+};
+
+// Each kind of draws below fills `counts` and returns a base: lane l counts base + counts[l]. The
+// split keeps the lanes 32 bits wide for any number of rows.
+
+struct ObservedDraws {
+  static constexpr int kLanes = 1;
+
+  BM_INLINE i64 operator()(UnitRun run, i32* counts) const {
+    counts[0] = 0;
+    return run.size;
+  }
+};
+
+/// Poisson draws when every entry is known to be one unit.
+template <class Source>
+struct SingleDraws {
+  static constexpr int kLanes = Source::kLanes;
+  Source source;
+  const Draw& draw;
+  i64 first;
+
+  BM_INLINE i64 operator()(UnitRun run, i32* counts) const {
+    source.draw_single(draw.seed, run.key, first, kSingleStream, counts);
+    return 0;
+  }
+};
+
+/// One Poisson(size) count for the whole run.
+template <class Source>
+struct PoissonDraws {
+  static constexpr int kLanes = Source::kLanes;
+  /// Past this many terms of the largest table (a mean of 2^20), their sum is stretched to the
+  /// right mean and variance. That overstates the skewness by less than 0.001.
+  static constexpr i64 kMostTerms = 32;
+  Source source;
+  const Draw& draw;
+  i64 first;
+  u32 first_stream = kTableStreams;
+
+  BM_INLINE i64 operator()(UnitRun run, i32* counts) const {
+    if (run.size == 1) {
+      source.draw_single(draw.seed, run.key, first, first_stream - 1, counts);
+      return 0;
+    }
+    BM_FOR_LANES(lane, kLanes) counts[lane] = 0;
+    i64 base = 0;
+    u32 stream = first_stream;
+    const i64 multiples = run.size / kLargestMean;
+    for (i64 term = lesser(multiples, kMostTerms); term > 0; --term) {
+      base += add(run.key, stream++, kLargestTable, counts);
+    }
+    if (multiples > kMostTerms) {
+      const double stretch = std::sqrt(static_cast<double>(multiples) / kMostTerms);
+      const auto centre = static_cast<i32>(kMostTerms * kLargestMean - base);
+      BM_FOR_LANES(lane, kLanes) {
+        counts[lane] = static_cast<i32>(std::rint((counts[lane] - centre) * stretch));
+      }
+      base = multiples * kLargestMean;
+    }
+    auto digits = static_cast<int>(run.size % kLargestMean);
+    for (int table = 0; digits != 0; table += kDigitValues, digits >>= kDigitBits) {
+      const int digit = digits % kDigitValues;
+      if (digit != 0) base += add(run.key, stream++, table + digit, counts);
+    }
+    return base;
+  }
+
+  BM_INLINE i64 add(u64 key, u32 stream, int index, i32* counts) const {
+    const AliasTable table = draw.tables[index];
+    source.add_table(draw.seed, key, first, stream, draw.entries + table.offset, table.mask,
+                     counts);
+    return table.smallest;
+  }
+};
+
+/// The first keys get a group each, which makes the jackknife exact on small data. Later ones
+/// are scattered: groups taken in score order would all look alike and hide the skewness.
+BM_INLINE int jackknife_group(u64 key) {
+  if (key < kJackknifeGroups) return static_cast<int>(key);
+  key = (key ^ (key >> 30)) * 0xBF58476D1CE4E5B9ULL;
+  key = (key ^ (key >> 27)) * 0x94D049BB133111EBULL;
+  return static_cast<int>((key >> 32) % kJackknifeGroups);
+}
+
+/// Any kind of resample, chosen at run time.
+template <class Source>
+struct AnyDraws {
+  static constexpr int kLanes = Source::kLanes;
+  Source source;
+  const Draw& draw;
+  i64 first;
+
+  BM_INLINE i64 operator()(UnitRun run, i32* counts) const {
+    if (draw.kind == DrawKind::Stored) return stored(run, counts);
+    if (draw.kind == DrawKind::Jackknife) return jackknife(run, counts);
+    return PoissonDraws<Source>{source, draw, first}(run, counts);
+  }
+
+  BM_INLINE i64 stored(UnitRun run, i32* counts) const {
+    BM_FOR_LANES(lane, kLanes) counts[lane] = 0;
+    const u8* unit = draw.stored + run.key * kStoredLanes + (first - draw.first);
+    for (i64 left = run.size; left > 0; --left, unit += kStoredLanes) {
+      BM_FOR_LANES(lane, kLanes) counts[lane] += unit[lane];
+    }
+    return 0;
+  }
+
+  BM_INLINE i64 jackknife(UnitRun run, i32* counts) const {
+    // A long run loses about size / groups units to each group, which one Poisson count gives.
+    const i64 share = run.size / kJackknifeGroups;
+    const i64 lost =
+        PoissonDraws<Source>{source, draw, first, kJackknifeStreams}({run.key, share}, counts);
+    for (i64 unit = run.size % kJackknifeGroups - 1; unit >= 0; --unit) {
+      const int left_out = jackknife_group(run.key + unit) - static_cast<int>(first);
+      BM_FOR_LANES(lane, kLanes) counts[lane] += lane == left_out ? 1 : 0;
+    }
+    BM_FOR_LANES(lane, kLanes) counts[lane] = -counts[lane];
+    return run.size - lost;
+  }
+};
+
+/// What an entry adds in each resample: its count, times its weight if sums are floating point.
+template <class Sum, class Draws>
+BM_INLINE void draw_amounts(const Units& units, i64 entry, i64 origin, const Draws& draws,
+                            Sum* amounts) {
+  alignas(Draws::kLanes >= 16 ? 64 : 4) i32 counts[Draws::kLanes];
+  const auto base = static_cast<Sum>(draws(units.run(entry, origin), counts));
+  if constexpr (std::is_floating_point_v<Sum>) {
+    const double weight = units.weight != nullptr ? units.weight[entry] : 1.0;
+    BM_FOR_LANES(lane, Draws::kLanes) amounts[lane] = (base + counts[lane]) * weight;
+  } else {
+    BM_FOR_LANES(lane, Draws::kLanes) amounts[lane] = base + static_cast<Sum>(counts[lane]);
+  }
+}
+
+}  // namespace bulkmetrics::kernels

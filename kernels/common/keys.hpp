@@ -1,0 +1,100 @@
+// Sort keys that use as few bits as the data allows.
+#pragma once
+
+#include <bit>
+#include <cmath>
+
+#include "common/view.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// Holds a segment beside any code.
+__extension__ using WideKey = unsigned __int128;
+
+/// What one pass over an array learns about its ordinals.
+template <class Ordinal>
+struct Extent {
+  Ordinal low = ~Ordinal{0};
+  Ordinal high = 0;
+  Ordinal gap = ~Ordinal{0};  // Unused ordinals between zero and the nearest other value.
+  Ordinal bits = 0;           // Union of the bits of every distance from zero.
+
+  BM_INLINE static Extent of(Ordinal ordinal, Ordinal zero) {
+    const Ordinal distance = ordinal < zero ? zero - ordinal : ordinal - zero;
+    return {ordinal, ordinal, static_cast<Ordinal>(distance - 1), distance};
+  }
+
+  BM_INLINE friend Extent operator+(const Extent& a, const Extent& b) {
+    return {lesser(a.low, b.low), greater(a.high, b.high), lesser(a.gap, b.gap), a.bits | b.bits};
+  }
+};
+
+/// The range of a non-empty array.
+struct Survey {
+  Extent<u64> extent;
+  DataType type = DataType::Float64;
+
+  double min() const { return number_of(extent.low, type); }
+  double max() const { return number_of(extent.high, type); }
+  bool has_nan() const { return std::isnan(min()) || std::isnan(max()); }
+
+  bool is_zeros_and_ones() const {
+    const bool all_zero = extent.bits == 0;
+    const u64 nearest = ordinal_of_zero(type) + extent.gap + 1;
+    return all_zero || (min() >= 0 && max() == 1 && nearest == extent.high);
+  }
+};
+
+/// Maps the ordinals of one array to codes that count down from its largest value.
+///
+/// It leaves out the low bits that no value uses and the ordinals between zero and its nearest
+/// neighbours. That second step frees a bit for the label even in float32 logits, whose raw
+/// ordinals span all 32.
+class Coder {
+ public:
+  Coder() = default;
+
+  explicit Coder(const Survey& survey)
+      : zero_(ordinal_of_zero(survey.type)),
+        nearest_(survey.extent.gap + 1),
+        shift_(survey.extent.bits == 0 ? 0 : std::countr_zero(survey.extent.bits)),
+        top_(squeeze(survey.extent.high)),
+        last_(top_ - squeeze(survey.extent.low)),
+        all_negative_(survey.extent.high < zero_) {}
+
+  /// The code of the smallest value.
+  BM_INLINE u64 last() const { return last_; }
+  int bits() const { return bits_for(last_); }
+
+  template <class Ordinal>
+  BM_INLINE Ordinal encode(Ordinal ordinal) const {
+    return static_cast<Ordinal>(top_) - squeeze(ordinal);
+  }
+
+  BM_INLINE u64 decode(u64 code) const {
+    const bool negative = all_negative_ || code > top_;
+    const u64 steps = negative ? code - top_ : top_ - code;
+    const u64 distance = steps == 0 ? 0 : ((steps - 1) << shift_) + nearest_;
+    return negative ? zero_ - distance : zero_ + distance;
+  }
+
+ private:
+  // Signed steps from zero, in wrapping arithmetic.
+  template <class Ordinal>
+  BM_INLINE Ordinal squeeze(Ordinal ordinal) const {
+    const auto zero = static_cast<Ordinal>(zero_);
+    const Ordinal distance = ordinal < zero ? zero - ordinal : ordinal - zero;
+    const Ordinal steps =
+        distance == 0 ? 0 : ((distance - static_cast<Ordinal>(nearest_)) >> shift_) + 1;
+    return ordinal < zero ? Ordinal{0} - steps : steps;
+  }
+
+  u64 zero_ = 0;
+  u64 nearest_ = 0;
+  int shift_ = 0;
+  u64 top_ = 0;
+  u64 last_ = 0;
+  bool all_negative_ = false;
+};
+
+}  // namespace bulkmetrics::kernels

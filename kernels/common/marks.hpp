@@ -1,0 +1,42 @@
+// A ranking reduced to two bits an entry.
+#pragma once
+
+#include "common/portable.hpp"
+
+namespace bulkmetrics::kernels {
+
+constexpr int kMarksPerWord = 32;
+
+struct Mark {
+  bool positive;
+  bool ends_group;  // The next entry has a lower score or lies in another segment.
+};
+
+/// The marks of 32 consecutive entries, the first in the lowest bit.
+struct alignas(8) MarkWord {
+  u32 positive;
+  u32 ends_group;
+};
+
+BM_INLINE i64 words_for(i64 entries) { return divide_up(entries, kMarksPerWord); }
+BM_INLINE i64 word_of(i64 entry) { return entry >> 5; }
+BM_INLINE int bit_of(i64 entry) { return static_cast<int>(entry & (kMarksPerWord - 1)); }
+
+/// The bits of the entries that precede `entry` in its word.
+BM_INLINE u32 bits_before(i64 entry) { return (u32{1} << bit_of(entry)) - 1; }
+
+BM_INLINE Mark mark_of(const MarkWord* marks, i64 entry) {
+  const MarkWord word = marks[word_of(entry)];
+  return {((word.positive >> bit_of(entry)) & 1) != 0,
+          ((word.ends_group >> bit_of(entry)) & 1) != 0};
+}
+
+/// The first entry of a non-empty range that ends a tie group, or the range's end.
+BM_INLINE i64 first_group_end(const MarkWord* marks, Range range) {
+  i64 word = word_of(range.begin);
+  u32 ends = marks[word].ends_group & ~bits_before(range.begin);
+  while (ends == 0 && word < word_of(range.end - 1)) ends = marks[++word].ends_group;
+  return ends == 0 ? range.end : lesser(range.end, word * kMarksPerWord + lowest_one(ends));
+}
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,92 @@
+// Ranking metrics that need the totals above each threshold, as terms of one step of the curve.
+#pragma once
+
+#include <cmath>
+
+#include "common/roc_tally.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// The move along the curves that one tie group makes. A group that drew no rows moves nowhere,
+/// and each term below allows for that.
+struct Step {
+  ClassSums<double> above;
+  ClassSums<double> group;
+  ClassSums<double> total;
+
+  BM_INLINE double tp() const { return above.positives + group.positives; }
+  BM_INLINE double fp() const { return above.negatives + group.negatives; }
+};
+
+enum class StepKind : u8 { AveragePrecision, PartialAuc, Ks, TprAtFpr, PrecisionAtRecall };
+
+/// A metric that is a sum or a maximum over the steps that gain positives.
+struct StepMetric {
+  StepKind kind = StepKind::AveragePrecision;
+  double bound = 0;
+  /// What a negative weighs when a positive weighs 1. It lets one weight a class share the
+  /// unweighted ranking; of all the terms only precision feels it.
+  double negative_weight = 1;
+
+  BM_INLINE bool is_sum() const {
+    return kind == StepKind::AveragePrecision || kind == StepKind::PartialAuc;
+  }
+};
+
+/// Forgives rounding in `bound * total`, so that 3 of 10 meets a bound of 0.3 from either side.
+constexpr double kBoundSlack = 1e-13;
+constexpr double kTiny = std::numeric_limits<double>::min();
+
+BM_INLINE double precision_of(double tp, double fp, double negative_weight) {
+  return tp / greater(tp + fp * negative_weight, kTiny);
+}
+
+/// Adds one step to `so_far`. The result is not yet divided by the class totals.
+template <StepKind kKind>
+BM_INLINE double add_step(double so_far, const Step& step, const StepMetric& metric) {
+  const ClassSums<double> total = step.total;
+  if constexpr (kKind == StepKind::AveragePrecision) {
+    return so_far +
+           step.group.positives * precision_of(step.tp(), step.fp(), metric.negative_weight);
+  } else if constexpr (kKind == StepKind::PartialAuc) {
+    // The horizontal strip between the step and the bound: its mean width times its height.
+    const double room = greater(metric.bound * total.negatives - step.above.negatives, 0.0);
+    const double run = step.group.negatives;
+    const double width = run <= room ? room - run / 2 : room * room / (2 * greater(run, kTiny));
+    return so_far + step.group.positives * width;
+  } else if constexpr (kKind == StepKind::Ks) {
+    const double before =
+        step.above.positives * total.negatives - step.above.negatives * total.positives;
+    const double after = step.tp() * total.negatives - step.fp() * total.positives;
+    return greater(so_far, greater(std::abs(before), std::abs(after)));
+  } else if constexpr (kKind == StepKind::TprAtFpr) {
+    const bool allowed = step.fp() <= metric.bound * (1 + kBoundSlack) * total.negatives;
+    return greater(so_far, allowed ? step.tp() : 0.0);
+  } else {
+    const bool allowed = step.tp() >= metric.bound * (1 - kBoundSlack) * total.positives;
+    const double precision = precision_of(step.tp(), step.fp(), metric.negative_weight);
+    return greater(so_far, allowed ? precision : 0.0);
+  }
+}
+
+/// The metric from its sum or maximum over all steps; NaN if it needs a class that is absent.
+inline double finish_steps(double folded, ClassSums<double> total, const StepMetric& metric) {
+  const bool needs_negatives =
+      metric.kind != StepKind::AveragePrecision && metric.kind != StepKind::PrecisionAtRecall;
+  if (total.positives <= 0 || (needs_negatives && total.negatives <= 0)) return kNaN;
+  switch (metric.kind) {
+    case StepKind::PartialAuc: {  // McClish's scale: chance is 0.5 and a perfect ranking 1.
+      const double chance = metric.bound * metric.bound / 2;
+      const double area = folded / (total.positives * total.negatives);
+      return (1 + (area - chance) / (metric.bound - chance)) / 2;
+    }
+    case StepKind::Ks:
+      return folded / (total.positives * total.negatives);
+    case StepKind::PrecisionAtRecall:
+      return folded;
+    default:
+      return folded / total.positives;
+  }
+}
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,194 @@
+// Reading a caller's array, as numbers and as unsigned integers in the same order.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <type_traits>
+
+#include "bulkmetrics/data_type.hpp"
+#include "common/portable.hpp"
+
+namespace bulkmetrics::kernels {
+
+constexpr u32 kFloatZero = u32{1} << 31;
+constexpr u64 kWideZero = u64{1} << 63;
+
+/// The ordinal of a number: an unsigned integer that sorts as the number does. Both zeros share
+/// one ordinal, and a NaN lies beyond the infinity of its sign.
+template <class T>
+BM_INLINE auto ordinal_of(T number) {
+  if constexpr (std::is_floating_point_v<T>) {
+    using Bits = std::conditional_t<sizeof(T) == 4, u32, u64>;
+    constexpr Bits kSign = Bits{1} << (8 * sizeof(T) - 1);
+    const auto bits = std::bit_cast<Bits>(number);
+    return bits >= kSign ? Bits{0} - bits : bits + kSign;
+  } else if constexpr (std::is_same_v<T, u64>) {
+    return number;
+  } else {
+    return static_cast<u64>(static_cast<i64>(number)) + kWideZero;
+  }
+}
+
+BM_INLINE constexpr u64 ordinal_of_zero(DataType type) {
+  if (type == DataType::UInt64) return 0;
+  return is_floating(type) && type != DataType::Float64 ? kFloatZero : kWideZero;
+}
+
+/// The inverse of `ordinal_of`, for an element of a view of this type.
+BM_INLINE double number_of(u64 ordinal, DataType type) {
+  const u64 zero = ordinal_of_zero(type);
+  const u64 magnitude = ordinal < zero ? zero - ordinal : ordinal - zero;
+  double number = static_cast<double>(magnitude);
+  if (type == DataType::Float64) {
+    number = std::bit_cast<double>(magnitude);
+  } else if (is_floating(type)) {
+    number = std::bit_cast<float>(static_cast<u32>(magnitude));
+  }
+  return ordinal < zero ? -number : number;
+}
+
+BM_INLINE float float_of_half(u16 half) {
+  const u32 sign = (half & 0x8000U) << 16;
+  const u32 rest = half & 0x7fffU;
+  if (rest >= 0x7c00U) return std::bit_cast<float>(sign | 0x7f800000U | (rest << 13));
+  // Multiplying moves the exponent's bias and normalises subnormals in one step.
+  return std::bit_cast<float>(sign | (rest << 13)) * 0x1p112F;
+}
+
+/// A rows x columns array of any type and layout, in the back end's memory.
+struct View {
+  const void* data = nullptr;
+  DataType type = DataType::Float64;
+  i64 rows = 0;
+  i64 columns = 1;
+  i64 row_stride = 0;  // In bytes, as is the next.
+  i64 column_stride = 0;
+
+  BM_INLINE i64 size() const { return rows * columns; }
+
+  /// Whether the elements follow each other without gaps, row by row.
+  BM_INLINE bool is_dense() const {
+    return row_stride == columns * size_of(type) &&
+           (columns == 1 || column_stride == size_of(type));
+  }
+
+  BM_INLINE const std::byte* address(i64 row, i64 column) const {
+    return static_cast<const std::byte*>(data) + row * row_stride + column * column_stride;
+  }
+
+  BM_INLINE double number(i64 row, i64 column = 0) const {
+    return read<double, AsNumber>(address(row, column));
+  }
+
+  BM_INLINE u64 ordinal(i64 row, i64 column = 0) const {
+    return read<u64, AsOrdinal>(address(row, column));
+  }
+
+ private:
+  struct AsNumber {
+    template <class T>
+    BM_INLINE static double from(T number) {
+      return static_cast<double>(number);
+    }
+  };
+
+  struct AsOrdinal {
+    template <class T>
+    BM_INLINE static u64 from(T number) {
+      return ordinal_of(number);
+    }
+  };
+
+  template <class T>
+  BM_INLINE static T load(const void* at) {
+    return *static_cast<const T*>(at);
+  }
+
+  template <class Result, class As>
+  BM_INLINE Result read(const void* at) const {
+    if (type == DataType::Float32) return As::from(load<float>(at));
+    if (type == DataType::Float64) return As::from(load<double>(at));
+    switch (type) {
+      case DataType::Bool:
+      case DataType::UInt8:
+        return As::from(load<u8>(at));
+      case DataType::Int8:
+        return As::from(load<std::int8_t>(at));
+      case DataType::Int16:
+        return As::from(load<std::int16_t>(at));
+      case DataType::Int32:
+        return As::from(load<i32>(at));
+      case DataType::Int64:
+        return As::from(load<i64>(at));
+      case DataType::UInt16:
+        return As::from(load<u16>(at));
+      case DataType::UInt32:
+        return As::from(load<u32>(at));
+      case DataType::UInt64:
+        return As::from(load<u64>(at));
+      case DataType::Float16:
+        return As::from(float_of_half(load<u16>(at)));
+      default:
+        return As::from(std::bit_cast<float>(u32{load<u16>(at)} << 16));
+    }
+  }
+};
+
+/// A view of a dense array that one of the stages made.
+template <class T>
+View view_of(const T* data, i64 rows, i64 columns = 1) {
+  static_assert(std::is_same_v<T, u8> || std::is_same_v<T, i32> || std::is_same_v<T, i64> ||
+                std::is_same_v<T, double>);
+  constexpr DataType kType = std::is_same_v<T, u8>    ? DataType::UInt8
+                             : std::is_same_v<T, i32> ? DataType::Int32
+                             : std::is_same_v<T, i64> ? DataType::Int64
+                                                      : DataType::Float64;
+  return {data, kType, rows, columns, columns * size_of(kType), size_of(kType)};
+}
+
+/// Reads a dense view of a known type by flat index, so that loops over it vectorise.
+template <class T>
+struct DenseReader {
+  using Ordinal = decltype(ordinal_of(T{}));
+  const T* data;
+
+  BM_INLINE double number(i64 index) const { return static_cast<double>(data[index]); }
+  BM_INLINE Ordinal ordinal(i64 index) const { return ordinal_of(data[index]); }
+};
+
+/// Reads any view by flat index, row by row.
+struct StridedReader {
+  using Ordinal = u64;
+  View view;
+
+  BM_INLINE double number(i64 index) const {
+    return view.columns == 1 ? view.number(index)
+                             : view.number(index / view.columns, index % view.columns);
+  }
+  BM_INLINE u64 ordinal(i64 index) const {
+    return view.columns == 1 ? view.ordinal(index)
+                             : view.ordinal(index / view.columns, index % view.columns);
+  }
+};
+
+/// Calls `use` with the fastest reader for `view`.
+template <class Use>
+auto with_reader(const View& view, const Use& use) {
+  switch (view.is_dense() ? view.type : DataType::Float16) {
+    case DataType::Float32:
+      return use(DenseReader<float>{static_cast<const float*>(view.data)});
+    case DataType::Float64:
+      return use(DenseReader<double>{static_cast<const double*>(view.data)});
+    case DataType::Bool:
+    case DataType::UInt8:
+      return use(DenseReader<u8>{static_cast<const u8*>(view.data)});
+    case DataType::Int32:
+      return use(DenseReader<i32>{static_cast<const i32*>(view.data)});
+    case DataType::Int64:
+      return use(DenseReader<i64>{static_cast<const i64*>(view.data)});
+    default:
+      return use(StridedReader{view});
+  }
+}
+
+}  // namespace bulkmetrics::kernels

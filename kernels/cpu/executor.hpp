@@ -1,0 +1,200 @@
+// The primitives of stages/executor.hpp on threads and SIMD registers. No result depends on the
+// number of threads or on the instruction set.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <vector>
+
+#include "common/draws.hpp"
+#include "common/marks.hpp"
+#include "cpu/host_memory.hpp"
+#include "cpu/isa.hpp"
+#include "cpu/sort.hpp"
+#include "cpu/source.hpp"
+#include "cpu/workers.hpp"
+#include "stages/tiles.hpp"
+
+namespace bulkmetrics::kernels {
+
+class CpuExecutor {
+ public:
+  static constexpr i64 kTallyBudget = i64{1} << 19;
+
+  explicit CpuExecutor(Workers& workers) : workers_(workers) {}
+
+  Memory& memory() { return memory_; }
+  void enter() {}
+  void leave() noexcept { memory_.keep_at_most(kKeptBytes); }
+  void release_scratch() { memory_.keep_at_most(0); }
+
+  /// Resampled sweeps also run in parallel over blocks of lanes, so few tiles are enough.
+  static i64 tile_size(i64 entries, i64 lanes) {
+    return lanes == 1 ? kGrain / 2 : greater<i64>(2048, entries / 48);
+  }
+
+  static void attach_tables(Draw& draw) {
+    draw.entries = poisson_tables().entries.data();
+    draw.tables = poisson_tables().tables.data();
+  }
+
+  template <class F>
+  void for_each(i64 size, const F& f, i64 cost = 1) {
+    workers_.run_ranges(size, divide_up(kGrain, cost), [&](Range range, int /*worker*/) {
+      const F local = f;  // A copy that stores cannot alias, so its fields stay in registers.
+      for (i64 index = range.begin; index < range.end; ++index) local(index);
+    });
+  }
+
+  template <class T, class F>
+  T reduce(i64 size, const F& f) {
+    std::vector<T> totals(workers_.size());
+    run_vectorised_ranges(size, kGrain, [&, f](Range range, int worker) {
+      T total = totals[worker];
+      for (i64 index = range.begin; index < range.end; ++index) total = total + f(index);
+      totals[worker] = total;
+    });
+    return std::accumulate(totals.begin(), totals.end(), T{});
+  }
+
+  template <class Op>
+  void scan(const Array<i64>& array, Op op) {
+    i64* values = array.data();
+    std::vector<i64> starts(divide_up(array.size(), kGrain));
+    workers_.run_ranges(array.size(), kGrain, [&](Range range, int /*worker*/) {
+      starts[range.begin / kGrain] =
+          std::accumulate(values + range.begin, values + range.end, i64{0}, op);
+    });
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), i64{0}, op);
+    workers_.run_ranges(array.size(), kGrain, [&](Range range, int /*worker*/) {
+      std::exclusive_scan(values + range.begin, values + range.end, values + range.begin,
+                          starts[range.begin / kGrain], op);
+    });
+  }
+
+  template <class F>
+  Array<i64> histogram(i64 rows, i64 columns, i64 bins, const F& f) {
+    // Each part has its own bins, as long as merging them costs less than filling them.
+    const i64 parts = clamped<i64>(rows * columns / (bins + kGrain), 1, workers_.size());
+    Array<i64> totals(memory_, bins);
+    const Array<i64> others(memory_, (parts - 1) * bins);
+    workers_.run(parts, [&](i64 part, int /*worker*/) {
+      i64* own = part == 0 ? totals.data() : others.data() + (part - 1) * bins;
+      std::fill_n(own, bins, 0);
+      const Range range{rows * part / parts, rows * (part + 1) / parts};
+      run_vectorised(isa_, [=] {
+        const F local = f;
+        for (i64 row = range.begin; row < range.end; ++row) {
+          for (i64 column = 0; column < columns; ++column) {
+            const Increment increment = local(row, column);
+            own[increment.bin] += increment.amount;
+          }
+        }
+      });
+    });
+    for_each(bins, [&](i64 bin) {
+      for (i64 part = 1; part < parts; ++part)
+        totals.data()[bin] += others.data()[(part - 1) * bins + bin];
+    });
+    return totals;
+  }
+
+  template <class Key, class F>
+  Array<Key> sort(i64 size, int low_bit, int high_bit, const F& f) {
+    Array<Key> sorted(memory_, size);
+    const Fill<Key> fill = [&](Range range, Key* keys) {
+      run_vectorised(isa_, [&] {
+        const F local = f;
+        const i64 begin = range.begin;
+        const i64 count = range.size();
+        Key* target = keys;
+        for (i64 index = 0; index < count; ++index) target[index] = local(begin + index);
+      });
+    };
+    sort_keys(workers_, memory_, size, low_bit, high_bit, fill, sorted.data());
+    return sorted;
+  }
+
+  template <class F>
+  Array<MarkWord> pack_marks(i64 size, const F& f) {
+    Array<MarkWord> marks(memory_, words_for(size));
+    MarkWord* words = marks.data();
+    run_vectorised_ranges(size, kGrain, [=](Range range, int /*worker*/) {
+      const F local = f;
+      for (i64 begin = range.begin; begin < range.end; begin += kMarksPerWord) {
+        const auto count = static_cast<u32>(lesser<i64>(kMarksPerWord, range.end - begin));
+        u32 positive = 0;
+        u32 ends_group = 0;
+        for (u32 bit = 0; bit < count; ++bit) {
+          const Mark mark = local(begin + bit);
+          positive |= static_cast<u32>(mark.positive) << bit;
+          ends_group |= static_cast<u32>(mark.ends_group) << bit;
+        }
+        words[word_of(begin)] = {positive, ends_group};
+      }
+    });
+    return marks;
+  }
+
+  template <class F>
+  void for_each_tile(const Tiles& tiles, const Draw& draw, const F& f) {
+    if (draw.kind != DrawKind::Observed) return for_each_resampled_tile(tiles, draw, f);
+    workers_.run_ranges(tiles.count, tiles_per_task(tiles, 1), [&](Range range, int /*worker*/) {
+      const F local = f;
+      for (i64 tile = range.begin; tile < range.end; ++tile) local(tiles[tile], 0, ObservedDraws{});
+    });
+  }
+
+  template <class F>
+  void for_each_resampled_tile(const Tiles& tiles, const Draw& draw, const F& f) {
+    const i64 blocks = divide_up(draw.lanes, kSourceLanes);
+    const SimdSource source{source_functions(isa_), draw.entries};
+    const i64 grain = tiles_per_task(tiles, kSourceLanes / 8);
+    run_vectorised_ranges(tiles.count * blocks, grain, [&](Range range, int /*worker*/) {
+      const F local = f;
+      for (i64 task = range.begin; task < range.end; ++task) {
+        const i64 first_lane = task % blocks * kSourceLanes;
+        local(tiles[task / blocks], first_lane,
+              AnyDraws<SimdSource>{source, draw, draw.first + first_lane});
+      }
+    });
+  }
+
+  template <class F, class T>
+  void sum_tiles(const Tiles& tiles, const F& f, T* sums) {
+    workers_.run_ranges(tiles.count, tiles_per_task(tiles, 1), [&](Range range, int /*worker*/) {
+      const F local = f;
+      for (i64 index = range.begin; index < range.end; ++index) {
+        const Tile tile = tiles[index];
+        T sum{};
+        for (i64 entry = tile.entries.begin; entry < tile.entries.end; ++entry)
+          sum = sum + local(tile, entry);
+        sums[index] = sum;
+      }
+    });
+  }
+
+ private:
+  static constexpr i64 kGrain = i64{1} << 15;  // Rows that are worth a task.
+  static constexpr i64 kKeptBytes = i64{1} << 30;
+
+  template <class Use>
+  void run_vectorised_ranges(i64 size, i64 grain, const Use& use) {
+    workers_.run_ranges(size, grain, [&](Range range, int worker) {
+      run_vectorised(isa_, [&] { use(range, worker); });
+    });
+  }
+
+  /// `cost` is that of one entry, in rows.
+  static i64 tiles_per_task(const Tiles& tiles, i64 cost) {
+    const i64 entries = tiles.offsets[tiles.segments / tiles.columns] - tiles.offsets[0];
+    return greater<i64>(kGrain * tiles.count / greater<i64>(entries * tiles.columns * cost, 1), 1);
+  }
+
+  Workers& workers_;
+  HostMemory memory_;
+  Isa isa_ = detect_isa();
+};
+
+}  // namespace bulkmetrics::kernels

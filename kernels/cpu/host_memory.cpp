@@ -1,0 +1,72 @@
+#include "cpu/host_memory.hpp"
+
+#include <sys/mman.h>
+
+#include <cstring>
+#include <new>
+
+namespace bulkmetrics::kernels {
+namespace {
+
+constexpr i64 kLargeBlock = i64{1} << 18;
+constexpr std::align_val_t kCacheLine{64};
+
+}  // namespace
+
+template <class Predicate>
+void HostMemory::unmap_if(const Predicate& predicate) noexcept {
+  std::erase_if(blocks_, [&](const Block& block) {
+    if (!block.idle || !predicate(block)) return false;
+    munmap(block.data, block.bytes);
+    return true;
+  });
+}
+
+void* HostMemory::acquire(i64 bytes) {
+  if (bytes < kLargeBlock) return ::operator new(bytes, kCacheLine);
+  Block* best = nullptr;
+  for (Block& block : blocks_) {
+    const bool fits = block.idle && block.bytes >= bytes && block.bytes <= 2 * bytes;
+    if (fits && (best == nullptr || block.bytes < best->bytes)) best = &block;
+  }
+  if (best != nullptr) {
+    best->idle = best->stale = false;
+    return best->data;
+  }
+
+  unmap_if([](const Block& block) { return block.stale; });
+  blocks_.reserve(blocks_.size() + 1);
+  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
+#ifdef MADV_HUGEPAGE
+  madvise(data, bytes, MADV_HUGEPAGE);  // Only advice: the sort's scatter misses the TLB less.
+#endif
+  blocks_.push_back({data, bytes, false, false});
+  return data;
+}
+
+void HostMemory::release(void* block, i64 bytes) noexcept {
+  if (bytes < kLargeBlock) return ::operator delete(block, kCacheLine);
+  for (Block& kept : blocks_) {
+    if (kept.data == block) kept.idle = true;
+  }
+}
+
+void HostMemory::upload(void* target, const void* source, i64 bytes) {
+  std::memcpy(target, source, bytes);
+}
+
+void HostMemory::download(void* target, const void* source, i64 bytes) {
+  std::memcpy(target, source, bytes);
+}
+
+void HostMemory::keep_at_most(i64 bytes) noexcept {
+  unmap_if([&](const Block& block) {
+    if (block.bytes > bytes) return true;
+    bytes -= block.bytes;
+    return false;
+  });
+  for (Block& block : blocks_) block.stale = true;
+}
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,38 @@
+// Host scratch memory. Large blocks are kept, because faulting fresh pages in costs as much as
+// sorting them.
+#pragma once
+
+#include <vector>
+
+#include "memory.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// For one thread at a time.
+class HostMemory final : public Memory {
+ public:
+  ~HostMemory() override { keep_at_most(0); }
+
+  void* acquire(i64 bytes) override;
+  void release(void* block, i64 bytes) noexcept override;
+  void upload(void* target, const void* source, i64 bytes) override;
+  void download(void* target, const void* source, i64 bytes) override;
+
+  /// Ends an evaluation: frees idle blocks down to `bytes`, and lets a later miss free the rest.
+  void keep_at_most(i64 bytes) noexcept;
+
+ private:
+  struct Block {
+    void* data;
+    i64 bytes;
+    bool idle;
+    bool stale;  // Not used in the current evaluation.
+  };
+
+  template <class Predicate>
+  void unmap_if(const Predicate& predicate) noexcept;
+
+  std::vector<Block> blocks_;
+};
+
+}  // namespace bulkmetrics::kernels

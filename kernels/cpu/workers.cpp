@@ -1,0 +1,88 @@
+#include "cpu/workers.hpp"
+
+#include <sched.h>
+
+#include <utility>
+
+namespace bulkmetrics::kernels {
+
+namespace {
+
+int usable_processors() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return greater(static_cast<int>(std::thread::hardware_concurrency()), 1);
+}
+
+}  // namespace
+
+Workers::Workers(int threads) : size_(threads > 0 ? threads : usable_processors()) {}
+
+void Workers::run(i64 tasks, const Task& task) {
+  if (tasks <= 1 || size_ == 1) {
+    for (i64 index = 0; index < tasks; ++index) run_one(task, index, 0);
+    return;
+  }
+  while (std::ssize(threads_) + 1 < lesser<i64>(size_, tasks)) {
+    threads_.emplace_back(&Workers::serve, this, static_cast<int>(threads_.size()) + 1, round_);
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    task_ = &task;
+    tasks_ = tasks;
+    next_ = 0;
+    ++round_;
+  }
+  wake_.notify_all();
+  drain(0);
+
+  std::unique_lock lock(mutex_);
+  idle_.wait(lock, [&] { return busy_ == 0; });
+  task_ = nullptr;
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void Workers::stop() noexcept {
+  if (threads_.empty()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
+  stopping_ = false;
+}
+
+void Workers::serve(int worker, u64 seen_round) {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    wake_.wait(lock, [&] { return stopping_ || (task_ != nullptr && round_ != seen_round); });
+    if (stopping_) return;
+    seen_round = round_;
+    ++busy_;
+    lock.unlock();
+    drain(worker);
+    lock.lock();
+    if (--busy_ == 0) idle_.notify_one();
+  }
+}
+
+void Workers::run_one(const Task& task, i64 index, int worker) const {
+  if (worker == 0 && poll_) poll_();
+  task(index, worker);
+}
+
+void Workers::drain(int worker) {
+  try {
+    for (i64 index = next_++; index < tasks_; index = next_++) run_one(*task_, index, worker);
+  } catch (...) {
+    next_ = tasks_;
+    const std::lock_guard lock(mutex_);
+    if (!failure_) failure_ = std::current_exception();
+  }
+}
+
+}  // namespace bulkmetrics::kernels

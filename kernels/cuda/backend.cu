@@ -1,0 +1,10 @@
+#include "cuda/executor.cuh"
+#include "stages/staged_backend.hpp"
+
+namespace bulkmetrics::kernels {
+
+std::unique_ptr<Backend> make_cuda_backend(int device, std::optional<void*> stream) {
+  return std::make_unique<StagedBackend<CudaExecutor>>(device, stream);
+}
+
+}  // namespace bulkmetrics::kernels

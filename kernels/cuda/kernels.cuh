@@ -1,0 +1,136 @@
+// The kernels behind the CUDA executor. Each runs a stage's functor.
+#pragma once
+
+#include <cub/block/block_reduce.cuh>
+#include <cub/warp/warp_reduce.cuh>
+
+#include "common/draws.hpp"
+#include "common/marks.hpp"
+#include "stages/tiles.hpp"
+
+namespace bulkmetrics::kernels {
+
+constexpr int kWarp = 32;
+constexpr unsigned kWholeWarp = 0xffffffffU;
+constexpr int kBlock = 256;
+/// Sweeps hold eight resamples' sums in registers, and small blocks pack those better.
+constexpr int kSweepBlock = 128;
+/// Independent loads that a thread of a streaming kernel keeps in flight.
+constexpr int kUnroll = 4;
+constexpr int kSharedBins = 2048;
+
+__device__ inline i64 thread_index() { return i64{blockIdx.x} * blockDim.x + threadIdx.x; }
+__device__ inline i64 thread_count() { return i64{gridDim.x} * blockDim.x; }
+
+template <class F>
+__global__ void __launch_bounds__(kBlock) for_each_kernel(i64 size, F f) {
+  for (i64 index = thread_index(); index < size; index += thread_count()) f(index);
+}
+
+/// Fills `values[i]` from `f(i)`. All of a thread's loads are issued before its first store.
+template <class T, class F>
+__global__ void __launch_bounds__(kBlock) encode_kernel(i64 size, F f, T* values) {
+  const i64 first = i64{blockIdx.x} * (kBlock * kUnroll) + threadIdx.x;
+  T own[kUnroll];
+  BM_FOR_LANES(item, kUnroll) own[item] = f(lesser(first + item * kBlock, size - 1));
+  BM_FOR_LANES(item, kUnroll) {
+    if (first + item * kBlock < size) values[first + item * kBlock] = own[item];
+  }
+}
+
+/// One total a block.
+template <class T, class F>
+__global__ void __launch_bounds__(kBlock) reduce_kernel(i64 size, F f, T* totals) {
+  using BlockReduce = cub::BlockReduce<T, kBlock>;
+  __shared__ typename BlockReduce::TempStorage storage;
+  T total{};
+#pragma unroll kUnroll
+  for (i64 index = thread_index(); index < size; index += thread_count()) total = total + f(index);
+  total = BlockReduce(storage).Reduce(total, Plus{});
+  if (threadIdx.x == 0) totals[blockIdx.x] = total;
+}
+
+/// Lanes that add 1 to the same bin do it in one atomic. Few bins are first gathered in shared
+/// memory, where the blocks do not contend.
+template <class F>
+__global__ void __launch_bounds__(kBlock)
+    histogram_kernel(i64 size, i64 columns, i64 bins, F f, i64* totals) {
+  __shared__ i64 shared[kSharedBins];
+  const bool staged = bins <= kSharedBins;
+  for (int bin = threadIdx.x; staged && bin < bins; bin += kBlock) shared[bin] = 0;
+  __syncthreads();
+
+  const int lane = threadIdx.x % kWarp;
+  for (i64 index = thread_index(); index - lane < size; index += thread_count()) {
+    const i64 row = columns == 1 ? index : index / columns;
+    Increment increment = index < size ? f(row, index - row * columns) : Increment{0, 0};
+    const unsigned peers = __match_any_sync(kWholeWarp, increment.amount == 1 ? increment.bin : -1);
+    if (increment.amount == 1)
+      increment.amount = lane == highest_one(peers) ? count_ones(peers) : 0;
+    if (increment.amount == 0) continue;
+    if (staged) {
+      atomic_add(shared[increment.bin], increment.amount);
+    } else {
+      atomic_add(totals[increment.bin], increment.amount);
+    }
+  }
+
+  __syncthreads();
+  for (int bin = threadIdx.x; staged && bin < bins; bin += kBlock) {
+    if (shared[bin] != 0) atomic_add(totals[bin], shared[bin]);
+  }
+}
+
+/// A warp's ballots are the words.
+template <class F>
+__global__ void __launch_bounds__(kBlock) marks_kernel(i64 size, F f, MarkWord* words) {
+  const i64 first = i64{blockIdx.x} * (kBlock * kUnroll) + threadIdx.x;
+  Mark marks[kUnroll];
+  BM_FOR_LANES(item, kUnroll) marks[item] = f(lesser(first + item * kBlock, size - 1));
+  BM_FOR_LANES(item, kUnroll) {
+    const i64 entry = first + item * kBlock;
+    const MarkWord word{__ballot_sync(kWholeWarp, entry < size && marks[item].positive),
+                        __ballot_sync(kWholeWarp, entry < size && marks[item].ends_group)};
+    if (entry < size && bit_of(entry) == 0) words[word_of(entry)] = word;
+  }
+}
+
+/// The point estimate: a thread walks a tile, reading 32 entries' marks in one load.
+template <class F>
+__global__ void __launch_bounds__(kSweepBlock) point_kernel(Tiles tiles, F f) {
+  if (thread_index() < tiles.count) f(tiles[thread_index()], 0, ObservedDraws{});
+}
+
+/// A thread walks a tile for eight resamples. With enough resamples a warp shares its tile, so its
+/// loads are broadcasts and its branches uniform; with few, it takes several tiles.
+template <template <class> class Draws, class F>
+__global__ void __launch_bounds__(kSweepBlock)
+    resample_kernel(Tiles tiles, const __grid_constant__ Draw draw, int threads_per_tile, F f) {
+  __shared__ u32 single_table[kSingleColumns];  // One bank a column: lookups never conflict.
+  if (threadIdx.x < kSingleColumns) single_table[threadIdx.x] = draw.entries[threadIdx.x];
+  __syncthreads();
+
+  const i64 tile = thread_index() / threads_per_tile;
+  const i64 first_lane = (thread_index() - tile * threads_per_tile) * ScalarSource::kLanes;
+  if (tile >= tiles.count || first_lane >= draw.lanes) return;
+  f(tiles[tile], first_lane, Draws<ScalarSource>{{single_table}, draw, draw.first + first_lane});
+}
+
+/// A warp sums a tile, with coalesced loads and in a fixed order.
+template <class T, class F>
+__global__ void __launch_bounds__(kBlock) sum_kernel(Tiles tiles, F f, T* sums) {
+  using WarpReduce = cub::WarpReduce<T>;
+  __shared__ typename WarpReduce::TempStorage storage[kBlock / kWarp];
+  const i64 index = thread_index() / kWarp;
+  if (index >= tiles.count) return;
+  const Tile tile = tiles[index];
+  const int lane = threadIdx.x % kWarp;
+  T sum{};
+  for (i64 entry = tile.entries.begin + lane; entry < tile.entries.end; entry += kWarp) {
+    sum = sum + f(tile, entry);
+  }
+  sum = WarpReduce(storage[threadIdx.x / kWarp]).Reduce(sum, Plus{});
+  if (lane == 0) sums[index] = sum;
+}
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,185 @@
+// What the stages take and give. Pointers and views are in the back end's memory; vectors are on
+// the host.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "common/draws.hpp"
+#include "common/items.hpp"
+#include "common/keys.hpp"
+#include "common/marks.hpp"
+#include "common/steps.hpp"
+#include "common/terms.hpp"
+#include "memory.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// A test of one number. The default fails NaN alone.
+struct Accepted {
+  double low = -kInfinity;
+  double high = kInfinity;
+  bool whole = false;
+  bool nan = false;
+
+  BM_INLINE bool operator()(double number) const {
+    if (std::isnan(number)) return nan;
+    return number >= low && number <= high && (!whole || number == std::floor(number));
+  }
+};
+
+/// The elements that failed a test.
+struct Rejected {
+  i64 count = 0;
+  i64 first = std::numeric_limits<i64>::max();  // Flat index, row by row.
+
+  BM_INLINE friend Rejected operator+(Rejected a, Rejected b) {
+    return {a.count + b.count, lesser(a.first, b.first)};
+  }
+};
+
+struct ColumnTest {
+  View view;
+  Accepted accepted;
+};
+
+/// The least and greatest weight among negatives (index 0) and positives (1).
+struct ClassWeightRange {
+  std::array<double, 2> low = {kInfinity, kInfinity};
+  std::array<double, 2> high = {0, 0};
+
+  BM_INLINE friend ClassWeightRange operator+(ClassWeightRange a, const ClassWeightRange& b) {
+    BM_FOR_LANES(label, 2) {
+      a.low[label] = lesser(a.low[label], b.low[label]);
+      a.high[label] = greater(a.high[label], b.high[label]);
+    }
+    return a;
+  }
+};
+
+/// Assigns each row to cell (slice * outer_cells + outer) * inner_cells + inner. An absent input
+/// counts as 0.
+struct Cells {
+  i64 rows = 0;
+  const i32* slice = nullptr;
+  i64 slices = 1;
+  View outer{};
+  i64 outer_cells = 1;
+  View inner{};
+  i64 inner_cells = 1;
+
+  BM_INLINE i64 size() const { return slices * outer_cells * inner_cells; }
+
+  BM_INLINE i64 operator()(i64 row) const {
+    const i64 first = slice != nullptr ? slice[row] : 0;
+    return (first * outer_cells + code(outer, row)) * inner_cells + code(inner, row);
+  }
+
+  /// Codes are dense bytes or 32-bit integers.
+  BM_INLINE static i64 code(const View& codes, i64 row) {
+    if (codes.data == nullptr) return 0;
+    return codes.type == DataType::Int32 ? static_cast<const i32*>(codes.data)[row]
+                                         : static_cast<const u8*>(codes.data)[row];
+  }
+};
+
+/// Rows in the order of their cells, and within a cell in their own order.
+struct Grouping {
+  Array<i64> rows;           // Absent when there is one cell.
+  std::vector<i64> offsets;  // Where each cell starts, and the end.
+};
+
+/// Resampling units numbered cell by cell.
+struct UnitNumbers {
+  Array<i64> first;          // Of each row.
+  std::vector<i64> offsets;  // Where each cell's units start, and the end.
+};
+
+/// Which resamples a sweep computes.
+struct Resampling {
+  DrawKind kind = DrawKind::Observed;
+  i64 lanes = 1;
+  u64 seed = 0;
+  /// For stored draws: boundaries of the runs of units that keep their size in every resample.
+  std::vector<i64> strata;
+};
+
+struct RankRequest {
+  Items items;
+  Survey survey;  // Of the scores.
+  Units units;    // Of the rows.
+  i64 total_units = 0;
+  /// Whether resamples may merge rows. If not, and `keyed`, each entry keeps its row's key.
+  bool collapse = false;
+  bool keyed = false;
+  bool keep_scores = false;  // For curves.
+  bool keep_items = false;   // For placements.
+};
+
+/// Entries by falling score within each segment, positives first among equal scores.
+struct Entries {
+  Array<MarkWord> marks;
+  std::vector<i64> offsets;  // Where each segment starts, and the end.
+  Array<i64> key;
+  Array<i64> size;
+  Array<double> weight;
+  Array<i64> rank;
+
+  Units units() const { return {key.data(), size.data(), weight.data(), rank.data()}; }
+};
+
+struct Ranking {
+  RankRequest request;
+  Entries sorted;
+  Entries collapsed;  // If requested.
+  // What the scores can be read back from, if requested: one of the three.
+  Array<u32> narrow_keys;
+  Array<u64> wide_keys;
+  Array<i64> items;
+};
+
+/// The results of a sweep. A cell is segment * lanes + lane, counted from the first segment swept.
+struct RocSweep {
+  std::vector<double> values;
+  i64 cells = 0;
+  i64 fields = 0;
+
+  ClassSums<double> total(i64 cell) const { return {values[cell], values[cells + cell]}; }
+  double twice_area(i64 cell) const { return values[2 * cells + cell]; }
+  double folded(i64 metric, i64 cell) const { return values[(3 + metric) * cells + cell]; }
+  /// [segment][point][lane]: the true positive rate at evenly spaced false positive rates, then
+  /// the precision at evenly spaced recalls.
+  const double* bands() const { return values.data() + fields * cells; }
+};
+
+struct SweepRequest {
+  Range segments;
+  Resampling resampling;
+  std::vector<StepMetric> metrics;
+  i64 band_points = 0;         // Of each of the two curves.
+  double negative_weight = 1;  // For the precision band; see `StepMetric`.
+};
+
+struct CurvePoint {
+  double threshold;  // NaN in a slot that thinning left empty.
+  ClassSums<double> at_least;
+};
+
+struct Curves {
+  std::vector<CurvePoint> points;
+  std::vector<i64> offsets;  // Where each segment's points start, and the end.
+};
+
+/// What multiclass metrics need from each row of class scores.
+struct TopClass {
+  Array<i32> predicted;
+  Array<double> probability;
+};
+
+struct ClassLosses {
+  Array<double> log_loss;
+  Array<double> brier;
+  Array<double> total_probability;
+};
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,77 @@
+// Checking input: its range, and the rows that break a rule.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "requests.hpp"
+#include "stages/executor.hpp"
+
+namespace bulkmetrics::kernels {
+
+template <class Exec, class Reader>
+Extent<u64> extent_of(Exec& exec, Reader reader, i64 size, DataType type) {
+  using Ordinal = typename Reader::Ordinal;
+  const auto zero = static_cast<Ordinal>(ordinal_of_zero(type));
+  const auto extent = exec.template reduce<Extent<Ordinal>>(
+      size, [=] BM_LAMBDA(i64 index) { return Extent<Ordinal>::of(reader.ordinal(index), zero); });
+  return {extent.low, extent.high, extent.gap, extent.bits};
+}
+
+template <class Exec>
+Survey survey(Exec& exec, View view) {
+  if (view.columns > 1 && view.row_stride == size_of(view.type)) {
+    // Order does not matter here, and a column-major array is dense when transposed.
+    std::swap(view.rows, view.columns);
+    std::swap(view.row_stride, view.column_stride);
+  }
+  return {with_reader(view,
+                      [&](auto reader) { return extent_of(exec, reader, view.size(), view.type); }),
+          view.type};
+}
+
+template <class Exec>
+Rejected reject(Exec& exec, const ColumnTest& test) {
+  const StridedReader reader{test.view};
+  const Accepted accepted = test.accepted;
+  return exec.template reduce<Rejected>(test.view.size(), [=] BM_LAMBDA(i64 index) {
+    return accepted(reader.number(index)) ? Rejected{} : Rejected{1, index};
+  });
+}
+
+template <class Exec>
+Array<i64> select(Exec& exec, const std::vector<ColumnTest>& tests) {
+  const i64 rows = tests.front().view.rows;
+  const Array<ColumnTest> uploaded(exec.memory(), tests);
+  const ColumnTest* first = uploaded.data();
+  const ColumnTest* last = first + uploaded.size();
+  const Array<i64> kept_before = prefixes(exec, rows, [=] BM_LAMBDA(i64 row) {
+    for (const ColumnTest* test = first; test != last; ++test) {
+      for (i64 column = 0; column < test->view.columns; ++column) {
+        if (!test->accepted(test->view.number(row, column))) return 0;
+      }
+    }
+    return 1;
+  });
+
+  Array<i64> kept(exec.memory(), kept_before.fetch(rows));
+  const i64* before = kept_before.data();
+  i64* target = kept.data();
+  exec.for_each(rows, [=] BM_LAMBDA(i64 row) {
+    if (before[row + 1] != before[row]) target[before[row]] = row;
+  });
+  return kept;
+}
+
+template <class Exec>
+ClassWeightRange class_weights(Exec& exec, const View& weights, const u8* labels) {
+  const View view = weights;
+  return exec.template reduce<ClassWeightRange>(view.rows, [=] BM_LAMBDA(i64 row) {
+    const double weight = view.number(row);
+    const bool positive = labels[row] != 0;
+    return ClassWeightRange{{positive ? kInfinity : weight, positive ? weight : kInfinity},
+                            {positive ? 0 : weight, positive ? weight : 0}};
+  });
+}
+
+}  // namespace bulkmetrics::kernels

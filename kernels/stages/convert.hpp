@@ -1,0 +1,84 @@
+// Element-wise conversions of input columns.
+#pragma once
+
+#include <cmath>
+
+#include "requests.hpp"
+#include "stages/executor.hpp"
+
+namespace bulkmetrics::kernels {
+
+template <class T>
+BM_INLINE void copy_element(const void* from, void* to) {
+  *static_cast<T*>(to) = *static_cast<const T*>(from);
+}
+
+template <class Exec>
+void copy(Exec& exec, View source, const i64* rows, View target) {
+  exec.for_each(target.size(), [=] BM_LAMBDA(i64 index) {
+    const i64 place = target.columns == 1 ? index : index / target.columns;
+    const i64 column = index - place * target.columns;
+    const i64 row = rows != nullptr ? rows[place] : place;
+    const void* from = source.address(row, column);
+    void* to = const_cast<std::byte*>(target.address(place, column));
+    if (target.type == DataType::Float64) {
+      *static_cast<double*>(to) = source.number(row, column);
+    } else if (size_of(target.type) == 8) {
+      copy_element<u64>(from, to);
+    } else if (target.type == DataType::Float32) {
+      copy_element<float>(from, to);
+    } else if (size_of(target.type) == 4) {
+      copy_element<u32>(from, to);
+    } else if (size_of(target.type) == 2) {
+      copy_element<u16>(from, to);
+    } else {
+      copy_element<u8>(from, to);
+    }
+  });
+}
+
+template <class Exec, class Reader>
+Array<u8> within(Exec& exec, Reader reader, i64 size, double low, double high) {
+  return tabulate<u8>(exec, size, [=] BM_LAMBDA(i64 index) {
+    const double number = reader.number(index);
+    return static_cast<u8>(static_cast<u8>(number >= low) & static_cast<u8>(number <= high));
+  });
+}
+
+template <class Exec>
+Array<i64> integers(Exec& exec, View view) {
+  return tabulate<i64>(exec, view.rows,
+                       [=] BM_LAMBDA(i64 row) { return static_cast<i64>(view.number(row)); });
+}
+
+template <class Exec>
+Array<double> product(Exec& exec, View a, View b, double scale) {
+  return tabulate<double>(exec, greater(a.rows, b.rows), [=] BM_LAMBDA(i64 row) {
+    return scale * (a.data != nullptr ? a.number(row) : 1) *
+           (b.data != nullptr ? b.number(row) : 1);
+  });
+}
+
+/// Equal-width bins of `a` less `b` (absent: 0). The end bins take all that lies beyond them.
+template <class Exec>
+Array<i32> even_bins(Exec& exec, View a, View b, double low, double high, i32 bins) {
+  const double scale = high > low ? bins / (high - low) : 0;
+  return tabulate<i32>(exec, a.rows, [=] BM_LAMBDA(i64 row) {
+    const double place = (a.number(row) - (b.data != nullptr ? b.number(row) : 0) - low) * scale;
+    return place > 0 ? static_cast<i32>(lesser(place, bins - 1.0)) : 0;
+  });
+}
+
+/// Equal-width bins that include their upper edge; the first also includes 0.
+template <class Exec>
+Array<i32> probability_bins(Exec& exec, View scores, bool logits, i32 bins) {
+  return tabulate<i32>(exec, scores.rows, [=] BM_LAMBDA(i64 row) {
+    const double probability = probability_of(scores.number(row), logits);
+    // The product can round across an edge, so the edge itself has the last word.
+    const auto nearest_edge = static_cast<i32>(std::rint(probability * bins));
+    const bool above = probability > static_cast<double>(nearest_edge) / bins;
+    return greater(above ? nearest_edge : nearest_edge - 1, 0);
+  });
+}
+
+}  // namespace bulkmetrics::kernels

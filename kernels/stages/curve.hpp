@@ -1,0 +1,166 @@
+// The points of the ROC and PR curves, and the placements that DeLong's variance is made of.
+#pragma once
+
+#include <vector>
+
+#include "stages/walk.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// Numbers the tie groups of all segments from 0.
+struct GroupNumbers {
+  const MarkWord* marks;
+  const i64* before;  // Each word.
+  i64 entries;
+
+  BM_INLINE i64 operator()(i64 entry) const {
+    if (entry == entries) return before[words_for(entries)];
+    return before[word_of(entry)] +
+           count_ones(marks[word_of(entry)].ends_group & bits_before(entry));
+  }
+};
+
+/// Reads the score of an entry back from whatever the ranking kept.
+struct ScoreReader {
+  const u32* narrow_keys;
+  const u64* wide_keys;
+  const i64* order;
+  Items items;
+  Coder coder;
+  int code_bits;
+
+  BM_INLINE double operator()(i64 entry) const {
+    if (order != nullptr) return number_of(items[order[entry]].ordinal, items.scores.type);
+    const u64 key = narrow_keys != nullptr ? narrow_keys[entry] : wide_keys[entry];
+    return number_of(coder.decode(key >> 1 & ((u64{1} << code_bits) - 1)), items.scores.type);
+  }
+};
+
+struct CurveTiles {
+  RankedEntries ranked;
+  ScannedTallies tallies;
+  GroupNumbers group_of;
+  ScoreReader score_of;
+  const i64* first_group;  // Of each segment, and the total.
+  const i64* first_slot;
+  CurvePoint* points;
+
+  struct Write {
+    static constexpr bool kEveryGroup = true;
+    const CurveTiles& curves;
+    Range groups;
+    Range slots;
+
+    /// Thinning divides TPR + FPR, which only rises along the curve, into equal cells.
+    BM_INLINE i64 cell(ClassSums<double> at, ClassSums<double> total) const {
+      const double tpr = total.positives > 0 ? at.positives / total.positives : 0;
+      const double fpr = total.negatives > 0 ? at.negatives / total.negatives : 0;
+      const double share = (tpr + fpr) / (total.positives > 0 && total.negatives > 0 ? 2 : 1);
+      return lesser(static_cast<i64>(share * static_cast<double>(slots.size() - 1)),
+                    slots.size() - 2);
+    }
+
+    BM_INLINE void operator()(int /*lane*/, i64 entry, const Step& step) const {
+      const i64 group = curves.group_of(entry) - groups.begin;
+      const ClassSums<double> at_least{step.tp(), step.fp()};
+      i64 slot = group;
+      if (slots.size() < groups.size()) {  // Keep both ends, and the first point in each cell.
+        if (group == groups.size() - 1) {
+          slot = slots.size() - 1;
+        } else if (group > 0) {
+          slot = cell(at_least, step.total);
+          if (slot == cell(step.above, step.total)) return;
+        }
+      }
+      curves.points[slots.begin + slot] = {curves.score_of(entry), at_least};
+    }
+  };
+
+  BM_INLINE void operator()(i64 index, const Tiles& tiles) const {
+    const Tile tile = tiles[index];
+    Write write{*this,
+                {first_group[tile.segment], first_group[tile.segment + 1]},
+                {first_slot[tile.segment], first_slot[tile.segment + 1]}};
+    walk_steps(ranked, tallies, tile, 0, ObservedDraws{}, write);
+  }
+};
+
+struct TracedCurves {
+  Array<i64> groups_before;
+  Array<CurvePoint> points;
+  std::vector<i64> offsets;
+};
+
+template <class Exec>
+TracedCurves trace_curves(Exec& exec, const Ranking& ranking, i64 most_points) {
+  const Entries& entries = ranking.sorted;
+  const i64 size = entries.offsets.back();
+  const MarkWord* marks = entries.marks.data();
+  TracedCurves traced;
+  traced.groups_before = prefixes(exec, words_for(size), [=] BM_LAMBDA(i64 word) {
+    return count_ones(marks[word].ends_group);
+  });
+  const GroupNumbers group_of{marks, traced.groups_before.data(), size};
+
+  const Tiling tiling = cut_tiles(exec, entries.offsets, 1, exec.tile_size(size, 1));
+  const Tiles tiles = tiling.tiles;
+  const Array<i64> first_group =
+      tabulate<i64>(exec, tiles.segments + 1,
+                    [=] BM_LAMBDA(i64 segment) { return group_of(tiles.offsets[segment]); });
+  const std::vector<i64> groups = first_group.to_host();
+  traced.offsets = {0};
+  for (i64 segment = 0; segment < tiles.segments; ++segment) {
+    traced.offsets.push_back(traced.offsets.back() +
+                             lesser(groups[segment + 1] - groups[segment], most_points));
+  }
+  const Array<i64> first_slot(exec.memory(), traced.offsets);
+  traced.points = filled(exec, traced.offsets.back(), CurvePoint{kNaN, {}});
+
+  const RankedEntries ranked{marks, entries.units()};
+  const FirstPass pass = first_pass(exec, ranking.request, ranked, tiles, Draw{});
+  const Coder coder(ranking.request.survey);
+  const ScoreReader score_of{ranking.narrow_keys.data(),
+                             ranking.wide_keys.data(),
+                             ranking.items.data(),
+                             ranking.request.items,
+                             coder,
+                             coder.bits()};
+  const CurveTiles write{ranked,
+                         pass.scanned(),
+                         group_of,
+                         score_of,
+                         first_group.data(),
+                         first_slot.data(),
+                         traced.points.data()};
+  exec.for_each(
+      tiles.count, [=] BM_LAMBDA(i64 tile) { write(tile, tiles); }, tiles.size);
+  return traced;
+}
+
+template <class Exec>
+Array<double> placements(Exec& exec, const Ranking& ranking) {
+  const Items items = ranking.request.items;
+  const TracedCurves traced = trace_curves(exec, ranking, items.size());
+  const Array<i64> offsets(exec.memory(), traced.offsets);
+  const GroupNumbers group_of{ranking.sorted.marks.data(), traced.groups_before.data(),
+                              items.size()};
+  const CurvePoint* points = traced.points.data();
+  const i64* first_group = offsets.data();
+  const i64* order = ranking.items.data();
+
+  Array<double> shares(exec.memory(), items.size());
+  double* target = shares.data();
+  exec.for_each(items.size(), [=] BM_LAMBDA(i64 entry) {
+    const Item item = items[order[entry]];
+    const i64 group = group_of(entry);
+    const ClassSums<double> total = points[first_group[item.segment + 1] - 1].at_least;
+    const ClassSums<double> above =
+        group == first_group[item.segment] ? ClassSums<double>{} : points[group - 1].at_least;
+    const ClassSums<double> twice_middle = above + points[group].at_least;
+    target[item.row] = item.positive ? 1 - twice_middle.negatives / (2 * total.negatives)
+                                     : twice_middle.positives / (2 * total.positives);
+  });
+  return shares;
+}
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,141 @@
+// The stages in this folder are written once, over an executor that supplies these primitives.
+// `f` is a functor or a BM_LAMBDA that runs in the executor's memory.
+//
+//   memory()                       the `Memory` that arrays come from
+//   for_each(n, f, cost = 1)       f(i) for each i, in any order; a call handles `cost` rows
+//   reduce<T>(n, f)                T{} + f(0) + ..., where + is exact and commutative
+//   scan(array, op)                in place, exclusive, from 0
+//   histogram(n, m, bins, f)       adds up the `Increment`s f(i, j) for i < n and j < m
+//   sort<Key>(n, low, high, f)     the keys f(i), stably by bits [low, high); none is set above
+//   pack_marks(n, f)               the `Mark`s f(i), 32 to a word
+//   for_each_tile(tiles, draw, f)  f(tile, first lane, draws) for each block of lanes
+//   for_each_resampled_tile        the same, for draws other than the observed data
+//   sum_tiles(tiles, f, out)       each tile's sum of f(tile, entry), in a fixed order
+//   attach_tables(draw)            points it at the Poisson tables
+//   tile_size(entries, lanes)      entries a tile should hold
+//   kTallyBudget                   tiles x lanes to hold at once
+#pragma once
+
+#include "memory.hpp"
+
+namespace bulkmetrics::kernels {
+
+struct Increment {
+  i64 bin;
+  i64 amount;
+};
+
+struct Plus {
+  template <class T>
+  BM_INLINE T operator()(const T& a, const T& b) const {
+    return a + b;
+  }
+};
+
+struct Maximum {
+  template <class T>
+  BM_INLINE T operator()(T a, T b) const {
+    return greater(a, b);
+  }
+};
+
+template <class T, class F>
+struct Store {
+  T* target;
+  F f;
+
+  BM_INLINE void operator()(i64 index) const { target[index] = f(index); }
+};
+
+/// The array of f(0) to f(size - 1).
+template <class T, class Exec, class F>
+Array<T> tabulate(Exec& exec, i64 size, const F& f, i64 cost = 1) {
+  Array<T> values(exec.memory(), size);
+  exec.for_each(size, Store<T, F>{values.data(), f}, cost);
+  return values;
+}
+
+template <class T, class Exec>
+Array<T> filled(Exec& exec, i64 size, T value) {
+  return tabulate<T>(exec, size, [=] BM_LAMBDA(i64 /*index*/) { return value; });
+}
+
+template <class F>
+struct ZeroAtEnd {
+  i64 size;
+  F f;
+
+  BM_INLINE i64 operator()(i64 index) const { return index < size ? i64{f(index)} : 0; }
+};
+
+/// `op` over the f(j) with j < i, for each i up to and including `size`.
+template <class Exec, class F, class Op = Plus>
+Array<i64> prefixes(Exec& exec, i64 size, const F& f, Op op = {}) {
+  Array<i64> values = tabulate<i64>(exec, size + 1, ZeroAtEnd<F>{size, f});
+  exec.scan(values, op);
+  return values;
+}
+
+template <class F>
+struct FirstInSegment {
+  i64 entries;
+  F segment_of;
+
+  BM_INLINE i64 operator()(i64 segment) const {
+    return partition_index(0, entries, [&](i64 entry) { return segment_of(entry) < segment; });
+  }
+};
+
+/// Where each segment starts among entries sorted by `segment_of`, and the end.
+template <class Exec, class F>
+std::vector<i64> segment_offsets(Exec& exec, i64 entries, i64 segments, const F& segment_of) {
+  if (segments == 1) return {0, entries};
+  return tabulate<i64>(exec, segments + 1, FirstInSegment<F>{entries, segment_of}).to_host();
+}
+
+template <class F>
+struct OrderKey {
+  F digits;
+  const u64* earlier;
+  int skipped_bits;
+  int index_bits;
+
+  BM_INLINE u64 operator()(i64 place) const {
+    const u64 index = earlier != nullptr ? earlier[place] & ((u64{1} << index_bits) - 1) : place;
+    return digits(static_cast<i64>(index), skipped_bits) << index_bits | index;
+  }
+};
+
+/// Indices sorted by a key. Each word holds an index below the highest bits of its key.
+struct Order {
+  Array<u64> words;
+  int index_bits = 0;
+  bool holds_whole_keys = false;
+};
+
+/// Sorts indices stably by a key of any width; `digits(index, s)` is that key shifted right by s.
+/// The index rides in the low bits of a 64-bit word, so one keys-only sort serves everything, and
+/// a key too wide for the rest takes several rounds, lowest digits first.
+template <class Exec, class F>
+Order sort_indices(Exec& exec, i64 size, int key_bits, const F& digits) {
+  Order order{{}, greater(bits_for(size - 1), 1), false};
+  const int room = 64 - order.index_bits;
+  order.holds_whole_keys = key_bits <= room;
+  for (int done = 0; done == 0 || done < key_bits; done += room) {
+    order.words = exec.template sort<u64>(
+        size, order.index_bits, order.index_bits + lesser(room, key_bits - done),
+        OrderKey<F>{digits, order.words.data(), done, order.index_bits});
+  }
+  return order;
+}
+
+/// The bare indices, in the words' own memory.
+template <class Exec>
+Array<i64> indices_of(Exec& exec, Order order) {
+  u64* words = order.words.data();
+  const u64 mask = (u64{1} << order.index_bits) - 1;
+  exec.for_each(order.words.size(), [=] BM_LAMBDA(i64 place) { words[place] &= mask; });
+  return std::move(order.words).template as<i64>();
+}
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,87 @@
+// Sums of row terms for every cell and resample: the sweep of all metrics that need no ranking.
+#pragma once
+
+#include <vector>
+
+#include "stages/resample.hpp"
+
+namespace bulkmetrics::kernels {
+
+struct SumTiles {
+  Terms terms;
+  Units units;  // By row.
+  const i64* rows;
+  i64 first_segment;
+  Sums* tallies;  // [tile][lane]
+  i64 lanes;
+
+  BM_INLINE i64 row_at(i64 entry) const { return rows != nullptr ? rows[entry] : entry; }
+
+  /// One row's share of the point estimate.
+  BM_INLINE Sums operator()(const Tile& tile, i64 entry) const {
+    const i64 row = row_at(entry);
+    double amount = 0;
+    draw_amounts(units, row, 0, ObservedDraws{}, &amount);
+    Sums sums = terms(row, tile.column, first_segment + tile.segment);
+    BM_FOR_LANES(term, kTerms) sums.of[term] *= amount;
+    return sums;
+  }
+
+  template <class Draws>
+  BM_INLINE void operator()(const Tile& tile, i64 first_lane, const Draws& draws) const {
+    constexpr int kLanes = Draws::kLanes;
+    alignas(kLanes >= 16 ? 64 : 8) double sums[kTerms][kLanes] = {};
+    for (i64 entry = tile.entries.begin; entry < tile.entries.end; ++entry) {
+      const i64 row = row_at(entry);
+      const Sums row_terms = terms(row, tile.column, first_segment + tile.segment);
+      double amounts[kLanes];
+      draw_amounts(units, row, 0, draws, amounts);
+      BM_FOR_LANES(term, kTerms) {
+        if (row_terms.of[term] == 0) continue;  // Three of four, in a confusion matrix.
+        BM_FOR_LANES(lane, kLanes) sums[term][lane] += amounts[lane] * row_terms.of[term];
+      }
+    }
+    Sums* target = tallies + tile.index * lanes + first_lane;
+    BM_FOR_LANES(lane, kLanes) {
+      if (first_lane + lane >= lanes) continue;
+      BM_FOR_LANES(term, kTerms) target[lane].of[term] = sums[term][lane];
+    }
+  }
+};
+
+template <class Exec>
+void sum_run(Exec& exec, Tiles tiles, Draw draw, SumTiles sum_tiles, i64 all_lanes, Sums* target) {
+  const Array<Sums> tile_sums(exec.memory(), tiles.count * draw.lanes);
+  Sums* tallies = tile_sums.data();
+  sum_tiles.tallies = tallies;
+  sum_tiles.lanes = draw.lanes;
+  if (draw.kind == DrawKind::Observed) {
+    exec.sum_tiles(tiles, sum_tiles, tallies);
+  } else {
+    exec.for_each_resampled_tile(tiles, draw, sum_tiles);
+  }
+  scan_tiles(exec, tiles, draw.lanes, tallies);
+  exec.for_each(tiles.segments * draw.lanes, [=] BM_LAMBDA(i64 task) {
+    const i64 segment = task / draw.lanes;
+    const i64 lane = task % draw.lanes;
+    target[segment * all_lanes + draw.first + lane] =
+        total_of(tallies, tiles.of_segment(segment), draw.lanes, lane);
+  });
+}
+
+template <class Exec>
+std::vector<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& terms,
+                      const Units& units, const Resampling& resampling) {
+  const Tiling tiling =
+      cut_tiles(exec, offsets_of(grouping.offsets, cells), terms.columns,
+                exec.tile_size(grouping.offsets.back() * terms.columns, resampling.lanes));
+  const Array<Sums> results(exec.memory(), tiling.tiles.segments * resampling.lanes);
+  const SumTiles sum_tiles{terms,   units, grouping.rows.data(), cells.begin * terms.columns,
+                           nullptr, 0};
+  for_each_draw(exec, resampling, units, tiling.tiles.count, [&](const Draw& draw) {
+    sum_run(exec, tiling.tiles, draw, sum_tiles, resampling.lanes, results.data());
+  });
+  return results.to_host();
+}
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,198 @@
+// Sweeping a ranking: ROC totals, step metrics and curve bands for every segment and resample.
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "stages/resample.hpp"
+#include "stages/walk.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// Each tile's share of one step metric.
+template <StepKind kKind>
+struct FoldTiles {
+  RankedEntries ranked;
+  ScannedTallies tallies;
+  StepMetric metric;
+  double* shares;  // [tile][lane]
+
+  template <int kLanes>
+  struct Fold {
+    static constexpr bool kEveryGroup = false;
+    StepMetric metric;
+    double folded[kLanes] = {};
+
+    BM_INLINE void operator()(int lane, i64 /*entry*/, const Step& step) {
+      folded[lane] = add_step<kKind>(folded[lane], step, metric);
+    }
+  };
+
+  template <class Draws>
+  BM_INLINE void operator()(const Tile& tile, i64 first_lane, const Draws& draws) const {
+    Fold<Draws::kLanes> fold{metric};
+    walk_steps(ranked, tallies, tile, first_lane, draws, fold);
+    double* target = shares + tile.index * tallies.lanes + first_lane;
+    BM_FOR_LANES(lane, Draws::kLanes) {
+      if (first_lane + lane < tallies.lanes) target[lane] = fold.folded[lane];
+    }
+  }
+};
+
+/// Reads both curves off at evenly spaced points. Each point lies on one step, which writes it.
+struct BandTiles {
+  RankedEntries ranked;
+  ScannedTallies tallies;
+  i64 points;
+  double negative_weight;
+  double* bands;  // [segment][point][lane], from this run's first lane.
+  i64 all_lanes;
+
+  struct Read {
+    static constexpr bool kEveryGroup = true;
+    double* target;
+    i64 all_lanes;
+    i64 points;
+    double negative_weight;
+    i64 used;
+
+    /// How far along the grid `part` of `whole` lies, snapped to a point that is within rounding.
+    BM_INLINE double along(double part, double whole) const {
+      const double exact = part * static_cast<double>(points - 1) / whole;
+      return std::abs(exact - std::rint(exact)) < 1e-11 ? std::rint(exact) : exact;
+    }
+
+    BM_INLINE void operator()(int lane, i64 /*entry*/, const Step& step) const {
+      if (lane >= used || step.total.positives <= 0) return;
+      if (step.group.negatives > 0) read_roc(target + lane, step);
+      if (step.group.positives > 0) read_precision(target + points * all_lanes + lane, step);
+    }
+
+    BM_INLINE void read_roc(double* curve, const Step& step) const {
+      const double from = along(step.above.negatives, step.total.negatives);
+      const double to = along(step.fp(), step.total.negatives);
+      for (double point = std::ceil(from); point < to; ++point) {
+        const double tp =
+            step.above.positives + step.group.positives * (point - from) / (to - from);
+        curve[static_cast<i64>(point) * all_lanes] = tp / step.total.positives;
+      }
+      const auto last = static_cast<double>(points - 1);
+      if (from < last && to >= last) curve[(points - 1) * all_lanes] = 1;
+    }
+
+    /// The precision at the first threshold that reaches each recall.
+    BM_INLINE void read_precision(double* curve, const Step& step) const {
+      const double from = along(step.above.positives, step.total.positives);
+      const auto last = static_cast<i64>(along(step.tp(), step.total.positives));
+      for (i64 point = step.above.positives > 0 ? static_cast<i64>(from) + 1 : 0; point <= last;
+           ++point) {
+        curve[point * all_lanes] = precision_of(step.tp(), step.fp(), negative_weight);
+      }
+    }
+  };
+
+  template <class Draws>
+  BM_INLINE void operator()(const Tile& tile, i64 first_lane, const Draws& draws) const {
+    Read read{bands + tile.segment * 2 * points * all_lanes + first_lane, all_lanes, points,
+              negative_weight, tallies.lanes - first_lane};
+    walk_steps(ranked, tallies, tile, first_lane, draws, read);
+  }
+};
+
+struct SumOrMaximum {
+  bool sum;
+
+  BM_INLINE double operator()(double a, double b) const { return sum ? a + b : greater(a, b); }
+};
+
+/// One run of resamples over some segments, and where its results go.
+struct SweepRun {
+  RankedEntries ranked;
+  Tiles tiles;
+  Draw draw;
+  ScannedTallies tallies;
+  i64 all_lanes;
+
+  /// Where a task of (segment, lane in this run) lies in an array of [segment][all lanes].
+  BM_INLINE i64 slot(i64 task) const {
+    return task / draw.lanes * all_lanes + draw.first + task % draw.lanes;
+  }
+};
+
+template <class Exec>
+void collect_totals(Exec& exec, SweepRun run, double* target) {
+  const i64 cells = run.tiles.segments * run.all_lanes;
+  exec.for_each(run.tiles.segments * run.draw.lanes, [=] BM_LAMBDA(i64 task) {
+    const Swept<double> total =
+        run.tallies.total(run.tiles.of_segment(task / run.draw.lanes), task % run.draw.lanes);
+    double* slot = target + run.slot(task);
+    slot[0] = total.sums.positives;
+    slot[cells] = total.sums.negatives;
+    slot[2 * cells] = total.twice_area;
+  });
+}
+
+template <StepKind kKind, class Exec>
+void fold_tiles(Exec& exec, const SweepRun& run, const StepMetric& metric, double* shares) {
+  exec.for_each_tile(run.tiles, run.draw,
+                     FoldTiles<kKind>{run.ranked, run.tallies, metric, shares});
+}
+
+template <class Exec>
+void fold_steps(Exec& exec, SweepRun run, const StepMetric& metric, double* target) {
+  const Array<double> tile_shares(exec.memory(), run.tiles.count * run.draw.lanes);
+  double* shares = tile_shares.data();
+  switch (metric.kind) {
+    case StepKind::AveragePrecision:
+      fold_tiles<StepKind::AveragePrecision>(exec, run, metric, shares);
+      break;
+    case StepKind::PartialAuc:
+      fold_tiles<StepKind::PartialAuc>(exec, run, metric, shares);
+      break;
+    case StepKind::Ks:
+      fold_tiles<StepKind::Ks>(exec, run, metric, shares);
+      break;
+    case StepKind::TprAtFpr:
+      fold_tiles<StepKind::TprAtFpr>(exec, run, metric, shares);
+      break;
+    case StepKind::PrecisionAtRecall:
+      fold_tiles<StepKind::PrecisionAtRecall>(exec, run, metric, shares);
+      break;
+  }
+  const i64 lanes = run.draw.lanes;
+  scan_tiles(exec, run.tiles, lanes, shares, SumOrMaximum{metric.is_sum()});
+  exec.for_each(run.tiles.segments * lanes, [=] BM_LAMBDA(i64 task) {
+    target[run.slot(task)] =
+        total_of(shares, run.tiles.of_segment(task / lanes), lanes, task % lanes);
+  });
+}
+
+template <class Exec>
+RocSweep sweep(Exec& exec, const Ranking& ranking, const SweepRequest& request) {
+  const Resampling& resampling = request.resampling;
+  const bool collapsed = ranking.request.collapse && resampling.kind != DrawKind::Observed;
+  const Entries& entries = collapsed ? ranking.collapsed : ranking.sorted;
+  const RankedEntries ranked{entries.marks.data(), entries.units()};
+  const Tiling tiling = cut_tiles(exec, offsets_of(entries.offsets, request.segments), 1,
+                                  exec.tile_size(entries.offsets.back(), resampling.lanes));
+
+  // Totals, then step metrics, then bands share one array, so that one download fetches them.
+  const i64 cells = request.segments.size() * resampling.lanes;
+  const i64 fields = 3 + std::ssize(request.metrics);
+  const Array<double> results = filled(exec, (fields + 2 * request.band_points) * cells, kNaN);
+  for_each_draw(exec, resampling, ranked.units, tiling.tiles.count, [&](const Draw& draw) {
+    const FirstPass pass = first_pass(exec, ranking.request, ranked, tiling.tiles, draw);
+    const SweepRun run{ranked, tiling.tiles, draw, pass.scanned(), resampling.lanes};
+    collect_totals(exec, run, results.data());
+    for (i64 field = 3; field < fields; ++field) {
+      fold_steps(exec, run, request.metrics[field - 3], results.data() + field * cells);
+    }
+    if (request.band_points == 0) return;
+    exec.for_each_tile(run.tiles, draw,
+                       BandTiles{ranked, run.tallies, request.band_points, request.negative_weight,
+                                 results.data() + fields * cells + draw.first, resampling.lanes});
+  });
+  return {results.to_host(), cells, fields};
+}
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,133 @@
+// Cutting segments into tiles of equal work, and merging the tiles' tallies in a fixed order.
+#pragma once
+
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "stages/executor.hpp"
+
+namespace bulkmetrics::kernels {
+
+struct Tile {
+  i64 index;
+  i64 segment;  // Counted from the first one that was tiled.
+  i64 column;
+  Range entries;
+  i64 first_entry;  // Of the segment.
+  Range siblings;   // The segment's tiles.
+};
+
+/// The tiles of consecutive segments, for kernels. With several columns, each run of entries is
+/// that many segments.
+struct Tiles {
+  const i64* offsets;
+  const i64* first_tile;  // Of each segment, and the total.
+  const i64* segment_of;  // Each tile.
+  i64 count;
+  i64 segments;
+  i64 columns;
+  i64 size;
+
+  BM_INLINE Range of_segment(i64 segment) const {
+    return {first_tile[segment], first_tile[segment + 1]};
+  }
+
+  BM_INLINE Tile operator[](i64 index) const {
+    const i64 segment = segment_of[index];
+    const i64 run = columns == 1 ? segment : segment / columns;
+    const Range siblings = of_segment(segment);
+    const i64 begin = offsets[run] + (index - siblings.begin) * size;
+    return {index,
+            segment,
+            segment - run * columns,
+            {begin, lesser(begin + size, offsets[run + 1])},
+            offsets[run],
+            siblings};
+  }
+};
+
+/// Owns what `Tiles` points to.
+struct Tiling {
+  Array<i64> bounds;
+  Array<i64> segment_of;
+  Tiles tiles;
+};
+
+/// Tiles the runs of entries between consecutive `offsets`. An empty run has no tile.
+template <class Exec>
+Tiling cut_tiles(Exec& exec, std::span<const i64> offsets, i64 columns, i64 size) {
+  const i64 runs = std::ssize(offsets) - 1;
+  std::vector<i64> bounds(offsets.begin(), offsets.end());
+  bounds.reserve(bounds.size() + runs * columns + 1);
+  bounds.push_back(0);
+  for (i64 run = 0; run < runs; ++run) {
+    const i64 tiles = divide_up(offsets[run + 1] - offsets[run], size);
+    for (i64 column = 0; column < columns; ++column) bounds.push_back(bounds.back() + tiles);
+  }
+
+  Tiling tiling{{exec.memory(), bounds}, {}, {}};
+  const i64* first_tile = tiling.bounds.data() + offsets.size();
+  const i64 segments = runs * columns;
+  tiling.segment_of = tabulate<i64>(exec, bounds.back(), [=] BM_LAMBDA(i64 tile) {
+    return partition_index(0, segments,
+                           [&](i64 segment) { return first_tile[segment + 1] <= tile; });
+  });
+  tiling.tiles = {tiling.bounds.data(),
+                  first_tile,
+                  tiling.segment_of.data(),
+                  bounds.back(),
+                  segments,
+                  columns,
+                  size};
+  return tiling;
+}
+
+inline std::span<const i64> offsets_of(const std::vector<i64>& offsets, Range segments) {
+  return {offsets.data() + segments.begin, static_cast<std::size_t>(segments.size() + 1)};
+}
+
+/// Turns `tallies[tile][lane]` into running totals within each segment.
+///
+/// A tree of three levels, so five launches whatever the size. Its shape depends on the tiles
+/// alone, which makes floating-point totals repeat exactly; a look-back scan's would not.
+template <class Exec, class Tally, class Merge = Plus>
+void scan_tiles(Exec& exec, Tiles tiles, i64 lanes, Tally* tallies, Merge merge = {}) {
+  const i64 radix = static_cast<i64>(std::cbrt(static_cast<double>(tiles.count))) + 2;
+  // Upwards: each node of `stride` tiles takes in the nodes before it under the same parent.
+  for (const i64 stride : {i64{1}, radix, radix * radix}) {
+    const i64 span = stride * radix;
+    exec.for_each(
+        divide_up(tiles.count, span) * lanes,
+        [=] BM_LAMBDA(i64 task) {
+          const i64 begin = task / lanes * span;
+          Tally* lane = tallies + task % lanes;
+          const i64 end = lesser(begin + span, tiles.count);
+          for (i64 tile = begin + 2 * stride - 1; tile < end; tile += stride) {
+            if (tiles.segment_of[tile - stride] != tiles.segment_of[tile]) continue;
+            lane[tile * lanes] = merge(lane[(tile - stride) * lanes], lane[tile * lanes]);
+          }
+        },
+        radix);
+  }
+  // Downwards: each node but its parent's last takes in all that precedes the parent.
+  for (const i64 stride : {radix, i64{1}}) {
+    exec.for_each(tiles.count / stride * lanes, [=] BM_LAMBDA(i64 task) {
+      const i64 node = task / lanes;
+      Tally* lane = tallies + task % lanes;
+      const i64 tile = (node + 1) * stride - 1;
+      const i64 before = node / radix * radix * stride - 1;
+      if (before < 0 || node % radix == radix - 1) return;
+      if (tiles.segment_of[before] != tiles.segment_of[tile]) return;
+      lane[tile * lanes] = merge(lane[before * lanes], lane[tile * lanes]);
+    });
+  }
+}
+
+/// A segment's total in one lane, after `scan_tiles`.
+template <class Tally>
+BM_INLINE Tally total_of(const Tally* tallies, Range tiles, i64 lanes, i64 lane) {
+  return tiles.size() == 0 ? Tally{} : tallies[(tiles.end - 1) * lanes + lane];
+}
+
+}  // namespace bulkmetrics::kernels

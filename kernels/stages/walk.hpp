@@ -1,0 +1,248 @@
+// Walking a tile of a ranking, tie group by tie group, for a block of resamples at once. Lanes are
+// resamples, so all of them see the same marks and take the same branches.
+#pragma once
+
+#include "requests.hpp"
+#include "stages/tiles.hpp"
+
+namespace bulkmetrics::kernels {
+
+template <class Sum, int kLanes>
+struct alignas(kLanes >= 16 ? 64 : alignof(Sum)) LaneSums {
+  Sum positives[kLanes] = {};
+  Sum negatives[kLanes] = {};
+
+  BM_INLINE ClassSums<Sum> operator[](int lane) const { return {positives[lane], negatives[lane]}; }
+
+  template <class From>
+  BM_INLINE void set(int lane, ClassSums<From> sums) {
+    positives[lane] = sums.positives;
+    negatives[lane] = sums.negatives;
+  }
+
+  BM_INLINE void add(bool positive, const Sum* amounts) {
+    if (positive) {
+      BM_FOR_LANES(lane, kLanes) positives[lane] += amounts[lane];
+    } else {
+      BM_FOR_LANES(lane, kLanes) negatives[lane] += amounts[lane];
+    }
+  }
+};
+
+struct RankedEntries {
+  const MarkWord* marks;
+  Units units;
+};
+
+/// Hands each tie group that ends in `range` to `visitor.add<kPositives, kNegatives>(last entry,
+/// positives, negatives)`. The flags say which of the two arrays count, so that the common group
+/// of one entry costs only its own class. `open` holds the unfinished group before and after.
+///
+/// A visitor with `kIgnoresEmptyGroups` may also be given groups of nothing.
+template <class Sum, class Draws, class Visitor>
+BM_INLINE void walk(const RankedEntries& ranked, Range range, i64 origin, const Draws& draws,
+                    LaneSums<Sum, Draws::kLanes>& open, Visitor& visitor) {
+  constexpr int kLanes = Draws::kLanes;
+  bool in_group = true;
+  for (i64 entry = range.begin; entry < range.end;) {
+    const MarkWord word = ranked.marks[word_of(entry)];
+    u32 positive = word.positive >> bit_of(entry);
+    u32 ends = word.ends_group >> bit_of(entry);
+    auto left = static_cast<int>(lesser<i64>(kMarksPerWord - bit_of(entry), range.end - entry));
+    for (; left > 0; --left, ++entry, positive >>= 1, ends >>= 1) {
+      alignas(kLanes >= 16 ? 64 : alignof(Sum)) Sum amounts[kLanes];
+      draw_amounts(ranked.units, entry, origin, draws, amounts);
+      if constexpr (kLanes == 1 && Visitor::kIgnoresEmptyGroups) {
+        // With one lane a mispredicted or divergent branch would cost more than the work it saves.
+        const Sum as_positive = amounts[0] * static_cast<Sum>(positive & 1);
+        open.positives[0] += as_positive;
+        open.negatives[0] += amounts[0] - as_positive;
+        const Sum positives = open.positives[0] * static_cast<Sum>(ends & 1);
+        const Sum negatives = open.negatives[0] * static_cast<Sum>(ends & 1);
+        visitor.template add<true, true>(entry, &positives, &negatives);
+        open.positives[0] -= positives;
+        open.negatives[0] -= negatives;
+      } else if (!in_group && (ends & 1) != 0) {
+        if ((positive & 1) != 0) {
+          visitor.template add<true, false>(entry, amounts, amounts);
+        } else {
+          visitor.template add<false, true>(entry, amounts, amounts);
+        }
+      } else {
+        open.add((positive & 1) != 0, amounts);
+        in_group = (ends & 1) == 0;
+        if (!in_group) {
+          visitor.template add<true, true>(entry, open.positives, open.negatives);
+          BM_FOR_LANES(lane, kLanes) open.set(lane, ClassSums<Sum>{});
+        }
+      }
+    }
+  }
+}
+
+/// First pass: each tile's `RocTally`, which needs nothing from other tiles.
+template <class Sum>
+struct TallyTiles {
+  RankedEntries ranked;
+  RocTally<Sum>* tallies;  // [tile][lane]
+  i64 lanes;
+
+  template <int kLanes>
+  struct Body {
+    static constexpr bool kIgnoresEmptyGroups = true;
+    LaneSums<Sum, kLanes> sums;
+    AreaOf<Sum> pairs[kLanes] = {};  // Pairs in the right order, from untied negatives.
+    AreaOf<Sum> twice_area[kLanes] = {};
+
+    template <bool kPositives, bool kNegatives>
+    BM_INLINE void add(i64 /*entry*/, const Sum* positives, const Sum* negatives) {
+      BM_FOR_LANES(lane, kLanes) {
+        if constexpr (kPositives && kNegatives) {
+          twice_area[lane] += twice_area_of(sums.positives[lane], positives[lane], negatives[lane]);
+        } else if constexpr (kNegatives) {
+          pairs[lane] += AreaOf<Sum>{negatives[lane]} * sums.positives[lane];
+        }
+        if constexpr (kPositives) sums.positives[lane] += positives[lane];
+        if constexpr (kNegatives) sums.negatives[lane] += negatives[lane];
+      }
+    }
+  };
+
+  template <class Draws>
+  BM_INLINE void operator()(const Tile& tile, i64 first_lane, const Draws& draws) const {
+    constexpr int kLanes = Draws::kLanes;
+    RocTally<Sum>* target = tallies + tile.index * lanes + first_lane;
+    const i64 used = lanes - first_lane;
+    const i64 origin = ranked.units.origin(tile.first_entry);
+    const i64 group_end = first_group_end(ranked.marks, tile.entries);
+    const Range rest{lesser(group_end + 1, tile.entries.end), tile.entries.end};
+
+    LaneSums<Sum, kLanes> open;
+    for (i64 entry = tile.entries.begin; entry < rest.begin; ++entry) {
+      Sum amounts[kLanes];
+      draw_amounts(ranked.units, entry, origin, draws, amounts);
+      open.add(mark_of(ranked.marks, entry).positive, amounts);
+    }
+    BM_FOR_LANES(lane, kLanes) {
+      if (lane < used) target[lane].head = open[lane];
+      open.set(lane, ClassSums<Sum>{});
+    }
+
+    Body<kLanes> body;
+    walk(ranked, rest, origin, draws, open, body);
+    BM_FOR_LANES(lane, kLanes) {
+      if (lane >= used) continue;
+      target[lane].body = {body.sums[lane], 2 * body.pairs[lane] + body.twice_area[lane]};
+      target[lane].tail = open[lane];
+      target[lane].ends_a_group = group_end < tile.entries.end;
+    }
+  }
+};
+
+/// What the first pass knows at the start of a tile, and at the end of its segment.
+struct Position {
+  ClassSums<double> above;
+  ClassSums<double> open;
+  ClassSums<double> total;
+};
+
+/// The scanned tallies of the first pass, of either type.
+struct ScannedTallies {
+  const RocTally<u32>* integer = nullptr;
+  const RocTally<double>* floating = nullptr;
+  i64 lanes = 1;
+
+  BM_INLINE Swept<double> total(Range tiles, i64 lane) const {
+    if (floating != nullptr) return total_of(floating, tiles, lanes, lane).closed();
+    const Swept<u32> swept = total_of(integer, tiles, lanes, lane).closed();
+    return {widen(swept.sums), static_cast<double>(swept.twice_area)};
+  }
+
+  BM_INLINE Position position(const Tile& tile, i64 lane) const {
+    return floating != nullptr ? position_in(floating, tile, lane)
+                               : position_in(integer, tile, lane);
+  }
+
+ private:
+  template <class Sum>
+  BM_INLINE static ClassSums<double> widen(ClassSums<Sum> sums) {
+    return {static_cast<double>(sums.positives), static_cast<double>(sums.negatives)};
+  }
+
+  template <class Sum>
+  BM_INLINE Position position_in(const RocTally<Sum>* tallies, const Tile& tile, i64 lane) const {
+    const RocTally<Sum> before = total_of(tallies, {tile.siblings.begin, tile.index}, lanes, lane);
+    return {widen(before.closed().sums), widen(before.open()),
+            widen(total_of(tallies, tile.siblings, lanes, lane).closed().sums)};
+  }
+};
+
+/// Second pass: walks a tile again, now knowing what lies above it, and calls
+/// `use(lane, last entry, step)`. Counts are drawn again, not stored. With `kEveryGroup` unset, it
+/// may skip steps without positives and add steps of nothing.
+template <int kLanes, class Use>
+struct Stepper {
+  static constexpr bool kIgnoresEmptyGroups = !Use::kEveryGroup;
+  Use& use;
+  LaneSums<double, kLanes> above;
+  LaneSums<double, kLanes> total;
+
+  template <bool kPositives, bool kNegatives>
+  BM_INLINE void add(i64 entry, const double* positives, const double* negatives) {
+    BM_FOR_LANES(lane, kLanes) {
+      // Adding -0.0 changes nothing, so unlike 0.0 the compiler may drop it.
+      const ClassSums<double> group{kPositives ? positives[lane] : -0.0,
+                                    kNegatives ? negatives[lane] : -0.0};
+      if constexpr (kPositives || Use::kEveryGroup) {
+        use(lane, entry, Step{above[lane], group, total[lane]});
+      }
+      if constexpr (kPositives) above.positives[lane] += group.positives;
+      if constexpr (kNegatives) above.negatives[lane] += group.negatives;
+    }
+  }
+};
+
+template <class Draws, class Use>
+BM_INLINE void walk_steps(const RankedEntries& ranked, const ScannedTallies& tallies,
+                          const Tile& tile, i64 first_lane, const Draws& draws, Use& use) {
+  constexpr int kLanes = Draws::kLanes;
+  Stepper<kLanes, Use> stepper{use, {}, {}};
+  LaneSums<double, kLanes> open;
+  BM_FOR_LANES(lane, kLanes) {
+    if (first_lane + lane >= tallies.lanes) continue;
+    const Position position = tallies.position(tile, first_lane + lane);
+    stepper.above.set(lane, position.above);
+    stepper.total.set(lane, position.total);
+    open.set(lane, position.open);
+  }
+  walk(ranked, tile.entries, ranked.units.origin(tile.first_entry), draws, open, stepper);
+}
+
+/// The first pass over all tiles, scanned.
+struct FirstPass {
+  Array<RocTally<u32>> integer;
+  Array<RocTally<double>> floating;
+  i64 lanes = 1;
+
+  ScannedTallies scanned() const { return {integer.data(), floating.data(), lanes}; }
+};
+
+template <class Sum, class Exec>
+Array<RocTally<Sum>> tally_tiles(Exec& exec, const RankedEntries& ranked, const Tiles& tiles,
+                                 const Draw& draw) {
+  Array<RocTally<Sum>> tallies(exec.memory(), tiles.count * draw.lanes);
+  exec.for_each_tile(tiles, draw, TallyTiles<Sum>{ranked, tallies.data(), draw.lanes});
+  scan_tiles(exec, tiles, draw.lanes, tallies.data());
+  return tallies;
+}
+
+template <class Exec>
+FirstPass first_pass(Exec& exec, const RankRequest& request, const RankedEntries& ranked,
+                     const Tiles& tiles, const Draw& draw) {
+  const bool exact = ranked.units.weight == nullptr &&
+                     request.total_units < kIntegerRows / request.items.per_row();
+  if (exact) return {tally_tiles<u32>(exec, ranked, tiles, draw), {}, draw.lanes};
+  return {{}, tally_tiles<double>(exec, ranked, tiles, draw), draw.lanes};
+}
+
+}  // namespace bulkmetrics::kernels
