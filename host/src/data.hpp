@@ -1,0 +1,93 @@
+// A problem once it is checked and encoded. All pointers and views are in the back end's memory.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bulkmetrics/report.hpp"
+#include "categories.hpp"
+#include "problem.hpp"
+#include "workspace.hpp"
+
+namespace bulkmetrics::host {
+
+/// Scores this far outside [0, 1] still count as probabilities, and are clipped.
+constexpr double kProbabilitySlack = 1e-3;
+
+struct Scores {
+  View view;
+  Survey survey;
+};
+
+struct ModelData {
+  std::string name;
+  std::optional<Scores> scores;
+  /// Flags for binary and multilabel tasks, class numbers, or values. Empty unless they were
+  /// given, until `Data::predictions` makes them.
+  View predictions;
+  std::optional<double> threshold;          // If predictions come from it.
+  std::optional<Scores> log_probabilities;  // Of multiclass logits, once they are needed.
+};
+
+/// One way to divide the rows.
+struct Slicing {
+  Array<i32> of_row;  // Absent for the whole data.
+  std::vector<SliceKey> keys;
+  i64 size = 1;
+};
+
+struct Weights {
+  View given;
+  /// A power of two that brings the largest near 1, so that no product of sums overflows.
+  double scale = 1;
+  /// Scaled, for negatives and positives, if the label alone decides the weight.
+  std::optional<std::array<double, 2>> of_class;
+};
+
+struct Data {
+  Workspace& workspace;
+  Task task;
+  i64 rows = 0;
+  bool logits = false;
+  std::vector<std::string> classes{};
+  /// Flags for binary and multilabel tasks, class numbers, or targets.
+  View labels{};
+  std::vector<ModelData> models{};
+  std::optional<Weights> weights{};
+  const i64* count = nullptr;
+  i64 total_rows = 0;  // Each taken `count` times.
+  std::optional<Codes> clusters{};
+  std::optional<Codes> groups{};
+  std::vector<Slicing> slicings{};  // The whole data comes first.
+  std::vector<Warning> warnings{};
+
+  Backend& backend() const { return workspace.backend(); }
+
+  /// The number of score columns.
+  i64 columns() const {
+    return task == Task::Multiclass || task == Task::Multilabel ? std::ssize(classes) : 1;
+  }
+
+  const u8* positive() const {
+    return task == Task::Binary || task == Task::Multilabel ? static_cast<const u8*>(labels.data)
+                                                            : nullptr;
+  }
+
+  const i32* label() const {
+    return task == Task::Multiclass ? static_cast<const i32*>(labels.data) : nullptr;
+  }
+
+  bool has_probabilities(const ModelData& model) const;
+  bool has_predictions(const ModelData& model) const;
+  const View& predictions(ModelData& model) const;
+  /// What is ranked and read as probabilities. Multiclass logits become log probabilities, since
+  /// a logit alone says nothing about its class.
+  const Scores& comparable_scores(ModelData& model) const;
+};
+
+/// Throws `InputError` for anything that cannot be evaluated.
+Data prepare(Workspace& workspace, const Problem& problem, Missing missing);
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,58 @@
+// How the rows of one slicing count and are resampled. Weights, counts, clusters and schemes are
+// turned into `Units` here, so that no metric family needs to know about them.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "data.hpp"
+
+namespace bulkmetrics::host {
+
+class Design {
+ public:
+  /// With `weighted` unset, the data's weights are ignored.
+  Design(const Data& data, const Slicing& slicing, const Bootstrap& bootstrap, bool weighted);
+
+  const Data& data;
+  const Slicing& slicing;
+  const Bootstrap bootstrap;
+
+  bool is_resampled() const { return bootstrap.resamples > 0; }
+  bool is_weighted() const { return weighted_; }
+
+  /// Whether equal rows may merge in a resample. They keep their identity wherever resamples are
+  /// used jointly. It never depends on the metrics, so neither does an interval.
+  bool may_collapse() const;
+
+  /// The weights of negatives and positives, if `units(false)` then says all else about a row.
+  const std::optional<std::array<double, 2>>& class_weights() const { return class_weights_; }
+
+  Units units(bool with_weights = true);
+
+  /// Brings a sum of `units()` back to the caller's weights.
+  double unscale(double sum) const { return sum / scale_; }
+
+  /// The rows by slice, and within a slice by `codes` if given.
+  Cells cells(const View& codes = {}, i64 size = 1) const;
+  const Grouping& by_slice();
+  const Grouping& by_slice_and_label();
+
+  /// The bootstrap, for these slices.
+  Resampling resampling(Range slices);
+  Resampling jackknife() const;
+
+ private:
+  void number_units();
+
+  bool weighted_;
+  bool counts_are_weights_;  // A cluster's rows share one draw, however many each stands for.
+  double scale_;
+  std::optional<std::array<double, 2>> class_weights_;
+  Array<double> weights_;
+  std::optional<kernels::UnitNumbers> numbers_;
+  std::optional<Grouping> by_slice_;
+  std::optional<Grouping> by_slice_and_label_;
+};
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,17 @@
+// What the ranking family shares with curves, bands, DeLong's variance and the AUC of groups.
+#pragma once
+
+#include "families/family.hpp"
+
+namespace bulkmetrics::host {
+
+/// A request that ranks the model's scores for the design's resamples.
+///
+/// With one weight a class the ranking is unweighted, and `negative_weight` makes up for it.
+kernels::RankRequest rank_request(Design& design, ModelData& model, kernels::Layout layout);
+
+double negative_weight(const Design& design);
+
+Value auc_of(const kernels::RocSweep& sweep, i64 cell);
+
+}  // namespace bulkmetrics::host

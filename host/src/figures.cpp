@@ -1,0 +1,222 @@
+#include "figures.hpp"
+
+#include "families/probability.hpp"
+#include "families/ranking.hpp"
+#include "statistics.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+/// A slicing whose matrices would have more cells than this in all gets none.
+constexpr i64 kMostMatrixCells = i64{1} << 20;
+
+// What `Options::figures` asks for.
+constexpr i64 kFigurePoints = 256;
+constexpr i64 kFigureClasses = 10;
+constexpr i64 kFigureBandPoints = 101;
+constexpr i64 kFigureResamples = 256;
+constexpr i32 kResidualBins = 40;
+
+std::optional<std::string> label_of(const Data& data, i64 column) {
+  if (data.task == Task::Binary) return std::nullopt;
+  return data.classes[column];
+}
+
+Curve curve_of(std::span<const kernels::CurvePoint> points, double negative_weight) {
+  Curve curve;
+  const auto total = points.back().at_least;
+  kernels::ClassSums<double> last;
+  for (const auto& [threshold, at] : points) {
+    // Thinning leaves empty slots, and rows of no weight leave points that have not moved.
+    if (std::isnan(threshold) || (at.positives <= last.positives && at.negatives <= last.negatives))
+      continue;
+    curve.threshold.push_back(threshold);
+    curve.fpr.push_back(at.negatives / total.negatives);
+    curve.tpr.push_back(at.positives / total.positives);
+    curve.precision.push_back(kernels::precision_of(at.positives, at.negatives, negative_weight));
+    last = at;
+  }
+  return curve;
+}
+
+/// `observed` has a value for each point, `resampled` one for each point and lane.
+void fill_band(const double* observed, const double* resampled, const Bootstrap& settings,
+               Band& band) {
+  for (i64 point = 0; point < settings.band_points; ++point) {
+    const double* lanes = resampled + point * settings.resamples;
+    const Limits limits =
+        Resampled({lanes, lanes + settings.resamples}).percentile(settings.confidence);
+    band.grid.push_back(static_cast<double>(point) / static_cast<double>(settings.band_points - 1));
+    band.value.push_back(observed[point]);
+    band.low.push_back(limits.low);
+    band.high.push_back(limits.high);
+  }
+}
+
+void add_confusion_matrices(const SlicingJob& job, i32 model, Report& report) {
+  const Data& data = job.data;
+  const i64 classes = std::ssize(data.classes);
+  Design design(data, job.design.slicing, {.resamples = 0}, true);
+  Cells cells = design.cells(data.labels, classes);
+  cells.inner = data.predictions(job.data.models[model]);
+  cells.inner_cells = classes;
+  if (cells.size() > kMostMatrixCells) return;
+
+  std::vector<double> weights;
+  weights.reserve(cells.size());
+  if (const auto& of_class = design.class_weights()) {
+    for (const i64 rows : data.backend().count(cells, data.count)) {
+      weights.push_back(static_cast<double>(rows) * (*of_class)[weights.size() / 2 % 2]);
+    }
+  } else {
+    for (const Sums& sums : data.backend().sum(data.backend().group(cells), {0, cells.size()}, {},
+                                               design.units(), {})) {
+      weights.push_back(sums.of[0]);
+    }
+  }
+  for (double& weight : weights) weight = design.unscale(weight);
+  for (i64 slice = 0; slice < design.slicing.size; ++slice) {
+    const auto first = weights.begin() + slice * classes * classes;
+    report.confusion.push_back(
+        {model, static_cast<i32>(job.first_slice + slice), {first, first + classes * classes}});
+  }
+}
+
+void add_curves(const SlicingJob& job, i32 model, i64 most_points, Report& report) {
+  const Data& data = job.data;
+  Design design(data, job.design.slicing, {.resamples = 0}, true);
+  kernels::RankRequest request =
+      rank_request(design, job.data.models[model], kernels::Layout::PerColumn);
+  request.keep_scores = true;
+  const kernels::Curves curves = data.backend().curves(data.backend().rank(request), most_points);
+  const kernels::CurvePoint* points = curves.points.data();
+  for (i64 segment = 0; segment < request.items.segments(); ++segment) {
+    Curve& curve = report.curves.emplace_back(
+        curve_of({points + curves.offsets[segment], points + curves.offsets[segment + 1]},
+                 negative_weight(design)));
+    curve.model = model;
+    curve.slice = static_cast<i32>(job.first_slice + segment / data.columns());
+    curve.label = label_of(data, segment % data.columns());
+  }
+}
+
+void add_reliability(const SlicingJob& job, i32 model, Report& report) {
+  Design design(job.data, job.design.slicing, {.resamples = 0}, true);
+  const auto& metrics = job.plan.metrics;
+  const auto ece = std::find_if(metrics.begin(), metrics.end(), [](const Metric& metric) {
+    return metric.kind == MetricKind::Ece;
+  });
+  const i32 bins = ece != metrics.end() ? static_cast<i32>(ece->parameter) : kDefaultBins;
+  const SumTable table =
+      ProbabilityBins(design, job.data.models[model], bins).tally({0, design.slicing.size}, {});
+  for (i64 slice = 0; slice < design.slicing.size; ++slice) {
+    Reliability& curve = report.reliability.emplace_back();
+    curve.model = model;
+    curve.slice = static_cast<i32>(job.first_slice + slice);
+    for (i64 bin = 0; bin < bins; ++bin) {
+      const auto [weight, expected, observed, unused] = table.at(slice, bin, 0).of;
+      if (weight <= 0) continue;
+      curve.predicted.push_back(expected / weight);
+      curve.observed.push_back(observed / weight);
+      curve.weight.push_back(design.unscale(weight));
+    }
+  }
+}
+
+void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Report& report) {
+  Design design(job.data, job.design.slicing, settings, true);
+  Backend& backend = job.data.backend();
+  const i64 points = settings.band_points;
+  const i64 columns = job.data.columns();
+  const kernels::Ranking ranking =
+      backend.rank(rank_request(design, job.data.models[model], kernels::Layout::PerColumn));
+  const i64 step =
+      std::max<i64>(backend.batch_cells() / (columns * points * settings.resamples), 1);
+  for (i64 first = 0; first < design.slicing.size; first += step) {
+    const Range slices{first, std::min(first + step, design.slicing.size)};
+    const auto sweep = [&](const Resampling& resampling) {
+      return backend.sweep(
+          ranking, {slices.times(columns), resampling, {}, points, negative_weight(design)});
+    };
+    const kernels::RocSweep observed = sweep({});
+    const kernels::RocSweep resampled = sweep(design.resampling(slices));
+    for (i64 curve = 0; curve < 2 * slices.size() * columns; ++curve) {
+      Band& band = report.bands.emplace_back();
+      band.model = model;
+      band.slice = static_cast<i32>(job.first_slice + first + curve / 2 / columns);
+      band.label = label_of(job.data, curve / 2 % columns);
+      band.kind = curve % 2 == 0 ? BandKind::Roc : BandKind::Pr;
+      band.resamples = settings.resamples;
+      fill_band(observed.bands() + curve * points,
+                resampled.bands() + curve * points * settings.resamples, settings, band);
+    }
+  }
+}
+
+void add_residuals(const SlicingJob& job, i32 model, Report& report) {
+  const Data& data = job.data;
+  Backend& backend = data.backend();
+  const View& predictions = data.models[model].predictions;
+  Design design(data, job.design.slicing, {.resamples = 0}, true);
+  const auto binned = [&](const View& a, const View& b, double low, double high) {
+    const Array<i32> bins = backend.even_bins(a, b, low, high, kResidualBins);
+    return backend.group(design.cells(view_of(bins.data(), data.rows), kResidualBins));
+  };
+  const auto sum = [&](const Grouping& bins, TermKind kind) {
+    return backend.sum(bins, {0, kResidualBins}, {.kind = kind, .a = predictions, .b = data.labels},
+                       design.units(), {});
+  };
+
+  Residuals& residuals = report.residuals.emplace_back();
+  residuals.model = model;
+  const Survey range = backend.survey(predictions);
+  const Grouping by_prediction = binned(predictions, {}, range.min(), range.max());
+  const std::vector<Sums> values = sum(by_prediction, TermKind::Values);
+  const std::vector<Sums> errors = sum(by_prediction, TermKind::Errors);
+  Sums total;
+  for (i32 bin = 0; bin < kResidualBins; ++bin) {
+    const auto [weight, predicted, targets, unused] = values[bin].of;
+    if (weight <= 0) continue;
+    const double mean = (targets - predicted) / weight;
+    residuals.predicted.push_back(predicted / weight);
+    residuals.mean.push_back(mean);
+    residuals.deviation.push_back(
+        std::sqrt(std::max(errors[bin].of[2] / weight - mean * mean, 0.0)));
+    total = total + errors[bin];
+  }
+  const double reach = 4 * std::sqrt(total.of[2] / total.of[0]);
+  for (const Sums& sums : sum(binned(data.labels, predictions, -reach, reach), TermKind::Values)) {
+    residuals.weight.push_back(design.unscale(sums.of[0]));
+  }
+  for (i32 edge = 0; edge <= kResidualBins; ++edge)
+    residuals.edges.push_back(reach * (2.0 * edge / kResidualBins - 1));
+}
+
+}  // namespace
+
+void add_figures(const SlicingJob& job, const Options& options, Report& report) {
+  const Data& data = job.data;
+  const bool for_page = options.figures && job.first_slice == 0;
+  const bool one_label = data.task != Task::Multilabel;
+  i64 points = options.curve_points;
+  Bootstrap bands = options.bootstrap;
+  if (for_page && points == 0 && data.columns() <= kFigureClasses) points = kFigurePoints;
+  if (for_page && bands.band_points == 0 && data.task == Task::Binary) {
+    bands.band_points = kFigureBandPoints;
+    bands.resamples = std::min(bands.resamples, kFigureResamples);
+  }
+  for (i32 model = 0; model < std::ssize(data.models); ++model) {
+    if (one_label && job.plan.uses(model, FamilyKind::Confusion))
+      add_confusion_matrices(job, model, report);
+    if (for_page && data.task == Task::Regression) add_residuals(job, model, report);
+    if (!data.models[model].scores) continue;
+    if (points > 0) add_curves(job, model, points, report);
+    if (one_label && data.has_probabilities(data.models[model]) &&
+        (for_page || points > 0 || job.plan.uses(model, FamilyKind::Calibration))) {
+      add_reliability(job, model, report);
+    }
+    if (bands.band_points > 0 && bands.resamples > 0) add_bands(job, model, bands, report);
+  }
+}
+
+}  // namespace bulkmetrics::host

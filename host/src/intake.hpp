@@ -1,0 +1,74 @@
+// Bringing columns to the back end, checking every value, and leaving out rows that do not count.
+#pragma once
+
+#include <deque>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bulkmetrics/options.hpp"
+#include "workspace.hpp"
+
+namespace bulkmetrics::host {
+
+/// What a column may hold.
+enum class Content : u8 {
+  Scores,  // Any number, infinities too.
+  Finite,
+  Weights,
+  Counts,
+  Categories,  // Numbers or names.
+  Slices,      // The same, and a missing value is one more category.
+};
+
+struct Staged {
+  std::string role;  // "label", "score" and so on.
+  std::span<const Column> columns;
+  View view;
+  Survey survey;
+
+  /// For messages: `score column "p"`.
+  std::string describe(i64 column = 0) const;
+  const std::optional<std::vector<std::string>>& categories() const {
+    return columns.front().categories;
+  }
+};
+
+class Intake {
+ public:
+  Intake(Workspace& workspace, i64 rows, Missing missing)
+      : workspace_(workspace), rows_(rows), missing_(missing) {}
+
+  /// The reference lasts as long as the intake, and `finish` updates what it refers to.
+  const Staged& add(std::string role, std::span<const Column> columns, Content content);
+  const Staged& add(std::string role, const Column& column, Content content) {
+    return add(std::move(role), {&column, 1}, content);
+  }
+
+  /// Removes from every column the rows with a missing value or a count of 0.
+  void finish();
+
+  i64 rows() const { return rows_; }
+  i64 dropped_rows() const { return dropped_rows_; }
+  /// The row's number in the caller's columns.
+  i64 original_row(i64 row) const { return kept_.data() != nullptr ? kept_.fetch(row) : row; }
+
+ private:
+  void check_layout(const Staged& staged, Content content) const;
+  void check_missing(const Staged& staged);
+  void check_range(const Staged& staged, Content content);
+  /// Throws unless every value is accepted. `what` is the name of one that is not.
+  void require(const Staged& staged, kernels::Accepted accepted, const char* what,
+               const char* advice = "") const;
+
+  Workspace& workspace_;
+  i64 rows_;
+  Missing missing_;
+  std::deque<Staged> staged_;
+  std::vector<kernels::ColumnTest> complete_;
+  std::optional<kernels::ColumnTest> counted_;
+  Array<i64> kept_;
+  i64 dropped_rows_ = 0;
+};
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,23 @@
+// Deciding what the labels and predicted classes mean. Classes are matched by name.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "data.hpp"
+#include "intake.hpp"
+
+namespace bulkmetrics::host {
+
+/// The staged columns of the labels, or of one model's predictions; none if it has only scores.
+using ClassColumns = std::vector<const Staged*>;
+
+/// A model's score columns. Those that have the names of the first model's, or of the multilabel
+/// label columns, are put in that order.
+std::vector<Column> in_class_order(const Problem& problem, const Model& model);
+
+/// Sets the classes, the labels and the given predictions of a classification task.
+void encode_classes(const Problem& problem, const Intake& intake, const ClassColumns& labels,
+                    std::span<const ClassColumns> predictions, Data& data);
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,59 @@
+// Deciding what to compute for each model, and refusing requests that have no sound meaning.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "data.hpp"
+#include "metrics.hpp"
+
+namespace bulkmetrics::host {
+
+/// The ways of passing over the data. Metrics of one family share a pass.
+enum class FamilyKind : u8 {
+  Ranking,
+  PooledRanking,
+  PairRanking,
+  GroupAuc,
+  TopK,
+  SubsetAccuracy,
+  Confusion,
+  Probability,
+  Calibration,
+  Regression,
+};
+
+/// One number to compute in every slice. `Report::quantities` has the same order.
+struct Target {
+  const Metric* metric;
+  FamilyKind family;
+  Average average = Average::None;
+  i32 label = -1;  // The class, if the value is of one among several.
+
+  /// Whether the value is that of a single column of flags: the binary task's, or one class's.
+  bool is_of_one_column() const { return average == Average::None; }
+  i64 column() const { return label < 0 ? 0 : label; }
+};
+
+/// Where the records of one slice lie among its others; -1 where there is none.
+struct Slots {
+  std::vector<std::vector<i64>> of;  // [model][target]
+  i64 size = 0;
+};
+
+struct Plan {
+  std::deque<Metric> metrics;
+  std::vector<Target> targets;
+  Slots results;
+  Slots comparisons;
+
+  /// Whether the model has a target in the family.
+  bool uses(i64 model, FamilyKind family) const;
+};
+
+/// What can be checked before any data is read.
+void check_options(const Problem& problem, const Options& options);
+
+Plan make_plan(const Data& data, const Options& options);
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,65 @@
+#include "slicing.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "bulkmetrics/errors.hpp"
+#include "text.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+constexpr const char* kAdvice = "group its values into bands before giving it to `slices`";
+
+Slicing slice_by_one(Backend& backend, const Staged& column) {
+  Distinct values = distinct_values(backend, column, kMostSlices, kAdvice);
+  auto& names = values.names;
+  std::vector<i32> order(names.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (column.categories()) {
+    std::sort(order.begin(), order.end(),
+              [&](i32 a, i32 b) { return natural_less(names[a], names[b]); });
+  } else {  // Numbers are in order already.
+    std::stable_partition(order.begin(), order.end(),
+                          [&](i32 value) { return names[value].has_value(); });
+  }
+
+  // Several stored values can have one name, as all NaNs do.
+  Slicing slicing;
+  slicing.keys.reserve(names.size());
+  std::vector<i32> codes(names.size());
+  for (const i32 value : order) {
+    if (slicing.keys.empty() || slicing.keys.back()[0].second != names[value]) {
+      slicing.keys.emplace_back().emplace_back(column.columns[0].name, std::move(names[value]));
+    }
+    codes[value] = static_cast<i32>(slicing.keys.size() - 1);
+  }
+  slicing.of_row = backend.encode(column.view, column.survey, values.ordinals, codes);
+  slicing.size = std::ssize(slicing.keys);
+  return slicing;
+}
+
+}  // namespace
+
+Slicing slice_by(Backend& backend, std::span<const Staged* const> columns) {
+  Slicing slicing = slice_by_one(backend, *columns[0]);
+  for (const Staged* column : columns.subspan(1)) {
+    Slicing next = slice_by_one(backend, *column);
+    std::optional<Cross> pairs =
+        cross(backend, slicing.of_row.data(), {std::move(next.of_row), next.size}, kMostSlices);
+    if (!pairs) {
+      throw InputError(
+          cat("crossing with ", column->describe(), " gives more than ", kMostSlices, " slices"),
+          kAdvice);
+    }
+    std::vector<SliceKey> keys;
+    for (i64 pair = 0; pair < pairs->codes.size; ++pair) {
+      keys.push_back(slicing.keys[pairs->first[pair]]);
+      keys.back().push_back(next.keys[pairs->second[pair]][0]);
+    }
+    slicing = {std::move(pairs->codes.of_row), std::move(keys), pairs->codes.size};
+  }
+  return slicing;
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "data.hpp"
+#include "intake.hpp"
+
+namespace bulkmetrics::host {
+
+/// One slice for each combination of the columns' values that occurs, in natural order.
+Slicing slice_by(Backend& backend, std::span<const Staged* const> columns);
+
+}  // namespace bulkmetrics::host

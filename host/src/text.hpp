@@ -1,0 +1,53 @@
+// Putting messages together, the same in every locale.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace bulkmetrics::host {
+
+/// The shortest text that reads back as `number`. Whole numbers have no point and no exponent.
+template <class Number>
+std::string shortest(Number number) {
+  if constexpr (std::is_floating_point_v<Number>) {
+    const bool whole = number > Number(-1e18) && number < Number(1e18) &&
+                       number == static_cast<Number>(static_cast<std::int64_t>(number));
+    if (whole) return shortest(static_cast<std::int64_t>(number));
+  }
+  std::array<char, 32> digits;
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
+}
+
+std::string rounded(double number, int significant_digits = 4);
+
+template <class... Parts>
+std::string cat(const Parts&... parts) {
+  std::string text;
+  const auto append = [&](const auto& part) {
+    if constexpr (std::is_arithmetic_v<std::remove_cvref_t<decltype(part)>>) {
+      text += shortest(part);
+    } else {
+      text += part;
+    }
+  };
+  (append(parts), ...);
+  return text;
+}
+
+std::string quote(std::string_view text);
+
+/// `"a", "b" and 7 more`.
+std::string quote_some(const std::vector<std::string>& texts);
+
+/// `1 row`, `2 rows`.
+std::string counted(std::int64_t count, std::string_view noun);
+
+/// Adds a sentence to a note.
+void append_note(std::string& note, std::string_view addition);
+
+}  // namespace bulkmetrics::host

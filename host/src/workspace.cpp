@@ -1,0 +1,72 @@
+#include "workspace.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+namespace bulkmetrics::host {
+namespace {
+
+View dense(const void* data, DataType type, i64 rows, i64 columns) {
+  return {data, type, rows, columns, columns * size_of(type), size_of(type)};
+}
+
+/// The columns as one view, if they are alike and evenly spaced.
+std::optional<View> as_matrix(std::span<const Column> columns) {
+  const Column& first = columns.front();
+  const auto offset = [&](const Column& column) {
+    return reinterpret_cast<std::intptr_t>(column.data) -
+           reinterpret_cast<std::intptr_t>(first.data);
+  };
+  const i64 step = columns.size() > 1 ? offset(columns[1]) : size_of(first.type);
+  for (i64 index = 0; const Column& column : columns) {
+    const bool alike =
+        column.type == first.type && column.stride == first.stride && column.device == first.device;
+    if (!alike || offset(column) != step * index++) return std::nullopt;
+  }
+  return View{first.data, first.type, first.size, std::ssize(columns), first.stride, step};
+}
+
+}  // namespace
+
+View Workspace::allocate(DataType type, i64 rows, i64 columns) {
+  return dense(keep(Array<u8>(backend_.memory(), rows * columns * size_of(type))), type, rows,
+               columns);
+}
+
+View Workspace::upload(const View& host) {
+  const i64 element = size_of(host.type);
+  const i64 bytes = host.size() * element;
+  View target = allocate(host.type, host.rows, host.columns);
+  void* block = const_cast<void*>(target.data);
+  const bool column_major = host.row_stride == element && host.column_stride == host.rows * element;
+  if (host.is_dense() || column_major) {
+    backend_.memory().upload(block, host.data, bytes);
+    target = host;
+    target.data = block;
+  } else {
+    const Array<u8> packed(cpu_.memory(), bytes);
+    cpu_.copy(host, nullptr, dense(packed.data(), host.type, host.rows, host.columns));
+    backend_.memory().upload(block, packed.data(), bytes);
+  }
+  return target;
+}
+
+View Workspace::stage(std::span<const Column> columns) {
+  const Column& first = columns.front();
+  if (const std::optional<View> matrix = as_matrix(columns)) {
+    return first.device == device_ ? *matrix : upload(*matrix);
+  }
+  const bool one_type = std::all_of(columns.begin(), columns.end(), [&](const Column& column) {
+    return column.type == first.type;
+  });
+  const View matrix =
+      allocate(one_type ? first.type : DataType::Float64, first.size, std::ssize(columns));
+  for (i64 index = 0; index < matrix.columns; ++index) {
+    Workspace temporary(backend_, device_, cpu_);
+    backend_.copy(temporary.stage(columns.subspan(index, 1)), nullptr, column_of(matrix, index));
+  }
+  return matrix;
+}
+
+}  // namespace bulkmetrics::host

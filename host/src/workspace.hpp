@@ -1,0 +1,52 @@
+// The back end of one evaluation, and the arrays that live as long as it does.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base.hpp"
+#include "bulkmetrics/column.hpp"
+
+namespace bulkmetrics::host {
+
+class Workspace {
+ public:
+  /// `device` is that of `backend`. `cpu` gathers scattered host columns for upload.
+  Workspace(Backend& backend, int device, Backend& cpu)
+      : backend_(backend), device_(device), cpu_(cpu) {}
+
+  Backend& backend() const { return backend_; }
+
+  /// Keeps an array until the evaluation ends.
+  template <class T>
+  T* keep(Array<T> array) {
+    auto owner = std::make_shared<Array<T>>(std::move(array));
+    kept_.push_back(owner);
+    return owner->data();
+  }
+
+  /// The columns as one matrix that the back end can read; in place if they already are one.
+  View stage(std::span<const Column> columns);
+
+  /// A dense matrix for the caller to fill.
+  View allocate(DataType type, i64 rows, i64 columns);
+
+ private:
+  View upload(const View& host);
+
+  Backend& backend_;
+  int device_;
+  Backend& cpu_;
+  std::vector<std::shared_ptr<void>> kept_;
+};
+
+/// One column of a matrix.
+inline View column_of(View matrix, i64 column) {
+  matrix.data = matrix.address(0, column);
+  matrix.columns = 1;
+  return matrix;
+}
+
+}  // namespace bulkmetrics::host
