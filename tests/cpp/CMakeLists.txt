@@ -1,0 +1,26 @@
+find_package(GTest)
+if(NOT GTest_FOUND)
+  message(WARNING "bulkmetrics: GoogleTest was not found, so the tests will not be built")
+  return()
+endif()
+
+add_executable(bulkmetrics_tests
+  cases_test.cpp
+  draws_test.cpp
+  engine_test.cpp
+  intervals_test.cpp
+  invariants_test.cpp
+  ranking_test.cpp
+  resamples_test.cpp
+  sample.cpp
+  sort_test.cpp)
+target_link_libraries(bulkmetrics_tests PRIVATE
+  bulkmetrics bulkmetrics_flags bulkmetrics_reference GTest::gtest_main)
+target_compile_options(bulkmetrics_tests PRIVATE -O1)  # The tests take longer to build than to run.
+if(BULKMETRICS_HAS_CUDA)
+  target_sources(bulkmetrics_tests PRIVATE cuda_test.cpp)
+  target_link_libraries(bulkmetrics_tests PRIVATE ${BULKMETRICS_CUDART})
+endif()
+
+include(GoogleTest)
+gtest_discover_tests(bulkmetrics_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
