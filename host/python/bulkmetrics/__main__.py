@@ -1,0 +1,3 @@
+from bulkmetrics._cli import main
+
+main()

@@ -1,0 +1,99 @@
+"""Columns that NumPy cannot hold as plain numbers: text, nulls, dictionaries, lists and dates."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bulkmetrics._arrays import Kind, Values, label_text
+from bulkmetrics._errors import InputError
+
+_MOST_NAMES = 1_000_000  # The engine's limit on slices, checked before the names are copied.
+
+
+def from_arrow(data: Any, kind: Kind, name: str) -> Values:
+    """Converts an Arrow-compatible column, or a NumPy array of objects, text or dates."""
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        flat = from_arrow(data.reshape(-1), kind, name)
+        return Values(flat.array.reshape(data.shape), name, flat.categories)
+    if isinstance(data, np.ndarray):
+        data = pa.array(data.astype(object) if data.dtype.kind == "T" else data, from_pandas=True)
+    elif hasattr(data, "__arrow_array__"):
+        data = pa.array(data)
+    column = pa.chunked_array([data] if hasattr(data, "__arrow_c_array__") else data)
+
+    if pa.types.is_dictionary(column.type):
+        if kind is not Kind.NUMBER:
+            return _categories(column, kind, name)
+        column = column.cast(column.type.value_type)
+    if hasattr(column.type, "value_field"):
+        return _matrix(column, kind, name)
+    numeric = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
+    if pa.types.is_floating(column.type) or (numeric and column.null_count == 0):
+        return Values(_to_numpy(column), name)
+    if pa.types.is_decimal(column.type) and kind in (Kind.NUMBER, Kind.LABEL):
+        return Values(_to_numpy(column.cast(pa.float64())), name)
+    if pa.types.is_null(column.type) or (numeric and _fits_floats(column, kind)):
+        return Values(_to_numpy(column.cast(pa.float64(), safe=False)), name)
+    return _categories(column, kind, name)
+
+
+def _to_numpy(column: pa.ChunkedArray) -> Any:
+    return (
+        column.chunk(0).to_numpy(zero_copy_only=False)
+        if column.num_chunks == 1
+        else column.to_numpy()
+    )
+
+
+def _fits_floats(column: pa.ChunkedArray, kind: Kind) -> bool:
+    """Whether integers with nulls can become floats with NaN, and still mean the same."""
+    if pa.types.is_boolean(column.type):
+        return kind is Kind.NUMBER
+    ends = pc.min_max(column).as_py().values()
+    return kind is Kind.NUMBER or all(abs(end or 0) <= 2**53 for end in ends)
+
+
+def _matrix(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
+    lengths = _to_numpy(pc.list_value_length(column).fill_null(-1))
+    width = int(lengths.max(initial=0))
+    present = lengths >= 0
+    if (uneven := np.flatnonzero(present & (lengths != lengths[present.argmax()]))).size:
+        raise InputError(f'the lists in column "{name}" differ in length', row=int(uneven[0]))
+    flat = from_arrow(pc.list_flatten(column), kind, name)
+    rows = flat.array.reshape(int(present.sum()), width)
+    if not present.all():
+        missing = np.nan if flat.categories is None else -1
+        filled = np.full((len(column), width), missing, np.result_type(rows, missing))
+        filled[present] = rows
+        rows = filled
+    return Values(rows, name, flat.categories)
+
+
+def _categories(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
+    value_type = getattr(column.type, "value_type", column.type)
+    if pa.types.is_string_view(value_type):
+        column = pa.chunked_array([_without_views(chunk) for chunk in column.chunks], None)
+    encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+    encoded = encoded.cast(pa.dictionary(pa.int32(), encoded.type.value_type)).combine_chunks()
+    if encoded.dictionary.null_count:
+        encoded = encoded.dictionary_decode().dictionary_encode()
+    if kind is Kind.ID:
+        return Values(encoded.indices.to_numpy(zero_copy_only=False), name)
+    if kind is Kind.NUMBER:
+        raise InputError(f'column "{name}" holds {value_type} values where numbers are needed')
+    if len(encoded.dictionary) > _MOST_NAMES:
+        raise InputError(
+            f'column "{name}" has more than {_MOST_NAMES} distinct values',
+            "group its values into bands, for example with `slice_expr`",
+        )
+    names = [label_text(value) for value in encoded.dictionary.to_pylist()]
+    return Values(encoded.indices.fill_null(-1).to_numpy(), name, names)
+
+
+def _without_views(chunk: pa.Array) -> pa.Array:
+    """Few Arrow functions take string views."""
+    if not pa.types.is_dictionary(chunk.type):
+        return chunk.cast(pa.large_string())
+    return pa.DictionaryArray.from_arrays(chunk.indices, chunk.dictionary.cast(pa.large_string()))

@@ -1,0 +1,117 @@
+"""The report's stored forms: JSON, and a table of records."""
+
+import csv
+import json
+import math
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from bulkmetrics._errors import InputError
+
+SCHEMA = 1
+
+_TEXT = ["model", "slice", "fold", "metric", "class", "average"]
+# Each field of a result, then those that only a comparison has.
+COLUMNS = {
+    **dict.fromkeys(_TEXT, "string"),
+    "rows": "int64",
+    **dict.fromkeys(["weight", "value", "unweighted", "low", "high", "std_error"], "float64"),
+    "interval": "string",
+    "valid_resamples": "int64",
+    "note": "string",
+}
+COMPARISON_COLUMNS = {
+    **{
+        name: kind
+        for name, kind in COLUMNS.items()
+        if name not in ("fold", "rows", "weight", "unweighted")
+    },
+    "baseline": "string",
+    "p_value": "float64",
+    "p_adjusted": "float64",
+}
+_ARRAYS = {
+    "results": ["resamples"],
+    "confusion": ["matrix"],
+    "curves": ["threshold", "fpr", "tpr", "precision"],
+    "bands": ["grid", "value", "low", "high"],
+    "reliability": ["predicted", "observed", "weight"],
+    "residuals": ["predicted", "mean", "deviation", "edges", "weight"],
+}
+
+
+def plain(value: Any) -> Any:
+    """A copy that is valid JSON, where NaN is null and an infinity is "inf" or "-inf"."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray):
+        return value.tolist() if np.isfinite(value).all() else plain(value.tolist())
+    return [plain(item) for item in value] if isinstance(value, list) else value
+
+
+def from_plain(stored: Any) -> dict[str, Any]:
+    schema = stored.get("schema") if isinstance(stored, Mapping) else None
+    if not isinstance(schema, int) or "results" not in stored:
+        raise InputError("this is not a bulkmetrics report")
+    if schema > SCHEMA:
+        raise InputError(
+            f"the report has schema {schema}, and this release reads up to {SCHEMA}",
+            "upgrade bulkmetrics",
+        )
+    document: dict[str, Any] = plain(dict(stored))
+    for section, fields in _ARRAYS.items():
+        for record in document.setdefault(section, []):
+            record.update(
+                {name: np.array(record[name], dtype=float) for name in fields if name in record}
+            )
+    for model in document.get("models", []):
+        model["threshold"] = None if model["threshold"] is None else float(model["threshold"])
+    return document
+
+
+def cell(record: Mapping[str, Any], column: str) -> Any:
+    """A field as a table holds it: the slice becomes its JSON."""
+    value = record.get(column)
+    return json.dumps(value, ensure_ascii=False) if column == "slice" else value
+
+
+def write_csv(records: list[dict[str, Any]], stream: TextIO) -> None:
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    writer.writerows(
+        [_not_a_formula(cell(record, column)) for column in COLUMNS] for record in records
+    )
+
+
+def _not_a_formula(value: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    if not isinstance(value, str):
+        return value
+    value = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in value)
+    is_number = value.lstrip("+-").replace(".", "", 1).isdigit() and not value.startswith(
+        ("++", "--", "+-", "-+")
+    )
+    return (
+        f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) and not is_number else value
+    )
+
+
+def replace_file(path: str | os.PathLike[str], text: str) -> None:
+    """Writes the whole file or leaves the old one, whatever happens meanwhile."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():  # A pipe or a device has nothing to replace.
+        target.write_text(text, encoding="utf-8")
+        return
+    with tempfile.TemporaryDirectory(prefix=".bulkmetrics-", dir=target.parent) as folder:
+        draft = Path(folder) / target.name
+        draft.write_text(text, encoding="utf-8")
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)

@@ -1,0 +1,58 @@
+"""The package's exceptions, and the wording that their messages share."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterable
+
+_OPTION = re.compile(r"`([a-z_]+)(?:=([^`]*))?`")
+
+
+def _as_argument(name: str, value: str | None) -> str:
+    if value is None:
+        return f"{name}="
+    return f"{name}={value}" if value[0].isdigit() else f'{name}="{value}"'
+
+
+class InputError(ValueError):
+    """The data or the arguments cannot be evaluated.
+
+    `row` is the first offending row of in-memory data, counted from 0, or None.
+    """
+
+    def __init__(self, problem: str, advice: str = "", row: int | None = None) -> None:
+        super().__init__(problem, advice, row)
+        self.problem = problem
+        self.advice = advice
+        self.row = row
+
+    def __str__(self) -> str:
+        return self.message(_as_argument)
+
+    def message(self, spell: Callable[[str, str | None], str]) -> str:
+        """The whole message, with each option in the advice written by `spell(name, value)`."""
+        place = "" if self.row is None else f", first in row {self.row} (counting from 0)"
+        advice = _OPTION.sub(lambda option: spell(option[1], option[2]), self.advice)
+        return self.problem + place + (f"; {advice}" if advice else "")
+
+
+class DeviceError(RuntimeError):
+    """A CUDA call failed."""
+
+
+def quoted(names: Iterable[object], most: int = 8) -> str:
+    """`"a", "b" and 7 more`."""
+    texts = [f'"{name}"' for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + ("" if count == 1 else "s")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The names nearest to a misspelt one, or failing those the first few."""
+    folded = {other.casefold(): other for other in known}
+    nearest = difflib.get_close_matches(name.casefold(), folded)
+    if nearest:
+        return "did you mean " + " or ".join(f'"{folded[other]}"' for other in nearest) + "?"
+    return f"there are {quoted(folded.values(), 30)}"

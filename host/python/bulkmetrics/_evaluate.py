@@ -1,0 +1,186 @@
+"""`bulkmetrics.evaluate`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+from bulkmetrics import _core
+from bulkmetrics._arrays import Kind, label_text
+from bulkmetrics._engine import engine_for
+from bulkmetrics._errors import InputError
+from bulkmetrics._report import Report
+from bulkmetrics._request import Request, Source
+from bulkmetrics._settings import choice, read_settings, whole
+from bulkmetrics._tables import Reading, loaded
+from bulkmetrics._task import infer_task
+
+# The tasks in which an argument has a meaning.
+_TASKS_OF = {
+    "positive": ("binary",),
+    "group": ("binary",),
+    "classes": ("multiclass", "multilabel"),
+    "logits": ("binary", "multiclass", "multilabel"),
+}
+
+
+def evaluate(
+    data: Any = None,
+    *,
+    label: Any = None,
+    score: Any = None,
+    class_scores: Any = None,
+    classes: Any = None,
+    prediction: Any = None,
+    task: Literal["binary", "multiclass", "multilabel", "regression"] | None = None,
+    positive: Any = None,
+    logits: bool = False,
+    threshold: float | Mapping[str, float] | None = None,
+    weight: Any = None,
+    count: Any = None,
+    slices: Any = None,
+    slice_expr: Mapping[str, str] | None = None,
+    cluster: Any = None,
+    group: Any = None,
+    metrics: str | Sequence[str] | None = None,
+    average: str | Sequence[str] | None = None,
+    resamples: int = 1000,
+    confidence: float = 0.95,
+    seed: int = 0,
+    interval: Literal["auto", "percentile", "bca", "wilson", "delong"] = "auto",
+    scheme: Literal["poisson", "multinomial", "stratified"] = "poisson",
+    curves: bool | int | Literal["all"] = False,
+    bands: bool | int = False,
+    figures: bool | None = None,
+    keep_resamples: bool = False,
+    missing: Literal["error", "drop"] = "error",
+    where: str | None = None,
+    labels_from: Any = None,
+    id: str | None = None,
+    encoding: str = "utf-8",
+    decimal: Literal[".", ","] | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: Callable[[float], object] | None = None,
+) -> Report:
+    """Compute metrics with confidence intervals, overall and for each slice.
+
+    Column arguments are arrays or, with `data`, column names. `score`, `class_scores`,
+    `prediction` and `threshold` also take `{model name: ...}`; each later model is compared with
+    the first on the same resamples.
+
+    Args:
+        data: A table, a path, a glob, a folder or a list of paths.
+        label: The true class or target; several columns for a multilabel task.
+        score: Binary scores, higher for positives. Several names are several models.
+        class_scores: One column for each class, an n x K array or a column of lists.
+        classes: The label of each of those columns; by default their names, else 0 to K - 1.
+        prediction: The predicted class or value.
+        task: Needed only where the other arguments leave it open.
+        positive: Needed unless labels are true/false, yes/no, 0/1 or -1/1.
+        logits: Whether the scores are logits.
+        threshold: Positive means score >= threshold; 0.5 for probabilities and 0 for logits.
+        weight: The importance of each row.
+        count: How many identical rows each one stands for.
+        slices: Columns to report by, where a tuple crosses its columns; or `{name: array}`.
+        slice_expr: `{name: SQL}` of slices to compute.
+        cluster: The unit to resample in place of rows, such as a user.
+        group: The unit within which `group_auc` ranks.
+        metrics: Names, "all" or "default".
+        average: Which of "macro", "micro", "weighted" and "class" to compute; by default all.
+        resamples: 0 turns the bootstrap off.
+        confidence: The level of the intervals.
+        seed: Gives the same intervals on every back end.
+        interval: "auto" is Wilson for plain proportions, BCa for small data, else percentile.
+        scheme: How resamples are drawn.
+        curves: ROC, PR and reliability curves: True, the most points, or "all" thresholds.
+        bands: Pointwise confidence bands for the ROC and PR curves: True, or the grid size.
+        figures: Whether to compute what `plot` and `to_html` draw for the whole data. By default
+            they are, unless `metrics` is given or `resamples` is 0.
+        keep_resamples: Whether each result keeps its resampled values.
+        missing: What to do about rows with a missing value.
+        where: An SQL condition on the rows of `data`.
+        labels_from: Another table or file with the labels and weights, matched on `id`.
+        id: The column that matches rows to `labels_from`.
+        encoding: Of CSV files.
+        decimal: The decimal mark of text files, where they leave it in doubt.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        threads: By default one for each processor.
+        progress: Called about ten times a second with the share of the work that is done.
+
+    Raises:
+        InputError: The message names the column and the row at fault.
+        DeviceError: A CUDA call failed on a GPU that was asked for or holds the data.
+    """
+    arguments = dict(locals())
+    settings, options = read_settings(arguments)
+    thread_count = whole("threads", threads or 0, 1024)
+    names = _class_names(classes)
+    positive_name = None if positive is None else label_text(positive)
+    request = Request(data is not None, arguments)
+    if task is not None and choice(_core.Task, "task", task).name == "regression":
+        for source in request.sources():
+            source.kind = Kind.NUMBER if source.kind is Kind.LABEL else source.kind
+    reading = Reading(
+        where,
+        dict(slice_expr or {}),
+        labels_from,
+        id,
+        encoding,
+        decimal,
+        thread_count,
+        [*names, *filter(None, [positive_name])],
+    )
+
+    with engine_for(str(device), thread_count) as engine, loaded(data, request, reading) as origin:
+        chosen = task or infer_task(request, positive is not None, bool(names), settings["metrics"])
+        for option, tasks in _TASKS_OF.items():
+            if (
+                arguments[option] is not None
+                and arguments[option] is not False
+                and chosen not in tasks
+            ):
+                raise InputError(
+                    f"{option} has no meaning in a {chosen} task", f"leave out `{option}`"
+                )
+        if chosen == "binary" and any(model.scores.width > 1 for model in request.models):
+            raise InputError(
+                "a binary model has one score column", "pass several as `class_scores`"
+            )
+        native = engine.evaluate(
+            task=_core.Task[chosen],
+            labels=_blocks(request.label),
+            models=[
+                (model.name, _blocks(model.scores), _blocks(model.predictions), model.threshold)
+                for model in request.models
+            ],
+            classes=names,
+            positive=positive_name,
+            logits=settings["logits"],
+            weight=_blocks(request.weight),
+            count=_blocks(request.count),
+            cluster=_blocks(request.cluster),
+            group=_blocks(request.group),
+            slices=[_blocks(source) for source in request.slices],
+            options=options,
+            progress=progress,
+        )
+    return Report(native, {**settings, **origin, "columns": _column_names(request)})
+
+
+def _class_names(classes: Any) -> list[str]:
+    if classes is None:
+        return []
+    if isinstance(classes, str):
+        return classes.split(",")
+    return [label_text(name) for name in classes]
+
+
+def _blocks(source: Source) -> list[_core.Block]:
+    return [part.block() for part in source.values]
+
+
+def _column_names(request: Request) -> dict[str, list[list[str]]]:
+    """For each role, the names in each of its uses."""
+    names: dict[str, list[list[str]]] = {}
+    for source in filter(None, request.sources()):
+        names.setdefault(source.role, []).append([part.name for part in source.values])
+    return names

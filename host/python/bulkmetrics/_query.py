@@ -1,0 +1,297 @@
+"""Loading a request's columns through DuckDB: typing, joining, filtering and computed slices."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from bulkmetrics._arrays import Kind, values_of
+from bulkmetrics._errors import InputError, counted, quoted
+from bulkmetrics._files import FILE, Opener, Relation
+from bulkmetrics._request import Request, Source
+from bulkmetrics._sql import identifier, input_error, literal
+from bulkmetrics._tables import Reading, find_column, no_such_column
+from bulkmetrics._text import TextColumn, TextProfile
+
+_Use = tuple[str, Kind | None]  # A column and what it is used as; None is in an expression.
+
+
+class _Side:
+    """One relation, and the columns taken from it under names of our own."""
+
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        relation: Relation,
+        tag: str,
+        titles: dict[str, str],
+    ) -> None:
+        self.connection = connection
+        self.relation = relation
+        self.row = f"__bm_row_{tag}"
+        self._tag = tag
+        self._titles = titles
+        self._aliases: dict[_Use, str] = {}
+        self._typed: dict[_Use, str] = {}
+
+    def find(self, name: str) -> str | None:
+        return find_column(name, self.relation.types, self.relation.title)
+
+    def take(self, column: str, kind: Kind | None) -> str:
+        alias = identifier(column) if kind is None else f"__bm_{self._tag}{len(self._aliases)}"
+        return self._aliases.setdefault((column, kind), alias)
+
+    def choose_types(self, reading: Reading) -> None:
+        """Reads the text columns once, to see what they hold."""
+        texts = {}
+        for column, kind in self._aliases:
+            self._typed[column, kind] = identifier(column)
+            stored = self.relation.types[column]
+            if stored == "JSON":  # Values of mixed types.
+                texts[column, kind] = TextColumn(
+                    column, f"({identifier(column)} ->> '$')", reading.decimal
+                )
+            elif stored == "VARCHAR" and (self.relation.delimiters or kind is Kind.NUMBER):
+                texts[column, kind] = TextColumn(column, identifier(column), reading.decimal)
+        counters = {use: text.counters(use[1] is None) for use, text in texts.items()}
+        counts = [
+            f"count_if({condition})" for each in counters.values() for condition in each.values()
+        ]
+        totals = iter(
+            self._one(f"SELECT {', '.join(counts)} FROM ({self.relation.sql})") if counts else ()
+        )
+        for use, text in texts.items():
+            rows = {counter: next(totals) or 0 for counter in counters[use]}
+            if use[1] is Kind.NUMBER and rows["words"]:
+                raise self._not_numbers(text, rows["words"])
+            profile = TextProfile(text, rows, self.relation.delimiters == {";"})
+            self._typed[use] = profile.typed(use[1], reading.declared_labels)
+
+    def sql(self, numbered: bool) -> str:
+        columns = [f"{self._typed[use]} AS {alias}" for use, alias in self._aliases.items()]
+        columns += [f"row_number() OVER () AS {self.row}"] if numbered else []
+        return f"(SELECT {', '.join(columns or ['1'])} FROM ({self.relation.sql}))"
+
+    def place(self, number: int) -> str:
+        """A row, numbered from 1 through all files, as its number in its own file."""
+        rows = f"SELECT {FILE}, row_number() OVER () AS n FROM ({self.relation.sql})"
+        file, first = self._one(
+            f"SELECT {FILE}, min(n) FROM ({rows}) GROUP BY ALL HAVING {number} BETWEEN min(n) AND max(n)"
+        )
+        return f"row {number - first + 1} of {self._titles.get(file, file) or self.relation.title}"
+
+    def _one(self, query: str) -> tuple[Any, ...]:
+        return self.connection.sql(query).fetchall()[0]
+
+    def _not_numbers(self, text: TextColumn, count: int) -> InputError:
+        rows = f"SELECT *, row_number() OVER () AS {self.row} FROM ({self.relation.sql})"
+        number, value = self._one(
+            f"SELECT {self.row}, {text.sql} FROM ({rows}) WHERE {text.is_word} ORDER BY 1 LIMIT 1"
+        )
+        return InputError(
+            f'column "{text.name}" has {counted(count, "value")} that cannot be read as a number, '
+            f'first "{value[:80]}" in {self.place(number)}'
+        )
+
+
+class _Query:
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, request: Request, reading: Reading
+    ) -> None:
+        self._connection = connection
+        self._reading = reading
+        self._request = request
+        self._sides: list[_Side] = []
+        self._ids: list[str] = []
+        if (reading.labels_from is None) != (reading.id is None):
+            raise InputError(
+                "a join needs a table and a column", "pass both `labels_from` and `id`"
+            )
+        if reading.decimal not in (None, ".", ","):
+            raise InputError(
+                f'"{reading.decimal}" is not a decimal mark', "`decimal` takes a point or a comma"
+            )
+        sliced = {name for source in request.slices for name in source.names}
+        request.slices += [
+            Source("slice", Kind.SLICE, [name]) for name in reading.slice_expr if name not in sliced
+        ]
+        self._where = self._parse(reading.where or "true")
+        self._expressions = {name: self._parse(text) for name, text in reading.slice_expr.items()}
+
+    @property
+    def title(self) -> str:
+        return " and ".join(side.relation.title for side in self._sides) or "the input"
+
+    def load(self, data: Any, scratch: Path) -> dict[str, Any]:
+        reading = self._reading
+        sources = [source for source in self._request.sources() if source.names]
+        mentioned = {
+            name
+            for text in (self._where, *self._expressions.values())
+            for name in self._columns_in(text)
+        }
+        wanted = {name for source in sources for name in source.names} | (
+            {reading.id} if reading.id else set()
+        )
+        opener = Opener(self._connection, scratch, reading.encoding, wanted)
+        for tag, table in zip("ab", (data, reading.labels_from), strict=True):
+            if table is not None:
+                self._sides.append(_Side(self._connection, opener.open(table), tag, opener.titles))
+
+        selected = [self._select(source, name) for source in sources for name in source.names]
+        for name in mentioned:
+            for side in self._sides:
+                if (column := side.find(name)) is not None:
+                    side.take(column, None)
+                    break
+        if reading.id is not None:
+            self._ids = [
+                f"CAST({self._take([side], reading.id, Kind.ID)} AS VARCHAR)"
+                for side in self._sides
+            ]
+        for side in self._sides:
+            side.choose_types(reading)
+        if self._ids:
+            self._check_ids()
+
+        columns = ", ".join(f"{sql} AS c{place}" for place, sql in enumerate(selected))
+        table = self._connection.sql(self._rows(columns or "1", bool(self._ids))).to_arrow_table()
+        if table.num_rows == 0:
+            raise InputError(
+                f"no row of {self.title} meets the condition"
+                if reading.where
+                else f"there are no rows in {self.title}"
+            )
+        # Each column is let go once converted, so that the whole table is never held twice.
+        remaining = table.columns[::-1]
+        del table
+        for source in sources:
+            for name in source.names:
+                source.values += values_of(remaining.pop(), source.kind, name)
+        origin = {
+            "files": self._sides[0].relation.files,
+            "labels_from": self._sides[-1].relation.files if self._ids else None,
+            "id": reading.id,
+            "where": reading.where,
+            "slice_expr": reading.slice_expr,
+        }
+        return {name: value for name, value in origin.items() if value}
+
+    def place(self, row: int) -> str:
+        """Where a loaded row, counted from 0, stands in the files."""
+        query = self._rows(", ".join(side.row for side in self._sides), True)
+        numbers = self._connection.sql(f"{query} LIMIT 1 OFFSET {row}").fetchall()[0]
+        return ", matched with ".join(
+            side.place(number) for side, number in zip(self._sides, numbers, strict=True)
+        )
+
+    def _parse(self, text: str) -> str:
+        """Refuses anything but one expression. The line break ends a trailing comment."""
+        try:
+            duckdb.SQLExpression(text)
+            single = len(self._connection.extract_statements(f"SELECT {text}")) == 1
+        except duckdb.Error as error:
+            raise input_error(error, f'the expression "{text}"') from None
+        if not single:
+            raise InputError(f'"{text}" is more than one expression')
+        return f"({text}\n)"
+
+    def _columns_in(self, expression: str) -> set[str]:
+        names: set[str] = set()
+        tree = self._connection.sql(
+            f"SELECT json_serialize_sql({literal('SELECT ' + expression)})"
+        ).fetchall()[0][0]
+        json.loads(tree, object_hook=lambda node: names.update(node.get("column_names", [])))
+        return names
+
+    def _select(self, source: Source, name: str) -> str:
+        if source.role == "slice" and name in self._expressions:
+            return self._expressions[name]
+        if source.role == "label":
+            return self._take(self._sides[-1:], name, source.kind)
+        return self._take(self._sides[:: -1 if source.role == "weight" else 1], name, source.kind)
+
+    @staticmethod
+    def _take(sides: list[_Side], name: str, kind: Kind) -> str:
+        for side in sides:
+            if (column := side.find(name)) is not None:
+                return side.take(column, kind)
+        names = [column for side in sides for column in side.relation.types]
+        raise no_such_column(name, names, " or ".join(side.relation.title for side in sides))
+
+    def _rows(self, columns: str, numbered: bool) -> str:
+        tables = self._sides[0].sql(numbered)
+        if self._ids:
+            tables += f" JOIN {self._sides[1].sql(numbered)} ON {self._ids[0]} = {self._ids[1]}"
+        order = f" ORDER BY {self._sides[0].row}" if numbered else ""
+        return f"SELECT {columns} FROM {tables} WHERE {self._where}{order}"
+
+    def _check_ids(self) -> None:
+        ids = [
+            f"(SELECT {key} AS id FROM {side.sql(False)})"
+            for key, side in zip(self._ids, self._sides, strict=True)
+        ]
+        titles = [side.relation.title for side in self._sides]
+        faults = []
+        for own, other in ((0, 1), (1, 0)):
+            for what, query in (
+                ("missing", f"SELECT id FROM {ids[own]} WHERE id IS NULL"),
+                (
+                    "repeated",
+                    f"SELECT id FROM {ids[own]} WHERE id IS NOT NULL GROUP BY id HAVING count(*) > 1",
+                ),
+                (
+                    "unmatched",
+                    f"SELECT id FROM {ids[own]} WHERE id IS NOT NULL EXCEPT FROM {ids[other]}",
+                ),
+            ):
+                count, examples = self._connection.sql(
+                    f"SELECT count(*), min(id, 3) FROM ({query})"
+                ).fetchall()[0]
+                if count:
+                    shown = f", such as {quoted(examples)}" if examples else ""
+                    faults.append(f"{titles[own]} has {counted(count, f'{what} id')}{shown}")
+        if faults:
+            raise InputError(
+                f'column "{self._reading.id}" does not match rows one to one: ' + "; ".join(faults)
+            )
+
+
+@contextmanager
+def queried(data: Any, request: Request, reading: Reading) -> Iterator[dict[str, Any]]:
+    """Loads the columns. An `InputError` about a row, raised meanwhile, gets its place in the files."""
+    with tempfile.TemporaryDirectory(prefix="bulkmetrics-") as scratch:
+        config: dict[str, Any] = {"temp_directory": scratch, "autoinstall_known_extensions": False}
+        if reading.threads:
+            config["threads"] = reading.threads
+        with duckdb.connect(config=config) as connection:
+            connection.execute(
+                "SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET arrow_large_buffer_size = true"
+            )
+            query = _Query(connection, request, reading)
+            try:
+                yield _loaded(query, data, Path(scratch))
+            except InputError as error:
+                if error.row is None:
+                    raise
+                raise InputError(
+                    f"{error.problem}, first in {query.place(error.row)}", error.advice
+                ) from None
+
+
+def _loaded(query: _Query, data: Any, scratch: Path) -> dict[str, Any]:
+    try:
+        return query.load(data, scratch)
+    except duckdb.OutOfMemoryException as error:
+        raise MemoryError(str(error)) from None
+    except (duckdb.Error, pa.ArrowInvalid, OSError) as error:
+        raise input_error(error, query.title) from None
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # How DuckDB passes on Ctrl-C.
+            raise error.__cause__ from None
+        raise

@@ -1,0 +1,55 @@
+"""The records that `Report.get` and `Report.comparison` return."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Estimate:
+    model: str
+    slice: dict[str, str | None]
+    metric: str
+    class_: str | None
+    average: str | None
+    value: float
+    low: float
+    high: float
+    std_error: float
+    interval: str | None
+    valid_resamples: int | None
+    note: str | None
+
+    @classmethod
+    def _of(cls, record: Mapping[str, Any]) -> Self:
+        values = {}
+        for field in dataclasses.fields(cls):
+            value = record.get(field.name.rstrip("_"))
+            values[field.name] = math.nan if value is None and field.type is float else value
+        return cls(**values)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(_Estimate):
+    """One number with its interval. What is undefined is NaN, and `note` says why."""
+
+    fold: str | None
+    rows: int
+    weight: float
+    unweighted: float
+    majority_baseline: float
+    resamples: NDArray[np.float64] | None = dataclasses.field(repr=False, compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(_Estimate):
+    """`model` less `baseline`. `p_adjusted` is by Holm's method, across slices and models."""
+
+    baseline: str
+    p_value: float
+    p_adjusted: float

@@ -1,0 +1,160 @@
+"""The column arguments of `evaluate`, brought into one shape whatever their spelling."""
+
+import numbers
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bulkmetrics._arrays import Kind, Values, column_names, values_of
+from bulkmetrics._errors import InputError, suggestion
+
+
+@dataclass
+class Source:
+    """Some columns for one purpose. Those given by name have no values until they are loaded."""
+
+    role: str
+    kind: Kind
+    names: list[str] = field(default_factory=list)
+    values: list[Values] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.names or self.values)
+
+    @property
+    def width(self) -> int:
+        return sum(part.width for part in self.values)
+
+
+@dataclass
+class Model:
+    name: str
+    scores: Source = field(default_factory=lambda: Source("score", Kind.NUMBER))
+    predictions: Source = field(default_factory=lambda: Source("prediction", Kind.LABEL))
+    threshold: float | None = None
+
+
+class Request:
+    """With `by_name`, strings name the columns of a table; without, they are data."""
+
+    def __init__(self, by_name: bool, arguments: Mapping[str, Any]) -> None:
+        self._by_name = by_name
+        if arguments["label"] is None:
+            raise InputError("there are no labels", "pass `label`")
+        if arguments["score"] is not None and arguments["class_scores"] is not None:
+            raise InputError(
+                "there are both binary and class scores", "pass `score` or `class_scores`"
+            )
+        self.has_class_scores = arguments["class_scores"] is not None
+        self.label = self._source("label", Kind.LABEL, arguments["label"])
+        self.weight = self._source("weight", Kind.NUMBER, arguments["weight"])
+        self.count = self._source("count", Kind.NUMBER, arguments["count"])
+        self.cluster = self._source("cluster", Kind.ID, arguments["cluster"])
+        self.group = self._source("group", Kind.ID, arguments["group"])
+        self.slices = self._slices(arguments["slices"])
+        self.models = self._models(arguments)
+        self._set_thresholds(arguments["threshold"])
+
+    def sources(self) -> Iterator[Source]:
+        yield from (self.label, self.weight, self.count, self.cluster, self.group, *self.slices)
+        for model in self.models:
+            yield from (model.scores, model.predictions)
+
+    def _names(self, given: Any) -> list[str] | None:
+        if isinstance(given, str):
+            return [given]
+        if not self._by_name or not isinstance(given, list | tuple) or not given:
+            return None
+        return list(given) if all(isinstance(name, str) for name in given) else None
+
+    def _source(self, role: str, kind: Kind, given: Any, name: str | None = None) -> Source:
+        if given is None:
+            return Source(role, kind)
+        names = self._names(given)
+        if names is None:
+            return Source(role, kind, values=values_of(given, kind, name))
+        if not self._by_name:
+            raise InputError(
+                f'"{names[0]}" is a column name, but there is no table', "pass it as `data`"
+            )
+        return Source(role, kind, names)
+
+    def _slices(self, given: Any) -> list[Source]:
+        if given is None:
+            return []
+        if (names := column_names(given)) is not None:
+            return [self._source("slice", Kind.SLICE, given[name], str(name)) for name in names]
+        several = isinstance(given, list | tuple) and all(map(self._is_column, given))
+        sources = []
+        for number, entry in enumerate(given if several else [given], 1):
+            if (
+                self._names(entry) is None
+                and isinstance(entry, tuple)
+                and all(map(self._is_column, entry))
+            ):
+                parts = [part for column in entry for part in values_of(column, Kind.SLICE)]
+                source = Source("slice", Kind.SLICE, values=parts)
+            else:
+                source = self._source("slice", Kind.SLICE, entry)
+            for place, part in enumerate(source.values):
+                name = f"slice {number}" if len(given if several else [0]) > 1 else "slice"
+                name += f".{place + 1}" if len(source.values) > 1 else ""
+                source.values[place] = Values(part.array, part.name or name, part.categories)
+            sources.append(source)
+        return sources
+
+    def _is_column(self, entry: Any) -> bool:
+        return self._by_name if isinstance(entry, str | bytes) else hasattr(entry, "__len__")
+
+    def _outputs(
+        self, role: str, kind: Kind, given: Any, one_model: bool
+    ) -> list[tuple[str, Source]]:
+        """Each model's name and columns. Several column names are several models unless `one_model`."""
+        if given is None:
+            return []
+        if isinstance(given, Mapping):
+            return [
+                (str(name), self._source(role, kind, columns)) for name, columns in given.items()
+            ]
+        names = self._names(given)
+        if names is None or one_model:
+            return [("", self._source(role, kind, given))]
+        return [(name, self._source(role, kind, name)) for name in names]
+
+    def _models(self, arguments: Mapping[str, Any]) -> list[Model]:
+        wide = len(self.label.names) > 1 or self.label.width > 1
+        given = arguments["class_scores" if self.has_class_scores else "score"]
+        scores = self._outputs("score", Kind.NUMBER, given, wide or self.has_class_scores)
+        predictions = self._outputs("prediction", Kind.LABEL, arguments["prediction"], wide)
+        models = [Model(name, scores=source) for name, source in scores]
+        by_name = {model.name: model for model in models}
+        for name, source in predictions:
+            model = by_name.get(name)
+            if len(scores) == len(predictions) == 1 and not isinstance(
+                arguments["prediction"], Mapping
+            ):
+                model = models[0]
+            if model is None:
+                models.append(Model(name, predictions=source))
+            else:
+                model.predictions = source
+        if not models:
+            raise InputError("there is no model", "pass `score`, `class_scores` or `prediction`")
+        return models
+
+    def _set_thresholds(self, given: Any) -> None:
+        scored = {model.name: model for model in self.models if model.scores}
+        if given is not None and not scored:
+            raise InputError("a threshold needs scores", "pass `score`, or leave out `threshold`")
+        for name, value in (
+            given if isinstance(given, Mapping) else dict.fromkeys(scored, given)
+        ).items():
+            if str(name) not in scored:
+                raise InputError(
+                    f'there is a threshold for "{name}" but no such model; {suggestion(str(name), scored)}'
+                )
+            if value is not None and not (
+                isinstance(value, numbers.Real) or hasattr(value, "__float__")
+            ):
+                raise InputError(f"the threshold {value!r} is not a number")
+            scored[str(name)].threshold = None if value is None else float(value)

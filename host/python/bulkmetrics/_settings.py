@@ -1,0 +1,97 @@
+"""Checking the options of `evaluate` that are not columns."""
+
+import enum
+import operator
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from bulkmetrics import _core
+from bulkmetrics._errors import InputError, suggestion
+
+_Choice = TypeVar("_Choice", bound=enum.Enum)
+_PLOT_POINTS = 512
+_BAND_POINTS = 101
+_LARGEST = 2**63 - 1
+_METRICS = _core.metric_names()
+
+
+def choice(kind: type[_Choice], option: str, value: Any) -> _Choice:
+    try:
+        return kind[value]
+    except (KeyError, TypeError):
+        takes = ", ".join(kind.__members__)
+        raise InputError(f'there is no {option} "{value}"', f"`{option}` takes {takes}") from None
+
+
+def whole(option: str, value: Any, most: int = _LARGEST) -> int:
+    if not hasattr(value, "__index__") and not (isinstance(value, float) and value.is_integer()):
+        raise InputError(f"{value!r} is not a whole number", f"check `{option}`")
+    number = int(value) if isinstance(value, float) else operator.index(value)
+    if not 0 <= number <= most:
+        raise InputError(f"{number} is negative or too large", f"check `{option}`")
+    return number
+
+
+def listed(given: Any) -> list[str]:
+    """Names from a list, or from one string with commas."""
+    if given is None:
+        return []
+    names = given.split(",") if isinstance(given, str) else given
+    return [str(name).strip() for name in names]
+
+
+def _check_spelling(metric: str) -> None:
+    stem = metric.partition("@")[0]
+    is_f_score = stem[:1] == "f" and stem[1:2].isdigit()
+    if (
+        metric not in ("all", "default")
+        and not is_f_score
+        and not any(stem == name.partition("@")[0] for name in _METRICS)
+    ):
+        raise InputError(f'there is no metric "{metric}"; {suggestion(metric, _METRICS)}')
+
+
+def _points(option: str, value: Any, usual: int) -> int:
+    if value is None or isinstance(value, bool):
+        return usual if value else 0
+    return _LARGEST if value == "all" and option == "curves" else whole(option, value)
+
+
+def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.Options]:
+    """The options as the report records them, and as the engine takes them."""
+    try:
+        confidence = float(arguments["confidence"])
+    except (TypeError, ValueError):
+        raise InputError(
+            "the confidence level is not a number", "write 95% as `confidence=0.95`"
+        ) from None
+    settings = {
+        "metrics": listed(arguments["metrics"]),
+        "average": listed(arguments["average"]) or list(_core.Average.__members__),
+        "resamples": whole("resamples", arguments["resamples"]),
+        "seed": whole("seed", arguments["seed"], 2**64 - 1),
+        "confidence": confidence,
+        **{option: arguments[option] for option in ("interval", "scheme", "missing")},
+        "logits": bool(arguments["logits"]),
+        "keep_resamples": bool(arguments["keep_resamples"]),
+    }
+    for metric in settings["metrics"]:
+        _check_spelling(metric)
+    figures = arguments["figures"]
+    if figures is None:
+        figures = not settings["metrics"] and settings["resamples"] > 0
+    options = _core.Options(
+        metrics=settings["metrics"],
+        averages=[choice(_core.Average, "average", name) for name in settings["average"]],
+        resamples=settings["resamples"],
+        seed=settings["seed"],
+        confidence=confidence,
+        interval=choice(_core.Interval, "interval", settings["interval"]),
+        scheme=choice(_core.Scheme, "scheme", settings["scheme"]),
+        keep_resamples=settings["keep_resamples"],
+        bands=_points("bands", arguments["bands"], _BAND_POINTS),
+        missing=choice(_core.Missing, "missing", settings["missing"]),
+        curves=_points("curves", arguments["curves"], _PLOT_POINTS),
+        figures=bool(figures),
+    )
+    return settings, options

@@ -1,0 +1,100 @@
+"""Filling a request's named columns from a table in memory or from files."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from bulkmetrics._arrays import column_names, values_of
+from bulkmetrics._errors import InputError, quoted, suggestion
+from bulkmetrics._request import Request
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options of `evaluate` that say how rows are read."""
+
+    where: str | None
+    slice_expr: dict[str, str]
+    labels_from: Any
+    id: str | None
+    encoding: str
+    decimal: str | None
+    threads: int
+    declared_labels: list[str]  # These are labels even if they look like a missing value.
+
+    @property
+    def needs_sql(self) -> bool:
+        return bool(self.where or self.slice_expr or self.labels_from is not None or self.id)
+
+
+def paths_of(data: Any) -> list[str] | None:
+    """The paths that `data` stands for, or None if it is a table."""
+    parts = data if isinstance(data, list | tuple) and data else [data]
+    return (
+        list(map(os.fspath, parts))
+        if all(isinstance(part, str | os.PathLike) for part in parts)
+        else None
+    )
+
+
+def folded(name: object) -> str:
+    return " ".join(str(name).split()).casefold()
+
+
+def find_column(name: str, names: Iterable[Any], table: str) -> Any | None:
+    """The column of that name or, failing that, the one that differs only in case or spaces."""
+    names = list(names)
+    matches = [other for other in names if str(other) == name]
+    matches = matches or [other for other in names if folded(other) == folded(name)]
+    if len(matches) > 1:
+        raise InputError(f'"{name}" could be any of the columns {quoted(matches)} in {table}')
+    return matches[0] if matches else None
+
+
+def no_such_column(name: str, names: Iterable[Any], table: str) -> InputError:
+    return InputError(
+        f'there is no column "{name}" in {table}; {suggestion(name, map(str, names))}'
+    )
+
+
+def as_table(data: Any) -> Any:
+    """Something whose columns can be taken by name."""
+    if hasattr(data, "to_arrow_table"):  # A DuckDB relation.
+        return data.to_arrow_table()
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):  # A lazy polars frame.
+        return data.collect()
+    if column_names(data) is not None:
+        return data
+    if hasattr(data, "__arrow_c_stream__"):
+        import pyarrow as pa
+
+        return pa.table(data)
+    raise InputError(
+        f"a {type(data).__name__} is neither a table nor a path",
+        "pass arrays as `label` and `score`",
+    )
+
+
+@contextmanager
+def loaded(data: Any, request: Request, reading: Reading) -> Iterator[dict[str, Any]]:
+    """Loads the columns, and gives what the report should record about where they came from."""
+    if data is None and reading.needs_sql:
+        raise InputError("SQL and joins need a table", "pass it as `data`")
+    if data is not None and (reading.needs_sql or paths_of(data) is not None):
+        from bulkmetrics._query import queried
+
+        with queried(data, request, reading) as origin:
+            yield origin
+        return
+    if data is not None:
+        table = as_table(data)
+        names = column_names(table) or []
+        for source in request.sources():
+            for name in source.names:
+                key = find_column(name, names, "the table")
+                if key is None:
+                    raise no_such_column(name, names, "the table")
+                source.values += values_of(table[key], source.kind, name)
+    yield {}

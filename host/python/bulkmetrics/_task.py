@@ -1,0 +1,82 @@
+"""Telling the task from the arguments, and asking where they leave it open."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bulkmetrics._arrays import Values, label_text
+from bulkmetrics._errors import InputError
+from bulkmetrics._request import Request
+
+_REGRESSION_METRICS = {"mae", "mse", "rmse", "r2"}
+_FLAGS = {"true": "1", "false": "0", "yes": "yes", "no": "no"}
+
+
+def infer_task(
+    request: Request, has_positive: bool, has_classes: bool, metrics: Sequence[str]
+) -> str:
+    if request.label.width > 1:
+        return "multilabel"
+    if request.has_class_scores:
+        return "multiclass"
+    if has_positive or any(model.scores for model in request.models):
+        return "binary"
+    if has_classes:
+        return "multiclass"
+    named = set(metrics) - {"all", "default"}
+    if named & _REGRESSION_METRICS:
+        return "regression"
+
+    labels = request.label.values
+    columns = labels + [part for model in request.models for part in model.predictions.values]
+    if named or any(part.categories is not None for part in columns):
+        return "binary" if _are_two(columns) else "multiclass"
+    if not _are_whole(labels) or not (_are_whole(columns) or _are_two(labels)):
+        return "regression"
+    if not _are_whole(columns):
+        raise InputError(
+            "the labels have two values but the predictions are fractions",
+            "pass probabilities as `score`, or say `task=regression`",
+        )
+    if _are_two(columns):
+        return "binary"
+    raise InputError(
+        "whole numbers can be classes or quantities", "say `task=multiclass` or `task=regression`"
+    )
+
+
+def _present(part: Values) -> Any:
+    """The values that are not missing, on the host."""
+    array = part.array
+    if not isinstance(array, np.ndarray):
+        if array.__dlpack_device__()[0] != 1 or "bfloat16" in str(getattr(array, "dtype", "")):
+            raise InputError(
+                "the task cannot be told from these tensors", "say which it is with `task`"
+            )
+        array = np.from_dlpack(array)
+    if part.categories is not None:
+        return array[array >= 0]
+    return array[~np.isnan(array)] if array.dtype.kind == "f" else array
+
+
+def _are_whole(columns: list[Values]) -> bool:
+    arrays = map(_present, columns)
+    return all(
+        array.dtype.kind != "f" or np.array_equal(array, np.floor(array)) for array in arrays
+    )
+
+
+def _are_two(columns: list[Values]) -> bool:
+    """Whether there are at most two distinct values in all."""
+    seen = set()
+    for part in columns:
+        array = _present(part)
+        for _ in range(3 if part.categories is None else 8):  # Text has more spellings of each.
+            if array.size == 0:
+                break
+            value = array.flat[0]
+            text = label_text(value) if part.categories is None else part.categories[value]
+            seen.add(_FLAGS.get(text.strip().lower(), text))
+            array = array[array != value]
+    return len(seen) <= 2

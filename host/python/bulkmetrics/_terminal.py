@@ -1,0 +1,46 @@
+"""The report as plain text for one screen."""
+
+from rich.cells import cell_len, set_cell_size
+
+from bulkmetrics import _summary
+from bulkmetrics._summary import Document, Room, Table
+
+_ROOM = Room(classes=8, slices=5, matrices=1)
+_WIDEST_CELL = 40
+
+
+def printable(text: str) -> str:
+    """Shows control characters as escapes, so that no data can move the cursor or fake a line."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    )
+
+
+def summary(document: Document) -> str:
+    blocks = [printable(_summary.headline(document))]
+    blocks += map(_render, _summary.tables(document, _ROOM))
+    return "\n\n".join([*blocks, printable(_summary.backend_line(document))])
+
+
+def warnings(document: Document) -> list[str]:
+    return [f"warning: {printable(warning['message'])}" for warning in document["warnings"]]
+
+
+def _fit(text: str) -> str:
+    text = printable(text)
+    return text if cell_len(text) <= _WIDEST_CELL else set_cell_size(text, _WIDEST_CELL - 3) + "..."
+
+
+def _render(table: Table) -> str:
+    rows = [list(map(_fit, row)) for row in [table.header, *table.rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = [printable(table.title)] if table.title else []
+    for row in rows:
+        cells = []
+        for place, (text, width) in enumerate(zip(row, widths, strict=True)):
+            padding = " " * (width - cell_len(text))
+            cells.append(text + padding if place in table.text_columns else padding + text)
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines + [f"  {printable(note)}" for note in table.notes])
