@@ -69,7 +69,8 @@ class Backend {
 
   // Ranking (stages/rank.hpp, place.hpp, sweep.hpp and curve.hpp).
   virtual Ranking rank(const RankRequest& request) = 0;
-  /// A ranking of unweighted class scores for the point estimate alone, without a full sort.
+  /// A ranking of unweighted class scores for the point estimate alone, without a full sort. It
+  /// takes fewer than `kPlacedRows` rows.
   virtual Ranking place(const RankRequest& request) = 0;
   virtual RocSweep sweep(const Ranking& ranking, const SweepRequest& request) = 0;
   virtual Curves curves(const Ranking& ranking, i64 most_points) = 0;

@@ -104,6 +104,9 @@ struct Resampling {
   std::vector<i64> strata;
 };
 
+/// Placing numbers its guides, four to a row, in 32 bits.
+constexpr i64 kPlacedRows = i64{1} << 29;
+
 struct RankRequest {
   Items items;
   Survey survey;  // Of the scores.

@@ -157,6 +157,8 @@ class Writer {
     write_place(curve, out);
     put(out, "class", curve.label);
     put(out, "threshold", array(curve.threshold));
+    put(out, "tp", array(curve.tp));
+    put(out, "fp", array(curve.fp));
     put(out, "fpr", array(curve.fpr));
     put(out, "tpr", array(curve.tpr));
     put(out, "precision", array(curve.precision));

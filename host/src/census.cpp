@@ -72,13 +72,22 @@ void Census::weigh(Design& design) {
 }
 
 void Census::count_clusters(const Design& design) {
-  const Codes& clusters = *design.data.clusters;
-  clusters_.assign(design.slicing.size, 0);
-  if (design.slicing.size == 1) {
-    clusters_[0] = static_cast<double>(clusters.size);
-  } else if (const auto pairs =
-                 cross(design.data.backend(), design.slicing.of_row.data(), clusters, kMostCodes)) {
-    for (const i32 slice : pairs->first) ++clusters_[slice];
+  const Data& data = design.data;
+  const bool by_class = data.task == Task::Binary || data.task == Task::Multiclass;
+  Cells cells = by_class ? design.cells(data.labels, width_) : design.cells();
+  std::vector<double> of_cell(cells.size());
+  cells.inner = view_of(data.clusters->of_row.data(), data.rows);
+  cells.inner_cells = data.clusters->size;
+  const Array<i64> numbers = data.backend().cell_numbers(cells);
+  const View view = view_of(numbers.data(), data.rows);
+  const auto occupied = data.backend().distinct(view, data.backend().survey(view), data.rows);
+  for (const u64 ordinal : occupied.value_or(std::vector<u64>()))
+    ++of_cell[(ordinal - kernels::kWideZero) / cells.inner_cells];
+
+  clusters_.assign(design.slicing.size, kInfinity);
+  for (std::size_t cell = 0; cell < of_cell.size(); ++cell) {
+    double& fewest = clusters_[cell / cells.outer_cells];
+    if (of_cell[cell] > 0) fewest = std::min(fewest, of_cell[cell]);
   }
 }
 

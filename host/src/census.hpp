@@ -32,7 +32,8 @@ class Census {
 
   /// Effective rows of the smallest class that occurs; for regression, of the slice.
   double smallest_class(i64 slice) const;
-  /// The slice's clusters; infinitely many without them, or without intervals.
+  /// The clusters that hold the class that is in the fewest; infinitely many without clusters, or
+  /// without intervals.
   double clusters(i64 slice) const { return clusters_.empty() ? kInfinity : clusters_[slice]; }
   /// The smaller of those two.
   double evidence(i64 slice) const;

@@ -22,7 +22,8 @@ std::optional<std::string> label_of(const Data& data, i64 column) {
   return data.classes[column];
 }
 
-Curve curve_of(std::span<const kernels::CurvePoint> points, double negative_weight) {
+Curve curve_of(std::span<const kernels::CurvePoint> points, const Design& design) {
+  const std::array<double, 2> weights = design.class_weights().value_or(std::array{1.0, 1.0});
   Curve curve;
   const auto total = points.back().at_least;
   kernels::ClassSums<double> last;
@@ -31,9 +32,12 @@ Curve curve_of(std::span<const kernels::CurvePoint> points, double negative_weig
     if (std::isnan(threshold) || (at.positives <= last.positives && at.negatives <= last.negatives))
       continue;
     curve.threshold.push_back(threshold);
+    curve.tp.push_back(design.unscale(at.positives * weights[1]));
+    curve.fp.push_back(design.unscale(at.negatives * weights[0]));
     curve.fpr.push_back(at.negatives / total.negatives);
     curve.tpr.push_back(at.positives / total.positives);
-    curve.precision.push_back(kernels::precision_of(at.positives, at.negatives, negative_weight));
+    curve.precision.push_back(
+        kernels::precision_of(at.positives, at.negatives, negative_weight(design)));
     last = at;
   }
   return curve;
@@ -92,8 +96,7 @@ void add_curves(const SlicingJob& job, i32 model, i64 most_points, Report& repor
   const kernels::CurvePoint* points = curves.points.data();
   for (i64 segment = 0; segment < request.items.segments(); ++segment) {
     Curve& curve = report.curves.emplace_back(
-        curve_of({points + curves.offsets[segment], points + curves.offsets[segment + 1]},
-                 negative_weight(design)));
+        curve_of({points + curves.offsets[segment], points + curves.offsets[segment + 1]}, design));
     curve.model = model;
     curve.slice = static_cast<i32>(job.first_slice + segment / data.columns());
     curve.label = label_of(data, segment % data.columns());

@@ -154,8 +154,8 @@ void warn_about_sizes(const SlicingJob& job, Report& report) {
     warn_about_classes(job, has_intervals, report.warnings);
     if (census.clusters(0) >= kReliableClusters) return;
     report.warnings.push_back(
-        {"few_clusters",
-         cat("only ", counted(static_cast<i64>(census.clusters(0)), "cluster"), kTooNarrow)});
+        {"few_clusters", cat("only ", counted(static_cast<i64>(census.clusters(0)), "cluster"),
+                             job.census.classes() > 1 ? " for a class" : "", kTooNarrow)});
     return;
   }
   i64 small = 0;

@@ -218,13 +218,16 @@ struct AnyDraws {
 template <class Sum, class Draws>
 BM_INLINE void draw_amounts(const Units& units, i64 entry, i64 origin, const Draws& draws,
                             Sum* amounts) {
-  alignas(Draws::kLanes >= 16 ? 64 : 4) i32 counts[Draws::kLanes];
-  const auto base = static_cast<Sum>(draws(units.run(entry, origin), counts));
+  const UnitRun run = units.run(entry, origin);
   if constexpr (std::is_floating_point_v<Sum>) {
+    alignas(Draws::kLanes >= 16 ? 64 : 4) i32 counts[Draws::kLanes];
+    const auto base = static_cast<Sum>(draws(run, counts));
     const double weight = units.weight != nullptr ? units.weight[entry] : 1.0;
     BM_FOR_LANES(lane, Draws::kLanes) amounts[lane] = (base + counts[lane]) * weight;
   } else {
-    BM_FOR_LANES(lane, Draws::kLanes) amounts[lane] = base + static_cast<Sum>(counts[lane]);
+    const auto base = static_cast<Sum>(draws(run, reinterpret_cast<i32*>(amounts)));
+    if (Draws::kLanes > 1 && base == 0) return;
+    BM_FOR_LANES(lane, Draws::kLanes) amounts[lane] += base;
   }
 }
 

@@ -38,6 +38,9 @@ struct Survey {
   double max() const { return number_of(extent.high, type); }
   bool has_nan() const { return std::isnan(min()) || std::isnan(max()); }
 
+  /// Low bits that are 0 in every value's distance from zero.
+  int unused_bits() const { return extent.bits == 0 ? 0 : std::countr_zero(extent.bits); }
+
   bool is_zeros_and_ones() const {
     const bool all_zero = extent.bits == 0;
     const u64 nearest = ordinal_of_zero(type) + extent.gap + 1;
@@ -57,13 +60,11 @@ class Coder {
   explicit Coder(const Survey& survey)
       : zero_(ordinal_of_zero(survey.type)),
         nearest_(survey.extent.gap + 1),
-        shift_(survey.extent.bits == 0 ? 0 : std::countr_zero(survey.extent.bits)),
+        shift_(survey.unused_bits()),
         top_(squeeze(survey.extent.high)),
         last_(top_ - squeeze(survey.extent.low)),
         all_negative_(survey.extent.high < zero_) {}
 
-  /// The code of the smallest value.
-  BM_INLINE u64 last() const { return last_; }
   int bits() const { return bits_for(last_); }
 
   template <class Ordinal>

@@ -154,6 +154,9 @@ struct DenseReader {
 
   BM_INLINE double number(i64 index) const { return static_cast<double>(data[index]); }
   BM_INLINE Ordinal ordinal(i64 index) const { return ordinal_of(data[index]); }
+  BM_INLINE Ordinal ordinal(i64 row, i64 column, i64 columns) const {
+    return ordinal(row * columns + column);
+  }
 };
 
 /// Reads any view by flat index, row by row.
@@ -164,6 +167,9 @@ struct StridedReader {
   BM_INLINE double number(i64 index) const {
     return view.columns == 1 ? view.number(index)
                              : view.number(index / view.columns, index % view.columns);
+  }
+  BM_INLINE u64 ordinal(i64 row, i64 column, i64 /*columns*/) const {
+    return view.ordinal(row, column);
   }
   BM_INLINE u64 ordinal(i64 index) const {
     return view.columns == 1 ? view.ordinal(index)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 #include <numeric>
 #include <vector>
 
@@ -85,10 +85,25 @@ class CpuExecutor {
       const Range range{rows * part / parts, rows * (part + 1) / parts};
       run_vectorised(isa_, [=] {
         const F local = f;
-        for (i64 row = range.begin; row < range.end; ++row) {
-          for (i64 column = 0; column < columns; ++column) {
-            const Increment increment = local(row, column);
-            own[increment.bin] += increment.amount;
+        // Bins are found a batch ahead of being counted. A store whose address is still being
+        // worked out would hold up the loads after it.
+        std::array<Increment, kBatch> batch;
+        const auto count = [&](i64 size, const auto& increment_at) {
+          for (i64 first = 0; first < size; first += kBatch) {
+            const i64 used = lesser(kBatch, size - first);
+            for (i64 index = 0; index < used; ++index) batch[index] = increment_at(first + index);
+            for (i64 index = 0; index < used; ++index) own[batch[index].bin] += batch[index].amount;
+          }
+        };
+        if (columns == 1)
+          return count(range.size(), [&](i64 row) { return local(range.begin + row, 0); });
+        // A strip of columns at a time, so that their bins stay in the cache.
+        for (i64 top = range.begin; top < range.end; top += kStripRows) {
+          for (i64 left = 0; left < columns; left += kBatch) {
+            for (i64 row = top; row < lesser(top + kStripRows, range.end); ++row) {
+              count(lesser(kBatch, columns - left),
+                    [&](i64 column) { return local(row, left + column); });
+            }
           }
         }
       });
@@ -177,6 +192,8 @@ class CpuExecutor {
 
  private:
   static constexpr i64 kGrain = i64{1} << 15;  // Rows that are worth a task.
+  static constexpr i64 kBatch = 128;
+  static constexpr i64 kStripRows = 1024;
   static constexpr i64 kKeptBytes = i64{1} << 30;
 
   template <class Use>

@@ -10,24 +10,37 @@
 
 namespace bulkmetrics::kernels {
 
-/// Whether a table with a slot for every code is cheaper than sorting or searching.
-inline bool suits_a_table(const Coder& coder, i64 size) {
-  return coder.last() < static_cast<u64>(clamped<i64>(2 * size, 256, i64{1} << 24));
-}
+/// A table with a slot for every ordinal that an array could hold.
+struct Slots {
+  u64 low;
+  int shift;
+  u64 last;
+
+  explicit Slots(const Survey& survey)
+      : low(survey.extent.low),
+        shift(survey.unused_bits()),
+        last((survey.extent.high - low) >> shift) {}
+
+  /// Whether it is cheaper than sorting or searching.
+  bool suits(i64 size) const {
+    return last < static_cast<u64>(clamped<i64>(2 * size, 256, i64{1} << 24));
+  }
+
+  BM_INLINE i64 operator()(u64 ordinal) const { return static_cast<i64>((ordinal - low) >> shift); }
+};
 
 template <class Exec, class Reader>
-std::vector<u64> distinct_by_table(Exec& exec, Reader reader, i64 size, Coder coder) {
-  const std::vector<i64> seen =
-      exec.histogram(size, 1, static_cast<i64>(coder.last()) + 1,
-                     [=] BM_LAMBDA(i64 index, i64 /*column*/) {
-                       return Increment{static_cast<i64>(coder.encode(reader.ordinal(index))), 1};
-                     })
-          .to_host();
-  std::vector<u64> codes;
-  for (u64 code = 0; code < seen.size(); ++code) {
-    if (seen[code] != 0) codes.push_back(code);
+std::vector<u64> distinct_by_table(Exec& exec, Reader reader, i64 size, Slots slots) {
+  const std::vector<i64> seen = exec.histogram(size, 1, static_cast<i64>(slots.last) + 1,
+                                               [=] BM_LAMBDA(i64 index, i64 /*column*/) {
+                                                 return Increment{slots(reader.ordinal(index)), 1};
+                                               })
+                                    .to_host();
+  std::vector<u64> ordinals;
+  for (u64 slot = 0; slot < seen.size(); ++slot) {
+    if (seen[slot] != 0) ordinals.push_back(slots.low + (slot << slots.shift));
   }
-  return codes;
+  return ordinals;
 }
 
 template <class Exec>
@@ -49,42 +62,38 @@ std::optional<std::vector<u64>> distinct_by_sort(Exec& exec, View view, Coder co
   exec.for_each(view.size(), [=] BM_LAMBDA(i64 index) {
     if (before[index + 1] != before[index]) target[before[index]] = codes[index];
   });
-  return unique.to_host();
+  std::vector<u64> ordinals = unique.to_host();
+  std::reverse(ordinals.begin(), ordinals.end());
+  for (u64& value : ordinals) value = coder.decode(value);
+  return ordinals;
 }
 
 template <class Exec>
 std::optional<std::vector<u64>> distinct(Exec& exec, const View& view, const Survey& survey,
                                          i64 limit) {
-  const Coder coder(survey);
-  std::optional<std::vector<u64>> values;
-  if (suits_a_table(coder, view.size())) {
-    values = with_reader(
-        view, [&](auto reader) { return distinct_by_table(exec, reader, view.size(), coder); });
-  } else {
-    values = distinct_by_sort(exec, view, coder, limit);
-  }
-  if (!values || std::ssize(*values) > limit) return std::nullopt;
-  std::reverse(values->begin(), values->end());
-  for (u64& value : *values) value = coder.decode(value);
-  return values;
+  const Slots slots(survey);
+  if (!slots.suits(view.size())) return distinct_by_sort(exec, view, Coder(survey), limit);
+  std::vector<u64> ordinals = with_reader(
+      view, [&](auto reader) { return distinct_by_table(exec, reader, view.size(), slots); });
+  if (std::ssize(ordinals) > limit) return std::nullopt;
+  return ordinals;
 }
 
 template <class Exec, class Reader>
-Array<i32> encode_by_table(Exec& exec, Reader reader, i64 size, Coder coder, const i32* table) {
-  return tabulate<i32>(
-      exec, size, [=] BM_LAMBDA(i64 index) { return table[coder.encode(reader.ordinal(index))]; });
+Array<i32> encode_by_table(Exec& exec, Reader reader, i64 size, Slots slots, const i32* table) {
+  return tabulate<i32>(exec, size,
+                       [=] BM_LAMBDA(i64 index) { return table[slots(reader.ordinal(index))]; });
 }
 
 template <class Exec>
 Array<i32> encode(Exec& exec, const View& view, const Survey& survey,
                   const std::vector<u64>& ordinals, const std::vector<i32>& codes) {
-  const Coder coder(survey);
-  if (suits_a_table(coder, view.size())) {
-    std::vector<i32> slots(coder.last() + 1);
-    for (std::size_t i = 0; i < ordinals.size(); ++i) slots[coder.encode(ordinals[i])] = codes[i];
-    const Array<i32> table(exec.memory(), slots);
+  if (const Slots slots(survey); slots.suits(view.size())) {
+    std::vector<i32> by_slot(slots.last + 1);
+    for (std::size_t i = 0; i < ordinals.size(); ++i) by_slot[slots(ordinals[i])] = codes[i];
+    const Array<i32> table(exec.memory(), by_slot);
     return with_reader(view, [&](auto reader) {
-      return encode_by_table(exec, reader, view.size(), coder, table.data());
+      return encode_by_table(exec, reader, view.size(), slots, table.data());
     });
   }
   const Array<u64> uploaded_ordinals(exec.memory(), ordinals);

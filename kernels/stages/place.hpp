@@ -14,18 +14,26 @@ namespace bulkmetrics::kernels {
 constexpr i64 kEntriesPerPositive = 3;
 constexpr i64 kGuidesPerPositive = 4;
 
-/// One segment's positives, and an index that takes a code close to its place among them.
+constexpr u64 kSentinel = ~u64{0};
+
+/// Where one segment's codes and guides lie. A guide takes a code close to its place among the
+/// positives, and the last one leads past them all.
 struct PlacedSegment {
-  Range positives;
   u64 first_code;
-  u64 last_code;
-  int shift;  // A code's guide is (code - first_code) >> shift.
+  u32 first_guide;
+  u32 last_guide;  // Counted from the first.
+  u32 sentinel;
+  int shift;
+
+  BM_INLINE u64 guide_of(u64 code) const {
+    return lesser<u64>((greater(code, first_code) - first_code) >> shift, last_guide);
+  }
 };
 
 struct Places {
   const PlacedSegment* segments;
-  const u64* codes;   // Of the positives, sorted within each segment.
-  const i64* guides;  // The first positive at or past each guide.
+  const u64* codes;   // Of each segment's sorted positives, then a sentinel that no code is above.
+  const u32* guides;  // The first code at or past each guide.
 
   BM_INLINE static i64 first_entry(i64 positive, i64 segment) {
     return kEntriesPerPositive * positive + segment;
@@ -33,27 +41,22 @@ struct Places {
 
   BM_INLINE i64 entry_of(i64 segment, u64 code) const {
     const PlacedSegment& own = segments[segment];
-    if (own.positives.size() == 0 || code > own.last_code) {
-      return first_entry(own.positives.end, segment);
+    i64 place = guides[own.first_guide + own.guide_of(code)];
+    // Most guides span a positive or none, so one step without a branch is nearly always enough.
+    place += codes[place] < code ? 1 : 0;
+    if (codes[place] < code) {
+      i64 stride = 1;
+      for (; codes[lesser<i64>(place + stride, own.sentinel)] < code; stride *= 2) place += stride;
+      place = partition_index(place + 1, lesser<i64>(place + stride, own.sentinel),
+                              [&](i64 other) { return codes[other] < code; });
     }
-    const u64 guide = (greater(code, own.first_code) - own.first_code) >> own.shift;
-    i64 place = guides[kGuidesPerPositive * own.positives.begin + guide];
-    // Most guides span a positive or none. Galloping bounds the cost where they crowd.
-    i64 stride = 1;
-    while (codes[lesser(place + stride - 1, own.positives.end - 1)] < code) {
-      place += stride;
-      stride *= 2;
-    }
-    place = partition_index(place, lesser(place + stride - 1, own.positives.end - 1),
-                            [&](i64 positive) { return codes[positive] < code; });
-    return first_entry(place, segment) + (codes[place] == code ? 2 : 0);
+    return first_entry(place - segment, segment) + (codes[place] == code ? 2 : 0);
   }
 };
 
 /// The codes of each row's own class score, by segment and falling score.
 struct SortedPositives {
   Array<u64> codes;
-  Array<i64> rows;
   std::vector<i64> offsets;
 };
 
@@ -63,15 +66,19 @@ SortedPositives sort_positives(Exec& exec, Items items, Coder coder) {
   const int code_bits = coder.bits();
   const int key_bits = bits_for(items.segments() - 1) + code_bits;
   SortedPositives sorted;
-  sorted.rows = indices_of(
+  const Array<i64> order = indices_of(
       exec, sort_indices(exec, rows, key_bits, [=] BM_LAMBDA(i64 row, int skipped) {
         const Item item = items.own(row);
         const WideKey key = WideKey(item.segment) << code_bits | coder.encode(item.ordinal);
         return static_cast<u64>(key >> skipped);
       }));
-  const i64* row = sorted.rows.data();
-  sorted.codes = tabulate<u64>(
-      exec, rows, [=] BM_LAMBDA(i64 place) { return coder.encode(items.own(row[place]).ordinal); });
+  const i64* row = order.data();
+  sorted.codes = filled(exec, rows + items.segments(), kSentinel);
+  u64* codes = sorted.codes.data();
+  exec.for_each(rows, [=] BM_LAMBDA(i64 place) {
+    const Item item = items.own(row[place]);
+    codes[place + item.segment] = coder.encode(item.ordinal);
+  });
   sorted.offsets = segment_offsets(exec, rows, items.segments(), [=] BM_LAMBDA(i64 place) {
     return items.own(row[place]).segment;
   });
@@ -84,12 +91,14 @@ Array<PlacedSegment> describe_segments(Exec& exec, const SortedPositives& sorted
   const i64* offset = offsets.data();
   const u64* codes = sorted.codes.data();
   return tabulate<PlacedSegment>(exec, offsets.size() - 1, [=] BM_LAMBDA(i64 segment) {
-    PlacedSegment own{{offset[segment], offset[segment + 1]}, 0, 0, 0};
-    if (own.positives.size() == 0) return own;
-    own.first_code = codes[own.positives.begin];
-    own.last_code = codes[own.positives.end - 1];
-    const auto guides = static_cast<u64>(kGuidesPerPositive * own.positives.size());
-    while ((own.last_code - own.first_code) >> own.shift >= guides) ++own.shift;
+    const i64 first = offset[segment] + segment;
+    const i64 sentinel = offset[segment + 1] + segment;
+    PlacedSegment own{
+        codes[first], static_cast<u32>(kGuidesPerPositive * offset[segment] + segment),
+        static_cast<u32>(kGuidesPerPositive * (sentinel - first)), static_cast<u32>(sentinel), 0};
+    while (sentinel > first &&
+           (codes[sentinel - 1] - own.first_code) >> own.shift >= own.last_guide)
+      ++own.shift;
     return own;
   });
 }
@@ -104,7 +113,7 @@ struct PlaceItems {
 
   BM_INLINE Increment operator()(i64 row, i64 column) const {
     const i64 segment = items.first_segment(row) + (items.layout == Layout::Pooled ? 0 : column);
-    const u64 code = coder.encode(reader.ordinal(row * items.scores.columns + column));
+    const u64 code = coder.encode(reader.ordinal(row, column, items.scores.columns));
     // A positive finds itself as a tie, and goes one entry before its tied negatives.
     const i64 entry = places.entry_of(segment, code) - (items.label[row] == column ? 1 : 0);
     return {entry, count != nullptr ? count[row] : 1};
@@ -120,15 +129,16 @@ Ranking place(Exec& exec, const RankRequest& request) {
   const Array<PlacedSegment> placed = describe_segments(exec, sorted);
   const PlacedSegment* segments = placed.data();
   const u64* codes = sorted.codes.data();
-  const i64* row = sorted.rows.data();
 
-  const Array<i64> guides =
-      tabulate<i64>(exec, kGuidesPerPositive * items.scores.rows, [=] BM_LAMBDA(i64 slot) {
-        const PlacedSegment own = segments[items.own(row[slot / kGuidesPerPositive]).segment];
-        const auto guide = static_cast<u64>(slot - kGuidesPerPositive * own.positives.begin);
-        return partition_index(own.positives.begin, own.positives.end, [&](i64 positive) {
-          return (codes[positive] - own.first_code) >> own.shift < guide;
-        });
+  const Array<u32> guides = tabulate<u32>(
+      exec, kGuidesPerPositive * items.scores.rows + segment_count, [=] BM_LAMBDA(i64 slot) {
+        const PlacedSegment own = segments[partition_index(0, segment_count, [&](i64 other) {
+          return segments[other].first_guide + segments[other].last_guide < slot;
+        })];
+        const auto guide = static_cast<u64>(slot - own.first_guide);
+        return static_cast<u32>(
+            partition_index(own.sentinel - own.last_guide / kGuidesPerPositive, own.sentinel,
+                            [&](i64 place) { return own.guide_of(codes[place]) < guide; }));
       });
 
   Ranking ranking;
@@ -147,7 +157,7 @@ Ranking place(Exec& exec, const RankRequest& request) {
   // Equal positives were all counted at the first of them, so the rest are empty and harmless.
   entries.marks = exec.pack_marks(entries.offsets.back(), [=] BM_LAMBDA(i64 entry) {
     const i64 segment = partition_index(0, segment_count, [&](i64 other) {
-      return Places::first_entry(segments[other].positives.end, other + 1) <= entry;
+      return Places::first_entry(segments[other].sentinel - other, other + 1) <= entry;
     });
     const bool positive = (entry - segment) % kEntriesPerPositive == 1;
     return Mark{positive, !positive};

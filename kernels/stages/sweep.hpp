@@ -48,6 +48,7 @@ struct BandTiles {
   double* bands;  // [segment][point][lane], from this run's first lane.
   i64 all_lanes;
 
+  template <int kLanes>
   struct Read {
     static constexpr bool kEveryGroup = true;
     double* target;
@@ -55,6 +56,8 @@ struct BandTiles {
     i64 points;
     double negative_weight;
     i64 used;
+    // Short of these totals a lane reaches no new point, which spares most steps the divisions.
+    LaneSums<double, kLanes> next{};
 
     /// How far along the grid `part` of `whole` lies, snapped to a point that is within rounding.
     BM_INLINE double along(double part, double whole) const {
@@ -62,8 +65,17 @@ struct BandTiles {
       return std::abs(exact - std::rint(exact)) < 1e-11 ? std::rint(exact) : exact;
     }
 
-    BM_INLINE void operator()(int lane, i64 /*entry*/, const Step& step) const {
+    BM_INLINE void operator()(int lane, i64 /*entry*/, const Step& step) {
+      if (step.tp() < next.positives[lane] && step.fp() < next.negatives[lane]) return;
       if (lane >= used || step.total.positives <= 0) return;
+      const auto short_of = [&](double point, double whole) {
+        return (point - 1e-6) * whole / static_cast<double>(points - 1);
+      };
+      const double recall_point =
+          step.tp() > 0 ? std::floor(along(step.tp(), step.total.positives)) + 1 : 0;
+      next.positives[lane] = short_of(recall_point, step.total.positives);
+      next.negatives[lane] =
+          short_of(std::ceil(along(step.fp(), step.total.negatives)), step.total.negatives);
       if (step.group.negatives > 0) read_roc(target + lane, step);
       if (step.group.positives > 0) read_precision(target + points * all_lanes + lane, step);
     }
@@ -93,8 +105,8 @@ struct BandTiles {
 
   template <class Draws>
   BM_INLINE void operator()(const Tile& tile, i64 first_lane, const Draws& draws) const {
-    Read read{bands + tile.segment * 2 * points * all_lanes + first_lane, all_lanes, points,
-              negative_weight, tallies.lanes - first_lane};
+    Read<Draws::kLanes> read{bands + tile.segment * 2 * points * all_lanes + first_lane, all_lanes,
+                             points, negative_weight, tallies.lanes - first_lane};
     walk_steps(ranked, tallies, tile, first_lane, draws, read);
   }
 };

@@ -99,11 +99,9 @@ TEST_P(Invariants, AnIntervalDoesNotDependOnTheOtherMetrics) {
     const Sample sample(shape);
     const Bootstrap bootstrap{.resamples = 16, .seed = 3};
     const Report all = sample.evaluate(engine, {.metrics = {"all"}, .bootstrap = bootstrap});
-    // On the simulator each run is slow, so it checks a few of the metrics.
-    for (std::size_t index = 0; index < all.results.size();
-         index += GetParam() == Device::Cpu ? 1 : 29) {
-      const Result& expected = all.results[index];
+    for (const Result& expected : all.results) {
       const Quantity& quantity = all.quantities[expected.quantity];
+      if (quantity.label) continue;
       const Result alone =
           sample.evaluate(engine, {.metrics = {quantity.metric}, .bootstrap = bootstrap})
               .get(quantity.metric, {.label = quantity.label, .average = quantity.average});

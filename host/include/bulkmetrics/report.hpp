@@ -77,6 +77,8 @@ struct Curve {
   std::int32_t slice = 0;
   std::optional<std::string> label;
   std::vector<double> threshold;
+  std::vector<double> tp;  ///< The weight of the positives at or above the threshold.
+  std::vector<double> fp;
   std::vector<double> fpr;
   std::vector<double> tpr;
   std::vector<double> precision;

@@ -39,12 +39,30 @@ class Values:
             return self.block().width
         return int(shape[1]) if len(shape) == 2 else 1
 
+    def on_host(self) -> Any:
+        """As a NumPy array, copied from the GPU if that is where it is."""
+        array = self.array
+        if isinstance(array, np.ndarray):
+            return array
+        if "bfloat16" in str(getattr(array, "dtype", "")):  # NumPy has no such type.
+            array = array.float() if hasattr(array, "float") else array.astype("float32")
+        if array.__dlpack_device__()[0] in _CUDA_DEVICES:
+            return np.from_dlpack(array, device="cpu")
+        return np.from_dlpack(array)
+
     def block(self) -> _core.Block:
         array = self.array
         if not isinstance(array, np.ndarray):
             on_gpu = array.__dlpack_device__()[0] in _CUDA_DEVICES
             array = array.__dlpack__(stream=_LEGACY_STREAM) if on_gpu else array.__dlpack__()
         return _core.Block(array, self.name, self.categories)
+
+
+@dataclass(frozen=True)
+class Converted:
+    """Columns that have been through `values_of` already."""
+
+    parts: list[Values]
 
 
 def label_text(value: Any) -> str:
@@ -74,6 +92,8 @@ def column_names(table: Any) -> list[Any] | None:
 
 def values_of(data: Any, kind: Kind, name: str | None = None) -> list[Values]:
     """The columns of an array, a series, a table or a list. A name replaces a series' own."""
+    if isinstance(data, Converted):
+        return data.parts
     if (names := column_names(data)) is not None:
         return [part for key in names for part in values_of(data[key], kind, str(key))]
     if name is None:

@@ -38,7 +38,7 @@ COMPARISON_COLUMNS = {
 _ARRAYS = {
     "results": ["resamples"],
     "confusion": ["matrix"],
-    "curves": ["threshold", "fpr", "tpr", "precision"],
+    "curves": ["threshold", "tp", "fp", "fpr", "tpr", "precision"],
     "bands": ["grid", "value", "low", "high"],
     "reliability": ["predicted", "observed", "weight"],
     "residuals": ["predicted", "mean", "deviation", "edges", "weight"],

@@ -147,7 +147,7 @@ class Report:
     def curve(
         self, *, model: str | None = None, slice: _Slice = None, class_: Any = None
     ) -> dict[str, Any]:
-        """Arrays `threshold`, `fpr`, `tpr` and `precision`, by falling threshold."""
+        """Arrays `threshold`, `tp`, `fp`, `fpr`, `tpr` and `precision`, by falling threshold."""
         return dict(self._find("curves", slice, model=model, class_=class_))
 
     def band(

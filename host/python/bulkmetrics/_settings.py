@@ -77,9 +77,8 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
     }
     for metric in settings["metrics"]:
         _check_spelling(metric)
-    figures = arguments["figures"]
-    if figures is None:
-        figures = not settings["metrics"] and settings["resamples"] > 0
+    is_default = not settings["metrics"] and settings["resamples"] > 0
+    settings["figures"] = is_default if arguments["figures"] is None else bool(arguments["figures"])
     options = _core.Options(
         metrics=settings["metrics"],
         averages=[choice(_core.Average, "average", name) for name in settings["average"]],
@@ -92,6 +91,6 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         bands=_points("bands", arguments["bands"], _BAND_POINTS),
         missing=choice(_core.Missing, "missing", settings["missing"]),
         curves=_points("curves", arguments["curves"], _PLOT_POINTS),
-        figures=bool(figures),
+        figures=settings["figures"],
     )
     return settings, options

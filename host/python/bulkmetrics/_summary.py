@@ -19,6 +19,7 @@ class Table:
     rows: list[list[str]]
     text_columns: tuple[int, ...] = (0,)  # The others hold numbers.
     notes: list[str] = field(default_factory=list)
+    lists_parts: bool = False  # It has a row for each class or slice, and so can be long.
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def backend_line(document: Document) -> str:
 def tables(document: Document, room: Room) -> Iterator[Table]:
     """Those that have rows, less the columns that are empty throughout."""
     makers = (_metrics, _classes, _matrices, _comparisons, _weakest)
-    for table in (table for maker in makers for table in maker(document, room)):
+    for maker, table in ((maker, table) for maker in makers for table in maker(document, room)):
         used = [
             place for place in range(len(table.header)) if any(row[place] for row in table.rows)
         ]
@@ -112,6 +113,7 @@ def tables(document: Document, room: Room) -> Iterator[Table]:
                 [[row[place] for place in used] for row in table.rows],
                 tuple(new for new, old in enumerate(used) if old in table.text_columns),
                 table.notes,
+                maker in (_classes, _weakest),
             )
 
 
@@ -190,9 +192,8 @@ def _classes(document: Document, room: Room) -> Iterator[Table]:
 def _matrices(document: Document, room: Room) -> Iterator[Table]:
     classes = document["classes"]
     thresholds = {model["name"]: model["threshold"] for model in document["models"]}
-    for record in (
-        overall(document["confusion"])[-room.matrices :] if len(classes) <= room.classes else []
-    ):
+    shown = room.matrices if len(classes) <= room.classes else 0
+    for record in overall(document["confusion"])[::-1][:shown]:
         threshold = thresholds[record["model"]]
         title = "Confusion matrix" + (f" of {record['model']}" if len(thresholds) > 1 else "")
         title += "" if threshold is None else f" at threshold {threshold:g}"

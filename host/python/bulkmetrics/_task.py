@@ -48,13 +48,7 @@ def infer_task(
 
 def _present(part: Values) -> Any:
     """The values that are not missing, on the host."""
-    array = part.array
-    if not isinstance(array, np.ndarray):
-        if array.__dlpack_device__()[0] != 1 or "bfloat16" in str(getattr(array, "dtype", "")):
-            raise InputError(
-                "the task cannot be told from these tensors", "say which it is with `task`"
-            )
-        array = np.from_dlpack(array)
+    array = part.on_host()
     if part.categories is not None:
         return array[array >= 0]
     return array[~np.isnan(array)] if array.dtype.kind == "f" else array

@@ -28,13 +28,13 @@ def warnings(document: Document) -> list[str]:
     return [f"warning: {printable(warning['message'])}" for warning in document["warnings"]]
 
 
-def _fit(text: str) -> str:
+def fitted(text: str, width: int = _WIDEST_CELL) -> str:
     text = printable(text)
-    return text if cell_len(text) <= _WIDEST_CELL else set_cell_size(text, _WIDEST_CELL - 3) + "..."
+    return text if cell_len(text) <= width else set_cell_size(text, width - 3) + "..."
 
 
 def _render(table: Table) -> str:
-    rows = [list(map(_fit, row)) for row in [table.header, *table.rows]]
+    rows = [list(map(fitted, row)) for row in [table.header, *table.rows]]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = [printable(table.title)] if table.title else []
     for row in rows:

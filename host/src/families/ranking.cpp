@@ -53,7 +53,8 @@ class RankingFamily final : public Family {
     }
     const kernels::RankRequest request = rank_request(context.design, context.model, layout);
     const bool place = data.task == Task::Multiclass && data.columns() >= kManyClasses &&
-                       layout != Layout::Pairs && !request.keyed && request.units.weight == nullptr;
+                       data.rows < kernels::kPlacedRows && layout != Layout::Pairs &&
+                       !request.keyed && request.units.weight == nullptr;
     ranking_ = place ? backend_.place(request) : backend_.rank(request);
   }
 

@@ -1,0 +1,181 @@
+"""What the drop-ins share: scikit-learn's rules for labels, and for what is undefined."""
+
+import warnings
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bulkmetrics._arrays import Converted, Kind, Values, label_text, values_of
+from bulkmetrics._errors import InputError, quoted
+from bulkmetrics._evaluate import evaluate
+from bulkmetrics._report import Report
+
+Floats = NDArray[np.float64]
+
+_ROWS_AT_ONCE = 100_000
+
+
+class UndefinedMetricWarning(UserWarning):
+    """A metric is undefined, and scikit-learn's stand-in value was returned."""
+
+
+def warn_undefined(message: str) -> None:
+    warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {quoted(choices)}, not {value!r}")
+
+
+def by_position(data: Any, kind: Kind = Kind.LABEL) -> Converted:
+    """Columns without their names, which scikit-learn ignores."""
+    if (
+        getattr(
+            getattr(getattr(data, "dtype", None), "categories", None), "dtype", np.dtype("O")
+        ).kind
+        in "biuf"
+    ):
+        data = np.asarray(data)  # A pandas categorical of numbers, which must not sort as text.
+    return Converted([Values(part.array, "", part.categories) for part in values_of(data, kind)])
+
+
+def width(columns: Converted) -> int:
+    return sum(part.width for part in columns.parts)
+
+
+def each_column(columns: Converted) -> list[Converted]:
+    return [
+        Converted([Values(part.array[:, place], "", part.categories) if part.width > 1 else part])
+        for part in columns.parts
+        for place in range(part.width)
+    ]
+
+
+def run(label: Any, weight: Any, *metrics: str, **arguments: Any) -> Report:
+    return evaluate(label=label, weight=weight, metrics=metrics, resamples=0, **arguments)
+
+
+def run_classes(
+    truth: Converted, predicted: Converted, weight: Any, *metrics: str, average: str = "class"
+) -> Report:
+    """Evaluates predicted classes, of which a binary task has two."""
+    task = "multilabel" if width(truth) > 1 else "multiclass"
+    report = run(truth, weight, *metrics, prediction=predicted, task=task, average=average)
+    are_text = {part.categories is not None for part in truth.parts + predicted.parts}
+    if len(are_text) > 1:
+        raise InputError("the labels and predictions mix text and numbers")
+    if are_text == {False} and not all(
+        label_key(name).lstrip("-").isdigit() for name in report.classes
+    ):
+        raise InputError("classification metrics take classes, not continuous values")
+    return report
+
+
+def label_key(label: Any) -> str:
+    """The same for labels that Python holds equal, as it does True, 1 and 1.0."""
+    text = label_text(label)
+    return {"true": "1", "false": "0"}.get(text.lower(), text)
+
+
+def in_label_order(names: list[str], labels: Converted) -> list[str]:
+    """The engine puts numbers in order even when they are text, and NumPy does not."""
+    return sorted(names) if any(part.categories is not None for part in labels.parts) else names
+
+
+def sorted_labels(labels: Converted) -> list[str]:
+    return in_label_order(run_classes(labels, labels, None, "tp", average="micro").classes, labels)
+
+
+def run_binary(
+    truth: Converted, scores: Converted, weight: Any, positive: Any, *metrics: str, **arguments: Any
+) -> Report:
+    report = run(truth, weight, *metrics, score=scores, positive=positive, **arguments)
+    if any(warning["code"] == "one_vs_rest" for warning in report.warnings):
+        raise InputError("y_true has more than two classes, but there is one column of scores")
+    return report
+
+
+def run_with_greater_positive(
+    truth: Converted,
+    scores: Converted,
+    weight: Any,
+    *metrics: str,
+    labels: Any = None,
+    **arguments: Any,
+) -> Report:
+    """Where scikit-learn has no `pos_label`, the positive class is the greater label."""
+    if labels is None:
+        try:
+            return run_binary(truth, scores, weight, None, *metrics, **arguments)
+        except InputError as error:
+            if "`positive`" not in error.advice:
+                raise
+    greater = sorted_labels(truth)[-1] if labels is None else max(labels)
+    return run_binary(truth, scores, weight, greater, *metrics, **arguments)
+
+
+def run_class_scores(
+    truth: Converted, scores: Converted, weight: Any, labels: Any, *metrics: str, **arguments: Any
+) -> Report:
+    """The columns stand for the labels in sorted order."""
+    if labels is not None and list(labels) != sorted(labels):
+        raise InputError("labels must be in sorted order, as the columns of scores are taken to be")
+    classes = sorted_labels(truth) if labels is None else labels
+    if len(classes) != width(scores):
+        raise InputError(
+            f"there are {len(classes)} classes for {width(scores)} columns of scores",
+            "pass `labels`",
+        )
+    return run(truth, weight, *metrics, class_scores=scores, classes=classes, **arguments)
+
+
+def class_values(report: Report, metric: str) -> Floats:
+    records = report._data["results"]
+    return np.array([each["value"] for each in records if each["metric"] == metric], dtype=float)
+
+
+def run_each_row(
+    truth: Converted, outputs: Converted, role: str, *metrics: str, columns: Any = slice(None)
+) -> list[Floats]:
+    """For average="samples": each row of a multilabel task is a slice of a binary one."""
+    if width(truth) < 2:
+        raise InputError('average="samples" is for multilabel tasks')
+    labels, values = (
+        np.column_stack([part.on_host() for part in each.parts])[:, columns]
+        for each in (truth, outputs)
+    )
+    found: list[list[Floats]] = [[] for _ in metrics]
+    for first in range(0, len(labels), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        numbers = np.arange(labels[rows].size) // labels.shape[1]
+        report = run(
+            labels[rows].ravel(),
+            None,
+            *metrics,
+            task="binary",
+            slices={"row": numbers},
+            **{role: values[rows].ravel()},
+        )
+        for parts, metric in zip(found, metrics, strict=True):
+            parts.append(class_values(report, metric)[1:])
+    return [np.concatenate(parts) for parts in found]
+
+
+def mean(values: Floats, weights: Any = None) -> float:
+    """Of the values that are not NaN; unweighted if those have no weight."""
+    known = ~np.isnan(values)
+    if not known.any():
+        return float("nan")
+    weights = None if weights is None else np.asarray(weights, dtype=float)[known]
+    return float(np.average(values[known], weights=weights if np.any(weights) else None))
+
+
+def are_whole(weight: Any) -> bool:
+    """Whether scikit-learn gives counts under these weights as integers."""
+    if weight is None:
+        return True
+    kind = str(getattr(values_of(weight, Kind.NUMBER)[0].array, "dtype", ""))
+    return "int" in kind or "bool" in kind
