@@ -1,6 +1,6 @@
 """How often 95% intervals hold the true value, on simulated data whose true values are known.
 
-Prints the table in docs/intervals.md. The whole study takes about 25 minutes on two cores.
+Prints the table in docs/intervals.md. The whole study takes about 35 minutes on two cores.
 """
 
 import argparse
@@ -21,7 +21,14 @@ CLUSTER_ROWS = 5
 WEIGHT_SPREAD = 0.7
 OUTLIER_SCALE = 10.0
 METRICS = ["AUC", "AP", "F1", "macro F1", "MAE", "AUC difference"]
-SIZE_WARNINGS = {"few_positives", "few_negatives", "few_rows", "small_classes", "few_clusters"}
+CAUTIONS = {
+    "few_positives",
+    "few_negatives",
+    "few_rows",
+    "small_classes",
+    "few_clusters",
+    "outliers",
+}
 
 
 @dataclass(frozen=True)
@@ -82,7 +89,7 @@ def true_values(setting: Setting) -> list[float]:
 
 
 def intervals(setting: Setting, seed: int) -> list[tuple[float, float, bool]]:
-    """For each metric in one simulated data set: its limits, and whether its size drew a warning."""
+    """For each metric in one simulated data set: its limits, and whether it drew a warning."""
     random = np.random.default_rng([seed, setting.rows])
     together = CLUSTER_ROWS if "clustered" in setting.name else 1
     cluster = np.arange(setting.rows) // together
@@ -127,14 +134,14 @@ def intervals(setting: Setting, seed: int) -> list[tuple[float, float, bool]]:
     )
     paired = bm.evaluate(label=label, score={"a": score, "b": rival}, metrics="roc_auc", **shared)
     return [
-        (result.low, result.high, any(each["code"] in SIZE_WARNINGS for each in report.warnings))
+        (result.low, result.high, any(each["code"] in CAUTIONS for each in report.warnings))
         for report in (binary, multiclass, regression, paired)
         for result in report.comparisons or report.results
     ]
 
 
 def coverage(setting: Setting, processes: int = 1) -> dict[str, tuple[float, float]]:
-    """For each metric, the share of its intervals that cover, and the share that came with a warning."""
+    """For each metric, the share of its intervals that cover, and the share with a warning."""
     jobs = [(setting, seed) for seed in range(setting.data_sets)]
     if processes == 1:
         found = [intervals(*job) for job in jobs]

@@ -1,4 +1,5 @@
 include(CMakePackageConfigHelpers)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/bulkmetrics)
 
 install(TARGETS bulkmetrics EXPORT bulkmetrics-targets)

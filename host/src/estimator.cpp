@@ -218,6 +218,11 @@ class FamilyRun {
     if (estimate.interval) return;
     if (!replicates.jackknife.empty()) {
       const double acceleration = acceleration_of(std::move(replicates.jackknife));
+      const Metric& metric = *job_.plan.targets[estimate.quantity].metric;
+      const bool unbounded =
+          metric.source == Source::Regression || metric.kind == MetricKind::LogLoss;
+      if (unbounded && std::abs(acceleration) > kOutlierAcceleration)
+        append_note(estimate.note, kOutlierNote);
       if (const auto limits = values.bca(settings_.confidence, estimate.value, acceleration)) {
         return set_limits(estimate, Interval::Bca, *limits);
       }

@@ -13,6 +13,11 @@ namespace bulkmetrics::host {
 /// Below this many effective rows in a class, or clusters, `Interval::Auto` takes BCa.
 constexpr double kSmallData = 2000;
 
+/// BCa's acceleration is a sixth of a mean's skewness. Past this, the coverage study finds
+/// intervals too narrow, since other samples of that size often miss the outliers altogether.
+constexpr double kOutlierAcceleration = 0.05;
+constexpr const char* kOutlierNote = "a few outliers dominate it";
+
 struct SlicingJob {
   Data& data;
   const Plan& plan;

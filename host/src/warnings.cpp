@@ -192,6 +192,11 @@ void warn_about_results(const Data& data, const Plan& plan, const Bootstrap& set
                    " resamples, and its interval rests on the others");
       });
   warn_once(
+      report, "outliers", [](const Result& result) { return result.note.ends_with(kOutlierNote); },
+      [&](const Result& result) {
+        return cat("a few outliers dominate ", describe(report, result), kTooNarrow);
+      });
+  warn_once(
       report, "degenerate_interval",
       [](const Result& result) {
         return result.high - result.low <= 1e-14 * std::abs(result.high);

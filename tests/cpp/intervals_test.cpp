@@ -194,6 +194,14 @@ TEST_P(Intervals, BandsFollowTheCurvesAndTheOperatingPoints) {
   }
 }
 
+TEST_P(Intervals, AFewOutliersDrawAWarning) {
+  Sample sample({.task = Task::Regression, .rows = 500});
+  const Options options{.metrics = {"mae"}, .bootstrap = {.resamples = 50}};
+  EXPECT_FALSE(warns(sample.evaluate(engine, options), "outliers"));
+  for (std::size_t row = 0; row < 4; ++row) sample.table.rows[row].labels[0] = 40;
+  EXPECT_TRUE(warns(sample.evaluate(engine, options), "outliers"));
+}
+
 TEST_P(Intervals, BiasedMetricsSaySo) {
   const Report report =
       Sample({}).evaluate(engine, {.metrics = {"ks", "ece"}, .bootstrap = {.resamples = 16}});

@@ -117,7 +117,7 @@ def _convert(data: Any, kind: Kind, name: str) -> Values:
         if data.ndim not in (1, 2):
             raise InputError(f"an array has {data.ndim} dimensions, not 1 or 2")
         if data.dtype.kind in "biuf" and data.dtype.itemsize <= 8:
-            return Values(np.require(data, data.dtype.newbyteorder("="), "AE"), name)
+            return Values(np.require(np.asarray(data), data.dtype.newbyteorder("="), ["A"]), name)
         if data.dtype.name == "bfloat16":
             return Values(data.astype(np.float32), name)
         return _through_arrow(data, kind, name)
@@ -128,6 +128,8 @@ def _convert(data: Any, kind: Kind, name: str) -> Values:
             return _convert(data.to_numpy(), kind, name)
         data = data.array
     if pandas is not None and isinstance(data, pandas.Categorical):
+        if kind is Kind.NUMBER:
+            return _convert(np.asarray(data), kind, name)
         return Values(data.codes, name, [label_text(value) for value in data.categories])
     if any(hasattr(data, method) for method in _ARROW_METHODS):
         return _through_arrow(data, kind, name)

@@ -52,7 +52,12 @@ def _fits_floats(column: pa.ChunkedArray, kind: Kind) -> bool:
     if pa.types.is_boolean(column.type):
         return kind is Kind.NUMBER
     ends = pc.min_max(column).as_py().values()
-    return kind is Kind.NUMBER or all(abs(end or 0) <= 2**53 for end in ends)
+    fits = all(abs(end or 0) <= 2**53 for end in ends)
+    if kind is Kind.NUMBER and not fits:
+        raise ValueError(
+            "it has both nulls and integers too large for float64; drop the nulls first"
+        )
+    return fits
 
 
 def _matrix(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:

@@ -53,7 +53,7 @@ def evaluate(
         list[str],
         typer.Argument(
             metavar="FILE...",
-            help="CSV, TSV, Parquet, Arrow or JSON Lines files, globs or folders; - is standard input.",
+            help="CSV, Parquet, Arrow or JSON Lines files, globs or folders; - for a pipe.",
         ),
     ],
     label: Annotated[

@@ -1,12 +1,14 @@
 """Finding input files, and presenting them or a table in memory to DuckDB as one relation."""
 
+import contextlib
 import csv
 import glob
 import itertools
 import os
 import shutil
 import sys
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -157,18 +159,19 @@ class Opener:
             raise InputError(f"{title} is empty")
         if first.startswith(("{", "[{")) or first == "[":
             return _Layout("json", compression)
-        return self._find_header(lines, compression)
+        layout, names = self._find_header(lines, compression)
+        return replace(layout, skip=self._records_above(file, layout, names) + 1)
 
     def _first_lines(self, file: str, compression: str) -> list[str]:
         query = (
             f"FROM read_csv({literal(glob.escape(file))}, auto_detect = false, header = false, "
-            f"columns = {{'line': 'VARCHAR'}}, delim = chr(31), quote = '', escape = '', strict_mode = false, "
-            f"hive_partitioning = false, compression = '{compression}', encoding = {literal(self._encoding)}) "
-            f"LIMIT {_LINES_BEFORE_HEADER}"
+            "columns = {'line': 'VARCHAR'}, delim = chr(31), quote = '', escape = '', "
+            f"strict_mode = false, hive_partitioning = false, compression = '{compression}', "
+            f"encoding = {literal(self._encoding)}) LIMIT {_LINES_BEFORE_HEADER}"
         )
         return [line or "" for (line,) in self._connection.sql(query).fetchall()]
 
-    def _find_header(self, lines: list[str], compression: str) -> _Layout:
+    def _find_header(self, lines: list[str], compression: str) -> tuple[_Layout, list[str]]:
         """The first line and delimiter that give the most wanted names, then the most fields."""
         spellings = {folded(name): name for name in self._wanted}
         candidates = [
@@ -181,14 +184,37 @@ class Opener:
             key=lambda each: (len(spellings.keys() & map(folded, each[2])), len(each[2])),
         )
         # Files may spell one column differently, so each takes the spelling that was asked for.
-        exact = {name.strip() for name in names} & self._wanted
+        exact = {folded(name) for name in names if name.strip() in self._wanted}
         header = [
-            name.strip()
-            if folded(name) in map(folded, exact)
-            else spellings.get(folded(name), name.strip())
+            name.strip() if folded(name) in exact else spellings.get(folded(name), name.strip())
             for name in names
         ]
-        return _Layout("csv", compression, delimiter, number + 1, tuple(header))
+        return _Layout("csv", compression, delimiter, number, tuple(header)), names
+
+    def _records_above(self, file: str, layout: _Layout, names: list[str]) -> int:
+        """DuckDB skips records, of which quotation marks in a title can make fewer than lines."""
+        if layout.skip == 0:
+            return 0
+        options = self._csv_options(layout, [str(place) for place in range(len(names))])
+        options += f", compression = '{layout.compression}', hive_partitioning = false"
+        for skip in range(layout.skip, 0, -1):
+            with contextlib.suppress(duckdb.InvalidInputException):
+                query = f"FROM read_csv({literal(glob.escape(file))}, {options}, skip = {skip})"
+                rows = self._connection.sql(query).limit(1).fetchall()
+                if [name or "" for row in rows for name in row] == names:
+                    return skip
+        raise InputError(
+            f"cannot read {self.titles.get(file, file)} from its header in line {layout.skip + 1}",
+            "remove the lines above it, whose quotation marks or line endings may be at fault",
+        )
+
+    def _csv_options(self, layout: _Layout, columns: list[str]) -> str:
+        types = ", ".join(f"{literal(name)}: 'VARCHAR'" for name in columns)
+        return (
+            f"auto_detect = false, header = false, columns = {{{types}}}, quote = '\"', "
+            f"escape = '\"', delim = {literal(layout.delimiter)}, "
+            f"encoding = {literal(self._encoding)}"
+        )
 
     def _check_headers(self, titles: list[str], layouts: list[_Layout]) -> None:
         """A wanted column must be in no header twice, and in all of them if in any."""
@@ -213,19 +239,18 @@ class Opener:
             return [f"SELECT * FROM read_json({shared}, sample_size = -1, union_by_name = true)"]
 
         # SQL names ignore case, so of columns that differ only so, the wanted one keeps its name.
-        columns: dict[str, str] = {}
+        alike = defaultdict(list)
+        for name in layout.header:
+            alike[folded(name)].append(name)
+        columns = []
         for place, name in enumerate(layout.header, 1):
-            twins = [other for other in layout.header if folded(other) == folded(name)]
+            twins = alike[folded(name)]
             if len(set(twins) & self._wanted) > 1:
                 raise InputError(
                     f"the columns {quoted(twins)} differ only in letter case", "rename one"
                 )
             unique = name and (len(twins) == 1 or name in self._wanted)
-            columns[name if unique else f"{name} (column {place})"] = "VARCHAR"
-        types = ", ".join(f"{literal(name)}: '{kind}'" for name, kind in columns.items())
-        blank = " AND ".join(f"{identifier(name)} IS NULL" for name in columns)
-        return [
-            f"SELECT * FROM read_csv({shared}, auto_detect = false, header = false, skip = {layout.skip}, "
-            f"columns = {{{types}}}, delim = {literal(layout.delimiter)}, quote = '\"', escape = '\"', "
-            f"encoding = {literal(self._encoding)}) WHERE NOT ({blank})"
-        ]
+            columns.append(name if unique else f"{name} (column {place})")
+        filled = ", ".join(map(identifier, columns))
+        options = f"{shared}, {self._csv_options(layout, columns)}, skip = {layout.skip}"
+        return [f"SELECT * FROM read_csv({options}) WHERE coalesce({filled}) IS NOT NULL"]

@@ -70,9 +70,8 @@ class Gate:
             value = record[self.field]
             if value is None or not _SIGNS[self.sign](value, self.bound):
                 where = f"{quantity_name(record)} of {record['model']} on {slice_name(record)}"
-                lines.append(
-                    f"failed {self.text}: {self.field} is {'undefined' if value is None else value} for {where}"
-                )
+                shown = "undefined" if value is None else value
+                lines.append(f"failed {self.text}: {self.field} is {shown} for {where}")
         return lines
 
     def _records(self, document: Document) -> list[Record]:
@@ -100,7 +99,7 @@ class Gate:
         if not records:
             raise InputError(
                 f'the report has no {self.section} that "{self.text}" refers to',
-                "check its model, class and slice; a difference needs two models, and a slice its `slices`",
+                "check its model and class; a difference needs two models, and a slice `slices`",
             )
         return records
 

@@ -1,4 +1,4 @@
-"""The report's figures. Each panel draws what the engine computed, and nothing grows with the rows."""
+"""The report's figures. Each draws what the engine computed, and none grows with the rows."""
 
 import io
 import warnings

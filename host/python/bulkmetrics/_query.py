@@ -72,27 +72,35 @@ class _Side:
             profile = TextProfile(text, rows, self.relation.delimiters == {";"})
             self._typed[use] = profile.typed(use[1], reading.declared_labels)
 
-    def sql(self, numbered: bool) -> str:
+    def sql(self) -> str:
         columns = [f"{self._typed[use]} AS {alias}" for use, alias in self._aliases.items()]
-        columns += [f"row_number() OVER () AS {self.row}"] if numbered else []
         return f"(SELECT {', '.join(columns or ['1'])} FROM ({self.relation.sql}))"
+
+    def numbered(self) -> str:
+        """The rows with their numbers from 1. A table keeps their order where a window may not."""
+        table = f"__bm_side_{self._tag}"
+        self.connection.execute(f"CREATE TEMP TABLE IF NOT EXISTS {table} AS FROM {self.sql()}")
+        return f"(SELECT *, rowid + 1 AS {self.row} FROM {table})"
 
     def place(self, number: int) -> str:
         """A row, numbered from 1 through all files, as its number in its own file."""
-        rows = f"SELECT {FILE}, row_number() OVER () AS n FROM ({self.relation.sql})"
+        rows = self._in_order(FILE)
         file, first = self._one(
-            f"SELECT {FILE}, min(n) FROM ({rows}) GROUP BY ALL HAVING {number} BETWEEN min(n) AND max(n)"
+            f"SELECT {FILE}, min(n) FROM ({rows}) GROUP BY ALL "
+            f"HAVING {number} BETWEEN min(n) AND max(n)"
         )
         return f"row {number - first + 1} of {self._titles.get(file, file) or self.relation.title}"
+
+    def _in_order(self, columns: str) -> str:
+        self.connection.execute("SET threads = 1")  # Several would number files as they finish.
+        return f"SELECT {columns}, row_number() OVER () AS n FROM ({self.relation.sql})"
 
     def _one(self, query: str) -> tuple[Any, ...]:
         return self.connection.sql(query).fetchall()[0]
 
     def _not_numbers(self, text: TextColumn, count: int) -> InputError:
-        rows = f"SELECT *, row_number() OVER () AS {self.row} FROM ({self.relation.sql})"
-        number, value = self._one(
-            f"SELECT {self.row}, {text.sql} FROM ({rows}) WHERE {text.is_word} ORDER BY 1 LIMIT 1"
-        )
+        rows = self._in_order(f"{text.sql} AS value, {text.is_word} AS is_word")
+        number, value = self._one(f"SELECT n, value FROM ({rows}) WHERE is_word ORDER BY n LIMIT 1")
         return InputError(
             f'column "{text.name}" has {counted(count, "value")} that cannot be read as a number, '
             f'first "{value[:80]}" in {self.place(number)}'
@@ -225,15 +233,15 @@ class _Query:
         raise no_such_column(name, names, " or ".join(side.relation.title for side in sides))
 
     def _rows(self, columns: str, numbered: bool) -> str:
-        tables = self._sides[0].sql(numbered)
+        tables = self._sides[0].numbered() if numbered else self._sides[0].sql()
         if self._ids:
-            tables += f" JOIN {self._sides[1].sql(numbered)} ON {self._ids[0]} = {self._ids[1]}"
+            tables += f" JOIN {self._sides[1].numbered()} ON {self._ids[0]} = {self._ids[1]}"
         order = f" ORDER BY {self._sides[0].row}" if numbered else ""
         return f"SELECT {columns} FROM {tables} WHERE {self._where}{order}"
 
     def _check_ids(self) -> None:
         ids = [
-            f"(SELECT {key} AS id FROM {side.sql(False)})"
+            f"(SELECT {key} AS id FROM {side.numbered()})"
             for key, side in zip(self._ids, self._sides, strict=True)
         ]
         titles = [side.relation.title for side in self._sides]
@@ -243,7 +251,7 @@ class _Query:
                 ("missing", f"SELECT id FROM {ids[own]} WHERE id IS NULL"),
                 (
                     "repeated",
-                    f"SELECT id FROM {ids[own]} WHERE id IS NOT NULL GROUP BY id HAVING count(*) > 1",
+                    f"SELECT id FROM {ids[own]} GROUP BY id HAVING count(id) > 1",
                 ),
                 (
                     "unmatched",
@@ -264,14 +272,15 @@ class _Query:
 
 @contextmanager
 def queried(data: Any, request: Request, reading: Reading) -> Iterator[dict[str, Any]]:
-    """Loads the columns. An `InputError` about a row, raised meanwhile, gets its place in the files."""
+    """Loads the columns. An error about a row, raised meanwhile, gets its place in the files."""
     with tempfile.TemporaryDirectory(prefix="bulkmetrics-") as scratch:
         config: dict[str, Any] = {"temp_directory": scratch, "autoinstall_known_extensions": False}
         if reading.threads:
             config["threads"] = reading.threads
         with duckdb.connect(config=config) as connection:
             connection.execute(
-                "SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET arrow_large_buffer_size = true"
+                "SET enable_progress_bar = false; SET TimeZone = 'UTC'; "
+                "SET arrow_large_buffer_size = true"
             )
             query = _Query(connection, request, reading)
             try:

@@ -27,7 +27,7 @@ class _Estimate:
 
     @classmethod
     def _of(cls, record: Mapping[str, Any]) -> Self:
-        values = {}
+        values: dict[str, Any] = {}
         for field in dataclasses.fields(cls):
             value = record.get(field.name.rstrip("_"))
             values[field.name] = math.nan if value is None and field.type is float else value

@@ -109,7 +109,7 @@ class Request:
     def _outputs(
         self, role: str, kind: Kind, given: Any, one_model: bool
     ) -> list[tuple[str, Source]]:
-        """Each model's name and columns. Several column names are several models unless `one_model`."""
+        """Each model's name and columns. Several names are several models unless `one_model`."""
         if given is None:
             return []
         if isinstance(given, Mapping):
@@ -150,9 +150,8 @@ class Request:
             given if isinstance(given, Mapping) else dict.fromkeys(scored, given)
         ).items():
             if str(name) not in scored:
-                raise InputError(
-                    f'there is a threshold for "{name}" but no such model; {suggestion(str(name), scored)}'
-                )
+                hint = suggestion(str(name), scored)
+                raise InputError(f'there is a threshold for "{name}" but no such model; {hint}')
             if value is not None and not (
                 isinstance(value, numbers.Real) or hasattr(value, "__float__")
             ):

@@ -57,7 +57,7 @@ def slice_name(record: Record) -> str:
 
 def quantity_name(record: Record) -> str:
     detail = record["average"] or record["class"]
-    return record["metric"] + ("" if detail is None else f" ({detail})")
+    return str(record["metric"]) + ("" if detail is None else f" ({detail})")
 
 
 def level(document: Document) -> str:
@@ -102,7 +102,7 @@ def backend_line(document: Document) -> str:
 def tables(document: Document, room: Room) -> Iterator[Table]:
     """Those that have rows, less the columns that are empty throughout."""
     makers = (_metrics, _classes, _matrices, _comparisons, _weakest)
-    for maker, table in ((maker, table) for maker in makers for table in maker(document, room)):
+    for maker, table in ((each, table) for each in makers for table in each(document, room)):
         used = [
             place for place in range(len(table.header)) if any(row[place] for row in table.rows)
         ]
@@ -167,7 +167,9 @@ def _classes(document: Document, room: Room) -> Iterator[Table]:
     metrics = list(next(iter(by_class.values()), []))[:3]
     keys = list(by_class)
     if len(keys) > room.classes:
-        values = {key: by_class[key].get(metrics[0], {}).get("value") for key in keys}
+        values: dict[Any, Any] = {
+            key: by_class[key].get(metrics[0], {}).get("value") for key in keys
+        }
         keys = sorted(keys, key=lambda key: math.inf if values[key] is None else values[key])[
             : room.classes
         ]

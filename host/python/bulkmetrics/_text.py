@@ -11,6 +11,7 @@ _MISSING = ["", "n/a", "#n/a", "<na>", "nan", "null", "\\n"]
 _PERHAPS_MISSING = ["na", "none", "-", "?"]
 _FLAGS = ["true", "false", "yes", "no"]
 
+_CODE = r"0\d+|-?\d{16,}"
 _COMMA_NUMBER = r"[+-]?\d*,\d+([eE][+-]?\d+)?"
 # What a thousands separator and a decimal mark can both explain, as in 1,234.
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}[{}]\d{{3}}"
@@ -28,8 +29,12 @@ class TextColumn:
     def trimmed(self) -> str:
         return f"trim({self.sql}, ' ' || chr(9) || chr(160))"
 
+    def is_none_of(self, spellings: list[str]) -> str:
+        # DuckDB would turn IN into a join, which need not keep the order of the rows.
+        return f"list_position({literals(spellings)}, lower({self.trimmed})) IS NULL"
+
     def without(self, spellings: list[str]) -> str:
-        return f"CASE WHEN NOT list_contains({literals(spellings)}, lower({self.trimmed})) THEN {self.trimmed} END"
+        return f"CASE WHEN {self.is_none_of(spellings)} THEN {self.trimmed} END"
 
     @property
     def present(self) -> str:
@@ -42,12 +47,12 @@ class TextColumn:
             f" OR contains({self.sql}, '.')" if self.decimal == "," else ""
         )
         plain = f"TRY_CAST({self.sql} AS DOUBLE)"
-        comma = (
-            ""
-            if self.decimal == "."
-            else f" WHEN {self._matches(_COMMA_NUMBER)} THEN TRY_CAST(replace({self.trimmed}, ',', '.') AS DOUBLE)"
+        has_comma = "false" if self.decimal == "." else self._matches(_COMMA_NUMBER)
+        return (
+            f"CASE WHEN {barred} THEN NULL WHEN {plain} IS NOT NULL THEN {plain} "
+            f"WHEN {has_comma} THEN TRY_CAST(replace({self.trimmed}, ',', '.') AS DOUBLE) "
+            f"ELSE TRY_CAST({self.trimmed} AS DOUBLE) END"
         )
-        return f"CASE WHEN {barred} THEN NULL WHEN {plain} IS NOT NULL THEN {plain}{comma} ELSE TRY_CAST({self.trimmed} AS DOUBLE) END"
 
     @property
     def is_word(self) -> str:
@@ -65,15 +70,15 @@ class TextColumn:
 
         conditions = {
             "words": self.is_word,
-            "names": f"CASE WHEN {self.is_word} THEN NOT list_contains({literals(_FLAGS)}, lower({self.trimmed})) END",
+            "names": f"CASE WHEN {self.is_word} THEN {self.is_none_of(_FLAGS)} END",
             "points": marked("."),
             "sure_points": marked(
                 ".", f"starts_with({self.sql}, '0') OR NOT {self._matches(_GROUPED.format('.'))}"
             ),
             "commas": marked(","),
             "sure_commas": marked(",", f"NOT {self._matches(_GROUPED.format(','))}"),
-            "padded": f"CASE WHEN starts_with({self.sql}, '0') THEN substr({self.sql}, 2, 1) BETWEEN '0' AND '9' END",
-            "long": f"CASE WHEN strlen({self.sql}) > 15 AND NOT contains({self.sql}, '.') THEN {self._matches(r'-?[0-9]+')} END",
+            # Codes such as 007, and integers too long for a float, would not survive as numbers.
+            "codes": f"CASE WHEN NOT contains({self.sql}, '.') THEN {self._matches(_CODE)} END",
         }
         if in_expression:
             conditions["fractions"] = (
@@ -96,7 +101,7 @@ class TextProfile:
     def typed(self, kind: Kind | None, declared_labels: list[str]) -> str:
         """SQL for the column in one use; None is that in an expression."""
         column, rows = self.column, self.rows
-        numeric = not (rows["words"] or rows["padded"] or rows["long"])
+        numeric = not (rows["words"] or rows["codes"])
         if kind is Kind.NUMBER or (
             numeric and kind is Kind.LABEL and not self._declares_missing(declared_labels)
         ):
@@ -131,7 +136,7 @@ class TextProfile:
             )
             if rows[marked] and not rows[sure]:
                 raise InputError(
-                    f'in column "{name}", a number like 1{mark}234 could be a fraction or over a thousand',
+                    f'in column "{name}", 1{mark}234 could be a fraction or over a thousand',
                     advice,
                 )
         return self.column.number

@@ -67,7 +67,7 @@ def brier_score_loss(
     labels: Any = None,
     scale_by_half: Any = "auto",
 ) -> float:
-    """The mean squared error of the probabilities, summed over classes and by default halved for two."""
+    """The mean squared error of the probabilities, summed over classes and halved for two."""
     check_choice("scale_by_half", scale_by_half, ("auto", True, False))
     scores = by_position(y_proba, Kind.NUMBER)
     value = _loss("brier", y_true, scores, sample_weight, labels, pos_label).value

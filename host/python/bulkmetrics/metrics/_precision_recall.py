@@ -189,7 +189,7 @@ def fbeta_score(
 def _label_names(scores: _Scores, given: bool) -> list[str]:
     """As Python prints them, where the engine writes true for True and 1 for 1.0."""
     if given or width(scores.truth) > 1 or scores.truth.parts[0].categories is not None:
-        return list(map(str, scores.labels))
+        return list(map(str, np.asarray(scores.labels)))
     if "float" in str(getattr(scores.truth.parts[0].array, "dtype", "")):
         return [str(float(label_key(name))) for name in scores.labels]
     return [name.capitalize() for name in scores.labels]

@@ -58,19 +58,15 @@ def _averaged(
     else:
         values = class_values(run_for("class", metric), metric)
     if np.isnan(values).any():
-        warn_undefined(
-            f"{metric} is undefined for {np.isnan(values).sum()} of {len(values)} classes or samples"
-        )
+        warn_undefined(f"{metric} is undefined for some classes or samples")
         values = np.nan_to_num(values, nan=instead)
     if average is None:
         return values
     if average == "weighted":  # Classes that never occur have no weight, and so spoil nothing.
         return report.get(metric).value
-    return (
-        float("nan")
-        if np.isnan(values).any()
-        else mean(values, weight if average == "samples" else None)
-    )
+    if np.isnan(values).any():
+        return float("nan")
+    return mean(values, weight if average == "samples" else None)
 
 
 def roc_auc_score(
@@ -194,7 +190,7 @@ def top_k_accuracy_score(
     sample_weight: Any = None,
     labels: Any = None,
 ) -> float:
-    """The share of rows whose class is among the k highest scores. A tie earns its expected share."""
+    """The share of rows whose class is among the k highest scores. A tie earns a share."""
     truth, scores = by_position(y_true), by_position(y_score, Kind.NUMBER)
     metric = f"top_k_accuracy@{k}"
     if width(scores) > 1:

@@ -1,0 +1,10 @@
+find_package(benchmark REQUIRED)
+
+add_executable(bulkmetrics_bench stages.cpp)
+target_link_libraries(bulkmetrics_bench PRIVATE
+  bulkmetrics bulkmetrics_flags bulkmetrics_reference benchmark::benchmark)
+if(BULKMETRICS_HAS_CUDA)
+  target_sources(bulkmetrics_bench PRIVATE cuda_baselines.cu)
+  target_compile_definitions(bulkmetrics_bench PRIVATE BM_HAS_CUDA)
+  target_link_libraries(bulkmetrics_bench PRIVATE ${BULKMETRICS_CUDART})
+endif()

@@ -1,0 +1,149 @@
+"""Counts what the CUDA back end executes under the simulator, and holds the counts to budgets.
+
+    python bench/simulator_counts.py SIMULATOR BENCHMARK
+
+SIMULATOR is cudasim's `run`, and BENCHMARK is `bulkmetrics_bench`. The counts are of PTX
+instructions and requested bytes. They are not times, and say nothing about speed by themselves.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROWS = 500_000
+RESAMPLED_ROWS = 100_000
+RESAMPLES = 1024
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    launches: int
+    instructions: float  # Of threads.
+    lanes: float
+    global_bytes: int
+    local_bytes: int
+
+
+@dataclass(frozen=True)
+class Profile:
+    kernels: list[Kernel]
+    synchronisations: int
+
+    def only(self, part_of_name: str) -> list[Kernel]:
+        return [kernel for kernel in self.kernels if part_of_name in kernel.name]
+
+
+def profile(simulator: str, *command: str) -> Profile:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "profile")
+        environment = os.environ | {"CUDASIM_PROFILE": str(path)}
+        subprocess.run(
+            [simulator, *command],
+            env=environment,
+            cwd=Path(__file__).parent,
+            check=True,
+            capture_output=True,
+        )
+        text = path.read_text()
+    rows = re.findall(
+        r"^ *\d+ \S+ +(\d+) +(\d+) +(\d+\.\d) +(\d+) +\d+ +\d+ +(\d+)$", text, re.MULTILINE
+    )
+    names = re.findall(r"^ *\d+ (.+)$", text.partition("peak device memory")[2], re.MULTILINE)
+    kernels = [
+        Kernel(name, int(launches), int(warps) * float(lanes), float(lanes), int(moved), int(local))
+        for name, (launches, warps, lanes, moved, local) in zip(names, rows, strict=True)
+    ]
+    return Profile(kernels, int(re.findall(r"synchronisations: (\d+)", text)[0]))
+
+
+def job(simulator: str, data: str, arguments: str) -> Profile:
+    program = (
+        f"import bulkmetrics as bm, numpy as np; from workloads import *; y, s = {data}; "
+        f"bm.evaluate(label=y, device='cuda', {arguments})"
+    )
+    return profile(simulator, sys.executable, "-c", program)
+
+
+def main() -> int:
+    simulator, benchmark = (str(Path(argument).resolve()) for argument in sys.argv[1:])
+    lines: list[tuple[str, float, float]] = []
+
+    point = job(
+        simulator, f"binary({ROWS})", "score=s, metrics='roc_auc,average_precision', resamples=0"
+    )
+    bare = profile(
+        simulator,
+        benchmark,
+        "--benchmark_filter=bare_cub_sort",
+        "--benchmark_min_time=0.000001",
+        str(ROWS),
+    )
+    sorts = bare.only("Histogram")[0].launches
+    moved, bare_moved = (
+        sum(kernel.global_bytes for kernel in each.kernels) for each in (point, bare)
+    )
+    lines.append(("AUC + AP: global bytes a row", moved / ROWS, 80))
+    lines.append(("the same, over a bare CUB sort of the scores", moved / (bare_moved / sorts), 2))
+
+    profiles = [point]
+    for name, share, keep, budgets in (
+        ("per row", 0.5, True, (31, 37)),
+        ("collapsed", 0.5, False, (21, 27)),
+        ("collapsed, 3% positives", 0.03, False, (2.5, 3)),
+    ):
+        arguments = "score=s, metrics='roc_auc,average_precision', interval='percentile'"
+        arguments += f", resamples={RESAMPLES}, keep_resamples={keep}"
+        profiles.append(job(simulator, f"binary({RESAMPLED_ROWS}, {share})", arguments))
+        for sweep, functor, budget in zip(
+            ("AUC", "AP"), ("TallyTiles", "FoldTiles"), budgets, strict=True
+        ):
+            (kernel,) = (
+                each for each in profiles[-1].only("resample_kernel") if functor in each.name
+            )
+            lines.append(
+                (
+                    f"{sweep} sweep, {name}: instructions a row and resample",
+                    kernel.instructions / RESAMPLED_ROWS / RESAMPLES,
+                    budget,
+                )
+            )
+
+    sliced = "score=s, metrics='all', interval='bca'"
+    sliced += ", slices={{'part': np.arange(len(y)) % {}}}, resamples={}"
+    by_class = "class_scores=s, metrics='roc_auc,f1,log_loss', interval='bca', resamples=16"
+    for name, runs in (
+        ("3 to 300 slices", [("binary(6000)", sliced.format(slices, 16)) for slices in (3, 300)]),
+        (
+            "16 to 1,000 resamples",
+            [("binary(600)", sliced.format(3, resamples)) for resamples in (16, 1000)],
+        ),
+        ("3 to 30 classes", [(f"multiclass(1000, {classes})", by_class) for classes in (3, 30)]),
+    ):
+        few, many = (job(simulator, *run) for run in runs)
+        profiles += [few, many]
+        # CUB's sort takes a launch for each eight bits of the key, and the segment is part of it.
+        launches = [
+            sum(kernel.launches for kernel in each.only("bulkmetrics::")) for each in (few, many)
+        ]
+        lines.append(
+            (f"from {name}: more launches, besides CUB's sort passes", launches[1] - launches[0], 0)
+        )
+        lines.append(
+            (f"from {name}: more synchronisations", many.synchronisations - few.synchronisations, 0)
+        )
+    local = sum(kernel.local_bytes for each in profiles for kernel in each.kernels)
+    lines.append(("local memory bytes in all of these jobs", local, 0))
+
+    print("| count | value | budget |\n|---|--:|--:|")
+    for name, value, most in lines:
+        print(f"| {name} | {value:.3g} | {most:g}{'' if value <= most else ', **exceeded**'} |")
+    return 0 if all(value <= most for _, value, most in lines) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

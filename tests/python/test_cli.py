@@ -1,0 +1,128 @@
+import csv
+import gzip
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+
+import bulkmetrics as bm
+from bulkmetrics._gates import Gate
+
+MODELS = ("--label", "churned", "--score", "old", "--score", "new")
+
+
+def test_the_three_formats_agree_with_python(command, example):
+    flags = (
+        example,
+        *MODELS,
+        "--slice",
+        "country,device",
+        "--threshold",
+        "0.3",
+        "--threshold",
+        "new=0.4",
+        "--seed",
+        "3",
+    )
+    report = bm.evaluate(
+        example,
+        label="churned",
+        score=["old", "new"],
+        slices=[("country", "device")],
+        threshold={"old": 0.3, "new": 0.4},
+        seed=3,
+    )
+    status, text, errors = command(*flags)
+    assert status == 0
+    assert f"{text}{errors}" == f"{report}\n"
+    assert "country=BR, device=tablet" in text.partition("Weakest")[2].splitlines()[2]
+    assert (
+        json.loads(command(*flags, "--format", "json")[1])["results"] == report.to_dict()["results"]
+    )
+    rows = list(csv.DictReader(io.StringIO(command(*flags, "--format", "csv")[1])))
+    assert [float(row["low"]) for row in rows] == [result.low for result in report.results]
+
+
+def test_standard_input_and_column_lists(command):
+    content = gzip.compress(b'a,b,"p,a",pb\n1,0,0.9,0.6\n0,1,0.2,0.7\n')
+    status, text, _ = command(
+        "-", "--label", "a,b", "--class-scores", 'm="p,a",pb', "--format", "json", stdin=content
+    )
+    first = json.loads(text)["results"][0]
+    assert (status, first["model"], first["metric"], first["value"]) == (0, "m", "accuracy", 0.5)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (
+            (),
+            '"s" has 1 missing value, first in row 2 of standard input; pass --missing drop',
+        ),
+        (("--slice", "\x1b[2Jx"), 'no column "\\x1b[2Jx"'),
+        (("--format", "xml"), "--format takes"),
+        (("--threshold", "high"), "not a number"),
+        (("--resamples", "many"), "--resamples"),
+        (("--html", "nowhere/page.html"), "--html"),
+        (("--require", "roc_auc=1"), "cannot read the requirement"),
+        (("--missing", "drop", "--require", "roc_auc[town=x]>0"), "no results"),
+    ],
+)
+def test_bad_input_exits_with_2(command, flags, message):
+    status, text, errors = command(
+        "-", "--label", "y", "--score", "s", *flags, stdin=b"y,s\n0,1\n1,\n"
+    )
+    assert (status, text) == (2, "")
+    assert message in errors
+    assert "Traceback" not in errors
+
+
+def test_a_failed_gate_exits_with_1_and_still_reports(command, example, tmp_path):
+    assert (
+        command(example, *MODELS, "--require", "diff.roc_auc.low>0", "--require", "brier<0.2")[0]
+        == 0
+    )
+    status, text, errors = command(
+        example, *MODELS, "--require", "roc_auc.low>=0.8", "--html", "page.html"
+    )
+    assert status == 1
+    assert "roc_auc" in text
+    assert errors.startswith("failed roc_auc.low>=0.8: low is 0.7")
+    assert "ROC curve" in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("gate", "failures"),
+    [
+        ("roc_auc[model=new].low >= 0.8", 0),
+        ("roc_auc[country=*]>0.99", 8),
+        ("roc_auc[device=tablet,country=BR,model=new]>=0.75", 1),
+        ("diff.roc_auc[country=*,device=*].high>0", 1),
+        ("diff.f0.5.p_value<0.05", 0),
+        ("tpr_at_fpr@0.01.low>=-1e-3", 0),
+        ("roc_auc[churned=1]>=0", 2),
+    ],
+)
+def test_gates(example, gate, failures):
+    report = bm.evaluate(
+        example,
+        label="churned",
+        score=["old", "new"],
+        metrics="roc_auc,f0.5,tpr_at_fpr@0.01",
+        slices=["country", ("country", "device"), "churned"],
+        resamples=200,
+    )
+    assert len(Gate.parse(gate).failures(report.to_dict())) == failures
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "bulkmetrics", "evaluate", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "--labels-from" in done.stdout
+    assert not any(name in done.stderr for name in ("numpy", "duckdb", "pyarrow", "matplotlib"))
