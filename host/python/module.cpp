@@ -16,7 +16,7 @@ namespace bulkmetrics::python {
 namespace {
 
 namespace nb = nanobind;
-using nb::literals::operator""_a;
+using namespace nb::literals;  // NOLINT(google-build-using-namespace)
 using Array = nb::ndarray<nb::ro>;
 using Names = std::vector<std::string>;
 
@@ -229,7 +229,7 @@ void bind(nb::module_& module) {
 }  // namespace
 }  // namespace bulkmetrics::python
 
-NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+NB_MODULE(_core, module) {
   // Engines wait in thread-local storage, which daemon threads hold past the interpreter's end.
   nanobind::set_leak_warnings(false);
   bulkmetrics::python::bind(module);

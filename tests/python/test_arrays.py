@@ -275,3 +275,17 @@ def test_another_thread_can_interrupt_an_endless_job():
             progress=lambda share: working.set(),
         )
     assert auc([0, 1], [0, 1], device="cpu") == 1
+
+
+def test_pandas_spellings(binary):
+    frame = pd.DataFrame(
+        {0: binary[0], "old": binary[1], "new": 1 - binary[1], "month": pd.Period("2024-01")}
+    )
+    frame["band"] = pd.cut(frame["old"], [-1, 0.5, 1])
+    for score in (frame.columns[1:3].astype(str), frame[["old", "new"]]):
+        for where in (None, "old >= 0"):
+            report = bm.evaluate(
+                frame, label=0, score=score, slices=[("month", "band")], where=where, resamples=0
+            )
+            assert report.get("roc_auc", model="new").value == pytest.approx(1 - auc(*binary))
+            assert report.get("recall", slice={"month": "2024-01", "band": "(0.5, 1.0]"}).value == 1

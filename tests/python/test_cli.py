@@ -67,7 +67,7 @@ def test_standard_input_and_column_lists(command):
         (("--resamples", "many"), "--resamples"),
         (("--html", "nowhere/page.html"), "--html"),
         (("--require", "roc_auc=1"), "cannot read the requirement"),
-        (("--missing", "drop", "--require", "roc_auc[town=x]>0"), "no results"),
+        (("--missing", "drop", "--require", "roc_auc[y=7]>0"), 'finds no y "7"; there are "0"'),
     ],
 )
 def test_bad_input_exits_with_2(command, flags, message):
@@ -103,6 +103,7 @@ def test_a_failed_gate_exits_with_1_and_still_reports(command, example, tmp_path
         ("diff.f0.5.p_value<0.05", 0),
         ("tpr_at_fpr@0.01.low>=-1e-3", 0),
         ("roc_auc[churned=1]>=0", 2),
+        ("ROC_AUC.low[country='DE']>=1E-3", 0),
     ],
 )
 def test_gates(example, gate, failures):
@@ -126,3 +127,8 @@ def test_help_imports_nothing_heavy():
     )
     assert "--labels-from" in done.stdout
     assert not any(name in done.stderr for name in ("numpy", "duckdb", "pyarrow", "matplotlib"))
+
+
+def test_conditions_add_up(command, example):
+    _, text, _ = command(example, *MODELS, "--where", "customer >= 10", "--where", "customer < 15")
+    assert text.startswith("binary, 10 rows")

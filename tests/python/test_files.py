@@ -51,6 +51,8 @@ VARIANTS = {
     "labels as floats": CLEAN.replace("\n1,", "\n1.0,", 1).replace("\n0,", "\n0.0,"),
     "unnamed and repeated columns": ",y,s,town,x,x\n"
     + "".join(f"7,{line},,\n" for line in CLEAN.splitlines()[1:]),
+    "a line of spaces": CLEAN.replace("a\n1", "a\n  \n1"),
+    "files joined end to end": CLEAN.replace("a\n1", "a\ny,s,town\n1"),
     "no last line break": CLEAN.rstrip(),
     "gzip": gzip.compress(CLEAN.encode()),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
@@ -137,7 +139,6 @@ def test_slice_values_stay_as_written(read):
         (CLEAN + "1,0,5,b\n", "Line: 6.*Columns: 3 Found: 4"),
         (CLEAN + "1\n", "Line: 6"),
         (CLEAN + '1,0.5,"b\n0,0.5,b\n', "cannot read preds.csv"),
-        (CLEAN + "y,s,town\n", '"s" in row 5'),
         (CLEAN + "2,0.5,b\n", "positive="),
         (CLEAN.replace("town", "s"), "could be any of"),
         (CLEAN.replace("y,", "label,"), 'no column "y" in preds.csv; there are "label"'),
@@ -183,7 +184,7 @@ def test_expressions_see_typed_columns(read):
     assert report.get("tp", slice={"band": 40}).rows == 1
     assert read(content, where="age > 9 AND ok -- adults").results[0].rows == 1
     for where, message in (
-        ("agee > 9", "agee"),
+        ("agee > 9", 'did you mean "age"'),
         ("age > 99", "no row"),
         ("true; COPY (SELECT 1) TO 'x'", "expression"),
     ):
@@ -232,3 +233,59 @@ def test_labels_are_matched_by_id(read, tmp_path):
         'preds.csv has 2 unmatched ids, such as "7", "8"; '
         'labels.parquet has 1 unmatched id, such as "3"'
     )
+
+
+def test_folder_names_never_replace_a_files_own_column(read, tmp_path):
+    folder = tmp_path / "s=0.5" / "run=a b"
+    folder.mkdir(parents=True)
+    pa.feather.write_feather(TABLE, folder / "t.arrow")
+    (folder / "README.md").write_text("Scores of a run")
+    (folder / "empty.csv").touch()
+    for path in ("s=0.5", folder / "t.arrow"):
+        assert outline(read(path=path, slices="run")) == [({}, 4, 0.75), ({"run": "a b"}, 4, 0.75)]
+
+
+def test_columns_that_differ_in_case_are_never_swapped(read):
+    table = TABLE.append_column("S", [[0.0, 1.0, 0.0, 1.0]])
+    assert bm.evaluate(table, label="y", score="S", where="y >= 0").get("roc_auc").value == 0
+    assert read("y,s,S\n1,1,0\n0,0,1\n", score="S").get("roc_auc").value == 0
+    pa.parquet.write_table(table, "t.parquet")
+    with pytest.raises(bm.InputError, match="letter case"):
+        read(path="t.parquet", score="S")
+
+
+def test_a_column_must_be_in_every_file(read):
+    pa.parquet.write_table(TABLE, "a.parquet")
+    pa.parquet.write_table(TABLE.drop_columns("town"), "b.parquet")
+    with pytest.raises(bm.InputError, match=r'no column "town" in b\.parquet'):
+        read(path="*.parquet", slices="town")
+
+
+def test_one_instant_falls_on_one_day(read):
+    rows = [
+        {"y": 1, "s": 1, "t": t, "code": "01-02-03"}
+        for t in ("2024-01-01T23:30:00-05:00", "2024-01-02T04:30:00Z")
+    ]
+    as_csv = "y,s,t,code\n" + "".join(",".join(map(str, row.values())) + "\n" for row in rows)
+    for content in (as_csv, "\n".join(map(json.dumps, rows))):
+        report = read(content, slice_expr={"day": "t::DATE"}, slices=[("day", "code")])
+        assert report.get("recall", slice={"day": "2024-01-02", "code": "01-02-03"}).rows == 2
+
+
+@pytest.mark.parametrize("spoilt", ["#DIV/0!", '"1,234.5"'])
+def test_a_spoilt_number_does_not_make_classes(read, spoilt):
+    with pytest.raises(bm.InputError, match="mostly numbers"):
+        read(f"y,p\n1.5,1.25\n2.5,{spoilt}\n3.5,3\n", score=None, prediction="p")
+
+
+def test_lists_in_a_csv_file(read):
+    report = read('y,p\n1,"[0.2, 0.8]"\n0,"[0.6, 0.4]"\n', score=None, class_scores="p")
+    assert report.get("accuracy").value == 1
+
+
+def test_a_filter_sees_the_labels_that_are_evaluated(read):
+    labels = pa.table({"id": [1.0, 2.0], "y": [1, 0]})
+    report = read(
+        "id,y,s\n1,0,0.9\n2,1,0.1\n", labels_from=labels, id="id", where="y = 1", metrics="tp"
+    )
+    assert report.get("tp").value == 1

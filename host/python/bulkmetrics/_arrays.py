@@ -103,8 +103,8 @@ def values_of(data: Any, kind: Kind, name: str | None = None) -> list[Values]:
         return [_convert(data, kind, name)]
     except InputError:
         raise
-    except (TypeError, ValueError, NotImplementedError, OverflowError) as error:
-        what = f'column "{name}"' if name else f"a {type(data).__name__}"
+    except (TypeError, ValueError, RuntimeError, OverflowError) as error:
+        what = f'column "{name}"' if name else f"a value of type {type(data).__name__}"
         raise InputError(f"cannot read {what}: {error}") from error
 
 
@@ -115,7 +115,7 @@ def _convert(data: Any, kind: Kind, name: str) -> Values:
         )
     if isinstance(data, np.ndarray):
         if data.ndim not in (1, 2):
-            raise InputError(f"an array has {data.ndim} dimensions, not 1 or 2")
+            raise ValueError(f"it has {data.ndim} dimensions, not 1 or 2")
         if data.dtype.kind in "biuf" and data.dtype.itemsize <= 8:
             return Values(np.require(np.asarray(data), data.dtype.newbyteorder("="), ["A"]), name)
         if data.dtype.name == "bfloat16":

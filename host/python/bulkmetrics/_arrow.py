@@ -12,17 +12,27 @@ from bulkmetrics._errors import InputError
 _MOST_NAMES = 1_000_000  # The engine's limit on slices, checked before the names are copied.
 
 
+def as_arrow(data: Any) -> pa.ChunkedArray:
+    """One column of any library."""
+    dtype = getattr(data, "dtype", None)
+    held = getattr(getattr(dtype, "categories", None), "dtype", dtype)
+    if str(held).startswith(("period[", "interval[")):  # Types that only pandas has.
+        data = data.astype("string")
+    if isinstance(data, np.ndarray) and data.dtype.kind == "T":
+        data = data.astype(object)
+    if hasattr(data, "__arrow_c_stream__"):
+        return pa.chunked_array(data)
+    return pa.chunked_array([pa.array(data, from_pandas=True)])
+
+
 def from_arrow(data: Any, kind: Kind, name: str) -> Values:
     """Converts an Arrow-compatible column, or a NumPy array of objects, text or dates."""
     if isinstance(data, np.ndarray) and data.ndim == 2:
         flat = from_arrow(data.reshape(-1), kind, name)
         return Values(flat.array.reshape(data.shape), name, flat.categories)
-    if isinstance(data, np.ndarray):
-        data = pa.array(data.astype(object) if data.dtype.kind == "T" else data, from_pandas=True)
-    elif hasattr(data, "__arrow_array__"):
-        data = pa.array(data)
-    column = pa.chunked_array([data] if hasattr(data, "__arrow_c_array__") else data)
-
+    column = as_arrow(data)
+    if pa.types.is_struct(column.type) or pa.types.is_map(column.type):
+        raise ValueError("it holds records, not values or lists of them")
     if pa.types.is_dictionary(column.type):
         if kind is not Kind.NUMBER:
             return _categories(column, kind, name)

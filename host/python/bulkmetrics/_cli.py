@@ -1,5 +1,6 @@
 """The `bulkmetrics` command."""
 
+import io
 import os
 import signal
 import sys
@@ -127,7 +128,7 @@ def evaluate(
     ] = False,
     missing: Annotated[str, Option(help="error, or drop rows with a missing value.")] = "error",
     where: Annotated[
-        _Text, Option(metavar="SQL", help="Use only the rows that meet this condition.")
+        _Texts, Option(metavar="SQL", help="Use only the rows that meet this; repeatable.")
     ] = None,
     labels_from: Annotated[
         _Text, Option(metavar="FILE", help="Take labels and weights from here, matched on --id.")
@@ -157,18 +158,18 @@ def evaluate(
     if format not in _FORMATS:
         raise InputError(f'there is no format "{format}"', "`format` takes text, json or csv")
     gates = [Gate.parse(text) for text in require or []]
-    arguments = _flags.arguments_of(flags, [gate.metric for gate in gates])
+    arguments = _flags.arguments_of(flags, gates)
     with _progress_bar() as progress:
         report = run(files, progress=progress, **arguments)
 
     document = report._data
     failures = [line for gate in gates for line in gate.failures(document)]
-    if html is not None:
-        report.to_html(html)
     if format == "text":
         print(_terminal.summary(document), flush=True)
     else:
         print(report.to_json() if format == "json" else report.to_csv(), end="", flush=True)
+    if html is not None:
+        report.to_html(html)
     if len(failures) > _MOST_FAILURES_SHOWN:
         failures[_MOST_FAILURES_SHOWN:] = [f"and {len(failures) - _MOST_FAILURES_SHOWN} more"]
     for line in _terminal.warnings(document) + failures:
@@ -216,6 +217,8 @@ def main() -> None:
     # Ending by an exception removes temporary files; a closed pipe ends the process quietly.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="bulkmetrics")
     except InputError as error:

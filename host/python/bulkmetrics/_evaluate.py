@@ -121,7 +121,7 @@ def evaluate(
             source.kind = Kind.NUMBER if source.kind is Kind.LABEL else source.kind
     reading = Reading(
         where,
-        dict(slice_expr or {}),
+        slice_expr or {},
         labels_from,
         id,
         encoding,
@@ -143,7 +143,8 @@ def evaluate(
                 )
         if chosen == "binary" and any(model.scores.width > 1 for model in request.models):
             raise InputError(
-                "a binary model has one score column", "pass several as `class_scores`"
+                "a binary model has one score column",
+                "name several models in a dict, or pass the scores of classes as `class_scores`",
             )
         native = engine.evaluate(
             task=_core.Task[chosen],

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bulkmetrics._errors import InputError
+from bulkmetrics._gates import Gate
 
 _OUTPUT_FLAGS = ("files", "format", "html", "require")
 
@@ -18,7 +19,7 @@ def _split(text: str) -> list[str]:
 def _unique(pairs: list[tuple[str, Any]], flag: str) -> dict[str, Any]:
     named = dict(pairs)
     if len(named) < len(pairs):
-        raise InputError("a name is given twice", f"check `{flag}`")
+        raise InputError("two values are given for the same thing", f"check `{flag}`")
     return named
 
 
@@ -61,7 +62,9 @@ def _check_page(path: str, inputs: list[str]) -> None:
         raise InputError(f'the page would replace the input "{path}"', "check `html`")
 
 
-def arguments_of(flags: Mapping[str, Any], gated_metrics: list[str]) -> dict[str, Any]:
+def arguments_of(flags: Mapping[str, Any], gates: list[Gate]) -> dict[str, Any]:
+    """What the gates refer to is added to what is computed."""
+    gated_metrics = [gate.metric for gate in gates]
     arguments = {
         name: value
         for name, value in flags.items()
@@ -77,7 +80,17 @@ def arguments_of(flags: Mapping[str, Any], gated_metrics: list[str]) -> dict[str
     if flags["threshold"]:
         models = arguments.get("score") or arguments.get("class_scores") or []
         arguments["threshold"] = _thresholds(flags["threshold"], list(models))
-    arguments["slices"] = [tuple(_split(text)) for text in flags["slices"] or []] or None
+    slices = [tuple(_split(text)) for text in flags["slices"] or []]
+    slices += dict.fromkeys(
+        gate.slice_columns
+        for gate in gates
+        if gate.slice_columns and gate.slice_columns not in slices
+    )
+    arguments["slices"] = slices or None
+    if flags["where"] and len(flags["where"]) > 1:
+        arguments["where"] = " AND ".join(f"({condition}\n)" for condition in flags["where"])
+    elif flags["where"]:
+        arguments["where"] = flags["where"][0]
     arguments["slice_expr"] = _expressions(flags["slice_expr"] or [])
     if flags["metrics"] or gated_metrics:
         arguments["metrics"] = ",".join((flags["metrics"] or ["default"]) + gated_metrics)

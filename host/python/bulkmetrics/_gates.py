@@ -3,16 +3,24 @@
 import operator
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from bulkmetrics._errors import InputError, suggestion
 from bulkmetrics._summary import Document, Record, leading, quantity_name, slice_name
 
 _GATE = re.compile(
     r"\s*(?P<difference>diff\s*[.:]\s*)?(?P<metric>[a-z][a-z0-9_]*(?:@[0-9.e-]*[0-9]|\.[0-9]+)?)\s*"
-    r"(?:\[(?P<scope>.*)\])?(?:\.(?P<field>[a-z_]+))?\s*(?P<sign>[<>]=?)\s*(?P<bound>[-+]?[0-9.]+(?:e[-+]?[0-9]+)?)\s*"
+    r"(?:\.(?P<early_field>[a-z_]+)(?=\[))?(?:\[(?P<scope>.*)\])?(?:\.(?P<field>[a-z_]+))?\s*"
+    r"(?P<sign>[<>]=?|==)\s*(?P<bound>[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)\s*",
+    re.IGNORECASE,
 )
-_SIGNS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+_SIGNS = {
+    ">=": operator.ge,
+    ">": operator.gt,
+    "<=": operator.le,
+    "<": operator.lt,
+    "==": operator.eq,
+}
+_SELECTORS = ("model", "class", "average")
 _FIELDS = ["value", "low", "high", "std_error"]
 _FORM = "write `require` like roc_auc.low>=0.8, f1[country=*]>=0.5 or diff.roc_auc.low>0"
 
@@ -36,27 +44,22 @@ class Gate:
             if match and match["scope"]
             else []
         )
-        if (
-            match is None
-            or not all(sign for _, sign, _ in parts)
-            or match["bound"].count(".") > 1
-            or match["bound"].strip("+-") == "."
-        ):
+        if match is None or not all(sign for _, sign, _ in parts):
             raise InputError(f'cannot read the requirement "{text}"', _FORM)
         fields = _FIELDS + (
             ["p_value", "p_adjusted"] if match["difference"] else ["unweighted", "rows"]
         )
-        field = match["field"] or "value"
+        field = (match["field"] or match["early_field"] or "value").lower()
         if field not in fields:
             raise InputError(
                 f'there is no field "{field}" in "{text}"; {suggestion(field, fields)}'
             )
         section = "comparisons" if match["difference"] else "results"
-        scope = {name.strip(): value.strip() for name, _, value in parts}
+        scope = {name.strip(): value.strip().strip("\"'") for name, _, value in parts}
         return cls(
             text.strip(),
             section,
-            match["metric"],
+            match["metric"].lower(),
             scope,
             field,
             match["sign"],
@@ -74,35 +77,41 @@ class Gate:
                 lines.append(f"failed {self.text}: {self.field} is {shown} for {where}")
         return lines
 
+    @property
+    def slice_columns(self) -> tuple[str, ...]:
+        return tuple(name for name in self.scope if name not in _SELECTORS)
+
     def _records(self, document: Document) -> list[Record]:
+        if not document[self.section]:
+            raise InputError(f'"{self.text}" needs two models')
         # A slice column's name wins over a field of that name.
-        columns = {
+        sliced = {
             name for names in document["settings"]["columns"].get("slice", []) for name in names
         }
-        fields = {
-            name: value
-            for name, value in self.scope.items()
-            if name in ("model", "class", "average") and name not in columns
-        }
-        in_slice = {name: value for name, value in self.scope.items() if name not in fields}
+        columns = {name for name in self.scope if name in sliced or name not in _SELECTORS}
         records = [
             record
             for record in document[self.section]
-            if record["metric"] == self.metric
-            and record["slice"].keys() == in_slice.keys()
-            and all(
-                _matches(value, record["slice"][name] or "") for name, value in in_slice.items()
-            )
-            and all(_matches(value, record[name]) for name, value in fields.items())
+            if record["metric"] == self.metric and record["slice"].keys() == columns
         ]
-        records = records if fields.keys() & {"class", "average"} else leading(records)
+        for name, wanted in self.scope.items():
+            values = [
+                (record["slice"][name] or "") if name in columns else record[name]
+                for record in records
+            ]
+            records = [
+                record
+                for record, value in zip(records, values, strict=True)
+                if value is not None and wanted in ("*", value)
+            ]
+            if not records:
+                hint = suggestion(wanted, filter(None, values)) if any(values) else "it has none"
+                raise InputError(f'"{self.text}" finds no {name} "{wanted}"; {hint}')
+        records = (
+            records if (self.scope.keys() - columns) & {"class", "average"} else leading(records)
+        )
         if not records:
             raise InputError(
-                f'the report has no {self.section} that "{self.text}" refers to',
-                "check its model and class; a difference needs two models, and a slice `slices`",
+                f'"{self.text}" finds nothing in the report', "check `slices` and `average`"
             )
         return records
-
-
-def _matches(wanted: str, value: Any) -> bool:
-    return value is not None and wanted in ("*", value)

@@ -10,8 +10,8 @@ from bulkmetrics import _summary
 from bulkmetrics._document import plain
 from bulkmetrics._summary import Document, Room
 
-_PAGE_ROOM = Room(classes=100, slices=20, matrices=0)
-_NOTEBOOK_ROOM = Room(classes=10, slices=5, matrices=1)
+_PAGE_ROOM = Room(classes=100, slices=20, differences=4, matrices=0)
+_NOTEBOOK_ROOM = Room(classes=10, slices=5, differences=2, matrices=1)
 _MOST_LISTED = 20
 
 _templates = jinja2.Environment(

@@ -272,4 +272,14 @@ def _forest(document: Document, axes: Axes) -> None:
     more = f"; {len(places) - 1} of {len(sizes) - 1:,} slices" if len(places) < len(sizes) else ""
     axes.set(xlabel=fitted(quantity_name(first), 30) + more, ylim=(len(places) - 0.5, -0.5))
     if len(models) > 1:
-        _legend(axes, handles, models)
+        _legend(
+            axes,
+            handles,
+            models,
+            loc="lower right",
+            bbox_to_anchor=(1, 1),
+            ncols=2,
+            borderpad=0,
+            columnspacing=0.5,
+            handletextpad=0,
+        )

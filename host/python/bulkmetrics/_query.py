@@ -1,8 +1,9 @@
 """Loading a request's columns through DuckDB: typing, joining, filtering and computed slices."""
 
 import json
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from bulkmetrics._errors import InputError, counted, quoted
 from bulkmetrics._files import FILE, Opener, Relation
 from bulkmetrics._request import Request, Source
 from bulkmetrics._sql import identifier, input_error, literal
-from bulkmetrics._tables import Reading, find_column, no_such_column
+from bulkmetrics._tables import Reading, find_column, folded, no_such_column
 from bulkmetrics._text import TextColumn, TextProfile
 
 _Use = tuple[str, Kind | None]  # A column and what it is used as; None is in an expression.
@@ -29,13 +30,13 @@ class _Side:
         connection: duckdb.DuckDBPyConnection,
         relation: Relation,
         tag: str,
-        titles: dict[str, str],
+        title_of: Callable[[str], str],
     ) -> None:
         self.connection = connection
         self.relation = relation
         self.row = f"__bm_row_{tag}"
         self._tag = tag
-        self._titles = titles
+        self._title_of = title_of
         self._aliases: dict[_Use, str] = {}
         self._typed: dict[_Use, str] = {}
 
@@ -56,7 +57,7 @@ class _Side:
                 texts[column, kind] = TextColumn(
                     column, f"({identifier(column)} ->> '$')", reading.decimal
                 )
-            elif stored == "VARCHAR" and (self.relation.delimiters or kind is Kind.NUMBER):
+            elif stored == "VARCHAR" and (column in self.relation.untyped or kind is Kind.NUMBER):
                 texts[column, kind] = TextColumn(column, identifier(column), reading.decimal)
         counters = {use: text.counters(use[1] is None) for use, text in texts.items()}
         counts = [
@@ -67,9 +68,9 @@ class _Side:
         )
         for use, text in texts.items():
             rows = {counter: next(totals) or 0 for counter in counters[use]}
-            if use[1] is Kind.NUMBER and rows["words"]:
+            if use[1] is Kind.NUMBER and rows["words"] > rows["lists"]:
                 raise self._not_numbers(text, rows["words"])
-            profile = TextProfile(text, rows, self.relation.delimiters == {";"})
+            profile = TextProfile(text, rows, self.relation.semicolons)
             self._typed[use] = profile.typed(use[1], reading.declared_labels)
 
     def sql(self) -> str:
@@ -89,7 +90,7 @@ class _Side:
             f"SELECT {FILE}, min(n) FROM ({rows}) GROUP BY ALL "
             f"HAVING {number} BETWEEN min(n) AND max(n)"
         )
-        return f"row {number - first + 1} of {self._titles.get(file, file) or self.relation.title}"
+        return f"row {number - first + 1} of {self._title_of(file) or self.relation.title}"
 
     def _in_order(self, columns: str) -> str:
         self.connection.execute("SET threads = 1")  # Several would number files as they finish.
@@ -146,29 +147,49 @@ class _Query:
         wanted = {name for source in sources for name in source.names} | (
             {reading.id} if reading.id else set()
         )
-        opener = Opener(self._connection, scratch, reading.encoding, wanted)
+        opener = Opener(self._connection, scratch, reading.encoding, wanted | mentioned)
+        try:
+            return self._load(data, opener, sources, mentioned)
+        except duckdb.InvalidInputException as error:
+            if not re.search(r"Original Line: *[ \t]\r?\nExpected Number", str(error)):
+                raise
+        except duckdb.BinderException as error:
+            unknown = re.search(r'Referenced column "(.*)" (was )?not found', str(error))
+            raise (self._no_such_column(self._sides, unknown[1]) if unknown else error) from None
+        opener.pad = True  # The one way to have DuckDB take a line of spaces, and a slower one.
+        return self._load(data, opener, sources, mentioned)
+
+    def _load(
+        self, data: Any, opener: Opener, sources: list[Source], mentioned: set[str]
+    ) -> dict[str, Any]:
+        reading = self._reading
+        self._sides = []
         for tag, table in zip("ab", (data, reading.labels_from), strict=True):
             if table is not None:
-                self._sides.append(_Side(self._connection, opener.open(table), tag, opener.titles))
+                self._sides.append(
+                    _Side(self._connection, opener.open(table), tag, opener.title_of)
+                )
 
         selected = [self._select(source, name) for source in sources for name in source.names]
+        labelled = set(map(folded, self._request.label.names + self._request.weight.names))
         for name in mentioned:
-            for side in self._sides:
+            for side in self._sides[:: -1 if folded(name) in labelled else 1]:
                 if (column := side.find(name)) is not None:
                     side.take(column, None)
                     break
         if reading.id is not None:
+            # As text, so that types need not agree; pandas turns ids into floats beside a gap.
+            columns = [self._take([side], reading.id, Kind.ID) for side in self._sides]
             self._ids = [
-                f"CAST({self._take([side], reading.id, Kind.ID)} AS VARCHAR)"
-                for side in self._sides
+                rf"regexp_replace({each}::VARCHAR, '^(-?\d+)\.0$', '\1')" for each in columns
             ]
         for side in self._sides:
             side.choose_types(reading)
         if self._ids:
             self._check_ids()
 
-        columns = ", ".join(f"{sql} AS c{place}" for place, sql in enumerate(selected))
-        table = self._connection.sql(self._rows(columns or "1", bool(self._ids))).to_arrow_table()
+        fields = ", ".join(f"{sql} AS c{place}" for place, sql in enumerate(selected))
+        table = self._connection.sql(self._rows(fields or "1", bool(self._ids))).to_arrow_table()
         if table.num_rows == 0:
             raise InputError(
                 f"no row of {self.title} meets the condition"
@@ -186,7 +207,7 @@ class _Query:
             "labels_from": self._sides[-1].relation.files if self._ids else None,
             "id": reading.id,
             "where": reading.where,
-            "slice_expr": reading.slice_expr,
+            "slice_expr": dict(reading.slice_expr),
         }
         return {name: value for name, value in origin.items() if value}
 
@@ -224,13 +245,18 @@ class _Query:
             return self._take(self._sides[-1:], name, source.kind)
         return self._take(self._sides[:: -1 if source.role == "weight" else 1], name, source.kind)
 
-    @staticmethod
-    def _take(sides: list[_Side], name: str, kind: Kind) -> str:
+    def _take(self, sides: list[_Side], name: str, kind: Kind) -> str:
         for side in sides:
             if (column := side.find(name)) is not None:
                 return side.take(column, kind)
-        names = [column for side in sides for column in side.relation.types]
-        raise no_such_column(name, names, " or ".join(side.relation.title for side in sides))
+        raise self._no_such_column(sides, name)
+
+    @staticmethod
+    def _no_such_column(sides: list[_Side], name: str) -> InputError:
+        names = [
+            column for side in sides for column in [*side.relation.names, *side.relation.types]
+        ]
+        return no_such_column(name, names, " or ".join(side.relation.title for side in sides))
 
     def _rows(self, columns: str, numbered: bool) -> str:
         tables = self._sides[0].numbered() if numbered else self._sides[0].sql()

@@ -35,6 +35,8 @@ _HOW_TO_GET = {
 
 
 def _slice_key(values: _Slice) -> frozenset[tuple[str, str | None]]:
+    if not isinstance(values, Mapping | None):
+        raise TypeError('slice is a dict of columns and values, such as {"country": "DE"}')
     return frozenset(
         (column, None if value is None or value != value else label_text(value))
         for column, value in (values or {}).items()

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bulkmetrics._arrays import Kind, Values, column_names, values_of
@@ -61,9 +61,10 @@ class Request:
             yield from (model.scores, model.predictions)
 
     def _names(self, given: Any) -> list[str] | None:
-        if isinstance(given, str):
-            return [given]
-        if not self._by_name or not isinstance(given, list | tuple) or not given:
+        if isinstance(given, str) or (self._by_name and isinstance(given, int)):
+            return [str(given)]
+        is_listing = isinstance(given, list | tuple) or type(given).__name__ == "Index"
+        if not self._by_name or not is_listing or len(given) == 0:
             return None
         return list(given) if all(isinstance(name, str) for name in given) else None
 
@@ -83,25 +84,31 @@ class Request:
         if given is None:
             return []
         if (names := column_names(given)) is not None:
-            return [self._source("slice", Kind.SLICE, given[name], str(name)) for name in names]
-        several = isinstance(given, list | tuple) and all(map(self._is_column, given))
-        sources = []
-        for number, entry in enumerate(given if several else [given], 1):
-            if (
-                self._names(entry) is None
-                and isinstance(entry, tuple)
-                and all(map(self._is_column, entry))
-            ):
-                parts = [part for column in entry for part in values_of(column, Kind.SLICE)]
-                source = Source("slice", Kind.SLICE, values=parts)
-            else:
-                source = self._source("slice", Kind.SLICE, entry)
-            for place, part in enumerate(source.values):
-                name = f"slice {number}" if len(given if several else [0]) > 1 else "slice"
-                name += f".{place + 1}" if len(source.values) > 1 else ""
-                source.values[place] = Values(part.array, part.name or name, part.categories)
-            sources.append(source)
-        return sources
+            return [self._slice(given[name], str(name), True) for name in names]
+        if not (isinstance(given, list | tuple) and all(map(self._is_column, given))):
+            return [self._slice(given, "slice", False)]
+        return [
+            self._slice(entry, f"slice {number}", False) for number, entry in enumerate(given, 1)
+        ]
+
+    def _slice(self, entry: Any, name: str, renames: bool) -> Source:
+        """A column or a tuple of them. They keep their own names unless `renames`."""
+        if self._names(entry) is not None:
+            return self._source("slice", Kind.SLICE, entry)
+        crossed = (
+            entry if isinstance(entry, tuple) and all(map(self._is_column, entry)) else [entry]
+        )
+        if any(isinstance(column, str) for column in crossed):
+            raise InputError(
+                "a cross mixes column names and arrays", "give `slices` one or the other"
+            )
+        parts = [part for column in crossed for part in values_of(column, Kind.SLICE)]
+        for place, part in enumerate(parts):
+            own = name if len(parts) == 1 else f"{name}.{place + 1}"
+            parts[place] = replace(
+                part, name=own if renames and len(parts) == 1 else part.name or own
+            )
+        return Source("slice", Kind.SLICE, values=parts)
 
     def _is_column(self, entry: Any) -> bool:
         return self._by_name if isinstance(entry, str | bytes) else hasattr(entry, "__len__")
@@ -115,6 +122,10 @@ class Request:
         if isinstance(given, Mapping):
             return [
                 (str(name), self._source(role, kind, columns)) for name, columns in given.items()
+            ]
+        if not one_model and (columns := column_names(given)) is not None:
+            return [
+                (str(name), self._source(role, kind, given[name], str(name))) for name in columns
             ]
         names = self._names(given)
         if names is None or one_model:

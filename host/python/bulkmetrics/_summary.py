@@ -28,6 +28,7 @@ class Room:
 
     classes: int
     slices: int
+    differences: int  # Between models, within slices.
     matrices: int
 
 
@@ -229,7 +230,7 @@ def _comparisons(document: Document, room: Room) -> Iterator[Table]:
             _p_value(record["p_value"]),
             _p_value(record["p_adjusted"]) if sliced or len(document["models"]) > 2 else "",
         ]
-        for record in overall(records) + clear[: room.slices // 2]
+        for record in overall(records) + clear[: room.differences]
     ]
     names = [model["name"] for model in document["models"]]
     title = f"{names[1]} minus {names[0]}" if len(names) == 2 else f"Each model minus {names[0]}"
@@ -239,7 +240,7 @@ def _comparisons(document: Document, room: Room) -> Iterator[Table]:
         header,
         rows,
         (0, 1, 2),
-        _more(room.slices // 2, len(clear), "slices with a clear difference"),
+        _more(room.differences, len(clear), "slices with a clear difference"),
     )
 
 

@@ -1,7 +1,7 @@
 """Filling a request's named columns from a table in memory or from files."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -16,13 +16,20 @@ class Reading:
     """The options of `evaluate` that say how rows are read."""
 
     where: str | None
-    slice_expr: dict[str, str]
+    slice_expr: Mapping[str, str]
     labels_from: Any
     id: str | None
     encoding: str
     decimal: str | None
     threads: int
     declared_labels: list[str]  # These are labels even if they look like a missing value.
+
+    def __post_init__(self) -> None:
+        for option in ("where", "id", "encoding"):
+            if not isinstance(getattr(self, option), str | None):
+                raise InputError(f"{option} is not one string", f"check `{option}`")
+        if not isinstance(self.slice_expr, Mapping):
+            raise InputError("slice_expr is not a dict of names and SQL expressions")
 
     @property
     def needs_sql(self) -> bool:

@@ -1,15 +1,18 @@
 """Telling the task from the arguments, and asking where they leave it open."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from bulkmetrics._arrays import Values, label_text
-from bulkmetrics._errors import InputError
+from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._request import Request
 
 _REGRESSION_METRICS = {"mae", "mse", "rmse", "r2"}
+_NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d*\.?\d+")
 _FLAGS = {"true": "1", "false": "0", "yes": "yes", "no": "no"}
 
 
@@ -30,6 +33,8 @@ def infer_task(
 
     labels = request.label.values
     columns = labels + [part for model in request.models for part in model.predictions.values]
+    if not named:
+        _refuse_spoilt_numbers(columns)
     if named or any(part.categories is not None for part in columns):
         return "binary" if _are_two(columns) else "multiclass"
     if not _are_whole(labels) or not (_are_whole(columns) or _are_two(labels)):
@@ -44,6 +49,18 @@ def infer_task(
     raise InputError(
         "whole numbers can be classes or quantities", "say `task=multiclass` or `task=regression`"
     )
+
+
+def _refuse_spoilt_numbers(columns: list[Values]) -> None:
+    """One stray word, or thousands separators, must not turn quantities into classes."""
+    for part in columns:
+        names = part.categories or []
+        odd = [name for name in names if not _PLAIN_NUMBER.fullmatch(name)]
+        if len(names) > 2 and sum(bool(_NUMBER.fullmatch(name)) for name in names) > len(names) / 2:
+            raise InputError(
+                f'column "{part.name}" is text that is mostly numbers, such as {quoted(odd or names, 3)}',
+                "say `task=regression` to read it as quantities, or `task=multiclass`",
+            )
 
 
 def _present(part: Values) -> Any:

@@ -5,7 +5,7 @@ from rich.cells import cell_len, set_cell_size
 from bulkmetrics import _summary
 from bulkmetrics._summary import Document, Room, Table
 
-_ROOM = Room(classes=8, slices=5, matrices=1)
+_ROOM = Room(classes=8, slices=5, differences=2, matrices=1)
 _WIDEST_CELL = 40
 
 

@@ -71,6 +71,7 @@ class TextColumn:
         conditions = {
             "words": self.is_word,
             "names": f"CASE WHEN {self.is_word} THEN {self.is_none_of(_FLAGS)} END",
+            "lists": f"starts_with({self.sql}, '[') AND ends_with({self.sql}, ']')",
             "points": marked("."),
             "sure_points": marked(
                 ".", f"starts_with({self.sql}, '0') OR NOT {self._matches(_GROUPED.format('.'))}"
@@ -102,6 +103,8 @@ class TextProfile:
         """SQL for the column in one use; None is that in an expression."""
         column, rows = self.column, self.rows
         numeric = not (rows["words"] or rows["codes"])
+        if kind is Kind.NUMBER and rows["lists"]:
+            return f"CAST({column.present} AS DOUBLE[])"
         if kind is Kind.NUMBER or (
             numeric and kind is Kind.LABEL and not self._declares_missing(declared_labels)
         ):
@@ -109,7 +112,7 @@ class TextProfile:
         if kind is None and numeric:
             return self._number() if rows["fractions"] else f"CAST({column.present} AS BIGINT)"
         if kind is None and not rows["timeless"]:
-            return f"CAST({column.present} AS TIMESTAMP)"
+            return f"CAST({column.present} AS TIMESTAMPTZ)::TIMESTAMP"
         if kind is None and rows["words"] and not rows["names"]:
             return f"CAST({column.present} AS BOOLEAN)"
         spellings = _MISSING + (

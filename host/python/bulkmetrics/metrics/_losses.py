@@ -31,7 +31,9 @@ def _loss(
             raise InputError("each row of y_true must mark exactly one class")
         truth, labels = by_position(flags.argmax(axis=1)), range(flags.shape[1])
     if width(scores) > 1:
-        report = run_class_scores(truth, scores, weight, labels, metric)
+        report = run_class_scores(
+            truth, scores, weight, None if labels is None else sorted(labels), metric
+        )
     elif positive is None:
         report = run_with_greater_positive(truth, scores, weight, metric, labels=labels)
     else:
@@ -70,6 +72,9 @@ def brier_score_loss(
     """The mean squared error of the probabilities, summed over classes and halved for two."""
     check_choice("scale_by_half", scale_by_half, ("auto", True, False))
     scores = by_position(y_proba, Kind.NUMBER)
+    is_text = by_position(y_true).parts[0].categories is not None
+    if is_text and width(scores) == 1 and pos_label is None:
+        raise InputError("the labels are text, so pos_label must say which is positive")
     value = _loss("brier", y_true, scores, sample_weight, labels, pos_label).value
     if scale_by_half == "auto":
         return value

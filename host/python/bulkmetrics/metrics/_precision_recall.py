@@ -8,7 +8,6 @@ import numpy as np
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics.metrics._common import (
     Floats,
-    are_whole,
     by_position,
     check_choice,
     class_values,
@@ -68,7 +67,7 @@ class _Scores:
 
     def support(self) -> Any:
         support = self._of_chosen("tp", 0) + self._of_chosen("fn", 0)
-        return np.rint(support).astype(np.int64) if are_whole(self._weight) else support
+        return np.rint(support).astype(np.int64) if self._weight is None else support
 
     def averaged(self, average: str | None) -> list[Any]:
         if average == "samples":

@@ -1,0 +1,39 @@
+"""The examples in the manual run as they are written."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_python_examples(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    exec("".join(blocks(page, "python")), {})
+
+
+@pytest.mark.parametrize("command", [command for page in PAGES for command in blocks(page, "sh")])
+def test_shell_examples(command):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        command,
+        shell=True,
+        cwd=ROOT,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        check=True,
+    )
+    assert b"back end" in done.stdout
