@@ -74,23 +74,29 @@ Codes number_ids(Backend& backend, const Staged& column) {
                          distinct_ordinals(backend, column, kMostCodes, ""));
 }
 
-std::optional<Cross> cross(Backend& backend, const i32* first, const Codes& second, i64 limit) {
-  const i64 rows = second.of_row.size();
-  const Array<i64> cells = backend.cell_numbers({.rows = rows,
-                                                 .slice = first,
-                                                 .outer = view_of(second.of_row.data(), rows),
-                                                 .outer_cells = second.size});
-  const View view = view_of(cells.data(), rows);
+std::optional<Cross> occupied(Backend& backend, const Cells& cells, i64 limit) {
+  const Array<i64> numbers = backend.cell_numbers(cells);
+  const View view = view_of(numbers.data(), cells.rows);
   const Survey survey = backend.survey(view);
   const std::optional<std::vector<u64>> ordinals = backend.distinct(view, survey, limit);
   if (!ordinals) return std::nullopt;
   Cross pairs{number_in_order(backend, view, survey, *ordinals), {}, {}};
   for (const u64 ordinal : *ordinals) {
     const auto cell = static_cast<i64>(ordinal - kernels::kWideZero);
-    pairs.first.push_back(static_cast<i32>(cell / second.size));
-    pairs.second.push_back(static_cast<i32>(cell % second.size));
+    pairs.first.push_back(static_cast<i32>(cell / cells.inner_cells));
+    pairs.second.push_back(static_cast<i32>(cell % cells.inner_cells));
   }
   return pairs;
+}
+
+std::optional<Cross> cross(Backend& backend, const i32* first, const Codes& second, i64 limit) {
+  const i64 rows = second.of_row.size();
+  return occupied(backend,
+                  {.rows = rows,
+                   .slice = first,
+                   .inner = view_of(second.of_row.data(), rows),
+                   .inner_cells = second.size},
+                  limit);
 }
 
 }  // namespace bulkmetrics::host

@@ -37,6 +37,9 @@ struct Cross {
   std::vector<i32> second;
 };
 
+/// The cells that hold any row, as pairs of the inner code and all that comes before it.
+std::optional<Cross> occupied(Backend& backend, const Cells& cells, i64 limit);
+
 /// Null for `first` puts every row in its code 0. Gives nothing past `limit` pairs.
 std::optional<Cross> cross(Backend& backend, const i32* first, const Codes& second, i64 limit);
 

@@ -10,13 +10,13 @@ Amount alike(double rows, double weight) { return {rows, rows * weight, rows * w
 }  // namespace
 
 Census::Census(Design& design)
-    : width_(std::max<i64>(std::ssize(design.data.classes), 1)),
+    : multilabel_(design.data.task == Task::Multilabel),
+      width_(std::max<i64>(std::ssize(design.data.classes), 1)),
       totals_(design.slicing.size),
       classes_(design.slicing.size * width_) {
   const Data& data = design.data;
   Backend& backend = data.backend();
-  const bool multilabel = data.task == Task::Multilabel;
-  if (multilabel) {
+  if (multilabel_) {
     const std::vector<Sums> sums =
         backend.sum(design.by_slice(), {0, design.slicing.size},
                     {.label = data.positive(), .columns = width_}, {.size = data.count}, {});
@@ -35,7 +35,7 @@ Census::Census(Design& design)
     }
   }
   if (data.weights && !data.weights->of_class) weigh(design);
-  for (std::size_t cell = 0; !multilabel && cell < classes_.size(); ++cell) {
+  for (std::size_t cell = 0; !multilabel_ && cell < classes_.size(); ++cell) {
     totals_[cell / width_] = totals_[cell / width_] + classes_[cell];
   }
   if (data.clusters && design.is_resampled()) count_clusters(design);
@@ -71,30 +71,52 @@ void Census::weigh(Design& design) {
   }
 }
 
-void Census::count_clusters(const Design& design) {
+void Census::count_clusters(Design& design) {
   const Data& data = design.data;
+  Backend& backend = data.backend();
+  // A part is the rows of one cluster in one slice and class.
   const bool by_class = data.task == Task::Binary || data.task == Task::Multiclass;
   Cells cells = by_class ? design.cells(data.labels, width_) : design.cells();
-  std::vector<double> of_cell(cells.size());
+  std::vector<Amount> of_cell(cells.size());
   cells.inner = view_of(data.clusters->of_row.data(), data.rows);
   cells.inner_cells = data.clusters->size;
-  const Array<i64> numbers = data.backend().cell_numbers(cells);
-  const View view = view_of(numbers.data(), data.rows);
-  const auto occupied = data.backend().distinct(view, data.backend().survey(view), data.rows);
-  for (const u64 ordinal : occupied.value_or(std::vector<u64>()))
-    ++of_cell[(ordinal - kernels::kWideZero) / cells.inner_cells];
+  const Cross parts = occupied(backend, cells, kMostCodes).value();
+  const Cells by_part{
+      .rows = data.rows, .slice = parts.codes.of_row.data(), .slices = parts.codes.size};
 
+  std::vector<double> weights;
+  if (design.class_weights() && by_class) {
+    for (const i64 rows : backend.count(by_part, data.count))
+      weights.push_back(static_cast<double>(rows));
+  } else {
+    for (const Sums& sums :
+         backend.sum(backend.group(by_part), {0, by_part.slices}, {}, design.units(), {})) {
+      weights.push_back(sums.of[0]);
+    }
+  }
+  for (std::size_t part = 0; part < weights.size(); ++part) {
+    of_cell[parts.first[part]] = of_cell[parts.first[part]] + alike(1, weights[part]);
+  }
   clusters_.assign(design.slicing.size, kInfinity);
   for (std::size_t cell = 0; cell < of_cell.size(); ++cell) {
     double& fewest = clusters_[cell / cells.outer_cells];
-    if (of_cell[cell] > 0) fewest = std::min(fewest, of_cell[cell]);
+    if (of_cell[cell].weight > 0) fewest = std::min(fewest, of_cell[cell].effective());
   }
+}
+
+double Census::smaller_side(i64 slice, i64 label) const {
+  const Amount& all = total(slice);
+  const Amount& own = of_class(slice, label);
+  if (!multilabel_) return own.effective();
+  const Amount others{all.rows - own.rows, all.weight - own.weight, all.squares - own.squares};
+  return others.rows > 0 && others.effective() > 0 ? std::min(own.effective(), others.effective())
+                                                   : own.effective();
 }
 
 double Census::smallest_class(i64 slice) const {
   double smallest = total(slice).effective();
   for (i64 label = 0; label < width_; ++label) {
-    const double rows = of_class(slice, label).effective();
+    const double rows = smaller_side(slice, label);
     if (rows > 0) smallest = std::min(smallest, rows);
   }
   return smallest;

@@ -30,9 +30,11 @@ class Census {
   const Amount& of_class(i64 slice, i64 label) const { return classes_[slice * width_ + label]; }
   i64 classes() const { return width_; }
 
+  /// Effective rows of a class; for a multilabel one, of the rows without it if those are fewer.
+  double smaller_side(i64 slice, i64 label) const;
   /// Effective rows of the smallest class that occurs; for regression, of the slice.
   double smallest_class(i64 slice) const;
-  /// The clusters that hold the class that is in the fewest; infinitely many without clusters, or
+  /// The effective clusters of the class that has the fewest; infinitely many without clusters, or
   /// without intervals.
   double clusters(i64 slice) const { return clusters_.empty() ? kInfinity : clusters_[slice]; }
   /// The smaller of those two.
@@ -40,8 +42,9 @@ class Census {
 
  private:
   void weigh(Design& design);
-  void count_clusters(const Design& design);
+  void count_clusters(Design& design);
 
+  bool multilabel_;
   i64 width_;
   std::vector<Amount> totals_;
   std::vector<Amount> classes_;

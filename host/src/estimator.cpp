@@ -62,6 +62,17 @@ struct Formulas {
   Formula jackknife;
 };
 
+/// Two sums of the same weights in different orders must not pass for a difference.
+double difference_of(double a, double b) {
+  return std::abs(a - b) <= 1e-13 * std::abs(b) ? 0 : a - b;
+}
+
+/// Whether a few rows can carry most of it.
+bool is_unbounded(const Metric& metric) {
+  return metric.source == Source::Regression || metric.kind == MetricKind::LogLoss ||
+         metric.kind == MetricKind::NormalizedEntropy;
+}
+
 /// One number in each resample and with each group of units left out.
 struct Replicates {
   std::vector<double> bootstrap;
@@ -69,10 +80,10 @@ struct Replicates {
 
   Replicates operator-(const Replicates& other) const {
     Replicates difference = *this;
-    for (std::size_t i = 0; i < bootstrap.size(); ++i)
-      difference.bootstrap[i] -= other.bootstrap[i];
-    for (std::size_t i = 0; i < jackknife.size(); ++i)
-      difference.jackknife[i] -= other.jackknife[i];
+    std::transform(bootstrap.begin(), bootstrap.end(), other.bootstrap.begin(),
+                   difference.bootstrap.begin(), difference_of);
+    std::transform(jackknife.begin(), jackknife.end(), other.jackknife.begin(),
+                   difference.jackknife.begin(), difference_of);
     return difference;
   }
 };
@@ -103,8 +114,10 @@ class FamilyRun {
     const auto families = make_families(job_.design);
     for_each_batch(families, std::max<i64>(settings_.resamples, 1), [&](Range slices) {
       bool jackknife = false;
-      for (i64 slice = slices.begin; slice < slices.end; ++slice)
-        jackknife = jackknife || takes_bca(slice);
+      for (i64 slice = slices.begin; resample && slice < slices.end; ++slice) {
+        for (const Metric* metric : metrics_)
+          jackknife = jackknife || takes_jackknife(*metric, slice);
+      }
       std::vector<Formulas> formulas(families.size());
       for (std::size_t model = 0; model < families.size(); ++model) {
         if (!families[model]) continue;
@@ -185,9 +198,16 @@ class FamilyRun {
     return settings_.interval == Interval::DeLong && metric.kind == MetricKind::RocAuc;
   }
 
-  bool takes_bca(i64 slice) const {
+  /// `evidence` is the effective number of units.
+  bool takes_bca(double evidence) const {
     if (settings_.interval == Interval::Percentile) return false;
-    return settings_.interval == Interval::Bca || job_.census.evidence(slice) < kSmallData;
+    return settings_.interval == Interval::Bca || evidence < kSmallData;
+  }
+
+  /// Outliers, and the number of groups, make data small in ways that the census cannot see.
+  bool takes_jackknife(const Metric& metric, i64 slice) const {
+    return takes_bca(
+        is_unbounded(metric) || kind_ == FamilyKind::GroupAuc ? 0 : job_.census.evidence(slice));
   }
 
   bool takes_wilson(const Target& target, const Value& value) const {
@@ -210,19 +230,17 @@ class FamilyRun {
             values(formulas.jackknife, jackknife ? kernels::kJackknifeGroups : 0)};
   }
 
-  void set_bootstrap(Estimate& estimate, Replicates replicates) const {
+  void set_bootstrap(Estimate& estimate, Replicates replicates, bool bca) const {
     if (replicates.bootstrap.empty() || std::isnan(estimate.value)) return;
     Resampled values(std::move(replicates.bootstrap));
     estimate.valid_resamples = values.size();
     estimate.std_error = values.std_error();
     if (estimate.interval) return;
-    if (!replicates.jackknife.empty()) {
-      const double acceleration = acceleration_of(std::move(replicates.jackknife));
-      const Metric& metric = *job_.plan.targets[estimate.quantity].metric;
-      const bool unbounded =
-          metric.source == Source::Regression || metric.kind == MetricKind::LogLoss;
-      if (unbounded && std::abs(acceleration) > kOutlierAcceleration)
-        append_note(estimate.note, kOutlierNote);
+    const double acceleration = acceleration_of(std::move(replicates.jackknife));
+    const bool outliers = is_unbounded(*job_.plan.targets[estimate.quantity].metric) &&
+                          std::abs(acceleration) > kOutlierAcceleration;
+    if (outliers) append_note(estimate.note, kOutlierNote);
+    if (bca || outliers) {
       if (const auto limits = values.bca(settings_.confidence, estimate.value, acceleration)) {
         return set_limits(estimate, Interval::Bca, *limits);
       }
@@ -246,6 +264,7 @@ class FamilyRun {
     const Target& target = job_.plan.targets[index];
     const bool delong = is_delong(*target.metric);
     const Result* baseline = nullptr;
+    i64 baseline_parts = 0;
     Replicates baseline_replicates;
     for (std::size_t model = 0; model < formulas.size(); ++model) {
       Result* result = record(report_.results, job_.plan.results, model, slice, index);
@@ -253,8 +272,14 @@ class FamilyRun {
       const Value value = formulas[model].observed(target, slice - first, 0);
       result->value = value.number;
       result->note = note_of(target, value);
-      const Replicates replicates =
-          replicate(formulas[model], target, slice - first, takes_bca(slice));
+      const bool jackknife = formulas[model].jackknife && takes_jackknife(*target.metric, slice);
+      const Replicates replicates = replicate(formulas[model], target, slice - first, jackknife);
+      double evidence = formulas[model].bootstrap ? job_.census.evidence(slice) : kInfinity;
+      if (kind_ == FamilyKind::GroupAuc && formulas[model].bootstrap) {
+        evidence = std::min(evidence, static_cast<double>(value.defined_parts));
+        if (value.defined_parts > 0 && value.defined_parts < kReliableGroups)
+          append_note(result->note, kFewGroupsNote);
+      }
       if (settings_.keep_resamples) result->resamples = replicates.bootstrap;
       if (delong) {
         set_delong(*result, delong_[model].own[slice], 0);
@@ -263,7 +288,7 @@ class FamilyRun {
           set_limits(*result, Interval::Wilson,
                      wilson(value.number, value.trials, settings_.confidence));
         }
-        set_bootstrap(*result, replicates);
+        set_bootstrap(*result, replicates, takes_bca(evidence));
       }
       if (result->interval && target.metric->is(kBiased)) {
         append_note(result->note, "biased upward by noise, and so is its interval");
@@ -271,20 +296,27 @@ class FamilyRun {
 
       if (model == 0 && formulas.size() > 1) {
         baseline = result;
+        baseline_parts = value.defined_parts;
         baseline_replicates = replicates;
       }
       Comparison* comparison =
           record(report_.comparisons, job_.plan.comparisons, model, slice, index);
       if (comparison == nullptr || baseline == nullptr) continue;
-      comparison->value = result->value - baseline->value;
+      comparison->value = difference_of(result->value, baseline->value);
+      if (value.defined_parts != baseline_parts)
+        comparison->note = "the two means are over different classes";
       if (std::isnan(comparison->value))
         comparison->note = (std::isnan(result->value) ? result : baseline)->note;
       if (delong) {
         set_delong(*comparison, delong_[model].paired[slice], -1);
       } else {
-        set_bootstrap(*comparison, replicates - baseline_replicates);
+        set_bootstrap(*comparison, replicates - baseline_replicates, takes_bca(evidence));
       }
       comparison->p_value = p_value_of(comparison->value, comparison->std_error);
+      if (!std::isnan(comparison->p_value) &&
+          std::min(evidence, job_.census.evidence(slice)) < kReliableTest) {
+        append_note(comparison->note, kShakyTestNote);
+      }
       if (comparison->std_error == 0 && comparison->value != 0) {
         append_note(comparison->note, "the difference has no spread, so it has no p-value");
       }

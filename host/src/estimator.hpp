@@ -18,6 +18,12 @@ constexpr double kSmallData = 2000;
 constexpr double kOutlierAcceleration = 0.05;
 constexpr const char* kOutlierNote = "a few outliers dominate it";
 
+constexpr i64 kReliableGroups = 200;
+constexpr const char* kFewGroupsNote = "its interval rests on few groups";
+/// Below this many effective rows of a class, a difference is far from normal.
+constexpr double kReliableTest = 30;
+constexpr const char* kShakyTestNote = "with so little data the p-value may be far too small";
+
 struct SlicingJob {
   Data& data;
   const Plan& plan;

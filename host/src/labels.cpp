@@ -1,6 +1,8 @@
 #include "labels.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -81,9 +83,46 @@ bool are_distinct(const Names& names) {
   return set.size() == std::ssize(names);
 }
 
-/// Whether `a` holds the distinct names `b` in another order.
-bool is_reordering(const Names& a, const Names& b) {
-  return a != b && std::set(a.begin(), a.end()) == std::set(b.begin(), b.end()) && are_distinct(b);
+/// Where each of `wanted` stands among `names`, if both hold the same distinct labels.
+std::optional<std::vector<std::size_t>> places_of(const Names& wanted, const Names& names) {
+  std::map<std::string, std::size_t> unused;
+  for (std::size_t place = 0; place < names.size(); ++place)
+    unused.emplace(key_of(names[place]), place);
+  std::vector<std::size_t> places;
+  for (const std::string& name : wanted) {
+    if (auto node = unused.extract(key_of(name))) places.push_back(node.mapped());
+  }
+  if (places.size() != names.size() || places.size() != wanted.size()) return std::nullopt;
+  return places;
+}
+
+enum class Spelling : u8 { Word, Whole, Fraction };
+
+Spelling spelling_of(const std::string& name) {
+  const std::string key = key_of(name);
+  double number = 0;
+  if (std::from_chars(key.data(), key.data() + key.size(), number).ptr != key.data() + key.size())
+    return Spelling::Word;
+  return number == std::floor(number) ? Spelling::Whole : Spelling::Fraction;
+}
+
+/// A model may predict a class that no row has, but not a value of another kind than any label.
+void check_alike(const Staged& column, const Distinct& predicted, const Names& labels) {
+  std::set<Spelling> known;
+  for (const std::string& name : labels) known.insert(spelling_of(name));
+  if (known.contains(Spelling::Fraction)) known.insert(Spelling::Whole);
+  Names strange;
+  for (const auto& name : predicted.names) {
+    if (!known.contains(spelling_of(*name))) strange.push_back(*name);
+  }
+  const bool has_fraction =
+      std::any_of(strange.begin(), strange.end(),
+                  [](const std::string& name) { return spelling_of(name) == Spelling::Fraction; });
+  if (has_fraction || strange.size() == predicted.names.size()) {
+    throw InputError(cat("the labels are ", quote_some(labels), ", but ", column.describe(),
+                         " has ", quote_some(strange)),
+                     "pass probabilities as `score`, or list every class in `classes`");
+  }
 }
 
 /// The negative and the positive label, if the labels follow a convention.
@@ -128,6 +167,8 @@ class Encoder {
     known.add(truth);
     for (const ClassColumns& columns : predictions) {
       predicted.push_back(columns.empty() ? Distinct{} : values_of(*columns[0]));
+      if (!columns.empty() && problem_.classes.empty())
+        check_alike(*columns[0], predicted.back(), known.sorted());
     }
     data_.classes = multiclass_classes(labels, known, predicted);
     data_.labels = class_numbers(labels, truth);
@@ -203,7 +244,8 @@ class Encoder {
     Names numbers = numbers_below(std::ssize(names));
     if (!problem_.classes.empty()) {
       Names classes = declared_classes(std::ssize(names));
-      if (names != numbers && is_reordering(names, classes)) {
+      const auto places = places_of(classes, names);
+      if (names != numbers && places && !std::is_sorted(places->begin(), places->end())) {
         throw InputError(cat("the score columns ", quote_some(names),
                              " are declared to be the classes ", quote_some(classes)),
                          "leave `classes` out to match columns by name");
@@ -296,22 +338,26 @@ class Encoder {
 
 }  // namespace
 
-std::vector<Column> in_class_order(const Problem& problem, const Model& model) {
-  const std::vector<Column>& columns = model.scores.list;
+std::vector<Column> in_class_order(const Problem& problem, const std::vector<Column>& columns) {
+  if (columns.size() < 2) return columns;
   std::span<const Column> leaders = problem.labels;
   if (problem.task == Task::Multiclass) {
     leaders = std::find_if(problem.models.begin(), problem.models.end(), [](const Model& other) {
                 return !other.scores.list.empty();
               })->scores.list;
   }
+  if (columns.data() == leaders.data()) return columns;
   const Names names = names_of(columns);
-  const Names order = names_of(leaders);
-  if (!is_reordering(names, order)) return columns;
-  std::vector<Column> reordered;
-  for (const std::string& name : order) {
-    reordered.push_back(columns[std::find(names.begin(), names.end(), name) - names.begin()]);
+  const Names declared(problem.classes.begin(), problem.classes.end());
+  for (const Names& order :
+       {names_of(leaders), declared.empty() ? numbers_below(std::ssize(names)) : declared}) {
+    const std::optional<std::vector<std::size_t>> places = places_of(order, names);
+    if (!places) continue;
+    std::vector<Column> reordered;
+    for (const std::size_t place : *places) reordered.push_back(columns[place]);
+    return reordered;
   }
-  return reordered;
+  return columns;
 }
 
 void encode_classes(const Problem& problem, const Intake& intake, const ClassColumns& labels,

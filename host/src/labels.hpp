@@ -12,9 +12,8 @@ namespace bulkmetrics::host {
 /// The staged columns of the labels, or of one model's predictions; none if it has only scores.
 using ClassColumns = std::vector<const Staged*>;
 
-/// A model's score columns. Those that have the names of the first model's, or of the multilabel
-/// label columns, are put in that order.
-std::vector<Column> in_class_order(const Problem& problem, const Model& model);
+/// A model's columns for the classes, put in the classes' order if they are named after them.
+std::vector<Column> in_class_order(const Problem& problem, const std::vector<Column>& columns);
 
 /// Sets the classes, the labels and the given predictions of a classification task.
 void encode_classes(const Problem& problem, const Intake& intake, const ClassColumns& labels,

@@ -134,16 +134,18 @@ Data prepare(Workspace& workspace, const Problem& problem, Missing missing) {
   // Stage and check every column.
   Intake intake(workspace, problem.labels[0].size, missing);
   const ClassColumns labels = add_outcomes(intake, problem.task, "label", problem.labels);
-  std::deque<std::vector<Column>> score_columns;
+  std::deque<std::vector<Column>> ordered;
+  const auto in_order = [&](const Columns& columns) -> std::span<const Column> {
+    return ordered.emplace_back(in_class_order(problem, columns.list));
+  };
   std::vector<const Staged*> scores;
   std::vector<ClassColumns> predictions;
   for (const Model& model : problem.models) {
     scores.push_back(model.scores.list.empty()
                          ? nullptr
-                         : &intake.add("score",
-                                       score_columns.emplace_back(in_class_order(problem, model)),
-                                       Content::Scores));
-    predictions.push_back(add_outcomes(intake, problem.task, "prediction", model.predictions.list));
+                         : &intake.add("score", in_order(model.scores), Content::Scores));
+    predictions.push_back(
+        add_outcomes(intake, problem.task, "prediction", in_order(model.predictions)));
   }
   const auto add = [&](const char* role, const std::optional<Column>& column, Content content) {
     return column ? &intake.add(role, *column, content) : nullptr;

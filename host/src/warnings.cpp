@@ -10,6 +10,7 @@ namespace bulkmetrics::host {
 namespace {
 
 constexpr double kMostUndefinedShare = 0.01;
+constexpr double kReliableTailRows = 20;
 constexpr double kWideGap = 0.1;  // Between macro and micro F1.
 constexpr const char* kTooNarrow = ", so intervals may be too narrow";
 
@@ -37,7 +38,9 @@ void warn_about_classes(const SlicingJob& job, bool has_intervals, std::vector<W
   for (i64 label = 0; label < job.census.classes(); ++label) {
     const Amount& amount = job.census.of_class(0, label);
     if (amount.weight == 0 && data.task != Task::Regression) absent.push_back(data.classes[label]);
-    if (amount.weight == 0 || !has_intervals || amount.effective() >= kReliableClassRows) continue;
+    if (amount.weight == 0 || !has_intervals ||
+        job.census.smaller_side(0, label) >= kReliableClassRows)
+      continue;
     if (data.task == Task::Regression) {
       warnings.push_back({"few_rows", cat("only ", describe(amount, "row"), kTooNarrow)});
     } else if (data.task == Task::Binary) {
@@ -50,13 +53,37 @@ void warn_about_classes(const SlicingJob& job, bool has_intervals, std::vector<W
   }
   if (!small.empty()) {
     warnings.push_back(
-        {"small_classes", cat("fewer than ", kReliableClassRows, " effective rows of ",
+        {"small_classes", cat("fewer than ", kReliableClassRows,
+                              data.task == Task::Multilabel ? " effective rows with or without "
+                                                            : " effective rows of ",
                               quote_some(small), kTooNarrow)});
   }
   if (!absent.empty()) {
     warnings.push_back(
         {"absent_classes", cat("the labels hold ", data.classes.size() - absent.size(), " of ",
                                data.classes.size(), " classes, and no ", quote_some(absent))});
+  }
+}
+
+/// A metric at the far end of a curve hangs on the few rows there, however many there are in all.
+void warn_about_tails(const SlicingJob& job, Report& report) {
+  const double negatives = job.census.of_class(0, 0).effective();
+  const double positives = job.census.of_class(0, 1).effective();
+  if (std::min(negatives, positives) < kReliableClassRows) return;  // That has its own warning.
+  for (const Result& result : std::span(report.results).first(job.plan.results.size)) {
+    const Metric& metric = *job.plan.targets[result.quantity].metric;
+    double rows = kInfinity;
+    if (metric.kind == MetricKind::TprAtFpr || metric.kind == MetricKind::PartialAuc)
+      rows = metric.parameter * negatives;
+    if (metric.kind == MetricKind::PrecisionAtRecall)
+      rows = std::min(metric.parameter, 1 - metric.parameter) * positives;
+    if (metric.kind == MetricKind::RocAuc)
+      rows = 5 * std::min(result.value, 1 - result.value) * std::min(negatives, positives);
+    if (rows < kReliableTailRows) {
+      report.warnings.push_back(
+          {"few_rows_in_tail", cat(describe(report, result),
+                                   " hangs on a few rows at the end of the curve", kTooNarrow)});
+    }
   }
 }
 
@@ -89,9 +116,13 @@ void warn_about_settings(const Plan& plan, const Bootstrap& settings,
                                              rounded(100 * settings.confidence), "% interval")});
   }
   std::vector<std::string> names;
-  for (const Metric& metric : plan.metrics) {
-    if (metric.is(kPrevalence) && settings.scheme == Scheme::Stratified)
-      names.push_back(metric.name);
+  for (const Target& target : plan.targets) {
+    // A micro or weighted average leans on the class shares, whatever the metric.
+    const bool leans = target.metric->is(kPrevalence) || target.average == Average::Micro ||
+                       target.average == Average::Weighted;
+    const bool listed = !names.empty() && names.back() == target.metric->name;
+    if (leans && !listed && settings.scheme == Scheme::Stratified)
+      names.push_back(target.metric->name);
   }
   if (names.empty()) return;
   warnings.push_back({"stratified_prevalence",
@@ -152,10 +183,12 @@ void warn_about_sizes(const SlicingJob& job, Report& report) {
   const Census& census = job.census;
   if (job.first_slice == 0) {
     warn_about_classes(job, has_intervals, report.warnings);
+    if (has_intervals && job.data.task == Task::Binary) warn_about_tails(job, report);
     if (census.clusters(0) >= kReliableClusters) return;
     report.warnings.push_back(
-        {"few_clusters", cat("only ", counted(static_cast<i64>(census.clusters(0)), "cluster"),
-                             job.census.classes() > 1 ? " for a class" : "", kTooNarrow)});
+        {"few_clusters",
+         cat("only ", counted(std::llround(census.clusters(0)), "effective cluster"),
+             job.census.classes() > 1 ? " for a class" : "", kTooNarrow)});
     return;
   }
   i64 small = 0;
@@ -197,6 +230,13 @@ void warn_about_results(const Data& data, const Plan& plan, const Bootstrap& set
         return cat("a few outliers dominate ", describe(report, result), kTooNarrow);
       });
   warn_once(
+      report, "few_groups",
+      [](const Result& result) { return result.note.ends_with(kFewGroupsNote); },
+      [&](const Result& result) {
+        return cat(describe(report, result), " has fewer than ", kReliableGroups, " groups",
+                   kTooNarrow);
+      });
+  warn_once(
       report, "degenerate_interval",
       [](const Result& result) {
         return result.high - result.low <= 1e-14 * std::abs(result.high);
@@ -206,6 +246,16 @@ void warn_about_results(const Data& data, const Plan& plan, const Bootstrap& set
             "the interval of ", describe(report, result),
             " is a single point, which shows a lack of variety in the data and not certainty");
       });
+  const auto shaky = std::count_if(
+      report.comparisons.begin(), report.comparisons.end(), [](const Comparison& comparison) {
+        return comparison.note.find(kShakyTestNote) != std::string::npos;
+      });
+  if (shaky > 0) {
+    report.warnings.push_back(
+        {"unreliable_p_values",
+         cat("for ", counted(shaky, "comparison"),
+             " there is so little data that p-values, adjusted ones too, may be far too small")});
+  }
   std::set<std::string> seen;
   std::erase_if(report.warnings,
                 [&](const Warning& warning) { return !seen.insert(warning.message).second; });

@@ -50,7 +50,8 @@ struct Places {
       place = partition_index(place + 1, lesser<i64>(place + stride, own.sentinel),
                               [&](i64 other) { return codes[other] < code; });
     }
-    return first_entry(place - segment, segment) + (codes[place] == code ? 2 : 0);
+    return first_entry(place - segment, segment) +
+           (codes[place] == code && place != own.sentinel ? 2 : 0);
   }
 };
 

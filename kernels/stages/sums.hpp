@@ -22,6 +22,7 @@ struct SumTiles {
     const i64 row = row_at(entry);
     double amount = 0;
     draw_amounts(units, row, 0, ObservedDraws{}, &amount);
+    if (amount == 0) return {};  // Even if its terms overflow.
     Sums sums = terms(row, tile.column, first_segment + tile.segment);
     BM_FOR_LANES(term, kTerms) sums.of[term] *= amount;
     return sums;
@@ -33,6 +34,7 @@ struct SumTiles {
     alignas(kLanes >= 16 ? 64 : 8) double sums[kTerms][kLanes] = {};
     for (i64 entry = tile.entries.begin; entry < tile.entries.end; ++entry) {
       const i64 row = row_at(entry);
+      if (units.weight != nullptr && units.weight[row] == 0) continue;
       const Sums row_terms = terms(row, tile.column, first_segment + tile.segment);
       double amounts[kLanes];
       draw_amounts(units, row, 0, draws, amounts);

@@ -41,9 +41,11 @@ inline std::string backend_name(const testing::TestParamInfo<Device>& info) {
   return info.param == Device::Cuda ? "Cuda" : "Cpu";
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define BM_ON_BOTH_BACKENDS(suite) \
   using suite = OnBackend;         \
   INSTANTIATE_TEST_SUITE_P(, suite, testing::Values(Device::Cpu, Device::Cuda), backend_name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// The values alone.
 inline Options values_of(std::vector<std::string> metrics) {

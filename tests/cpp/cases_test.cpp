@@ -228,6 +228,67 @@ TEST_P(Cases, ClassColumnsAreMatchedByName) {
       {"by name"}));
 }
 
+TEST_P(Cases, EveryModelsColumnsAreMatchedByName) {
+  const Ints first = {1, 0};
+  const Ints second = {0, 1};
+  const Column a = Column(first).named("a");
+  const Column b = Column(second).named("b");
+  const Options options = values_of({"accuracy"});
+  EXPECT_EQ(
+      engine.evaluate(Multilabel{{a, b}, {{.predictions = {b, a}}}}, options).get("accuracy").value,
+      1);
+  const Column labels = Column(second).with_categories({"a", "b"});
+  const Model unnamed{"m", {a.named("p"), b.named("q")}};
+  EXPECT_EQ(engine.evaluate(Multiclass{labels, {unnamed, {"n", {b, a}}}, {"a", "b"}}, options)
+                .comparison("accuracy")
+                .value,
+            0);
+  EXPECT_EQ(
+      engine
+          .evaluate(Multiclass{second, {unnamed, {"n", {b.named("1.0"), a.named("0.0")}}}}, options)
+          .comparison("accuracy")
+          .value,
+      0);
+}
+
+TEST_P(Cases, PredictionsOfAnotherKindAreNoNewClasses) {
+  const Ints codes = {0, 1};
+  EXPECT_TRUE(refuses(
+      [&] {
+        engine.evaluate(
+            Multiclass{Column(codes).with_categories({"cat", "dog"}), {{.predictions = codes}}});
+      },
+      {"cat"}));
+  EXPECT_TRUE(refuses(
+      [&] {
+        engine.evaluate(Multiclass{codes, {{.predictions = Doubles{0.1, 1}}}});
+      },
+      {"`score`"}));
+}
+
+TEST_P(Cases, ClassScoresMaySpanTheirWholeType) {
+  Ints labels;
+  std::vector<std::int64_t> scores(64, INT64_MIN);
+  for (std::size_t label = 0; label < 8; ++label) {
+    labels.push_back(static_cast<int>(label));
+    if (label != 3) scores[label * 9] = INT64_MAX;
+  }
+  const Report report = engine.evaluate(Multiclass{labels, {{"m", Columns::row_major(scores, 8)}}},
+                                        values_of({"roc_auc"}));
+  EXPECT_EQ(report.get("roc_auc").value, 7.5 / 8);
+  EXPECT_EQ(report.get("roc_auc", {.average = Average::Micro}).value, 7.5 / 8);
+}
+
+TEST_P(Cases, ARowOfNoWeightCannotOverflow) {
+  const Result rmse =
+      engine
+          .evaluate(Regression{
+              Doubles{1, 2, 1e200}, {{.predictions = Doubles{3, 0, 0}}}, {.weight = Ints{1, 1, 0}}})
+          .get("rmse");
+  EXPECT_EQ(rmse.value, 2);
+  EXPECT_EQ(rmse.high, 2);
+}
+
 TEST_P(Cases, RSquaredDoesNotCancel) {
   const Report report = engine.evaluate(
       Regression{Doubles{1e9, 1e9 + 1, 1e9 + 2}, {{.predictions = Doubles{1e9, 1e9 + 1, 1e9 + 3}}}},

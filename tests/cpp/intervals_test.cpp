@@ -195,11 +195,46 @@ TEST_P(Intervals, BandsFollowTheCurvesAndTheOperatingPoints) {
 }
 
 TEST_P(Intervals, AFewOutliersDrawAWarning) {
-  Sample sample({.task = Task::Regression, .rows = 500});
+  Sample sample({.task = Task::Regression, .rows = 2500});
   const Options options{.metrics = {"mae"}, .bootstrap = {.resamples = 50}};
   EXPECT_FALSE(warns(sample.evaluate(engine, options), "outliers"));
-  for (std::size_t row = 0; row < 4; ++row) sample.table.rows[row].labels[0] = 40;
+  for (std::size_t row = 0; row < 4; ++row) sample.table.rows[row].labels[0] = 90;
   EXPECT_TRUE(warns(sample.evaluate(engine, options), "outliers"));
+}
+
+TEST_P(Intervals, RoundingIsNoDifference) {
+  Sample sample({.rows = 300, .weighting = Weighting::Any});
+  for (reference::Row& row : sample.table.rows) {
+    sample.rival.push_back(row.labels[0] - row.scores[0]);
+    row.scores[0] += row.labels[0];
+  }
+  const Report report = sample.evaluate(
+      engine, {.metrics = {"roc_auc", "average_precision"}, .bootstrap = {.resamples = 64}});
+  for (const Result& result : report.results) EXPECT_LE(std::max(result.value, result.high), 1);
+  for (const Comparison& comparison : report.comparisons) EXPECT_EQ(comparison.p_value, 1);
+}
+
+TEST_P(Intervals, WarningsCountTheUnitsThatMatter) {
+  const auto warned = [&](const Sample& sample, const char* metric, std::string_view code) {
+    return warns(sample.evaluate(engine, {.metrics = {metric}, .bootstrap = {.resamples = 8}}),
+                 code);
+  };
+  Sample clustered({.rows = 1500, .clusters = 1500});
+  EXPECT_FALSE(warned(clustered, "roc_auc", "few_clusters"));
+  std::fill_n(clustered.clusters.begin(), 700, 0);
+  EXPECT_TRUE(warned(clustered, "roc_auc", "few_clusters"));
+
+  const Sample plain({.rows = 1500});
+  EXPECT_FALSE(warned(plain, "tpr_at_fpr@0.1", "few_rows_in_tail"));
+  EXPECT_TRUE(warned(plain, "tpr_at_fpr@0.001", "few_rows_in_tail"));
+  EXPECT_TRUE(warned(plain, "group_auc", "few_groups"));
+  EXPECT_FALSE(warned(with_rival({.rows = 300}), "roc_auc", "unreliable_p_values"));
+  EXPECT_TRUE(warned(with_rival({.rows = 20}), "roc_auc", "unreliable_p_values"));
+
+  Sample multilabel({.task = Task::Multilabel, .rows = 1000});
+  EXPECT_FALSE(warned(multilabel, "roc_auc", "small_classes"));
+  for (std::size_t row = 10; row < 1000; ++row) multilabel.table.rows[row].labels[1] = 1;
+  EXPECT_TRUE(warned(multilabel, "roc_auc", "small_classes"));
 }
 
 TEST_P(Intervals, BiasedMetricsSaySo) {

@@ -36,7 +36,8 @@ class CsvReader:
         self._spellings = {folded(name): name for name in wanted}
 
     def first_lines(self, file: str, compression: str) -> list[str]:
-        options = "columns = {'line': 'VARCHAR'}, delim = chr(31), quote = '', escape = '', strict_mode = false"
+        options = "columns = {'line': 'VARCHAR'}, delim = chr(31), quote = '', escape = ''"
+        options += ", strict_mode = false"
         rows = self._read(file, compression, options).limit(_LINES_BEFORE_HEADER).fetchall()
         return [line or "" for (line,) in rows]
 
@@ -106,7 +107,8 @@ class CsvReader:
         return f"SELECT * FROM read_csv({source}, {options}) WHERE {rows}"
 
     def _common(self) -> str:
-        return f"auto_detect = false, header = false, encoding = {literal(self._encoding)}"
+        encoding = literal(self._encoding)
+        return f"auto_detect = false, header = false, encoding = {encoding}"
 
     @staticmethod
     def _options(dialect: Dialect, names: list[str]) -> str:
@@ -117,5 +119,6 @@ class CsvReader:
         )
 
     def _read(self, file: str, compression: str, options: str) -> duckdb.DuckDBPyRelation:
-        source = f"{literal(glob.escape(file))}, compression = '{compression}', hive_partitioning = false"
+        source = f"{literal(glob.escape(file))}, compression = '{compression}'"
+        source += ", hive_partitioning = false"
         return self._connection.sql(f"FROM read_csv({source}, {self._common()}, {options})")

@@ -117,7 +117,8 @@ class Opener:
         if folded(name) in map(folded, relation.types):
             return
         pattern = literal(f"(?:^|.*/){re.escape(name)}=([^/]*)/")
-        value = f"nullif(url_decode(regexp_extract({FILE}, {pattern}, 1)), '__HIVE_DEFAULT_PARTITION__')"
+        text = f"url_decode(regexp_extract({FILE}, {pattern}, 1))"
+        value = f"nullif({text}, '__HIVE_DEFAULT_PARTITION__')"
         relation.sql = f"SELECT *, {value} AS {identifier(name)} FROM ({relation.sql})"
         relation.types[name] = "VARCHAR"
         relation.untyped.add(name)
@@ -205,7 +206,8 @@ class Opener:
                 self._register(_open_arrow(file).read_all(), file, self.title_of(file))
                 for file in files
             ]
-        source = f"{literals(list(map(glob.escape, files)))}, filename = '{FILE}', hive_partitioning = false"
+        source = literals(list(map(glob.escape, files)))
+        source += f", filename = '{FILE}', hive_partitioning = false"
         if layout.format == "parquet":
             return [f"SELECT * FROM read_parquet({source}, union_by_name = true)"]
         source += f", compression = '{layout.compression}'"

@@ -216,7 +216,11 @@ def _comparisons(document: Document, room: Room) -> Iterator[Table]:
     clear = [
         record for record in sliced if record["p_adjusted"] < 1 - document["settings"]["confidence"]
     ]
-    clear = [record for record in clear if record["metric"] == records[0]["metric"]]
+    clear = [
+        record
+        for record in clear
+        if record["metric"] == records[0]["metric"] and not record["note"]
+    ]
     clear.sort(
         key=lambda record: (record["value"] * (records[0]["value"] or 0) >= 0, record["p_value"])
     )

@@ -58,7 +58,7 @@ def _refuse_spoilt_numbers(columns: list[Values]) -> None:
         odd = [name for name in names if not _PLAIN_NUMBER.fullmatch(name)]
         if len(names) > 2 and sum(bool(_NUMBER.fullmatch(name)) for name in names) > len(names) / 2:
             raise InputError(
-                f'column "{part.name}" is text that is mostly numbers, such as {quoted(odd or names, 3)}',
+                f'column "{part.name}" is text of mostly numbers, with {quoted(odd or names, 3)}',
                 "say `task=regression` to read it as quantities, or `task=multiclass`",
             )
 

@@ -11,6 +11,9 @@ using kernels::StepMetric;
 /// With this many classes, placing each score among the positives is faster than sorting them all.
 constexpr i64 kManyClasses = 8;
 
+/// Sums of weights can round past it. NaN stays.
+double at_most_one(double value) { return value > 1 ? 1 : value; }
+
 StepKind step_kind(MetricKind kind) {
   switch (kind) {
     case MetricKind::PartialAuc:
@@ -84,7 +87,7 @@ class RankingFamily final : public Family {
     if (target.metric->kind == MetricKind::RocAuc) return auc_of(sweep, cell);
     const i64 step = place_of(stepped_, target);
     const auto total = sweep.total(cell);
-    return {kernels::finish_steps(sweep.folded(step, cell), total, steps_[step]),
+    return {at_most_one(kernels::finish_steps(sweep.folded(step, cell), total, steps_[step])),
             total.positives > 0 ? kNoNegatives : kNoPositives};
   }
 
@@ -120,8 +123,10 @@ double negative_weight(const Design& design) {
 
 Value auc_of(const RocSweep& sweep, i64 cell) {
   const auto [positives, negatives] = sweep.total(cell);
-  return ratio(sweep.twice_area(cell), 2 * positives * negatives,
-               positives > 0 ? kNoNegatives : kNoPositives);
+  Value auc = ratio(sweep.twice_area(cell), 2 * positives * negatives,
+                    positives > 0 ? kNoNegatives : kNoPositives);
+  auc.number = at_most_one(auc.number);
+  return auc;
 }
 
 std::unique_ptr<Family> make_ranking(const Context& context, Layout layout) {
