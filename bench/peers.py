@@ -21,7 +21,7 @@ from scipy import stats
 from sklearn import metrics
 
 import bulkmetrics as bm
-from workloads import binary, multiclass, seconds
+from workloads import binary, multiclass, seconds, seconds_in_turn
 
 THREADS = 2
 RESAMPLES = 1000
@@ -29,6 +29,7 @@ TIMED_RESAMPLES = 10  # Of SciPy's, whose time is then scaled up to `RESAMPLES`.
 AUC_AND_AP = ["roc_auc", "average_precision"]
 
 Row = tuple[str, str, str, str, str]
+Call = Callable[[], object]
 HEADER = ("job", "bulkmetrics", "against", "ratio", "target")
 
 
@@ -47,7 +48,8 @@ def faster(job: str, time: float, peer: str, peer_time: float, target: float) ->
     return job, shown(time), f"{peer}, {shown(peer_time)}", f"{ratio:,.0f}x faster", verdict
 
 
-def costs(job: str, time: float, base: str, base_time: float, most: float) -> Row:
+def costs(job: str, call: Call, base: str, base_call: Call, most: float, budget: float = 6) -> Row:
+    time, base_time = seconds_in_turn([call, base_call], budget)
     ratio = time / base_time
     verdict = f"at most {most}x" + ("" if ratio <= most else ", **missed**")
     return job, shown(time), f"{base}, {shown(base_time)}", f"{ratio:.2f}x the time", verdict
@@ -143,9 +145,9 @@ def options() -> Iterator[Row]:
     for name, (changes, most) in variants.items():
         yield costs(
             f"that job with {name}",
-            seconds(ours(label, **(plain | changes)), 5),
+            ours(label, **(plain | changes)),
             "without",
-            seconds(ours(label, **plain)),
+            ours(label, **plain),
             most,
         )
 
@@ -155,12 +157,12 @@ def options() -> Iterator[Row]:
         ("equal", part),
         ("one with half the rows", part * (random.random(10**7) < 0.5)),
     ):
-        time = seconds(ours(label, score=score, resamples=0, slices={"part": parts}))
+        sliced = ours(label, score=score, resamples=0, slices={"part": parts})
         yield costs(
             f"AUC, 10,000,000 rows, 100,000 slices, {name}",
-            time,
+            sliced,
             "unsliced",
-            seconds(ours(label, score=score, resamples=0)),
+            ours(label, score=score, resamples=0),
             4,
         )
 
@@ -223,10 +225,11 @@ def files() -> Iterator[Row]:
         call = ours("churned", data=path, score="new", metrics=None, resamples=0)
         yield costs(
             "default metrics from Parquet, 100,000,000 rows",
-            seconds(call, 10),
+            call,
             "DuckDB loading the columns",
-            seconds(load, 10),
+            load,
             3,
+            15,
         )
     time = seconds(partial(run, "-m", "bulkmetrics", "--help"))
     yield (

@@ -27,10 +27,17 @@ def multiclass(rows: int, classes: int) -> tuple[Any, Any]:
     return label, scores
 
 
+def seconds_in_turn(calls: list[Callable[[], object]], budget: float) -> list[float]:
+    """The fastest time of each. Taking turns lets all of them meet the same load on the machine."""
+    fastest, end = [math.inf] * len(calls), time.perf_counter() + budget
+    while time.perf_counter() < end:
+        for place, call in enumerate(calls):
+            start = time.perf_counter()
+            call()
+            fastest[place] = min(fastest[place], time.perf_counter() - start)
+    return fastest
+
+
 def seconds(call: Callable[[], object], budget: float = 3) -> float:
     """The fastest of as many calls as start within the budget."""
-    fastest, end = math.inf, time.perf_counter() + budget
-    while (start := time.perf_counter()) < end:
-        call()
-        fastest = min(fastest, time.perf_counter() - start)
-    return fastest
+    return seconds_in_turn([call], budget)[0]

@@ -53,7 +53,7 @@ struct Units {
   /// then the rank within the segment, which the data alone decides.
   const i64* rank = nullptr;
 
-  bool are_single() const { return size == nullptr && rank == nullptr; }
+  BM_INLINE bool are_single() const { return size == nullptr && rank == nullptr; }
 
   /// What `run` needs to know about the segment that starts at entry `first`.
   BM_INLINE i64 origin(i64 first) const { return rank != nullptr ? rank[first] : 0; }

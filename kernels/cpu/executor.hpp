@@ -155,7 +155,7 @@ class CpuExecutor {
   template <class F>
   void for_each_tile(const Tiles& tiles, const Draw& draw, const F& f) {
     if (draw.kind != DrawKind::Observed) return for_each_resampled_tile(tiles, draw, f);
-    workers_.run_ranges(tiles.count, tiles_per_task(tiles, 1), [&](Range range, int /*worker*/) {
+    run_vectorised_ranges(tiles.count, tiles_per_task(tiles, 1), [&](Range range, int /*worker*/) {
       const F local = f;
       for (i64 tile = range.begin; tile < range.end; ++tile) local(tiles[tile], 0, ObservedDraws{});
     });

@@ -1,6 +1,7 @@
 // Checking input: its range, and the rows that break a rule.
 #pragma once
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -18,12 +19,37 @@ Extent<u64> extent_of(Exec& exec, Reader reader, i64 size, DataType type) {
   return {extent.low, extent.high, extent.gap, extent.bits};
 }
 
+/// The bits that any byte has, and that any byte lacks.
+struct ByteBits {
+  u8 set = 0;
+  u8 clear = 0;
+
+  BM_INLINE friend ByteBits operator+(ByteBits a, ByteBits b) {
+    return {static_cast<u8>(a.set | b.set), static_cast<u8>(a.clear | b.clear)};
+  }
+};
+
+/// Most bytes are labels of 0 and 1, which can be told without widening each to an ordinal.
+template <class Exec>
+std::optional<Extent<u64>> extent_of_flags(Exec& exec, const View& view) {
+  const auto* bytes = static_cast<const u8*>(view.data);
+  const auto bits = exec.template reduce<ByteBits>(view.size(), [=] BM_LAMBDA(i64 index) {
+    return ByteBits{bytes[index], static_cast<u8>(~bytes[index])};
+  });
+  if (bits.set > 1) return std::nullopt;
+  return Extent<u64>::of(kWideZero + (~bits.clear & 1), kWideZero) +
+         Extent<u64>::of(kWideZero + bits.set, kWideZero);
+}
+
 template <class Exec>
 Survey survey(Exec& exec, View view) {
   if (view.columns > 1 && view.row_stride == size_of(view.type)) {
     // Order does not matter here, and a column-major array is dense when transposed.
     std::swap(view.rows, view.columns);
     std::swap(view.row_stride, view.column_stride);
+  }
+  if (size_of(view.type) == 1 && view.is_dense()) {
+    if (const auto extent = extent_of_flags(exec, view)) return {*extent, view.type};
   }
   return {with_reader(view,
                       [&](auto reader) { return extent_of(exec, reader, view.size(), view.type); }),

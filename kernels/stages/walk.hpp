@@ -34,6 +34,33 @@ struct RankedEntries {
   Units units;
 };
 
+/// `walk` for the observed data when every entry is one row: a group's rows are counted from bits.
+template <class Sum, class Visitor>
+BM_INLINE void walk_rows(const MarkWord* marks, Range range, LaneSums<Sum, 1>& open,
+                         Visitor& visitor) {
+  u32 positives = 0;
+  u32 rows = 0;
+  for (i64 first = range.begin - bit_of(range.begin); first < range.end; first += kMarksPerWord) {
+    const MarkWord word = marks[word_of(first)];
+    u32 left = ~bits_before(greater(range.begin, first));
+    if (range.end - first < kMarksPerWord) left &= bits_before(range.end);
+    for (u32 ends = word.ends_group & left; ends != 0; ends &= ends - 1) {
+      const u32 group = left & (ends ^ (ends - 1));
+      left ^= group;
+      positives += count_ones(word.positive & group);
+      open.positives[0] += positives;
+      open.negatives[0] += rows + count_ones(group) - positives;
+      visitor.template add<true, true>(first + lowest_one(ends), open.positives, open.negatives);
+      open.set(0, ClassSums<Sum>{});
+      positives = rows = 0;
+    }
+    positives += count_ones(word.positive & left);
+    rows += count_ones(left);
+  }
+  open.positives[0] += positives;
+  open.negatives[0] += rows - positives;
+}
+
 /// Hands each tie group that ends in `range` to `visitor.add<kPositives, kNegatives>(last entry,
 /// positives, negatives)`. The flags say which of the two arrays count, so that the common group
 /// of one entry costs only its own class. `open` holds the unfinished group before and after.
@@ -43,6 +70,10 @@ template <class Sum, class Draws, class Visitor>
 BM_INLINE void walk(const RankedEntries& ranked, Range range, i64 origin, const Draws& draws,
                     LaneSums<Sum, Draws::kLanes>& open, Visitor& visitor) {
   constexpr int kLanes = Draws::kLanes;
+  if constexpr (kLanes == 1) {
+    if (ranked.units.are_single() && ranked.units.weight == nullptr)
+      return walk_rows(ranked.marks, range, open, visitor);
+  }
   bool in_group = true;
   for (i64 entry = range.begin; entry < range.end;) {
     const MarkWord word = ranked.marks[word_of(entry)];
@@ -94,8 +125,35 @@ struct TallyTiles {
     AreaOf<Sum> pairs[kLanes] = {};  // Pairs in the right order, from untied negatives.
     AreaOf<Sum> twice_area[kLanes] = {};
 
+    // Widening products are dear in SIMD registers, so there a run of negatives shares one.
+    static constexpr bool kDefers = kLanes >= 16;
+    alignas(kDefers ? 64 : alignof(Sum)) Sum run[kDefers ? kLanes : 1];
+    bool in_run = false;
+
     template <bool kPositives, bool kNegatives>
     BM_INLINE void add(i64 /*entry*/, const Sum* positives, const Sum* negatives) {
+      if constexpr (kDefers && !kPositives) {
+        if (in_run) {
+          BM_FOR_LANES(lane, kLanes) run[lane] += negatives[lane];
+        } else {
+          BM_FOR_LANES(lane, kLanes) run[lane] = negatives[lane];
+        }
+        in_run = true;
+      } else {
+        end_run();
+        settle<kPositives, kNegatives>(positives, negatives);
+      }
+    }
+
+    BM_INLINE void end_run() {
+      if constexpr (kDefers) {
+        if (in_run) settle<false, true>(run, run);
+        in_run = false;
+      }
+    }
+
+    template <bool kPositives, bool kNegatives>
+    BM_INLINE void settle(const Sum* positives, const Sum* negatives) {
       BM_FOR_LANES(lane, kLanes) {
         if constexpr (kPositives && kNegatives) {
           twice_area[lane] += twice_area_of(sums.positives[lane], positives[lane], negatives[lane]);
@@ -130,6 +188,7 @@ struct TallyTiles {
 
     Body<kLanes> body;
     walk(ranked, rest, origin, draws, open, body);
+    body.end_run();
     BM_FOR_LANES(lane, kLanes) {
       if (lane >= used) continue;
       target[lane].body = {body.sums[lane], 2 * body.pairs[lane] + body.twice_area[lane]};

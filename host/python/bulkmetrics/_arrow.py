@@ -50,11 +50,11 @@ def from_arrow(data: Any, kind: Kind, name: str) -> Values:
 
 
 def _to_numpy(column: pa.ChunkedArray) -> Any:
-    return (
-        column.chunk(0).to_numpy(zero_copy_only=False)
-        if column.num_chunks == 1
-        else column.to_numpy()
-    )
+    # NumPy asks for huge pages, which makes its copy faster than Arrow's.
+    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks] or [
+        column.to_numpy()
+    ]
+    return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
 
 
 def _fits_floats(column: pa.ChunkedArray, kind: Kind) -> bool:
