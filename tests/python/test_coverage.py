@@ -1,4 +1,4 @@
-"""A small, seeded run of the coverage study. Its bounds allow for the noise of 400 data sets."""
+"""A small, seeded coverage study. With 400 data sets a share has a standard error of 0.012."""
 
 import pytest
 
@@ -8,7 +8,7 @@ from coverage_study import BY_CLUSTER, BY_ROW, Setting, coverage
 @pytest.mark.parametrize("name", ["balanced", "weighted", BY_CLUSTER])
 def test_intervals_cover(name):
     for metric, (covered, _) in coverage(Setting(name, 1200, 400)).items():
-        assert 0.91 <= covered <= 0.98, metric
+        assert 0.90 <= covered <= 0.985, metric
 
 
 def test_resampling_the_rows_of_clusters_does_not():

@@ -254,7 +254,8 @@ def test_undefined_values_get_scikit_learns_stand_ins():
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("accuracy_score", ([0, 1], [0.2, 0.7]), "continuous"),
+        ("accuracy_score", ([0, 1], [0.2, 0.7]), "probabilities"),
+        ("accuracy_score", ([0.5, 1], [0.5, 1]), "continuous"),
         ("accuracy_score", (["0", "1"], [0, 1]), "mix text and numbers"),
         ("f1_score", ([0, 1, 2], [0, 1, 2]), "not binary"),
         ("f1_score", (["a", "b"], ["a", "b"]), "pos_label"),
