@@ -35,6 +35,9 @@ struct Items {
     return layout == Layout::Pairs ? scores.columns * scores.columns : scores.columns;
   }
 
+  bool is_one_column() const {
+    return scores.columns == 1 && scores.is_dense() && positive != nullptr;
+  }
   BM_INLINE i64 size() const { return scores.rows * per_row(); }
   BM_INLINE i64 segments() const { return slices * segments_per_slice(); }
   BM_INLINE i64 row_of(i64 index) const { return per_row() == 1 ? index : index / per_row(); }

@@ -88,7 +88,7 @@ template <class Key, class Exec>
 Array<Key> rank_keys(Exec& exec, int key_bits, Ranking& ranking) {
   const Items& items = ranking.request.items;
   const Coder coder(ranking.request.survey);
-  const bool column = items.scores.columns == 1 && items.scores.is_dense() && items.positive;
+  const bool column = items.is_one_column();
   Array<Key> sorted;
   if (column && items.scores.type == DataType::Float32) {
     sorted = sort_column<Key, float>(exec, items, coder, key_bits);
@@ -111,6 +111,27 @@ Array<T> gather_rows(Exec& exec, Items items, const i64* order, const T* values)
                      [=] BM_LAMBDA(i64 place) { return values[items.row_of(order[place])]; });
 }
 
+template <class KeyOf>
+struct DigitsOf {
+  KeyOf key_of;
+
+  BM_INLINE u64 operator()(i64 item, int skipped) const {
+    return static_cast<u64>(key_of(item) >> skipped);
+  }
+};
+
+template <class Exec>
+Order sort_items(Exec& exec, const Items& items, const Coder& coder, int key_bits) {
+  if (items.is_one_column() && items.scores.type == DataType::Float32 && key_bits <= 64) {
+    const auto* scores = static_cast<const float*>(items.scores.data);
+    return sort_indices(exec, items.size(), key_bits,
+                        DigitsOf<ColumnKey<u64, float>>{
+                            {scores, items.positive, items.slice, coder, coder.bits()}});
+  }
+  return sort_indices(exec, items.size(), key_bits,
+                      DigitsOf<ItemKey<WideKey>>{{items, coder, coder.bits()}});
+}
+
 /// Sorts item numbers, then brings each row's key, count and weight into that order.
 template <class Exec>
 void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
@@ -118,9 +139,7 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
   const Items items = request.items;
   const Coder coder(request.survey);
   const ItemKey<WideKey> key_of{items, coder, coder.bits()};
-  Order order = sort_indices(exec, items.size(), key_bits, [=] BM_LAMBDA(i64 item, int skipped) {
-    return static_cast<u64>(key_of(item) >> skipped);
-  });
+  Order order = sort_items(exec, items, coder, key_bits);
 
   const u64* words = order.words.data();
   const int index_bits = order.index_bits;

@@ -159,6 +159,19 @@ TEST_P(Ranking, WeightsAcrossTiles) {
   expect_exact(engine, input, data.points);
 }
 
+TEST_P(Ranking, WeightedKeysOfEveryWidth) {
+  const auto check = [&](auto data) {
+    std::vector<double> weights;
+    for (reference::Point& point : data.points)
+      point.weight = weights.emplace_back(1 + weights.size() % 5);
+    Binary input = data.input();
+    input.rows.weight = weights;
+    expect_exact(engine, input, data.points);
+  };
+  check(Scored<float>(3000, plain));
+  check(Scored<double>(3000, plain));
+}
+
 TEST_P(Ranking, AThinnedCurveKeepsItsEndsAndStaysClose) {
   const Scored<float> data(5000, plain);
   Options options = values_of({"roc_auc"});
