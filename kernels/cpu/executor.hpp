@@ -29,9 +29,10 @@ class CpuExecutor {
   void leave() noexcept { memory_.keep_at_most(kKeptBytes); }
   void release_scratch() { memory_.keep_at_most(0); }
 
-  /// Resampled sweeps also run in parallel over blocks of lanes, so few tiles are enough.
+  /// Resampled sweeps also run in parallel over blocks of lanes, so few tiles are enough. The
+  /// largest still takes a fraction of a second, since a job can be cancelled only between tiles.
   static i64 tile_size(i64 entries, i64 lanes) {
-    return lanes == 1 ? kGrain / 2 : greater<i64>(2048, entries / 48);
+    return lanes == 1 ? kGrain / 2 : clamped<i64>(entries / 48, 2048, i64{1} << 20);
   }
 
   static void attach_tables(Draw& draw) {

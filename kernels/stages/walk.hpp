@@ -127,7 +127,7 @@ struct TallyTiles {
 
     // Widening products are dear in SIMD registers, so there a run of negatives shares one.
     static constexpr bool kDefers = kLanes >= 16;
-    alignas(kDefers ? 64 : alignof(Sum)) Sum run[kDefers ? kLanes : 1];
+    alignas(kDefers ? 64 : alignof(Sum)) Sum run[kLanes];
     bool in_run = false;
 
     template <bool kPositives, bool kNegatives>
