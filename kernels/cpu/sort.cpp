@@ -16,6 +16,7 @@ constexpr int kDigitBits = 11;
 constexpr int kBinBits = 14;
 constexpr i64 kMostBuckets = 1024;
 constexpr i64 kBucketBytes = i64{64} << 10;  // Aimed for, unless that makes too many.
+constexpr i64 kLargestRound = i64{1} << 24;  // Keys dealt between two chances to cancel.
 constexpr i64 kCacheSize = i64{1} << 18;     // Keys that one thread sorts by itself.
 
 template <class Key>
@@ -174,7 +175,8 @@ class Sorter {
   std::vector<Bucket> deal(i64 size, Span<Key> span, const Fill<Key>& fill, Key* sorted) {
     const int shift = greater(span.high_bit - kBinBits, low_bit_);
     const i64 bins = i64{1} << greater(span.high_bit - shift, 0);
-    const i64 parts = clamped<i64>(size / (2 * bins + kFillSize), 1, workers_.size());
+    const i64 parts = clamped<i64>(size / (2 * bins + kFillSize), 1,
+                                   workers_.size() * divide_up(size, kLargestRound));
     const auto bin_of = [base = span.base, shift](Key key) {
       return static_cast<Key>(key - base) >> shift;
     };

@@ -2,6 +2,9 @@
 
 import gzip
 import json
+import os
+import signal
+import threading
 
 import pyarrow as pa
 import pyarrow.feather
@@ -289,3 +292,13 @@ def test_a_filter_sees_the_labels_that_are_evaluated(read):
         "id,y,s\n1,0,0.9\n2,1,0.1\n", labels_from=labels, id="id", where="y = 1", metrics="tp"
     )
     assert report.get("tp").value == 1
+
+
+def test_ctrl_c_stops_an_endless_query(read):
+    timer = threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT])
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            read(CLEAN, where="(SELECT sum(hash(range)) FROM range(10_000_000_000_000)) > 0")
+    finally:
+        timer.cancel()

@@ -310,7 +310,7 @@ def queried(data: Any, request: Request, reading: Reading) -> Iterator[dict[str,
             )
             query = _Query(connection, request, reading)
             try:
-                yield _loaded(query, data, Path(scratch))
+                yield _loaded(connection, query, data, Path(scratch))
             except InputError as error:
                 if error.row is None:
                     raise
@@ -319,7 +319,9 @@ def queried(data: Any, request: Request, reading: Reading) -> Iterator[dict[str,
                 ) from None
 
 
-def _loaded(query: _Query, data: Any, scratch: Path) -> dict[str, Any]:
+def _loaded(
+    connection: duckdb.DuckDBPyConnection, query: _Query, data: Any, scratch: Path
+) -> dict[str, Any]:
     try:
         return query.load(data, scratch)
     except duckdb.OutOfMemoryException as error:
@@ -327,6 +329,7 @@ def _loaded(query: _Query, data: Any, scratch: Path) -> dict[str, Any]:
     except (duckdb.Error, pa.ArrowInvalid, OSError) as error:
         raise input_error(error, query.title) from None
     except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # How DuckDB passes on Ctrl-C.
-            raise error.__cause__ from None
+        if str(error) == "Query interrupted":  # How DuckDB passes on Ctrl-C.
+            connection.interrupt()  # Its own threads are still at work.
+            raise KeyboardInterrupt from None
         raise
