@@ -295,10 +295,16 @@ def test_a_filter_sees_the_labels_that_are_evaluated(read):
 
 
 def test_ctrl_c_stops_an_endless_query(read):
-    timer = threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT])
-    timer.start()
+    read(CLEAN, where="true")  # A library that is being imported can swallow the signal.
+    stopped = threading.Event()
+
+    def press():
+        while not stopped.wait(2):
+            os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=press, daemon=True).start()
     try:
         with pytest.raises(KeyboardInterrupt):
-            read(CLEAN, where="(SELECT sum(hash(range)) FROM range(10_000_000_000_000)) > 0")
+            read(where="(SELECT sum(hash(range)) FROM range(10_000_000_000_000)) > 0")
     finally:
-        timer.cancel()
+        stopped.set()
