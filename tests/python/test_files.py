@@ -295,7 +295,7 @@ def test_a_filter_sees_the_labels_that_are_evaluated(read):
 
 
 def test_ctrl_c_stops_an_endless_query(read):
-    read(CLEAN, where="true")  # A library that is being imported can swallow the signal.
+    read(CLEAN, where="true")  # Gets the imports out of the way.
     stopped = threading.Event()
 
     def press():

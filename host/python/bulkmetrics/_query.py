@@ -15,7 +15,7 @@ from bulkmetrics._arrays import Kind, values_of
 from bulkmetrics._errors import InputError, counted, quoted
 from bulkmetrics._files import FILE, Opener, Relation
 from bulkmetrics._request import Request, Source
-from bulkmetrics._sql import identifier, input_error, literal
+from bulkmetrics._sql import identifier, input_error, interruptibly, literal
 from bulkmetrics._tables import Reading, find_column, folded, no_such_column
 from bulkmetrics._text import TextColumn, TextProfile
 
@@ -80,7 +80,8 @@ class _Side:
     def numbered(self) -> str:
         """The rows with their numbers from 1. A table keeps their order where a window may not."""
         table = f"__bm_side_{self._tag}"
-        self.connection.execute(f"CREATE TEMP TABLE IF NOT EXISTS {table} AS FROM {self.sql()}")
+        create = f"CREATE TEMP TABLE IF NOT EXISTS {table} AS FROM {self.sql()}"
+        interruptibly(self.connection, lambda: self.connection.execute(create))
         return f"(SELECT *, rowid + 1 AS {self.row} FROM {table})"
 
     def place(self, number: int) -> str:
@@ -97,7 +98,7 @@ class _Side:
         return f"SELECT {columns}, row_number() OVER () AS n FROM ({self.relation.sql})"
 
     def _one(self, query: str) -> tuple[Any, ...]:
-        return self.connection.sql(query).fetchall()[0]
+        return interruptibly(self.connection, self.connection.sql(query).fetchall)[0]
 
     def _not_numbers(self, text: TextColumn, count: int) -> InputError:
         rows = self._in_order(f"{text.sql} AS value, {text.is_word} AS is_word")
@@ -189,7 +190,8 @@ class _Query:
             self._check_ids()
 
         fields = ", ".join(f"{sql} AS c{place}" for place, sql in enumerate(selected))
-        table = self._connection.sql(self._rows(fields or "1", bool(self._ids))).to_arrow_table()
+        rows = self._connection.sql(self._rows(fields or "1", bool(self._ids)))
+        table = interruptibly(self._connection, rows.to_arrow_table)
         if table.num_rows == 0:
             raise InputError(
                 f"no row of {self.title} meets the condition"
@@ -310,7 +312,7 @@ def queried(data: Any, request: Request, reading: Reading) -> Iterator[dict[str,
             )
             query = _Query(connection, request, reading)
             try:
-                yield _loaded(connection, query, data, Path(scratch))
+                yield _loaded(query, data, Path(scratch))
             except InputError as error:
                 if error.row is None:
                     raise
@@ -319,9 +321,7 @@ def queried(data: Any, request: Request, reading: Reading) -> Iterator[dict[str,
                 ) from None
 
 
-def _loaded(
-    connection: duckdb.DuckDBPyConnection, query: _Query, data: Any, scratch: Path
-) -> dict[str, Any]:
+def _loaded(query: _Query, data: Any, scratch: Path) -> dict[str, Any]:
     try:
         return query.load(data, scratch)
     except duckdb.OutOfMemoryException as error:
@@ -330,6 +330,5 @@ def _loaded(
         raise input_error(error, query.title) from None
     except RuntimeError as error:
         if str(error) == "Query interrupted":  # How DuckDB passes on Ctrl-C.
-            connection.interrupt()  # Its own threads are still at work.
             raise KeyboardInterrupt from None
         raise

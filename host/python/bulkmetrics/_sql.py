@@ -1,8 +1,29 @@
-"""Quoting for DuckDB, and its errors in this package's terms."""
+"""Quoting for DuckDB, running its queries, and its errors in this package's terms."""
 
 import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
+
+import duckdb
 
 from bulkmetrics._errors import InputError
+
+_Result = TypeVar("_Result")
+
+
+def interruptibly(connection: duckdb.DuckDBPyConnection, query: Callable[[], _Result]) -> _Result:
+    """Runs a long query beside this thread, since DuckDB can miss Ctrl-C on the caller's own."""
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(query)
+        try:
+            while not running.done():
+                wait([running], 0.1)
+        finally:
+            while not running.done():
+                connection.interrupt()
+                wait([running], 0.05)
+        return running.result()
 
 
 def identifier(name: str) -> str:
