@@ -1,4 +1,13 @@
 target_sources(bulkmetrics PRIVATE
+  src/analyses/bias_variance.cpp
+  src/analyses/distances.cpp
+  src/analyses/drift.cpp
+  src/analyses/leaks.cpp
+  src/analyses/numbers.cpp
+  src/analyses/point632.cpp
+  src/analyses/quality.cpp
+  src/analyses/threshold.cpp
+  src/analyses/trials.cpp
   src/categories.cpp
   src/census.cpp
   src/column.cpp
@@ -16,11 +25,13 @@ target_sources(bulkmetrics PRIVATE
   src/families/regression.cpp
   src/families/row_credit.cpp
   src/figures.cpp
+  src/folds.cpp
   src/intake.cpp
   src/labels.cpp
   src/metrics.cpp
   src/plan.cpp
   src/prepare.cpp
+  src/problem.cpp
   src/report.cpp
   src/slicing.cpp
   src/statistics.cpp
@@ -31,7 +42,7 @@ target_sources(bulkmetrics PRIVATE
 
 if(BULKMETRICS_TESTS OR BULKMETRICS_BENCHMARKS)
   add_library(bulkmetrics_reference STATIC EXCLUDE_FROM_ALL
-    reference/ranking.cpp reference/reference.cpp)
+    reference/analyses.cpp reference/ranking.cpp reference/reference.cpp)
   target_include_directories(bulkmetrics_reference PUBLIC reference)
 endif()
 

@@ -40,6 +40,12 @@ class Backend {
   virtual void copy(const View& source, const i64* rows, const View& target) = 0;
   /// 1 where low <= element <= high, row by row.
   virtual Array<u8> within(const View& view, double low, double high) = 0;
+  /// 1 where a row is at least the bound of its slice (null: slice 0).
+  virtual Array<u8> at_least(const View& view, const i32* slice,
+                             const std::vector<double>& bounds) = 0;
+  /// Bins that include their upper edge, one beyond the last edge, and then one for NaN.
+  virtual Array<i32> bins_between(const View& view, const std::vector<double>& edges) = 0;
+  virtual Array<u8> zeros(i64 size) = 0;
   virtual Array<i64> integers(const View& view) = 0;
   /// `scale` times both columns; an absent one counts as 1.
   virtual Array<double> product(const View& a, const View& b, double scale) = 0;
@@ -76,6 +82,24 @@ class Backend {
   virtual Curves curves(const Ranking& ranking, i64 most_points) = 0;
   /// DeLong's placement of each row: the share of the other class that it is ranked right against.
   virtual Array<double> placements(const Ranking& ranking) = 0;
+
+  // Thresholds (stages/choose.hpp).
+  /// [segment][lane], from a ranking that keeps its scores and is not collapsed.
+  virtual std::vector<Choice> choose(const Ranking& ranking, const ChoiceRequest& request) = 0;
+
+  // Distributions (stages/distribution.hpp), from a ranking that keeps its scores.
+  virtual Distribution distribution(const Ranking& ranking) = 0;
+  /// [segment][k]: the least number with (k + 1) / bins of the weight at or below it.
+  virtual std::vector<double> quantiles(const Distribution& of, i64 bins) = 0;
+  virtual std::vector<double> weights_above(const Distribution& of,
+                                            const std::vector<Probe>& probes) = 0;
+  virtual std::vector<Distances> distances(const Distribution& first, const Distribution& second,
+                                           const std::vector<SegmentPair>& pairs) = 0;
+
+  // Bias and variance (stages/decompose.hpp).
+  /// Of the 0-1 loss if the numbers are `classes`, else of the squared loss.
+  virtual Array<LossParts> decompose(const View& labels, const std::vector<View>& runs,
+                                     bool classes) = 0;
 
   // Sums (stages/sums.hpp).
   /// [cell][column][lane] for the given cells of the grouping.

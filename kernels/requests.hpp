@@ -9,6 +9,7 @@
 #include "common/items.hpp"
 #include "common/keys.hpp"
 #include "common/marks.hpp"
+#include "common/objective.hpp"
 #include "common/steps.hpp"
 #include "common/terms.hpp"
 #include "memory.hpp"
@@ -171,6 +172,76 @@ struct CurvePoint {
 struct Curves {
   std::vector<CurvePoint> points;
   std::vector<i64> offsets;  // Where each segment's points start, and the end.
+};
+
+/// Some rows, and those of them at or above a threshold.
+struct Split {
+  ClassSums<double> flagged;
+  ClassSums<double> total;
+
+  BM_INLINE friend Split operator+(const Split& a, const Split& b) {
+    return {a.flagged + b.flagged, a.total + b.total};
+  }
+};
+
+struct ChoiceRequest {
+  Range segments;
+  Resampling resampling;
+  Objective objective;
+  bool out_of_bag = false;  // Only for the bootstrap.
+};
+
+struct Choice {
+  double threshold;  // Infinity flags nothing. NaN if none meets the objective.
+  Split drawn;
+  Split out_of_bag;
+};
+
+/// Where the numbers of a segment lie. NaNs, which are missing values, lie on either side.
+struct Stretch {
+  Range present;
+  double skipped = 0;  // The weight before them.
+  double weight = 0;
+  double missing = 0;
+};
+
+/// The numbers of each segment, falling.
+struct Distribution {
+  Array<double> values;
+  Array<double> through;  // The running weight within a segment; absent if every entry weighs 1.
+  Array<Stretch> stretches;
+  std::vector<Stretch> segments;  // The same, on the host.
+};
+
+struct Probe {
+  i64 segment;
+  double value;
+};
+
+/// A segment of each of two distributions. Both have numbers of some weight.
+struct SegmentPair {
+  i64 first;
+  i64 second;
+  double share_of_first;  // In their pooled distribution function H.
+};
+
+/// Between distribution functions F and G.
+struct Distances {
+  double largest = 0;  // Of |F - G|.
+  double area = 0;     // The integral of |F - G|.
+  double spread = 0;   // That of sqrt(H (1 - H)), which noise in the area grows with.
+
+  BM_INLINE friend Distances operator+(const Distances& a, const Distances& b) {
+    return {greater(a.largest, b.largest), a.area + b.area, a.spread + b.spread};
+  }
+};
+
+/// A row's mean loss over training runs, which is its bias plus its net variance.
+struct LossParts {
+  double loss = 0;
+  double bias = 0;
+  double variance = 0;
+  double net_variance = 0;
 };
 
 /// What multiclass metrics need from each row of class scores.

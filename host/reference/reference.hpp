@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,38 @@ Real ranking_metric(const std::string& name, const std::vector<Point>& points);
 
 /// DeLong's variance of the AUC of `a`, less that of `b` if given, from all pairs of rows.
 Real delong_variance(const std::vector<Point>& a, const std::vector<Point>& b = {});
+
+struct Outcome {
+  Real tp = 0;
+  Real fp = 0;
+  Real fn = 0;
+  Real tn = 0;
+
+  Real total() const { return tp + fp + fn + tn; }
+};
+
+Outcome outcome_at(const std::vector<Point>& points, double threshold);
+
+/// The highest of the scores, or infinity, that has the most merit; NaN if all have -infinity.
+double best_threshold(const std::vector<Point>& points,
+                      const std::function<Real(const Outcome&)>& merit);
+
+struct Distances {
+  Real ks = 0;
+  Real wasserstein = 0;
+};
+
+/// Between the distributions of the scores.
+Distances distances(const std::vector<Point>& a, const std::vector<Point>& b);
+
+struct Decomposition {
+  Real loss = 0;
+  Real bias = 0;
+  Real variance = 0;
+};
+
+/// Of one row's 0-1 loss if the numbers are `classes`, else of its squared loss.
+Decomposition decompose(double label, const std::vector<double>& runs, bool classes);
 
 enum class Task : std::uint8_t { Binary, Multiclass, Multilabel, Regression };
 

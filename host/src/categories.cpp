@@ -1,6 +1,5 @@
 #include "categories.hpp"
 
-#include <charconv>
 #include <cmath>
 #include <numeric>
 
@@ -45,13 +44,7 @@ Codes number_in_order(Backend& backend, const View& view, const Survey& survey,
 }
 
 /// Infinity for text that is no number.
-double sort_value(const std::string& text) {
-  double number = kInfinity;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() && !std::isnan(number)
-             ? number
-             : kInfinity;
-}
+double sort_value(const std::string& text) { return std::fmin(parse_number(text), kInfinity); }
 
 }  // namespace
 

@@ -84,16 +84,7 @@ void Census::count_clusters(Design& design) {
   const Cells by_part{
       .rows = data.rows, .slice = parts.codes.of_row.data(), .slices = parts.codes.size};
 
-  std::vector<double> weights;
-  if (design.class_weights() && by_class) {
-    for (const i64 rows : backend.count(by_part, data.count))
-      weights.push_back(static_cast<double>(rows));
-  } else {
-    for (const Sums& sums :
-         backend.sum(backend.group(by_part), {0, by_part.slices}, {}, design.units(), {})) {
-      weights.push_back(sums.of[0]);
-    }
-  }
+  const std::vector<double> weights = design.weigh(by_part);
   for (std::size_t part = 0; part < weights.size(); ++part) {
     of_cell[parts.first[part]] = of_cell[parts.first[part]] + alike(1, weights[part]);
   }

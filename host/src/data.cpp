@@ -4,9 +4,7 @@
 #include <cmath>
 
 namespace bulkmetrics::host {
-namespace {
 
-/// The nearest number of a floating-point type, so that a float32 score of 0.7 meets 0.7.
 double round_to(DataType type, double number) {
   struct Format {
     int digits;
@@ -21,8 +19,6 @@ double round_to(DataType type, double number) {
   const int last_place = std::max(exponent, format.least_exponent) - format.digits;
   return std::ldexp(std::nearbyint(std::ldexp(number, -last_place)), last_place);
 }
-
-}  // namespace
 
 bool Data::has_probabilities(const ModelData& model) const {
   return model.scores && (logits || (model.scores->survey.min() >= -kProbabilitySlack &&

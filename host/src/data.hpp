@@ -36,6 +36,15 @@ struct Slicing {
   Array<i32> of_row;  // Absent for the whole data.
   std::vector<SliceKey> keys;
   i64 size = 1;
+  bool is_folds = false;
+
+  bool is_whole() const { return of_row.data() == nullptr; }
+};
+
+struct Feature {
+  std::string name;
+  Scores numbers;  // NaN is missing.
+  std::optional<Slicing> categories;
 };
 
 struct Weights {
@@ -60,7 +69,10 @@ struct Data {
   i64 total_rows = 0;  // Each taken `count` times.
   std::optional<Codes> clusters{};
   std::optional<Codes> groups{};
-  std::vector<Slicing> slicings{};  // The whole data comes first.
+  std::vector<Slicing> slicings{};  // The whole data comes first, and folds last.
+  std::vector<i32> repeat_of_fold{};
+  std::vector<Feature> features{};
+  bool joint_resamples = false;  // Values of several families are combined in each resample.
   std::vector<Warning> warnings{};
 
   Backend& backend() const { return workspace.backend(); }
@@ -86,6 +98,11 @@ struct Data {
   /// a logit alone says nothing about its class.
   const Scores& comparable_scores(ModelData& model) const;
 };
+
+/// The nearest number of a floating-point type, so that a float32 score of 0.7 meets 0.7.
+double round_to(DataType type, double number);
+
+std::string model_name(const Problem& problem, std::size_t index);
 
 /// Throws `InputError` for anything that cannot be evaluated.
 Data prepare(Workspace& workspace, const Problem& problem, Missing missing);

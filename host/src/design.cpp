@@ -15,7 +15,7 @@ Design::Design(const Data& data, const Slicing& slicing, const Bootstrap& bootst
 
 bool Design::may_collapse() const {
   return bootstrap.scheme == Scheme::Poisson && !data.clusters && data.models.size() == 1 &&
-         !bootstrap.keep_resamples;
+         !bootstrap.keep_resamples && !data.joint_resamples;
 }
 
 void Design::number_units() {
@@ -58,6 +58,20 @@ Cells Design::cells(const View& codes, i64 size) const {
           .slices = slicing.size,
           .outer = codes,
           .outer_cells = size};
+}
+
+std::vector<double> Design::weigh(const Cells& cells) {
+  Backend& backend = data.backend();
+  std::vector<double> weights;
+  weights.reserve(cells.size());
+  if (!weighted_) {
+    for (const i64 rows : backend.count(cells, data.count))
+      weights.push_back(static_cast<double>(rows));
+    return weights;
+  }
+  for (const Sums& sums : backend.sum(backend.group(cells), {0, cells.size()}, {}, units(), {}))
+    weights.push_back(sums.of[0]);
+  return weights;
 }
 
 const Grouping& Design::by_slice() {

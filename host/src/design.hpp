@@ -9,6 +9,11 @@
 
 namespace bulkmetrics::host {
 
+inline bool has_intervals(const Bootstrap& settings) {
+  return settings.resamples > 0 || settings.interval == Interval::DeLong ||
+         settings.interval == Interval::Wilson;
+}
+
 class Design {
  public:
   /// With `weighted` unset, the data's weights are ignored.
@@ -35,6 +40,8 @@ class Design {
 
   /// The rows by slice, and within a slice by `codes` if given.
   Cells cells(const View& codes = {}, i64 size = 1) const;
+  /// The scaled weight of each cell.
+  std::vector<double> weigh(const Cells& cells);
   const Grouping& by_slice();
   const Grouping& by_slice_and_label();
 

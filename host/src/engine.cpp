@@ -4,9 +4,7 @@
 #include <chrono>
 #include <map>
 
-#include "bulkmetrics/errors.hpp"
-#include "evaluate.hpp"
-#include "plan.hpp"
+#include "analyses/analyses.hpp"
 #include "text.hpp"
 
 namespace bulkmetrics {
@@ -15,6 +13,11 @@ namespace {
 using host::Backend;
 using host::cat;
 using host::Problem;
+using host::problem_of;
+using host::Session;
+
+using ColumnList = std::vector<const Column*>;
+using Job = std::function<Report(const Session&)>;
 
 /// Work, in scores to sort, below which starting a GPU and copying to it is not worth while. A
 /// resample costs about a hundredth of a sort.
@@ -22,23 +25,22 @@ constexpr double kLeastGpuWork = 1e6;
 constexpr int kMostThreads = 1024;
 
 /// The GPU that holds any of the columns.
-std::optional<int> home_of(const Problem& problem) {
+std::optional<int> home_of(const ColumnList& columns) {
   std::optional<int> home;
-  problem.for_each_column([&](const Column& column) {
-    if (column.device == kHost) return;
-    if (home && *home != column.device) {
-      throw InputError(cat("the columns are on GPUs ", *home, " and ", column.device),
+  for (const Column* column : columns) {
+    if (column->device == kHost) continue;
+    if (home && *home != column->device) {
+      throw InputError(cat("the columns are on GPUs ", *home, " and ", column->device),
                        "move them to one");
     }
-    home = column.device;
-  });
+    home = column->device;
+  }
   return home;
 }
 
-double work_of(const Problem& problem, const Options& options) {
+double work_of(const ColumnList& columns, const Options& options) {
   double values = 0;
-  problem.for_each_column(
-      [&](const Column& column) { values += static_cast<double>(column.size); });
+  for (const Column* column : columns) values += static_cast<double>(column->size);
   return values / 2 * (1 + static_cast<double>(options.bootstrap.resamples) / 100);
 }
 
@@ -93,18 +95,32 @@ class Engine::State {
     if (options.device == Device::Cuda) require_gpu(options.gpu.value_or(0));
   }
 
-  Report evaluate(const Problem& problem, const Options& options) {
-    host::check_options(problem, options);
-    if (const std::optional<int> home = home_of(problem)) {
+  /// Runs a job on the problems and on any further `columns`.
+  Report run(std::initializer_list<const Problem*> problems, ColumnList columns,
+             const Options& options, const Job& job) {
+    for (const Problem* problem : problems) {
+      if (problem == nullptr) continue;
+      host::check_options(*problem, options);
+      for (const Column* column : problem->columns()) columns.push_back(column);
+    }
+    if (const std::optional<int> home = home_of(columns)) {
       if (options_.device == Device::Cpu || options_.gpu.value_or(*home) != *home) {
         throw InputError(cat("the data is on GPU ", *home, ", but another device was asked for"),
                          "move the data, or use `device=auto`");
       }
-      return run(*home, problem, options);
+      return run_on(*home, job, options);
     }
-    if (options_.device == Device::Cpu) return run(kHost, problem, options);
-    if (options_.device == Device::Cuda) return run(options_.gpu.value_or(0), problem, options);
-    return choose_and_run(problem, options);
+    if (options_.device == Device::Cpu) return run_on(kHost, job, options);
+    if (options_.device == Device::Cuda) return run_on(options_.gpu.value_or(0), job, options);
+    return choose_and_run(work_of(columns, options), job, options);
+  }
+
+  Report trial_curve(const Trials& trials, Analysis analysis, const Options& options) {
+    const Problem problem = problem_of(trials.input);
+    return run({&problem}, {&trials.parameter, &trials.split}, options,
+               [&](const Session& session) {
+                 return host::trial_curve(session, trials, analysis, options);
+               });
   }
 
   void release_scratch() {
@@ -135,26 +151,26 @@ class Engine::State {
     return *gpus_[device];
   }
 
-  Report choose_and_run(const Problem& problem, const Options& options) {
+  Report choose_and_run(double work, const Job& job, const Options& options) {
     // A small job does not even ask for the GPUs, since that alone starts the driver.
     std::string reason = "the job is too small to gain from a GPU";
     std::optional<Warning> failure;
-    if (work_of(problem, options) >= kLeastGpuWork) {
+    if (work >= kLeastGpuWork) {
       reason = cuda().problem;
       try {
-        if (cuda().devices > 0) return run(options_.gpu.value_or(0), problem, options);
+        if (cuda().devices > 0) return run_on(options_.gpu.value_or(0), job, options);
       } catch (const DeviceError& error) {
         reason = "the GPU failed";
         failure = {"gpu_failed", cat("ran on the CPU after ", error.what())};
       }
     }
-    Report report = run(kHost, problem, options);
+    Report report = run_on(kHost, job, options);
     report.backend_note = reason;
     if (failure) report.warnings.push_back(*failure);
     return report;
   }
 
-  Report run(int device, const Problem& problem, const Options& options) {
+  Report run_on(int device, const Job& job, const Options& options) {
     Backend& backend = backend_of(device);
     Progress progress(options.progress);
     backend.enter();
@@ -166,8 +182,7 @@ class Engine::State {
     });
     if (options.progress) workers_.set_poll([&] { progress.poll(); });
     host::Workspace workspace(backend, device, *cpu_);
-    Report report = host::evaluate(workspace, workers_, problem, options,
-                                   [&](double share) { progress.advance(share); });
+    Report report = job({workspace, workers_, [&](double share) { progress.advance(share); }});
     report.backend = device == kHost ? "cpu" : "cuda";
     return report;
   }
@@ -184,33 +199,51 @@ Engine::Engine(Engine&& other) noexcept = default;
 Engine& Engine::operator=(Engine&& other) noexcept = default;
 Engine::~Engine() = default;
 
-Report Engine::evaluate(const Binary& input, const Options& options) {
-  return state_->evaluate({Task::Binary,
-                           {&input.labels, 1},
-                           input.models,
-                           input.rows,
-                           input.logits,
-                           {},
-                           input.positive,
-                           input.group ? &*input.group : nullptr},
-                          options);
+Report Engine::evaluate(const Input& input, const Options& options) {
+  const Problem problem = problem_of(input);
+  return state_->run({&problem}, {}, options, [&](const Session& session) {
+    return host::evaluate(session, problem, options);
+  });
 }
 
-Report Engine::evaluate(const Multiclass& input, const Options& options) {
-  return state_->evaluate(
-      {Task::Multiclass, {&input.labels, 1}, input.models, input.rows, input.logits, input.classes},
-      options);
+Report Engine::best_threshold(const Binary& input, const ThresholdGoal& goal,
+                              const Options& options, const std::optional<Binary>& test) {
+  const Problem problem = problem_of(input);
+  const std::optional<Problem> tested = test ? std::optional(problem_of(*test)) : std::nullopt;
+  const Problem* second = tested ? &*tested : nullptr;
+  return state_->run({&problem, second}, {}, options, [&](const Session& session) {
+    return host::best_threshold(session, problem, second, goal, options);
+  });
 }
 
-Report Engine::evaluate(const Multilabel& input, const Options& options) {
-  return state_->evaluate(
-      {Task::Multilabel, input.labels.list, input.models, input.rows, input.logits, input.classes},
-      options);
+Report Engine::drift(const Drift& input, const Options& options) {
+  const Problem reference = problem_of(input.reference);
+  const Problem current = problem_of(input.current);
+  return state_->run({&reference, &current},
+                     input.window ? ColumnList{&*input.window} : ColumnList{}, options,
+                     [&](const Session& session) { return host::drift(session, input, options); });
 }
 
-Report Engine::evaluate(const Regression& input, const Options& options) {
-  return state_->evaluate({Task::Regression, {&input.targets, 1}, input.models, input.rows},
-                          options);
+Report Engine::learning_curve(const Trials& trials, const Options& options) {
+  return state_->trial_curve(trials, Analysis::LearningCurve, options);
+}
+
+Report Engine::validation_curve(const Trials& trials, const Options& options) {
+  return state_->trial_curve(trials, Analysis::ValidationCurve, options);
+}
+
+Report Engine::bias_variance(const Input& runs, const Options& options) {
+  const Problem problem = problem_of(runs);
+  return state_->run({&problem}, {}, options, [&](const Session& session) {
+    return host::bias_variance(session, problem, options);
+  });
+}
+
+Report Engine::find_leaks(const Dataset& data, const Options& options) {
+  const Problem problem = problem_of(data);
+  return state_->run({&problem}, {}, options, [&](const Session& session) {
+    return host::find_leaks(session, problem, options);
+  });
 }
 
 void Engine::release_scratch() { state_->release_scratch(); }

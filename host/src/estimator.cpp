@@ -13,7 +13,7 @@ namespace {
 
 using kernels::Layout;
 
-std::unique_ptr<Family> make_family(FamilyKind kind, const Context& context,
+std::unique_ptr<Family> make_family(const Plan& plan, FamilyKind kind, const Context& context,
                                     std::vector<Warning>& warnings) {
   switch (kind) {
     case FamilyKind::Ranking:
@@ -22,6 +22,8 @@ std::unique_ptr<Family> make_family(FamilyKind kind, const Context& context,
       return make_ranking(context, Layout::Pooled);
     case FamilyKind::PairRanking:
       return make_ranking(context, Layout::Pairs);
+    case FamilyKind::Own:
+      return plan.own.make_family(context);
     case FamilyKind::GroupAuc:
       return make_group_auc(context);
     case FamilyKind::TopK:
@@ -61,17 +63,6 @@ struct Formulas {
   Formula bootstrap;
   Formula jackknife;
 };
-
-/// Two sums of the same weights in different orders must not pass for a difference.
-double difference_of(double a, double b) {
-  return std::abs(a - b) <= 1e-13 * std::abs(b) ? 0 : a - b;
-}
-
-/// Whether a few rows can carry most of it.
-bool is_unbounded(const Metric& metric) {
-  return metric.source == Source::Regression || metric.kind == MetricKind::LogLoss ||
-         metric.kind == MetricKind::NormalizedEntropy;
-}
 
 /// One number in each resample and with each group of units left out.
 struct Replicates {
@@ -140,6 +131,7 @@ class FamilyRun {
         if (!families[model]) continue;
         const Formula formula = families[model]->tally(slices, {});
         for_each_record(slices, [&](i64 slice, i32 target) {
+          if (job_.plan.targets[target].metric->is(kNoInterval)) return;
           if (Result* result = record(report_.results, job_.plan.results, model, slice, target)) {
             result->unweighted = formula(job_.plan.targets[target], slice - slices.begin, 0).number;
           }
@@ -155,8 +147,8 @@ class FamilyRun {
     Families families(job_.data.models.size());
     for (std::size_t model = 0; model < families.size(); ++model) {
       if (!job_.plan.uses(static_cast<i64>(model), kind_)) continue;
-      families[model] =
-          make_family(kind_, {design, job_.data.models[model], metrics_}, report_.warnings);
+      families[model] = make_family(job_.plan, kind_, {design, job_.data.models[model], metrics_},
+                                    report_.warnings);
     }
     return families;
   }
@@ -188,7 +180,8 @@ class FamilyRun {
     const i64 slot = slots.of[model][target];
     if (slot < 0) return nullptr;
     Record& found = records[(job_.first_slice + slice) * slots.size + slot];
-    found.model = static_cast<i32>(model);
+    found.model =
+        job_.plan.targets[target].metric->is(kOfLabels) ? kNoModel : static_cast<i32>(model);
     found.slice = static_cast<i32>(job_.first_slice + slice);
     found.quantity = target;
     return &found;
@@ -206,8 +199,10 @@ class FamilyRun {
 
   /// Outliers, and the number of groups, make data small in ways that the census cannot see.
   bool takes_jackknife(const Metric& metric, i64 slice) const {
-    return takes_bca(
-        is_unbounded(metric) || kind_ == FamilyKind::GroupAuc ? 0 : job_.census.evidence(slice));
+    return !metric.is(kPercentile) &&
+           takes_bca(metric.is(kUnbounded) || kind_ == FamilyKind::GroupAuc
+                         ? 0
+                         : job_.census.evidence(slice));
   }
 
   bool takes_wilson(const Target& target, const Value& value) const {
@@ -237,7 +232,7 @@ class FamilyRun {
     estimate.std_error = values.std_error();
     if (estimate.interval) return;
     const double acceleration = acceleration_of(std::move(replicates.jackknife));
-    const bool outliers = is_unbounded(*job_.plan.targets[estimate.quantity].metric) &&
+    const bool outliers = job_.plan.targets[estimate.quantity].metric->is(kUnbounded) &&
                           std::abs(acceleration) > kOutlierAcceleration;
     if (outliers) append_note(estimate.note, kOutlierNote);
     if (bca || outliers) {
@@ -272,6 +267,7 @@ class FamilyRun {
       const Value value = formulas[model].observed(target, slice - first, 0);
       result->value = value.number;
       result->note = note_of(target, value);
+      if (target.metric->is(kNoInterval)) continue;
       const bool jackknife = formulas[model].jackknife && takes_jackknife(*target.metric, slice);
       const Replicates replicates = replicate(formulas[model], target, slice - first, jackknife);
       double evidence = formulas[model].bootstrap ? job_.census.evidence(slice) : kInfinity;
@@ -280,6 +276,7 @@ class FamilyRun {
         if (value.defined_parts > 0 && value.defined_parts < kReliableGroups)
           append_note(result->note, kFewGroupsNote);
       }
+      const bool bca = takes_bca(evidence) && !target.metric->is(kPercentile);
       if (settings_.keep_resamples) result->resamples = replicates.bootstrap;
       if (delong) {
         set_delong(*result, delong_[model].own[slice], 0);
@@ -288,7 +285,7 @@ class FamilyRun {
           set_limits(*result, Interval::Wilson,
                      wilson(value.number, value.trials, settings_.confidence));
         }
-        set_bootstrap(*result, replicates, takes_bca(evidence));
+        set_bootstrap(*result, replicates, bca);
       }
       if (result->interval && target.metric->is(kBiased)) {
         append_note(result->note, "biased upward by noise, and so is its interval");
@@ -310,7 +307,7 @@ class FamilyRun {
       if (delong) {
         set_delong(*comparison, delong_[model].paired[slice], -1);
       } else {
-        set_bootstrap(*comparison, replicates - baseline_replicates, takes_bca(evidence));
+        set_bootstrap(*comparison, replicates - baseline_replicates, bca);
       }
       comparison->p_value = p_value_of(comparison->value, comparison->std_error);
       if (!std::isnan(comparison->p_value) &&

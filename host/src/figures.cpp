@@ -73,10 +73,7 @@ void add_confusion_matrices(const SlicingJob& job, i32 model, Report& report) {
       weights.push_back(static_cast<double>(rows) * (*of_class)[weights.size() / 2 % 2]);
     }
   } else {
-    for (const Sums& sums : data.backend().sum(data.backend().group(cells), {0, cells.size()}, {},
-                                               design.units(), {})) {
-      weights.push_back(sums.of[0]);
-    }
+    weights = design.weigh(cells);
   }
   for (double& weight : weights) weight = design.unscale(weight);
   for (i64 slice = 0; slice < design.slicing.size; ++slice) {
@@ -199,16 +196,20 @@ void add_residuals(const SlicingJob& job, i32 model, Report& report) {
 
 void add_figures(const SlicingJob& job, const Options& options, Report& report) {
   const Data& data = job.data;
-  const bool for_page = options.figures && job.first_slice == 0;
+  const bool for_page = options.figures && job.design.slicing.is_whole();
   const bool one_label = data.task != Task::Multilabel;
   i64 points = options.curve_points;
-  Bootstrap bands = options.bootstrap;
+  Bootstrap bands = job.design.bootstrap;
   if (for_page && points == 0 && data.columns() <= kFigureClasses) points = kFigurePoints;
   if (for_page && bands.band_points == 0 && data.task == Task::Binary) {
     bands.band_points = kFigureBandPoints;
     bands.resamples = std::min(bands.resamples, kFigureResamples);
   }
   for (i32 model = 0; model < std::ssize(data.models); ++model) {
+    if (job.plan.curves_only) {
+      if (points > 0) add_curves(job, model, points, report);
+      continue;
+    }
     if (one_label && job.plan.uses(model, FamilyKind::Confusion))
       add_confusion_matrices(job, model, report);
     if (for_page && data.task == Task::Regression) add_residuals(job, model, report);

@@ -40,7 +40,8 @@ void Intake::check_layout(const Staged& staged, Content content) const {
     };
     const i64 element = size_of(column.type);
     if (column.size != rows_) {
-      fail(cat(" has ", counted(column.size, "row"), " but the labels have ", rows_));
+      fail(cat(" has ", counted(column.size, "row"), " but the ", staged_.front().role, "s have ",
+               rows_));
     }
     if (column.data == nullptr) fail(" has no data");
     if (reinterpret_cast<std::uintptr_t>(column.data) % element != 0 ||

@@ -1,7 +1,6 @@
 #include "metrics.hpp"
 
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include "bulkmetrics/errors.hpp"
@@ -34,7 +33,10 @@ struct Entry {
 };
 
 using enum MetricKind;
-using enum Source;
+using Source::Confusion;
+using Source::Probability;
+using Source::Ranking;
+using Source::Regression;
 
 // clang-format off
 const auto kCatalogue = std::to_array<Entry>({
@@ -64,24 +66,18 @@ const auto kCatalogue = std::to_array<Entry>({
      {"1", {.low = 1e-6, .high = 1e6}, "a beta from 1e-6 to 1e6"}},
     {"mcc", Mcc, Confusion, kClassifiers, kPrevalence},
     {"cohen_kappa", CohenKappa, Confusion, kClassifiers, kPrevalence},
-    {"log_loss", LogLoss, Probability, kClassifiers, kLoss | kPrevalence},
+    {"log_loss", LogLoss, Probability, kClassifiers, kLoss | kPrevalence | kUnbounded},
     {"brier", Brier, Probability, kClassifiers, kLoss | kPrevalence},
-    {"normalized_entropy", NormalizedEntropy, Probability, kClassifiers, kLoss | kPrevalence},
+    {"normalized_entropy", NormalizedEntropy, Probability, kClassifiers, kLoss | kPrevalence | kUnbounded},
     {"ece", Ece, Probability, kBinary | kMulticlass, kLoss | kPrevalence | kBiased},
     {"ece@", Ece, Probability, kBinary | kMulticlass, kLoss | kPrevalence | kBiased,
      {"15", {.low = 1, .high = 1000, .whole = true}, "a whole number of bins up to 1000"}},
-    {"mae", Mae, Regression, kRegression, kLoss},
-    {"mse", Mse, Regression, kRegression, kLoss},
-    {"rmse", Rmse, Regression, kRegression, kLoss},
-    {"r2", R2, Regression, kRegression, 0},
+    {"mae", Mae, Regression, kRegression, kLoss | kUnbounded},
+    {"mse", Mse, Regression, kRegression, kLoss | kUnbounded},
+    {"rmse", Rmse, Regression, kRegression, kLoss | kUnbounded},
+    {"r2", R2, Regression, kRegression, kUnbounded},
 });
 // clang-format on
-
-double parse_number(std::string_view text) {
-  double number = kNaN;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, number).ptr == end ? number : kNaN;
-}
 
 }  // namespace
 

@@ -40,18 +40,24 @@ enum class MetricKind : u8 {
   Mse,
   Rmse,
   R2,
+  Own,  // One of an analysis, not of the catalogue.
 };
 
 /// What a metric is computed from.
-enum class Source : u8 { Ranking, Confusion, Probability, Regression };
+enum class Source : u8 { Ranking, Confusion, Probability, Regression, Own };
 
 enum Trait : unsigned {
-  kLoss = 1,         // Lower is better.
-  kCount = 2,        // A number of rows, neither better nor worse.
-  kProportion = 4,   // Rows out of rows, so that Wilson's interval applies.
-  kPrevalence = 8,   // Changes with the share of positives.
-  kBiased = 16,      // Noise alone pushes it up.
-  kOfOneClass = 32,  // Has a value for each class of a multiclass task.
+  kLoss = 1,          // Lower is better.
+  kCount = 2,         // A number of rows, neither better nor worse.
+  kProportion = 4,    // Rows out of rows, so that Wilson's interval applies.
+  kPrevalence = 8,    // Changes with the share of positives.
+  kBiased = 16,       // Noise alone pushes it up.
+  kOfOneClass = 32,   // Has a value for each class of a multiclass task.
+  kUnbounded = 64,    // A few rows can carry most of it.
+  kPercentile = 128,  // Jumps with the data, so that the jackknife, and with it BCa, fails.
+  kNoInterval = 256,
+  kNotCompared = 512,  // Its difference between models means nothing.
+  kOfLabels = 1024,    // The same for every model.
 };
 
 struct Metric {

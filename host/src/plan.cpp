@@ -77,6 +77,8 @@ FamilyKind family_of(const Metric& metric, Task task, Average average) {
       return FamilyKind::Confusion;
     case Source::Probability:
       return FamilyKind::Probability;
+    case Source::Own:
+      return FamilyKind::Own;
     default:
       return FamilyKind::Regression;
   }
@@ -181,6 +183,11 @@ void check_options(const Problem& problem, const Options& options) {
             cat("the number of resamples must be from 0 to ", kMostResamples), "check `resamples`");
   refuse_if(!(bootstrap.confidence > 0 && bootstrap.confidence < 1),
             "the confidence level must lie between 0 and 1", "write 95% as `confidence=0.95`");
+  refuse_if(bootstrap.interval > Interval::DeLong, "that interval method cannot be asked for",
+            "check `interval`");
+  refuse_if(options.train_rows && !(*options.train_rows >= 1 && (rows.fold || rows.repeat)),
+            "the training size is a number of rows, and is for folds",
+            "check `train_rows` and `fold`");
   refuse_if(options.curve_points < 0 || options.curve_points == 1,
             "a curve needs at least 2 points", "check `curves`");
   refuse_if(bootstrap.band_points < 0 || bootstrap.band_points == 1,
@@ -218,9 +225,17 @@ void check_options(const Problem& problem, const Options& options) {
   }
 }
 
-Plan make_plan(const Data& data, const Options& options) {
-  Plan plan;
+Plan make_plan(const Data& data, const Options& options, const OwnMetrics& own) {
+  Plan plan{.own = own};
   std::vector<std::vector<bool>> used(data.models.size());
+  for (const Metric& metric : own.metrics) {
+    for (const Target& target :
+         targets_of(plan.metrics.emplace_back(metric), data, {Average::None})) {
+      plan.targets.push_back(target);
+      for (std::size_t model = 0; model < used.size(); ++model)
+        used[model].push_back(model == 0 || !metric.is(kOfLabels));
+    }
+  }
   // A metric asked for by name must work for every model. The others go where they can.
   const auto add = [&](const std::string& name) {
     if (std::any_of(plan.metrics.begin(), plan.metrics.end(),
@@ -244,7 +259,8 @@ Plan make_plan(const Data& data, const Options& options) {
         used[model].push_back(possible[model]);
     }
   };
-  for (const std::string& name : options.metrics.empty() ? Names{"default"} : options.metrics) {
+  const bool by_default = options.metrics.empty() && own.metrics.empty();
+  for (const std::string& name : by_default ? Names{"default"} : options.metrics) {
     const Names names = name == "all"       ? all_names(data)
                         : name == "default" ? default_names(data)
                                             : Names{name};
@@ -254,7 +270,9 @@ Plan make_plan(const Data& data, const Options& options) {
   plan.results = number_slots(used);
   for (std::size_t model = used.size(); model-- > 0;) {
     for (std::size_t target = 0; target < plan.targets.size(); ++target) {
-      used[model][target] = model > 0 && used[model][target] && used[0][target];
+      const Metric& metric = *plan.targets[target].metric;
+      used[model][target] = model > 0 && used[model][target] && used[0][target] &&
+                            !metric.is(kNotCompared) && !metric.is(kNoInterval);
     }
   }
   plan.comparisons = number_slots(used);

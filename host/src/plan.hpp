@@ -2,6 +2,8 @@
 #pragma once
 
 #include <deque>
+#include <functional>
+#include <memory>
 #include <vector>
 
 #include "data.hpp"
@@ -21,6 +23,16 @@ enum class FamilyKind : u8 {
   Probability,
   Calibration,
   Regression,
+  Own,
+};
+
+class Family;
+struct Context;
+
+/// What an analysis computes beside the catalogue's metrics, and the family that does it.
+struct OwnMetrics {
+  std::vector<Metric> metrics;
+  std::function<std::unique_ptr<Family>(const Context&)> make_family;
 };
 
 /// One number to compute in every slice. `Report::quantities` has the same order.
@@ -46,6 +58,8 @@ struct Plan {
   std::vector<Target> targets;
   Slots results;
   Slots comparisons;
+  OwnMetrics own;
+  bool curves_only = false;  // Of all the figures.
 
   /// Whether the model has a target in the family.
   bool uses(i64 model, FamilyKind family) const;
@@ -54,6 +68,7 @@ struct Plan {
 /// What can be checked before any data is read.
 void check_options(const Problem& problem, const Options& options);
 
-Plan make_plan(const Data& data, const Options& options);
+/// With metrics of its own, a plan has only those others that the options name.
+Plan make_plan(const Data& data, const Options& options, const OwnMetrics& own = {});
 
 }  // namespace bulkmetrics::host

@@ -6,21 +6,13 @@
 
 #include "bulkmetrics/errors.hpp"
 #include "data.hpp"
+#include "folds.hpp"
 #include "labels.hpp"
 #include "slicing.hpp"
 #include "text.hpp"
 
 namespace bulkmetrics::host {
 namespace {
-
-std::string name_of(const Problem& problem, std::size_t index) {
-  const Model& model = problem.models[index];
-  if (!model.name.empty()) return model.name;
-  const std::vector<Column>& columns =
-      (model.scores.list.empty() ? model.predictions : model.scores).list;
-  if (columns.size() == 1 && !columns[0].name.empty()) return columns[0].name;
-  return problem.models.size() == 1 ? "model" : cat("model ", index + 1);
-}
 
 /// `classes` is the number of score columns that earlier models had, or 0.
 void check_model(const Problem& problem, const Model& model, const std::string& name,
@@ -53,14 +45,14 @@ void check_model(const Problem& problem, const Model& model, const std::string& 
 }
 
 std::vector<ModelData> check_models(const Problem& problem) {
-  if (problem.models.empty()) {
+  if (problem.models.empty() && problem.features.empty()) {
     throw InputError("there is no model", "pass `score`, `class_scores` or `prediction`");
   }
   std::vector<ModelData> models(problem.models.size());
   std::set<std::string> names;
   i64 classes = 0;
   for (std::size_t index = 0; index < models.size(); ++index) {
-    const std::string& name = models[index].name = name_of(problem, index);
+    const std::string& name = models[index].name = model_name(problem, index);
     if (!names.insert(name).second) throw InputError(cat("two models are named ", quote(name)));
     check_model(problem, problem.models[index], name, classes);
   }
@@ -103,6 +95,23 @@ std::vector<std::vector<const Staged*>> add_slices(Intake& intake,
   return staged;
 }
 
+std::vector<const Staged*> add_features(Intake& intake, const std::vector<Variable>& features) {
+  std::vector<const Staged*> staged;
+  std::set<std::string> names;
+  for (const auto& [column, categorical, output] : features) {
+    if (output != nullptr) {
+      staged.push_back(
+          &intake.add(output, *column, categorical ? Content::Categories : Content::Scores));
+      continue;
+    }
+    if (column->name.empty()) throw InputError("a feature has no name");
+    if (!names.insert(column->name).second)
+      throw InputError(cat("two features are named ", quote(column->name)));
+    staged.push_back(&intake.add("feature", *column, Content::Slices));
+  }
+  return staged;
+}
+
 Weights weights_of(const Staged& column, const Data& data) {
   const double largest = column.survey.max();
   if (largest == 0) throw InputError(cat(column.describe(), " is 0 in every row"));
@@ -122,9 +131,20 @@ void choose_threshold(const Data& data, std::optional<double> given, ModelData& 
 
 }  // namespace
 
+std::string model_name(const Problem& problem, std::size_t index) {
+  const Model& model = problem.models[index];
+  if (!model.name.empty()) return model.name;
+  const std::vector<Column>& columns =
+      (model.scores.list.empty() ? model.predictions : model.scores).list;
+  if (columns.size() == 1 && !columns[0].name.empty()) return columns[0].name;
+  return problem.models.size() == 1 ? "model" : cat("model ", index + 1);
+}
+
 Data prepare(Workspace& workspace, const Problem& problem, Missing missing) {
-  if (problem.labels.empty()) throw InputError("there is no label column");
-  if (problem.labels[0].size <= 0) throw InputError("there are no rows");
+  if (problem.labels.empty() && problem.features.empty())
+    throw InputError("there is no label column");
+  const Column& first = problem.labels.empty() ? *problem.features[0].column : problem.labels[0];
+  if (first.size <= 0) throw InputError("there are no rows");
   Backend& backend = workspace.backend();
   Data data{.workspace = workspace,
             .task = problem.task,
@@ -132,7 +152,7 @@ Data prepare(Workspace& workspace, const Problem& problem, Missing missing) {
             .models = check_models(problem)};
 
   // Stage and check every column.
-  Intake intake(workspace, problem.labels[0].size, missing);
+  Intake intake(workspace, first.size, missing);
   const ClassColumns labels = add_outcomes(intake, problem.task, "label", problem.labels);
   std::deque<std::vector<Column>> ordered;
   const auto in_order = [&](const Columns& columns) -> std::span<const Column> {
@@ -156,6 +176,9 @@ Data prepare(Workspace& workspace, const Problem& problem, Missing missing) {
   const Staged* group = problem.group != nullptr
                             ? &intake.add("group", *problem.group, Content::Categories)
                             : nullptr;
+  const Staged* fold = add("fold", problem.rows.fold, Content::Categories);
+  const Staged* repeat = add("repeat", problem.rows.repeat, Content::Categories);
+  const std::vector<const Staged*> features = add_features(intake, problem.features);
   const auto slices = add_slices(intake, problem.rows.slices);
   intake.finish();
   data.rows = intake.rows();
@@ -166,7 +189,7 @@ Data prepare(Workspace& workspace, const Problem& problem, Missing missing) {
 
   // Encode them.
   if (problem.task == Task::Regression) {
-    data.labels = labels[0]->view;
+    if (!labels.empty()) data.labels = labels[0]->view;
   } else {
     encode_classes(problem, intake, labels, predictions, data);
   }
@@ -182,7 +205,17 @@ Data prepare(Workspace& workspace, const Problem& problem, Missing missing) {
   if (cluster != nullptr) data.clusters = number_ids(backend, *cluster);
   if (group != nullptr) data.groups = number_ids(backend, *group);
   data.slicings.push_back({{}, {SliceKey{}}, 1});
-  for (const auto& columns : slices) data.slicings.push_back(slice_by(backend, columns));
+  for (const auto& columns : slices)
+    data.slicings.push_back(
+        slice_by(backend, columns, "group its values into bands before giving it to `slices`"));
+  add_folds(repeat, fold, data);
+  for (std::size_t index = 0; index < features.size(); ++index) {
+    const Staged& column = *features[index];
+    data.features.push_back({column.columns[0].name, {column.view, column.survey}, {}});
+    if (problem.features[index].categorical)
+      data.features.back().categories =
+          slice_by(backend, {&features[index], 1}, "leave it out of `features`");
+  }
   return data;
 }
 

@@ -3,38 +3,36 @@
 
 #include <span>
 
-#include "bulkmetrics/inputs.hpp"
+#include "bulkmetrics/analyses.hpp"
 #include "bulkmetrics/report.hpp"
 
 namespace bulkmetrics::host {
 
+/// A column whose distribution, or whose bearing on the label, is looked at.
+struct Variable {
+  const Column* column;
+  bool categorical;
+  /// If it is a model's output, what messages call it. Only a feature may have missing values.
+  const char* output = nullptr;
+};
+
 struct Problem {
   Task task;
-  std::span<const Column> labels;
-  const std::vector<Model>& models;
-  const Rows& rows;
+  std::span<const Column> labels;  // Labels and models may be absent if there are features.
+  std::span<const Model> models;
+  Rows rows;
   bool logits = false;
   std::span<const std::string> classes{};
   std::optional<std::string> positive{};
   const Column* group = nullptr;
+  std::vector<Variable> features{};
 
-  template <class Use>
-  void for_each_column(const Use& use) const {
-    const auto each = [&](std::span<const Column> columns) {
-      for (const Column& column : columns) use(column);
-    };
-    each(labels);
-    for (const Model& model : models) {
-      each(model.scores.list);
-      each(model.predictions.list);
-    }
-    for (const auto* column : {&rows.weight, &rows.count, &rows.cluster}) {
-      if (*column) use(**column);
-    }
-    for (const Columns& crossed : rows.slices) each(crossed.list);
-    if (group != nullptr) use(*group);
-  }
+  std::vector<const Column*> columns() const;
 };
+
+Problem problem_of(const Binary& input);
+Problem problem_of(const Input& input);
+Problem problem_of(const Dataset& dataset);
 
 constexpr const char* name_of(Task task) {
   switch (task) {

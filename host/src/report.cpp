@@ -17,7 +17,10 @@ const Record& find(const Report& report, const std::vector<Record>& records,
     const SliceKey& key = report.slices[record.slice].key;
     if (quantity.metric == metric && quantity.label == selection.label &&
         selection.average.value_or(quantity.average) == quantity.average &&
-        (!selection.model || *selection.model == report.models[record.model].name) &&
+        quantity.feature == selection.feature &&
+        report.slices[record.slice].fold == selection.fold &&
+        (!selection.model || record.model == kNoModel ||
+         *selection.model == report.models[record.model].name) &&
         std::is_permutation(key.begin(), key.end(), selection.slice.begin(),
                             selection.slice.end())) {
       return record;

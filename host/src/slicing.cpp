@@ -9,10 +9,8 @@
 namespace bulkmetrics::host {
 namespace {
 
-constexpr const char* kAdvice = "group its values into bands before giving it to `slices`";
-
-Slicing slice_by_one(Backend& backend, const Staged& column) {
-  Distinct values = distinct_values(backend, column, kMostSlices, kAdvice);
+Slicing slice_by_one(Backend& backend, const Staged& column, const char* advice) {
+  Distinct values = distinct_values(backend, column, kMostSlices, advice);
   auto& names = values.names;
   std::vector<i32> order(names.size());
   std::iota(order.begin(), order.end(), 0);
@@ -41,16 +39,16 @@ Slicing slice_by_one(Backend& backend, const Staged& column) {
 
 }  // namespace
 
-Slicing slice_by(Backend& backend, std::span<const Staged* const> columns) {
-  Slicing slicing = slice_by_one(backend, *columns[0]);
+Slicing slice_by(Backend& backend, std::span<const Staged* const> columns, const char* advice) {
+  Slicing slicing = slice_by_one(backend, *columns[0], advice);
   for (const Staged* column : columns.subspan(1)) {
-    Slicing next = slice_by_one(backend, *column);
+    Slicing next = slice_by_one(backend, *column, advice);
     std::optional<Cross> pairs =
         cross(backend, slicing.of_row.data(), {std::move(next.of_row), next.size}, kMostSlices);
     if (!pairs) {
       throw InputError(
           cat("crossing with ", column->describe(), " gives more than ", kMostSlices, " slices"),
-          kAdvice);
+          advice);
     }
     std::vector<SliceKey> keys;
     for (i64 pair = 0; pair < pairs->codes.size; ++pair) {

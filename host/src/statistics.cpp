@@ -9,7 +9,7 @@ namespace bulkmetrics::host {
 namespace {
 
 void drop_undefined(std::vector<double>& values) {
-  std::erase_if(values, [](double value) { return !std::isfinite(value); });
+  std::erase_if(values, [](double value) { return std::isnan(value); });
 }
 
 /// Shifting by the first value makes the mean of equal values exact.
@@ -19,9 +19,40 @@ double mean_of(const std::vector<double>& values) {
   return values[0] + sum / static_cast<double>(values.size());
 }
 
-double critical_z(double confidence) { return -normal_quantile((1 - confidence) / 2); }
+/// The regularised incomplete beta function, by its continued fraction. `rest` is 1 - x.
+double incomplete_beta(double x, double rest, double a, double b) {
+  if (x <= 0) return 0;
+  if (x > (a + 1) / (a + b + 2)) return 1 - incomplete_beta(rest, x, b, a);  // Converges faster.
+  const auto term = [&](int index) {
+    const double m = std::floor(index / 2.0);
+    return x * (index % 2 == 0 ? m * (b - m) : -(a + m) * (a + b + m)) /
+           ((a + index - 1) * (a + index));
+  };
+  // It needs a number of terms that grows as the root of the larger parameter.
+  double fraction = 1;
+  for (int index = 60 + 10 * static_cast<int>(std::sqrt(a + b)); index > 0; --index)
+    fraction = 1 + term(index) / fraction;
+  int sign = 0;  // std::lgamma would write it to a global.
+  const double log_beta = lgamma_r(a, &sign) + lgamma_r(b, &sign) - lgamma_r(a + b, &sign);
+  return std::exp(a * std::log(x) + b * std::log(rest) - log_beta) / (a * fraction);
+}
+
+/// The chance that Student's t lies beyond this one, either way.
+double student_tails(double t, double freedom) {
+  return incomplete_beta(freedom / (freedom + t * t), t * t / (freedom + t * t), freedom / 2, 0.5);
+}
 
 }  // namespace
+
+double critical_z(double confidence) { return -normal_quantile((1 - confidence) / 2); }
+
+double chi_square_quantile(double probability, double freedom) {
+  if (freedom <= 0) return 0;
+  const double variance = 2 / (9 * freedom);
+  return freedom *
+         std::pow(std::max(1 - variance - normal_quantile(probability) * std::sqrt(variance), 0.0),
+                  3);
+}
 
 double normal_cdf(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
 
@@ -42,6 +73,8 @@ Resampled::Resampled(std::vector<double> values) : values_(std::move(values)) {
   drop_undefined(values_);
 }
 
+double Resampled::mean() const { return size() > 0 ? mean_of(values_) : kNaN; }
+
 double Resampled::std_error() const {
   if (size() < 2) return kNaN;
   const double mean = mean_of(values_);
@@ -54,8 +87,11 @@ double Resampled::quantile(double probability) {
   const double place = probability * static_cast<double>(size() - 1);
   const auto below = values_.begin() + std::min(static_cast<i64>(place), size() - 2);
   std::nth_element(values_.begin(), below, values_.end());
-  return std::lerp(*below, *std::min_element(below + 1, values_.end()),
-                   place - static_cast<double>(below - values_.begin()));
+  const double above = *std::min_element(below + 1, values_.end());
+  const double step = place - static_cast<double>(below - values_.begin());
+  // A threshold can be infinite, and nothing lies between it and its neighbour.
+  if (std::isinf(above - *below) || std::isinf(above)) return step < 0.5 ? *below : above;
+  return std::lerp(*below, above, step);
 }
 
 Limits Resampled::percentile(double confidence) {
@@ -112,8 +148,20 @@ Limits normal_limits(double estimate, double std_error, double confidence) {
   return {estimate - half, estimate + half};
 }
 
-double p_value_of(double difference, double std_error) {
+Limits student_limits(double estimate, double std_error, double freedom, double confidence) {
+  // Bisection on the angle whose tangent is t, which bounds the search.
+  double low = 0;
+  double high = std::numbers::pi / 2;
+  for (int step = 0; step < 56; ++step) {
+    const double middle = (low + high) / 2;
+    (student_tails(std::tan(middle), freedom) > 1 - confidence ? low : high) = middle;
+  }
+  return {estimate - std::tan(high) * std_error, estimate + std::tan(high) * std_error};
+}
+
+double p_value_of(double difference, double std_error, double freedom) {
   if (std_error == 0) return difference == 0 ? 1 : kNaN;
+  if (freedom < kInfinity) return student_tails(difference / std_error, freedom);
   return 2 * normal_cdf(-std::abs(difference) / std_error);
 }
 

@@ -15,13 +15,19 @@ struct Limits {
 
 double normal_cdf(double z);
 double normal_quantile(double probability);
+/// What a normal deviate stays within, either way, with this probability.
+double critical_z(double confidence);
+/// What chi-square exceeds with this probability, by Wilson and Hilferty's approximation.
+double chi_square_quantile(double probability, double freedom);
 
-/// The valid values among the resamples of one number.
+/// The defined values among the resamples, or the folds, of one number.
 class Resampled {
  public:
   explicit Resampled(std::vector<double> values);
 
   i64 size() const { return std::ssize(values_); }
+  double mean() const;
+  /// Their standard deviation, which divides by size - 1.
   double std_error() const;
   Limits percentile(double confidence);
   /// Efron's bias-corrected and accelerated limits; none if all resamples lie on one side of
@@ -41,8 +47,11 @@ double acceleration_of(std::vector<double> jackknife);
 Limits wilson(double proportion, double trials, double confidence);
 Limits normal_limits(double estimate, double std_error, double confidence);
 
-/// Two-sided. A difference of 0 with no spread gives 1; any other with no spread has no p-value.
-double p_value_of(double difference, double std_error);
+Limits student_limits(double estimate, double std_error, double freedom, double confidence);
+
+/// Two-sided, by Student's t if `freedom` is finite. A difference of 0 with no spread gives 1; any
+/// other with no spread has no p-value.
+double p_value_of(double difference, double std_error, double freedom = kInfinity);
 
 /// Holm's adjustment. NaNs stay and do not count as tests.
 std::vector<double> holm(std::span<const double> p_values);

@@ -1,6 +1,7 @@
 #include "text.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace bulkmetrics::host {
 
@@ -9,6 +10,13 @@ std::string rounded(double number, int significant_digits) {
   return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number,
                                        std::chars_format::general, significant_digits)
                              .ptr};
+}
+
+double parse_number(std::string_view text) {
+  constexpr double kNoNumber = std::numeric_limits<double>::quiet_NaN();
+  double number = kNoNumber;
+  const char* end = text.data() + text.size();
+  return std::from_chars(text.data(), end, number).ptr == end ? number : kNoNumber;
 }
 
 std::string quote(std::string_view text) { return cat("\"", text, "\""); }

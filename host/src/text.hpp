@@ -25,6 +25,9 @@ std::string shortest(Number number) {
 
 std::string rounded(double number, int significant_digits = 4);
 
+/// NaN unless all of the text is a number.
+double parse_number(std::string_view text);
+
 template <class... Parts>
 std::string cat(const Parts&... parts) {
   std::string text;

@@ -24,7 +24,9 @@ std::string describe(const Report& report, const Estimate& estimate) {
   const Quantity& quantity = report.quantities[estimate.quantity];
   std::string text = quantity.metric;
   if (quantity.label) text += cat(" for class ", quote(*quantity.label));
-  if (report.models.size() > 1) text += cat(" of ", quote(report.models[estimate.model].name));
+  if (report.models.size() > 1 && estimate.model != kNoModel)
+    text += cat(" of ", quote(report.models[estimate.model].name));
+  if (const auto& fold = report.slices[estimate.slice].fold) text += " in fold " + quote(*fold);
   for (const auto& [column, value] : report.slices[estimate.slice].key) {
     text += cat(" in ", column, "=", value.value_or("(missing)"));
   }
@@ -177,11 +179,9 @@ void warn_about_averages(const Plan& plan, Report& report) {
 }  // namespace
 
 void warn_about_sizes(const SlicingJob& job, Report& report) {
-  const Bootstrap& settings = job.design.bootstrap;
-  const bool has_intervals = settings.resamples > 0 || settings.interval == Interval::DeLong ||
-                             settings.interval == Interval::Wilson;
+  const bool has_intervals = host::has_intervals(job.design.bootstrap);
   const Census& census = job.census;
-  if (job.first_slice == 0) {
+  if (job.design.slicing.is_whole()) {
     warn_about_classes(job, has_intervals, report.warnings);
     if (has_intervals && job.data.task == Task::Binary) warn_about_tails(job, report);
     if (census.clusters(0) >= kReliableClusters) return;
@@ -211,7 +211,7 @@ void warn_about_results(const Data& data, const Plan& plan, const Bootstrap& set
                         Report& report) {
   warn_about_probabilities(data, plan, report.warnings);
   warn_about_settings(plan, settings, report.warnings);
-  warn_about_averages(plan, report);
+  if (data.slicings[0].is_whole()) warn_about_averages(plan, report);
   warn_once(
       report, "undefined_resamples",
       [&](const Result& result) {
@@ -238,8 +238,10 @@ void warn_about_results(const Data& data, const Plan& plan, const Bootstrap& set
       });
   warn_once(
       report, "degenerate_interval",
-      [](const Result& result) {
-        return result.high - result.low <= 1e-14 * std::abs(result.high);
+      [&](const Result& result) {
+        // A threshold takes few values, and can well be the same in every resample.
+        return result.high - result.low <= 1e-14 * std::abs(result.high) &&
+               !plan.targets[result.quantity].metric->is(kNotCompared);
       },
       [&](const Result& result) {
         return cat(

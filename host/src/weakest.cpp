@@ -40,6 +40,7 @@ double temper(double t, double size) {
 }  // namespace
 
 void WeakestSlices::consider(const SlicingJob& job, const Report& report) {
+  if (!job.plan.own.metrics.empty()) return;
   of_model_.resize(job.data.models.size());
   for (std::size_t model = 0; model < of_model_.size(); ++model) {
     for (std::size_t target = 0; target < job.plan.targets.size(); ++target) {

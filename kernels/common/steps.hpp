@@ -37,6 +37,21 @@ struct StepMetric {
 constexpr double kBoundSlack = 1e-13;
 constexpr double kTiny = std::numeric_limits<double>::min();
 
+BM_INLINE bool reaches(double part, double share, double whole) {
+  return part >= share * (1 - kBoundSlack) * whole;
+}
+
+BM_INLINE bool stays_within(double part, double share, double whole) {
+  return part <= share * (1 + kBoundSlack) * whole;
+}
+
+/// NaN if there are no positives, true or predicted.
+BM_INLINE double f_beta_of(double tp, double fp, double fn, double beta) {
+  const double square = beta * beta;
+  const double hits = (1 + square) * tp;
+  return hits / (hits + square * fn + fp);
+}
+
 BM_INLINE double precision_of(double tp, double fp, double negative_weight) {
   return tp / greater(tp + fp * negative_weight, kTiny);
 }
@@ -60,10 +75,10 @@ BM_INLINE double add_step(double so_far, const Step& step, const StepMetric& met
     const double after = step.tp() * total.negatives - step.fp() * total.positives;
     return greater(so_far, greater(std::abs(before), std::abs(after)));
   } else if constexpr (kKind == StepKind::TprAtFpr) {
-    const bool allowed = step.fp() <= metric.bound * (1 + kBoundSlack) * total.negatives;
+    const bool allowed = stays_within(step.fp(), metric.bound, total.negatives);
     return greater(so_far, allowed ? step.tp() : 0.0);
   } else {
-    const bool allowed = step.tp() >= metric.bound * (1 - kBoundSlack) * total.positives;
+    const bool allowed = reaches(step.tp(), metric.bound, total.positives);
     const double precision = precision_of(step.tp(), step.fp(), metric.negative_weight);
     return greater(so_far, allowed ? precision : 0.0);
   }

@@ -46,6 +46,27 @@ Array<u8> within(Exec& exec, Reader reader, i64 size, double low, double high) {
 }
 
 template <class Exec>
+Array<u8> at_least(Exec& exec, View view, const i32* slice, const std::vector<double>& bounds) {
+  const Array<double> uploaded(exec.memory(), bounds);
+  const double* bound = uploaded.data();
+  return tabulate<u8>(exec, view.rows, [=] BM_LAMBDA(i64 row) {
+    return static_cast<u8>(view.number(row) >= bound[slice != nullptr ? slice[row] : 0]);
+  });
+}
+
+template <class Exec>
+Array<i32> bins_between(Exec& exec, View view, const std::vector<double>& edges) {
+  const Array<double> uploaded(exec.memory(), edges);
+  const double* edge = uploaded.data();
+  const i64 size = uploaded.size();
+  return tabulate<i32>(exec, view.rows, [=] BM_LAMBDA(i64 row) {
+    const double number = view.number(row);
+    if (std::isnan(number)) return static_cast<i32>(size + 1);
+    return static_cast<i32>(partition_index(0, size, [&](i64 bin) { return edge[bin] < number; }));
+  });
+}
+
+template <class Exec>
 Array<i64> integers(Exec& exec, View view) {
   return tabulate<i64>(exec, view.rows,
                        [=] BM_LAMBDA(i64 row) { return static_cast<i64>(view.number(row)); });

@@ -36,6 +36,16 @@ struct ScoreReader {
   }
 };
 
+inline ScoreReader score_reader(const Ranking& ranking) {
+  const Coder coder(ranking.request.survey);
+  return {ranking.narrow_keys.data(),
+          ranking.wide_keys.data(),
+          ranking.items.data(),
+          ranking.request.items,
+          coder,
+          coder.bits()};
+}
+
 struct CurveTiles {
   RankedEntries ranked;
   ScannedTallies tallies;
@@ -118,17 +128,10 @@ TracedCurves trace_curves(Exec& exec, const Ranking& ranking, i64 most_points) {
 
   const RankedEntries ranked{marks, entries.units()};
   const FirstPass pass = first_pass(exec, ranking.request, ranked, tiles, Draw{});
-  const Coder coder(ranking.request.survey);
-  const ScoreReader score_of{ranking.narrow_keys.data(),
-                             ranking.wide_keys.data(),
-                             ranking.items.data(),
-                             ranking.request.items,
-                             coder,
-                             coder.bits()};
   const CurveTiles write{ranked,
                          pass.scanned(),
                          group_of,
-                         score_of,
+                         score_reader(ranking),
                          first_group.data(),
                          first_slot.data(),
                          traced.points.data()};

@@ -6,9 +6,12 @@
 #include "backend.hpp"
 #include "stages/categories.hpp"
 #include "stages/check.hpp"
+#include "stages/choose.hpp"
 #include "stages/classes.hpp"
 #include "stages/convert.hpp"
 #include "stages/curve.hpp"
+#include "stages/decompose.hpp"
+#include "stages/distribution.hpp"
 #include "stages/place.hpp"
 #include "stages/rank.hpp"
 #include "stages/sums.hpp"
@@ -44,6 +47,14 @@ class StagedBackend final : public Backend {
     return with_reader(
         view, [&](auto reader) { return kernels::within(exec_, reader, view.size(), low, high); });
   }
+  Array<u8> at_least(const View& view, const i32* slice,
+                     const std::vector<double>& bounds) override {
+    return kernels::at_least(exec_, view, slice, bounds);
+  }
+  Array<i32> bins_between(const View& view, const std::vector<double>& edges) override {
+    return kernels::bins_between(exec_, view, edges);
+  }
+  Array<u8> zeros(i64 size) override { return filled<u8>(exec_, size, 0); }
   Array<i64> integers(const View& view) override { return kernels::integers(exec_, view); }
   Array<double> product(const View& a, const View& b, double scale) override {
     return kernels::product(exec_, a, b, scale);
@@ -101,6 +112,30 @@ class StagedBackend final : public Backend {
   }
   Array<double> placements(const Ranking& ranking) override {
     return kernels::placements(exec_, ranking);
+  }
+
+  std::vector<Choice> choose(const Ranking& ranking, const ChoiceRequest& request) override {
+    return kernels::choose(exec_, ranking, request);
+  }
+
+  Distribution distribution(const Ranking& ranking) override {
+    return kernels::distribution(exec_, ranking);
+  }
+  std::vector<double> quantiles(const Distribution& of, i64 bins) override {
+    return kernels::quantiles(exec_, of, bins);
+  }
+  std::vector<double> weights_above(const Distribution& of,
+                                    const std::vector<Probe>& probes) override {
+    return kernels::weights_above(exec_, of, probes);
+  }
+  std::vector<Distances> distances(const Distribution& first, const Distribution& second,
+                                   const std::vector<SegmentPair>& pairs) override {
+    return kernels::distances(exec_, first, second, pairs);
+  }
+
+  Array<LossParts> decompose(const View& labels, const std::vector<View>& runs,
+                             bool classes) override {
+    return kernels::decompose(exec_, labels, runs, classes);
   }
 
   std::vector<Sums> sum(const Grouping& grouping, Range cells, const Terms& terms,

@@ -5,6 +5,7 @@ if(NOT GTest_FOUND)
 endif()
 
 add_executable(bulkmetrics_tests
+  analyses_test.cpp
   cases_test.cpp
   draws_test.cpp
   engine_test.cpp
@@ -13,7 +14,8 @@ add_executable(bulkmetrics_tests
   ranking_test.cpp
   resamples_test.cpp
   sample.cpp
-  sort_test.cpp)
+  sort_test.cpp
+  threshold_test.cpp)
 target_link_libraries(bulkmetrics_tests PRIVATE
   bulkmetrics bulkmetrics_flags bulkmetrics_reference GTest::gtest_main)
 target_compile_options(bulkmetrics_tests PRIVATE -O1)  # The tests take longer to build than to run.

@@ -85,6 +85,10 @@ Sample::Sample(const Shape& shape) : shape(shape) {
 }
 
 Report Sample::evaluate(Engine& engine, const Options& options) const {
+  return with_input([&](const Input& input) { return engine.evaluate(input, options); });
+}
+
+Report Sample::with_input(const std::function<Report(const Input&)>& use) const {
   std::vector<double> labels;
   std::vector<double> scores;
   std::vector<double> weights;
@@ -105,15 +109,14 @@ Report Sample::evaluate(Engine& engine, const Options& options) const {
   if (!rival.empty()) models.push_back({"second", Columns::row_major(rival, width)});
   switch (shape.task) {
     case Task::Binary:
-      return engine.evaluate(Binary{labels, models, {}, shape.logits, groups, rows}, options);
+      return use(Binary{labels, models, {}, shape.logits, groups, rows});
     case Task::Multiclass:
-      return engine.evaluate(Multiclass{labels, models, {}, shape.logits, rows}, options);
+      return use(Multiclass{labels, models, {}, shape.logits, rows});
     case Task::Multilabel:
-      return engine.evaluate(
-          Multilabel{Columns::row_major(labels, width), models, {}, shape.logits, rows}, options);
+      return use(Multilabel{Columns::row_major(labels, width), models, {}, shape.logits, rows});
     default:
       for (Model& model : models) std::swap(model.scores, model.predictions);
-      return engine.evaluate(Regression{labels, models, rows}, options);
+      return use(Regression{labels, models, rows});
   }
 }
 
@@ -141,6 +144,14 @@ reference::Table Sample::expanded(const Slice& slice,
   for (const std::size_t row : rows_in(slice))
     repeats[row] = counts[row] * (draws.empty() ? 1 : draws[row]);
   return reference::repeat(table, repeats);
+}
+
+std::vector<reference::Point> points_of(const reference::Table& table, std::size_t column) {
+  std::vector<reference::Point> points;
+  points.reserve(table.rows.size());
+  for (const reference::Row& row : table.rows)
+    points.push_back({row.scores[column], row.labels[column % row.labels.size()] == 1, row.weight});
+  return points;
 }
 
 reference::Query query_of(const Report& report, const Estimate& estimate) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,8 @@ std::string describe(const Shape& shape);
 struct Sample {
   explicit Sample(const Shape& shape);
 
+  /// The input lasts as long as the call.
+  Report with_input(const std::function<Report(const Input&)>& use) const;
   Report evaluate(Engine& engine, const Options& options) const;
 
   /// The sample made of these rows, in this order.
@@ -50,6 +53,9 @@ struct Sample {
   /// If not empty, the scores of a second model, row by row.
   std::vector<double> rival;
 };
+
+/// One column's scores. Their labels hold for binary and multilabel tasks.
+std::vector<reference::Point> points_of(const reference::Table& table, std::size_t column = 0);
 
 reference::Query query_of(const Report& report, const Estimate& estimate);
 std::string describe(const Report& report, const Estimate& estimate);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "bulkmetrics/analyses.hpp"
 #include "bulkmetrics/inputs.hpp"
 #include "bulkmetrics/options.hpp"
 #include "bulkmetrics/report.hpp"
@@ -37,10 +38,26 @@ class Engine {
   Engine& operator=(Engine&& other) noexcept;
   ~Engine();
 
-  Report evaluate(const Binary& input, const Options& options = {});
-  Report evaluate(const Multiclass& input, const Options& options = {});
-  Report evaluate(const Multilabel& input, const Options& options = {});
-  Report evaluate(const Regression& input, const Options& options = {});
+  Report evaluate(const Input& input, const Options& options = {});
+
+  /// The best of all thresholds in each slice. It is judged on `test`, or else out of bag. A
+  /// model's own threshold is the default that the saving is counted from.
+  Report best_threshold(const Binary& input, const ThresholdGoal& goal = {},
+                        const Options& options = {}, const std::optional<Binary>& test = {});
+
+  /// Distances between the two data sets' outputs and features and, if they have labels, the change
+  /// in the label rate and in each metric.
+  Report drift(const Drift& input, const Options& options = {});
+
+  /// Training and validation values against the training size, or against a hyperparameter.
+  Report learning_curve(const Trials& trials, const Options& options = {});
+  Report validation_curve(const Trials& trials, const Options& options = {});
+
+  /// Each model of the input is one training run. The loss is squared for regression, else 0-1.
+  Report bias_variance(const Input& runs, const Options& options = {});
+
+  /// How well each feature alone predicts the label.
+  Report find_leaks(const Dataset& data, const Options& options = {});
 
   /// Gives the scratch memory back.
   void release_scratch();

@@ -18,18 +18,21 @@ class Error : public std::runtime_error {
 class InputError : public Error {
  public:
   explicit InputError(std::string problem, std::string advice = {},
-                      std::optional<std::int64_t> row = {});
+                      std::optional<std::int64_t> row = {}, int input = 0);
 
   const std::string& problem() const noexcept { return problem_; }
   /// What to do about it. Option names stand in backticks; it never quotes the data.
   const std::string& advice() const noexcept { return advice_; }
   /// The first offending row, counted from 0.
   std::optional<std::int64_t> row() const noexcept { return row_; }
+  /// Which of a call's data sets is at fault: 0 for the first, 1 for the current or test one.
+  int input() const noexcept { return input_; }
 
  private:
   std::string problem_;
   std::string advice_;
   std::optional<std::int64_t> row_;
+  int input_;
 };
 
 /// A CUDA call failed.

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "bulkmetrics/column.hpp"
@@ -27,6 +28,9 @@ struct Rows {
   std::optional<Column> cluster{};  ///< The unit to resample in place of rows.
   /// Each entry is one column to report by, or several to cross. They need names.
   std::vector<Columns> slices{};
+  std::optional<Column> fold{};  ///< The cross-validation fold of each out-of-fold prediction.
+  /// Which repetition of the cross-validation it is from. Pooled intervals then need `cluster`.
+  std::optional<Column> repeat{};
 };
 
 struct Binary {
@@ -62,5 +66,7 @@ struct Regression {
   std::vector<Model> models{};
   Rows rows{};
 };
+
+using Input = std::variant<Binary, Multiclass, Multilabel, Regression>;
 
 }  // namespace bulkmetrics

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,10 @@ enum class Interval : std::uint8_t {
   Bca,
   Wilson,  ///< For proportions; other metrics get `Auto`.
   DeLong,  ///< For binary `roc_auc`; other metrics get `Auto`.
+  // Reports name these methods, but they cannot be asked for.
+  StudentT,    ///< For a mean over folds.
+  CorrectedT,  ///< For a mean difference over folds.
+  Mover,       ///< For the change between two data sets.
 };
 
 enum class Scheme : std::uint8_t {
@@ -54,6 +59,9 @@ struct Options {
   /// Called on the evaluating thread about ten times a second with the share of the work done.
   /// An exception that it throws ends the evaluation and reaches the caller.
   std::function<void(double)> progress{};
+  /// The rows that each fold's models were trained on, for comparing them. By default those of the
+  /// other folds in its repeat.
+  std::optional<double> train_rows{};
 };
 
 /// The metrics' names. Those that take a number are shown with a typical one.

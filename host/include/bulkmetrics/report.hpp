@@ -18,6 +18,20 @@ constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
 
 enum class Task : std::uint8_t { Binary, Multiclass, Multilabel, Regression };
 
+/// Which call made a report.
+enum class Analysis : std::uint8_t {
+  Evaluation,
+  Threshold,
+  Drift,
+  LearningCurve,
+  ValidationCurve,
+  BiasVariance,
+  Leaks
+};
+
+/// The `model` of a record about a feature or the labels.
+constexpr std::int32_t kNoModel = -1;
+
 /// Column names with their values, where nothing is the missing value. Empty for the whole data.
 using SliceKey = std::vector<std::pair<std::string, std::optional<std::string>>>;
 
@@ -25,13 +39,15 @@ struct Slice {
   SliceKey key;
   std::int64_t rows = 0;  ///< Each taken `count` times.
   double weight = 0;
+  std::optional<std::string> fold{};  ///< "FOLD", or with repeats "REPEAT/FOLD". Its key is empty.
 };
 
 /// A metric, for one class or averaged over them.
 struct Quantity {
   std::string metric;
-  std::optional<std::string> label;  ///< The class.
+  std::optional<std::string> label{};  ///< The class.
   Average average = Average::None;
+  std::optional<std::string> feature{};
 };
 
 struct ModelSummary {
@@ -57,12 +73,34 @@ struct Result : Estimate {
   double unweighted = kUndefined;         ///< When there are weights.
   double majority_baseline = kUndefined;  ///< For accuracy: that of predicting the largest class.
   std::vector<double> resamples;          ///< On request.
+  double noise =
+      kUndefined;  ///< For a distance: what noise alone stays below, at the confidence level.
+  double reference = kUndefined;  ///< In drift: the value on the reference data.
 };
 
-/// A model less the first model, on the same rows and resamples.
+/// A model less the first model, on the same rows; in drift, the current value less the reference.
 struct Comparison : Estimate {
   double p_value = kUndefined;     ///< Two-sided, from the difference over its standard error.
   double p_adjusted = kUndefined;  ///< By Holm's method, across slices and models.
+};
+
+/// A quantity over the folds in which it is defined.
+struct FoldSummary {
+  std::int32_t model = 0;
+  std::int32_t quantity = 0;
+  double mean = kUndefined;
+  double std = kUndefined;  ///< Divides by count - 1.
+  std::int64_t count = 0;
+};
+
+struct Estimate632 {
+  std::int32_t model = 0;
+  std::int32_t quantity = 0;
+  double apparent = kUndefined;
+  double out_of_bag = kUndefined;
+  double no_information = kUndefined;
+  double point632 = kUndefined;
+  double point632_plus = kUndefined;
 };
 
 struct ConfusionMatrix {
@@ -82,6 +120,7 @@ struct Curve {
   std::vector<double> fpr;
   std::vector<double> tpr;
   std::vector<double> precision;
+  std::vector<double> cost;  ///< When a threshold is chosen.
 };
 
 enum class BandKind : std::uint8_t {
@@ -136,6 +175,15 @@ struct Warning {
   std::string message;
 };
 
+/// A conclusion in plain words.
+struct Finding {
+  std::string code;
+  std::string message;
+  std::int32_t model = kNoModel;
+  std::optional<std::int32_t> slice{};
+  std::optional<std::string> feature{};
+};
+
 /// Which record `Report::get` finds. By default the first model, the whole data, and the macro
 /// average where there is one.
 struct Selection {
@@ -143,31 +191,43 @@ struct Selection {
   SliceKey slice{};
   std::optional<std::string> label{};
   std::optional<Average> average{};
+  std::optional<std::string> fold{};
+  std::optional<std::string> feature{};
 };
 
 struct Report {
+  Analysis analysis = Analysis::Evaluation;
   Task task = Task::Binary;
   std::string backend;       ///< "cpu" or "cuda".
   std::string backend_note;  ///< Why the CPU was chosen, if the choice was automatic.
   bool weighted = false;
   std::vector<std::string> classes;  ///< For a binary task, the negative and the positive label.
   std::vector<ModelSummary> models;
-  std::vector<Slice> slices;  ///< The whole data comes first.
+  /// The whole data comes first. A key recurs for each set of rows that is reported under it.
+  std::vector<Slice> slices;
   std::vector<Quantity> quantities;
 
   std::vector<Result> results;
   std::vector<Comparison> comparisons;
+  std::vector<FoldSummary> folds;
+  std::vector<Estimate632> estimates_632;
   std::vector<ConfusionMatrix> confusion;
   std::vector<Curve> curves;
   std::vector<Band> bands;
   std::vector<Reliability> reliability;
   std::vector<Residuals> residuals;
   std::vector<WeakSlice> weakest_slices;  ///< For each model, the strongest evidence first.
+  std::vector<Finding> findings;
   std::vector<Warning> warnings;
 
   /// Both throw `std::out_of_range` if the report holds no such record.
   const Result& get(std::string_view metric, const Selection& selection = {}) const;
   const Comparison& comparison(std::string_view metric, const Selection& selection = {}) const;
 };
+
+/// Fills `estimates_632` of a report on out-of-bag predictions, which has a repeat for each
+/// bootstrap resample. The other two are on models trained on all rows: `apparent` scores those
+/// same rows, and `no_information` pairs each prediction with every label, or with random ones.
+void add_632_estimates(Report& report, const Report& apparent, const Report& no_information);
 
 }  // namespace bulkmetrics

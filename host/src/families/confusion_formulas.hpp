@@ -72,12 +72,9 @@ inline Value class_metric(const Metric& metric, const Outcomes& of) {
       return proportion(of.tp, of.tp + of.fn, kNoPositives);
     case MetricKind::Specificity:
       return proportion(of.tn, of.tn + of.fp, kNoNegatives);
-    case MetricKind::FBeta: {
-      const double square = metric.parameter * metric.parameter;
-      const double hits = (1 + square) * of.tp;
-      return ratio(hits, hits + square * of.fn + of.fp,
-                   "there are no positives, true or predicted");
-    }
+    case MetricKind::FBeta:
+      return {kernels::f_beta_of(of.tp, of.fp, of.fn, metric.parameter),
+              "there are no positives, true or predicted"};
     default: {
       const Value value =
           matrix_metric(metric.kind, 2, [&](i64 label) { return label == 0 ? of.flipped() : of; });

@@ -33,6 +33,17 @@ inline Value proportion(double part, double whole, const char* reason) {
   return value;
 }
 
+inline Value finite(Value value) {
+  return std::isfinite(value.number) || value.reason != nullptr
+             ? value
+             : undefined("the sums overflow float64");
+}
+
+/// Two sums of the same weights in different orders must not pass for a difference.
+inline double difference_of(double a, double b) {
+  return std::abs(a - b) <= 1e-13 * std::abs(b) ? 0 : a - b;
+}
+
 constexpr const char* kNoWeight = "the rows have no weight";
 constexpr const char* kNoPositives = "there are no positives";
 constexpr const char* kNoNegatives = "there are no negatives";

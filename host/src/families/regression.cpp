@@ -46,9 +46,7 @@ class RegressionFamily final : public Family {
         value = ratio(sums.of[kind == MetricKind::Mae ? 1 : 2], sums.of[0], kNoWeight);
         if (kind == MetricKind::Rmse) value.number = std::sqrt(value.number);
       }
-      return std::isfinite(value.number) || value.reason != nullptr
-                 ? value
-                 : undefined("the sums overflow float64");
+      return finite(value);
     };
   }
 

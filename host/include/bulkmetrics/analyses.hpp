@@ -1,0 +1,53 @@
+// What the engine's calls other than `evaluate` take.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "bulkmetrics/inputs.hpp"
+
+namespace bulkmetrics {
+
+/// What a threshold is chosen for: by default the least cost, else one of the last three fields.
+/// The costs also price a threshold that is chosen for one of those.
+struct ThresholdGoal {
+  double cost_fp = 1;  ///< Of a false positive of weight 1.
+  double cost_fn = 1;
+  std::optional<double> beta{};           ///< The best F-beta.
+  std::optional<double> min_precision{};  ///< The most recall with at least this precision.
+  std::optional<double> min_recall{};     ///< The most precision with at least this recall.
+};
+
+/// Rows with their features, which need names. Labels and models may be left empty.
+struct Dataset {
+  Input input{};
+  std::vector<Column> features{};     ///< Numbers, unless they are text or bool.
+  std::vector<Column> categorical{};  ///< Categories, even if they are numbers.
+};
+
+/// Two data sets with the same models, features and slices, in the same order.
+struct Drift {
+  Dataset reference{};
+  Dataset current{};
+  /// Divides the current rows into periods, each of which is compared with the whole reference.
+  std::optional<Column> window{};
+  std::int64_t bins = 10;  ///< For the PSI of numbers.
+};
+
+/// At which end of a hyperparameter's range the simpler models lie.
+enum class Simpler : std::uint8_t {
+  Auto,  ///< The end with the worse training value.
+  Lower,
+  Higher,
+};
+
+/// Predictions from several trainings. With `Rows::fold`, each point is a mean over the folds.
+struct Trials {
+  Input input{};
+  Column parameter{};  ///< The training size or the hyperparameter's value. It needs a name.
+  Column split{};      ///< "train" or "validation" (or "test"), as categories.
+  Simpler simpler = Simpler::Auto;
+};
+
+}  // namespace bulkmetrics

@@ -1,0 +1,87 @@
+// The bias-variance decomposition. The runs come in as models, which checks and encodes them.
+#include <array>
+#include <cstddef>
+
+#include "analyses/analyses.hpp"
+#include "families/family.hpp"
+#include "text.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+using kernels::LossParts;
+
+/// In the order of `LossParts`.
+constexpr std::array<const char*, 4> kParts = {"loss", "bias", "variance", "net_variance"};
+static_assert(sizeof(LossParts) == kParts.size() * sizeof(double));
+
+class PartMeans final : public Family {
+ public:
+  PartMeans(Design& design, const View& parts) : design_(design), parts_(parts) {}
+
+  i64 cells_per_slice() const override { return parts_.columns; }
+
+  Formula tally(Range slices, const Resampling& resampling) override {
+    return [table = sum_slices(design_, design_.by_slice(), slices,
+                               {.a = parts_, .columns = parts_.columns}, design_.units(),
+                               resampling)](const Target& target, i64 slice, i64 lane) {
+      const Sums& sums = table.at(slice, static_cast<i64>(target.metric->parameter), lane);
+      return finite(ratio(sums.of[1], sums.of[0], kNoWeight));
+    };
+  }
+
+ private:
+  Design& design_;
+  View parts_;
+};
+
+}  // namespace
+
+Report bias_variance(const Session& session, const Problem& problem, const Options& options) {
+  if (problem.task == Task::Multilabel) throw InputError("bias and variance need one label column");
+  if (problem.models.size() < 2) {
+    throw InputError("bias and variance need the predictions of at least two training runs",
+                     "give `runs` a column for each");
+  }
+  if (!options.metrics.empty())
+    throw InputError("the loss decides the metrics", "leave out `metrics`");
+  Data data = prepare(session.workspace, problem, options.missing);
+  std::vector<View> runs;
+  for (ModelData& run : data.models) {
+    if (!data.has_predictions(run)) throw InputError("the scores of a run need a threshold");
+    runs.push_back(data.predictions(run));
+  }
+  const bool classes = data.task != Task::Regression;
+  const Array<LossParts> parts = data.backend().decompose(data.labels, runs, classes);
+  View matrix = view_of(&parts.data()->loss, data.rows, std::ssize(kParts));
+  if (!classes) --matrix.columns;  // All of the variance of a squared loss is net.
+
+  OwnMetrics own{{}, [&](const Context& context) {
+                   return std::make_unique<PartMeans>(context.design, matrix);
+                 }};
+  for (i64 part = 0; part < matrix.columns; ++part)
+    own.metrics.push_back(own_metric(kParts.at(part), part, classes ? kLoss : kLoss | kUnbounded));
+  data.models = {{.name = "runs"}};
+  const Options plain{.bootstrap = options.bootstrap};
+  Report report = evaluate(session, data, make_plan(data, plain, own), plain);
+  report.analysis = Analysis::BiasVariance;
+
+  const double loss = report.results[0].value;
+  const double bias = report.results[1].value;
+  const double variance = report.results[matrix.columns - 1].value;
+  if (!(loss > 0)) return report;
+  const std::string shares =
+      cat("over ", runs.size(), " runs, bias is ", rounded(100 * bias / loss, 3), "% of the ",
+          classes ? "0-1 loss and net " : "squared loss and ", "variance ",
+          rounded(100 * variance / loss, 3), "%; ");
+  report.findings.push_back(
+      bias >= variance
+          ? Finding{"mostly_bias",
+                    shares +
+                        "bias includes the noise in the labels, and more rows will not lower it"}
+          : Finding{"mostly_variance",
+                    shares + "more rows, regularisation or averaging models lower variance"});
+  return report;
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,30 @@
+#include "analyses/numbers.hpp"
+
+#include <cmath>
+
+namespace bulkmetrics::host {
+
+kernels::Distribution distribution_of(Design& design, const Scores& numbers) {
+  Backend& backend = design.data.backend();
+  // A ranking needs labels, and none matters here.
+  const Array<u8> zeros = backend.zeros(design.data.rows);
+  return backend.distribution(backend.rank({.items = {.scores = numbers.view,
+                                                      .positive = zeros.data(),
+                                                      .slice = design.slicing.of_row.data(),
+                                                      .slices = design.slicing.size},
+                                            .survey = numbers.survey,
+                                            .units = design.units(),
+                                            .total_units = design.data.total_rows,
+                                            .keep_scores = true}));
+}
+
+std::vector<double> bin_edges(Backend& backend, const kernels::Distribution& of, i64 bins) {
+  std::vector<double> edges = backend.quantiles(of, bins);
+  for (i64 edge = 0; edge < std::ssize(edges); ++edge) {
+    if ((edge + 1) % (bins - 1) != 0 && edges[edge] == edges[edge + 1])
+      edges[edge] = std::nextafter(edges[edge], -kInfinity);
+  }
+  return edges;
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,18 @@
+// The distribution of a numeric feature, and bins at its quantiles.
+#pragma once
+
+#include <vector>
+
+#include "design.hpp"
+
+namespace bulkmetrics::host {
+
+/// A segment for each slice of the design, which is not resampled.
+kernels::Distribution distribution_of(Design& design, const Scores& numbers);
+
+/// For each segment, the `bins` - 1 upper edges of bins of equal weight. A number that is several
+/// of the quantiles gets a bin to itself, so that the rest of a feature that is mostly one value is
+/// still told from it.
+std::vector<double> bin_edges(Backend& backend, const kernels::Distribution& of, i64 bins);
+
+}  // namespace bulkmetrics::host

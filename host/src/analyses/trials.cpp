@@ -1,0 +1,284 @@
+// Learning and validation curves: a slice for each parameter value and split, and a reading of
+// them.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "analyses/analyses.hpp"
+#include "statistics.hpp"
+#include "text.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+// In skill, which is 0 for chance and 1 for a perfect model.
+constexpr double kWideGap = 0.1;
+constexpr double kLowSkill = 0.5;
+
+constexpr std::array<const char*, 2> kSplits = {"train", "validation"};
+
+/// 0 for training rows and 1 for held-out ones.
+int split_of(const std::optional<std::string>& value) {
+  std::string word = value.value_or("");
+  for (char& letter : word)
+    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  if (word == "train" || word == "training") return 0;
+  if (word == "validation" || word == "valid" || word == "val" || word == "dev" || word == "test")
+    return 1;
+  throw InputError(cat("the split column has ", value ? quote(*value) : "a missing value"),
+                   "give `split` the values train and validation");
+}
+
+/// The slices of one parameter value, for each split: one for each fold.
+struct Point {
+  std::string value;
+  std::array<std::vector<i64>, 2> slices{};
+};
+
+std::vector<Point> points_of(const std::vector<SliceKey>& keys, Analysis analysis) {
+  std::vector<Point> points;
+  std::array<std::optional<std::string>, 2> spellings;
+  for (i64 slice = 0; slice < std::ssize(keys); ++slice) {
+    for (const auto& [column, value] : keys[slice]) {
+      if (!value) throw InputError(cat("column ", quote(column), " has a missing value"));
+    }
+    const std::string& value = *keys[slice][0].second;
+    const double number = parse_number(value);
+    if (analysis == Analysis::LearningCurve && !(number > 0 && number < kInfinity))
+      throw InputError(cat(quote(value), " is not a training size"), "check `size`");
+    const std::optional<std::string>& spelling = keys[slice][1].second;
+    const int split = split_of(spelling);
+    if (spellings.at(split).value_or(*spelling) != spelling) {
+      throw InputError(
+          cat("the split column has both ", quote(*spellings.at(split)), " and ", quote(*spelling)),
+          "keep one of them, for example with `where`");
+    }
+    spellings.at(split) = spelling;
+    if (points.empty() || points.back().value != value) points.push_back({value});
+    points.back().slices.at(split).push_back(slice);
+  }
+  for (const Point& point : points) {
+    for (const int split : {0, 1}) {
+      if (point.slices.at(split).empty())
+        throw InputError(cat("there are no ", kSplits.at(split), " rows for ", keys[0][0].first,
+                             "=", point.value));
+    }
+  }
+  return points;
+}
+
+Result mean_over_folds(const Report& report, const std::vector<i64>& slices, i64 width, i64 slot,
+                       double confidence) {
+  std::vector<double> values;
+  std::vector<double> unweighted;
+  for (const i64 slice : slices) {
+    values.push_back(report.results[slice * width + slot].value);
+    unweighted.push_back(report.results[slice * width + slot].unweighted);
+  }
+  const Resampled folds(std::move(values));
+  const Result& first = report.results[slices[0] * width + slot];
+  Result mean{{first.model, 0, first.quantity, folds.mean()},
+              Resampled(std::move(unweighted)).mean()};
+  mean.note = folds.size() == 0 ? first.note : "mean over " + counted(folds.size(), "fold");
+  if (folds.size() < 2) return mean;
+  const auto count = static_cast<double>(folds.size());
+  mean.std_error = folds.std_error() / std::sqrt(count);
+  const Limits limits = student_limits(mean.value, mean.std_error, count - 1, confidence);
+  mean.low = limits.low;
+  mean.high = limits.high;
+  mean.interval = Interval::StudentT;
+  return mean;
+}
+
+/// Leaves the report with slice 2 * point + split.
+void reduce_to_points(const std::vector<Point>& points, const std::string& parameter, i64 width,
+                      bool by_fold, double confidence, Report& report) {
+  std::vector<Slice> slices;
+  std::vector<Result> results;
+  for (const Point& point : points) {
+    for (const int split : {0, 1}) {
+      const std::vector<i64>& parts = point.slices.at(split);
+      Slice& slice =
+          slices.emplace_back(Slice{{{parameter, point.value}, {"split", kSplits.at(split)}}});
+      for (const i64 part : parts) {
+        slice.rows += report.slices[part].rows;
+        slice.weight += report.slices[part].weight;
+      }
+      for (i64 slot = 0; slot < width; ++slot) {
+        results.push_back(by_fold ? mean_over_folds(report, parts, width, slot, confidence)
+                                  : report.results[parts[0] * width + slot]);
+        results.back().slice = static_cast<i32>(slices.size() - 1);
+      }
+    }
+  }
+  report.slices = std::move(slices);
+  report.results = std::move(results);
+}
+
+/// A metric on which chance and perfection are known, whatever the data.
+struct Skill {
+  const char* metric;
+  const char* formula;
+  double scale;
+
+  double of(double value) const { return 1 - scale * (1 - value); }
+};
+
+Skill skill_for(const Problem& problem) {
+  if (problem.task == Task::Regression) return {"r2", "r2", 1};
+  const bool scored = std::all_of(problem.models.begin(), problem.models.end(),
+                                  [](const Model& model) { return !model.scores.list.empty(); });
+  return scored ? Skill{"roc_auc", "2 roc_auc - 1", 2} : Skill{"cohen_kappa", "cohen_kappa", 1};
+}
+
+/// One model's results of one quantity along the curve.
+struct Line {
+  const Report& report;
+  i64 width;
+  i64 slot;
+
+  i64 size() const { return std::ssize(report.slices) / 2; }
+  const Result& train(i64 point) const { return report.results[2 * point * width + slot]; }
+  const Result& validation(i64 point) const {
+    return report.results[(2 * point + 1) * width + slot];
+  }
+
+  Finding finding(const char* code, i64 point, const std::string& text) const {
+    const Result& result = validation(point);
+    const auto& [column, value] = report.slices[result.slice].key[0];
+    return {code, cat("at ", column, "=", *value, " ", text), result.model, result.slice};
+  }
+};
+
+Finding read_fit(const Line& line, i64 point, const Skill& skill, double confidence) {
+  const Result& train = line.train(point);
+  const Result& validation = line.validation(point);
+  // Folds put a model that has learnt nothing below chance, which is no sign of overfitting.
+  const double gap = skill.of(train.value) - std::max(skill.of(validation.value), 0.0);
+  if (std::isnan(gap))
+    return line.finding("fit_unknown", point, cat(skill.metric, " is undefined"));
+  // Overfitting itself scatters the folds, so a full interval would hide the worst cases.
+  const double reach = validation.interval == Interval::StudentT ? 1 : critical_z(confidence);
+  const double noise = skill.scale * reach * std::hypot(train.std_error, validation.std_error);
+  const std::string skills =
+      cat(": skill is ", rounded(skill.of(train.value), 3), " in training and ",
+          rounded(skill.of(validation.value), 3), " in validation");
+  if (gap > kWideGap && gap <= noise)
+    return line.finding("fit_unknown", point, "there are too few rows to tell" + skills);
+  if (gap > kWideGap) return line.finding("overfitting", point, "the model overfits" + skills);
+  if (skill.of(train.value) < kLowSkill)
+    return line.finding("underfitting", point,
+                        "the model underfits, or its features say little" + skills);
+  return line.finding("good_fit", point, "the model neither overfits nor underfits" + skills);
+}
+
+void choose_value(const Line& line, const Metric& metric, Simpler simpler,
+                  std::vector<Finding>& findings) {
+  const double sign = metric.is(kLoss) ? -1 : 1;
+  const auto merit = [&](i64 point) {
+    return std::fmax(sign * line.validation(point).value, -kInfinity);
+  };
+  const i64 last = line.size() - 1;
+  const double rise = sign * (line.train(last).value - line.train(0).value);
+  if (simpler == Simpler::Auto && std::abs(rise) > 0)
+    simpler = rise > 0 ? Simpler::Lower : Simpler::Higher;
+  const auto by_complexity = [&](i64 step) {
+    return simpler == Simpler::Higher ? last - step : step;
+  };
+
+  i64 best = by_complexity(0);
+  for (i64 step = 1; step <= last; ++step) {
+    if (merit(by_complexity(step)) > merit(best)) best = by_complexity(step);
+  }
+  const Result& top = line.validation(best);
+  if (std::isnan(top.value)) return;
+  findings.push_back(line.finding(
+      "best_value", best, cat("validation ", metric.name, " is best: ", rounded(top.value))));
+  if (std::isnan(top.std_error) || (simpler == Simpler::Auto && last > 0)) {
+    findings.push_back(
+        {"no_one_standard_error",
+         std::isnan(top.std_error)
+             ? "the one-standard-error choice needs `resamples` or several folds"
+             : "the one-standard-error choice needs `simpler`, since both ends train equally well",
+         top.model});
+    return;
+  }
+  i64 step = 0;
+  while (merit(by_complexity(step)) < merit(best) - top.std_error) ++step;
+  findings.push_back(line.finding(
+      "one_standard_error", by_complexity(step),
+      cat("is the simplest model within one standard error (", rounded(top.std_error, 2),
+          ") of the best: ", rounded(line.validation(by_complexity(step)).value), "; ",
+          simpler == Simpler::Higher ? "higher" : "lower", " values count as simpler")));
+}
+
+void read_curves(const Plan& plan, const Skill& skill, Simpler simpler, double confidence,
+                 Report& report) {
+  const bool learning = report.analysis == Analysis::LearningCurve;
+  for (const std::vector<i64>& slots : plan.results.of) {
+    // The first target with a direction, and the first that is the skill.
+    const auto first = [&](const auto& test) {
+      std::size_t target = 0;
+      while (slots[target] < 0 || !test(*plan.targets[target].metric)) ++target;
+      return target;
+    };
+    const std::size_t judged =
+        first([&](const Metric& metric) { return metric.name == skill.metric; });
+    const Line line{report, plan.results.size, slots[judged]};
+    for (i64 point = learning ? line.size() - 1 : 0; point < line.size(); ++point)
+      report.findings.push_back(read_fit(line, point, skill, confidence));
+    if (learning) continue;
+    const std::size_t leading = first([](const Metric& metric) { return !metric.is(kCount); });
+    choose_value({report, plan.results.size, slots[leading]}, *plan.targets[leading].metric,
+                 simpler, report.findings);
+  }
+  report.findings.push_back(
+      {"rule",
+       cat("skill is ", skill.formula, "; a model overfits if training skill leads by more than ",
+           kWideGap, " and by more than noise, and otherwise underfits if training skill is below ",
+           kLowSkill)});
+}
+
+}  // namespace
+
+Report trial_curve(const Session& session, const Trials& trials, Analysis analysis,
+                   const Options& options) {
+  Problem problem = problem_of(trials.input);
+  Rows& rows = problem.rows;
+  if (!rows.slices.empty())
+    throw InputError("a curve is of all rows", "use `where` in place of `slices`");
+  const std::string parameter = trials.parameter.name;
+  if (parameter == "split") throw InputError("the parameter cannot be named \"split\"");
+  Columns crossed{trials.parameter, trials.split.named("split")};
+  for (auto [column, name] :
+       {std::pair{&rows.repeat, "repeat of the folds"}, {&rows.fold, "fold of the rows"}}) {
+    if (*column) crossed.list.push_back(std::exchange(*column, {})->named(name));
+  }
+  const bool by_fold = crossed.list.size() > 2;
+  rows.slices = {std::move(crossed)};
+
+  const Skill skill = skill_for(problem);
+  Options plain{options.metrics, options.averages, options.bootstrap};
+  if (plain.metrics.empty())
+    plain.metrics = {problem.task != Task::Regression && skill.scale == 1 ? "accuracy"
+                                                                          : skill.metric};
+  plain.metrics.emplace_back(skill.metric);
+  if (by_fold) plain.bootstrap = {.resamples = 0, .confidence = options.bootstrap.confidence};
+  Data data = prepare(session.workspace, problem, options.missing);
+  data.slicings.erase(data.slicings.begin());  // Training and validation rows are never pooled.
+  const std::vector<Point> points = points_of(data.slicings[0].keys, analysis);
+  Plan plan = make_plan(data, plain);
+  plan.curves_only = true;
+  Report report = evaluate(session, data, plan, plain);
+
+  report.analysis = analysis;
+  report.comparisons.clear();
+  report.weakest_slices.clear();
+  reduce_to_points(points, parameter, plan.results.size, by_fold, options.bootstrap.confidence,
+                   report);
+  read_curves(plan, skill, trials.simpler, options.bootstrap.confidence, report);
+  return report;
+}
+
+}  // namespace bulkmetrics::host

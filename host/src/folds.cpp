@@ -1,0 +1,173 @@
+#include "folds.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "bulkmetrics/errors.hpp"
+#include "slicing.hpp"
+#include "statistics.hpp"
+#include "text.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+/// A class's share of a fold is far off if it differs from the overall one by this factor, and by
+/// more rows than a stratified split can.
+constexpr double kFarOffFactor = 1.5;
+constexpr double kFarOffRows = 2;
+constexpr const char* kStratify = "; consider stratified folds";
+
+void warn_about_balance(const SlicingJob& job, Report& report) {
+  const Census& census = job.census;
+  const i64 folds = job.design.slicing.size;
+  std::set<i64> lacking;
+  std::set<i64> unbalanced;
+  std::string lack;
+  std::string imbalance;
+  for (i64 label = 0; label < census.classes(); ++label) {
+    double rows = 0;
+    for (i64 fold = 0; fold < folds; ++fold) rows += census.of_class(fold, label).rows;
+    const double share = rows / static_cast<double>(job.data.total_rows);
+    for (i64 fold = 0; rows > 0 && fold < folds; ++fold) {
+      const double found = census.of_class(fold, label).rows;
+      const double expected = share * census.total(fold).rows;
+      const auto name = [&] {
+        return "fold " + quote(*report.slices[job.first_slice + fold].fold);
+      };
+      if (found == 0) {
+        lacking.insert(fold);
+        if (lack.empty()) lack = cat(name(), " has no ", quote(job.data.classes[label]));
+      } else if (std::abs(found - expected) > kFarOffRows &&
+                 std::max(found / expected, expected / found) > kFarOffFactor) {
+        unbalanced.insert(fold);
+        if (!imbalance.empty()) continue;
+        imbalance = cat(quote(job.data.classes[label]), " is ",
+                        rounded(100 * found / census.total(fold).rows, 3), "% of ", name(), " but ",
+                        rounded(100 * share, 3), "% of all rows");
+      }
+    }
+  }
+  if (!lacking.empty()) {
+    report.warnings.push_back(
+        {"fold_lacks_class", cat("a class is missing from ", lacking.size(), " of ", folds,
+                                 " folds: ", lack, kStratify)});
+  }
+  if (!unbalanced.empty()) {
+    report.warnings.push_back(
+        {"unbalanced_folds", cat("the class balance is far off in ", unbalanced.size(), " of ",
+                                 folds, " folds: ", imbalance, kStratify)});
+  }
+}
+
+void warn_about_clusters(const SlicingJob& job, Report& report) {
+  const Data& data = job.data;
+  const Cross parts =
+      cross(data.backend(), job.design.slicing.of_row.data(), *data.clusters, kMostCodes).value();
+  // The parts are in the order of their folds, and the folds in that of their repeats.
+  std::vector<i32> last_repeat(data.clusters->size, -1);
+  std::vector<bool> spans(data.clusters->size);
+  for (i64 part = 0; part < parts.codes.size; ++part) {
+    const i32 repeat = data.repeat_of_fold[parts.first[part]];
+    if (std::exchange(last_repeat[parts.second[part]], repeat) == repeat)
+      spans[parts.second[part]] = true;
+  }
+  const i64 spanning = std::count(spans.begin(), spans.end(), true);
+  if (spanning == 0) return;
+  report.warnings.push_back(
+      {"cluster_spans_folds",
+       cat(spanning, " of ", counted(data.clusters->size, "cluster"),
+           spanning == 1 ? " has" : " have",
+           " rows in several folds, so models were tested on clusters that they were trained on; "
+           "consider grouped folds")});
+}
+
+/// The mean of test rows over training rows; NaN if some repeat has one fold and so hides it.
+double test_to_train(const Data& data, std::span<const Slice> folds, const Options& options) {
+  std::vector<double> of_repeat(data.repeat_of_fold.back() + 1);
+  for (std::size_t fold = 0; fold < folds.size(); ++fold)
+    of_repeat[data.repeat_of_fold[fold]] += static_cast<double>(folds[fold].rows);
+  double tested = 0;
+  double trained = 0;
+  for (std::size_t fold = 0; fold < folds.size(); ++fold) {
+    const auto rows = static_cast<double>(folds[fold].rows);
+    const double others = of_repeat[data.repeat_of_fold[fold]] - rows;
+    tested += rows;
+    trained += options.train_rows.value_or(others > 0 ? others : kNaN);
+  }
+  return tested / trained;
+}
+
+/// Nadeau and Bengio (2003): folds share training rows, so their differences vary less than
+/// independent ones would, and the variance of their mean is raised to make up for that.
+void test_across_folds(std::vector<double> differences, double ratio, double confidence,
+                       Comparison& comparison) {
+  const Resampled values(std::move(differences));
+  const auto count = static_cast<double>(values.size());
+  comparison = {{comparison.model, comparison.slice, comparison.quantity, values.mean()}};
+  comparison.note = cat("mean difference over ", counted(values.size(), "fold"));
+  if (values.size() < 2) return append_note(comparison.note, "a test needs two");
+  if (std::isnan(ratio)) {
+    return append_note(comparison.note, "a test needs the training size, as `train_rows`");
+  }
+  comparison.std_error = values.std_error() * std::sqrt(1 / count + ratio);
+  const Limits limits =
+      student_limits(comparison.value, comparison.std_error, count - 1, confidence);
+  comparison.low = limits.low;
+  comparison.high = limits.high;
+  comparison.interval = Interval::CorrectedT;
+  comparison.p_value = p_value_of(comparison.value, comparison.std_error, count - 1);
+  append_note(comparison.note, "corrected resampled t-test");
+}
+
+/// One slot's values in the last `folds` slices.
+template <class Record>
+std::vector<double> across(const std::vector<Record>& records, i64 width, i64 slot, i64 folds) {
+  std::vector<double> values;
+  for (i64 index = std::ssize(records) - folds * width + slot; index < std::ssize(records);
+       index += width) {
+    values.push_back(records[index].value);
+  }
+  return values;
+}
+
+}  // namespace
+
+void add_folds(const Staged* repeat, const Staged* fold, Data& data) {
+  std::vector<const Staged*> columns = {repeat, fold};
+  std::erase(columns, nullptr);
+  if (columns.empty()) return;
+  Slicing folds = slice_by(data.backend(), columns, "for leave-one-out, leave out `fold`");
+  folds.is_folds = true;
+  for (i64 index = 0; index < folds.size; ++index) {
+    const bool is_new =
+        index > 0 && repeat != nullptr && folds.keys[index][0] != folds.keys[index - 1][0];
+    data.repeat_of_fold.push_back((index > 0 ? data.repeat_of_fold.back() : 0) + (is_new ? 1 : 0));
+  }
+  if (folds.size < data.total_rows) return data.slicings.push_back(std::move(folds));
+  data.warnings.push_back(
+      {"leave_one_out", "each fold is one row, so only pooled values are reported"});
+}
+
+void warn_about_folds(const SlicingJob& job, Report& report) {
+  if (job.data.task != Task::Regression) warn_about_balance(job, report);
+  if (job.data.clusters) warn_about_clusters(job, report);
+}
+
+void summarise_folds(const Data& data, const Plan& plan, const Options& options, Report& report) {
+  const i64 folds = data.slicings.back().size;
+  for (i64 slot = 0; slot < plan.results.size; ++slot) {
+    const Resampled values(across(report.results, plan.results.size, slot, folds));
+    report.folds.push_back({report.results[slot].model, report.results[slot].quantity,
+                            values.mean(), values.std_error(), values.size()});
+  }
+  const i64 width = plan.comparisons.size;
+  const double ratio = test_to_train(data, std::span(report.slices).last(folds), options);
+  for (i64 slot = 0; folds > 1 && slot < width; ++slot) {
+    test_across_folds(across(report.comparisons, width, slot, folds), ratio,
+                      options.bootstrap.confidence, report.comparisons[slot]);
+  }
+  report.comparisons.resize(report.comparisons.size() - folds * width);
+}
+
+}  // namespace bulkmetrics::host
