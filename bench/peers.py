@@ -167,6 +167,20 @@ def options() -> Iterator[Row]:
         )
 
 
+def workflow() -> Iterator[Row]:
+    label, score = binary(10**7)
+    plain: dict[str, Any] = {"resamples": 0, "device": "cpu", "threads": THREADS}
+    halves = score[: 5 * 10**6], score[5 * 10**6 :]
+    for name, call in (
+        (
+            "cheapest threshold, 10,000,000 rows",
+            partial(bm.best_threshold, label=label, score=score, cost_fn=10, **plain),
+        ),
+        ("drift of a score, 5,000,000 rows against 5,000,000", partial(bm.drift, *halves, **plain)),
+    ):
+        yield costs(name, call, "one AUC of 10,000,000", ours(label, score=score, resamples=0), 3)
+
+
 def _peak_bytes(make: Callable[[], tuple[Any, Any]], role: str, arguments: dict[str, Any]) -> int:
     """How far a call raises a fresh process's resident memory."""
 
@@ -243,7 +257,8 @@ def files() -> Iterator[Row]:
 
 def main() -> None:
     sections = {
-        section.__name__: section for section in (values, bootstrap, options, memory, files)
+        section.__name__: section
+        for section in (values, bootstrap, options, workflow, memory, files)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(sections))

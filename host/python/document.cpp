@@ -29,6 +29,10 @@ class Writer {
 
   nb::dict document() {
     nb::dict document;
+    constexpr std::array<const char*, 7> kAnalyses = {
+        "evaluation",       "threshold",     "drift", "learning_curve",
+        "validation_curve", "bias_variance", "leaks"};
+    put(document, "analysis", kAnalyses.at(static_cast<std::size_t>(report_.analysis)));
     put(document, "task", host::name_of(report_.task));
     put(document, "backend", report_.backend);
     put(document, "backend_note", note(report_.backend_note));
@@ -37,13 +41,15 @@ class Writer {
     put(document, "models", list(report_.models));
     put(document, "results", list(report_.results));
     put(document, "comparisons", list(report_.comparisons));
-    put(document, "folds", nb::list());
+    put(document, "folds", list(report_.folds));
+    put(document, "estimates_632", list(report_.estimates_632));
     put(document, "weakest_slices", list(report_.weakest_slices));
     put(document, "confusion", list(report_.confusion));
     put(document, "curves", list(report_.curves));
     put(document, "bands", list(report_.bands));
     put(document, "reliability", list(report_.reliability));
     put(document, "residuals", list(report_.residuals));
+    put(document, "findings", list(report_.findings));
     put(document, "warnings", list(report_.warnings));
     return document;
   }
@@ -77,26 +83,35 @@ class Writer {
     return dicts;
   }
 
-  template <class Record>
-  void write_place(const Record& record, nb::dict& out) {
-    put(out, "model", report_.models[record.model].name);
-    nb::dict slice;
-    for (const auto& [column, value] : report_.slices[record.slice].key)
-      slice[nb::cast(column)] = value;
-    put(out, "slice", slice);
+  void write_model(std::int32_t model, nb::dict& out) {
+    put(out, "model", model == kNoModel ? nb::none() : nb::cast(report_.models[model].name));
   }
 
-  void write_quantity(const Estimate& estimate, nb::dict& out) {
+  nb::dict key_of(std::int32_t slice) const {
+    nb::dict key;
+    for (const auto& [column, value] : report_.slices[slice].key) key[nb::cast(column)] = value;
+    return key;
+  }
+
+  template <class Record>
+  void write_place(const Record& record, nb::dict& out) {
+    write_model(record.model, out);
+    put(out, "slice", key_of(record.slice));
+  }
+
+  template <class Record>
+  void write_quantity(const Record& record, nb::dict& out) {
     constexpr std::array<const char*, 4> kAverages = {nullptr, "macro", "micro", "weighted"};
-    const Quantity& quantity = report_.quantities[estimate.quantity];
+    const Quantity& quantity = report_.quantities[record.quantity];
     put(out, "metric", shared(quantity.metric.c_str()));
     put(out, "class", quantity.label);
     put(out, "average", shared(kAverages.at(static_cast<std::size_t>(quantity.average))));
+    if (quantity.feature) put(out, "feature", quantity.feature);
   }
 
   void write_interval(const Estimate& estimate, nb::dict& out) {
-    constexpr std::array<const char*, 5> kMethods = {nullptr, "percentile", "bca", "wilson",
-                                                     "delong"};
+    constexpr std::array<const char*, 8> kMethods = {
+        nullptr, "percentile", "bca", "wilson", "delong", "student_t", "corrected_t", "mover"};
     put(out, "low", number(estimate.low));
     put(out, "high", number(estimate.high));
     put(out, "std_error", number(estimate.std_error));
@@ -113,7 +128,7 @@ class Writer {
 
   void write(const Result& result, nb::dict& out) {
     write_place(result, out);
-    put(out, "fold", nb::none());
+    put(out, "fold", report_.slices[result.slice].fold);
     write_quantity(result, out);
     put(out, "rows", report_.slices[result.slice].rows);
     put(out, "weight", report_.slices[result.slice].weight);
@@ -122,17 +137,48 @@ class Writer {
     write_interval(result, out);
     if (!std::isnan(result.majority_baseline))
       put(out, "majority_baseline", result.majority_baseline);
+    if (report_.analysis == Analysis::Drift) {
+      put(out, "noise", number(result.noise));
+      put(out, "reference", number(result.reference));
+    }
     if (!result.resamples.empty()) put(out, "resamples", array(result.resamples));
   }
 
   void write(const Comparison& comparison, nb::dict& out) {
     write_place(comparison, out);
-    put(out, "baseline", report_.models[0].name);
+    put(out, "baseline",
+        report_.analysis == Analysis::Drift ? "reference" : report_.models[0].name);
     write_quantity(comparison, out);
     put(out, "value", number(comparison.value));
     write_interval(comparison, out);
     put(out, "p_value", number(comparison.p_value));
     put(out, "p_adjusted", number(comparison.p_adjusted));
+  }
+
+  void write(const FoldSummary& folds, nb::dict& out) {
+    write_model(folds.model, out);
+    write_quantity(folds, out);
+    put(out, "mean", number(folds.mean));
+    put(out, "std", number(folds.std));
+    put(out, "count", folds.count);
+  }
+
+  void write(const Estimate632& estimate, nb::dict& out) {
+    write_model(estimate.model, out);
+    write_quantity(estimate, out);
+    put(out, "apparent", number(estimate.apparent));
+    put(out, "out_of_bag", number(estimate.out_of_bag));
+    put(out, "no_information", number(estimate.no_information));
+    put(out, "point632", number(estimate.point632));
+    put(out, "point632_plus", number(estimate.point632_plus));
+  }
+
+  void write(const Finding& finding, nb::dict& out) {
+    put(out, "code", finding.code);
+    put(out, "message", finding.message);
+    write_model(finding.model, out);
+    put(out, "slice", finding.slice ? key_of(*finding.slice) : nb::dict());
+    put(out, "feature", finding.feature);
   }
 
   void write(const WeakSlice& weak, nb::dict& out) {
@@ -162,6 +208,7 @@ class Writer {
     put(out, "fpr", array(curve.fpr));
     put(out, "tpr", array(curve.tpr));
     put(out, "precision", array(curve.precision));
+    if (!curve.cost.empty()) put(out, "cost", array(curve.cost));
   }
 
   void write(const Band& band, nb::dict& out) {

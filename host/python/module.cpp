@@ -1,6 +1,7 @@
 // The engine as `bulkmetrics._core`. bulkmetrics/_core.pyi describes it.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
@@ -75,21 +76,6 @@ struct Block {
 
 using Blocks = std::vector<const Block*>;
 
-Columns columns_of(const Blocks& blocks) {
-  Columns all;
-  for (const Block* block : blocks)
-    all.list.insert(all.list.end(), block->columns.begin(), block->columns.end());
-  return all;
-}
-
-std::optional<Column> one_column(const Blocks& blocks, const std::string& role) {
-  Columns all = columns_of(blocks);
-  if (blocks.empty()) return std::nullopt;
-  if (all.list.size() == 1) return std::move(all.list[0]);
-  throw InputError("there are " + std::to_string(all.list.size()) + " " + role +
-                   " columns where one is needed");
-}
-
 /// Lets Ctrl-C through, and tells the caller's function how far the work is.
 void report_progress(nb::handle listener, double share) {
   const nb::gil_scoped_acquire lock;
@@ -97,46 +83,132 @@ void report_progress(nb::handle listener, double share) {
   if (!listener.is_none()) listener(share);
 }
 
-template <class Input>
-Report run(Engine& engine, const Input& input, const Options& options) {
+/// Runs `call(options)` without the GIL.
+template <class Call>
+Report run(Options options, nb::handle progress, const Call& call) {
+  options.progress = [progress](double share) { report_progress(progress, share); };
   const nb::gil_scoped_release unlock;
-  return engine.evaluate(input, options);
+  return call(options);
 }
 
 using ModelParts = std::tuple<std::string, Blocks, Blocks, std::optional<double>>;
+using Roles = std::map<std::string, Blocks>;
 
-Report evaluate(Engine& engine, Task task, const Blocks& labels,
-                const std::vector<ModelParts>& model_parts, const Names& classes,
-                const std::optional<std::string>& positive, bool logits, const Blocks& weight,
-                const Blocks& count, const Blocks& cluster, const Blocks& group,
-                const std::vector<Blocks>& slices, Options options, nb::handle progress) {
-  options.progress = [progress](double share) { report_progress(progress, share); };
-  std::vector<Model> models;
-  models.reserve(model_parts.size());
-  for (const auto& [name, scores, predictions, threshold] : model_parts) {
-    models.push_back({name, columns_of(scores), columns_of(predictions), threshold});
+/// A data set, and the arrays that its columns refer to.
+struct Table {
+  Dataset dataset;
+  std::map<std::string, Columns> columns;  // By role.
+  std::vector<Array> arrays;
+
+  /// With `runs`, each column of the one model's predictions is a model.
+  Table(Task task, const Roles& roles, const std::vector<ModelParts>& model_parts,
+        const std::vector<Blocks>& slices, const Names& classes,
+        const std::optional<std::string>& positive, bool logits, bool runs) {
+    for (const auto& [role, blocks] : roles) columns[role] = keep(blocks);
+    std::vector<Model> models;
+    for (const auto& [name, scores, predictions, threshold] : model_parts)
+      models.push_back({name, keep(scores), keep(predictions), threshold});
+    if (runs) models = split_runs(models.at(0).predictions);
+    Rows rows{one("weight"), one("count"), one("cluster"), {}, one("fold"), one("repeat")};
+    for (const Blocks& crossed : slices) rows.slices.push_back(keep(crossed));
+    dataset.features = columns["feature"].list;
+    dataset.categorical = columns["categorical"].list;
+    if (task == Task::Multilabel) {
+      dataset.input = Multilabel{columns["label"], models, classes, logits, rows};
+      return;
+    }
+    const Column label = one("label").value_or(Column());
+    if (task == Task::Regression) dataset.input = Regression{label, models, rows};
+    if (task == Task::Multiclass) dataset.input = Multiclass{label, models, classes, logits, rows};
+    if (task == Task::Binary)
+      dataset.input = Binary{label, models, positive, logits, one("group"), rows};
   }
-  Rows rows{one_column(weight, "weight"), one_column(count, "count"),
-            one_column(cluster, "cluster")};
-  for (const Blocks& crossed : slices) rows.slices.push_back(columns_of(crossed));
-  if (task == Task::Multilabel) {
-    return run(engine,
-               Multilabel{columns_of(labels), std::move(models), classes, logits, std::move(rows)},
-               options);
+
+  std::optional<Column> one(const std::string& role) const {
+    const auto found = columns.find(role);
+    if (found == columns.end()) return std::nullopt;
+    if (found->second.list.size() == 1) return found->second.list[0];
+    throw InputError("there are " + std::to_string(found->second.list.size()) + " " + role +
+                     " columns where one is needed");
   }
-  Column label = one_column(labels, "label").value_or(Column());
-  if (task == Task::Regression) {
-    return run(engine, Regression{std::move(label), std::move(models), std::move(rows)}, options);
+
+ private:
+  Columns keep(const Blocks& blocks) {
+    Columns all;
+    for (const Block* block : blocks) {
+      arrays.push_back(block->array);
+      all.list.insert(all.list.end(), block->columns.begin(), block->columns.end());
+    }
+    return all;
   }
-  if (task == Task::Multiclass) {
-    return run(engine,
-               Multiclass{std::move(label), std::move(models), classes, logits, std::move(rows)},
-               options);
+
+  static std::vector<Model> split_runs(const Columns& predictions) {
+    std::vector<Model> runs;
+    for (const Column& column : predictions.list) {
+      const std::string name = "run " + std::to_string(runs.size());
+      runs.push_back({name, {}, column.name.empty() ? column.named(name) : column});
+    }
+    return runs;
   }
-  return run(engine,
-             Binary{std::move(label), std::move(models), positive, logits,
-                    one_column(group, "group"), std::move(rows)},
-             options);
+};
+
+void bind_calls(nb::class_<Engine>& engine) {
+  const auto add = [&](const char* name, auto call, auto... arguments) {
+    engine.def(name, call, arguments..., "options"_a, "progress"_a.none());
+  };
+  add(
+      "evaluate",
+      [](Engine& self, const Table& table, const Options& options, nb::handle progress) {
+        return run(options, progress,
+                   [&](const Options& all) { return self.evaluate(table.dataset.input, all); });
+      },
+      "table"_a);
+  add(
+      "best_threshold",
+      [](Engine& self, const Table& table, const Table* test, const ThresholdGoal& goal,
+         const Options& options, nb::handle progress) {
+        const auto binary = [](const Table& of) { return std::get<Binary>(of.dataset.input); };
+        return run(options, progress, [&](const Options& all) {
+          return self.best_threshold(binary(table), goal, all,
+                                     test != nullptr ? std::optional(binary(*test)) : std::nullopt);
+        });
+      },
+      "table"_a, "test"_a.none(), "goal"_a);
+  add(
+      "drift",
+      [](Engine& self, const Table& reference, const Table& current, std::int64_t bins,
+         const Options& options, nb::handle progress) {
+        return run(options, progress, [&](const Options& all) {
+          return self.drift({reference.dataset, current.dataset, current.one("window"), bins}, all);
+        });
+      },
+      "reference"_a, "current"_a, "bins"_a);
+  add(
+      "curve",
+      [](Engine& self, const Table& table, bool learning, Simpler simpler, const Options& options,
+         nb::handle progress) {
+        const Trials trials{table.dataset.input, table.one("parameter").value(),
+                            table.one("split").value(), simpler};
+        return run(options, progress, [&](const Options& all) {
+          return learning ? self.learning_curve(trials, all) : self.validation_curve(trials, all);
+        });
+      },
+      "table"_a, "learning"_a, "simpler"_a);
+  add(
+      "bias_variance",
+      [](Engine& self, const Table& table, const Options& options, nb::handle progress) {
+        return run(options, progress, [&](const Options& all) {
+          return self.bias_variance(table.dataset.input, all);
+        });
+      },
+      "table"_a);
+  add(
+      "find_leaks",
+      [](Engine& self, const Table& table, const Options& options, nb::handle progress) {
+        return run(options, progress,
+                   [&](const Options& all) { return self.find_leaks(table.dataset, all); });
+      },
+      "table"_a);
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -147,7 +219,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const InputError& error) {
-    raise("InputError", error.problem(), error.advice(), error.row());
+    raise("InputError", error.problem(), error.advice(), error.row(), error.input());
   } catch (const DeviceError& error) {
     raise("DeviceError", std::string(error.what()));
   }
@@ -175,6 +247,10 @@ void bind_choices(nb::module_& module) {
       .value("micro", Average::Micro)
       .value("weighted", Average::Weighted)
       .value("class", Average::None);
+  nb::enum_<Simpler>(module, "Simpler")
+      .value("auto", Simpler::Auto)
+      .value("lower", Simpler::Lower)
+      .value("higher", Simpler::Higher);
   nb::enum_<Device>(module, "Device")
       .value("auto", Device::Auto)
       .value("cpu", Device::Cpu)
@@ -199,31 +275,46 @@ void bind(nb::module_& module) {
           [](Options* self, const Names& metrics, const std::vector<Average>& averages,
              std::int64_t resamples, std::uint64_t seed, double confidence, Interval interval,
              Scheme scheme, bool keep_resamples, std::int64_t bands, Missing missing,
-             std::int64_t curves, bool figures) {
+             std::int64_t curves, bool figures, std::optional<double> train_rows) {
             new (self)
                 Options{metrics,
                         averages,
                         {resamples, seed, confidence, interval, scheme, keep_resamples, bands},
                         missing,
                         curves,
-                        figures};
+                        figures,
+                        {},
+                        train_rows};
           },
           "metrics"_a, "averages"_a, "resamples"_a, "seed"_a, "confidence"_a, "interval"_a,
-          "scheme"_a, "keep_resamples"_a, "bands"_a, "missing"_a, "curves"_a, "figures"_a);
+          "scheme"_a, "keep_resamples"_a, "bands"_a, "missing"_a, "curves"_a, "figures"_a,
+          "train_rows"_a.none());
 
-  nb::class_<Report>(module, "Report").def("document", document_of);
+  using Number = std::optional<double>;
+  nb::class_<ThresholdGoal>(module, "ThresholdGoal")
+      .def(nb::init<double, double, Number, Number, Number>(), "cost_fp"_a, "cost_fn"_a,
+           "beta"_a.none(), "min_precision"_a.none(), "min_recall"_a.none());
 
-  nb::class_<Engine>(module, "Engine")
-      .def(
-          "__init__",
-          [](Engine* self, Device device, std::optional<int> gpu, int threads) {
-            // The legacy default stream, which DLPack calls 1 and every producer can wait on.
-            new (self) Engine({device, gpu, threads, std::make_optional<void*>(nullptr)});
-          },
-          "device"_a, "gpu"_a.none(), "threads"_a)
-      .def("evaluate", evaluate, "task"_a, "labels"_a, "models"_a, "classes"_a, "positive"_a.none(),
-           "logits"_a, "weight"_a, "count"_a, "cluster"_a, "group"_a, "slices"_a, "options"_a,
-           "progress"_a.none());
+  nb::class_<Table>(module, "Table")
+      .def(nb::init<Task, const Roles&, const std::vector<ModelParts>&, const std::vector<Blocks>&,
+                    const Names&, const std::optional<std::string>&, bool, bool>(),
+           "task"_a, "roles"_a, "models"_a, "slices"_a, "classes"_a, "positive"_a.none(),
+           "logits"_a, "runs"_a);
+
+  nb::class_<Report>(module, "Report")
+      .def(nb::init<>())
+      .def("document", document_of)
+      .def("add_632_estimates", add_632_estimates);
+
+  nb::class_<Engine> engine(module, "Engine");
+  engine.def(
+      "__init__",
+      [](Engine* self, Device device, std::optional<int> gpu, int threads) {
+        // The legacy default stream, which DLPack calls 1 and every producer can wait on.
+        new (self) Engine({device, gpu, threads, std::make_optional<void*>(nullptr)});
+      },
+      "device"_a, "gpu"_a.none(), "threads"_a);
+  bind_calls(engine);
 }
 
 }  // namespace

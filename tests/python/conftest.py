@@ -40,6 +40,13 @@ def example():
     return ROOT / "examples" / "churn.csv"
 
 
+@pytest.fixture(scope="session")
+def workflow():
+    """The folder of the files that docs/workflow.md reads."""
+    subprocess.run([sys.executable, "examples/make_workflow.py"], cwd=ROOT, check=True)
+    return ROOT / "build" / "examples"
+
+
 @pytest.fixture
 def binary():
     random = np.random.default_rng(1)
@@ -51,10 +58,10 @@ def binary():
 
 @pytest.fixture
 def command(tmp_path):
-    """Runs `bulkmetrics evaluate` in the test's folder."""
+    """Runs a command in the test's folder."""
 
-    def run(*arguments, stdin=b""):
-        line = [sys.executable, "-m", "bulkmetrics", "evaluate", *map(str, arguments)]
+    def run(*arguments, stdin=b"", name="evaluate"):
+        line = [sys.executable, "-m", "bulkmetrics", name, *map(str, arguments)]
         done = subprocess.run(line, input=stdin, capture_output=True, cwd=tmp_path, check=False)
         return done.returncode, done.stdout.decode(), done.stderr.decode()
 

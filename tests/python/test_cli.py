@@ -132,3 +132,70 @@ def test_help_imports_nothing_heavy():
 def test_conditions_add_up(command, example):
     _, text, _ = command(example, *MODELS, "--where", "customer >= 10", "--where", "customer < 15")
     assert text.startswith("binary, 10 rows")
+
+
+LOANS = ("--label", "default", "--score", "new", "--resamples", "50")
+TRIALS = ("trials.csv", "--label", "y", "--prediction", "predicted", "--split", "split")
+COMMANDS = {
+    "evaluate": (
+        ("spring.csv", *LOANS, "--fold", "fold"),
+        "roc_auc.mean>0.8",
+        "roc_auc[fold=*]>0.85",
+    ),
+    "threshold": (
+        ("spring.csv", *LOANS, "--cost-fn", "5"),
+        "out_of_bag_specificity>0.4",
+        "threshold[region=*]>0.5",
+    ),
+    "drift": (
+        ("spring.csv", "summer.csv", *LOANS, "--features", "age,reg*", "--window", "month"),
+        "psi[feature=region,month=*]<0.1",
+        "diff.roc_auc[month=*].high>0",
+    ),
+    "learning-curve": (
+        (*TRIALS, "--size", "size", "--where", "degree=5"),
+        "r2[size=160,split=validation]>0.7",
+        "mae[size=*,split=train]<0.1",
+    ),
+    "validation-curve": (
+        (*TRIALS, "--parameter", "degree", "--fold", "fold"),
+        "r2[degree=3,split=train]>0.7",
+        "r2[degree=*,split=train]>0.7",
+    ),
+    "bias-variance": (("runs.csv", "--label", "y", "--runs", "run_*"), "bias<0.2", "variance<0.2"),
+    "leaks": (
+        ("spring.csv", "summer.csv", "--label", "default", "--id", "loan"),
+        "feature_auc[feature=age]<0.6",
+        "shared_ids==0",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_three_outputs_and_gates(name, command, workflow, tmp_path):
+    arguments, met, missed = COMMANDS[name]
+    arguments = [workflow / each if each.endswith(".csv") else each for each in arguments]
+    status, text, errors = command(
+        *arguments,
+        "--require",
+        met,
+        "--require",
+        missed,
+        "--format",
+        "json",
+        "--html",
+        "page.html",
+        name=name,
+    )
+    assert status == 1, errors
+    assert f"failed {missed}" in errors
+    assert f"failed {met}" not in errors
+    report = bm.Report.from_dict(json.loads(text))
+    assert report.to_dict() == json.loads(text)
+    assert "<img" in (tmp_path / "page.html").read_text()
+    assert str(report).splitlines()[0] in report._repr_html_().replace("&#34;", '"')
+    assert (
+        len(report.to_csv().splitlines())
+        == report.to_arrow().num_rows + 1
+        == len(report.results) + 1
+    )

@@ -12,11 +12,18 @@ from bulkmetrics._errors import DeviceError, InputError
 
 if TYPE_CHECKING:
     from bulkmetrics import metrics
+    from bulkmetrics._bias_variance import bias_variance
     from bulkmetrics._core import gpu_count
+    from bulkmetrics._cross_validate import cross_validate
+    from bulkmetrics._curves import learning_curve, validation_curve
+    from bulkmetrics._drift import drift
     from bulkmetrics._engine import release_memory
     from bulkmetrics._evaluate import evaluate
+    from bulkmetrics._leaks import find_leaks
+    from bulkmetrics._out_of_bag import OutOfBagBootstrap
     from bulkmetrics._records import Comparison, Result
     from bulkmetrics._report import Report
+    from bulkmetrics._threshold import best_threshold
 
     __version__: str
 
@@ -24,12 +31,20 @@ __all__ = [
     "Comparison",
     "DeviceError",
     "InputError",
+    "OutOfBagBootstrap",
     "Report",
     "Result",
+    "best_threshold",
+    "bias_variance",
+    "cross_validate",
+    "drift",
     "evaluate",
+    "find_leaks",
     "gpu_count",
+    "learning_curve",
     "metrics",
     "release_memory",
+    "validation_curve",
 ]
 
 # Imported when first used, so that `bulkmetrics --help` does not wait for NumPy.
@@ -38,6 +53,14 @@ _HOMES = {
     "Report": "_report",
     "Result": "_records",
     "evaluate": "_evaluate",
+    "best_threshold": "_threshold",
+    "bias_variance": "_bias_variance",
+    "cross_validate": "_cross_validate",
+    "drift": "_drift",
+    "find_leaks": "_leaks",
+    "learning_curve": "_curves",
+    "validation_curve": "_curves",
+    "OutOfBagBootstrap": "_out_of_bag",
     "gpu_count": "_core",
     "release_memory": "_engine",
 }

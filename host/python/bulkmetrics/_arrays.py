@@ -20,6 +20,7 @@ class Kind(enum.Enum):
 
     NUMBER = enum.auto()
     LABEL = enum.auto()  # A class or a target: numbers if it holds only numbers.
+    FEATURE = enum.auto()  # The same, but "NA" among text is a value.
     SLICE = enum.auto()
     ID = enum.auto()  # Only equality matters.
 

@@ -42,7 +42,7 @@ def from_arrow(data: Any, kind: Kind, name: str) -> Values:
     numeric = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
     if pa.types.is_floating(column.type) or (numeric and column.null_count == 0):
         return Values(_to_numpy(column), name)
-    if pa.types.is_decimal(column.type) and kind in (Kind.NUMBER, Kind.LABEL):
+    if pa.types.is_decimal(column.type) and kind in (Kind.NUMBER, Kind.LABEL, Kind.FEATURE):
         return Values(_to_numpy(column.cast(pa.float64())), name)
     if pa.types.is_null(column.type) or (numeric and _fits_floats(column, kind)):
         return Values(_to_numpy(column.cast(pa.float64(), safe=False)), name)

@@ -6,12 +6,16 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from inspect import Parameter, Signature
 from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 from bulkmetrics._errors import InputError
+from bulkmetrics._options import FLAGS, REQUIRED
+from bulkmetrics._shared import SHARED
 
 app = typer.Typer(
     add_completion=False,
@@ -24,8 +28,18 @@ _GATE_FAILED, _BAD_INPUT, _FAILURE, _INTERRUPTED = 1, 2, 3, 130
 _FORMATS = ("text", "json", "csv")
 _MOST_FAILURES_SHOWN = 20
 
-_Text = str | None
-_Texts = list[str] | None
+_KINDS_OF_FILE = "CSV, Parquet, Arrow or JSON Lines files, globs or folders; - for a pipe."
+_TABLES = {
+    "files": Annotated[list[str], typer.Argument(metavar="FILE...", help=_KINDS_OF_FILE)],
+    "reference": Annotated[str, typer.Argument(help="A file, a quoted glob or a folder.")],
+    "current": Annotated[list[str], typer.Argument(help=_KINDS_OF_FILE)],
+    "tables": Annotated[
+        list[str],
+        typer.Argument(
+            metavar="TRAIN [OTHER]...", help="Each is a file, a quoted glob or a folder."
+        ),
+    ],
+}
 
 
 def _print_version(asked: bool) -> None:
@@ -48,119 +62,100 @@ def _root(
     """
 
 
-@app.command()
-def evaluate(
-    files: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FILE...",
-            help="CSV, Parquet, Arrow or JSON Lines files, globs or folders; - for a pipe.",
-        ),
-    ],
-    label: Annotated[
-        list[str], Option(metavar="COL", help="The true class or target; A,B,C for multilabel.")
-    ],
-    score: Annotated[
-        _Texts,
-        Option(metavar="COL", help="A binary score; repeat to compare models with the first."),
-    ] = None,
-    class_scores: Annotated[
-        _Texts,
-        Option(
-            metavar="[MODEL=]A,B,C",
-            help="One column for each class, or one column of lists; repeatable.",
-        ),
-    ] = None,
-    classes: Annotated[
-        _Text, Option(metavar="a,b,c", help="The label of each of those columns.")
-    ] = None,
-    prediction: Annotated[
-        _Texts, Option(metavar="COL", help="The predicted class or value; repeatable.")
-    ] = None,
-    task: Annotated[_Text, Option(help="binary, multiclass, multilabel or regression.")] = None,
-    positive: Annotated[
-        _Text,
-        Option(metavar="LABEL", help="Needed unless labels are true/false, yes/no, 0/1 or -1/1."),
-    ] = None,
-    logits: Annotated[bool, Option("--logits", help="The scores are logits.")] = False,
-    threshold: Annotated[
-        _Texts,
-        Option(
-            metavar="[MODEL=]T",
-            help="Positive means score >= T; 0.5 for probabilities, 0 for logits.",
-        ),
-    ] = None,
-    weight: Annotated[_Text, Option(metavar="COL", help="The importance of each row.")] = None,
-    count: Annotated[
-        _Text, Option(metavar="COL", help="How many identical rows each one stands for.")
-    ] = None,
-    slices: Annotated[
-        _Texts,
-        Option("--slice", metavar="COL[,COL]", help="Report by this column or cross; repeatable."),
-    ] = None,
-    slice_expr: Annotated[
-        _Texts, Option(metavar="NAME=SQL", help="Report by a computed column; repeatable.")
-    ] = None,
-    cluster: Annotated[
-        _Text, Option(metavar="COL", help="Resample these units in place of rows.")
-    ] = None,
-    group: Annotated[
-        _Text, Option(metavar="COL", help="The unit within which group_auc ranks.")
-    ] = None,
-    metrics: Annotated[_Texts, Option(metavar="a,b", help="Metric names, or all.")] = None,
-    average: Annotated[
-        _Text, Option(metavar="a,b", help="Which of macro, micro, weighted and class to compute.")
-    ] = None,
-    resamples: Annotated[int, Option(help="0 turns the bootstrap off.")] = 1000,
-    confidence: Annotated[float, Option(help="The level of the intervals.")] = 0.95,
-    seed: Annotated[int, Option(help="Gives the same intervals on every back end.")] = 0,
-    interval: Annotated[str, Option(help="auto, percentile, bca, wilson or delong.")] = "auto",
-    scheme: Annotated[str, Option(help="poisson, multinomial or stratified.")] = "poisson",
-    curves: Annotated[
-        _Text, Option(metavar="N|all", help="Add curves of at most N points to the JSON.")
-    ] = None,
-    bands: Annotated[
-        int | None,
-        Option(metavar="N", help="Add pointwise bands on a grid of N points to the JSON."),
-    ] = None,
-    keep_resamples: Annotated[
-        bool, Option("--keep-resamples", help="Add the resampled values to the JSON.")
-    ] = False,
-    missing: Annotated[str, Option(help="error, or drop rows with a missing value.")] = "error",
-    where: Annotated[
-        _Texts, Option(metavar="SQL", help="Use only the rows that meet this; repeatable.")
-    ] = None,
-    labels_from: Annotated[
-        _Text, Option(metavar="FILE", help="Take labels and weights from here, matched on --id.")
-    ] = None,
-    id: Annotated[
-        _Text, Option(metavar="COL", help="The column that matches rows to --labels-from.")
-    ] = None,
-    encoding: Annotated[str, Option(help="Of CSV files: utf-8, utf-16 or latin-1.")] = "utf-8",
-    decimal: Annotated[
-        _Text, Option(metavar=".|,", help="The decimal mark, where a file leaves it in doubt.")
-    ] = None,
-    device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
-    threads: Annotated[int | None, Option(help="By default one for each processor.")] = None,
-    format: Annotated[str, Option(help="text, json or csv, on standard output.")] = "text",
-    html: Annotated[_Text, Option(metavar="FILE", help="Also write a page with figures.")] = None,
-    require: Annotated[
-        _Texts,
-        Option(metavar="GATE", help="Exit with 1 unless, say, 'roc_auc.low>=0.8'; repeatable."),
-    ] = None,
-) -> None:
-    """Compute metrics with intervals from files of predictions."""
-    flags = dict(locals())
+@dataclass(frozen=True)
+class _Command:
+    name: str
+    entry: str  # The function that it calls.
+    help: str
+    own_flags: tuple[str, ...] = ()
+    tables: tuple[str, ...] = ("files",)
+
+    def register(self) -> None:
+        """Typer reads a command's flags off its signature, so one is made for it."""
+
+        def run(**flags: Any) -> None:
+            _run(self, flags)
+
+        taken = {*SHARED[self.entry], *self.own_flags, "format", "html", "require"}
+        parameters = [
+            Parameter(name, Parameter.KEYWORD_ONLY, annotation=_TABLES[name])
+            for name in self.tables
+        ]
+        parameters += [
+            Parameter(
+                name,
+                Parameter.KEYWORD_ONLY,
+                default=Parameter.empty if default is REQUIRED else default,
+                annotation=annotation,
+            )
+            for name, (annotation, default) in FLAGS.items()
+            if name in taken
+        ]
+        run.__dict__["__signature__"] = Signature(parameters)
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app.command(self.name, help=self.help)(run)
+
+
+for _command in (
+    _Command("evaluate", "evaluate", "Compute metrics with intervals from files of predictions."),
+    _Command(
+        "threshold",
+        "best_threshold",
+        "Find the cheapest threshold, or the best by another goal.",
+        ("cost_fp", "cost_fn", "beta", "min_precision", "min_recall", "test"),
+    ),
+    _Command(
+        "drift",
+        "drift",
+        "Compare current data with a reference.",
+        ("features", "categorical", "window", "bins"),
+        ("reference", "current"),
+    ),
+    _Command(
+        "learning-curve",
+        "learning_curve",
+        "Read training and validation metrics by training size.",
+        ("size", "split"),
+    ),
+    _Command(
+        "validation-curve",
+        "validation_curve",
+        "Choose a hyperparameter's value.",
+        ("parameter", "split", "simpler"),
+    ),
+    _Command(
+        "bias-variance", "bias_variance", "Split the loss of many training runs.", ("runs", "loss")
+    ),
+    _Command(
+        "leaks",
+        "find_leaks",
+        "Find shared ids, and features that give the label away.",
+        ("id", "features", "categorical"),
+        ("tables",),
+    ),
+):
+    _command.register()
+
+
+def _run(command: _Command, flags: dict[str, Any]) -> None:
+    import bulkmetrics
     from bulkmetrics import _flags, _terminal
-    from bulkmetrics._evaluate import evaluate as run
     from bulkmetrics._gates import Gate
 
+    format, html, require = (flags.pop(name) for name in ("format", "html", "require"))
     if format not in _FORMATS:
         raise InputError(f'there is no format "{format}"', "`format` takes text, json or csv")
     gates = [Gate.parse(text) for text in require or []]
-    arguments = _flags.arguments_of(flags, gates)
+    tables = flags.pop("tables", None) or [flags.pop(name) for name in command.tables]
+    arguments = _flags.arguments_of(command.entry, flags, gates)
+    if html is not None:
+        _flags.check_page(html, [*tables, flags.get("test"), flags.get("labels_from")])
+    if "figures" in SHARED[command.entry]:
+        arguments["figures"] = html is not None or (
+            command.name == "threshold" and format == "json"
+        )
     with _progress_bar() as progress:
-        report = run(files, progress=progress, **arguments)
+        report = getattr(bulkmetrics, command.entry)(*tables, progress=progress, **arguments)
 
     document = report._data
     failures = [line for gate in gates for line in gate.failures(document)]

@@ -9,6 +9,7 @@ Interval = enum.Enum("Interval", ["auto", "percentile", "bca", "wilson", "delong
 Scheme = enum.Enum("Scheme", ["poisson", "multinomial", "stratified"])
 Missing = enum.Enum("Missing", ["error", "drop"])
 Average = enum.Enum("Average", ["macro", "micro", "weighted", "class"])
+Simpler = enum.Enum("Simpler", ["auto", "lower", "higher"])
 Device = enum.Enum("Device", ["auto", "cpu", "cuda"])
 
 def gpu_count() -> int: ...
@@ -34,26 +35,54 @@ class Options:
         missing: Missing,
         curves: int,
         figures: bool,
+        train_rows: float | None,
+    ) -> None: ...
+
+class ThresholdGoal:
+    def __init__(
+        self,
+        cost_fp: float,
+        cost_fn: float,
+        beta: float | None,
+        min_precision: float | None,
+        min_recall: float | None,
+    ) -> None: ...
+
+class Table:
+    def __init__(
+        self,
+        task: Task,
+        roles: dict[str, list[Block]],
+        models: Sequence[tuple[str, Sequence[Block], Sequence[Block], float | None]],
+        slices: Sequence[Sequence[Block]],
+        classes: Sequence[str],
+        positive: str | None,
+        logits: bool,
+        runs: bool,
     ) -> None: ...
 
 class Report:
     def document(self) -> dict[str, Any]: ...
+    def add_632_estimates(self, apparent: Report, no_information: Report, /) -> None: ...
+
+_Progress = Callable[[float], object] | None
 
 class Engine:
     def __init__(self, device: Device, gpu: int | None, threads: int) -> None: ...
-    def evaluate(
+    def evaluate(self, table: Table, options: Options, progress: _Progress) -> Report: ...
+    def best_threshold(
         self,
-        task: Task,
-        labels: Sequence[Block],
-        models: Sequence[tuple[str, Sequence[Block], Sequence[Block], float | None]],
-        classes: Sequence[str],
-        positive: str | None,
-        logits: bool,
-        weight: Sequence[Block],
-        count: Sequence[Block],
-        cluster: Sequence[Block],
-        group: Sequence[Block],
-        slices: Sequence[Sequence[Block]],
+        table: Table,
+        test: Table | None,
+        goal: ThresholdGoal,
         options: Options,
-        progress: Callable[[float], object] | None,
+        progress: _Progress,
     ) -> Report: ...
+    def drift(
+        self, reference: Table, current: Table, bins: int, options: Options, progress: _Progress
+    ) -> Report: ...
+    def curve(
+        self, table: Table, learning: bool, simpler: Simpler, options: Options, progress: _Progress
+    ) -> Report: ...
+    def bias_variance(self, table: Table, options: Options, progress: _Progress) -> Report: ...
+    def find_leaks(self, table: Table, options: Options, progress: _Progress) -> Report: ...

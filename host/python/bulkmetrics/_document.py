@@ -35,14 +35,35 @@ COMPARISON_COLUMNS = {
     "p_value": "float64",
     "p_adjusted": "float64",
 }
+_QUANTITY = dict.fromkeys(["model", "metric", "class", "average"], "string")
+_SECTIONS = {
+    "results": COLUMNS,
+    "comparisons": COMPARISON_COLUMNS,
+    "folds": {**_QUANTITY, "mean": "float64", "std": "float64", "count": "int64"},
+    "estimates_632": _QUANTITY
+    | dict.fromkeys(
+        ["apparent", "out_of_bag", "no_information", "point632", "point632_plus"], "float64"
+    ),
+}
+# The further fields of some analyses' results.
+_FURTHER = {
+    "drift": {"feature": "string", "noise": "float64", "reference": "float64"},
+    "leaks": {"feature": "string"},
+}
 _ARRAYS = {
     "results": ["resamples"],
     "confusion": ["matrix"],
-    "curves": ["threshold", "tp", "fp", "fpr", "tpr", "precision"],
+    "curves": ["threshold", "tp", "fp", "fpr", "tpr", "precision", "cost"],
     "bands": ["grid", "value", "low", "high"],
     "reliability": ["predicted", "observed", "weight"],
     "residuals": ["predicted", "mean", "deviation", "edges", "weight"],
 }
+
+
+def columns_of(document: Mapping[str, Any], section: str) -> dict[str, str]:
+    """The name and Arrow type of each column of a section's table."""
+    further = _FURTHER.get(document["analysis"], {}) if section == "results" else {}
+    return _SECTIONS[section] | further
 
 
 def plain(value: Any) -> Any:
@@ -66,6 +87,13 @@ def from_plain(stored: Any) -> dict[str, Any]:
             "upgrade bulkmetrics",
         )
     document: dict[str, Any] = plain(dict(stored))
+    document.setdefault("analysis", "evaluation")
+    for section in ("folds", "estimates_632", "findings"):
+        document.setdefault(section, [])
+    for record in document["results"]:
+        for name in ("value", "unweighted", "low", "high"):
+            if isinstance(record.get(name), str):  # An infinite threshold.
+                record[name] = float(record[name])
     for section, fields in _ARRAYS.items():
         for record in document.setdefault(section, []):
             record.update(
@@ -82,11 +110,12 @@ def cell(record: Mapping[str, Any], column: str) -> Any:
     return json.dumps(value, ensure_ascii=False) if column == "slice" else value
 
 
-def write_csv(records: list[dict[str, Any]], stream: TextIO) -> None:
+def write_csv(document: Mapping[str, Any], stream: TextIO) -> None:
+    columns, records = columns_of(document, "results"), document["results"]
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(COLUMNS)
+    writer.writerow(columns)
     writer.writerows(
-        [_not_a_formula(cell(record, column)) for column in COLUMNS] for record in records
+        [_not_a_formula(cell(record, column)) for column in columns] for record in records
     )
 
 

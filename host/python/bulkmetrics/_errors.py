@@ -16,14 +16,18 @@ def _as_argument(name: str, value: str | None) -> str:
 class InputError(ValueError):
     """The data or the arguments cannot be evaluated.
 
-    `row` is the first offending row of in-memory data, counted from 0, or None.
+    `row` is the first offending row of in-memory data, counted from 0, or None. `input` is 1 if the
+    fault is in the second of two tables, the current or the test one, and otherwise 0.
     """
 
-    def __init__(self, problem: str, advice: str = "", row: int | None = None) -> None:
-        super().__init__(problem, advice, row)
+    def __init__(
+        self, problem: str, advice: str = "", row: int | None = None, input: int = 0
+    ) -> None:
+        super().__init__(problem, advice, row, input)
         self.problem = problem
         self.advice = advice
         self.row = row
+        self.input = input
 
     def __str__(self) -> str:
         return self.message(_as_argument)

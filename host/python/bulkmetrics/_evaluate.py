@@ -4,22 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from bulkmetrics import _core
-from bulkmetrics._arrays import Kind, label_text
-from bulkmetrics._engine import engine_for
-from bulkmetrics._errors import InputError
+from bulkmetrics._call import Call
+from bulkmetrics._errors import suggestion
 from bulkmetrics._report import Report
-from bulkmetrics._request import Request, Source
-from bulkmetrics._settings import choice, read_settings, whole
-from bulkmetrics._tables import Reading, loaded
-from bulkmetrics._task import infer_task
-
-# The tasks in which an argument has a meaning.
-_TASKS_OF = {
-    "positive": ("binary",),
-    "group": ("binary",),
-    "classes": ("multiclass", "multilabel"),
-    "logits": ("binary", "multiclass", "multilabel"),
-}
+from bulkmetrics._request import Request
+from bulkmetrics._shared import SHARED
 
 
 def evaluate(
@@ -38,6 +27,9 @@ def evaluate(
     count: Any = None,
     slices: Any = None,
     slice_expr: Mapping[str, str] | None = None,
+    fold: Any = None,
+    repeat: Any = None,
+    train_rows: float | None = None,
     cluster: Any = None,
     group: Any = None,
     metrics: str | Sequence[str] | None = None,
@@ -82,6 +74,10 @@ def evaluate(
         count: How many identical rows each one stands for.
         slices: Columns to report by, where a tuple crosses its columns; or `{name: array}`.
         slice_expr: `{name: SQL}` of slices to compute.
+        fold: The cross-validation fold of each out-of-fold prediction.
+        repeat: The repetition of the cross-validation. Pooled intervals then need `cluster`.
+        train_rows: For comparing models across folds, the rows that each was trained on. By
+            default those of the other folds in its repeat.
         cluster: The unit to resample in place of rows, such as a user.
         group: The unit within which `group_auc` ranks.
         metrics: Names, "all" or "default".
@@ -110,78 +106,14 @@ def evaluate(
         InputError: The message names the column and the row at fault.
         DeviceError: A CUDA call failed on a GPU that was asked for or holds the data.
     """
-    arguments = dict(locals())
-    settings, options = read_settings(arguments)
-    thread_count = whole("threads", threads or 0, 1024)
-    names = _class_names(classes)
-    positive_name = None if positive is None else label_text(positive)
-    request = Request(data is not None, arguments)
-    if task is not None and choice(_core.Task, "task", task).name == "regression":
-        for source in request.sources():
-            source.kind = Kind.NUMBER if source.kind is Kind.LABEL else source.kind
-    reading = Reading(
-        where,
-        slice_expr or {},
-        labels_from,
-        id,
-        encoding,
-        decimal,
-        thread_count,
-        [*names, *filter(None, [positive_name])],
-    )
-
-    with engine_for(str(device), thread_count) as engine, loaded(data, request, reading) as origin:
-        chosen = task or infer_task(request, positive is not None, bool(names), settings["metrics"])
-        for option, tasks in _TASKS_OF.items():
-            if (
-                arguments[option] is not None
-                and arguments[option] is not False
-                and chosen not in tasks
-            ):
-                raise InputError(
-                    f"{option} has no meaning in a {chosen} task", f"leave out `{option}`"
-                )
-        if chosen == "binary" and any(model.scores.width > 1 for model in request.models):
-            raise InputError(
-                "a binary model has one score column",
-                "name several models in a dict, or pass the scores of classes as `class_scores`",
-            )
-        native = engine.evaluate(
-            task=_core.Task[chosen],
-            labels=_blocks(request.label),
-            models=[
-                (model.name, _blocks(model.scores), _blocks(model.predictions), model.threshold)
-                for model in request.models
-            ],
-            classes=names,
-            positive=positive_name,
-            logits=settings["logits"],
-            weight=_blocks(request.weight),
-            count=_blocks(request.count),
-            cluster=_blocks(request.cluster),
-            group=_blocks(request.group),
-            slices=[_blocks(source) for source in request.slices],
-            options=options,
-            progress=progress,
-        )
-    return Report(native, {**settings, **origin, "columns": _column_names(request)})
+    call = Call(dict(locals()))
+    with call.table(data, Request(data is not None, call.arguments)) as table:
+        return call.run(_core.Engine.evaluate, table.native, **table.origin)
 
 
-def _class_names(classes: Any) -> list[str]:
-    if classes is None:
-        return []
-    if isinstance(classes, str):
-        return classes.split(",")
-    return [label_text(name) for name in classes]
-
-
-def _blocks(source: Source) -> list[_core.Block]:
-    return [part.block() for part in source.values]
-
-
-def _column_names(request: Request) -> dict[str, list[list[str]]]:
-    """For each role, the names in each of its uses."""
-    names: dict[str, list[list[str]]] = {}
-    for source in filter(None, request.sources()):
-        names.setdefault(source.role, []).append([part.name for part in source.values])
-    return names
+def shared_call(entry: str, given: Mapping[str, Any]) -> Call:
+    """A call with the arguments that an entry point shares with `evaluate`, and their defaults."""
+    for name in given.keys() - SHARED[entry]:
+        hint = f"; {suggestion(name, SHARED[entry])}" if name not in SHARED["evaluate"] else ""
+        raise TypeError(f"there is no argument {name!r} here{hint}")
+    return Call({**(evaluate.__kwdefaults__ or {}), **given})

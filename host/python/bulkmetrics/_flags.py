@@ -1,4 +1,4 @@
-"""From the command line's spellings to the arguments of `evaluate`."""
+"""From the command line's spellings to the arguments of the entry points."""
 
 import csv
 import os
@@ -7,8 +7,8 @@ from typing import Any
 
 from bulkmetrics._errors import InputError
 from bulkmetrics._gates import Gate
-
-_OUTPUT_FLAGS = ("files", "format", "html", "require")
+from bulkmetrics._settings import is_in_catalogue
+from bulkmetrics._tables import paths_of
 
 
 def _split(text: str) -> list[str]:
@@ -55,48 +55,47 @@ def _expressions(texts: list[str]) -> dict[str, str]:
     return _unique([(name.strip(), sql) for name, _, sql in parts], "slice_expr")
 
 
-def _check_page(path: str, inputs: list[str]) -> None:
+def check_page(path: str, tables: list[Any]) -> None:
+    inputs = [file for table in tables for file in paths_of(table) or []]
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(os.path.abspath(path))):
         raise InputError(f'"{path}" is a folder, or in one that does not exist', "check `html`")
     if os.path.realpath(path) in map(os.path.realpath, inputs):
         raise InputError(f'the page would replace the input "{path}"', "check `html`")
 
 
-def arguments_of(flags: Mapping[str, Any], gates: list[Gate]) -> dict[str, Any]:
-    """What the gates refer to is added to what is computed."""
-    gated_metrics = [gate.metric for gate in gates]
-    arguments = {
-        name: value
-        for name, value in flags.items()
-        if name not in _OUTPUT_FLAGS and value is not None
-    }
-    arguments["label"] = [name for text in flags["label"] for name in _split(text)]
-    wide = len(arguments["label"]) > 1
-    for name in ("class_scores", "score", "prediction"):
-        if flags[name] and (wide or name == "class_scores"):
+def arguments_of(entry: str, flags: Mapping[str, Any], gates: list[Gate]) -> dict[str, Any]:
+    """What the gates refer to is added to what is computed, where the command has such flags."""
+    arguments = {name: value for name, value in flags.items() if value is not None}
+    for name in arguments.keys() & {"label", "features", "categorical", "runs"}:
+        arguments[name] = [part for text in flags[name] for part in _split(text)]
+    wide = len(arguments.get("label", [])) > 1
+    for name in arguments.keys() & {"class_scores", "score", "prediction"}:
+        if wide or name == "class_scores":
             arguments[name] = _column_lists(flags[name], name)
-    if flags["classes"]:
+    if "classes" in arguments:
         arguments["classes"] = _split(flags["classes"])
-    if flags["threshold"]:
+    if "threshold" in arguments:
         models = arguments.get("score") or arguments.get("class_scores") or []
         arguments["threshold"] = _thresholds(flags["threshold"], list(models))
-    slices = [tuple(_split(text)) for text in flags["slices"] or []]
-    slices += dict.fromkeys(
-        gate.slice_columns
-        for gate in gates
-        if gate.slice_columns and gate.slice_columns not in slices
-    )
-    arguments["slices"] = slices or None
-    if flags["where"] and len(flags["where"]) > 1:
-        arguments["where"] = " AND ".join(f"({condition}\n)" for condition in flags["where"])
-    elif flags["where"]:
-        arguments["where"] = flags["where"][0]
-    arguments["slice_expr"] = _expressions(flags["slice_expr"] or [])
-    if flags["metrics"] or gated_metrics:
-        arguments["metrics"] = ",".join((flags["metrics"] or ["default"]) + gated_metrics)
-    if flags["curves"] is not None and flags["curves"].isdecimal():
+    if "slices" in flags:
+        slices = [tuple(_split(text)) for text in flags["slices"] or []]
+        present = [(), (flags.get("window"),), *slices]
+        slices += dict.fromkeys(
+            gate.slice_columns for gate in gates if gate.slice_columns not in present
+        )
+        arguments["slices"] = slices or None
+        arguments["slice_expr"] = _expressions(flags["slice_expr"] or [])
+    if where := arguments.get("where"):
+        arguments["where"] = (
+            where[0] if len(where) == 1 else " AND ".join(f"({each}\n)" for each in where)
+        )
+    gated = [gate.metric for gate in gates]
+    if entry == "best_threshold":
+        gated = [name.removeprefix("test_").removeprefix("out_of_bag_") for name in gated]
+    if entry != "evaluate":  # The others have metrics of their own, too.
+        gated = list(filter(is_in_catalogue, gated))
+    if "metrics" in flags and (flags["metrics"] or gated):
+        arguments["metrics"] = ",".join((flags["metrics"] or ["default"]) + gated)
+    if arguments.get("curves", "").isdecimal():
         arguments["curves"] = int(flags["curves"])
-    if flags["html"] is not None:
-        _check_page(flags["html"], [*flags["files"], *filter(None, [flags["labels_from"]])])
-    arguments["figures"] = flags["html"] is not None
     return arguments

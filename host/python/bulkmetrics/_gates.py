@@ -4,8 +4,8 @@ import operator
 import re
 from dataclasses import dataclass
 
+from bulkmetrics._cells import Document, Record, leading, quantity_name, slice_name
 from bulkmetrics._errors import InputError, suggestion
-from bulkmetrics._summary import Document, Record, leading, quantity_name, slice_name
 
 _GATE = re.compile(
     r"\s*(?P<difference>diff\s*[.:]\s*)?(?P<metric>[a-z][a-z0-9_]*(?:@[0-9.e-]*[0-9]|\.[0-9]+)?)\s*"
@@ -20,8 +20,11 @@ _SIGNS = {
     "<": operator.lt,
     "==": operator.eq,
 }
-_SELECTORS = ("model", "class", "average")
+_SELECTORS = ("model", "class", "average", "fold", "feature")
 _FIELDS = ["value", "low", "high", "std_error"]
+_FOLD_FIELDS = ["mean", "std"]
+_NEEDS = {"comparisons": "two models, or labels in drift", "folds": "folds"}
+_UNAVERAGED = ("psi", "ks_distance", "wasserstein", "label_rate")
 _FORM = "write `require` like roc_auc.low>=0.8, f1[country=*]>=0.5 or diff.roc_auc.low>0"
 
 
@@ -47,14 +50,22 @@ class Gate:
         if match is None or not all(sign for _, sign, _ in parts):
             raise InputError(f'cannot read the requirement "{text}"', _FORM)
         fields = _FIELDS + (
-            ["p_value", "p_adjusted"] if match["difference"] else ["unweighted", "rows"]
+            ["p_value", "p_adjusted"]
+            if match["difference"]
+            else ["unweighted", "rows", "noise", "reference", *_FOLD_FIELDS]
         )
         field = (match["field"] or match["early_field"] or "value").lower()
         if field not in fields:
             raise InputError(
                 f'there is no field "{field}" in "{text}"; {suggestion(field, fields)}'
             )
-        section = "comparisons" if match["difference"] else "results"
+        section = (
+            "comparisons"
+            if match["difference"]
+            else "folds"
+            if field in _FOLD_FIELDS
+            else "results"
+        )
         scope = {name.strip(): value.strip().strip("\"'") for name, _, value in parts}
         return cls(
             text.strip(),
@@ -70,9 +81,10 @@ class Gate:
         """A line for each number that misses the bound or is undefined."""
         lines = []
         for record in self._records(document):
-            value = record[self.field]
+            value = record.get(self.field)
             if value is None or not _SIGNS[self.sign](value, self.bound):
-                where = f"{quantity_name(record)} of {record['model']} on {slice_name(record)}"
+                owner = record.get("feature") or record["model"] or "the data"
+                where = f"{quantity_name(record)} of {owner} on {slice_name(record)}"
                 shown = "undefined" if value is None else value
                 lines.append(f"failed {self.text}: {self.field} is {shown} for {where}")
         return lines
@@ -83,20 +95,32 @@ class Gate:
 
     def _records(self, document: Document) -> list[Record]:
         if not document[self.section]:
-            raise InputError(f'"{self.text}" needs two models')
+            raise InputError(f'"{self.text}" needs {_NEEDS[self.section]}')
         # A slice column's name wins over a field of that name.
         sliced = {
-            name for names in document["settings"]["columns"].get("slice", []) for name in names
+            name
+            for role in ("slice", "window", "parameter")
+            for names in document["settings"]["columns"].get(role, [])
+            for name in names
         }
         columns = {name for name in self.scope if name in sliced or name not in _SELECTORS}
         records = [
-            record
+            {"slice": {}, **record}
             for record in document[self.section]
-            if record["metric"] == self.metric and record["slice"].keys() == columns
+            if record["metric"] == self.metric
+        ]
+        if not records:
+            hint = suggestion(self.metric, (record["metric"] for record in document[self.section]))
+            raise InputError(f'"{self.text}" finds no metric "{self.metric}"; {hint}')
+        by_fold = "fold" in self.scope.keys() - columns
+        records = [
+            record
+            for record in records
+            if record["slice"].keys() == columns and (record.get("fold") is not None) == by_fold
         ]
         for name, wanted in self.scope.items():
             values = [
-                (record["slice"][name] or "") if name in columns else record[name]
+                (record["slice"][name] or "") if name in columns else record.get(name)
                 for record in records
             ]
             records = [
@@ -107,9 +131,14 @@ class Gate:
             if not records:
                 hint = suggestion(wanted, filter(None, values)) if any(values) else "it has none"
                 raise InputError(f'"{self.text}" finds no {name} "{wanted}"; {hint}')
-        records = (
-            records if (self.scope.keys() - columns) & {"class", "average"} else leading(records)
-        )
+        if not (self.scope.keys() - columns) & {"class", "average"}:
+            # Distances and label rates have no average, so each class counts.
+            each_class = [
+                record
+                for record in records
+                if record["class"] is not None and record["metric"] in _UNAVERAGED
+            ]
+            records = leading(records) + each_class
         if not records:
             raise InputError(
                 f'"{self.text}" finds nothing in the report', "check `slices` and `average`"

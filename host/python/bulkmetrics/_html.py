@@ -7,11 +7,11 @@ from typing import Any
 import jinja2
 
 from bulkmetrics import _summary
+from bulkmetrics._cells import Document, Room
 from bulkmetrics._document import plain
-from bulkmetrics._summary import Document, Room
 
-_PAGE_ROOM = Room(classes=100, slices=20, differences=4, matrices=0)
-_NOTEBOOK_ROOM = Room(classes=10, slices=5, differences=2, matrices=1)
+_PAGE_ROOM = Room(classes=100, slices=20, differences=4, matrices=0, parts=100)
+_NOTEBOOK_ROOM = Room(classes=10, slices=5, differences=2, matrices=1, parts=12)
 _MOST_LISTED = 20
 
 _templates = jinja2.Environment(
@@ -25,6 +25,8 @@ _templates = jinja2.Environment(
 
 def _render(template: str, document: Document, room: Room, **extra: Any) -> str:
     return _templates.get_template(template).render(
+        title=_summary.title(document),
+        findings=_summary.findings(document, room),
         headline=_summary.headline(document),
         backend=_summary.backend_line(document),
         tables=list(_summary.tables(document, room)),
@@ -58,7 +60,10 @@ def page(document: Document) -> str:
         _PAGE_ROOM,
         pictures=[(title, base64.b64encode(svg).decode()) for title, svg in pictures(document)],
         has_figures=bool(
-            document["curves"] or document["residuals"] or document["settings"]["figures"]
+            document["curves"]
+            or document["residuals"]
+            or document["settings"]["figures"]
+            or document["analysis"] not in ("evaluation", "threshold")
         ),
         settings={
             name: json.dumps(_shortened(plain(value)), ensure_ascii=False)

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -11,10 +11,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bulkmetrics._summary import Document, Record, amount, level, overall, quantity_name, slice_name
+from bulkmetrics import _analysis_plots
+from bulkmetrics._cells import Document, Record, amount, level, overall, quantity_name, slice_name
+from bulkmetrics._drawing import GUIDE, MOST_LINES, MOST_POINTS, Panel, column, legend, thinned
 from bulkmetrics._terminal import fitted
-
-Panel = Callable[[Axes], None]
 
 _STYLE: Any = {
     "text.parse_math": False,  # Dollar signs in users' text are not formulas.
@@ -27,12 +27,9 @@ _STYLE: Any = {
     "svg.hashsalt": "bulkmetrics",
 }
 _SIZE = (4.6, 3.7)
-_MOST_LINES = 10
-_MOST_POINTS = 600
 _MOST_SLICES = 18
 _MOST_CLASSES = 30
 _MOST_MATRICES = 3
-_GUIDE: Any = {"color": "0.65", "linestyle": "--", "linewidth": 0.8}
 
 
 def figure(document: Document) -> Figure:
@@ -61,7 +58,7 @@ def pictures(document: Document) -> Iterator[tuple[str, bytes]]:
 
 
 def _panels(document: Document) -> list[tuple[str, Panel]]:
-    panels: list[tuple[str, Panel]] = []
+    panels = _analysis_plots.panels(document)
     if document["curves"]:
         panels += [
             ("ROC curve", partial(_curves, document, "roc")),
@@ -77,7 +74,11 @@ def _panels(document: Document) -> list[tuple[str, Panel]]:
             ("Residuals by prediction", partial(_residual_trend, document)),
             ("Residuals", partial(_residual_spread, document)),
         ]
-    if document["results"][-1]["slice"] or not panels:
+    is_sliced = (
+        document["analysis"] in ("evaluation", "threshold")
+        and "slice" in document["settings"]["columns"]
+    )
+    if is_sliced or not panels:
         panels.append(("Slices", partial(_forest, document)))
     return [(title, partial(_titled, title, panel)) for title, panel in panels]
 
@@ -90,7 +91,7 @@ def _titled(title: str, panel: Panel, axes: Axes) -> None:
 def _lines(document: Document, section: str) -> list[tuple[str, str, Record]]:
     """The colour, name and record of each line of a panel."""
     lines = []
-    for place, record in enumerate(overall(document[section])[-_MOST_LINES:]):
+    for place, record in enumerate(overall(document[section])[-MOST_LINES:]):
         parts = (
             [record["model"]] if len(document["models"]) > 1 or record.get("class") is None else []
         )
@@ -104,11 +105,6 @@ def _lines(document: Document, section: str) -> list[tuple[str, str, Record]]:
     return lines
 
 
-def _legend(axes: Axes, handles: list[Any], names: list[str], **options: Any) -> None:
-    # Matplotlib leaves out names that start with an underscore.
-    axes.legend(handles, [" " + fitted(name, 28) for name in names], **options)
-
-
 def _curves(document: Document, kind: str, axes: Axes) -> None:
     x, y = ("fpr", "tpr") if kind == "roc" else ("tpr", "precision")
     bands = {
@@ -118,9 +114,7 @@ def _curves(document: Document, kind: str, axes: Axes) -> None:
     }
     lines, handles = _lines(document, "curves"), []
     for colour, _, curve in lines:
-        kept = np.unique(
-            np.linspace(0, len(curve[x]) - 1, min(len(curve[x]), _MOST_POINTS)).astype(int)
-        )
+        kept = thinned(len(curve[x]))
         xs, ys = curve[x][kept], curve[y][kept]
         start = [0] if kind == "roc" else ys[:1]
         handles += axes.plot(
@@ -131,7 +125,7 @@ def _curves(document: Document, kind: str, axes: Axes) -> None:
             drawstyle="default" if kind == "roc" else "steps-pre",
         )
         if band := bands.get((curve["model"], curve["class"])):
-            step = -(-len(band["grid"]) // _MOST_POINTS)
+            step = -(-len(band["grid"]) // MOST_POINTS)
             axes.fill_between(
                 band["grid"][::step],
                 band["low"][::step],
@@ -141,12 +135,12 @@ def _curves(document: Document, kind: str, axes: Axes) -> None:
                 linewidth=0,
             )
     if kind == "roc":
-        axes.plot([0, 1], [0, 1], **_GUIDE)
+        axes.plot([0, 1], [0, 1], **GUIDE)
     labels = (
         ("false positive rate", "true positive rate") if kind == "roc" else ("recall", "precision")
     )
     axes.set(xlabel=labels[0], ylabel=labels[1], xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
-    _legend(
+    legend(
         axes,
         handles,
         [name for _, name, _ in lines],
@@ -165,13 +159,13 @@ def _calibration(document: Document, axes: Axes) -> None:
             4 + 60 * curve["weight"] / curve["weight"].max(),
             color=colour,
         )
-    axes.plot([0, 1], [0, 1], **_GUIDE)
+    axes.plot([0, 1], [0, 1], **GUIDE)
     binary = document["task"] == "binary"
     axes.set(
         xlabel="predicted probability" + ("" if binary else " of the top class"),
         ylabel="observed share " + ("of positives" if binary else "right"),
     )
-    _legend(
+    legend(
         axes,
         handles,
         [name for _, name, _ in lines],
@@ -189,14 +183,14 @@ def _matrix(document: Document, record: Record, axes: Axes) -> None:
     axes.set(
         xlabel=f"predicted by {fitted(record['model'], 24)}", ylabel="true class (shaded by row)"
     )
-    for (row, column), value in np.ndenumerate(cells) if len(names) <= 8 else ():
+    for (row, place), value in np.ndenumerate(cells) if len(names) <= 8 else ():
         axes.text(
-            column,
+            place,
             row,
             amount(value),
             ha="center",
             va="center",
-            color="white" if shades[row, column] > 0.55 else "black",
+            color="white" if shades[row, place] > 0.55 else "black",
         )
 
 
@@ -214,9 +208,9 @@ def _residual_trend(document: Document, axes: Axes) -> None:
         )
         for colour, _, each in lines
     ]
-    axes.axhline(0, **_GUIDE)
+    axes.axhline(0, **GUIDE)
     axes.set(xlabel="prediction", ylabel="target less prediction")
-    _legend(axes, handles, [name for _, name, _ in lines], title="mean and standard deviation")
+    legend(axes, handles, [name for _, name, _ in lines], title="mean and standard deviation")
 
 
 def _residual_spread(document: Document, axes: Axes) -> None:
@@ -225,13 +219,17 @@ def _residual_spread(document: Document, axes: Axes) -> None:
         axes.stairs(each["weight"], each["edges"], color=colour) for colour, _, each in lines
     ]
     axes.set(xlabel="target less prediction", ylabel="weight" if document["weighted"] else "rows")
-    _legend(axes, handles, [name for _, name, _ in lines])
+    legend(axes, handles, [name for _, name, _ in lines])
 
 
 def _forest(document: Document, axes: Axes) -> None:
     """The first metric in each slice. Of many slices it shows the weakest and then the largest."""
     first = document["results"][0]
-    records = [each for each in document["results"] if quantity_name(each) == quantity_name(first)]
+    records = [
+        each
+        for each in document["results"]
+        if quantity_name(each) == quantity_name(first) and each["fold"] is None
+    ]
     sizes = {slice_name(record): record["rows"] for record in records}
     weak = [
         slice_name(record)
@@ -245,7 +243,7 @@ def _forest(document: Document, axes: Axes) -> None:
     ]
     shown = set(list(dict.fromkeys(wanted))[:_MOST_SLICES])
     places = {name: place for place, name in enumerate(name for name in sizes if name in shown)}
-    models = list(dict.fromkeys(record["model"] for record in records))[-_MOST_LINES:]
+    models = list(dict.fromkeys(record["model"] for record in records))[-MOST_LINES:]
     handles = []
     for number, model in enumerate(models):
         own = [
@@ -257,13 +255,10 @@ def _forest(document: Document, axes: Axes) -> None:
             places[slice_name(record)] + 0.6 * ((number + 0.5) / len(models) - 0.5)
             for record in own
         ]
-        value, low, high = (
-            np.array([record[field] for record in own], dtype=float)
-            for field in ("value", "low", "high")
-        )
+        value, low, high = (column(own, field) for field in ("value", "low", "high"))
         axes.hlines(heights, low, high, color=f"C{number}", linewidth=1.2)
         handles += axes.plot(value, heights, "o", color=f"C{number}", markersize=3.5)
-        axes.axvline(value[0], **(_GUIDE | {"color": f"C{number}", "alpha": 0.5}))
+        axes.axvline(value[0], **(GUIDE | {"color": f"C{number}", "alpha": 0.5}))
     axes.set_yticks(
         list(places.values()),
         [f"{fitted(name, 30)} ({sizes[name]:,})" for name in places],
@@ -272,7 +267,7 @@ def _forest(document: Document, axes: Axes) -> None:
     more = f"; {len(places) - 1} of {len(sizes) - 1:,} slices" if len(places) < len(sizes) else ""
     axes.set(xlabel=fitted(quantity_name(first), 30) + more, ylim=(len(places) - 0.5, -0.5))
     if len(models) > 1:
-        _legend(
+        legend(
             axes,
             handles,
             models,

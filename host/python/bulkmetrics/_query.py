@@ -2,111 +2,22 @@
 
 import json
 import re
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
-import pyarrow as pa
 
 from bulkmetrics._arrays import Kind, values_of
 from bulkmetrics._errors import InputError, counted, quoted
-from bulkmetrics._files import FILE, Opener, Relation
+from bulkmetrics._files import Opener
 from bulkmetrics._request import Request, Source
-from bulkmetrics._sql import identifier, input_error, interruptibly, literal
-from bulkmetrics._tables import Reading, find_column, folded, no_such_column
-from bulkmetrics._text import TextColumn, TextProfile
+from bulkmetrics._side import Side, id_text
+from bulkmetrics._sql import connected, in_our_terms, input_error, interruptibly, literal
+from bulkmetrics._tables import Reading, folded, no_such_column
 
-_Use = tuple[str, Kind | None]  # A column and what it is used as; None is in an expression.
-
-
-class _Side:
-    """One relation, and the columns taken from it under names of our own."""
-
-    def __init__(
-        self,
-        connection: duckdb.DuckDBPyConnection,
-        relation: Relation,
-        tag: str,
-        title_of: Callable[[str], str],
-    ) -> None:
-        self.connection = connection
-        self.relation = relation
-        self.row = f"__bm_row_{tag}"
-        self._tag = tag
-        self._title_of = title_of
-        self._aliases: dict[_Use, str] = {}
-        self._typed: dict[_Use, str] = {}
-
-    def find(self, name: str) -> str | None:
-        return find_column(name, self.relation.types, self.relation.title)
-
-    def take(self, column: str, kind: Kind | None) -> str:
-        alias = identifier(column) if kind is None else f"__bm_{self._tag}{len(self._aliases)}"
-        return self._aliases.setdefault((column, kind), alias)
-
-    def choose_types(self, reading: Reading) -> None:
-        """Reads the text columns once, to see what they hold."""
-        texts = {}
-        for column, kind in self._aliases:
-            self._typed[column, kind] = identifier(column)
-            stored = self.relation.types[column]
-            if stored == "JSON":  # Values of mixed types.
-                texts[column, kind] = TextColumn(
-                    column, f"({identifier(column)} ->> '$')", reading.decimal
-                )
-            elif stored == "VARCHAR" and (column in self.relation.untyped or kind is Kind.NUMBER):
-                texts[column, kind] = TextColumn(column, identifier(column), reading.decimal)
-        counters = {use: text.counters(use[1] is None) for use, text in texts.items()}
-        counts = [
-            f"count_if({condition})" for each in counters.values() for condition in each.values()
-        ]
-        totals = iter(
-            self._one(f"SELECT {', '.join(counts)} FROM ({self.relation.sql})") if counts else ()
-        )
-        for use, text in texts.items():
-            rows = {counter: next(totals) or 0 for counter in counters[use]}
-            if use[1] is Kind.NUMBER and rows["words"] > rows["lists"]:
-                raise self._not_numbers(text, rows["words"])
-            profile = TextProfile(text, rows, self.relation.semicolons)
-            self._typed[use] = profile.typed(use[1], reading.declared_labels)
-
-    def sql(self) -> str:
-        columns = [f"{self._typed[use]} AS {alias}" for use, alias in self._aliases.items()]
-        return f"(SELECT {', '.join(columns or ['1'])} FROM ({self.relation.sql}))"
-
-    def numbered(self) -> str:
-        """The rows with their numbers from 1. A table keeps their order where a window may not."""
-        table = f"__bm_side_{self._tag}"
-        create = f"CREATE TEMP TABLE IF NOT EXISTS {table} AS FROM {self.sql()}"
-        interruptibly(self.connection, lambda: self.connection.execute(create))
-        return f"(SELECT *, rowid + 1 AS {self.row} FROM {table})"
-
-    def place(self, number: int) -> str:
-        """A row, numbered from 1 through all files, as its number in its own file."""
-        rows = self._in_order(FILE)
-        file, first = self._one(
-            f"SELECT {FILE}, min(n) FROM ({rows}) GROUP BY ALL "
-            f"HAVING {number} BETWEEN min(n) AND max(n)"
-        )
-        return f"row {number - first + 1} of {self._title_of(file) or self.relation.title}"
-
-    def _in_order(self, columns: str) -> str:
-        self.connection.execute("SET threads = 1")  # Several would number files as they finish.
-        return f"SELECT {columns}, row_number() OVER () AS n FROM ({self.relation.sql})"
-
-    def _one(self, query: str) -> tuple[Any, ...]:
-        return interruptibly(self.connection, self.connection.sql(query).fetchall)[0]
-
-    def _not_numbers(self, text: TextColumn, count: int) -> InputError:
-        rows = self._in_order(f"{text.sql} AS value, {text.is_word} AS is_word")
-        number, value = self._one(f"SELECT n, value FROM ({rows}) WHERE is_word ORDER BY n LIMIT 1")
-        return InputError(
-            f'column "{text.name}" has {counted(count, "value")} that cannot be read as a number, '
-            f'first "{value[:80]}" in {self.place(number)}'
-        )
+_COMPUTED = ("slice", "window")  # The roles that an expression can have.
 
 
 class _Query:
@@ -116,7 +27,7 @@ class _Query:
         self._connection = connection
         self._reading = reading
         self._request = request
-        self._sides: list[_Side] = []
+        self._sides: list[Side] = []
         self._ids: list[str] = []
         if (reading.labels_from is None) != (reading.id is None):
             raise InputError(
@@ -126,7 +37,12 @@ class _Query:
             raise InputError(
                 f'"{reading.decimal}" is not a decimal mark', "`decimal` takes a point or a comma"
             )
-        sliced = {name for source in request.slices for name in source.names}
+        sliced = {
+            name
+            for source in request.sources()
+            if source.role in _COMPUTED
+            for name in source.names
+        }
         request.slices += [
             Source("slice", Kind.SLICE, [name]) for name in reading.slice_expr if name not in sliced
         ]
@@ -167,9 +83,7 @@ class _Query:
         self._sides = []
         for tag, table in zip("ab", (data, reading.labels_from), strict=True):
             if table is not None:
-                self._sides.append(
-                    _Side(self._connection, opener.open(table), tag, opener.title_of)
-                )
+                self._sides.append(Side(self._connection, opener.open(table), tag, opener.title_of))
 
         selected = [self._select(source, name) for source in sources for name in source.names]
         labelled = set(map(folded, self._request.label.names + self._request.weight.names))
@@ -179,11 +93,7 @@ class _Query:
                     side.take(column, None)
                     break
         if reading.id is not None:
-            # As text, so that types need not agree; pandas turns ids into floats beside a gap.
-            columns = [self._take([side], reading.id, Kind.ID) for side in self._sides]
-            self._ids = [
-                rf"regexp_replace({each}::VARCHAR, '^(-?\d+)\.0$', '\1')" for each in columns
-            ]
+            self._ids = [id_text(self._take([side], reading.id, Kind.ID)) for side in self._sides]
         for side in self._sides:
             side.choose_types(reading)
         if self._ids:
@@ -241,20 +151,20 @@ class _Query:
         return names
 
     def _select(self, source: Source, name: str) -> str:
-        if source.role == "slice" and name in self._expressions:
+        if source.role in _COMPUTED and name in self._expressions:
             return self._expressions[name]
         if source.role == "label":
             return self._take(self._sides[-1:], name, source.kind)
         return self._take(self._sides[:: -1 if source.role == "weight" else 1], name, source.kind)
 
-    def _take(self, sides: list[_Side], name: str, kind: Kind) -> str:
+    def _take(self, sides: list[Side], name: str, kind: Kind) -> str:
         for side in sides:
             if (column := side.find(name)) is not None:
                 return side.take(column, kind)
         raise self._no_such_column(sides, name)
 
     @staticmethod
-    def _no_such_column(sides: list[_Side], name: str) -> InputError:
+    def _no_such_column(sides: list[Side], name: str) -> InputError:
         names = [
             column for side in sides for column in [*side.relation.names, *side.relation.types]
         ]
@@ -301,34 +211,21 @@ class _Query:
 @contextmanager
 def queried(data: Any, request: Request, reading: Reading) -> Iterator[dict[str, Any]]:
     """Loads the columns. An error about a row, raised meanwhile, gets its place in the files."""
-    with tempfile.TemporaryDirectory(prefix="bulkmetrics-") as scratch:
-        config: dict[str, Any] = {"temp_directory": scratch, "autoinstall_known_extensions": False}
-        if reading.threads:
-            config["threads"] = reading.threads
-        with duckdb.connect(config=config) as connection:
-            connection.execute(
-                "SET enable_progress_bar = false; SET TimeZone = 'UTC'; "
-                "SET arrow_large_buffer_size = true"
-            )
-            query = _Query(connection, request, reading)
-            try:
-                yield _loaded(query, data, Path(scratch))
-            except InputError as error:
-                if error.row is None:
-                    raise
-                raise InputError(
-                    f"{error.problem}, first in {query.place(error.row)}", error.advice
-                ) from None
+    with connected(reading.threads) as (connection, scratch):
+        query = _Query(connection, request, reading)
+        try:
+            with in_our_terms(lambda: query.title):
+                origin = query.load(data, scratch)
+        except InputError as error:
+            raise _placed(error, query) from None
+        try:
+            yield origin
+        except InputError as error:
+            raise (_placed(error, query) if error.input == reading.input else error) from None
 
 
-def _loaded(query: _Query, data: Any, scratch: Path) -> dict[str, Any]:
-    try:
-        return query.load(data, scratch)
-    except duckdb.OutOfMemoryException as error:
-        raise MemoryError(str(error)) from None
-    except (duckdb.Error, pa.ArrowInvalid, OSError) as error:
-        raise input_error(error, query.title) from None
-    except RuntimeError as error:
-        if str(error) == "Query interrupted":  # How DuckDB passes on Ctrl-C.
-            raise KeyboardInterrupt from None
-        raise
+def _placed(error: InputError, query: _Query) -> InputError:
+    if error.row is None:
+        return error
+    problem = f"{error.problem}, first in {query.place(error.row)}"
+    return InputError(problem, error.advice, None, error.input)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, kw_only=True)
 class _Estimate:
-    model: str
+    model: str | None  # None for a feature or the labels.
     slice: dict[str, str | None]
     metric: str
     class_: str | None
@@ -36,13 +36,20 @@ class _Estimate:
 
 @dataclass(frozen=True, kw_only=True)
 class Result(_Estimate):
-    """One number with its interval. What is undefined is NaN, and `note` says why."""
+    """One number with its interval. What is undefined is NaN, and `note` says why.
+
+    In drift, a distance has `noise`, which sampling alone stays below at the confidence level, and
+    a metric has its `reference` value.
+    """
 
     fold: str | None
     rows: int
     weight: float
     unweighted: float
     majority_baseline: float
+    feature: str | None
+    noise: float
+    reference: float
     resamples: NDArray[np.float64] | None = dataclasses.field(repr=False, compare=False)
 
 

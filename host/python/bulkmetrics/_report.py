@@ -1,4 +1,4 @@
-"""What `evaluate` returns."""
+"""What every entry point returns."""
 
 import io
 import json
@@ -24,9 +24,11 @@ if TYPE_CHECKING:
 
 _Record = dict[str, Any]
 _Slice = Mapping[str, Any] | None
-_Section = Literal["results", "comparisons"]
+_Section = Literal["results", "comparisons", "folds", "estimates_632"]
 _HOW_TO_GET = {
     "comparisons": "pass several models",
+    "folds": "pass fold",
+    "estimates_632": "cross-validate with OutOfBagBootstrap",
     "confusion": "ask for a confusion metric of a binary or multiclass task",
     "curves": "pass curves=True",
     "bands": "pass bands=True",
@@ -102,6 +104,26 @@ class Report:
         return [Comparison._of(record) for record in self._data["comparisons"]]
 
     @property
+    def folds(self) -> list[dict[str, Any]]:
+        """Each metric's `mean`, `std` and `count` over the folds in which it is defined."""
+        return list(self._data["folds"])
+
+    @property
+    def estimates_632(self) -> list[dict[str, Any]]:
+        """Each metric's `point632` and `point632_plus`, and the three values they are made of."""
+        return list(self._data["estimates_632"])
+
+    @property
+    def findings(self) -> list[dict[str, Any]]:
+        """Conclusions in words. Each has a `code`, `message`, `model`, `slice` and `feature`."""
+        return list(self._data["findings"])
+
+    def finding(self, code: str, *, model: str | None = None) -> dict[str, Any] | None:
+        """The first finding with this code, or None."""
+        found = (each for each in self.findings if each["code"] == code)
+        return next((each for each in found if model in (None, each["model"])), None)
+
+    @property
     def weakest_slices(self) -> list[dict[str, Any]]:
         """For each model, the slices with the strongest evidence of doing worse than the rest."""
         return list(self._data["weakest_slices"])
@@ -119,10 +141,34 @@ class Report:
         slice: _Slice = None,
         class_: Any = None,
         average: str | None = None,
+        fold: Any = None,
+        feature: str | None = None,
     ) -> Result:
         """One result, with `.value`, `.low`, `.high` and `.std_error`."""
         return Result._of(
-            self._find("results", slice, metric=metric, model=model, class_=class_, average=average)
+            self._find(
+                "results",
+                slice,
+                metric=metric,
+                fold=fold,
+                feature=feature,
+                model=model,
+                class_=class_,
+                average=average,
+            )
+        )
+
+    def across_folds(
+        self,
+        metric: str,
+        *,
+        model: str | None = None,
+        class_: Any = None,
+        average: str | None = None,
+    ) -> dict[str, Any]:
+        """One record of `folds`."""
+        return dict(
+            self._find("folds", None, metric=metric, model=model, class_=class_, average=average)
         )
 
     def comparison(
@@ -134,7 +180,7 @@ class Report:
         class_: Any = None,
         average: str | None = None,
     ) -> Comparison:
-        """A model's difference from the first, with its interval and p-value."""
+        """A model's difference from the first or, in drift, the change from the reference."""
         record = self._find(
             "comparisons", slice, metric=metric, model=model, class_=class_, average=average
         )
@@ -149,7 +195,10 @@ class Report:
     def curve(
         self, *, model: str | None = None, slice: _Slice = None, class_: Any = None
     ) -> dict[str, Any]:
-        """Arrays `threshold`, `tp`, `fp`, `fpr`, `tpr` and `precision`, by falling threshold."""
+        """Arrays `threshold`, `tp`, `fp`, `fpr`, `tpr` and `precision`, by falling threshold.
+
+        The curve of `best_threshold` also has `cost`.
+        """
         return dict(self._find("curves", slice, model=model, class_=class_))
 
     def band(
@@ -177,23 +226,23 @@ class Report:
         if section not in self._by_slice:
             index = defaultdict(list)
             for record in self._data[section]:
-                index[frozenset(record["slice"].items())].append(record)
+                index[frozenset(record.get("slice", {}).items())].append(record)
             self._by_slice[section] = index
         records = self._by_slice[section].get(_slice_key(slice))
         if not records:
             raise KeyError(f"the report has no {section} for the slice {dict(slice or {})}")
         for argument, value in wanted.items():
             field = argument.rstrip("_")
-            if value is None and field != "class":
+            if value is None and field not in ("class", "fold", "feature"):
                 continue
             text = None if value is None else label_text(value)
-            known = dict.fromkeys(record[field] for record in records)
+            known = dict.fromkeys(record.get(field) for record in records)
             if text not in known:
                 hint = suggestion(text or "", filter(None, known)) if any(known) else "it has none"
                 raise KeyError(
-                    f'no {field} "{text}" here; {hint}' if text else f"say which class_; {hint}"
+                    f'no {field} "{text}" here; {hint}' if text else f"say which {argument}; {hint}"
                 )
-            records = [record for record in records if record[field] == text]
+            records = [record for record in records if record.get(field) == text]
         return records[0]
 
     def to_dict(self) -> dict[str, Any]:
@@ -207,7 +256,7 @@ class Report:
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """The results as CSV, also written to `path` if given."""
         stream = io.StringIO()
-        _document.write_csv(self._data["results"], stream)
+        _document.write_csv(self._data, stream)
         return self._saved(stream.getvalue(), path)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
@@ -217,12 +266,10 @@ class Report:
         return self._saved(page(self._data), path)
 
     def to_arrow(self, section: _Section = "results") -> "pyarrow.Table":
-        """The results or the comparisons as a table, where `slice` is JSON text."""
+        """A section as a table, where `slice` is JSON text."""
         import pyarrow as pa
 
-        columns = {"results": _document.COLUMNS, "comparisons": _document.COMPARISON_COLUMNS}[
-            section
-        ]
+        columns = _document.columns_of(self._data, section)
         records = self._data[section]
         return pa.table(
             {

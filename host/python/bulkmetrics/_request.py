@@ -1,12 +1,23 @@
 """The column arguments of `evaluate`, brought into one shape whatever their spelling."""
 
 import numbers
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bulkmetrics._arrays import Kind, Values, column_names, values_of
+from bulkmetrics._arrays import Converted, Kind, Values, column_names, values_of
 from bulkmetrics._errors import InputError, suggestion
+
+_KINDS = {
+    "label": Kind.LABEL,
+    "weight": Kind.NUMBER,
+    "count": Kind.NUMBER,
+    "cluster": Kind.ID,
+    "group": Kind.ID,
+    "fold": Kind.SLICE,
+    "repeat": Kind.SLICE,
+}
 
 
 @dataclass
@@ -35,30 +46,48 @@ class Model:
 
 
 class Request:
-    """With `by_name`, strings name the columns of a table; without, they are data."""
+    """With `by_name`, strings name the columns of a table; without, they are data.
 
-    def __init__(self, by_name: bool, arguments: Mapping[str, Any]) -> None:
+    Unless it is `labelled`, a request may lack labels and models.
+    """
+
+    def __init__(self, by_name: bool, arguments: Mapping[str, Any], labelled: bool = True) -> None:
         self._by_name = by_name
-        if arguments["label"] is None:
+        arguments = defaultdict(lambda: None, arguments)
+        if labelled and arguments["label"] is None:
             raise InputError("there are no labels", "pass `label`")
         if arguments["score"] is not None and arguments["class_scores"] is not None:
             raise InputError(
                 "there are both binary and class scores", "pass `score` or `class_scores`"
             )
         self.has_class_scores = arguments["class_scores"] is not None
-        self.label = self._source("label", Kind.LABEL, arguments["label"])
-        self.weight = self._source("weight", Kind.NUMBER, arguments["weight"])
-        self.count = self._source("count", Kind.NUMBER, arguments["count"])
-        self.cluster = self._source("cluster", Kind.ID, arguments["cluster"])
-        self.group = self._source("group", Kind.ID, arguments["group"])
+        self.roles: dict[str, Source] = {}
+        for role, kind in _KINDS.items():
+            self.add(role, kind, arguments[role])
+        self.label, self.weight = self.roles["label"], self.roles["weight"]
         self.slices = self._slices(arguments["slices"])
         self.models = self._models(arguments)
+        if labelled and not self.models:
+            raise InputError("there is no model", "pass `score`, `class_scores` or `prediction`")
         self._set_thresholds(arguments["threshold"])
 
+    def add(self, role: str, kind: Kind, given: Any) -> Source:
+        self.roles[role] = self._source(role, kind, given)
+        return self.roles[role]
+
     def sources(self) -> Iterator[Source]:
-        yield from (self.label, self.weight, self.count, self.cluster, self.group, *self.slices)
+        yield from (*self.roles.values(), *self.slices)
         for model in self.models:
             yield from (model.scores, model.predictions)
+
+    def require_names(self, other: str) -> None:
+        """An array belongs to one table, so with two every column must be a name."""
+        for source in self.sources():
+            if source.values:
+                raise InputError(
+                    f"with {other} data, the {source.role} column is given by name",
+                    "put the arrays in two dicts or tables",
+                )
 
     def _names(self, given: Any) -> list[str] | None:
         if isinstance(given, str) or (self._by_name and isinstance(given, int)):
@@ -111,7 +140,9 @@ class Request:
         return Source("slice", Kind.SLICE, values=parts)
 
     def _is_column(self, entry: Any) -> bool:
-        return self._by_name if isinstance(entry, str | bytes) else hasattr(entry, "__len__")
+        if isinstance(entry, str | bytes):
+            return self._by_name
+        return isinstance(entry, Converted) or hasattr(entry, "__len__")
 
     def _outputs(
         self, role: str, kind: Kind, given: Any, one_model: bool
@@ -149,8 +180,6 @@ class Request:
                 models.append(Model(name, predictions=source))
             else:
                 model.predictions = source
-        if not models:
-            raise InputError("there is no model", "pass `score`, `class_scores` or `prediction`")
         return models
 
     def _set_thresholds(self, given: Any) -> None:

@@ -32,6 +32,13 @@ def whole(option: str, value: Any, most: int = _LARGEST) -> int:
     return number
 
 
+def number(option: str, value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise InputError(f"{value!r} is not a number", f"check `{option}`") from None
+
+
 def listed(given: Any) -> list[str]:
     """Names from a list, or from one string with commas."""
     if given is None:
@@ -40,14 +47,14 @@ def listed(given: Any) -> list[str]:
     return [str(name).strip() for name in names]
 
 
-def _check_spelling(metric: str) -> None:
+def is_in_catalogue(metric: str) -> bool:
     stem = metric.partition("@")[0]
     is_f_score = stem[:1] == "f" and stem[1:2].isdigit()
-    if (
-        metric not in ("all", "default")
-        and not is_f_score
-        and not any(stem == name.partition("@")[0] for name in _METRICS)
-    ):
+    return is_f_score or any(stem == name.partition("@")[0] for name in _METRICS)
+
+
+def _check_spelling(metric: str) -> None:
+    if metric not in ("all", "default") and not is_in_catalogue(metric):
         raise InputError(f'there is no metric "{metric}"; {suggestion(metric, _METRICS)}')
 
 
@@ -79,6 +86,8 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         _check_spelling(metric)
     is_default = not settings["metrics"] and settings["resamples"] > 0
     settings["figures"] = is_default if arguments["figures"] is None else bool(arguments["figures"])
+    if arguments["train_rows"] is not None:
+        settings["train_rows"] = number("train_rows", arguments["train_rows"])
     options = _core.Options(
         metrics=settings["metrics"],
         averages=[choice(_core.Average, "average", name) for name in settings["average"]],
@@ -92,5 +101,6 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         missing=choice(_core.Missing, "missing", settings["missing"]),
         curves=_points("curves", arguments["curves"], _PLOT_POINTS),
         figures=settings["figures"],
+        train_rows=settings.get("train_rows"),
     )
     return settings, options

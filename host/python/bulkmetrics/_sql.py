@@ -1,15 +1,49 @@
 """Quoting for DuckDB, running its queries, and its errors in this package's terms."""
 
 import re
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
 
 import duckdb
+import pyarrow as pa
 
 from bulkmetrics._errors import InputError
 
 _Result = TypeVar("_Result")
+
+
+@contextmanager
+def connected(threads: int) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
+    """A connection, and a temporary folder that lasts as long."""
+    with tempfile.TemporaryDirectory(prefix="bulkmetrics-") as scratch:
+        config: dict[str, Any] = {"temp_directory": scratch, "autoinstall_known_extensions": False}
+        if threads:
+            config["threads"] = threads
+        with duckdb.connect(config=config) as connection:
+            connection.execute(
+                "SET enable_progress_bar = false; SET TimeZone = 'UTC'; "
+                "SET arrow_large_buffer_size = true"
+            )
+            yield connection, Path(scratch)
+
+
+@contextmanager
+def in_our_terms(subject: Callable[[], str]) -> Iterator[None]:
+    """Translates the errors of reading. `subject` gives the name of what was being read."""
+    try:
+        yield
+    except duckdb.OutOfMemoryException as error:
+        raise MemoryError(str(error)) from None
+    except (duckdb.Error, pa.ArrowInvalid, OSError) as error:
+        raise input_error(error, subject()) from None
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # How DuckDB passes on Ctrl-C.
+            raise KeyboardInterrupt from None
+        raise
 
 
 def interruptibly(connection: duckdb.DuckDBPyConnection, query: Callable[[], _Result]) -> _Result:

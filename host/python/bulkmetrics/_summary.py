@@ -2,94 +2,67 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-Document = Mapping[str, Any]
-Record = Mapping[str, Any]
+from bulkmetrics import _analysis_tables
+from bulkmetrics._cells import (
+    Document,
+    Record,
+    Room,
+    Table,
+    amount,
+    by_metric,
+    leading,
+    level,
+    limits,
+    model_name,
+    more,
+    notes_of,
+    number,
+    overall,
+    p_value,
+    quantity_name,
+    slice_name,
+    with_limits,
+)
 
 _METHODS = {"percentile": "percentile", "bca": "BCa", "wilson": "Wilson", "delong": "DeLong"}
 
 
-@dataclass
-class Table:
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    text_columns: tuple[int, ...] = (0,)  # The others hold numbers.
-    notes: list[str] = field(default_factory=list)
-    lists_parts: bool = False  # It has a row for each class or slice, and so can be long.
+_TITLES = {
+    "evaluation": "Evaluation report",
+    "threshold": "Threshold report",
+    "drift": "Drift report",
+    "learning_curve": "Learning curve",
+    "validation_curve": "Validation curve",
+    "bias_variance": "Bias and variance",
+    "leaks": "Leak check",
+}
 
 
-@dataclass(frozen=True)
-class Room:
-    """How many of each thing are shown."""
-
-    classes: int
-    slices: int
-    differences: int  # Between models, within slices.
-    matrices: int
-
-
-def number(value: float | None) -> str:
-    if value is None:
-        return "undefined"
-    if value == 0 or 0.001 <= abs(value) < 100:
-        return f"{value:.4f}"
-    return f"{value:,.1f}" if 100 <= abs(value) < 1e12 else f"{value:.3e}"
-
-
-def amount(value: float) -> str:
-    return f"{value:,.0f}" if float(value).is_integer() and abs(value) < 1e15 else f"{value:,.6g}"
-
-
-def limits(record: Record) -> str:
-    return "" if record["low"] is None else f"[{number(record['low'])}, {number(record['high'])}]"
-
-
-def slice_name(record: Record) -> str:
-    parts = [
-        f"{column}={'(missing)' if value is None else value}"
-        for column, value in record["slice"].items()
-    ]
-    return ", ".join(parts) or "all rows"
-
-
-def quantity_name(record: Record) -> str:
-    detail = record["average"] or record["class"]
-    return str(record["metric"]) + ("" if detail is None else f" ({detail})")
-
-
-def level(document: Document) -> str:
-    return f"{100 * document['settings']['confidence']:g}% interval"
-
-
-def leading(records: list[Record]) -> list[Record]:
-    """Of the records for each slice, model and metric, the first that is not for one class."""
-    first: dict[Any, Record] = {}
-    for record in records:
-        if record["class"] is None:
-            first.setdefault(
-                (tuple(record["slice"].items()), record["model"], record["metric"]), record
-            )
-    return list(first.values())
-
-
-def overall(records: list[Record]) -> list[Record]:
-    return [record for record in records if not record["slice"]]
+def title(document: Document) -> str:
+    return _TITLES[document["analysis"]]
 
 
 def headline(document: Document) -> str:
-    first, settings = document["results"][0], document["settings"]
-    parts = [document["task"], f"{first['rows']:,} rows"]
-    if document["weighted"]:
+    analysis, settings = document["analysis"], document["settings"]
+    if analysis == "leaks":
+        rows = [f"{record['rows']:,} rows" for record in document["results"] if "feature" in record]
+        return ", ".join(["leak check", *rows[:1]])
+    first = document["results"][0]
+    parts = [document["task"]] if "label" in settings["columns"] else ["no labels"]
+    is_curve = analysis.endswith("_curve")
+    if not is_curve:
+        parts.append(f"{first['rows']:,} {'current ' if analysis == 'drift' else ''}rows")
+    if document["weighted"] and not is_curve:
         parts.append(f"total weight {amount(first['weight'])}")
-    if document["task"] == "binary":
+    if document["task"] == "binary" and document["classes"]:
         parts.append(f'positive class "{document["classes"][1]}"')
     elif document["classes"]:
         parts.append(f"{len(document['classes']):,} classes")
-    if settings["resamples"]:
+    if any(record["valid_resamples"] is not None for record in document["results"]):
         units = " of clusters" if "cluster" in settings["columns"] else ""
         parts.append(f"{settings['resamples']:,} {settings['scheme']} resamples{units}")
     return ", ".join(parts)
@@ -102,41 +75,66 @@ def backend_line(document: Document) -> str:
 
 def tables(document: Document, room: Room) -> Iterator[Table]:
     """Those that have rows, less the columns that are empty throughout."""
-    makers = (_metrics, _classes, _matrices, _comparisons, _weakest)
-    for maker, table in ((each, table) for each in makers for table in each(document, room)):
+    makers = {
+        "evaluation": (
+            _metrics,
+            _analysis_tables.folds,
+            _classes,
+            _matrices,
+            _comparisons,
+            _weakest,
+        ),
+        "threshold": (_analysis_tables.threshold, _comparisons),
+        "drift": (_analysis_tables.drift,),
+        "learning_curve": (_analysis_tables.curve,),
+        "validation_curve": (_analysis_tables.curve,),
+        "bias_variance": (_analysis_tables.bias_variance,),
+        "leaks": (_analysis_tables.leaks,),
+    }[document["analysis"]]
+    for table in (table for maker in makers for table in maker(document, room)):
         used = [
             place for place in range(len(table.header)) if any(row[place] for row in table.rows)
         ]
         if used:
-            yield Table(
-                table.title,
-                [table.header[place] for place in used],
-                [[row[place] for place in used] for row in table.rows],
-                tuple(new for new, old in enumerate(used) if old in table.text_columns),
-                table.notes,
-                maker in (_classes, _weakest),
+            yield replace(
+                table,
+                header=[table.header[place] for place in used],
+                rows=[[row[place] for place in used] for row in table.rows],
+                text_columns=tuple(
+                    new for new, old in enumerate(used) if old in table.text_columns
+                ),
             )
 
 
-def _model(document: Document, record: Record) -> str:
-    return str(record["model"]) if len(document["models"]) > 1 else ""
-
-
-def _more(shown: int, total: int, what: str) -> list[str]:
-    return [f"{shown} of {total:,} {what}; the JSON report has all"] if total > shown else []
+def findings(document: Document, room: Room) -> list[str]:
+    """In words, with the rule last. A validation curve's table already has its readings."""
+    lines, rules = [], []
+    for finding in document["findings"]:
+        if document["analysis"] == "validation_curve" and "fit" in finding["code"]:
+            continue
+        places = [model_name(document, finding)]
+        if document["analysis"] == "drift" and finding["slice"]:
+            places.append(slice_name(finding))
+        place = ", ".join(filter(None, places))
+        if finding["code"] == "rule":
+            rules.append(f"rule: {finding['message']}")
+        else:
+            lines.append(
+                (finding["code"], f"{place}: {finding['message']}" if place else finding["message"])
+            )
+    shown = []
+    for code in dict(lines):
+        alike = [text for own, text in lines if own == code]
+        shown += alike[: room.slices] + more(room.slices, len(alike), "such findings")
+    return shown + rules
 
 
 def _metrics(document: Document, room: Room) -> Iterator[Table]:
-    records = leading(overall(document["results"]))
-    order = {
-        metric: place
-        for place, metric in enumerate(dict.fromkeys(record["metric"] for record in records))
-    }
-    records.sort(key=lambda record: order[record["metric"]])
+    records = by_metric(leading(overall(document["results"])))
     rows = [
         [
             quantity_name(record),
-            _model(document, record),
+            model_name(document, record),
             number(record["value"]),
             limits(record),
             _METHODS.get(record["interval"], ""),
@@ -144,19 +142,12 @@ def _metrics(document: Document, room: Room) -> Iterator[Table]:
         ]
         for record in records
     ]
-    noted = defaultdict(list)
-    for record in records:
-        if record["note"]:
-            noted[record["note"]].append(
-                " of ".join(filter(None, [record["metric"], _model(document, record)]))
-            )
-    notes = [f"{', '.join(names)}: {note}" for note, names in noted.items()]
     yield Table(
-        "",
+        "Pooled over all folds" if document["folds"] else "",
         ["metric", "model", "value", level(document), "method", "unweighted"],
         rows,
         (0, 1, 4),
-        notes,
+        notes_of(document, records),
     )
 
 
@@ -164,7 +155,7 @@ def _classes(document: Document, room: Room) -> Iterator[Table]:
     by_class: dict[tuple[str, str], dict[str, Record]] = defaultdict(dict)
     for record in overall(document["results"]):
         if record["class"] is not None:
-            by_class[record["class"], _model(document, record)][record["metric"]] = record
+            by_class[record["class"], model_name(document, record)][record["metric"]] = record
     metrics = list(next(iter(by_class.values()), []))[:3]
     keys = list(by_class)
     if len(keys) > room.classes:
@@ -177,19 +168,14 @@ def _classes(document: Document, room: Room) -> Iterator[Table]:
     rows = [
         [
             *key,
-            *(
-                f"{number(cell['value'])} {limits(cell)}".strip() if cell else ""
-                for cell in map(by_class[key].get, metrics)
-            ),
+            *(with_limits(cell) if cell else "" for cell in map(by_class[key].get, metrics)),
         ]
         for key in keys
     ]
     notes = (
-        _more(len(keys), len(by_class), f"shown, those with the lowest {metrics[0]}")
-        if keys
-        else []
+        more(len(keys), len(by_class), f"shown, those with the lowest {metrics[0]}") if keys else []
     )
-    yield Table("By class", ["class", "model", *metrics], rows, (0, 1), notes)
+    yield Table("By class", ["class", "model", *metrics], rows, (0, 1), notes, True)
 
 
 def _matrices(document: Document, room: Room) -> Iterator[Table]:
@@ -204,10 +190,6 @@ def _matrices(document: Document, room: Room) -> Iterator[Table]:
             [name, *map(amount, row)] for name, row in zip(classes, record["matrix"], strict=True)
         ]
         yield Table(title, ["true \\ predicted", *classes], rows)
-
-
-def _p_value(value: float | None) -> str:
-    return "" if value is None else "<1e-15" if value < 1e-15 else f"{value:.2g}"
 
 
 def _comparisons(document: Document, room: Room) -> Iterator[Table]:
@@ -231,8 +213,8 @@ def _comparisons(document: Document, room: Room) -> Iterator[Table]:
             slice_name(record) if clear else "",
             number(record["value"]),
             limits(record),
-            _p_value(record["p_value"]),
-            _p_value(record["p_adjusted"]) if sliced or len(document["models"]) > 2 else "",
+            p_value(record["p_value"]),
+            p_value(record["p_adjusted"]) if sliced or len(document["models"]) > 2 else "",
         ]
         for record in overall(records) + clear[: room.differences]
     ]
@@ -244,7 +226,8 @@ def _comparisons(document: Document, room: Room) -> Iterator[Table]:
         header,
         rows,
         (0, 1, 2),
-        _more(room.differences, len(clear), "slices with a clear difference"),
+        list(dict.fromkeys(record["note"] for record in overall(records) if record["note"]))
+        + more(room.differences, len(clear), "slices with a clear difference"),
     )
 
 
@@ -278,4 +261,5 @@ def _weakest(document: Document, room: Room) -> Iterator[Table]:
             "z",
         ],
         rows,
+        lists_parts=True,
     )

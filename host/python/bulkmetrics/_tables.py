@@ -23,6 +23,7 @@ class Reading:
     decimal: str | None
     threads: int
     declared_labels: list[str]  # These are labels even if they look like a missing value.
+    input: int = 0  # Which of a call's tables this is.
 
     def __post_init__(self) -> None:
         for option in ("where", "id", "encoding"):
@@ -63,6 +64,17 @@ def find_column(name: str, names: Iterable[Any], table: str) -> Any | None:
 def no_such_column(name: str, names: Iterable[Any], table: str) -> InputError:
     return InputError(
         f'there is no column "{name}" in {table}; {suggestion(name, map(str, names))}'
+    )
+
+
+def is_table(data: Any) -> bool:
+    """Whether it is a table or paths, and not one column."""
+    is_relation = hasattr(data, "to_arrow_table") or hasattr(data, "collect_schema")
+    return (
+        is_relation
+        or paths_of(data) is not None
+        or column_names(data) is not None
+        or hasattr(data, "schema")
     )
 
 

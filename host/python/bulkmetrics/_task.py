@@ -31,8 +31,10 @@ def infer_task(
     if named & _REGRESSION_METRICS:
         return "regression"
 
-    labels = request.label.values
-    columns = labels + [part for model in request.models for part in model.predictions.values]
+    columns = request.label.values + [
+        part for model in request.models for part in model.predictions.values
+    ]
+    labels = request.label.values or columns
     if not named:
         _refuse_spoilt_numbers(columns)
     if named or any(part.categories is not None for part in columns):
@@ -49,6 +51,12 @@ def infer_task(
     raise InputError(
         "whole numbers can be classes or quantities", "say `task=multiclass` or `task=regression`"
     )
+
+
+def task_of_labels(request: Request) -> str:
+    """For labels without a model, where two classes need no positive one."""
+    task = infer_task(request, False, False, [])
+    return "multiclass" if task == "binary" else task
 
 
 def _refuse_spoilt_numbers(columns: list[Values]) -> None:

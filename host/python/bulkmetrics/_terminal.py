@@ -3,9 +3,9 @@
 from rich.cells import cell_len, set_cell_size
 
 from bulkmetrics import _summary
-from bulkmetrics._summary import Document, Room, Table
+from bulkmetrics._cells import Document, Room, Table
 
-_ROOM = Room(classes=8, slices=5, differences=2, matrices=1)
+_ROOM = Room(classes=8, slices=5, differences=2, matrices=1, parts=12)
 _WIDEST_CELL = 40
 
 
@@ -21,6 +21,8 @@ def printable(text: str) -> str:
 def summary(document: Document) -> str:
     blocks = [printable(_summary.headline(document))]
     blocks += map(_render, _summary.tables(document, _ROOM))
+    if findings := _summary.findings(document, _ROOM):
+        blocks.append("\n".join(map(printable, findings)))
     return "\n\n".join([*blocks, printable(_summary.backend_line(document))])
 
 

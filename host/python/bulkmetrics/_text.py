@@ -109,6 +109,10 @@ class TextProfile:
             numeric and kind is Kind.LABEL and not self._declares_missing(declared_labels)
         ):
             return self._number()
+        if kind is Kind.FEATURE and numeric:
+            return self._number()
+        if kind is Kind.FEATURE and rows["words"] and not rows["names"]:
+            return f"CAST({column.present} AS BOOLEAN)"
         if kind is None and numeric:
             return self._number() if rows["fractions"] else f"CAST({column.present} AS BIGINT)"
         if kind is None and not rows["timeless"]:

@@ -1,0 +1,137 @@
+"""What every entry point does with the arguments that they share: from columns to the engine."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bulkmetrics import _core
+from bulkmetrics._arrays import Kind, label_text
+from bulkmetrics._engine import engine_for
+from bulkmetrics._errors import InputError
+from bulkmetrics._report import Report
+from bulkmetrics._request import Request, Source
+from bulkmetrics._settings import choice, read_settings, whole
+from bulkmetrics._tables import Reading, loaded
+from bulkmetrics._task import infer_task
+
+# The tasks in which an argument has a meaning.
+_TASKS_OF = {
+    "positive": ("binary",),
+    "group": ("binary",),
+    "classes": ("multiclass", "multilabel"),
+    "logits": ("binary", "multiclass", "multilabel"),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Loaded columns, and what a report records about them."""
+
+    native: _core.Table
+    task: str
+    origin: dict[str, Any]
+
+
+class Call:
+    """`arguments` are all those of `evaluate`."""
+
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        self.arguments = arguments
+        self.settings, self._options = read_settings(arguments)
+        self._threads = whole("threads", arguments["threads"] or 0, 1024)
+        self._classes = _class_names(arguments["classes"])
+        positive = arguments["positive"]
+        self._positive = None if positive is None else label_text(positive)
+        if arguments["task"] is not None:
+            choice(_core.Task, "task", arguments["task"])
+        self.reading = Reading(
+            arguments["where"],
+            arguments["slice_expr"] or {},
+            arguments["labels_from"],
+            arguments["id"],
+            arguments["encoding"],
+            arguments["decimal"],
+            self._threads,
+            [*self._classes, *filter(None, [self._positive])],
+        )
+        self._device = str(arguments["device"])
+        with engine_for(self._device, self._threads):
+            pass  # A device that is not there is refused before any file is read.
+
+    @contextmanager
+    def table(
+        self,
+        data: Any,
+        request: Request,
+        task: str | Callable[[Request], str] | None = None,
+        *,
+        runs: bool = False,
+        **reading: Any,
+    ) -> Iterator[Table]:
+        """Loads the columns. Errors that are raised meanwhile get their place in the files."""
+        task = self.arguments["task"] or task
+        if task == "regression":
+            for source in [request.label, *(model.predictions for model in request.models)]:
+                source.kind = Kind.NUMBER
+        with loaded(data, request, replace(self.reading, **reading)) as origin:
+            chosen = task(request) if callable(task) else task or self.infer_task(request)
+            self._check_task(chosen, request)
+            native = _core.Table(
+                task=_core.Task[chosen],
+                roles={source.role: _blocks(source) for source in request.roles.values() if source},
+                models=[
+                    (model.name, _blocks(model.scores), _blocks(model.predictions), model.threshold)
+                    for model in request.models
+                ],
+                slices=[_blocks(source) for source in request.slices],
+                classes=self._classes,
+                positive=self._positive,
+                logits=self.settings["logits"],
+                runs=runs,
+            )
+            yield Table(native, chosen, {**origin, "columns": _column_names(request)})
+
+    def infer_task(self, request: Request) -> str:
+        return infer_task(
+            request, self._positive is not None, bool(self._classes), self.settings["metrics"]
+        )
+
+    def run(self, method: Callable[..., _core.Report], *given: Any, **settings: Any) -> Report:
+        """Calls a method of the engine. `settings` are recorded beside the shared ones."""
+        with engine_for(self._device, self._threads) as engine:
+            native = method(engine, *given, self._options, self.arguments["progress"])
+        return Report(native, self.settings | settings)
+
+    def _check_task(self, task: str, request: Request) -> None:
+        for option, tasks in _TASKS_OF.items():
+            value = self.arguments[option]
+            if value is not None and value is not False and task not in tasks:
+                raise InputError(
+                    f"{option} has no meaning in a {task} task", f"leave out `{option}`"
+                )
+        if task == "binary" and any(model.scores.width > 1 for model in request.models):
+            raise InputError(
+                "a binary model has one score column",
+                "name several models in a dict, or pass the scores of classes as `class_scores`",
+            )
+
+
+def _class_names(classes: Any) -> list[str]:
+    if classes is None:
+        return []
+    if isinstance(classes, str):
+        return classes.split(",")
+    return [label_text(name) for name in classes]
+
+
+def _blocks(source: Source) -> list[_core.Block]:
+    return [part.block() for part in source.values]
+
+
+def _column_names(request: Request) -> dict[str, list[list[str]]]:
+    """For each role, the names in each of its uses."""
+    names: dict[str, list[list[str]]] = {}
+    for source in filter(None, request.sources()):
+        names.setdefault(source.role, []).append([part.name for part in source.values])
+    return names
