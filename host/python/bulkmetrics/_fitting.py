@@ -5,10 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
-from sklearn.model_selection import check_cv
-from sklearn.utils import _safe_indexing, get_tags, indexable
-from sklearn.utils.parallel import Parallel, delayed
+
+try:
+    from sklearn.base import clone, is_classifier
+    from sklearn.model_selection import check_cv
+    from sklearn.utils import _safe_indexing, get_tags, indexable
+    from sklearn.utils.parallel import Parallel, delayed
+except ImportError as error:
+    raise ImportError("fitting estimators needs the extra bulkmetrics[sklearn]") from error
 
 from bulkmetrics._arrays import Converted, Values, label_text
 from bulkmetrics._errors import InputError

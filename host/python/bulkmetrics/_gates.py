@@ -104,7 +104,7 @@ class Gate:
             for name in names
         }
         columns = {name for name in self.scope if name in sliced or name not in _SELECTORS}
-        records = [
+        records: list[Record] = [
             {"slice": {}, **record}
             for record in document[self.section]
             if record["metric"] == self.metric
