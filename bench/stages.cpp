@@ -189,13 +189,13 @@ class Stages {
     const auto ranking = ranked(wanted);
     ClassSums<double> last;
     double twice_area = 0;
-    for (const auto& [threshold, at] : backend_->curves(*ranking, kPoints).points) {
+    for (const auto& [threshold, at] : backend_->curves(*ranking, {kPoints}).points) {
       if (std::isnan(threshold)) continue;
       twice_area += (at.negatives - last.negatives) * (at.positives + last.positives);
       last = at;
     }
     check(twice_area / (2 * last.positives * last.negatives), "roc_auc", 1.0 / kPoints);
-    return [this, ranking] { backend_->curves(*ranking, kPoints); };
+    return [this, ranking] { backend_->curves(*ranking, {kPoints}); };
   }
 
   Step resample(bool collapse) {

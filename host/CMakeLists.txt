@@ -10,6 +10,7 @@ target_sources(bulkmetrics PRIVATE
   src/analyses/trials.cpp
   src/categories.cpp
   src/census.cpp
+  src/clusters.cpp
   src/column.cpp
   src/data.cpp
   src/delong.cpp
@@ -29,12 +30,27 @@ target_sources(bulkmetrics PRIVATE
   src/intake.cpp
   src/labels.cpp
   src/metrics.cpp
+  src/outline.cpp
+  src/parts/batch.cpp
+  src/parts/batches.cpp
+  src/parts/block_steps.cpp
+  src/parts/fit.cpp
+  src/parts/footprint.cpp
+  src/parts/in_parts.cpp
+  src/parts/job.cpp
+  src/parts/local_site.cpp
+  src/parts/part_steps.cpp
+  src/parts/ranked_in_parts.cpp
+  src/parts/spool.cpp
+  src/parts/steps.cpp
   src/plan.cpp
   src/prepare.cpp
   src/problem.cpp
   src/report.cpp
+  src/runner.cpp
   src/slicing.cpp
   src/statistics.cpp
+  src/tallier.cpp
   src/text.cpp
   src/warnings.cpp
   src/weakest.cpp

@@ -23,8 +23,12 @@ class Backend {
   /// Brackets one evaluation. Every array must be gone before `leave`.
   virtual void enter() = 0;
   virtual void leave() noexcept = 0;
-  /// Gives back the scratch memory kept from earlier evaluations.
+  /// Waits for all earlier work, and gives back the scratch memory that is not in use.
   virtual void release_scratch() = 0;
+  /// The memory that could still be acquired.
+  virtual i64 free_bytes() = 0;
+  /// Until `leave`, keeps the tallies and the idle scratch memory in proportion to `bytes`.
+  virtual void limit(i64 bytes) = 0;
   /// How many segments x resamples the host should ask for at once.
   virtual i64 batch_cells() const = 0;
 
@@ -36,7 +40,8 @@ class Backend {
   virtual ClassWeightRange class_weights(const View& weights, const u8* labels) = 0;
 
   // Converting (stages/convert.hpp).
-  /// Copies `rows` (null: all) of `source` to `target`, which has the same type or is float64.
+  /// Copies `rows` (null: all) of `source` to `target`, whose type is float64, or the
+  /// same, or one of integers that holds them all.
   virtual void copy(const View& source, const i64* rows, const View& target) = 0;
   /// 1 where low <= element <= high, row by row.
   virtual Array<u8> within(const View& view, double low, double high) = 0;
@@ -79,9 +84,17 @@ class Backend {
   /// takes fewer than `kPlacedRows` rows.
   virtual Ranking place(const RankRequest& request) = 0;
   virtual RocSweep sweep(const Ranking& ranking, const SweepRequest& request) = 0;
-  virtual Curves curves(const Ranking& ranking, i64 most_points) = 0;
+  /// The first pass of a sweep, at [segment][lane], for merging with other parts of a ranking.
+  virtual std::vector<RocTally<double>> tally(const Ranking& ranking,
+                                              const SweepRequest& request) = 0;
+  virtual Curves curves(const Ranking& ranking, const CurveRequest& request) = 0;
   /// DeLong's placement of each row: the share of the other class that it is ranked right against.
   virtual Array<double> placements(const Ranking& ranking) = 0;
+
+  // Cutting a ranking into parts (stages/split.hpp).
+  virtual std::vector<Item> sample(const Items& items, i64 size) = 0;
+  /// Of a ranking that keeps its scores.
+  virtual SortedItems sorted_items(const Ranking& ranking) = 0;
 
   // Thresholds (stages/choose.hpp).
   /// [segment][lane], from a ranking that keeps its scores and is not collapsed.

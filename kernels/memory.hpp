@@ -9,6 +9,8 @@
 
 namespace bulkmetrics::kernels {
 
+constexpr i64 kNoLimit = std::numeric_limits<i64>::max();
+
 class Memory {
  public:
   Memory() = default;

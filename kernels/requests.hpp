@@ -118,6 +118,8 @@ struct RankRequest {
   bool keyed = false;
   bool keep_scores = false;  // For curves.
   bool keep_items = false;   // For placements.
+  /// In a part of a longer ranking: the first tie group has positives in an earlier part.
+  bool starts_among_positives = false;
 };
 
 /// Entries by falling score within each segment, positives first among equal scores.
@@ -128,15 +130,19 @@ struct Entries {
   Array<i64> size;
   Array<double> weight;
   Array<i64> rank;
+  i64 units_before = 0;
 
-  Units units() const { return {key.data(), size.data(), weight.data(), rank.data()}; }
+  Units units() const {
+    return {key.data(), size.data(), weight.data(), rank.data(), units_before};
+  }
 };
 
 struct Ranking {
   RankRequest request;
   Entries sorted;
   Entries collapsed;  // If requested.
-  // What the scores can be read back from, if requested: one of the three.
+  // What the scores can be read back from, if requested: one of the three, or else the request's
+  // scores are in order themselves.
   Array<u32> narrow_keys;
   Array<u64> wide_keys;
   Array<i64> items;
@@ -156,13 +162,42 @@ struct RocSweep {
   const double* bands() const { return values.data() + fields * cells; }
 };
 
+/// The weight above some place in a segment, that of its unfinished tie group, and that in all.
+struct Position {
+  ClassSums<double> above;
+  ClassSums<double> open;
+  ClassSums<double> total;
+};
+
 struct SweepRequest {
   Range segments;
   Resampling resampling;
   std::vector<StepMetric> metrics;
   i64 band_points = 0;         // Of each of the two curves.
   double negative_weight = 1;  // For the precision band; see `StepMetric`.
+  /// For a part of a longer ranking: where it starts in each [segment][lane].
+  std::vector<Position> starts{};
 };
+
+struct CurveRequest {
+  i64 most_points = 0;
+  // For a part of a longer ranking: where it starts in each segment, and all of that segment's tie
+  // groups, counted from its first one in the part.
+  std::vector<Position> starts{};
+  std::vector<Range> groups{};
+};
+
+/// A ranking's scores and labels, in its order.
+struct SortedItems {
+  Array<u8> scores;  // Of the type `sorted_type` gives.
+  Array<u8> positive;
+};
+
+/// One of four types, which holds every score of the given one exactly.
+constexpr DataType sorted_type(DataType type) {
+  if (is_floating(type)) return type == DataType::Float64 ? type : DataType::Float32;
+  return type == DataType::UInt64 ? type : DataType::Int64;
+}
 
 struct CurvePoint {
   double threshold;  // NaN in a slot that thinning left empty.

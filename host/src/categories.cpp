@@ -9,6 +9,11 @@
 namespace bulkmetrics::host {
 namespace {
 
+/// Infinity for text that is no number.
+double sort_value(const std::string& text) { return std::fmin(parse_number(text), kInfinity); }
+
+}  // namespace
+
 std::optional<std::string> name_of(u64 ordinal, const Staged& column) {
   const DataType type = column.view.type;
   const double number = kernels::number_of(ordinal, type);
@@ -42,11 +47,6 @@ Codes number_in_order(Backend& backend, const View& view, const Survey& survey,
   std::iota(codes.begin(), codes.end(), 0);
   return {backend.encode(view, survey, ordinals, codes), std::ssize(codes)};
 }
-
-/// Infinity for text that is no number.
-double sort_value(const std::string& text) { return std::fmin(parse_number(text), kInfinity); }
-
-}  // namespace
 
 Distinct distinct_values(Backend& backend, const Staged& column, i64 limit, const char* advice) {
   Distinct values{distinct_ordinals(backend, column, limit, advice), {}};

@@ -15,7 +15,11 @@ struct Distinct {
   std::vector<std::optional<std::string>> names;  // Nothing stands for a missing value.
 };
 
-/// Throws if there are more than `limit`; `advice` then says what to do.
+std::optional<std::string> name_of(u64 ordinal, const Staged& column);
+
+/// Both throw if there are more than `limit`; `advice` then says what to do.
+std::vector<u64> distinct_ordinals(Backend& backend, const Staged& column, i64 limit,
+                                   const char* advice);
 Distinct distinct_values(Backend& backend, const Staged& column, i64 limit, const char* advice);
 
 /// Numbers by value and before text, text by bytes, and the missing value last.
@@ -26,6 +30,9 @@ struct Codes {
   Array<i32> of_row;
   i64 size = 0;
 };
+
+Codes number_in_order(Backend& backend, const View& view, const Survey& survey,
+                      const std::vector<u64>& ordinals);
 
 /// Codes in the order of the values, for a column whose names are not needed.
 Codes number_ids(Backend& backend, const Staged& column);

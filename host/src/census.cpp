@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tallier.hpp"
+
 namespace bulkmetrics::host {
 namespace {
 
@@ -15,6 +17,10 @@ Census::Census(Design& design)
       totals_(design.slicing.size),
       classes_(design.slicing.size * width_) {
   const Data& data = design.data;
+  if (data.elsewhere != nullptr) {
+    *this = data.elsewhere->census(design);
+    return;
+  }
   Backend& backend = data.backend();
   if (multilabel_) {
     const std::vector<Sums> sums =
@@ -38,7 +44,17 @@ Census::Census(Design& design)
   for (std::size_t cell = 0; !multilabel_ && cell < classes_.size(); ++cell) {
     totals_[cell / width_] = totals_[cell / width_] + classes_[cell];
   }
-  if (data.clusters && design.is_resampled()) count_clusters(design);
+  if (data.clusters && design.is_resampled())
+    set_clusters(clusters_by_cell(cluster_shares(design), cluster_cells()));
+}
+
+void Census::add(const Census& other) {
+  if (totals_.empty()) {
+    *this = other;
+    return;
+  }
+  add_each(other.totals_, totals_);
+  add_each(other.classes_, classes_);
 }
 
 void Census::weigh(Design& design) {
@@ -71,26 +87,32 @@ void Census::weigh(Design& design) {
   }
 }
 
-void Census::count_clusters(Design& design) {
+std::vector<ClusterShare> cluster_shares(Design& design) {
   const Data& data = design.data;
-  Backend& backend = data.backend();
-  // A part is the rows of one cluster in one slice and class.
   const bool by_class = data.task == Task::Binary || data.task == Task::Multiclass;
-  Cells cells = by_class ? design.cells(data.labels, width_) : design.cells();
-  std::vector<Amount> of_cell(cells.size());
+  Cells cells = by_class ? design.cells(data.labels, std::ssize(data.classes)) : design.cells();
   cells.inner = view_of(data.clusters->of_row.data(), data.rows);
   cells.inner_cells = data.clusters->size;
-  const Cross parts = occupied(backend, cells, kMostCodes).value();
-  const Cells by_part{
-      .rows = data.rows, .slice = parts.codes.of_row.data(), .slices = parts.codes.size};
+  const Cross pairs = occupied(data.backend(), cells, kMostCodes).value();
+  const std::vector<double> weights = design.weigh(
+      {.rows = data.rows, .slice = pairs.codes.of_row.data(), .slices = pairs.codes.size});
+  std::vector<ClusterShare> shares(weights.size());
+  for (std::size_t pair = 0; pair < shares.size(); ++pair)
+    shares[pair] = {pairs.first[pair], data.clusters->keys[pairs.second[pair]], weights[pair]};
+  return shares;
+}
 
-  const std::vector<double> weights = design.weigh(by_part);
-  for (std::size_t part = 0; part < weights.size(); ++part) {
-    of_cell[parts.first[part]] = of_cell[parts.first[part]] + alike(1, weights[part]);
-  }
-  clusters_.assign(design.slicing.size, kInfinity);
+std::vector<Amount> clusters_by_cell(const std::vector<ClusterShare>& shares, i64 cells) {
+  std::vector<Amount> of_cell(cells);
+  for (const ClusterShare& share : shares)
+    of_cell[share.cell] = of_cell[share.cell] + alike(1, share.weight);
+  return of_cell;
+}
+
+void Census::set_clusters(const std::vector<Amount>& of_cell) {
+  clusters_.assign(totals_.size(), kInfinity);
   for (std::size_t cell = 0; cell < of_cell.size(); ++cell) {
-    double& fewest = clusters_[cell / cells.outer_cells];
+    double& fewest = clusters_[cell / (of_cell.size() / totals_.size())];
     if (of_cell[cell].weight > 0) fewest = std::min(fewest, of_cell[cell].effective());
   }
 }

@@ -21,9 +21,31 @@ struct Amount {
   }
 };
 
+/// The rows of one cluster in one cell: a slice or, if rows have one class, a class of a slice.
+struct ClusterShare {
+  i64 cell;
+  i64 cluster;
+  double weight;
+};
+
+/// One for each pair that occurs.
+std::vector<ClusterShare> cluster_shares(Design& design);
+/// Each cell's clusters, as if each were one row.
+std::vector<Amount> clusters_by_cell(const std::vector<ClusterShare>& shares, i64 cells);
+
 class Census {
  public:
+  Census() = default;
   explicit Census(Design& design);
+  /// Of a regression.
+  explicit Census(const std::vector<Amount>& slices) : totals_(slices), classes_(slices) {}
+
+  BM_FIELDS(multilabel_, width_, totals_, classes_, clusters_)
+
+  /// Adds the rows of another block. Clusters do not add up, and are set afterwards.
+  void add(const Census& other);
+  i64 cluster_cells() const { return std::ssize(multilabel_ ? totals_ : classes_); }
+  void set_clusters(const std::vector<Amount>& of_cell);
 
   const Amount& total(i64 slice) const { return totals_[slice]; }
   /// Binary tasks have negatives and positives; a multilabel class is the rows that have it.
@@ -42,10 +64,9 @@ class Census {
 
  private:
   void weigh(Design& design);
-  void count_clusters(Design& design);
 
-  bool multilabel_;
-  i64 width_;
+  bool multilabel_ = false;
+  i64 width_ = 1;
   std::vector<Amount> totals_;
   std::vector<Amount> classes_;
   std::vector<double> clusters_;

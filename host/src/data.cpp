@@ -26,7 +26,7 @@ bool Data::has_probabilities(const ModelData& model) const {
 }
 
 bool Data::has_predictions(const ModelData& model) const {
-  return model.predictions.data != nullptr || model.threshold || task == Task::Multiclass;
+  return model.predicts || model.threshold || task == Task::Multiclass;
 }
 
 const View& Data::predictions(ModelData& model) const {

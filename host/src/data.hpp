@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bulkmetrics/report.hpp"
-#include "categories.hpp"
+#include "clusters.hpp"
 #include "problem.hpp"
 #include "workspace.hpp"
 
@@ -15,6 +15,8 @@ namespace bulkmetrics::host {
 
 /// Scores this far outside [0, 1] still count as probabilities, and are clipped.
 constexpr double kProbabilitySlack = 1e-3;
+
+class Tallier;
 
 struct Scores {
   View view;
@@ -29,6 +31,8 @@ struct ModelData {
   View predictions;
   std::optional<double> threshold;          // If predictions come from it.
   std::optional<Scores> log_probabilities;  // Of multiclass logits, once they are needed.
+  bool predicts = false;                    // Whether predictions were given.
+  Survey predicted{};                       // Their range, in regression.
 };
 
 /// One way to divide the rows.
@@ -37,8 +41,9 @@ struct Slicing {
   std::vector<SliceKey> keys;
   i64 size = 1;
   bool is_folds = false;
+  i32 number = 0;  // Among those of an evaluation.
 
-  bool is_whole() const { return of_row.data() == nullptr; }
+  bool is_whole() const { return of_row.data() == nullptr && number == 0; }
 };
 
 struct Feature {
@@ -66,14 +71,18 @@ struct Data {
   std::vector<ModelData> models{};
   std::optional<Weights> weights{};
   const i64* count = nullptr;
-  i64 total_rows = 0;  // Each taken `count` times.
-  std::optional<Codes> clusters{};
+  bool has_counts = false;
+  i64 total_rows = 0;   // Each taken `count` times.
+  i64 rows_before = 0;  // The same, in earlier blocks.
+  std::optional<Clusters> clusters{};
   std::optional<Codes> groups{};
   std::vector<Slicing> slicings{};  // The whole data comes first, and folds last.
   std::vector<i32> repeat_of_fold{};
   std::vector<Feature> features{};
   bool joint_resamples = false;  // Values of several families are combined in each resample.
   std::vector<Warning> warnings{};
+  /// If set, it has the rows, and every pointer, view and array of rows here is null.
+  Tallier* elsewhere = nullptr;
 
   Backend& backend() const { return workspace.backend(); }
 

@@ -7,7 +7,7 @@ Design::Design(const Data& data, const Slicing& slicing, const Bootstrap& bootst
       slicing(slicing),
       bootstrap(bootstrap),
       weighted_(weighted && data.weights),
-      counts_are_weights_(data.clusters && data.count != nullptr && is_resampled()),
+      counts_are_weights_(data.clusters && data.has_counts && is_resampled()),
       scale_(weighted_ ? data.weights->scale : 1) {
   if (counts_are_weights_) return;
   class_weights_ = weighted_ ? data.weights->of_class : std::array{1.0, 1.0};
@@ -24,6 +24,10 @@ void Design::number_units() {
   if (data.clusters) {
     numbers_ = {backend.integers(view_of(data.clusters->of_row.data(), data.rows)),
                 {0, data.clusters->size}};
+    if (bootstrap.scheme != Scheme::Poisson) return;  // Stored counts are numbered from 0.
+    const Array<i64> keys(backend.memory(), data.clusters->keys);
+    const i64* rows = numbers_->first.data();
+    backend.copy(view_of(keys.data(), keys.size()), rows, view_of(rows, data.rows));
   } else if (bootstrap.scheme == Scheme::Stratified) {
     numbers_ = backend.number_units(cells(data.labels, std::ssize(data.classes)), data.count);
   } else if (bootstrap.scheme == Scheme::Multinomial) {
@@ -40,6 +44,7 @@ Units Design::units(bool with_weights) {
   if (is_resampled()) {
     number_units();
     units.key = numbers_->first.data();
+    units.before = data.clusters ? 0 : data.rows_before;
   }
   if (with_weights && (weighted_ || counts_are_weights_)) {
     if (weights_.data() == nullptr) {

@@ -14,11 +14,13 @@ struct Session {
   kernels::Workers& workers;
   /// Told the share of the work that is done.
   std::function<void(double)> advance;
+  /// Gives the caller a chance to cancel.
+  std::function<void()> poll;
 
   /// For the work between these two shares.
   Session part(double from, double to) const {
     return {workspace, workers,
-            [outer = advance, from, to](double share) { outer(from + share * (to - from)); }};
+            [outer = advance, from, to](double share) { outer(from + share * (to - from)); }, poll};
   }
 };
 

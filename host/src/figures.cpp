@@ -1,6 +1,5 @@
 #include "figures.hpp"
 
-#include "families/probability.hpp"
 #include "families/ranking.hpp"
 #include "statistics.hpp"
 
@@ -20,6 +19,10 @@ constexpr i32 kResidualBins = 40;
 std::optional<std::string> label_of(const Data& data, i64 column) {
   if (data.task == Task::Binary) return std::nullopt;
   return data.classes[column];
+}
+
+SumTable observe(Design& design, ModelData& model, const SumQuery& query) {
+  return sum_rows(design, model, query)->tally({0, design.slicing.size}, {});
 }
 
 Curve curve_of(std::span<const kernels::CurvePoint> points, const Design& design) {
@@ -61,19 +64,18 @@ void add_confusion_matrices(const SlicingJob& job, i32 model, Report& report) {
   const Data& data = job.data;
   const i64 classes = std::ssize(data.classes);
   Design design(data, job.design.slicing, {.resamples = 0}, true);
-  Cells cells = design.cells(data.labels, classes);
-  cells.inner = data.predictions(job.data.models[model]);
-  cells.inner_cells = classes;
-  if (cells.size() > kMostMatrixCells) return;
+  const i64 cells = design.slicing.size * classes * classes;
+  if (cells > kMostMatrixCells) return;
 
+  ModelData& own = job.data.models[model];
   std::vector<double> weights;
-  weights.reserve(cells.size());
+  weights.reserve(cells);
   if (const auto& of_class = design.class_weights()) {
-    for (const i64 rows : data.backend().count(cells, data.count)) {
+    for (const i64 rows : count_matrices(design, own))
       weights.push_back(static_cast<double>(rows) * (*of_class)[weights.size() / 2 % 2]);
-    }
   } else {
-    weights = design.weigh(cells);
+    for (const Sums& sums : observe(design, own, {SumKind::Matrix}).sums)
+      weights.push_back(sums.of[0]);
   }
   for (double& weight : weights) weight = design.unscale(weight);
   for (i64 slice = 0; slice < design.slicing.size; ++slice) {
@@ -86,12 +88,11 @@ void add_confusion_matrices(const SlicingJob& job, i32 model, Report& report) {
 void add_curves(const SlicingJob& job, i32 model, i64 most_points, Report& report) {
   const Data& data = job.data;
   Design design(data, job.design.slicing, {.resamples = 0}, true);
-  kernels::RankRequest request =
-      rank_request(design, job.data.models[model], kernels::Layout::PerColumn);
-  request.keep_scores = true;
-  const kernels::Curves curves = data.backend().curves(data.backend().rank(request), most_points);
+  const kernels::Curves curves =
+      rank_rows(design, job.data.models[model], kernels::Layout::PerColumn, RankFor::Curves)
+          ->curves(most_points);
   const kernels::CurvePoint* points = curves.points.data();
-  for (i64 segment = 0; segment < request.items.segments(); ++segment) {
+  for (i64 segment = 0; segment < design.slicing.size * data.columns(); ++segment) {
     Curve& curve = report.curves.emplace_back(
         curve_of({points + curves.offsets[segment], points + curves.offsets[segment + 1]}, design));
     curve.model = model;
@@ -107,8 +108,7 @@ void add_reliability(const SlicingJob& job, i32 model, Report& report) {
     return metric.kind == MetricKind::Ece;
   });
   const i32 bins = ece != metrics.end() ? static_cast<i32>(ece->parameter) : kDefaultBins;
-  const SumTable table =
-      ProbabilityBins(design, job.data.models[model], bins).tally({0, design.slicing.size}, {});
+  const SumTable table = observe(design, job.data.models[model], {SumKind::Calibration, bins});
   for (i64 slice = 0; slice < design.slicing.size; ++slice) {
     Reliability& curve = report.reliability.emplace_back();
     curve.model = model;
@@ -128,15 +128,15 @@ void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Repo
   Backend& backend = job.data.backend();
   const i64 points = settings.band_points;
   const i64 columns = job.data.columns();
-  const kernels::Ranking ranking =
-      backend.rank(rank_request(design, job.data.models[model], kernels::Layout::PerColumn));
+  const auto ranked =
+      rank_rows(design, job.data.models[model], kernels::Layout::PerColumn, RankFor::Bands);
   const i64 step =
       std::max<i64>(backend.batch_cells() / (columns * points * settings.resamples), 1);
   for (i64 first = 0; first < design.slicing.size; first += step) {
     const Range slices{first, std::min(first + step, design.slicing.size)};
     const auto sweep = [&](const Resampling& resampling) {
-      return backend.sweep(
-          ranking, {slices.times(columns), resampling, {}, points, negative_weight(design)});
+      return ranked->sweep(
+          {slices.times(columns), resampling, {}, points, negative_weight(design)});
     };
     const kernels::RocSweep observed = sweep({});
     const kernels::RocSweep resampled = sweep(design.resampling(slices));
@@ -154,25 +154,17 @@ void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Repo
 }
 
 void add_residuals(const SlicingJob& job, i32 model, Report& report) {
-  const Data& data = job.data;
-  Backend& backend = data.backend();
-  const View& predictions = data.models[model].predictions;
-  Design design(data, job.design.slicing, {.resamples = 0}, true);
-  const auto binned = [&](const View& a, const View& b, double low, double high) {
-    const Array<i32> bins = backend.even_bins(a, b, low, high, kResidualBins);
-    return backend.group(design.cells(view_of(bins.data(), data.rows), kResidualBins));
-  };
-  const auto sum = [&](const Grouping& bins, TermKind kind) {
-    return backend.sum(bins, {0, kResidualBins}, {.kind = kind, .a = predictions, .b = data.labels},
-                       design.units(), {});
+  ModelData& own = job.data.models[model];
+  Design design(job.data, job.design.slicing, {.resamples = 0}, true);
+  const auto sum = [&](SumKind kind, double low, double high) {
+    return observe(design, own, {kind, kResidualBins, {low, high}}).sums;
   };
 
   Residuals& residuals = report.residuals.emplace_back();
   residuals.model = model;
-  const Survey range = backend.survey(predictions);
-  const Grouping by_prediction = binned(predictions, {}, range.min(), range.max());
-  const std::vector<Sums> values = sum(by_prediction, TermKind::Values);
-  const std::vector<Sums> errors = sum(by_prediction, TermKind::Errors);
+  const Survey& range = own.predicted;
+  const std::vector<Sums> values = sum(SumKind::ValuesByPrediction, range.min(), range.max());
+  const std::vector<Sums> errors = sum(SumKind::ErrorsByPrediction, range.min(), range.max());
   Sums total;
   for (i32 bin = 0; bin < kResidualBins; ++bin) {
     const auto [weight, predicted, targets, unused] = values[bin].of;
@@ -185,7 +177,7 @@ void add_residuals(const SlicingJob& job, i32 model, Report& report) {
     total = total + errors[bin];
   }
   const double reach = 4 * std::sqrt(total.of[2] / total.of[0]);
-  for (const Sums& sums : sum(binned(data.labels, predictions, -reach, reach), TermKind::Values)) {
+  for (const Sums& sums : sum(SumKind::ValuesByResidual, -reach, reach)) {
     residuals.weight.push_back(design.unscale(sums.of[0]));
   }
   for (i32 edge = 0; edge <= kResidualBins; ++edge)

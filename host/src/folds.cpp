@@ -5,7 +5,6 @@
 #include <set>
 
 #include "bulkmetrics/errors.hpp"
-#include "slicing.hpp"
 #include "statistics.hpp"
 #include "text.hpp"
 
@@ -133,15 +132,9 @@ std::vector<double> across(const std::vector<Record>& records, i64 width, i64 sl
 
 }  // namespace
 
-void add_folds(const Staged* repeat, const Staged* fold, Data& data) {
-  std::vector<const Staged*> columns = {repeat, fold};
-  std::erase(columns, nullptr);
-  if (columns.empty()) return;
-  Slicing folds = slice_by(data.backend(), columns, "for leave-one-out, leave out `fold`");
-  folds.is_folds = true;
+void add_folds(Slicing folds, bool repeated, Data& data) {
   for (i64 index = 0; index < folds.size; ++index) {
-    const bool is_new =
-        index > 0 && repeat != nullptr && folds.keys[index][0] != folds.keys[index - 1][0];
+    const bool is_new = index > 0 && repeated && folds.keys[index][0] != folds.keys[index - 1][0];
     data.repeat_of_fold.push_back((index > 0 ? data.repeat_of_fold.back() : 0) + (is_new ? 1 : 0));
   }
   if (folds.size < data.total_rows) return data.slicings.push_back(std::move(folds));

@@ -5,8 +5,8 @@
 
 namespace bulkmetrics::host {
 
-/// Adds the slicing by repeat and fold, unless every fold is one row. Either column may be null.
-void add_folds(const Staged* repeat, const Staged* fold, Data& data);
+/// Adds the slicing by repeat and fold, unless every fold is one row.
+void add_folds(Slicing folds, bool repeated, Data& data);
 
 /// About folds that lack a class, are unbalanced or share a cluster.
 void warn_about_folds(const SlicingJob& job, Report& report);

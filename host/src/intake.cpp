@@ -11,8 +11,6 @@ namespace bulkmetrics::host {
 namespace {
 
 constexpr double kLargest = std::numeric_limits<double>::max();
-/// The expanded table's rows must be exact in a double.
-constexpr double kMostRows = 0x1p53;
 
 }  // namespace
 
@@ -86,7 +84,7 @@ void Intake::check_range(const Staged& staged, Content content) {
   }
   if (content == Content::Counts) {
     check({.whole = true}, "fractional value");
-    check({.high = kMostRows / static_cast<double>(rows_)}, "oversized value");
+    check({.high = static_cast<double>(kMostRows) / static_cast<double>(rows_)}, "oversized value");
     if (!(staged.survey.min() > 0)) counted_ = {staged.view, {.low = 1}};
   }
 }
@@ -100,8 +98,19 @@ void Intake::require(const Staged& staged, kernels::Accepted accepted, const cha
   const i64 column = rejected.first % columns;
   const i64 count = columns == 1 ? rejected.count
                                  : backend.reject({column_of(staged.view, column), accepted}).count;
-  throw InputError(cat(staged.describe(column), " has ", counted(count, what)), advice,
+  throw InputError(cat(staged.describe(column), " has ", faults(count, what)), advice,
                    rejected.first / columns);
+}
+
+std::string Intake::faults(i64 found, std::string_view noun) const {
+  return (partial_ ? "at least " : "") + counted(found, noun);
+}
+
+void check_any_left(i64 rows, i64 dropped_rows, i64 all_rows) {
+  if (all_rows == 0) throw InputError("there are no rows");
+  if (rows == 0)
+    throw InputError(dropped_rows == all_rows ? "every row has a missing value"
+                                              : "every count is 0");
 }
 
 void Intake::finish() {
@@ -109,15 +118,15 @@ void Intake::finish() {
   if (!complete_.empty()) {
     kept_ = backend.select(complete_);
     dropped_rows_ = rows_ - kept_.size();
-    if (kept_.size() == 0) throw InputError("every row has a missing value");
   }
   if (counted_) {
     complete_.push_back(*counted_);
     kept_ = backend.select(complete_);
-    if (kept_.size() == 0) throw InputError("every count is 0");
   }
   if (complete_.empty()) return;
+  if (!partial_) check_any_left(kept_.size(), dropped_rows_, rows_);
   rows_ = kept_.size();
+  if (rows_ == 0) return;
   for (Staged& staged : staged_) {
     const View compact = workspace_.allocate(staged.view.type, rows_, staged.view.columns);
     backend.copy(staged.view, kept_.data(), compact);

@@ -34,10 +34,13 @@ struct Staged {
   }
 };
 
+void check_any_left(i64 rows, i64 dropped_rows, i64 all_rows);
+
 class Intake {
  public:
-  Intake(Workspace& workspace, i64 rows, Missing missing)
-      : workspace_(workspace), rows_(rows), missing_(missing) {}
+  /// A `partial` one has only a block of the rows, and may be left with none.
+  Intake(Workspace& workspace, i64 rows, Missing missing, bool partial)
+      : workspace_(workspace), rows_(rows), missing_(missing), partial_(partial) {}
 
   /// The reference lasts as long as the intake, and `finish` updates what it refers to.
   const Staged& add(std::string role, std::span<const Column> columns, Content content);
@@ -53,6 +56,9 @@ class Intake {
   /// The row's number in the caller's columns.
   i64 original_row(i64 row) const { return kept_.data() != nullptr ? kept_.fetch(row) : row; }
 
+  /// For messages: how many faults there are, having found these.
+  std::string faults(i64 found, std::string_view noun) const;
+
  private:
   void check_layout(const Staged& staged, Content content) const;
   void check_missing(const Staged& staged);
@@ -64,6 +70,7 @@ class Intake {
   Workspace& workspace_;
   i64 rows_;
   Missing missing_;
+  bool partial_;
   std::deque<Staged> staged_;
   std::vector<kernels::ColumnTest> complete_;
   std::optional<kernels::ColumnTest> counted_;

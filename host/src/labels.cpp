@@ -32,12 +32,17 @@ std::string key_of(std::string_view name) {
   return whole ? key.substr(0, point) : key;
 }
 
+/// The distinct values of a column in these rows, and their names in all blocks of rows.
+struct Values : Distinct {
+  Names everywhere;
+};
+
 /// Labels by key, each with the first spelling met.
 class LabelSet {
  public:
   void add(const std::string& name) { names_.emplace(key_of(name), name); }
-  void add(const Distinct& values) {
-    for (const auto& name : values.names) add(*name);
+  void add(const Values& values) {
+    for (const std::string& name : values.everywhere) add(name);
   }
 
   i64 size() const { return std::ssize(names_); }
@@ -107,18 +112,18 @@ Spelling spelling_of(const std::string& name) {
 }
 
 /// A model may predict a class that no row has, but not a value of another kind than any label.
-void check_alike(const Staged& column, const Distinct& predicted, const Names& labels) {
+void check_alike(const Staged& column, const Values& predicted, const Names& labels) {
   std::set<Spelling> known;
   for (const std::string& name : labels) known.insert(spelling_of(name));
   if (known.contains(Spelling::Fraction)) known.insert(Spelling::Whole);
   Names strange;
-  for (const auto& name : predicted.names) {
-    if (!known.contains(spelling_of(*name))) strange.push_back(*name);
+  for (const std::string& name : predicted.everywhere) {
+    if (!known.contains(spelling_of(name))) strange.push_back(name);
   }
   const bool has_fraction =
       std::any_of(strange.begin(), strange.end(),
                   [](const std::string& name) { return spelling_of(name) == Spelling::Fraction; });
-  if (has_fraction || strange.size() == predicted.names.size()) {
+  if (has_fraction || strange.size() == predicted.everywhere.size()) {
     throw InputError(cat("the labels are ", quote_some(labels), ", but ", column.describe(),
                          " has ", quote_some(strange)),
                      "pass probabilities as `score`, or list every class in `classes`");
@@ -135,19 +140,20 @@ std::optional<Names> conventional_classes(const LabelSet& labels) {
 
 class Encoder {
  public:
-  Encoder(const Problem& problem, const Intake& intake, Data& data)
-      : problem_(problem), intake_(intake), data_(data), backend_(data.backend()) {}
+  Encoder(const Problem& problem, const Intake& intake, const Outline* whole, Data& data)
+      : problem_(problem), intake_(intake), whole_(whole), data_(data), backend_(data.backend()) {}
 
   void binary(const Staged& labels, std::span<const ClassColumns> predictions) {
-    const Distinct truth = values_of(labels);
+    const Values truth = values_of(labels, 0);
     LabelSet known;
     known.add(truth);
     if (problem_.positive && known.size() == 1) known.add(*problem_.positive);
-    std::vector<Distinct> predicted;
+    std::vector<Values> predicted;
     for (const ClassColumns& columns : predictions) {
-      predicted.push_back(columns.empty() ? Distinct{} : values_of(*columns[0]));
-      for (const auto& name : predicted.back().names) {
-        if (known.size() == 1) known.add(*name);
+      predicted.push_back(columns.empty() ? Values{}
+                                          : values_of(*columns[0], predicted.size() + 1));
+      for (const std::string& name : predicted.back().everywhere) {
+        if (known.size() == 1) known.add(name);
       }
     }
     data_.classes = binary_classes(labels, known);
@@ -161,12 +167,13 @@ class Encoder {
   }
 
   void multiclass(const Staged& labels, std::span<const ClassColumns> predictions) {
-    const Distinct truth = values_of(labels);
-    std::vector<Distinct> predicted;
+    const Values truth = values_of(labels, 0);
+    std::vector<Values> predicted;
     LabelSet known;
     known.add(truth);
     for (const ClassColumns& columns : predictions) {
-      predicted.push_back(columns.empty() ? Distinct{} : values_of(*columns[0]));
+      predicted.push_back(columns.empty() ? Values{}
+                                          : values_of(*columns[0], predicted.size() + 1));
       if (!columns.empty() && problem_.classes.empty())
         check_alike(*columns[0], predicted.back(), known.sorted());
     }
@@ -194,8 +201,15 @@ class Encoder {
   }
 
  private:
-  Distinct values_of(const Staged& column) const {
-    return distinct_values(backend_, column, kMostClasses, "for numbers pass `task=regression`");
+  /// `place` is that of the column in `Outline::labels`.
+  Values values_of(const Staged& column, std::size_t place) const {
+    Values values{distinct_values(backend_, column, kMostClasses, kNumbersAdvice), {}};
+    if (whole_ != nullptr && !whole_->labels.empty()) {
+      values.everywhere.assign(whole_->labels[place].begin(), whole_->labels[place].end());
+    } else {
+      for (const auto& name : values.names) values.everywhere.push_back(*name);
+    }
+    return values;
   }
 
   Names binary_classes(const Staged& labels, const LabelSet& known) {
@@ -232,12 +246,12 @@ class Encoder {
   }
 
   Names multiclass_classes(const Staged& labels, LabelSet known,
-                           const std::vector<Distinct>& predicted) const {
+                           const std::vector<Values>& predicted) const {
     const auto scored = std::find_if(problem_.models.begin(), problem_.models.end(),
                                      [](const Model& model) { return !model.scores.list.empty(); });
     if (scored == problem_.models.end()) {
       if (!problem_.classes.empty()) return declared_classes(std::nullopt);
-      for (const Distinct& values : predicted) known.add(values);
+      for (const Values& values : predicted) known.add(values);
       return known.sorted();
     }
     Names names = names_of(scored->scores.list);
@@ -276,9 +290,10 @@ class Encoder {
     const Array<i32> rows = backend_.encode(column.view, column.survey, values.ordinals, codes);
     const kernels::Rejected rejected =
         backend_.reject({view_of(rows.data(), data_.rows), {.low = 0}});
-    throw InputError(cat("the classes are ", quote_some(classes), ", but ", column.describe(),
-                         " has ", quote_some(unknown), " in ", counted(rejected.count, "row")),
-                     advice, intake_.original_row(rejected.first));
+    throw InputError(
+        cat("the classes are ", quote_some(classes), ", but ", column.describe(), " has ",
+            quote_some(unknown), " in ", intake_.faults(rejected.count, "row")),
+        advice, intake_.original_row(rejected.first));
   }
 
   View class_numbers(const Staged& column, const Distinct& values) const {
@@ -309,7 +324,7 @@ class Encoder {
   }
 
   View conventional_flags(const Staged& columns) const {
-    const Distinct values = values_of(columns);
+    const Values values = values_of(columns, 0);
     LabelSet known;
     known.add(values);
     if (const auto classes = conventional_classes(known))
@@ -332,6 +347,7 @@ class Encoder {
 
   const Problem& problem_;
   const Intake& intake_;
+  const Outline* whole_;
   Data& data_;
   Backend& backend_;
 };
@@ -361,8 +377,8 @@ std::vector<Column> in_class_order(const Problem& problem, const std::vector<Col
 }
 
 void encode_classes(const Problem& problem, const Intake& intake, const ClassColumns& labels,
-                    std::span<const ClassColumns> predictions, Data& data) {
-  Encoder encoder(problem, intake, data);
+                    std::span<const ClassColumns> predictions, const Outline* whole, Data& data) {
+  Encoder encoder(problem, intake, whole, data);
   if (problem.task == Task::Binary) return encoder.binary(*labels[0], predictions);
   if (problem.task == Task::Multiclass) return encoder.multiclass(*labels[0], predictions);
   encoder.multilabel(labels, predictions);

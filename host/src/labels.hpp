@@ -6,6 +6,7 @@
 
 #include "data.hpp"
 #include "intake.hpp"
+#include "outline.hpp"
 
 namespace bulkmetrics::host {
 
@@ -15,8 +16,9 @@ using ClassColumns = std::vector<const Staged*>;
 /// A model's columns for the classes, put in the classes' order if they are named after them.
 std::vector<Column> in_class_order(const Problem& problem, const std::vector<Column>& columns);
 
-/// Sets the classes, the labels and the given predictions of a classification task.
+/// Sets the classes, the labels and the given predictions of a classification task. `whole` is null
+/// unless these rows are one block of many.
 void encode_classes(const Problem& problem, const Intake& intake, const ClassColumns& labels,
-                    std::span<const ClassColumns> predictions, Data& data);
+                    std::span<const ClassColumns> predictions, const Outline* whole, Data& data);
 
 }  // namespace bulkmetrics::host

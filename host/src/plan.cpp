@@ -188,6 +188,8 @@ void check_options(const Problem& problem, const Options& options) {
   refuse_if(options.train_rows && !(*options.train_rows >= 1 && (rows.fold || rows.repeat)),
             "the training size is a number of rows, and is for folds",
             "check `train_rows` and `fold`");
+  refuse_if(options.memory_limit.value_or(1) <= 0, "the memory limit must be above 0",
+            "check `memory_limit`");
   refuse_if(options.curve_points < 0 || options.curve_points == 1,
             "a curve needs at least 2 points", "check `curves`");
   refuse_if(bootstrap.band_points < 0 || bootstrap.band_points == 1,

@@ -1,13 +1,12 @@
 // From the caller's columns to `Data`.
+#include "prepare.hpp"
+
 #include <algorithm>
 #include <cmath>
-#include <deque>
 #include <set>
 
 #include "bulkmetrics/errors.hpp"
-#include "data.hpp"
 #include "folds.hpp"
-#include "labels.hpp"
 #include "slicing.hpp"
 #include "text.hpp"
 
@@ -75,7 +74,8 @@ ClassColumns add_outcomes(Intake& intake, Task task, const char* role,
 
 /// The same columns given twice, in any order, are sliced once.
 std::vector<std::vector<const Staged*>> add_slices(Intake& intake,
-                                                   const std::vector<Columns>& slices) {
+                                                   const std::vector<Columns>& slices,
+                                                   std::optional<i32> only) {
   std::vector<std::vector<const Staged*>> staged;
   std::set<std::set<std::string>> seen;
   for (const Columns& crossed : slices) {
@@ -88,6 +88,7 @@ std::vector<std::vector<const Staged*>> add_slices(Intake& intake,
     }
     if (names.empty() || !seen.insert(names).second) continue;
     staged.emplace_back();
+    if (only && *only != std::ssize(staged)) continue;
     for (const Column& column : crossed.list) {
       staged.back().push_back(&intake.add("slice", column, Content::Slices));
     }
@@ -112,15 +113,32 @@ std::vector<const Staged*> add_features(Intake& intake, const std::vector<Variab
   return staged;
 }
 
-Weights weights_of(const Staged& column, const Data& data) {
-  const double largest = column.survey.max();
-  if (largest == 0) throw InputError(cat(column.describe(), " is 0 in every row"));
-  Weights weights{column.view, std::ldexp(1.0, std::min(-std::ilogb(largest), 1000)), {}};
-  if (data.task != Task::Binary || column.survey.min() == 0) return weights;
-  const auto range = data.backend().class_weights(column.view, data.positive());
-  if (range.low == range.high)
-    weights.of_class = {range.low[0] * weights.scale, range.low[1] * weights.scale};
+Weights weights_of(const View& view, const Survey& survey,
+                   const kernels::ClassWeightRange& of_class) {
+  const int exponent = survey.max() > 0 ? -std::ilogb(survey.max()) : 0;
+  Weights weights{view, std::ldexp(1.0, std::min(exponent, 1000)), {}};
+  if (of_class.low == of_class.high && survey.min() > 0)
+    weights.of_class = {of_class.low[0] * weights.scale, of_class.low[1] * weights.scale};
   return weights;
+}
+
+void check_any_weight(const Problem& problem, const Survey& survey) {
+  if (survey.max() > 0) return;
+  const Staged column{"weight", {&*problem.rows.weight, 1}, {}, survey};
+  throw InputError(cat(column.describe(), " is 0 in every row"));
+}
+
+i64 rows_of(const Problem& problem) {
+  if (problem.labels.empty() && problem.features.empty())
+    throw InputError("there is no label column");
+  const Column& first = problem.labels.empty() ? *problem.features[0].column : problem.labels[0];
+  if (first.size <= 0) throw InputError("there are no rows");
+  return first.size;
+}
+
+void add_slicing(const Problem& problem, Slicing slicing, Data& data) {
+  if (slicing.is_folds) return add_folds(std::move(slicing), problem.rows.repeat.has_value(), data);
+  data.slicings.push_back(std::move(slicing));
 }
 
 void choose_threshold(const Data& data, std::optional<double> given, ModelData& model) {
@@ -140,81 +158,181 @@ std::string model_name(const Problem& problem, std::size_t index) {
   return problem.models.size() == 1 ? "model" : cat("model ", index + 1);
 }
 
-Data prepare(Workspace& workspace, const Problem& problem, Missing missing) {
-  if (problem.labels.empty() && problem.features.empty())
-    throw InputError("there is no label column");
-  const Column& first = problem.labels.empty() ? *problem.features[0].column : problem.labels[0];
-  if (first.size <= 0) throw InputError("there are no rows");
-  Backend& backend = workspace.backend();
-  Data data{.workspace = workspace,
-            .task = problem.task,
-            .logits = problem.logits,
-            .models = check_models(problem)};
-
-  // Stage and check every column.
-  Intake intake(workspace, first.size, missing);
-  const ClassColumns labels = add_outcomes(intake, problem.task, "label", problem.labels);
-  std::deque<std::vector<Column>> ordered;
+Preparation::Preparation(Workspace& workspace, const Problem& problem, Missing missing,
+                         Purpose purpose)
+    : workspace_(workspace),
+      problem_(problem),
+      purpose_(purpose),
+      intake_(workspace, rows_of(problem), missing, purpose.partial) {
+  models_ = check_models(problem);
+  labels_ = add_outcomes(intake_, problem.task, "label", problem.labels);
   const auto in_order = [&](const Columns& columns) -> std::span<const Column> {
-    return ordered.emplace_back(in_class_order(problem, columns.list));
+    return ordered_.emplace_back(in_class_order(problem, columns.list));
   };
-  std::vector<const Staged*> scores;
-  std::vector<ClassColumns> predictions;
   for (const Model& model : problem.models) {
-    scores.push_back(model.scores.list.empty()
-                         ? nullptr
-                         : &intake.add("score", in_order(model.scores), Content::Scores));
-    predictions.push_back(
-        add_outcomes(intake, problem.task, "prediction", in_order(model.predictions)));
+    scores_.push_back(model.scores.list.empty()
+                          ? nullptr
+                          : &intake_.add("score", in_order(model.scores), Content::Scores));
+    predictions_.push_back(
+        add_outcomes(intake_, problem.task, "prediction", in_order(model.predictions)));
   }
   const auto add = [&](const char* role, const std::optional<Column>& column, Content content) {
-    return column ? &intake.add(role, *column, content) : nullptr;
+    return column ? &intake_.add(role, *column, content) : nullptr;
   };
-  const Staged* weight = add("weight", problem.rows.weight, Content::Weights);
-  const Staged* count = add("count", problem.rows.count, Content::Counts);
-  const Staged* cluster = add("cluster", problem.rows.cluster, Content::Categories);
-  const Staged* group = problem.group != nullptr
-                            ? &intake.add("group", *problem.group, Content::Categories)
-                            : nullptr;
+  weight_ = add("weight", problem.rows.weight, Content::Weights);
+  count_ = add("count", problem.rows.count, Content::Counts);
+  cluster_ = add("cluster", problem.rows.cluster, Content::Categories);
+  if (problem.group != nullptr) group_ = &intake_.add("group", *problem.group, Content::Categories);
   const Staged* fold = add("fold", problem.rows.fold, Content::Categories);
-  const Staged* repeat = add("repeat", problem.rows.repeat, Content::Categories);
-  const std::vector<const Staged*> features = add_features(intake, problem.features);
-  const auto slices = add_slices(intake, problem.rows.slices);
-  intake.finish();
-  data.rows = intake.rows();
-  if (intake.dropped_rows() > 0) {
-    data.warnings.push_back({"dropped_rows", cat("dropped ", counted(intake.dropped_rows(), "row"),
-                                                 " with missing values")});
-  }
+  folds_ = {add("repeat", problem.rows.repeat, Content::Categories), fold};
+  std::erase(folds_, nullptr);
+  features_ = add_features(intake_, problem.features);
+  slices_ = add_slices(intake_, problem.rows.slices, purpose.slicing);
+  intake_.finish();
+}
 
-  // Encode them.
-  if (problem.task == Task::Regression) {
-    if (!labels.empty()) data.labels = labels[0]->view;
+const Staged* Preparation::output(std::size_t model) const {
+  return problem_.task == Task::Regression ? predictions_[model][0] : scores_[model];
+}
+
+Outline Preparation::outline() const {
+  Backend& backend = workspace_.backend();
+  Outline outline{intake_.rows(), intake_.dropped_rows()};
+  if (outline.rows == 0) return outline;
+  const Array<i64> counts = count_ != nullptr ? backend.integers(count_->view) : Array<i64>();
+  outline.total_rows = backend.count({.rows = outline.rows}, counts.data())[0];
+  const auto add_labels = [&](const ClassColumns& columns) {
+    if (problem_.task != Task::Binary && problem_.task != Task::Multiclass) return;
+    std::set<std::string>& names = outline.labels.emplace_back();
+    if (columns.empty()) return;
+    for (auto& name : distinct_values(backend, *columns[0], kMostClasses, kNumbersAdvice).names)
+      names.insert(std::move(*name));
+  };
+  add_labels(labels_);
+  for (std::size_t model = 0; model < models_.size(); ++model) {
+    add_labels(predictions_[model]);
+    outline.outputs.emplace_back();
+    if (output(model) != nullptr) outline.outputs.back() = output(model)->survey;
+  }
+  if (weight_ != nullptr) outline.weights = weight_->survey;
+  if (cluster_ != nullptr && purpose_.clusters) outline.clusters = few_ids(backend, *cluster_);
+  return outline;
+}
+
+Data Preparation::encode(const Outline* whole) const {
+  Backend& backend = workspace_.backend();
+  Data data{.workspace = workspace_,
+            .task = problem_.task,
+            .rows = intake_.rows(),
+            .logits = problem_.logits,
+            .models = models_};
+  if (const i64 dropped = whole != nullptr ? whole->dropped_rows : intake_.dropped_rows()) {
+    data.warnings.push_back(
+        {"dropped_rows", cat("dropped ", counted(dropped, "row"), " with missing values")});
+  }
+  if (problem_.task == Task::Regression) {
+    if (!labels_.empty()) data.labels = labels_[0]->view;
   } else {
-    encode_classes(problem, intake, labels, predictions, data);
+    encode_classes(problem_, intake_, labels_, predictions_, whole, data);
   }
   for (std::size_t index = 0; index < data.models.size(); ++index) {
     ModelData& model = data.models[index];
-    if (scores[index] != nullptr) model.scores = {scores[index]->view, scores[index]->survey};
-    if (problem.task == Task::Regression) model.predictions = predictions[index][0]->view;
-    choose_threshold(data, problem.models[index].threshold, model);
+    model.predicts = !predictions_[index].empty();
+    if (const Staged* column = output(index)) {
+      const Survey& survey = whole != nullptr ? *whole->outputs[index] : column->survey;
+      if (problem_.task == Task::Regression) {
+        model.predictions = column->view;
+        model.predicted = survey;
+      } else {
+        model.scores = {workspace_.as_type(column->view, survey.type), survey};
+      }
+    }
+    choose_threshold(data, problem_.models[index].threshold, model);
   }
-  if (weight != nullptr) data.weights = weights_of(*weight, data);
-  if (count != nullptr) data.count = workspace.keep(backend.integers(count->view));
+  if (weight_ != nullptr && whole != nullptr) {
+    data.weights = weights_of(weight_->view, *whole->weights, whole->class_weights);
+  } else if (weight_ != nullptr) {
+    check_any_weight(problem_, weight_->survey);
+    data.weights = weights_of(weight_->view, weight_->survey,
+                              data.task == Task::Binary && weight_->survey.min() > 0
+                                  ? backend.class_weights(weight_->view, data.positive())
+                                  : kernels::ClassWeightRange{});
+  }
+  data.has_counts = count_ != nullptr;
+  if (data.has_counts) data.count = workspace_.keep(backend.integers(count_->view));
   data.total_rows = backend.count({.rows = data.rows}, data.count)[0];
-  if (cluster != nullptr) data.clusters = number_ids(backend, *cluster);
-  if (group != nullptr) data.groups = number_ids(backend, *group);
-  data.slicings.push_back({{}, {SliceKey{}}, 1});
-  for (const auto& columns : slices)
-    data.slicings.push_back(
-        slice_by(backend, columns, "group its values into bands before giving it to `slices`"));
-  add_folds(repeat, fold, data);
-  for (std::size_t index = 0; index < features.size(); ++index) {
-    const Staged& column = *features[index];
+  if (cluster_ != nullptr && purpose_.clusters)
+    data.clusters =
+        number_clusters(backend, *cluster_, whole != nullptr ? &whole->clusters : nullptr);
+  if (group_ != nullptr) data.groups = number_ids(backend, *group_);
+  for (std::size_t index = 0; index < features_.size(); ++index) {
+    const Staged& column = *features_[index];
     data.features.push_back({column.columns[0].name, {column.view, column.survey}, {}});
-    if (problem.features[index].categorical)
+    if (problem_.features[index].categorical)
       data.features.back().categories =
-          slice_by(backend, {&features[index], 1}, "leave it out of `features`");
+          slice_by(backend, {&features_[index], 1}, "leave it out of `features`");
+  }
+  return data;
+}
+
+Slicing Preparation::slicing(i32 number) const {
+  if (number == 0) return {{}, {SliceKey{}}, 1};
+  const bool is_folds = number > std::ssize(slices_);
+  Slicing slicing = slice_by(workspace_.backend(), is_folds ? folds_ : slices_[number - 1],
+                             is_folds ? kFoldsAdvice : kSlicesAdvice);
+  slicing.is_folds = is_folds;
+  slicing.number = number;
+  return slicing;
+}
+
+Data prepare(Workspace& workspace, const Problem& problem, Missing missing) {
+  const Preparation preparation(workspace, problem, missing);
+  Data data = preparation.encode();
+  for (i32 number = 0; number < preparation.slicings(); ++number)
+    add_slicing(problem, preparation.slicing(number), data);
+  return data;
+}
+
+Description describe(const Data& data) {
+  Description description{data.classes, {}, data.warnings};
+  for (const ModelData& model : data.models)
+    description.models.push_back({model.name, model.threshold});
+  return description;
+}
+
+Data data_without_rows(Workspace& workspace, const Problem& problem, const Outline& whole,
+                       const Description& description, std::vector<std::vector<SliceKey>> keys,
+                       Tallier& elsewhere) {
+  Data data{.workspace = workspace,
+            .task = problem.task,
+            .rows = whole.rows,
+            .logits = problem.logits,
+            .classes = description.classes,
+            .has_counts = problem.rows.count.has_value(),
+            .total_rows = whole.total_rows,
+            .warnings = description.warnings,
+            .elsewhere = &elsewhere};
+  for (std::size_t index = 0; index < description.models.size(); ++index) {
+    ModelData& model = data.models.emplace_back();
+    model.name = description.models[index].name;
+    model.threshold = description.models[index].threshold;
+    model.predicts = !problem.models[index].predictions.list.empty();
+    if (problem.task == Task::Regression) {
+      model.predicted = *whole.outputs[index];
+    } else if (whole.outputs[index]) {
+      model.scores = {{}, *whole.outputs[index]};
+    }
+  }
+  if (whole.weights) {
+    check_any_weight(problem, *whole.weights);
+    data.weights = weights_of({}, *whole.weights, whole.class_weights);
+  }
+  if (problem.rows.cluster) data.clusters.emplace();
+  for (i32 number = 0; number < std::ssize(keys); ++number) {
+    const i64 size = std::ssize(keys[number]);
+    const bool is_folds =
+        number + 1 == std::ssize(keys) && (problem.rows.fold || problem.rows.repeat);
+    add_slicing(problem, {{}, std::move(keys[number]), size, is_folds, number}, data);
   }
   return data;
 }

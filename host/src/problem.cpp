@@ -42,18 +42,7 @@ Problem problem_of(const Dataset& dataset) {
 
 std::vector<const Column*> Problem::columns() const {
   std::vector<const Column*> all;
-  const auto add = [&](std::span<const Column> columns) {
-    for (const Column& column : columns) all.push_back(&column);
-  };
-  add(labels);
-  for (const Model& model : models) {
-    add(model.scores.list);
-    add(model.predictions.list);
-  }
-  for (const auto* column : {&rows.weight, &rows.count, &rows.cluster, &rows.fold, &rows.repeat}) {
-    if (*column) all.push_back(&**column);
-  }
-  for (const Columns& crossed : rows.slices) add(crossed.list);
+  for_each_column(labels, models, rows, [&](const Column& column) { all.push_back(&column); });
   if (group != nullptr) all.push_back(group);
   for (const Variable& feature : features) all.push_back(feature.column);
   return all;

@@ -30,6 +30,23 @@ struct Problem {
   std::vector<const Column*> columns() const;
 };
 
+/// Calls `use` on each column of the labels, the models and the rows, which may all be const.
+template <class Labels, class Models, class RowColumns, class Use>
+void for_each_column(Labels& labels, Models& models, RowColumns& rows, const Use& use) {
+  const auto each = [&](auto& columns) {
+    for (auto& column : columns) use(column);
+  };
+  each(labels);
+  for (auto& model : models) {
+    each(model.scores.list);
+    each(model.predictions.list);
+  }
+  for (auto* column : {&rows.weight, &rows.count, &rows.cluster, &rows.fold, &rows.repeat}) {
+    if (*column) use(**column);
+  }
+  for (auto& crossed : rows.slices) each(crossed.list);
+}
+
 Problem problem_of(const Binary& input);
 Problem problem_of(const Input& input);
 Problem problem_of(const Dataset& dataset);

@@ -39,6 +39,19 @@ Slicing slice_by_one(Backend& backend, const Staged& column, const char* advice)
 
 }  // namespace
 
+bool KeyOrder::operator()(const SliceKey& a, const SliceKey& b) const {
+  return std::lexicographical_compare(
+      a.begin(), a.end(), b.begin(), b.end(),
+      [](const auto& x, const auto& y) { return natural_less(x.second, y.second); });
+}
+
+void check_slice_count(std::size_t slices, const SliceKey& example) {
+  if (slices <= kMostSlices) return;
+  throw InputError(
+      cat("column ", quote(example.back().first), " gives more than ", kMostSlices, " slices"),
+      kSlicesAdvice);
+}
+
 Slicing slice_by(Backend& backend, std::span<const Staged* const> columns, const char* advice) {
   Slicing slicing = slice_by_one(backend, *columns[0], advice);
   for (const Staged* column : columns.subspan(1)) {

@@ -7,10 +7,6 @@
 namespace bulkmetrics::host {
 namespace {
 
-View dense(const void* data, DataType type, i64 rows, i64 columns) {
-  return {data, type, rows, columns, columns * size_of(type), size_of(type)};
-}
-
 /// The columns as one view, if they are alike and evenly spaced.
 std::optional<View> as_matrix(std::span<const Column> columns) {
   const Column& first = columns.front();
@@ -32,6 +28,13 @@ std::optional<View> as_matrix(std::span<const Column> columns) {
 View Workspace::allocate(DataType type, i64 rows, i64 columns) {
   return dense(keep(Array<u8>(backend_.memory(), rows * columns * size_of(type))), type, rows,
                columns);
+}
+
+View Workspace::as_type(const View& view, DataType type) {
+  if (view.type == type) return view;
+  const View copy = allocate(type, view.rows, view.columns);
+  backend_.copy(view, nullptr, copy);
+  return copy;
 }
 
 View Workspace::upload(const View& host) {

@@ -18,6 +18,8 @@ class Workspace {
       : backend_(backend), device_(device), cpu_(cpu) {}
 
   Backend& backend() const { return backend_; }
+  int device() const { return device_; }
+  Backend& cpu() const { return cpu_; }
 
   /// Keeps an array until the evaluation ends.
   template <class T>
@@ -30,6 +32,9 @@ class Workspace {
   /// The columns as one matrix that the back end can read; in place if they already are one.
   View stage(std::span<const Column> columns);
 
+  /// The view itself if it has this type, else a copy that does.
+  View as_type(const View& view, DataType type);
+
   /// A dense matrix for the caller to fill.
   View allocate(DataType type, i64 rows, i64 columns);
 
@@ -41,6 +46,10 @@ class Workspace {
   Backend& cpu_;
   std::vector<std::shared_ptr<void>> kept_;
 };
+
+inline View dense(const void* data, DataType type, i64 rows, i64 columns = 1) {
+  return {data, type, rows, columns, columns * size_of(type), size_of(type)};
+}
 
 /// One column of a matrix.
 inline View column_of(View matrix, i64 column) {

@@ -52,17 +52,22 @@ struct Units {
   /// For collapsed entries, in place of key and size: the rows before each entry. The key is
   /// then the rank within the segment, which the data alone decides.
   const i64* rank = nullptr;
+  /// The units that come before these, in other blocks or parts of the data. It is added to every
+  /// key, or to the ranks of the first segment.
+  i64 before = 0;
 
   BM_INLINE bool are_single() const { return size == nullptr && rank == nullptr; }
 
   /// What `run` needs to know about the segment that starts at entry `first`.
-  BM_INLINE i64 origin(i64 first) const { return rank != nullptr ? rank[first] : 0; }
+  BM_INLINE i64 origin(i64 first) const {
+    return rank != nullptr ? rank[first] - (first == 0 ? before : 0) : -before;
+  }
 
   BM_INLINE UnitRun run(i64 entry, i64 origin) const {
     if (rank != nullptr) {
       return {static_cast<u64>(rank[entry] - origin), rank[entry + 1] - rank[entry]};
     }
-    return {static_cast<u64>(key != nullptr ? key[entry] : entry),
+    return {static_cast<u64>((key != nullptr ? key[entry] : entry) - origin),
             size != nullptr ? size[entry] : 1};
   }
 };

@@ -70,4 +70,15 @@ struct RocTally {
   }
 };
 
+BM_INLINE ClassSums<double> widen(ClassSums<u32> sums) {
+  return {static_cast<double>(sums.positives), static_cast<double>(sums.negatives)};
+}
+
+BM_INLINE RocTally<double> widen(const RocTally<u32>& tally) {
+  return {widen(tally.head),
+          {widen(tally.body.sums), static_cast<double>(tally.body.twice_area)},
+          widen(tally.tail),
+          tally.ends_a_group};
+}
+
 }  // namespace bulkmetrics::kernels

@@ -33,6 +33,13 @@ struct StepMetric {
   }
 };
 
+/// Merges the results of two stretches of steps.
+struct SumOrMaximum {
+  bool sum;
+
+  BM_INLINE double operator()(double a, double b) const { return sum ? a + b : greater(a, b); }
+};
+
 /// Forgives rounding in `bound * total`, so that 3 of 10 meets a bound of 0.3 from either side.
 constexpr double kBoundSlack = 1e-13;
 constexpr double kTiny = std::numeric_limits<double>::min();

@@ -20,19 +20,29 @@ namespace bulkmetrics::kernels {
 
 class CpuExecutor {
  public:
-  static constexpr i64 kTallyBudget = i64{1} << 19;
-
   explicit CpuExecutor(Workers& workers) : workers_(workers) {}
 
   Memory& memory() { return memory_; }
   void enter() {}
-  void leave() noexcept { memory_.keep_at_most(kKeptBytes); }
   void release_scratch() { memory_.keep_at_most(0); }
+  static i64 free_bytes() { return free_host_bytes(); }
+  i64 tally_budget() const { return tally_budget_; }
+
+  void leave() noexcept {
+    memory_.keep_at_most(kKeptBytes);
+    limit(kNoLimit);
+  }
+
+  void limit(i64 bytes) {
+    memory_.limit(bytes);
+    tally_budget_ = lesser(kTallyBudget, tallies_within(bytes));
+  }
 
   /// Resampled sweeps also run in parallel over blocks of lanes, so few tiles are enough. The
   /// largest still takes a fraction of a second, since a job can be cancelled only between tiles.
-  static i64 tile_size(i64 entries, i64 lanes) {
-    return lanes == 1 ? kGrain / 2 : clamped<i64>(entries / 48, 2048, i64{1} << 20);
+  i64 tile_size(i64 entries, i64 lanes) const {
+    return greater(lanes == 1 ? kGrain / 2 : clamped<i64>(entries / 48, 2048, i64{1} << 20),
+                   least_tile_size(entries, lanes, tally_budget_));
   }
 
   static void attach_tables(Draw& draw) {
@@ -193,6 +203,7 @@ class CpuExecutor {
 
  private:
   static constexpr i64 kGrain = i64{1} << 15;  // Rows that are worth a task.
+  static constexpr i64 kTallyBudget = i64{1} << 19;
   static constexpr i64 kBatch = 128;
   static constexpr i64 kStripRows = 1024;
   static constexpr i64 kKeptBytes = i64{1} << 30;
@@ -213,6 +224,7 @@ class CpuExecutor {
   Workers& workers_;
   HostMemory memory_;
   Isa isa_ = detect_isa();
+  i64 tally_budget_ = kTallyBudget;
 };
 
 }  // namespace bulkmetrics::kernels

@@ -3,7 +3,9 @@
 #include <sys/mman.h>
 
 #include <cstring>
+#include <fstream>
 #include <new>
+#include <string>
 
 namespace bulkmetrics::kernels {
 namespace {
@@ -11,7 +13,28 @@ namespace {
 constexpr i64 kLargeBlock = i64{1} << 18;
 constexpr std::align_val_t kCacheLine{64};
 
+/// The number that follows a word in a file, or with no word its first.
+i64 number_in(const char* path, const std::string& word = "") {
+  std::ifstream file(path);
+  for (std::string read; read != word && file >> read;) {
+  }
+  i64 number = 0;
+  return file >> number ? number : -1;
+}
+
 }  // namespace
+
+i64 free_host_bytes() {
+  constexpr i64 kKilobyte = 1024;
+  const i64 available = number_in("/proc/meminfo", "MemAvailable:");
+  i64 bytes = available < 0 ? kNoLimit : available * kKilobyte;
+  for (const char* path :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (const i64 limit = number_in(path); limit > 0)
+      bytes = lesser(bytes, limit - number_in("/proc/self/status", "RssAnon:") * kKilobyte);
+  }
+  return greater<i64>(bytes, 0);
+}
 
 template <class Predicate>
 void HostMemory::unmap_if(const Predicate& predicate) noexcept {
@@ -34,7 +57,9 @@ void* HostMemory::acquire(i64 bytes) {
     return best->data;
   }
 
-  unmap_if([](const Block& block) { return block.stale; });
+  i64 total = bytes;
+  for (const Block& block : blocks_) total += block.bytes;
+  unmap_if([&](const Block& block) { return block.stale || total > limit_; });
   blocks_.reserve(blocks_.size() + 1);
   void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)

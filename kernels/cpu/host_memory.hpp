@@ -8,6 +8,9 @@
 
 namespace bulkmetrics::kernels {
 
+/// What the system, and the control group if there is one, can still give this process.
+i64 free_host_bytes();
+
 /// For one thread at a time.
 class HostMemory final : public Memory {
  public:
@@ -21,6 +24,9 @@ class HostMemory final : public Memory {
   /// Ends an evaluation: frees idle blocks down to `bytes`, and lets a later miss free the rest.
   void keep_at_most(i64 bytes) noexcept;
 
+  /// Idle blocks are freed before the total would pass this.
+  void limit(i64 bytes) noexcept { limit_ = bytes; }
+
  private:
   struct Block {
     void* data;
@@ -33,6 +39,7 @@ class HostMemory final : public Memory {
   void unmap_if(const Predicate& predicate) noexcept;
 
   std::vector<Block> blocks_;
+  i64 limit_ = kNoLimit;
 };
 
 }  // namespace bulkmetrics::kernels

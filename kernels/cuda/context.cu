@@ -70,7 +70,21 @@ void CudaContext::leave() noexcept {
   forgive(cudaSetDevice(callers_device_));
 }
 
-void CudaContext::release_scratch() { BM_CUDA(cudaMemPoolTrimTo(pool_.get(), 0)); }
+void CudaContext::release_scratch() {
+  BM_CUDA(cudaStreamSynchronize(stream_));
+  BM_CUDA(cudaMemPoolTrimTo(pool_.get(), 0));
+}
+
+i64 CudaContext::free_bytes() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  std::uint64_t reserved = 0;
+  std::uint64_t used = 0;
+  BM_CUDA(cudaMemGetInfo(&free, &total));
+  BM_CUDA(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent, &reserved));
+  BM_CUDA(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrUsedMemCurrent, &used));
+  return static_cast<i64>(free + reserved - used);
+}
 
 void* CudaContext::acquire(i64 bytes) {
   void* block = nullptr;

@@ -22,6 +22,8 @@ class CudaContext final : public Memory {
   void enter();
   void leave() noexcept;
   void release_scratch();
+  /// Including what the pool holds idle.
+  i64 free_bytes() const;
 
   void* acquire(i64 bytes) override;
   void release(void* block, i64 bytes) noexcept override;

@@ -14,25 +14,28 @@ namespace bulkmetrics::kernels {
 
 class CudaExecutor {
  public:
-  static constexpr i64 kTallyBudget = i64{1} << 24;
-
   CudaExecutor(int device, std::optional<void*> stream) : context_(device, stream) {}
 
   Memory& memory() { return context_; }
   void enter() { context_.enter(); }
   void release_scratch() { context_.release_scratch(); }
+  i64 free_bytes() const { return context_.free_bytes(); }
+  void limit(i64 bytes) { tally_budget_ = lesser(kTallyBudget, tallies_within(bytes)); }
+  i64 tally_budget() const { return tally_budget_; }
 
   void leave() noexcept {
+    limit(kNoLimit);
     table_entries_ = {};
     tables_ = {};
     context_.leave();
   }
 
-  /// The same on every card, so that floating-point sums are too.
-  static i64 tile_size(i64 entries, i64 lanes) {
+  /// The same on every card that has room for the tallies, so that floating-point sums are too.
+  i64 tile_size(i64 entries, i64 lanes) const {
     const i64 size = entries * threads_per_tile(lanes) / kSweepThreads;
     const i64 bounded = lanes == 1 ? clamped<i64>(size * 4, 64, 512) : greater<i64>(size, 128);
-    return divide_up(bounded, kMarksPerWord) * kMarksPerWord;
+    const i64 least = least_tile_size(entries, lanes, tally_budget_);
+    return divide_up(greater(bounded, least), kMarksPerWord) * kMarksPerWord;
   }
 
   void attach_tables(Draw& draw) {
@@ -106,6 +109,7 @@ class CudaExecutor {
   }
 
  private:
+  static constexpr i64 kTallyBudget = i64{1} << 24;
   /// About ten waves of an H100, which keeps the last, partly filled wave a small share.
   static constexpr i64 kSweepThreads = i64{1} << 20;
 
@@ -132,6 +136,7 @@ class CudaExecutor {
   CudaContext context_;
   Array<u32> table_entries_;
   Array<AliasTable> tables_;
+  i64 tally_budget_ = kTallyBudget;
 };
 
 }  // namespace bulkmetrics::kernels

@@ -10,7 +10,8 @@ namespace bulkmetrics::kernels {
 
 /// A bit for each row that is the last of its entry, and one word of zeros beyond.
 template <class Exec>
-Array<u32> find_cuts(Exec& exec, const MarkWord* marks, i64 rows, const Array<i64>& offsets) {
+Array<u32> find_cuts(Exec& exec, const MarkWord* marks, i64 rows, const Array<i64>& offsets,
+                     bool starts_among_positives) {
   const i64 words = words_for(rows);
   const Array<i64> group_starts = prefixes(
       exec, words,
@@ -28,8 +29,10 @@ Array<u32> find_cuts(Exec& exec, const MarkWord* marks, i64 rows, const Array<i6
     const u32 label_changes = own.positive ^ (own.positive >> 1 | next << 31);
     // Positives come first, so a group has some if it starts with one. A 1 added at such a start
     // carries up to the group's end.
-    const u32 starts = (own.ends_group << 1 & own.positive) |
-                       (mark_of(marks, start_of_open_group[word]).positive ? 1 : 0);
+    const i64 open = start_of_open_group[word];
+    const bool open_has_some =
+        mark_of(marks, open).positive || (open == 0 && starts_among_positives);
+    const u32 starts = (own.ends_group << 1 & own.positive) | (open_has_some ? 1 : 0);
     return label_changes | ((~own.ends_group + starts) & own.ends_group);
   });
 
@@ -43,11 +46,11 @@ Array<u32> find_cuts(Exec& exec, const MarkWord* marks, i64 rows, const Array<i6
 }
 
 template <class Exec>
-Entries collapse(Exec& exec, const Entries& sorted) {
+Entries collapse(Exec& exec, const Entries& sorted, bool starts_among_positives) {
   const i64 rows = sorted.offsets.back();
   const MarkWord* marks = sorted.marks.data();
   const Array<i64> offsets(exec.memory(), sorted.offsets);
-  const Array<u32> cuts = find_cuts(exec, marks, rows, offsets);
+  const Array<u32> cuts = find_cuts(exec, marks, rows, offsets, starts_among_positives);
   const u32* cut = cuts.data();
   const Array<i64> entries_before =
       prefixes(exec, words_for(rows), [=] BM_LAMBDA(i64 word) { return count_ones(cut[word]); });

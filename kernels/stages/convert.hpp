@@ -13,6 +13,13 @@ BM_INLINE void copy_element(const void* from, void* to) {
   *static_cast<T*>(to) = *static_cast<const T*>(from);
 }
 
+BM_INLINE void store_integer(u64 value, DataType type, void* to) {
+  if (size_of(type) == 8) *static_cast<u64*>(to) = value;
+  if (size_of(type) == 4) *static_cast<u32*>(to) = static_cast<u32>(value);
+  if (size_of(type) == 2) *static_cast<u16*>(to) = static_cast<u16>(value);
+  if (size_of(type) == 1) *static_cast<u8*>(to) = static_cast<u8>(value);
+}
+
 template <class Exec>
 void copy(Exec& exec, View source, const i64* rows, View target) {
   exec.for_each(target.size(), [=] BM_LAMBDA(i64 index) {
@@ -23,16 +30,14 @@ void copy(Exec& exec, View source, const i64* rows, View target) {
     void* to = const_cast<std::byte*>(target.address(place, column));
     if (target.type == DataType::Float64) {
       *static_cast<double*>(to) = source.number(row, column);
-    } else if (size_of(target.type) == 8) {
-      copy_element<u64>(from, to);
     } else if (target.type == DataType::Float32) {
       copy_element<float>(from, to);
-    } else if (size_of(target.type) == 4) {
-      copy_element<u32>(from, to);
-    } else if (size_of(target.type) == 2) {
+    } else if (is_floating(target.type)) {
       copy_element<u16>(from, to);
+    } else if (is_floating(source.type)) {
+      store_integer(static_cast<i64>(source.number(row, column)), target.type, to);
     } else {
-      copy_element<u8>(from, to);
+      store_integer(source.ordinal(row, column) - ordinal_of_zero(source.type), target.type, to);
     }
   });
 }

@@ -29,10 +29,15 @@ struct ScoreReader {
   Coder coder;
   int code_bits;
 
-  BM_INLINE double operator()(i64 entry) const {
-    if (order != nullptr) return number_of(items[order[entry]].ordinal, items.scores.type);
+  BM_INLINE u64 ordinal(i64 entry) const {
+    if (narrow_keys == nullptr && wide_keys == nullptr)
+      return items[order != nullptr ? order[entry] : entry].ordinal;
     const u64 key = narrow_keys != nullptr ? narrow_keys[entry] : wide_keys[entry];
-    return number_of(coder.decode(key >> 1 & ((u64{1} << code_bits) - 1)), items.scores.type);
+    return coder.decode(key >> 1 & ((u64{1} << code_bits) - 1));
+  }
+
+  BM_INLINE double operator()(i64 entry) const {
+    return number_of(ordinal(entry), items.scores.type);
   }
 };
 
@@ -51,7 +56,7 @@ struct CurveTiles {
   ScannedTallies tallies;
   GroupNumbers group_of;
   ScoreReader score_of;
-  const i64* first_group;  // Of each segment, and the total.
+  const Range* groups;  // Of each segment.
   const i64* first_slot;
   CurvePoint* points;
 
@@ -88,9 +93,8 @@ struct CurveTiles {
 
   BM_INLINE void operator()(i64 index, const Tiles& tiles) const {
     const Tile tile = tiles[index];
-    Write write{*this,
-                {first_group[tile.segment], first_group[tile.segment + 1]},
-                {first_slot[tile.segment], first_slot[tile.segment + 1]}};
+    Write write{
+        *this, groups[tile.segment], {first_slot[tile.segment], first_slot[tile.segment + 1]}};
     walk_steps(ranked, tallies, tile, 0, ObservedDraws{}, write);
   }
 };
@@ -102,7 +106,7 @@ struct TracedCurves {
 };
 
 template <class Exec>
-TracedCurves trace_curves(Exec& exec, const Ranking& ranking, i64 most_points) {
+TracedCurves trace_curves(Exec& exec, const Ranking& ranking, const CurveRequest& request) {
   const Entries& entries = ranking.sorted;
   const i64 size = entries.offsets.back();
   const MarkWord* marks = entries.marks.data();
@@ -114,25 +118,29 @@ TracedCurves trace_curves(Exec& exec, const Ranking& ranking, i64 most_points) {
 
   const Tiling tiling = cut_tiles(exec, entries.offsets, 1, exec.tile_size(size, 1));
   const Tiles tiles = tiling.tiles;
-  const Array<i64> first_group =
-      tabulate<i64>(exec, tiles.segments + 1,
-                    [=] BM_LAMBDA(i64 segment) { return group_of(tiles.offsets[segment]); });
-  const std::vector<i64> groups = first_group.to_host();
+  std::vector<Range> groups =
+      tabulate<Range>(exec, tiles.segments, [=] BM_LAMBDA(i64 segment) {
+        return Range{group_of(tiles.offsets[segment]), group_of(tiles.offsets[segment + 1])};
+      }).to_host();
   traced.offsets = {0};
-  for (i64 segment = 0; segment < tiles.segments; ++segment) {
-    traced.offsets.push_back(traced.offsets.back() +
-                             lesser(groups[segment + 1] - groups[segment], most_points));
+  for (std::size_t segment = 0; segment < groups.size(); ++segment) {
+    Range& own = groups[segment];
+    if (!request.groups.empty())
+      own = {own.begin + request.groups[segment].begin, own.begin + request.groups[segment].end};
+    traced.offsets.push_back(traced.offsets.back() + lesser(own.size(), request.most_points));
   }
+  const Array<Range> all_groups(exec.memory(), groups);
+  const Array<Position> starts = upload_any(exec, request.starts);
   const Array<i64> first_slot(exec.memory(), traced.offsets);
   traced.points = filled(exec, traced.offsets.back(), CurvePoint{kNaN, {}});
 
   const RankedEntries ranked{marks, entries.units()};
   const FirstPass pass = first_pass(exec, ranking.request, ranked, tiles, Draw{});
   const CurveTiles write{ranked,
-                         pass.scanned(),
+                         pass.scanned(starts.data()),
                          group_of,
                          score_reader(ranking),
-                         first_group.data(),
+                         all_groups.data(),
                          first_slot.data(),
                          traced.points.data()};
   exec.for_each(
@@ -143,7 +151,7 @@ TracedCurves trace_curves(Exec& exec, const Ranking& ranking, i64 most_points) {
 template <class Exec>
 Array<double> placements(Exec& exec, const Ranking& ranking) {
   const Items items = ranking.request.items;
-  const TracedCurves traced = trace_curves(exec, ranking, items.size());
+  const TracedCurves traced = trace_curves(exec, ranking, {items.size()});
   const Array<i64> offsets(exec.memory(), traced.offsets);
   const GroupNumbers group_of{ranking.sorted.marks.data(), traced.groups_before.data(),
                               items.size()};

@@ -176,7 +176,7 @@ std::vector<Distances> distances(Exec& exec, const Distribution& first, const Di
         first.segments[pair.first].present.size() + second.segments[pair.second].present.size();
     offsets.push_back(offsets.back() + numbers - 1);
   }
-  const i64 size = greater(exec.tile_size(offsets.back(), 1), offsets.back() / Exec::kTallyBudget);
+  const i64 size = greater(exec.tile_size(offsets.back(), 1), offsets.back() / exec.tally_budget());
   const Tiling tiling = cut_tiles(exec, offsets, 1, size);
   const Tiles tiles = tiling.tiles;
   const Array<SegmentPair> uploaded(exec.memory(), pairs);

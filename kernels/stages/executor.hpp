@@ -13,7 +13,7 @@
 //   sum_tiles(tiles, f, out)       each tile's sum of f(tile, entry), in a fixed order
 //   attach_tables(draw)            points it at the Poisson tables
 //   tile_size(entries, lanes)      entries a tile should hold
-//   kTallyBudget                   tiles x lanes to hold at once
+//   tally_budget()                 tiles x lanes to hold at once
 #pragma once
 
 #include "memory.hpp"
@@ -58,6 +58,12 @@ Array<T> tabulate(Exec& exec, i64 size, const F& f, i64 cost = 1) {
 template <class T, class Exec>
 Array<T> filled(Exec& exec, i64 size, T value) {
   return tabulate<T>(exec, size, [=] BM_LAMBDA(i64 /*index*/) { return value; });
+}
+
+/// A null array for no values.
+template <class T, class Exec>
+Array<T> upload_any(Exec& exec, const std::vector<T>& values) {
+  return values.empty() ? Array<T>() : Array<T>(exec.memory(), values);
 }
 
 template <class F>

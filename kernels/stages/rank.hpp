@@ -162,10 +162,9 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
     // Unless the item numbers are still needed, the keys take their place.
     entries.key = keep ? Array<i64>(exec.memory(), items.size()) : std::exchange(sorted, {});
     i64* target = entries.key.data();
-    const i64* key = request.units.key;
+    const Units units{.key = request.units.key, .before = request.units.before};
     exec.for_each(items.size(), [=] BM_LAMBDA(i64 place) {
-      const i64 row = items.row_of(item[place]);
-      target[place] = key != nullptr ? key[row] : row;
+      target[place] = static_cast<i64>(units.run(items.row_of(item[place]), units.origin(0)).key);
     });
   }
   if (keep) ranking.items = std::move(sorted);
@@ -185,7 +184,8 @@ Ranking rank(Exec& exec, const RankRequest& request) {
   } else {
     rank_items(exec, key_bits, ranking);
   }
-  if (request.collapse) ranking.collapsed = collapse(exec, ranking.sorted);
+  if (request.collapse)
+    ranking.collapsed = collapse(exec, ranking.sorted, request.starts_among_positives);
   return ranking;
 }
 

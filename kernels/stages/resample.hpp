@@ -80,7 +80,7 @@ void for_each_draw(Exec& exec, const Resampling& resampling, const Units& units,
 
   exec.attach_tables(draw);
   Array<u8> stored;
-  i64 most_lanes = greater<i64>(Exec::kTallyBudget / greater<i64>(tiles, 1) / 128, 1) * 128;
+  i64 most_lanes = greater<i64>(exec.tally_budget() / greater<i64>(tiles, 1) / 128, 1) * 128;
   if (draw.kind == DrawKind::Stored) {
     stored = Array<u8>(exec.memory(), resampling.strata.back() * kStoredLanes);
     draw.stored = stored.data();

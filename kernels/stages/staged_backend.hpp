@@ -14,6 +14,7 @@
 #include "stages/distribution.hpp"
 #include "stages/place.hpp"
 #include "stages/rank.hpp"
+#include "stages/split.hpp"
 #include "stages/sums.hpp"
 #include "stages/sweep.hpp"
 
@@ -29,7 +30,9 @@ class StagedBackend final : public Backend {
   void enter() override { exec_.enter(); }
   void leave() noexcept override { exec_.leave(); }
   void release_scratch() override { exec_.release_scratch(); }
-  i64 batch_cells() const override { return Exec::kTallyBudget; }
+  i64 free_bytes() override { return exec_.free_bytes(); }
+  void limit(i64 bytes) override { exec_.limit(bytes); }
+  i64 batch_cells() const override { return exec_.tally_budget(); }
 
   Survey survey(const View& view) override { return kernels::survey(exec_, view); }
   Rejected reject(const ColumnTest& test) override { return kernels::reject(exec_, test); }
@@ -106,12 +109,23 @@ class StagedBackend final : public Backend {
   RocSweep sweep(const Ranking& ranking, const SweepRequest& request) override {
     return kernels::sweep(exec_, ranking, request);
   }
-  Curves curves(const Ranking& ranking, i64 most_points) override {
-    TracedCurves traced = trace_curves(exec_, ranking, most_points);
+  std::vector<RocTally<double>> tally(const Ranking& ranking,
+                                      const SweepRequest& request) override {
+    return kernels::tally(exec_, ranking, request);
+  }
+  Curves curves(const Ranking& ranking, const CurveRequest& request) override {
+    TracedCurves traced = trace_curves(exec_, ranking, request);
     return {traced.points.to_host(), std::move(traced.offsets)};
   }
   Array<double> placements(const Ranking& ranking) override {
     return kernels::placements(exec_, ranking);
+  }
+
+  std::vector<Item> sample(const Items& items, i64 size) override {
+    return kernels::sample(exec_, items, size);
+  }
+  SortedItems sorted_items(const Ranking& ranking) override {
+    return kernels::sorted_items(exec_, ranking);
   }
 
   std::vector<Choice> choose(const Ranking& ranking, const ChoiceRequest& request) override {

@@ -37,7 +37,7 @@ struct SumTiles {
       if (units.weight != nullptr && units.weight[row] == 0) continue;
       const Sums row_terms = terms(row, tile.column, first_segment + tile.segment);
       double amounts[kLanes];
-      draw_amounts(units, row, 0, draws, amounts);
+      draw_amounts(units, row, units.origin(0), draws, amounts);
       BM_FOR_LANES(term, kTerms) {
         if (row_terms.of[term] == 0) continue;  // Three of four, in a confusion matrix.
         BM_FOR_LANES(lane, kLanes) sums[term][lane] += amounts[lane] * row_terms.of[term];

@@ -111,12 +111,6 @@ struct BandTiles {
   }
 };
 
-struct SumOrMaximum {
-  bool sum;
-
-  BM_INLINE double operator()(double a, double b) const { return sum ? a + b : greater(a, b); }
-};
-
 /// One run of resamples over some segments, and where its results go.
 struct SweepRun {
   RankedEntries ranked;
@@ -179,30 +173,58 @@ void fold_steps(Exec& exec, SweepRun run, const StepMetric& metric, double* targ
   });
 }
 
-template <class Exec>
-RocSweep sweep(Exec& exec, const Ranking& ranking, const SweepRequest& request) {
+/// Makes the first pass for each run of resamples, and calls `use(run)`.
+template <class Exec, class Use>
+void for_each_run(Exec& exec, const Ranking& ranking, const SweepRequest& request, const Use& use) {
   const Resampling& resampling = request.resampling;
   const bool collapsed = ranking.request.collapse && resampling.kind != DrawKind::Observed;
   const Entries& entries = collapsed ? ranking.collapsed : ranking.sorted;
   const RankedEntries ranked{entries.marks.data(), entries.units()};
   const Tiling tiling = cut_tiles(exec, offsets_of(entries.offsets, request.segments), 1,
                                   exec.tile_size(entries.offsets.back(), resampling.lanes));
-
-  // Totals, then step metrics, then bands share one array, so that one download fetches them.
-  const i64 cells = request.segments.size() * resampling.lanes;
-  const i64 fields = 3 + std::ssize(request.metrics);
-  const Array<double> results = filled(exec, (fields + 2 * request.band_points) * cells, kNaN);
+  const Array<Position> starts = upload_any(exec, request.starts);
   for_each_draw(exec, resampling, ranked.units, tiling.tiles.count, [&](const Draw& draw) {
     const FirstPass pass = first_pass(exec, ranking.request, ranked, tiling.tiles, draw);
-    const SweepRun run{ranked, tiling.tiles, draw, pass.scanned(), resampling.lanes};
+    const Position* start = request.starts.empty() ? nullptr : starts.data() + draw.first;
+    use(SweepRun{ranked, tiling.tiles, draw, pass.scanned(start, resampling.lanes),
+                 resampling.lanes});
+  });
+}
+
+template <class Exec>
+void collect_tallies(Exec& exec, SweepRun run, RocTally<double>* target) {
+  exec.for_each(run.tiles.segments * run.draw.lanes, [=] BM_LAMBDA(i64 task) {
+    target[run.slot(task)] =
+        run.tallies.over(run.tiles.of_segment(task / run.draw.lanes), task % run.draw.lanes);
+  });
+}
+
+template <class Exec>
+std::vector<RocTally<double>> tally(Exec& exec, const Ranking& ranking,
+                                    const SweepRequest& request) {
+  const Array<RocTally<double>> tallies(exec.memory(),
+                                        request.segments.size() * request.resampling.lanes);
+  for_each_run(exec, ranking, request,
+               [&](const SweepRun& run) { collect_tallies(exec, run, tallies.data()); });
+  return tallies.to_host();
+}
+
+template <class Exec>
+RocSweep sweep(Exec& exec, const Ranking& ranking, const SweepRequest& request) {
+  // Totals, then step metrics, then bands share one array, so that one download fetches them.
+  const i64 cells = request.segments.size() * request.resampling.lanes;
+  const i64 fields = 3 + std::ssize(request.metrics);
+  const Array<double> results = filled(exec, (fields + 2 * request.band_points) * cells, kNaN);
+  for_each_run(exec, ranking, request, [&](const SweepRun& run) {
     collect_totals(exec, run, results.data());
     for (i64 field = 3; field < fields; ++field) {
       fold_steps(exec, run, request.metrics[field - 3], results.data() + field * cells);
     }
     if (request.band_points == 0) return;
-    exec.for_each_tile(run.tiles, draw,
-                       BandTiles{ranked, run.tallies, request.band_points, request.negative_weight,
-                                 results.data() + fields * cells + draw.first, resampling.lanes});
+    exec.for_each_tile(
+        run.tiles, run.draw,
+        BandTiles{run.ranked, run.tallies, request.band_points, request.negative_weight,
+                  results.data() + fields * cells + run.draw.first, run.all_lanes});
   });
   return {results.to_host(), cells, fields};
 }

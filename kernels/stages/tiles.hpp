@@ -47,6 +47,19 @@ struct Tiles {
   }
 };
 
+/// The tiles x lanes that fit a quarter of this much memory. As a power of two, it is the same for
+/// nearby amounts, and so are the last bits of floating-point sums.
+inline i64 tallies_within(i64 bytes) {
+  constexpr i64 kBytesPerTally = 64;
+  return static_cast<i64>(
+      std::bit_floor(static_cast<u64>(greater<i64>(bytes / 4 / kBytesPerTally, 256))));
+}
+
+/// The size from which the tiles' tallies for one run of resamples fit the budget.
+inline i64 least_tile_size(i64 entries, i64 lanes, i64 budget) {
+  return divide_up(entries * lesser<i64>(lanes, 128), budget);
+}
+
 /// Owns what `Tiles` points to.
 struct Tiling {
   Array<i64> bounds;

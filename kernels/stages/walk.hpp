@@ -198,41 +198,30 @@ struct TallyTiles {
   }
 };
 
-/// What the first pass knows at the start of a tile, and at the end of its segment.
-struct Position {
-  ClassSums<double> above;
-  ClassSums<double> open;
-  ClassSums<double> total;
-};
-
 /// The scanned tallies of the first pass, of either type.
 struct ScannedTallies {
   const RocTally<u32>* integer = nullptr;
   const RocTally<double>* floating = nullptr;
   i64 lanes = 1;
+  /// [segment][lane], in a part of a longer ranking.
+  const Position* starts = nullptr;
+  i64 starts_per_segment = 1;
 
-  BM_INLINE Swept<double> total(Range tiles, i64 lane) const {
-    if (floating != nullptr) return total_of(floating, tiles, lanes, lane).closed();
-    const Swept<u32> swept = total_of(integer, tiles, lanes, lane).closed();
-    return {widen(swept.sums), static_cast<double>(swept.twice_area)};
+  BM_INLINE RocTally<double> over(Range tiles, i64 lane) const {
+    return floating != nullptr ? total_of(floating, tiles, lanes, lane)
+                               : widen(total_of(integer, tiles, lanes, lane));
   }
 
+  BM_INLINE Swept<double> total(Range tiles, i64 lane) const { return over(tiles, lane).closed(); }
+
+  /// At the start of a tile.
   BM_INLINE Position position(const Tile& tile, i64 lane) const {
-    return floating != nullptr ? position_in(floating, tile, lane)
-                               : position_in(integer, tile, lane);
-  }
-
- private:
-  template <class Sum>
-  BM_INLINE static ClassSums<double> widen(ClassSums<Sum> sums) {
-    return {static_cast<double>(sums.positives), static_cast<double>(sums.negatives)};
-  }
-
-  template <class Sum>
-  BM_INLINE Position position_in(const RocTally<Sum>* tallies, const Tile& tile, i64 lane) const {
-    const RocTally<Sum> before = total_of(tallies, {tile.siblings.begin, tile.index}, lanes, lane);
-    return {widen(before.closed().sums), widen(before.open()),
-            widen(total_of(tallies, tile.siblings, lanes, lane).closed().sums)};
+    const RocTally<double> before = over({tile.siblings.begin, tile.index}, lane);
+    if (starts == nullptr)
+      return {before.closed().sums, before.open(), total(tile.siblings, lane).sums};
+    const Position start = starts[tile.segment * starts_per_segment + lane];
+    const RocTally<double> since = RocTally<double>{start.open} + before;
+    return {start.above + since.closed().sums, since.open(), start.total};
   }
 };
 
@@ -283,7 +272,9 @@ struct FirstPass {
   Array<RocTally<double>> floating;
   i64 lanes = 1;
 
-  ScannedTallies scanned() const { return {integer.data(), floating.data(), lanes}; }
+  ScannedTallies scanned(const Position* starts = nullptr, i64 starts_per_segment = 1) const {
+    return {integer.data(), floating.data(), lanes, starts, starts_per_segment};
+  }
 };
 
 template <class Sum, class Exec>

@@ -11,8 +11,10 @@ add_executable(bulkmetrics_tests
   engine_test.cpp
   intervals_test.cpp
   invariants_test.cpp
+  parts_test.cpp
   ranking_test.cpp
   resamples_test.cpp
+  same_report.cpp
   sample.cpp
   sort_test.cpp
   threshold_test.cpp)

@@ -109,7 +109,12 @@ Report Sample::with_input(const std::function<Report(const Input&)>& use) const 
   if (!rival.empty()) models.push_back({"second", Columns::row_major(rival, width)});
   switch (shape.task) {
     case Task::Binary:
-      return use(Binary{labels, models, {}, shape.logits, groups, rows});
+      return use(Binary{labels,
+                        models,
+                        {},
+                        shape.logits,
+                        shape.groups ? std::optional<Column>(groups) : std::nullopt,
+                        rows});
     case Task::Multiclass:
       return use(Multiclass{labels, models, {}, shape.logits, rows});
     case Task::Multilabel:

@@ -24,6 +24,7 @@ struct Shape {
   int slices = 0;
   int clusters = 0;
   unsigned seed = 1;
+  bool groups = true;  // Of a binary task.
 };
 
 /// Each task, with and without ties, weights, counts and logits.

@@ -11,6 +11,10 @@
 
 namespace bulkmetrics {
 
+namespace host {
+class Runner;
+}  // namespace host
+
 enum class Device : std::uint8_t {
   Auto,  ///< The GPU that holds the data; for host data, a GPU if the job is large and there is
          ///< one.
@@ -63,8 +67,8 @@ class Engine {
   void release_scratch();
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  friend class host::Runner;
+  std::unique_ptr<host::Runner> runner_;
 };
 
 /// The number of GPUs that this build can use here.

@@ -35,6 +35,12 @@ class InputError : public Error {
   int input_;
 };
 
+/// Rows that do not fit in memory could not be kept in a temporary file either.
+class StorageError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A CUDA call failed.
 class DeviceError : public Error {
  public:

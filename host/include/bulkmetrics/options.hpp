@@ -62,6 +62,9 @@ struct Options {
   /// The rows that each fold's models were trained on, for comparing them. By default those of the
   /// other folds in its repeat.
   std::optional<double> train_rows{};
+  /// The most working memory to use, in bytes; by default what is free. A larger evaluation runs in
+  /// parts, with the same results.
+  std::optional<std::int64_t> memory_limit{};
 };
 
 /// The metrics' names. Those that take a number are shown with a typical one.

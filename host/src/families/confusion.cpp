@@ -1,4 +1,6 @@
 // Tallying predicted against true classes.
+#include "families/confusion.hpp"
+
 #include "families/confusion_formulas.hpp"
 
 namespace bulkmetrics::host {
@@ -18,7 +20,7 @@ struct OutcomeTable {
 };
 
 /// Rows with a true and a predicted class: the data's own, or one for each occupied cell.
-class Rows {
+class Rows final : public RowSums {
  public:
   Rows(Design& design, const View& predictions)
       : design_(design),
@@ -66,13 +68,13 @@ class Rows {
     }
   }
 
-  OutcomeTable tally(Range slices, const Resampling& resampling) const {
+  SumTable tally(Range slices, const Resampling& resampling) override {
     if (by_slice_ != nullptr) {
       const Terms terms{.kind = TermKind::Confusion,
                         .a = predictions_,
                         .label = static_cast<const u8*>(labels_.data),
                         .columns = labels_.columns};
-      return {sum_slices(design_, *by_slice_, slices, terms, units_, resampling)};
+      return sum_slices(design_, *by_slice_, slices, terms, units_, resampling);
     }
     // A class's misses and hits lie among its own rows, its false alarms among those predicted as
     // it. Both passes draw the same count for a row.
@@ -84,7 +86,7 @@ class Rows {
     for (i64 slice = 0; slice < slices.size(); ++slice) {
       for (i64 lane = 0; lane < table.lanes; ++lane) combine(table, alarms, slice, lane);
     }
-    return {std::move(table)};
+    return table;
   }
 
  private:
@@ -136,25 +138,19 @@ class ConfusionFamily final : public Family {
  public:
   explicit ConfusionFamily(const Context& context) : design_(context.design) {
     const Data& data = design_.data;
-    const View& predictions = data.predictions(context.model);
     const i64 classes = std::ssize(data.classes);
     const bool collapse = data.task != Task::Multilabel && design_.class_weights() &&
                           (!design_.is_resampled() || design_.may_collapse()) &&
                           design_.slicing.size * classes * classes <= kMostCountedCells;
-    if (collapse) {
-      Cells cells = design_.cells(data.labels, classes);
-      cells.inner = predictions;
-      cells.inner_cells = classes;
-      rows_.emplace(design_, data.backend().count(cells, data.count), classes);
-    } else {
-      rows_.emplace(design_, predictions);
-    }
+    rows_ = collapse
+                ? std::make_unique<Rows>(design_, count_matrices(design_, context.model), classes)
+                : sum_rows(design_, context.model, {SumKind::Outcomes});
   }
 
   i64 cells_per_slice() const override { return design_.data.columns(); }
 
   Formula tally(Range slices, const Resampling& resampling) override {
-    OutcomeTable table = rows_->tally(slices, resampling);
+    OutcomeTable table{rows_->tally(slices, resampling)};
     if (resampling.kind == DrawKind::Observed) {
       totals_.clear();
       for (i64 slice = 0; slice < slices.size(); ++slice)
@@ -181,11 +177,15 @@ class ConfusionFamily final : public Family {
 
  private:
   Design& design_;
-  std::optional<Rows> rows_;
+  std::unique_ptr<RowSums> rows_;
   std::vector<double> totals_;  // Of the slices last observed.
 };
 
 }  // namespace
+
+std::unique_ptr<RowSums> sum_outcomes(Design& design, ModelData& model) {
+  return std::make_unique<Rows>(design, design.data.predictions(model));
+}
 
 std::unique_ptr<Family> make_confusion(const Context& context) {
   return std::make_unique<ConfusionFamily>(context);

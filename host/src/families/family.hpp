@@ -8,8 +8,8 @@
 #include <memory>
 #include <span>
 
-#include "design.hpp"
 #include "plan.hpp"
+#include "tallier.hpp"
 
 namespace bulkmetrics::host {
 
@@ -125,25 +125,6 @@ Value over_columns(const Target& target, i64 columns, const TallyAt& tally_at, c
   Value value = part_of(pooled).value;
   value.trials = kNaN;  // The classes of one row are not independent trials.
   return value;
-}
-
-/// What `Backend::sum` gave for a run of slices with `width` cells each.
-struct SumTable {
-  std::vector<Sums> sums;
-  i64 width = 1;
-  i64 lanes = 1;
-
-  const Sums& at(i64 slice, i64 cell, i64 lane) const {
-    return sums[(slice * width + cell) * lanes + lane];
-  }
-};
-
-/// `grouping` has the same number of cells for each slice of the design.
-inline SumTable sum_slices(const Design& design, const Grouping& grouping, Range slices,
-                           const Terms& terms, const Units& units, const Resampling& resampling) {
-  const i64 cells = (std::ssize(grouping.offsets) - 1) / design.slicing.size;
-  return {design.data.backend().sum(grouping, slices.times(cells), terms, units, resampling),
-          cells * terms.columns, resampling.lanes};
 }
 
 }  // namespace bulkmetrics::host

@@ -72,7 +72,9 @@ class GroupAucFamily final : public Family {
         throw InputError("group_auc needs each group to lie within one cluster",
                          "make `cluster` the same as `group`, or coarser");
       }
-      for (i64& key : keys) key = homes->second[key];
+      const bool stored = design_.bootstrap.scheme != Scheme::Poisson;
+      for (i64& key : keys)
+        key = stored ? homes->second[key] : data.clusters->keys[homes->second[key]];
     } else if (design_.bootstrap.scheme != Scheme::Poisson) {
       std::iota(keys.begin(), keys.end(), 0);
     }

@@ -8,9 +8,6 @@ using kernels::RocSweep;
 using kernels::StepKind;
 using kernels::StepMetric;
 
-/// With this many classes, placing each score among the positives is faster than sorting them all.
-constexpr i64 kManyClasses = 8;
-
 /// Sums of weights can round past it. NaN stays.
 double at_most_one(double value) { return value > 1 ? 1 : value; }
 
@@ -46,37 +43,32 @@ Value pair_mean(const RocSweep& sweep, i64 classes, Average average, const CellO
 
 class RankingFamily final : public Family {
  public:
-  RankingFamily(const Context& context, Layout layout) : backend_(context.design.data.backend()) {
-    const Data& data = context.design.data;
+  RankingFamily(const Context& context, Layout layout)
+      : items_(items_like(context.design, layout)),
+        ranked_(rank_rows(context.design, context.model, layout, RankFor::Metrics)) {
     for (const Metric* metric : context.metrics) {
       if (metric->kind == MetricKind::RocAuc || metric->kind == MetricKind::RocAucOvo) continue;
       stepped_.push_back(metric);
       steps_.push_back(
           {step_kind(metric->kind), metric->parameter, negative_weight(context.design)});
     }
-    const kernels::RankRequest request = rank_request(context.design, context.model, layout);
-    const bool place = data.task == Task::Multiclass && data.columns() >= kManyClasses &&
-                       data.rows < kernels::kPlacedRows && layout != Layout::Pairs &&
-                       !request.keyed && request.units.weight == nullptr;
-    ranking_ = place ? backend_.place(request) : backend_.rank(request);
   }
 
-  i64 cells_per_slice() const override { return ranking_.request.items.segments_per_slice(); }
+  i64 cells_per_slice() const override { return items_.segments_per_slice(); }
 
   Formula tally(Range slices, const Resampling& resampling) override {
     const i64 width = cells_per_slice();
     return [this, width, lanes = resampling.lanes,
-            sweep = backend_.sweep(ranking_, {slices.times(width), resampling, steps_})](
+            sweep = ranked_->sweep({slices.times(width), resampling, steps_})](
                const Target& target, i64 slice, i64 lane) {
-      const kernels::Items& items = ranking_.request.items;
       const auto cell_of = [&](i64 column) { return (slice * width + column) * lanes + lane; };
-      if (items.layout == Layout::Pairs)
-        return pair_mean(sweep, items.scores.columns, target.average, cell_of);
+      if (items_.layout == Layout::Pairs)
+        return pair_mean(sweep, items_.scores.columns, target.average, cell_of);
       const auto part_at = [&](i64 column) {
         return Part{value_of(target, sweep, cell_of(column)),
                     sweep.total(cell_of(column)).positives};
       };
-      if (items.layout == Layout::Pooled || target.is_of_one_column())
+      if (items_.layout == Layout::Pooled || target.is_of_one_column())
         return part_at(target.column()).value;
       return mean_of(width, target.average, part_at);
     };
@@ -91,27 +83,40 @@ class RankingFamily final : public Family {
             total.positives > 0 ? kNoNegatives : kNoPositives};
   }
 
-  Backend& backend_;
+  kernels::Items items_;
+  std::unique_ptr<Ranked> ranked_;
   std::vector<const Metric*> stepped_;
   std::vector<StepMetric> steps_;
-  kernels::Ranking ranking_;
 };
 
 }  // namespace
+
+kernels::Items items_like(const Design& design, Layout layout) {
+  return {.scores = {.rows = design.data.rows, .columns = design.data.columns()},
+          .layout = layout,
+          .slices = design.slicing.size};
+}
+
+bool collapses(const Design& design) {
+  return design.is_resampled() && design.may_collapse() && design.class_weights() &&
+         design.data.task == Task::Binary;
+}
+
+i64 most_draws(i64 units, bool clustered) {
+  // Integer sums have room for twice the rows, but one huge cluster can be drawn 8 times.
+  return clustered ? units * kernels::kLargestSingle / 2 : units;
+}
 
 kernels::RankRequest rank_request(Design& design, ModelData& model, Layout layout) {
   const Data& data = design.data;
   const Scores& scores = data.comparable_scores(model);
   const bool uniform = design.class_weights().has_value();
-  const bool collapse =
-      design.is_resampled() && design.may_collapse() && uniform && data.task == Task::Binary;
+  const bool collapse = collapses(design);
   return {.items = {scores.view, layout, data.positive(), data.label(),
                     design.slicing.of_row.data(), design.slicing.size},
           .survey = scores.survey,
           .units = collapse ? Units{.size = data.count} : design.units(!uniform),
-          // Integer sums have room for twice the rows, but one huge cluster can be drawn 8 times.
-          .total_units =
-              data.clusters ? data.total_rows * kernels::kLargestSingle / 2 : data.total_rows,
+          .total_units = most_draws(data.total_rows, data.clusters.has_value()),
           .collapse = collapse,
           .keyed = design.is_resampled() && !collapse};
 }

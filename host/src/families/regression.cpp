@@ -15,27 +15,20 @@ Value r2_of(const Sums& spread) {
 class RegressionFamily final : public Family {
  public:
   explicit RegressionFamily(const Context& context)
-      : design_(context.design),
-        errors_{
-            .kind = TermKind::Errors, .a = context.model.predictions, .b = design_.data.labels} {
+      : errors_(sum_rows(context.design, context.model, {SumKind::Errors})) {
+    bool needs_r2 = false;
     for (const Metric* metric : context.metrics)
-      (metric->kind == MetricKind::R2 ? needs_r2_ : needs_errors_) = true;
-    if (!needs_r2_) return;
-    // Deviations from each slice's mean keep their digits when the targets are far from 0.
-    std::vector<double> means;
-    for (const Sums& sums : sum(errors_, {0, design_.slicing.size}, {}).sums) {
-      means.push_back(sums.of[0] > 0 ? sums.of[3] / sums.of[0] : 0);
-    }
-    centres_ = {design_.data.backend().memory(), means};
+      (metric->kind == MetricKind::R2 ? needs_r2 : needs_errors_) = true;
+    if (!needs_r2) return;
+    const SumTable observed = errors_->tally({0, context.design.slicing.size}, {});
+    spreads_ = sum_rows(context.design, context.model, spread_about_means(observed));
   }
 
   i64 cells_per_slice() const override { return 2; }
 
   Formula tally(Range slices, const Resampling& resampling) override {
-    const Terms spread{
-        .kind = TermKind::Spread, .a = errors_.a, .b = errors_.b, .centres = centres_.data()};
-    return [errors = needs_errors_ ? sum(errors_, slices, resampling) : SumTable{},
-            spreads = needs_r2_ ? sum(spread, slices, resampling) : SumTable{}](
+    return [errors = needs_errors_ ? errors_->tally(slices, resampling) : SumTable{},
+            spreads = spreads_ ? spreads_->tally(slices, resampling) : SumTable{}](
                const Target& target, i64 slice, i64 lane) {
       const MetricKind kind = target.metric->kind;
       Value value;
@@ -51,15 +44,9 @@ class RegressionFamily final : public Family {
   }
 
  private:
-  SumTable sum(const Terms& terms, Range slices, const Resampling& resampling) {
-    return sum_slices(design_, design_.by_slice(), slices, terms, design_.units(), resampling);
-  }
-
-  Design& design_;
-  Terms errors_;
+  std::unique_ptr<RowSums> errors_;
+  std::unique_ptr<RowSums> spreads_;
   bool needs_errors_ = false;
-  bool needs_r2_ = false;
-  Array<double> centres_;
 };
 
 }  // namespace

@@ -7,18 +7,11 @@ namespace {
 
 class RowCreditFamily final : public Family {
  public:
-  explicit RowCreditFamily(const Context& context)
-      : design_(context.design), metrics_(context.metrics) {
-    const Data& data = design_.data;
+  explicit RowCreditFamily(const Context& context) : metrics_(context.metrics) {
     for (const Metric* metric : metrics_) {
-      if (metric->kind == MetricKind::Accuracy) {
-        all_right_ = data.backend().rows_equal(data.labels, data.predictions(context.model));
-        credits_.push_back(view_of(all_right_.data(), data.rows));
-      } else {
-        shares_.push_back(data.backend().top_k_credit(context.model.scores->view, data.label(),
-                                                      static_cast<i64>(metric->parameter)));
-        credits_.push_back(view_of(shares_.back().data(), data.rows));
-      }
+      const SumKind kind = metric->kind == MetricKind::Accuracy ? SumKind::AllRight : SumKind::TopK;
+      credits_.push_back(
+          sum_rows(context.design, context.model, {kind, static_cast<i32>(metric->parameter)}));
     }
   }
 
@@ -27,10 +20,7 @@ class RowCreditFamily final : public Family {
   Formula tally(Range slices, const Resampling& resampling) override {
     std::vector<SumTable> tables;
     tables.reserve(credits_.size());
-    for (const View& credit : credits_) {
-      tables.push_back(sum_slices(design_, design_.by_slice(), slices, {.a = credit},
-                                  design_.units(), resampling));
-    }
+    for (const auto& credit : credits_) tables.push_back(credit->tally(slices, resampling));
     return [this, tables = std::move(tables)](const Target& target, i64 slice, i64 lane) {
       const Sums& sums = tables[place_of(metrics_, target)].at(slice, 0, lane);
       return proportion(sums.of[1], sums.of[0], kNoWeight);
@@ -38,11 +28,8 @@ class RowCreditFamily final : public Family {
   }
 
  private:
-  Design& design_;
   std::span<const Metric* const> metrics_;
-  Array<u8> all_right_;
-  std::vector<Array<double>> shares_;
-  std::vector<View> credits_;
+  std::vector<std::unique_ptr<RowSums>> credits_;
 };
 
 }  // namespace

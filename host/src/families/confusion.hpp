@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tallier.hpp"
+
+namespace bulkmetrics::host {
+
+/// `SumKind::Outcomes`, of the rows in the design's data.
+std::unique_ptr<RowSums> sum_outcomes(Design& design, ModelData& model);
+
+}  // namespace bulkmetrics::host
