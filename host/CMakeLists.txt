@@ -1,4 +1,8 @@
 target_sources(bulkmetrics PRIVATE
+  src/accumulator/accumulator.cpp
+  src/accumulator/reduce.cpp
+  src/accumulator/running_sums.cpp
+  src/accumulator/saved.cpp
   src/analyses/bias_variance.cpp
   src/analyses/distances.cpp
   src/analyses/drift.cpp

@@ -53,7 +53,8 @@ class Intake {
 
   i64 rows() const { return rows_; }
   i64 dropped_rows() const { return dropped_rows_; }
-  /// The row's number in the caller's columns.
+  /// Their numbers in the caller's columns; null if none was left out.
+  const i64* kept_rows() const { return kept_.data(); }
   i64 original_row(i64 row) const { return kept_.data() != nullptr ? kept_.fetch(row) : row; }
 
   /// For messages: how many faults there are, having found these.

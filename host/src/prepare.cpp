@@ -226,10 +226,8 @@ Data Preparation::encode(const Outline* whole) const {
             .rows = intake_.rows(),
             .logits = problem_.logits,
             .models = models_};
-  if (const i64 dropped = whole != nullptr ? whole->dropped_rows : intake_.dropped_rows()) {
-    data.warnings.push_back(
-        {"dropped_rows", cat("dropped ", counted(dropped, "row"), " with missing values")});
-  }
+  if (const i64 dropped = whole != nullptr ? whole->dropped_rows : intake_.dropped_rows())
+    data.warnings.push_back(dropped_rows(dropped));
   if (problem_.task == Task::Regression) {
     if (!labels_.empty()) data.labels = labels_[0]->view;
   } else {
@@ -291,6 +289,10 @@ Data prepare(Workspace& workspace, const Problem& problem, Missing missing) {
   for (i32 number = 0; number < preparation.slicings(); ++number)
     add_slicing(problem, preparation.slicing(number), data);
   return data;
+}
+
+Warning dropped_rows(i64 rows) {
+  return {"dropped_rows", cat("dropped ", counted(rows, "row"), " with missing values")};
 }
 
 Description describe(const Data& data) {

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "bulkmetrics/errors.hpp"
 #include "data.hpp"
 #include "labels.hpp"
 #include "outline.hpp"
@@ -22,6 +23,7 @@ class Preparation {
   Preparation(Workspace& workspace, const Problem& problem, Missing missing, Purpose purpose = {});
 
   Outline outline() const;
+  const i64* kept_rows() const { return intake_.kept_rows(); }
   /// All but the slicings. There must be rows. `whole` is the sum of all blocks' outlines.
   Data encode(const Outline* whole = nullptr) const;
 
@@ -49,6 +51,19 @@ class Preparation {
   std::vector<const Staged*> features_;
   std::vector<std::vector<const Staged*>> slices_;
 };
+
+Warning dropped_rows(i64 rows);
+
+/// Runs `work` on a block of rows, and has its errors number them as the whole input does.
+template <class Work>
+auto counting_rows_from(i64 first, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    if (!error.row()) throw;
+    throw InputError(error.problem(), error.advice(), *error.row() + first);
+  }
+}
 
 /// What `Preparation::encode` decides from the outline alone.
 struct Description {

@@ -31,7 +31,7 @@ class TermSums final : public RowSums {
       : design_(design),
         data_(design.data),
         backend_(data_.backend()),
-        own_(backend_, data_.workspace.device(), data_.workspace.cpu()) {
+        own_(data_.workspace.fresh()) {
     const Terms errors{.kind = TermKind::Errors, .a = model.predictions, .b = data_.labels};
     switch (query.kind) {
       case SumKind::Matrix:

@@ -66,7 +66,7 @@ View Workspace::stage(std::span<const Column> columns) {
   const View matrix =
       allocate(one_type ? first.type : DataType::Float64, first.size, std::ssize(columns));
   for (i64 index = 0; index < matrix.columns; ++index) {
-    Workspace temporary(backend_, device_, cpu_);
+    Workspace temporary = fresh();
     backend_.copy(temporary.stage(columns.subspan(index, 1)), nullptr, column_of(matrix, index));
   }
   return matrix;

@@ -21,6 +21,9 @@ class Workspace {
   int device() const { return device_; }
   Backend& cpu() const { return cpu_; }
 
+  /// One for arrays that can go sooner.
+  Workspace fresh() const { return {backend_, device_, cpu_}; }
+
   /// Keeps an array until the evaluation ends.
   template <class T>
   T* keep(Array<T> array) {

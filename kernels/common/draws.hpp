@@ -24,6 +24,7 @@ constexpr int kStoredLanes = 128;
 constexpr u32 kSingleStream = 0;
 constexpr u32 kTableStreams = 1;
 constexpr u32 kJackknifeStreams = 128;
+constexpr u32 kShuffleStream = 255;
 constexpr u32 kTopUpStream = 256;
 
 /// A run of resamples, and all that a kernel needs to draw them.

@@ -5,6 +5,7 @@ if(NOT GTest_FOUND)
 endif()
 
 add_executable(bulkmetrics_tests
+  accumulator_test.cpp
   analyses_test.cpp
   cases_test.cpp
   draws_test.cpp

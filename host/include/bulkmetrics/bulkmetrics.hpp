@@ -1,6 +1,7 @@
 // The whole public API. It includes no CUDA header.
 #pragma once
 
+#include "bulkmetrics/accumulator.hpp"
 #include "bulkmetrics/analyses.hpp"
 #include "bulkmetrics/column.hpp"
 #include "bulkmetrics/engine.hpp"

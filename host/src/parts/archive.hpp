@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstring>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -112,6 +113,20 @@ class Archive {
     std::vector<T> listed(values.begin(), values.end());
     pass(listed);
     if (mode_ == Mode::Read) values = {listed.begin(), listed.end()};
+  }
+
+  template <class Key, class T, class Less>
+  void pass(std::map<Key, T, Less>& values) {
+    const std::size_t size = length(values.size());
+    for (auto& [key, value] : values) {
+      pass(const_cast<Key&>(key));
+      pass(value);
+    }
+    for (std::size_t read = 0; mode_ == Mode::Read && read < size; ++read) {
+      Key key;
+      pass(key);
+      pass(values[key]);
+    }
   }
 
   template <class T>

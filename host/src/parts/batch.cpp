@@ -185,9 +185,8 @@ Bytes pack(const Workspace& workspace, Batch batch) {
     for (const Column& column : model.scores.list) scores.insert(&column);
   }
   const auto home_of = [&](const Column& column) {
-    return column.device == kHost
-               ? Workspace(workspace.cpu(), kHost, workspace.cpu())
-               : Workspace(workspace.backend(), workspace.device(), workspace.cpu());
+    return column.device == kHost ? Workspace(workspace.cpu(), kHost, workspace.cpu())
+                                  : workspace.fresh();
   };
   Packed packed{batch, {}};
   const std::vector<Column*> sources = batch.columns();

@@ -24,7 +24,7 @@ Batches::Batches(std::optional<i64> memory_limit)
       spool_(std::make_shared<Spool>(
           std::min(memory_limit.value_or(kernels::kNoLimit), kernels::free_host_bytes()) / 4)) {}
 
-void Batches::add(const Workspace& workspace, const Batch& batch) {
+std::vector<Batches::Kept> Batches::keep(const Workspace& workspace, const Batch& batch) const {
   const i64 step = std::max<i64>(4 * batch_bytes_ / batch.bytes_per_row(), 1);
   std::vector<Kept> cut;
   for (i64 begin = 0; begin < batch.size(); begin += step) {
@@ -33,7 +33,7 @@ void Batches::add(const Workspace& workspace, const Batch& batch) {
     const i64 rows = some.size();
     cut.push_back({spool_->put(pack(workspace, std::move(some))), rows});
   }
-  add(workspace.cpu(), cut);
+  return cut;
 }
 
 void Batches::add(Backend& cpu, const std::vector<Kept>& others) {

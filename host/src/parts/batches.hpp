@@ -16,10 +16,11 @@ class Batches {
   /// A quarter of `memory_limit`, or of the free memory, stays in memory.
   explicit Batches(std::optional<i64> memory_limit);
 
-  /// If these throw, nothing has been added. All batches have the same shape.
-  void add(const Workspace& workspace, const Batch& batch);
-  void add(Backend& cpu, const std::vector<Kept>& others);
+  /// Stores a batch, in one piece or several, for `add` or `replace`.
+  std::vector<Kept> keep(const Workspace& workspace, const Batch& batch) const;
   Kept keep(const Bytes& packed) const { return {spool_->put(packed), unpack(packed).size()}; }
+  /// If it throws, nothing has been added. All batches have the same shape.
+  void add(Backend& cpu, const std::vector<Kept>& others);
 
   const std::vector<Kept>& all() const { return kept_; }
   void replace(std::vector<Kept> kept);

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <memory>
-#include <span>
+#include <string_view>
 
 #include "base.hpp"
 
@@ -18,6 +18,12 @@ struct Bytes {
     return {{new std::byte[size], [](const std::byte* data) { delete[] data; }}, size};
   }
 
+  static Bytes copy_of(std::string_view text) {
+    Bytes bytes = allocate(std::ssize(text));
+    text.copy(reinterpret_cast<char*>(bytes.writable()), text.size());
+    return bytes;
+  }
+
   template <class T>
   static Bytes download(kernels::Memory& memory, const T* source, i64 count) {
     if (source == nullptr || count == 0) return {};
@@ -27,6 +33,7 @@ struct Bytes {
   }
 
   const std::byte* data() const { return start.get(); }
+  std::string_view text() const { return {as<char>(), static_cast<std::size_t>(size)}; }
   std::byte* writable() const { return const_cast<std::byte*>(data()); }
 
   template <class T>

@@ -1,0 +1,286 @@
+#include "bulkmetrics/accumulator.hpp"
+
+#include <algorithm>
+
+#include "accumulator/reduce.hpp"
+#include "accumulator/saved.hpp"
+#include "parts/archive.hpp"
+#include "parts/fit.hpp"
+#include "parts/footprint.hpp"
+#include "runner.hpp"
+
+namespace bulkmetrics {
+namespace host {
+namespace {
+
+/// Equal rows are merged once there are this many, and twice as many as there were afterwards.
+constexpr i64 kRowsWorthMerging = i64{1} << 17;
+constexpr i64 kBytesToMerge = 96;  // A row.
+/// A larger batch is taken in runs of this much working memory.
+constexpr i64 kMostRunBytes = i64{1} << 28;
+
+Keeping keeping_for(const Batch& shape, const Options& options) {
+  const Bootstrap& bootstrap = options.bootstrap;
+  const bool for_figures = options.figures || options.curve_points > 0 || bootstrap.band_points > 0;
+  if (shape.task == Task::Regression)
+    return {.sums = !for_figures && !shape.rows.cluster &&
+                    (bootstrap.resamples == 0 || bootstrap.scheme == Scheme::Poisson)};
+  const bool predictions =
+      !for_figures && !options.metrics.empty() &&
+      std::all_of(options.metrics.begin(), options.metrics.end(), [](const std::string& name) {
+        return name != "all" && name != "default" && parse_metric(name).source == Source::Confusion;
+      });
+  i64 score_bytes = 0;
+  for (const Model& model : shape.models) {
+    for (const Column& column : model.scores.list) score_bytes += size_of(column.type);
+  }
+  return {.predictions = predictions,
+          .counts = (predictions || score_bytes <= 2) && !shape.rows.cluster && !shape.group &&
+                    !(shape.rows.weight && has_intervals(bootstrap))};
+}
+
+}  // namespace
+
+class Accumulation {
+ public:
+  Accumulation(const Options& options, const EngineOptions& engine)
+      : options_(options), runner_(engine), batches_(options.memory_limit) {}
+
+  void update(const Problem& problem) {
+    const Batch batch(problem);
+    if (!batch.labels.empty() && batch.size() == 0) return Batch(batch).narrow({0, 0});
+    if (summary_.shape) check_same_shape(*summary_.shape, batch);
+    Addition addition;
+    Report report = runner_.run({&problem}, {}, options_, [&](const Session& session) {
+      addition = {summary_};
+      take(session, batch, addition);
+      return Report{};
+    });
+    commit(std::move(addition));
+    if (!report.warnings.empty()) gpu_failure_ = report.warnings[0];
+  }
+
+  void merge(const Accumulation& other) {
+    if (to_bytes(options_).text() != to_bytes(other.options_).text())
+      throw InputError("the accumulators have different options");
+    if (!other.summary_.shape) return;
+    Addition addition{summary_.shape ? summary_ : other.summary_, other.sums_,
+                      other.batches_.all()};
+    if (summary_.shape) {
+      const Summary& theirs = other.summary_;
+      check_same_shape(*summary_.shape, *theirs.shape);
+      if (summary_.keeping.counts != theirs.keeping.counts)
+        throw InputError("one accumulator has scores of 16 bits and the other has wider ones");
+      if (summary_.outline.rows > 0 && theirs.outline.rows > 0) check_classes(theirs.description);
+      if (summary_.outline.rows == 0) addition.summary.description = theirs.description;
+      addition.summary.outline.add(theirs.outline);
+      addition.sums.decouple_from(rows(), options_.bootstrap.seed);
+    }
+    commit(std::move(addition));
+  }
+
+  Report result() {
+    const Outline& outline = summary_.outline;
+    check_any_left(outline.rows, outline.dropped_rows,
+                   summary_.shape ? std::max<i64>(outline.dropped_rows, 1) : 0);
+    tidy(true);
+    Report report = summary_.keeping.sums ? result_of_sums() : result_of_rows();
+    if (outline.dropped_rows > 0)
+      report.warnings.insert(report.warnings.begin(), dropped_rows(outline.dropped_rows));
+    if (gpu_failure_) report.warnings.push_back(*gpu_failure_);
+    return report;
+  }
+
+  i64 rows() const { return summary_.outline.total_rows; }
+
+  i64 bytes() {
+    tidy(true);
+    return batches_.bytes() + to_bytes(summary_, sums_).size;
+  }
+
+  void set_progress(std::function<void(double)> progress) {
+    options_.progress = std::move(progress);
+  }
+
+  std::string save() {
+    tidy(true);
+    Saved saved{options_, options_.memory_limit, summary_, sums_};
+    for (const Batches::Kept& kept : batches_.all()) saved.batches.push_back(kept.packed->read());
+    return write_saved(saved);
+  }
+
+  void restore(Saved saved) {
+    Addition addition{std::move(saved.summary), std::move(saved.sums)};
+    for (const Bytes& packed : saved.batches)
+      addition.kept.push_back(batches_.keep(Bytes::copy_of(packed.text())));
+    commit(std::move(addition));
+  }
+
+ private:
+  /// A call's work, kept apart until nothing more can fail.
+  struct Addition {
+    Summary summary;  // Of the old rows too.
+    RunningSums sums{};
+    std::vector<Batches::Kept> kept{};
+  };
+
+  void take(const Session& session, const Batch& batch, Addition& addition) const {
+    Summary& summary = addition.summary;
+    if (!summary.shape) summary = {batch.shape(), keeping_for(batch, options_)};
+    const double row_bytes =
+        footprint_of(batch.problem(), options_, session.workspace.device() != kHost).row +
+        kBytesToMerge;
+    i64 room = std::min(options_.memory_limit.value_or(kernels::kNoLimit) / 2, kMostRunBytes);
+    if (session.workspace.device() != kHost)
+      room = std::min(room, session.workspace.backend().free_bytes() / 2);
+    session.workspace.backend().limit(room);
+    const i64 step = std::max<i64>(static_cast<i64>(static_cast<double>(room) / row_bytes), 256);
+    for (i64 begin = 0; begin == 0 || begin < batch.size(); begin += step) {
+      Batch run = batch;
+      run.narrow({begin, std::min(begin + step, batch.size())});
+      Workspace workspace = session.workspace.fresh();
+      counting_rows_from(begin, [&] { take_run(workspace, std::move(run), addition); });
+      session.poll();
+    }
+  }
+
+  void take_run(Workspace& workspace, Batch batch, Addition& addition) const {
+    Summary& summary = addition.summary;
+    const Batch given = batch;
+    const Problem problem = given.problem();
+    const Preparation preparation(workspace, problem, options_.missing,
+                                  {.partial = true, .clusters = false});
+    const Outline own = preparation.outline();
+    const i64 rows_before = summary.outline.total_rows;
+    summary.outline.add(own);
+    if (own.rows == 0) return;
+
+    Outline whole = summary.outline;
+    if (batch.task == Task::Binary && batch.positive)
+      whole.labels[0].insert(*batch.positive);  // It may yet come.
+    Data data = preparation.encode(&whole);
+    data.rows_before = rows_before;
+    make_plan(data, options_);
+    if (rows_before == 0) summary.description = {data.classes, describe(data).models, {}};
+
+    if (summary.keeping.sums) {
+      for (i32 number = 0; number < preparation.slicings(); ++number)
+        data.slicings.push_back(preparation.slicing(number));
+      RunningSums sums(data, options_.bootstrap);
+      addition.sums.check_room_for(sums);
+      return addition.sums.add(std::move(sums));
+    }
+    if (own.rows < batch.size()) keep_rows(workspace, preparation.kept_rows(), own.rows, batch);
+    if (summary.keeping.predictions) {
+      if (summary_.outline.rows > 0) check_classes(describe(data));
+      keep_predictions(data, batch);
+    }
+    if (summary.keeping.counts) add_counts(batch);
+    if (summary.keeping.counts && batch.size() >= kRowsWorthMerging)
+      merge_equal_rows(workspace, batch);
+    for (Batches::Kept& kept : batches_.keep(workspace, batch))
+      addition.kept.push_back(std::move(kept));
+  }
+
+  /// Class numbers that stand in for scores must mean the same in every batch.
+  void check_classes(const Description& other) const {
+    const Batch& shape = *summary_.shape;
+    const bool scored = std::any_of(shape.models.begin(), shape.models.end(),
+                                    [](const Model& model) { return !model.scores.list.empty(); });
+    if (shape.task == Task::Multiclass && scored && summary_.keeping.predictions &&
+        other.classes != summary_.description.classes)
+      throw InputError("the batches' labels give the score columns different classes",
+                       "pass `classes`");
+  }
+
+  void commit(Addition addition) {
+    sums_.check_room_for(addition.sums);
+    tidy(false);
+    runner_.run_on(kHost, {}, [&](const Session& session) {
+      batches_.add(session.workspace.cpu(), addition.kept);
+      return Report{};
+    });
+    sums_.add(std::move(addition.sums));
+    summary_ = std::move(addition.summary);
+  }
+
+  /// Joins small batches and merges equal rows: `now`, or else if it is worth while.
+  void tidy(bool now) {
+    const i64 rows = batches_.rows();
+    const bool merges =
+        summary_.keeping.counts &&
+        rows <=
+            options_.memory_limit.value_or(kernels::kNoLimit) / kBytesToMerge + kRowsWorthMerging &&
+        (now ? rows > distinct_rows_ : rows >= std::max(2 * distinct_rows_, kRowsWorthMerging / 2));
+    if (!merges && !now) return;
+    runner_.run_on(kHost, {}, [&](const Session& session) {
+      if (merges) {
+        Batch all = batches_.joined(session.workspace.cpu());
+        merge_equal_rows(session.workspace, all);
+        batches_.replace(batches_.keep(session.workspace, all));
+        distinct_rows_ = batches_.rows();
+      }
+      batches_.settle(session.workspace.cpu());
+      return Report{};
+    });
+  }
+
+  Report result_of_rows() {
+    const Batch shape = batches_.shape();
+    const auto values =
+        static_cast<double>(batches_.rows() * std::ssize(shape.problem().columns()));
+    Report report = runner_.run_on_host_data(values, options_, [&](const Session& session) {
+      return evaluate_to_fit(session, shape, batches_, options_);
+    });
+    if (summary_.keeping.predictions) report.models = summary_.description.models;
+    return report;
+  }
+
+  Report result_of_sums() {
+    Outline whole = summary_.outline;
+    // The sums are of the weights as given, which is what a largest weight of 1 stands for.
+    if (whole.weights && whole.weights->max() > 0)
+      whole.weights = {{.low = kernels::kWideZero, .high = kernels::kWideZero + 1},
+                       DataType::Int64};
+    return runner_.run_on(kHost, options_.progress, [&](const Session& session) {
+      Data data = data_without_rows(session.workspace, summary_.shape->problem(), whole,
+                                    summary_.description, sums_.keys(), sums_);
+      return evaluate(session, data, make_plan(data, options_), options_);
+    });
+  }
+
+  Options options_;
+  Runner runner_;
+  Summary summary_;
+  Batches batches_;
+  i64 distinct_rows_ = 0;  // Of the batches, when equal ones were last merged.
+  RunningSums sums_;
+  std::optional<Warning> gpu_failure_;
+};
+
+}  // namespace host
+
+Accumulator::Accumulator(const Options& options, const EngineOptions& engine)
+    : state_(std::make_unique<host::Accumulation>(options, engine)) {}
+Accumulator::Accumulator(Accumulator&& other) noexcept = default;
+Accumulator& Accumulator::operator=(Accumulator&& other) noexcept = default;
+Accumulator::~Accumulator() = default;
+
+void Accumulator::update(const Input& batch) { state_->update(host::problem_of(batch)); }
+void Accumulator::merge(const Accumulator& other) { state_->merge(*other.state_); }
+Report Accumulator::result() { return state_->result(); }
+std::int64_t Accumulator::rows() const { return state_->rows(); }
+std::int64_t Accumulator::bytes() { return state_->bytes(); }
+void Accumulator::set_progress(std::function<void(double)> progress) {
+  state_->set_progress(std::move(progress));
+}
+std::string Accumulator::save() { return state_->save(); }
+
+Accumulator Accumulator::load(std::string_view saved, const EngineOptions& engine) {
+  host::Saved contents = host::read_saved(saved);
+  Accumulator accumulator(contents.options, engine);
+  accumulator.state_->restore(std::move(contents));
+  return accumulator;
+}
+
+}  // namespace bulkmetrics

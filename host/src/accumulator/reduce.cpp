@@ -1,0 +1,94 @@
+#include "accumulator/reduce.hpp"
+
+#include <algorithm>
+
+namespace bulkmetrics::host {
+namespace {
+
+Column column_in(const Workspace& workspace, const View& view) {
+  Column column(view.data, view.rows, view.type, workspace.device());
+  column.stride = view.row_stride;
+  return column;
+}
+
+template <class T>
+Column stored_in(Batch& batch, const std::vector<T>& values) {
+  Column column = batch.allocate(data_type_of<T>(), std::ssize(values));
+  std::copy(values.begin(), values.end(), static_cast<T*>(const_cast<void*>(column.data)));
+  return column;
+}
+
+}  // namespace
+
+void keep_rows(Workspace& workspace, const i64* rows, i64 size, Batch& batch) {
+  for (Column* column : batch.columns()) {
+    const View kept = workspace.allocate(column->type, size, 1);
+    workspace.backend().copy(workspace.stage({column, 1}), rows, kept);
+    Column taken = column_in(workspace, kept).named(column->name);
+    taken.categories = std::move(column->categories);
+    *column = std::move(taken);
+  }
+}
+
+void keep_predictions(Data& data, Batch& batch) {
+  for (std::size_t index = 0; index < batch.models.size(); ++index) {
+    Model& model = batch.models[index];
+    if (model.scores.list.empty()) continue;
+    model.name = data.models[index].name;
+    model.scores = {};
+    if (data.task == Task::Multiclass) batch.classes = data.classes;
+    if (!model.predictions.list.empty()) continue;
+    const View& predicted = data.predictions(data.models[index]);
+    if (data.task == Task::Multiclass) {
+      model.predictions = column_in(data.workspace, predicted).with_categories(data.classes);
+      continue;
+    }
+    // Scores of 0 and 1 need no names, which the labels so far may not give.
+    for (i64 column = 0; column < predicted.columns; ++column)
+      model.scores.list.push_back(column_in(data.workspace, column_of(predicted, column)));
+    model.threshold = 1;
+  }
+}
+
+void add_counts(Batch& batch) {
+  static constexpr u8 kOnce = 1;
+  if (batch.rows.count) return;
+  batch.rows.count = Column(&kOnce, batch.size());
+  batch.rows.count->stride = 0;
+}
+
+void merge_equal_rows(Workspace& workspace, Batch& batch) {
+  Backend& backend = workspace.backend();
+  add_counts(batch);
+  const Array<i64> counts = backend.integers(workspace.stage({&*batch.rows.count, 1}));
+  const std::optional<Column> weight = std::exchange(batch.rows.weight, std::nullopt);
+  batch.rows.count.reset();
+
+  Codes kinds;
+  for (const Column* column : batch.columns()) {
+    const View view = workspace.stage({column, 1});
+    Codes own = number_ids(backend, {"", {column, 1}, view, backend.survey(view)});
+    kinds = kinds.size == 0 ? std::move(own)
+                            : cross(backend, kinds.of_row.data(), own, kMostCodes).value().codes;
+  }
+  const Cells cells{.rows = batch.size(), .slice = kinds.of_row.data(), .slices = kinds.size};
+  const Grouping grouping = backend.group(cells);
+  const Array<i64> firsts(backend.memory(), grouping.offsets);
+  if (grouping.rows.data() != nullptr)
+    backend.copy(view_of(grouping.rows.data(), cells.rows), firsts.data(),
+                 view_of(firsts.data(), kinds.size));
+  keep_rows(workspace, firsts.data(), kinds.size, batch);
+
+  const std::vector<i64> totals = backend.count(cells, counts.data());
+  batch.rows.count = stored_in(batch, totals);
+  if (!weight) return;
+  const std::vector<Sums> sums =
+      backend.sum(grouping, {0, kinds.size}, {.a = workspace.stage({&*weight, 1})},
+                  {.size = counts.data()}, {});
+  std::vector<double> means;
+  means.reserve(sums.size());
+  for (const Sums& each : sums) means.push_back(each.of[1] / each.of[0]);
+  batch.rows.weight = stored_in(batch, means).named(weight->name);
+}
+
+}  // namespace bulkmetrics::host

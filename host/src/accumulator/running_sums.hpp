@@ -1,0 +1,62 @@
+// A regression's sums for every slice and resample, kept in place of its rows.
+#pragma once
+
+#include <map>
+
+#include "slicing.hpp"
+#include "tallier.hpp"
+
+namespace bulkmetrics::host {
+
+class RunningSums final : public Tallier {
+ public:
+  RunningSums() = default;
+  /// Of one batch. `data` has every slicing.
+  RunningSums(Data& data, const Bootstrap& bootstrap);
+
+  BM_FIELDS(resamples_, lanes_, slicings_)
+
+  /// Throws if the two would be too large together.
+  void check_room_for(const RunningSums& other) const;
+  void add(RunningSums other);
+  /// Makes the resamples independent of those of `rows` other rows, whose keys these share.
+  void decouple_from(i64 rows, u64 seed);
+
+  std::vector<std::vector<SliceKey>> keys() const;
+
+  Census census(const Design& design) override;
+  SumTable sum(const Design& design, i32 model, const SumQuery& query, Range slices,
+               const Resampling& resampling) override;
+  std::unique_ptr<Ranked> rank(const Design& design, i32 model, kernels::Layout layout) override;
+  std::vector<i64> count_matrices(const Design& design, i32 model) override;
+
+ private:
+  /// At [model][lane]. The lanes are the observed data, then the bootstrap and the jackknife.
+  struct Track {
+    std::vector<Sums> errors;
+    std::vector<Sums> spreads;
+    double centre = 0;  // Of the spreads.
+
+    BM_FIELDS(errors, spreads, centre)
+
+    void add(Track other);
+    void recentre(double mean);
+  };
+
+  struct Slice {
+    Amount amount;
+    Track track;
+    Track unweighted;  // If there are weights. It has only the observed lane.
+
+    BM_FIELDS(amount, track, unweighted)
+  };
+
+  static std::vector<Track> tracks_of(Design& design, Data& data);
+
+  i64 resamples_ = 0;
+  i64 lanes_ = 0;  // For all models.
+  std::vector<std::map<SliceKey, Slice, KeyOrder>> slicings_;
+  std::vector<const Slice*> listed_;  // Those of the slicing whose census was last taken.
+};
+
+}  // namespace bulkmetrics::host

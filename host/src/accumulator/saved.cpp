@@ -1,0 +1,45 @@
+#include "accumulator/saved.hpp"
+
+#include "parts/archive.hpp"
+#include "text.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+constexpr std::string_view kSignature = "bulkmetrics accumulator\n";
+constexpr i64 kFormat = 1;
+
+using Header = std::pair<i64, u64>;  // The format, and a checksum of the rest.
+
+u64 checksum_of(std::string_view bytes) {
+  u64 sum = 0;
+  for (const char byte : bytes) sum = sum * 0x100000001B3ULL + static_cast<u8>(byte) + 1;
+  return sum;
+}
+
+}  // namespace
+
+std::string write_saved(const Saved& saved) {
+  const Bytes body = to_bytes(saved);
+  return cat(kSignature, to_bytes(Header{kFormat, checksum_of(body.text())}).text(), body.text());
+}
+
+Saved read_saved(std::string_view text) {
+  if (!text.starts_with(kSignature)) throw InputError("this is not a saved accumulator");
+  text.remove_prefix(kSignature.size());
+  const auto [format, checksum] =
+      from_bytes<Header>(Bytes::copy_of(text.substr(0, sizeof(Header))));
+  if (format != kFormat) {
+    throw InputError(cat("the accumulator was saved in format ", format,
+                         ", and this release reads format ", kFormat),
+                     "upgrade bulkmetrics");
+  }
+  text.remove_prefix(sizeof(Header));
+  if (checksum_of(text) != checksum)
+    throw InputError("the saved accumulator is cut short or damaged");
+  auto saved = from_bytes<Saved>(Bytes::copy_of(text));
+  saved.options.memory_limit = saved.memory_limit;
+  return saved;
+}
+
+}  // namespace bulkmetrics::host
