@@ -149,7 +149,8 @@ TEST_P(Analyses, ALeaveOneOutFitIsNotFooledByIds) {
                            {Column(mixed).named("mixed"), Column(ids).named("id")}});
     // Errors of 1/2, 1/2 and 1 in the first cell, none in the second, and 1/2 from the mean.
     EXPECT_TRUE(same(report.get("feature_r2", {.feature = "mixed"}).value, 1 - 1.75 / 1.5));
-    EXPECT_TRUE(same(report.get("feature_r2", {.feature = "id"}).value, 0));
+    // Ids share one cell, where each row is 3/5 from the mean of the others.
+    EXPECT_TRUE(same(report.get("feature_r2", {.feature = "id"}).value, 1 - 6 * 0.36 / 1.5));
     // Only the missing value is alone in its bin.
     EXPECT_TRUE(same(report.get("feature_r2", {.feature = "flipped"}).value, 1 - 0.25 / 1.5));
     if (input.index() == 0) {

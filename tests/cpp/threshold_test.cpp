@@ -1,4 +1,6 @@
 // The chosen threshold against trying every one.
+#include <numeric>
+
 #include "backends.hpp"
 #include "counts.hpp"
 #include "sample.hpp"
@@ -100,6 +102,8 @@ TEST_P(Threshold, ResamplesAndTheRowsTheyLeaveOutReplay) {
     const Slice& all = report.slices[0];
     Real left_out_cost = 0;
     Real left_out_weight = 0;
+    std::vector<double> costs;
+    std::vector<double> default_costs;
     for (std::int64_t resample = 0; resample < kResamples; ++resample) {
       std::vector<std::int64_t> drawn;
       std::vector<std::int64_t> left_out;
@@ -111,11 +115,17 @@ TEST_P(Threshold, ResamplesAndTheRowsTheyLeaveOutReplay) {
       const double threshold = brute_force(kCosts, bag);
       EXPECT_EQ(report.get("threshold").resamples[resample], threshold);
       const auto scale = static_cast<double>(all.weight / reference::outcome_at(bag, 0).total());
-      EXPECT_TRUE(same(report.get("saving").resamples[resample],
-                       (cost_at(bag, 0.5) - cost_at(bag, threshold)) * scale, 1e-10));
+      costs.push_back(cost_at(bag, threshold) * scale);
+      default_costs.push_back(cost_at(bag, 0.5) * scale);
       const std::vector<Point> rest = points_of(sample.expanded(all, left_out));
       left_out_cost += cost_at(rest, threshold);
       left_out_weight += reference::outcome_at(rest, 0).total();
+    }
+    const double mean = std::accumulate(costs.begin(), costs.end(), 0.0) / kResamples;
+    const double rise = 1 + std::max(2.7024 * (report.get("cost").value / mean - 1), 0.0);
+    for (std::int64_t resample = 0; resample < kResamples; ++resample) {
+      EXPECT_TRUE(same(report.get("saving").resamples[resample],
+                       std::max(default_costs[resample] - rise * costs[resample], 0.0), 1e-10));
     }
     EXPECT_TRUE(same(report.get("out_of_bag_cost").value,
                      static_cast<double>(left_out_cost / left_out_weight * all.weight)));

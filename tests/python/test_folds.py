@@ -200,3 +200,12 @@ def test_632_plus_sees_through_a_model_that_memorises():
     assert accuracy["point632_plus"] == pytest.approx(1 - brier["point632_plus"])
     assert accuracy["point632"] > 0.63 > 0.57 > accuracy["point632_plus"]
     assert ".632+" in str(report)
+
+
+def test_counts_scale_the_training_rows_too(problem):
+    models = {"linear": LOGISTIC, "near": neighbors.KNeighborsClassifier()}
+    plain, counted = (
+        bm.cross_validate(models, *problem, count=count, resamples=0).comparison("roc_auc")
+        for count in (None, np.full(120, 10))
+    )
+    assert counted.p_value == pytest.approx(plain.p_value)

@@ -8,12 +8,21 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bulkmetrics._analysis_tables import curve_points, distances, strongest_features
-from bulkmetrics._cells import Document, Record, level, overall, quantity_name, subject_name
+from bulkmetrics._cells import (
+    Document,
+    Record,
+    level,
+    model_name,
+    overall,
+    quantity_name,
+    subject_name,
+)
 from bulkmetrics._drawing import GUIDE, MOST_LINES, Panel, column, legend, thinned
 from bulkmetrics._terminal import fitted
 
 _MOST_BARS = 20
 _MOST_TICKS = 12
+_MOST_SPANS = 10  # How far a curve's axis reaches, in spans of its better points.
 
 
 def panels(document: Document) -> list[tuple[str, Panel]]:
@@ -21,8 +30,8 @@ def panels(document: Document) -> list[tuple[str, Panel]]:
     chosen: list[tuple[str, Any]] = []
     if document["folds"]:
         chosen.append(("Folds", _folds))
-    if analysis == "threshold" and document["curves"]:
-        chosen.append(("Cost by threshold", _costs))
+    if analysis == "threshold":
+        chosen.append(("Cost by threshold", _costs) if document["curves"] else ("Cost", _cost_bars))
     if analysis == "drift":
         chosen.append(("Distance from the reference", _distances))
         if "window" in document["settings"]["columns"]:
@@ -102,6 +111,14 @@ def _costs(document: Document, axes: Axes) -> None:
     legend(axes, handles, [curve["model"] for curve in curves], title=shaded)
 
 
+def _cost_bars(document: Document, axes: Axes) -> None:
+    records = [each for each in overall(document["results"]) if each["metric"].endswith("cost")]
+    names = [
+        " of ".join(filter(None, [each["metric"], model_name(document, each)])) for each in records
+    ]
+    _bars(axes, names, records, "total cost")
+
+
 def _largest_psi(document: Document) -> list[Record]:
     whole = overall([group["psi"] for group in distances(document)])
     return sorted(whole, key=lambda record: -(record["value"] or 0))
@@ -168,6 +185,28 @@ def _quality_by_window(document: Document, axes: Axes) -> None:
     legend(axes, handles, [subject["model"] for subject in subjects], title="dashed: the reference")
 
 
+def _focus(axes: Axes, xs: Any, lines: Sequence[Sequence[Record]]) -> None:
+    """Keeps a point that is far off from flattening the others, and marks it at the edge."""
+    values, lows, highs = (
+        np.array([column(line, field) for line in lines]) for field in ("value", "low", "high")
+    )
+    finite = values[np.isfinite(values)]
+    if finite.size < 4 or np.abs(finite).max() <= 1:
+        return
+    gaps = np.abs(finite - np.median(finite))
+    better = finite[gaps <= np.quantile(gaps, 0.7, method="lower")]
+    far = np.abs(values - np.median(finite)) > _MOST_SPANS * np.ptp(better)
+    if np.ptp(better) == 0 or not far.any():
+        return
+    shown = np.concatenate([each[~far] for each in (values, lows, highs)])
+    low, high = np.nanmin(shown), np.nanmax(shown)
+    low, high = low - (high - low) / 10, high + (high - low) / 10
+    axes.set_ylim(low, high)
+    for place, line in enumerate(values):
+        for edge, marker, beyond in ((low, "v", line < low), (high, "^", line > high)):
+            axes.plot(xs[beyond], [edge] * beyond.sum(), marker, color=f"C{place}", clip_on=False)
+
+
 def _trials(document: Document, axes: Axes) -> None:
     models = dict(list(curve_points(document).items())[-MOST_LINES // 2 :])
     first = next(iter(models.values()))
@@ -177,7 +216,7 @@ def _trials(document: Document, axes: Axes) -> None:
         xs = np.array(values, dtype=float)
     except ValueError:
         xs = np.array([np.nan])
-    if not np.isfinite(xs).all():
+    if not np.isfinite(xs).all() or len(set(xs)) < len(xs):
         xs = np.arange(len(values), dtype=float)
         _name_ticks(axes, values)
     elif xs.min() > 0 and (document["analysis"] == "learning_curve" or xs.max() >= 20 * xs.min()):
@@ -187,11 +226,13 @@ def _trials(document: Document, axes: Axes) -> None:
         axes.set_xticks(xs[::step], [f"{x:.4g}" if x < 1000 else f"{x:,.0f}" for x in xs[::step]])
     handles: list[Any] = []
     names = []
+    lines: list[Sequence[Record]] = []
     for place, (model, points) in enumerate(models.items()):
         for split, records in zip(
             ("training", "validation"), zip(*points, strict=True), strict=True
         ):
-            colour = f"C{len(handles)}"
+            colour = f"C{len(lines)}"
+            lines.append(records)
             handles += axes.plot(xs, column(records, "value"), ".-", color=colour, linewidth=1.2)
             axes.fill_between(
                 xs,
@@ -215,6 +256,7 @@ def _trials(document: Document, axes: Axes) -> None:
                     axes.axvline(xs[values.index(finding["slice"][parameter])], **(GUIDE | style))
                 )
                 names.append(finding["code"].replace("_", " "))
+    _focus(axes, xs, lines)
     axes.set(xlabel=fitted(parameter, 30), ylabel=fitted(quantity_name(first[0][0]), 30))
     legend(
         axes,

@@ -1,5 +1,6 @@
 """Tables of text, and how numbers and names are written in them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -43,7 +44,16 @@ def amount(value: float) -> str:
 
 
 def limits(record: Record) -> str:
-    return "" if record["low"] is None else f"[{number(record['low'])}, {number(record['high'])}]"
+    low, high = record["low"], record["high"]
+    if low is None:
+        return ""
+    if number(low) == number(high):  # Scores can crowd near 1, and so then do thresholds.
+        if high - low > 1e-12 * abs(high):
+            digits = 2 + math.ceil(math.log10(max(abs(low), abs(high)) / (high - low)))
+            return f"[{low:.{digits}g}, {high:.{digits}g}]"
+        if record.get("metric") == "threshold":
+            return f"[{low:.9g}, {high:.9g}]"
+    return f"[{number(low)}, {number(high)}]"
 
 
 def slice_name(record: Record) -> str:

@@ -52,7 +52,8 @@ def cross_validate(
     if is_bootstrap:  # Two resamples of a few rows can leave out different ones by chance.
         sizes = [len(trial.test) for trial in trials]
         columns |= {"fold": None, "repeat": np.repeat(np.arange(1, len(trials) + 1), sizes)}
-    columns.setdefault("train_rows", np.mean([len(np.unique(trial.train)) for trial in trials]))
+    if columns.get("train_rows") is None:
+        columns["train_rows"] = fitting.train_rows()
     report = evaluate(**columns)
     if is_bootstrap:
         _add_632_estimates(report, fitting)

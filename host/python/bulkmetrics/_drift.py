@@ -8,7 +8,7 @@ from bulkmetrics._arrays import Kind
 from bulkmetrics._call import Call
 from bulkmetrics._errors import InputError
 from bulkmetrics._evaluate import shared_call
-from bulkmetrics._features import feature_columns
+from bulkmetrics._features import feature_columns, refuse_lists
 from bulkmetrics._report import Report
 from bulkmetrics._request import Request
 from bulkmetrics._settings import whole
@@ -69,6 +69,8 @@ def drift(
         ) as old,
         call.table(current, after, old.task, input=1) as new,
     ):
+        refuse_lists(before)
+        refuse_lists(after)
         origin = new.origin | {"reference": old.origin.get("files", True), "bins": bins}
         return call.run(_core.Engine.drift, old.native, new.native, bins, **origin)
 

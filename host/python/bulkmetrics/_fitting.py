@@ -156,19 +156,50 @@ class Fitting:
             )
         # The first rows of a table are rarely a fair sample of it.
         random = np.random.default_rng(self.arguments.get("seed", 0))
-        shuffled = [replace(trial, train=random.permutation(trial.train)) for trial in self.trials]
+        shuffled = [
+            replace(trial, train=self._stratified(random.permutation(trial.train)))
+            for trial in self.trials
+        ]
         return [
             replace(trial, train=np.sort(trial.train[: int(size)]), tag=str(int(size)))
             for size in sorted(numbers)
             for trial in shuffled
         ]
 
+    def _stratified(self, rows: Any) -> Any:
+        """Reordered so that any first few hold the classes in proportion, one of each first."""
+        if self._target.classes is None:
+            return rows
+        _, codes, sizes = np.unique(self._labels[rows], return_inverse=True, return_counts=True)
+        progress = np.empty(len(rows))
+        progress[np.argsort(codes, kind="stable")] = np.concatenate(
+            [np.arange(size) / size for size in sizes]
+        )
+        return rows[np.argsort(progress, kind="stable")]
+
     def by_value(self, name: str, values: Sequence[Any]) -> list[Trial]:
+        distinct: dict[str, Any] = {}
+        for value in values:
+            text = repr(value.item() if isinstance(value, np.generic) else value)
+            first = distinct.setdefault(text, value)
+            if first is not value and not np.array_equal(first, value):
+                raise InputError(f"two of the values are both written {text}", "check `values`")
+        tags = list(map(label_text, distinct.values()))
+        # To an estimator 1 and 1.0 can mean one feature and all of them.
+        tags = [
+            tag if tags.count(tag) == 1 else text for tag, text in zip(tags, distinct, strict=True)
+        ]
         return [
-            replace(trial, tag=label_text(value), parameters={name: value})
-            for value in values
+            replace(trial, tag=tag, parameters={name: value})
+            for tag, value in zip(tags, distinct.values(), strict=True)
             for trial in self.trials
         ]
+
+    def train_rows(self) -> float:
+        """The mean number of distinct training rows, each taken `count` times."""
+        given = self._request.roles["count"].values
+        counts = given[0].on_host() if given else np.ones(len(self.rows))
+        return float(np.mean([np.nansum(counts[np.unique(trial.train)]) for trial in self.trials]))
 
     def along(self, trials: list[Trial]) -> tuple[Any, Any, dict[str, Any]]:
         """Predicts the training rows too. Gives the tags, the splits and the other columns."""

@@ -112,6 +112,12 @@ class Gate:
         if not records:
             hint = suggestion(self.metric, (record["metric"] for record in document[self.section]))
             raise InputError(f'"{self.text}" finds no metric "{self.metric}"; {hint}')
+        point = records[0]["slice"]
+        if document["analysis"].endswith("_curve") and point.keys() != columns:
+            raise InputError(
+                f'"{self.text}" names no point of the curve',
+                f"write `require` with {self.metric}[{next(iter(point))}=*,split=validation]",
+            )
         by_fold = "fold" in self.scope.keys() - columns
         records = [
             record

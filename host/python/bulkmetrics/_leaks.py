@@ -7,7 +7,7 @@ from bulkmetrics import _core
 from bulkmetrics._document import COLUMNS
 from bulkmetrics._errors import InputError, counted, quoted
 from bulkmetrics._evaluate import shared_call
-from bulkmetrics._features import feature_columns
+from bulkmetrics._features import feature_columns, refuse_lists
 from bulkmetrics._report import Report
 from bulkmetrics._request import Request
 from bulkmetrics._survey import SharedIds, shared_ids
@@ -55,6 +55,7 @@ def find_leaks(
         for role, (kind, names) in columns.items():
             request.add(role, kind, names)
         with call.table(tables[0], request, task_of_labels) as table:
+            refuse_lists(request)
             report = call.run(_core.Engine.find_leaks, table.native, **table.origin)
     report._data["settings"]["id"] = id
     report._data["results"][:0] = map(_result, shared)

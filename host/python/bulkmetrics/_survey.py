@@ -19,13 +19,20 @@ def _refuse_pipes(tables: Sequence[Any]) -> None:
         raise InputError("this input is read twice, so it cannot be a pipe", "save it to a file")
 
 
-def header_of(data: Any, known: set[str], reading: Reading) -> list[str]:
-    """The columns of some files. The `known` ones tell a CSV file's header from its title."""
+def header_of(data: Any, known: set[str], reading: Reading) -> dict[str, bool]:
+    """The columns of some files, and whether each holds lists or records.
+
+    The `known` ones tell a CSV file's header from its title.
+    """
     _refuse_pipes([data])
     with connected(reading.threads) as (connection, scratch), in_our_terms(lambda: "the input"):
         opener = Opener(connection, scratch, reading.encoding, known)
         relation = opener.open(data)
-        return relation.names or list(relation.types)
+    return {
+        name: relation.types.get(name, "").endswith("]")
+        or relation.types.get(name, "").startswith(("STRUCT", "MAP"))
+        for name in relation.names or relation.types
+    }
 
 
 @dataclass(frozen=True)

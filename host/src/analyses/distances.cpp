@@ -81,8 +81,16 @@ std::vector<std::vector<Distance>> of_categories(Side& reference, const Slicing&
 
 /// One side's numbers.
 struct Numbers {
-  Numbers(Side& side, const Scores& scores)
-      : side(side), distribution(distribution_of(side.design, scores)) {}
+  /// They are rounded to the type of the `other` side, so that 0.1 in float64 meets 0.1 in float32.
+  Numbers(Side& side, const Scores& scores, DataType other)
+      : side(side), distribution(distribution_of(side.design, scores)) {
+    if (other == scores.view.type || other == DataType::Float64 || !is_floating(other)) return;
+    std::vector<double> values = distribution.values.to_host();  // Rounding keeps their order.
+    for (double& value : values) {
+      if (const double near = round_to(other, value); std::isfinite(near)) value = near;
+    }
+    distribution.values = Array<double>(side.design.data.backend().memory(), values);
+  }
 
   /// The independent observations that are not missing.
   double present(i64 slice) const {
@@ -184,6 +192,10 @@ Side::Side(const Data& data, const Slicing& slicing)
     slices.push_back(
         {slicing.keys[slice], static_cast<i64>(total.rows), design.unscale(total.weight)});
     sizes.push_back(std::min(total.effective(), census.clusters(slice)));
+    const bool lacks_class =
+        data.task == Task::Binary &&
+        std::min(census.of_class(slice, 0).weight, census.of_class(slice, 1).weight) == 0;
+    scarcest.push_back(lacks_class ? 0 : census.evidence(slice));
   }
 }
 
@@ -193,8 +205,8 @@ std::vector<std::vector<Distance>> distances_of(Side& reference, Side& current, 
   const Feature& after = current.design.data.features[feature];
   if (before.categories && after.categories)
     return of_categories(reference, *before.categories, current, *after.categories, matches);
-  return of_numbers(Numbers(reference, before.numbers), Numbers(current, after.numbers), matches,
-                    bins);
+  return of_numbers(Numbers(reference, before.numbers, after.numbers.view.type),
+                    Numbers(current, after.numbers, before.numbers.view.type), matches, bins);
 }
 
 }  // namespace bulkmetrics::host

@@ -39,6 +39,8 @@ struct Side {
   std::vector<Slice> slices;
   /// The independent observations in each slice: its effective rows or, if fewer, clusters.
   std::vector<double> sizes;
+  /// The same for the class that has the fewest, which is 0 if a binary task lacks one.
+  std::vector<double> scarcest;
 };
 
 /// For each current slice, the distances of one feature from the reference slice that `matches`

@@ -1,9 +1,13 @@
 // Drift: the distances of every score and feature in every slice and window, and their reading.
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <set>
 
 #include "analyses/analyses.hpp"
 #include "analyses/distances.hpp"
+#include "analyses/matching.hpp"
+#include "analyses/numbers.hpp"
 #include "analyses/quality.hpp"
 #include "text.hpp"
 
@@ -12,6 +16,8 @@ namespace {
 
 /// From here on PSI or KS is a shift worth a look, provided that it is not noise.
 constexpr double kMaterialDistance = 0.1;
+/// With this many categories, it is they and not the rows that make PSI noisy.
+constexpr double kManyCategories = 50;
 constexpr i64 kMostBins = 1000;
 /// Each is merged with the whole reference.
 constexpr i64 kMostWindows = 10'000;
@@ -21,6 +27,12 @@ struct Subject {
   i32 model = kNoModel;
   std::optional<std::string> label{};
   std::optional<std::string> feature{};
+
+  std::string name() const {
+    return feature ? quote(*feature)
+           : label ? "the output for " + quote(*label)
+                   : "the model's output";
+  }
 };
 
 /// The models' outputs and the features, as the features of a problem without labels.
@@ -81,18 +93,90 @@ void add_window(const Column& window, Problem& current) {
   current.rows.slices.emplace_back(window);
 }
 
-/// A feature that is categories on one side is so on both.
-void agree_on_kinds(Variables& reference, Variables& current, std::vector<Warning>& warnings) {
-  for (std::size_t index = 0; index < current.subjects.size(); ++index) {
-    Variable& before = reference.problem.features[index];
-    Variable& after = current.problem.features[index];
+/// A feature that is numbers on one side only.
+struct Mismatch {
+  std::size_t feature;
+  bool current_has_numbers;
+  bool as_numbers = false;           // Else both sides count as categories.
+  std::vector<std::string> words{};  // The text that is no number.
+};
+
+/// As categories, numbers would nearly all differ, and one stray word would hide any shift.
+std::vector<Mismatch> agree_on_kinds(Problem& reference, Problem& current) {
+  std::vector<Mismatch> mismatches;
+  for (std::size_t index = 0; index < current.features.size(); ++index) {
+    Variable& before = reference.features[index];
+    Variable& after = current.features[index];
     if (before.categorical == after.categorical) continue;
-    warnings.push_back({"feature_changed_type",
-                        cat(quote(after.column->name), " holds numbers in the ",
-                            before.categorical ? "current" : "reference",
-                            " data but not in the other, so its values count as categories")});
-    before.categorical = after.categorical = true;
+    Mismatch& mismatch = mismatches.emplace_back(Mismatch{index, before.categorical});
+    if (const auto& names = (before.categorical ? before : after).column->categories) {
+      std::copy_if(names->begin(), names->end(), std::back_inserter(mismatch.words),
+                   [](const std::string& name) { return std::isnan(parse_number(name)); });
+      mismatch.as_numbers = 2 * mismatch.words.size() <= names->size();
+    }
+    if (!mismatch.as_numbers) before.categorical = after.categorical = true;
   }
+  return mismatches;
+}
+
+void settle(const Mismatch& mismatch, Data& reference, Data& current,
+            std::vector<Warning>& warnings) {
+  const Data& numeric = mismatch.current_has_numbers ? current : reference;
+  Data& other = mismatch.current_has_numbers ? reference : current;
+  Feature& text = other.features[mismatch.feature];
+  // An empty column has no type to speak of.
+  const bool empty =
+      !text.categories->keys[0][0].second ||
+      numeric.backend().reject({numeric.features[mismatch.feature].numbers.view, {}}).count ==
+          numeric.rows;
+  std::string outcome = "so its values count as categories";
+  if (mismatch.as_numbers) {
+    text.numbers = numbers_in(other, *text.categories, parse_number);
+    text.categories.reset();
+    outcome = "where it is read as numbers";
+    if (!mismatch.words.empty())
+      outcome += cat(", with ", quote_some(mismatch.words), " as missing");
+  }
+  if (empty) return;
+  warnings.push_back(
+      {"feature_changed_type", cat(quote(text.name), " holds numbers in the ",
+                                   mismatch.current_has_numbers ? "current" : "reference",
+                                   " data but not in the other, ", outcome)});
+}
+
+bool is_of_dropped_rows(const Warning& warning) { return warning.code == "dropped_rows"; }
+
+/// The current slices, also those whose rows were all dropped, and those of the reference alone.
+std::vector<SliceKey> every_slice(const Problem& current, const Data& before, const Data& after,
+                                  std::vector<Warning>& warnings) {
+  std::optional<Data> undropped;
+  if (after.slicings.size() > 1 &&
+      std::any_of(after.warnings.begin(), after.warnings.end(), is_of_dropped_rows)) {
+    // A problem needs a label or a feature, and any column will do.
+    const Column stand_in = current.features[0].column->named("rows");
+    const Problem slices{.task = Task::Regression,
+                         .rows = {.count = current.rows.count, .slices = current.rows.slices},
+                         .features = {{&stand_in, false}}};
+    undropped.emplace(prepare(after.workspace, slices, Missing::Drop));
+  }
+  std::vector<SliceKey> keys;
+  std::vector<std::string> gone;
+  for (std::size_t index = 0; index < after.slicings.size(); ++index) {
+    const std::vector<SliceKey>& own = (undropped ? *undropped : after).slicings[index].keys;
+    keys.insert(keys.end(), own.begin(), own.end());
+    if (index >= before.slicings.size()) continue;
+    const std::set<SliceKey> known(own.begin(), own.end());
+    for (const SliceKey& key : before.slicings[index].keys) {
+      if (known.contains(key)) continue;
+      keys.push_back(key);
+      std::string& name = gone.emplace_back();
+      for (const auto& [column, value] : key)
+        name += cat(name.empty() ? "" : ", ", column, "=", value.value_or("(missing)"));
+    }
+  }
+  if (!gone.empty())
+    warnings.push_back({"vanished_slices", "only the reference has rows for " + quote_some(gone)});
+  return keys;
 }
 
 std::vector<i64> match_slices(const Slicing& reference, const Slicing& current,
@@ -137,6 +221,7 @@ void read_distances(std::span<const Measured> all, std::span<const Subject> subj
   // Bonferroni's level, so that many features and windows raise no more false alarms than one.
   const double level = (1 - confidence) / (2 * static_cast<double>(all.size()));
   bool unclear = false;
+  std::set<std::size_t> crowded;
   for (const auto& [variable, slice, distances] : all) {
     const Subject& subject = subjects[variable];
     std::string evidence;
@@ -144,24 +229,33 @@ void read_distances(std::span<const Measured> all, std::span<const Subject> subj
          std::span(distances).first(std::min<std::size_t>(distances.size(), 2))) {
       if (!(distance.value >= kMaterialDistance)) continue;
       if (distance.value <= distance.far_noise(level)) {
-        unclear = true;
+        const bool many = distances.size() == 1 && distance.freedom >= kManyCategories;
+        if (many) crowded.insert(variable);
+        unclear = unclear || !many;
         continue;
       }
       append_note(evidence, cat(distance.metric, " ", rounded(distance.value, 3),
                                 " against noise of ", rounded(distance.noise(1 - confidence), 2)));
     }
     if (evidence.empty()) continue;
-    const std::string name = subject.feature ? quote(*subject.feature)
-                             : subject.label ? "the output for " + quote(*subject.label)
-                                             : "the model's output";
-    report.findings.push_back({"data_shift", cat(name, " has shifted: ", evidence), subject.model,
-                               slice, subject.feature});
+    report.findings.push_back({"data_shift", cat(subject.name(), " has shifted: ", evidence),
+                               subject.model, slice, subject.feature});
   }
-  if (!report.findings.empty()) return;
-  report.findings.push_back(
-      {"no_data_shift",
-       unclear ? "there is no clear shift in the data, but with so few rows noise could hide one"
-               : "there is no material shift in the data"});
+  if (report.findings.empty()) {
+    report.findings.push_back(
+        {"no_data_shift",
+         unclear ? "there is no clear shift in the data, but with so few rows noise could hide one"
+         : crowded.empty() ? "there is no material shift in the data"
+                           : "there is no clear shift in the data"});
+  }
+  for (const std::size_t variable : crowded) {
+    const Subject& subject = subjects[variable];
+    report.findings.push_back(
+        {"shift_unknown",
+         cat(subject.name(),
+             " has too many distinct values to tell a shift from noise; group them"),
+         subject.model, std::nullopt, subject.feature});
+  }
 }
 
 }  // namespace
@@ -173,7 +267,8 @@ Report drift(const Session& session, const Drift& input, const Options& options)
   Problem current = problem_of(input.current);
   check_alike(reference, current);
   const bool labelled = !current.labels.empty();
-  if (!labelled && !options.metrics.empty())
+  if (!labelled && std::any_of(options.metrics.begin(), options.metrics.end(),
+                               [](const std::string& name) { return name != "default"; }))
     throw InputError("metrics need labels", "pass `label`");
   std::optional<std::string> window;
   if (input.window) {
@@ -183,12 +278,12 @@ Report drift(const Session& session, const Drift& input, const Options& options)
 
   Variables old_variables(reference);
   Variables new_variables(current);
-  std::vector<Warning> warnings;
-  agree_on_kinds(old_variables, new_variables, warnings);
-  const Data before = on_input(0, "reference", [&] {
+  const std::vector<Mismatch> mismatches =
+      agree_on_kinds(old_variables.problem, new_variables.problem);
+  Data before = on_input(0, "reference", [&] {
     return prepare(session.workspace, old_variables.problem, options.missing);
   });
-  const Data after = on_input(1, "current", [&] {
+  Data after = on_input(1, "current", [&] {
     return prepare(session.workspace, new_variables.problem, options.missing);
   });
 
@@ -205,7 +300,8 @@ Report drift(const Session& session, const Drift& input, const Options& options)
     report.models.push_back({model_name(current, model), {}});
   for (const Warning& warning : before.warnings)
     report.warnings.push_back({warning.code, "in the reference, " + warning.message});
-  report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
+  for (const Mismatch& mismatch : mismatches) settle(mismatch, before, after, report.warnings);
+  agree_on_spellings(before, after);
 
   const std::size_t variables = after.features.size();
   double slices = 0;
@@ -233,15 +329,17 @@ Report drift(const Session& session, const Drift& input, const Options& options)
   }
   add_results(measured, new_variables.subjects, options.bootstrap.confidence, report);
   read_distances(measured, new_variables.subjects, options.bootstrap.confidence, report);
+  fill_slices(every_slice(new_variables.problem, before, after, report.warnings),
+              "the current data has no rows here", report);
 
   if (labelled) {
     reference.features.clear();
     current.features.clear();
-    Report quality = quality_change(session.part(share, 1), reference, current, window, options);
+    Report quality = quality_change(session.part(share, 1), reference, current, window,
+                                    keys_of(report), options);
     report.classes = quality.classes;
     report.models = quality.models;
-    std::erase_if(report.warnings,
-                  [](const Warning& warning) { return warning.code == "dropped_rows"; });
+    std::erase_if(report.warnings, is_of_dropped_rows);
     append(std::move(quality), "", report);
   }
   report.findings.push_back(

@@ -4,6 +4,7 @@
 
 #include "analyses/analyses.hpp"
 #include "analyses/numbers.hpp"
+#include "analyses/times.hpp"
 #include "families/ranking.hpp"
 #include "text.hpp"
 
@@ -15,6 +16,9 @@ constexpr double kLeakingAuc = 0.99;
 /// An AUC must also lie this many standard deviations from chance, which a few rows cannot.
 constexpr double kLeastZ = 4;
 constexpr i64 kRowsPerBin = 10;
+/// Even a copy of the label explains too little of it through fewer, so few rows get smaller bins.
+constexpr i64 kLeastBins = 8;
+constexpr i64 kLeastRowsPerBin = 3;
 constexpr i64 kMostBins = 1024;
 
 /// The labels of the rows that share a value or a bin.
@@ -54,11 +58,11 @@ std::vector<Cell> cells_of_classes(const Data& data, const Codes& codes) {
   return cells;
 }
 
-std::vector<Cell> cells_of_targets(const Data& data, const Codes& codes) {
+std::vector<Cell> cells_of_targets(const Data& data, const View& targets, const Codes& codes) {
   Backend& backend = data.backend();
   const Units units{.size = data.count};
   const Sums all =
-      backend.sum(backend.group({.rows = data.rows}), {0, 1}, {.a = data.labels}, units, {})[0];
+      backend.sum(backend.group({.rows = data.rows}), {0, 1}, {.a = targets}, units, {})[0];
   const Array<double> centres(backend.memory(),
                               std::vector<double>(codes.size, all.of[1] / all.of[0]));
   const Grouping grouping =
@@ -66,7 +70,7 @@ std::vector<Cell> cells_of_targets(const Data& data, const Codes& codes) {
   std::vector<Cell> cells;
   for (const Sums& sums : backend.sum(
            grouping, {0, codes.size},
-           {.kind = TermKind::Spread, .b = data.labels, .centres = centres.data()}, units, {})) {
+           {.kind = TermKind::Spread, .b = targets, .centres = centres.data()}, units, {})) {
     const auto [rows, unused, deviations, squares] = sums.of;
     cells.push_back(
         {rows, rows > 0 ? std::max(squares - deviations * deviations / rows, 0.0) : 0, squares});
@@ -74,26 +78,81 @@ std::vector<Cell> cells_of_targets(const Data& data, const Codes& codes) {
   return cells;
 }
 
-/// Each row is predicted by the mean of the other rows in its cell, so an id predicts nothing.
-Value left_out_r2(const Data& data, const Codes& codes) {
+/// Each row is predicted by the mean of the other rows in its cell.
+double left_out_r2(const std::vector<Cell>& cells) {
   double errors = 0;
   double variation = 0;
-  for (const Cell& cell : data.task == Task::Regression ? cells_of_targets(data, codes)
-                                                        : cells_of_classes(data, codes)) {
+  for (const Cell& cell : cells) {
     errors += cell.rows > 1 ? cell.within * std::pow(cell.rows / (cell.rows - 1), 2) : cell.about;
     variation += cell.about;
   }
-  const Survey labels = data.backend().survey(data.labels);
-  if (labels.min() == labels.max()) return undefined("the labels do not vary");
-  return finite({1 - errors / variation});
+  return 1 - errors / variation;
 }
 
-Codes quantile_bins(Design& design, const Scores& numbers) {
+/// Values that occur once share a cell. An id then predicts nothing, but free text that only one
+/// class has does.
+Codes pool_singletons(const Data& data, Codes codes) {
+  std::vector<i32> places;
+  const auto pool = static_cast<i32>(codes.size);
+  for (const i64 rows : data.backend().count(
+           {.rows = data.rows, .slice = codes.of_row.data(), .slices = codes.size}, data.count))
+    places.push_back(rows == 1 ? pool : static_cast<i32>(places.size()));
+  if (std::count(places.begin(), places.end(), pool) < 2) return codes;
+  return {look_up(data.backend(), codes.of_row, places), codes.size + 1};
+}
+
+Codes quantile_bins(Design& design, const Scores& numbers, i64 bins) {
   Backend& backend = design.data.backend();
-  const i64 bins = std::clamp<i64>(design.data.total_rows / kRowsPerBin, 2, kMostBins);
   return {backend.bins_between(numbers.view,
                                bin_edges(backend, distribution_of(design, numbers), bins)),
           bins + 1};
+}
+
+/// A cell for each number, if they recur. Bins would lump rare ones together.
+std::optional<Codes> exact_values(const Data& data, const Scores& numbers) {
+  const auto ordinals = data.backend().distinct(numbers.view, numbers.survey,
+                                                std::min(data.total_rows / 2, kMostClasses));
+  if (!ordinals) return std::nullopt;
+  std::vector<double> edges;
+  for (const u64 ordinal : *ordinals) {
+    const double number = kernels::number_of(ordinal, numbers.view.type);
+    if (!std::isnan(number)) edges.push_back(number);
+  }
+  return Codes{data.backend().bins_between(numbers.view, edges), std::ssize(edges) + 2};
+}
+
+/// The most of the label that any way to divide the rows by a feature explains. `ranks` are those
+/// of a regression's targets, where a few outliers can make up most of the variation.
+Value explained(Design& design, std::optional<Slicing> categories, const Scores* numbers,
+                const Array<i32>& ranks) {
+  const Data& data = design.data;
+  const Survey labels = data.backend().survey(data.labels);
+  if (labels.min() == labels.max()) return undefined("the labels do not vary");
+  double most = kNaN;
+  const auto offer = [&](Codes given) {
+    const Codes codes = pool_singletons(data, std::move(given));
+    if (data.task != Task::Regression) {
+      most = std::fmax(most, left_out_r2(cells_of_classes(data, codes)));
+      return;
+    }
+    for (const View& targets : {data.labels, view_of(ranks.data(), data.rows)})
+      most = std::fmax(most, left_out_r2(cells_of_targets(data, targets, codes)));
+  };
+  if (categories) offer({std::move(categories->of_row), categories->size});
+  if (numbers != nullptr) {
+    const i64 least = std::clamp<i64>(data.total_rows / kLeastRowsPerBin, 2, kLeastBins);
+    offer(quantile_bins(design, *numbers,
+                        std::clamp(data.total_rows / kRowsPerBin, least, kMostBins)));
+    if (std::optional<Codes> values = exact_values(data, *numbers)) offer(std::move(*values));
+  }
+  return finite({most});
+}
+
+bool are_times(const Slicing& categories) {
+  return categories.keys[0][0].second &&
+         std::all_of(categories.keys.begin(), categories.keys.end(), [](const SliceKey& key) {
+           return !key[0].second || !std::isnan(seconds_in(*key[0].second));
+         });
 }
 
 struct Separation {
@@ -140,20 +199,25 @@ Report find_leaks(const Session& session, const Problem& problem, const Options&
   Design design(data, data.slicings[0], {.resamples = 0}, false);
   const Array<u8> positive =
       data.classes.size() == 2 ? data.backend().within(data.labels, 1, 1) : Array<u8>();
+  Array<i32> ranks;
+  if (data.task == Task::Regression)
+    ranks =
+        quantile_bins(design, {data.labels, data.backend().survey(data.labels)}, kMostBins).of_row;
 
   Report report = empty_report(data);
   report.analysis = Analysis::Leaks;
   report.slices = {{{}, data.total_rows, static_cast<double>(data.total_rows)}};
   for (double done = 0; Feature & feature : data.features) {
-    const Value r2 = left_out_r2(
-        data, feature.categories
-                  ? Codes{std::move(feature.categories->of_row), feature.categories->size}
-                  : quantile_bins(design, feature.numbers));
+    const bool times = feature.categories && are_times(*feature.categories);
+    if (times) feature.numbers = numbers_in(data, *feature.categories, seconds_in);
+    const bool numeric = times || !feature.categories;
+    const Value r2 = explained(design, std::move(feature.categories),
+                               numeric ? &feature.numbers : nullptr, ranks);
     add_result("feature_r2", feature.name, r2, report);
     std::string evidence = r2.number >= kLeakingR2
                                ? cat("explains ", rounded(100 * r2.number, 3), "% of the label")
                                : "";
-    if (positive.data() != nullptr && !feature.categories) {
+    if (positive.data() != nullptr && numeric) {
       const auto [auc, z] = separation_of(data, feature.numbers, positive.data());
       add_result("feature_auc", feature.name, auc, report);
       if (auc.number >= kLeakingAuc && z >= kLeastZ)

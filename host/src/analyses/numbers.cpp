@@ -4,6 +4,16 @@
 
 namespace bulkmetrics::host {
 
+Scores numbers_in(const Data& data, const Slicing& categories, double (*read)(std::string_view)) {
+  std::vector<double> table;
+  table.reserve(categories.size);
+  for (const SliceKey& key : categories.keys)
+    table.push_back(key[0].second ? read(*key[0].second) : kNaN);
+  const View view =
+      view_of(data.workspace.keep(look_up(data.backend(), categories.of_row, table)), data.rows);
+  return {view, data.backend().survey(view)};
+}
+
 kernels::Distribution distribution_of(Design& design, const Scores& numbers) {
   Backend& backend = design.data.backend();
   // A ranking needs labels, and none matters here.

@@ -1,4 +1,4 @@
-// The distribution of a numeric feature, and bins at its quantiles.
+// A feature as numbers: their distribution, and bins at its quantiles.
 #pragma once
 
 #include <vector>
@@ -6,6 +6,20 @@
 #include "design.hpp"
 
 namespace bulkmetrics::host {
+
+/// For each row, the entry of `table` at its code.
+template <class T>
+Array<T> look_up(Backend& backend, const Array<i32>& codes, const std::vector<T>& table) {
+  const Array<T> entries(backend.memory(), table);
+  const Array<i64> places = backend.integers(view_of(codes.data(), codes.size()));
+  Array<T> found(backend.memory(), codes.size());
+  backend.copy(view_of(entries.data(), entries.size()), places.data(),
+               view_of(found.data(), found.size()));
+  return found;
+}
+
+/// Text as the numbers that `read` finds in it, where NaN is missing.
+Scores numbers_in(const Data& data, const Slicing& categories, double (*read)(std::string_view));
 
 /// A segment for each slice of the design, which is not resampled.
 kernels::Distribution distribution_of(Design& design, const Scores& numbers);

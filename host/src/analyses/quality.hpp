@@ -6,11 +6,10 @@
 namespace bulkmetrics::host {
 
 /// The current data's results beside the reference's, their changes, and what those amount to.
-/// A slice of the column `window` is set against the whole reference.
-Report quality_change(const Session& session, const Problem& reference, const Problem& current,
-                      const std::optional<std::string>& window, const Options& options);
-
-/// The slice of the reference that a slice of the current data is set against.
-SliceKey reference_key(const SliceKey& current, const std::optional<std::string>& window);
+/// A slice of the column `window` is set against the whole reference. Each of `slices` has results,
+/// even if none of its rows has a label.
+Report quality_change(const Session& session, Problem reference, Problem current,
+                      const std::optional<std::string>& window, std::span<const SliceKey> slices,
+                      const Options& options);
 
 }  // namespace bulkmetrics::host

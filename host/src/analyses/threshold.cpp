@@ -4,6 +4,7 @@
 #include "analyses/analyses.hpp"
 #include "families/confusion_formulas.hpp"
 #include "families/ranking.hpp"
+#include "statistics.hpp"
 #include "text.hpp"
 
 namespace bulkmetrics::host {
@@ -13,6 +14,12 @@ using kernels::Choice;
 using kernels::ObjectiveKind;
 
 constexpr const char* kUnmet = "no threshold meets the goal";
+constexpr const char* kFlagNothing = "it is best to flag nothing";
+
+/// Choosing flatters by an amount that grows as the noise's variance to the power 2/3, and a
+/// resample has that variance twice. So it lies 2^(2/3) / (2^(2/3) - 1) times as far from the
+/// population's best as from the rows' own.
+constexpr double kOptimismPerBias = 2.7024;
 
 enum class Figure : u8 { Threshold, Cost, DefaultCost, Saving, Confusion };
 
@@ -67,10 +74,10 @@ class JudgedFamily : public Family {
 
  protected:
   JudgedFamily(const Context& context, const Readouts& readouts)
-      : design(context.design), model(context.model), readouts_(readouts) {}
+      : design(context.design), model(context.model), readouts(readouts) {}
 
   const Readout& readout_of(const Target& target) const {
-    return readouts_.list[static_cast<std::size_t>(target.metric->parameter)];
+    return readouts.list[static_cast<std::size_t>(target.metric->parameter)];
   }
 
   SumTable tally_flags(const View& flags, Range slices, const Resampling& resampling) {
@@ -91,7 +98,7 @@ class JudgedFamily : public Family {
       return design.unscale(of.total() == weight ? amount : amount * weight / of.total());
     };
     const auto cost = [&](const Outcomes& of) {
-      return whole(cost_of(readouts_.goal, of.fp, of.fn), of);
+      return whole(cost_of(readouts.goal, of.fp, of.fn), of);
     };
     if (readout.figure == Figure::Cost) return {cost(chosen)};
     if (readout.figure == Figure::Confusion) {
@@ -107,9 +114,7 @@ class JudgedFamily : public Family {
 
   Design& design;
   ModelData& model;
-
- private:
-  const Readouts& readouts_;
+  const Readouts& readouts;
 };
 
 /// Every resample chooses its own threshold.
@@ -129,21 +134,61 @@ class ChoosingFamily final : public JudgedFamily {
   Formula tally(Range slices, const Resampling& resampling) override {
     const bool observed = resampling.kind == DrawKind::Observed;
     if (observed) observe(slices);
-    return [this, observed, lanes = resampling.lanes, defaults = tally_default(slices, resampling)](
-               const Target& target, i64 slice, i64 lane) {
+    SumTable defaults = tally_default(slices, resampling);
+    std::vector<double> optimism(slices.size());
+    for (i64 slice = 0; !observed && slice < slices.size(); ++slice)
+      optimism[slice] = optimism_of(slice, resampling.lanes);
+    return [this, observed, lanes = resampling.lanes, defaults = std::move(defaults),
+            optimism = std::move(optimism)](const Target& target, i64 slice, i64 lane) {
       const Readout& readout = readout_of(target);
       const Choice& choice = observed ? observed_[slice] : resampled_[slice * lanes + lane];
-      if (readout.figure == Figure::Threshold) return Value{choice.threshold, kUnmet};
-      if (std::isnan(choice.threshold) && readout.figure != Figure::DefaultCost)
-        return undefined(kUnmet);
-      const Outcomes chosen = readout.out_of_bag ? out_of_bag(slice) : outcomes_in(choice.drawn);
-      if (chosen.total() == 0) return undefined(kNoWeight);
-      return read(readout, chosen, defaults, slice, lane,
-                  outcomes_in(observed_[slice].drawn).total());
+      Value value = value_of(readout, choice, defaults, slice, lane);
+      const double sign = optimism[slice] > 0 ? bearing_of_loss(readout) : 0;
+      if (sign != 0)
+        value.number =
+            std::max(value.number + sign * optimism[slice] * loss_of(choice, slice), 0.0);
+      return value;
     };
   }
 
  private:
+  Value value_of(const Readout& readout, const Choice& choice, const SumTable& defaults, i64 slice,
+                 i64 lane) const {
+    if (readout.figure == Figure::Threshold) return {choice.threshold, kUnmet};
+    if (std::isnan(choice.threshold) && readout.figure != Figure::DefaultCost)
+      return undefined(kUnmet);
+    const Outcomes chosen = readout.out_of_bag ? out_of_bag(slice) : outcomes_in(choice.drawn);
+    if (chosen.total() == 0) return undefined(kNoWeight);
+    return read(readout, chosen, defaults, slice, lane,
+                outcomes_in(observed_[slice].drawn).total());
+  }
+
+  /// What the threshold minimises: the cost, or 1 less F-beta. NaN for the other goals.
+  double loss_of(const Choice& choice, i64 slice) const {
+    if (objective_.kind == ObjectiveKind::Cost)
+      return value_of({Figure::Cost}, choice, {}, slice, 0).number;
+    if (objective_.kind != ObjectiveKind::FBeta) return kNaN;
+    const Outcomes of = outcomes_in(choice.drawn);
+    return 1 - kernels::f_beta_of(of.tp, of.fp, of.fn, objective_.parameter);
+  }
+
+  /// 1 if the readout rises with that loss, -1 if it falls, and 0 if it is something else.
+  double bearing_of_loss(const Readout& readout) const {
+    if (objective_.kind == ObjectiveKind::Cost)
+      return readout.figure == Figure::Cost ? 1 : readout.figure == Figure::Saving ? -1 : 0;
+    const Metric& metric = readout.metric;
+    return metric.kind == MetricKind::FBeta && metric.parameter == objective_.parameter ? -1 : 0;
+  }
+
+  /// The share by which the resamples' losses must rise to centre on the population's least.
+  double optimism_of(i64 slice, i64 lanes) const {
+    std::vector<double> losses;
+    for (const Choice& choice : std::span(resampled_).subspan(slice * lanes, lanes))
+      losses.push_back(loss_of(choice, slice));
+    const double mean = Resampled(std::move(losses)).mean();
+    return mean > 0 ? kOptimismPerBias * (loss_of(observed_[slice], slice) - mean) / mean : 0;
+  }
+
   /// The resamples too, since the out-of-bag values are made of them.
   void observe(Range slices) {
     Backend& backend = design.data.backend();
@@ -178,7 +223,8 @@ class ChoosingFamily final : public JudgedFamily {
   std::vector<Choice> resampled_;
 };
 
-using Thresholds = std::map<std::pair<std::string, SliceKey>, double>;  // By model and slice.
+/// By model and slice, for those that have one. NaN flags nothing, not even an infinite score.
+using Thresholds = std::map<std::pair<std::string, SliceKey>, double>;
 
 /// The thresholds stay as they were chosen.
 class TestingFamily final : public JudgedFamily {
@@ -186,11 +232,13 @@ class TestingFamily final : public JudgedFamily {
   TestingFamily(const Context& context, const Readouts& readouts, const Thresholds& chosen)
       : JudgedFamily(context, readouts) {
     const View& scores = model.scores->view;
+    std::vector<double> bounds;
     for (const SliceKey& key : design.slicing.keys) {
       const auto found = chosen.find({model.name, key});
-      bounds_.push_back(found == chosen.end() ? kNaN : round_to(scores.type, found->second));
+      was_chosen_.push_back(found != chosen.end());
+      bounds.push_back(was_chosen_.back() ? round_to(scores.type, found->second) : kNaN);
     }
-    flags_ = design.data.backend().at_least(scores, design.slicing.of_row.data(), bounds_);
+    flags_ = design.data.backend().at_least(scores, design.slicing.of_row.data(), bounds);
   }
 
   Formula tally(Range slices, const Resampling& resampling) override {
@@ -199,7 +247,7 @@ class TestingFamily final : public JudgedFamily {
     return
         [this, first = slices.begin, table = std::move(table),
          defaults = tally_default(slices, resampling)](const Target& target, i64 slice, i64 lane) {
-          if (std::isnan(bounds_[first + slice]))
+          if (!was_chosen_[first + slice])
             return undefined("no threshold was chosen for this slice");
           return read(readout_of(target), outcomes_of(table.at(slice, 0, lane)), defaults, slice,
                       lane, outcomes_of(observed_.at(slice, 0, 0)).total());
@@ -207,7 +255,7 @@ class TestingFamily final : public JudgedFamily {
   }
 
  private:
-  std::vector<double> bounds_;
+  std::vector<bool> was_chosen_;
   Array<u8> flags_;
   SumTable observed_;
 };
@@ -279,20 +327,42 @@ Data prepare_scored(const Session& session, const Problem& problem, const Option
   return data;
 }
 
-void add_cost_curves(const Data& data, const ThresholdGoal& goal, Report& report) {
+void add_cost_curves(const ThresholdGoal& goal, Report& report) {
   for (Curve& curve : report.curves) {
     for (std::size_t point = 0; point < curve.tp.size(); ++point) {
       curve.cost.push_back(
           cost_of(goal, curve.fp[point], rest_of(curve.tp.back(), curve.tp[point])));
     }
   }
+}
+
+/// An infinite threshold flags the infinite scores if it recalls anything, and else nothing.
+void explain_infinities(const Data& data, Report& report) {
+  Result* threshold = nullptr;
   for (Result& result : report.results) {
-    if (report.quantities[result.quantity].metric != "threshold" || result.value != kInfinity)
-      continue;
+    const std::string& metric = report.quantities[result.quantity].metric;
+    if (metric == "threshold") threshold = &result;
+    if (metric != "recall" || threshold == nullptr || threshold->value != kInfinity) continue;
     const bool reached = data.models[result.model].scores->survey.max() == kInfinity;
-    append_note(result.note, reached ? "it is best to flag nothing, or only infinite scores"
-                                     : "it is best to flag nothing");
+    append_note(threshold->note,
+                result.value > 0 ? "it is best to flag only the infinite scores"
+                                 : cat(kFlagNothing, reached ? ", not even infinite scores" : ""));
   }
+}
+
+/// Differences at chosen thresholds are too skewed for a standard error to describe, so their
+/// p-values are read from the intervals, and agree with those.
+Report evaluate_chosen(const Session& session, Data& data, const Plan& plan,
+                       const Options& options) {
+  Report report = evaluate(session, data, plan, options);
+  const double z = critical_z(options.bootstrap.confidence);
+  for (Comparison& comparison : report.comparisons) {
+    if (!plan.targets[comparison.quantity].metric->is(kPercentile)) continue;
+    comparison.p_value = p_value_of((comparison.low + comparison.high) / 2,
+                                    (comparison.high - comparison.low) / (2 * z));
+  }
+  adjust_p_values(report);
+  return report;
 }
 
 void add_test(const Session& session, const Problem& test, const Readouts& readouts,
@@ -306,14 +376,17 @@ void add_test(const Session& session, const Problem& test, const Readouts& reado
   }
   Thresholds chosen;
   for (const Result& result : report.results) {
-    if (report.quantities[result.quantity].metric == "threshold")
-      chosen[{report.models[result.model].name, report.slices[result.slice].key}] = result.value;
+    if (report.quantities[result.quantity].metric != "threshold" || std::isnan(result.value))
+      continue;
+    chosen[{report.models[result.model].name, report.slices[result.slice].key}] =
+        result.note.find(kFlagNothing) == std::string::npos ? result.value : kNaN;
   }
   const Options plain{.bootstrap = options.bootstrap};
   const OwnMetrics own{readouts.metrics, [&](const Context& context) {
                          return std::make_unique<TestingFamily>(context, readouts, chosen);
                        }};
-  append(evaluate(session, data, make_plan(data, plain, own), plain), "in the test data, ", report);
+  append(evaluate_chosen(session, data, make_plan(data, plain, own), plain), "in the test data, ",
+         report);
 }
 
 }  // namespace
@@ -346,9 +419,10 @@ Report best_threshold(const Session& session, const Problem& problem, const Prob
   const double share = test != nullptr ? 0.7 : 1;
   Plan plan = make_plan(data, rest, own);
   plan.curves_only = true;
-  Report report = evaluate(session.part(0, share), data, plan, rest);
+  Report report = evaluate_chosen(session.part(0, share), data, plan, rest);
   report.analysis = Analysis::Threshold;
-  add_cost_curves(data, goal, report);
+  add_cost_curves(goal, report);
+  explain_infinities(data, report);
 
   if (test != nullptr) {
     Readouts tested{goal};

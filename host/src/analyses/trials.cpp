@@ -68,6 +68,37 @@ std::vector<Point> points_of(const std::vector<SliceKey>& keys, Analysis analysi
   return points;
 }
 
+/// Whether each fold holds out one row, on which few metrics are defined.
+bool leaves_one_out(const Data& data, const std::vector<Point>& points) {
+  const Slicing& slicing = data.slicings.back();
+  const std::vector<i64> rows = data.backend().count(
+      {.rows = data.rows, .slice = slicing.of_row.data(), .slices = slicing.size}, nullptr);
+  return std::all_of(points.begin(), points.end(), [&](const Point& point) {
+    return std::all_of(point.slices[1].begin(), point.slices[1].end(),
+                       [&](i64 slice) { return rows[slice] == 1; });
+  });
+}
+
+/// Each training row is pooled once for every fold, which resamples would take for more data.
+void explain_pooling(Report& report) {
+  for (Result& result : report.results) {
+    if (result.slice % 2 != 0) continue;
+    result.low = result.high = result.std_error = kNaN;
+    result.interval.reset();
+    result.valid_resamples.reset();
+  }
+  report.warnings.push_back({"leave_one_out",
+                             "each fold holds out one row, so the folds are pooled, and training "
+                             "values have no interval"});
+}
+
+/// Bounds that no value of the metric passes.
+Limits range_of(const Metric& metric) {
+  if (metric.is(kLoss) || metric.is(kCount)) return {0, kInfinity};
+  if (metric.kind == MetricKind::R2) return {-kInfinity, 1};
+  return {metric.kind == MetricKind::Mcc || metric.kind == MetricKind::CohenKappa ? -1.0 : 0.0, 1};
+}
+
 Result mean_over_folds(const Report& report, const std::vector<i64>& slices, i64 width, i64 slot,
                        double confidence) {
   std::vector<double> values;
@@ -85,8 +116,9 @@ Result mean_over_folds(const Report& report, const std::vector<i64>& slices, i64
   const auto count = static_cast<double>(folds.size());
   mean.std_error = folds.std_error() / std::sqrt(count);
   const Limits limits = student_limits(mean.value, mean.std_error, count - 1, confidence);
-  mean.low = limits.low;
-  mean.high = limits.high;
+  const Limits range = range_of(parse_metric(report.quantities[first.quantity].metric));
+  mean.low = std::max(limits.low, range.low);
+  mean.high = std::min(limits.high, range.high);
   mean.interval = Interval::StudentT;
   return mean;
 }
@@ -151,16 +183,21 @@ struct Line {
   }
 };
 
-Finding read_fit(const Line& line, i64 point, const Skill& skill, double confidence) {
+Finding read_fit(const Line& line, i64 point, const Skill& skill) {
   const Result& train = line.train(point);
   const Result& validation = line.validation(point);
   // Folds put a model that has learnt nothing below chance, which is no sign of overfitting.
-  const double gap = skill.of(train.value) - std::max(skill.of(validation.value), 0.0);
+  const auto held_out = [&](double value) { return std::max(skill.of(value), 0.0); };
+  const double gap = skill.of(train.value) - held_out(validation.value);
   if (std::isnan(gap))
     return line.finding("fit_unknown", point, cat(skill.metric, " is undefined"));
   // Overfitting itself scatters the folds, so a full interval would hide the worst cases.
-  const double reach = validation.interval == Interval::StudentT ? 1 : critical_z(confidence);
-  const double noise = skill.scale * reach * std::hypot(train.std_error, validation.std_error);
+  const bool by_fold = validation.interval == Interval::StudentT;
+  const double fall = by_fold ? train.std_error : train.value - train.low;
+  const double best = by_fold ? validation.value + validation.std_error : validation.high;
+  // Scatter below chance, however wide, does not narrow the gap.
+  const double noise =
+      std::hypot(skill.scale * std::fmax(fall, 0.0), held_out(best) - held_out(validation.value));
   const std::string skills =
       cat(": skill is ", rounded(skill.of(train.value), 3), " in training and ",
           rounded(skill.of(validation.value), 3), " in validation");
@@ -208,13 +245,12 @@ void choose_value(const Line& line, const Metric& metric, Simpler simpler,
   while (merit(by_complexity(step)) < merit(best) - top.std_error) ++step;
   findings.push_back(line.finding(
       "one_standard_error", by_complexity(step),
-      cat("is the simplest model within one standard error (", rounded(top.std_error, 2),
+      cat("the model is the simplest within one standard error (", rounded(top.std_error, 2),
           ") of the best: ", rounded(line.validation(by_complexity(step)).value), "; ",
           simpler == Simpler::Higher ? "higher" : "lower", " values count as simpler")));
 }
 
-void read_curves(const Plan& plan, const Skill& skill, Simpler simpler, double confidence,
-                 Report& report) {
+void read_curves(const Plan& plan, const Skill& skill, Simpler simpler, Report& report) {
   const bool learning = report.analysis == Analysis::LearningCurve;
   for (const std::vector<i64>& slots : plan.results.of) {
     // The first target with a direction, and the first that is the skill.
@@ -227,7 +263,7 @@ void read_curves(const Plan& plan, const Skill& skill, Simpler simpler, double c
         first([&](const Metric& metric) { return metric.name == skill.metric; });
     const Line line{report, plan.results.size, slots[judged]};
     for (i64 point = learning ? line.size() - 1 : 0; point < line.size(); ++point)
-      report.findings.push_back(read_fit(line, point, skill, confidence));
+      report.findings.push_back(read_fit(line, point, skill));
     if (learning) continue;
     const std::size_t leading = first([](const Metric& metric) { return !metric.is(kCount); });
     choose_value({report, plan.results.size, slots[leading]}, *plan.targets[leading].metric,
@@ -255,29 +291,37 @@ Report trial_curve(const Session& session, const Trials& trials, Analysis analys
        {std::pair{&rows.repeat, "repeat of the folds"}, {&rows.fold, "fold of the rows"}}) {
     if (*column) crossed.list.push_back(std::exchange(*column, {})->named(name));
   }
-  const bool by_fold = crossed.list.size() > 2;
+  const bool has_folds = crossed.list.size() > 2;
   rows.slices = {std::move(crossed)};
+  std::optional<Data> data(prepare(session.workspace, problem, options.missing));
+  std::vector<Point> points = points_of(data->slicings.back().keys, analysis);
+  const bool by_fold = has_folds && !leaves_one_out(*data, points);
+  if (has_folds && !by_fold) {
+    rows.slices[0].list.resize(2);
+    data.emplace(prepare(session.workspace, problem, options.missing));
+    points = points_of(data->slicings.back().keys, analysis);
+  }
+  data->slicings.erase(data->slicings.begin());  // Training and validation rows are never pooled.
 
   const Skill skill = skill_for(problem);
   Options plain{options.metrics, options.averages, options.bootstrap};
-  if (plain.metrics.empty())
-    plain.metrics = {problem.task != Task::Regression && skill.scale == 1 ? "accuracy"
-                                                                          : skill.metric};
+  if (plain.metrics.empty()) plain.metrics = {"default"};
+  std::replace(plain.metrics.begin(), plain.metrics.end(), std::string("default"),
+               std::string(problem.task != Task::Regression && skill.scale == 1 ? "accuracy"
+                                                                                : skill.metric));
   plain.metrics.emplace_back(skill.metric);
   if (by_fold) plain.bootstrap = {.resamples = 0, .confidence = options.bootstrap.confidence};
-  Data data = prepare(session.workspace, problem, options.missing);
-  data.slicings.erase(data.slicings.begin());  // Training and validation rows are never pooled.
-  const std::vector<Point> points = points_of(data.slicings[0].keys, analysis);
-  Plan plan = make_plan(data, plain);
+  Plan plan = make_plan(*data, plain);
   plan.curves_only = true;
-  Report report = evaluate(session, data, plan, plain);
+  Report report = evaluate(session, *data, plan, plain);
 
   report.analysis = analysis;
   report.comparisons.clear();
   report.weakest_slices.clear();
   reduce_to_points(points, parameter, plan.results.size, by_fold, options.bootstrap.confidence,
                    report);
-  read_curves(plan, skill, trials.simpler, options.bootstrap.confidence, report);
+  if (has_folds && !by_fold) explain_pooling(report);
+  read_curves(plan, skill, trials.simpler, report);
   return report;
 }
 
