@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS document.cpp module.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS batches.cpp document.cpp module.cpp)
 target_link_libraries(_core PRIVATE bulkmetrics bulkmetrics_flags)
 target_compile_definitions(_core PRIVATE BM_VERSION="${PROJECT_VERSION}")
 if(SKBUILD)

@@ -23,7 +23,7 @@ target_link_libraries(bulkmetrics_tests PRIVATE
   bulkmetrics bulkmetrics_flags bulkmetrics_reference GTest::gtest_main)
 target_compile_options(bulkmetrics_tests PRIVATE -O1)  # The tests take longer to build than to run.
 if(BULKMETRICS_HAS_CUDA)
-  target_sources(bulkmetrics_tests PRIVATE cuda_test.cpp)
+  target_sources(bulkmetrics_tests PRIVATE cuda_test.cpp faults_test.cpp)
   target_link_libraries(bulkmetrics_tests PRIVATE ${BULKMETRICS_CUDART})
 endif()
 

@@ -234,7 +234,10 @@ def test_a_cuda_tensor_is_read_in_place_after_its_producers_stream(binary):
     tensor.array[:] = 0
     report = bm.evaluate(label=label, score=tensor, resamples=0)
     assert (report.backend, report.get("roc_auc").value, tensor.streams) == ("cuda", wanted, [1])
+    accumulator = bm.Accumulator(resamples=0)
+    accumulator.update(label=label, score=tensor)
     assert tensor.runtime.cudaFree(tensor.pointer) == 0
+    assert accumulator.result().get("roc_auc").value == wanted
 
 
 def large_job(seed=0):

@@ -8,10 +8,11 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from bulkmetrics._errors import DeviceError, InputError
+from bulkmetrics._errors import DeviceError, InputError, StorageError
 
 if TYPE_CHECKING:
     from bulkmetrics import metrics
+    from bulkmetrics._accumulator import Accumulator
     from bulkmetrics._bias_variance import bias_variance
     from bulkmetrics._core import gpu_count
     from bulkmetrics._cross_validate import cross_validate
@@ -28,12 +29,14 @@ if TYPE_CHECKING:
     __version__: str
 
 __all__ = [
+    "Accumulator",
     "Comparison",
     "DeviceError",
     "InputError",
     "OutOfBagBootstrap",
     "Report",
     "Result",
+    "StorageError",
     "best_threshold",
     "bias_variance",
     "cross_validate",
@@ -49,6 +52,7 @@ __all__ = [
 
 # Imported when first used, so that `bulkmetrics --help` does not wait for NumPy.
 _HOMES = {
+    "Accumulator": "_accumulator",
     "Comparison": "_records",
     "Report": "_report",
     "Result": "_records",

@@ -22,7 +22,7 @@ class Kind(enum.Enum):
     LABEL = enum.auto()  # A class or a target: numbers if it holds only numbers.
     FEATURE = enum.auto()  # The same, but "NA" among text is a value.
     SLICE = enum.auto()
-    ID = enum.auto()  # Only equality matters.
+    ID = enum.auto()  # Only equality matters. A value gets the same number in every batch.
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,10 @@ class Values:
         if shape is None:
             return self.block().width
         return int(shape[1]) if len(shape) == 2 else 1
+
+    @property
+    def is_empty(self) -> bool:
+        return tuple(getattr(self.array, "shape", ()))[:1] == (0,)
 
     def on_host(self) -> Any:
         """As a NumPy array, copied from the GPU if that is where it is."""

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bulkmetrics import _core
 from bulkmetrics._arrays import Kind, Values, label_text
 from bulkmetrics._errors import InputError
 
@@ -95,7 +96,9 @@ def _categories(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
     if encoded.dictionary.null_count:
         encoded = encoded.dictionary_decode().dictionary_encode()
     if kind is Kind.ID:
-        return Values(encoded.indices.to_numpy(zero_copy_only=False), name)
+        return Values(
+            _to_numpy(pa.chunked_array([_ids(encoded.dictionary).take(encoded.indices)])), name
+        )
     if kind is Kind.NUMBER:
         raise InputError(f'column "{name}" holds {value_type} values where numbers are needed')
     if len(encoded.dictionary) > _MOST_NAMES:
@@ -105,6 +108,19 @@ def _categories(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
         )
     names = [label_text(value) for value in encoded.dictionary.to_pylist()]
     return Values(encoded.indices.fill_null(-1).to_numpy(), name, names)
+
+
+def _ids(values: pa.Array) -> pa.Array:
+    if not (
+        pa.types.is_binary(values.type)
+        or pa.types.is_large_binary(values.type)
+        or pa.types.is_fixed_size_binary(values.type)
+    ):
+        values = values.cast(pa.large_string())
+    _, offsets, letters = pa.concat_arrays([values.cast(pa.large_binary())]).buffers()
+    ids = np.empty(len(values))
+    _core.text_ids(np.frombuffer(offsets, np.int64), np.frombuffer(letters or b"", np.uint8), ids)
+    return pa.array(ids)
 
 
 def _without_views(chunk: pa.Array) -> pa.Array:

@@ -1,7 +1,7 @@
 """What every entry point does with the arguments that they share: from columns to the engine."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,8 +12,8 @@ from bulkmetrics._errors import InputError
 from bulkmetrics._report import Report
 from bulkmetrics._request import Request, Source
 from bulkmetrics._settings import choice, read_settings, whole
-from bulkmetrics._tables import Reading, loaded
-from bulkmetrics._task import infer_task
+from bulkmetrics._tables import Reading, is_dask, loaded
+from bulkmetrics._task import outcomes_of, stated_task, task_of_values
 
 # The tasks in which an argument has a meaning.
 _TASKS_OF = {
@@ -38,7 +38,7 @@ class Call:
 
     def __init__(self, arguments: Mapping[str, Any]) -> None:
         self.arguments = arguments
-        self.settings, self._options = read_settings(arguments)
+        self.settings, self.options = read_settings(arguments)
         self._threads = whole("threads", arguments["threads"] or 0, 1024)
         self._classes = _class_names(arguments["classes"])
         positive = arguments["positive"]
@@ -54,10 +54,12 @@ class Call:
             arguments["decimal"],
             self._threads,
             [*self._classes, *filter(None, [self._positive])],
+            self.settings.get("memory_limit"),
         )
         self._device = str(arguments["device"])
-        with engine_for(self._device, self._threads):
-            pass  # A device that is not there is refused before any file is read.
+        if arguments["scheduler"] is None and not is_dask(arguments.get("data")):
+            with self.engine():
+                pass  # A device that is not there is refused before any file is read.
 
     @contextmanager
     def table(
@@ -71,39 +73,55 @@ class Call:
     ) -> Iterator[Table]:
         """Loads the columns. Errors that are raised meanwhile get their place in the files."""
         task = self.arguments["task"] or task
-        if task == "regression":
-            for source in [request.label, *(model.predictions for model in request.models)]:
-                source.kind = Kind.NUMBER
+        _read_as_task(request, task)
         with loaded(data, request, replace(self.reading, **reading)) as origin:
             chosen = task(request) if callable(task) else task or self.infer_task(request)
-            self._check_task(chosen, request)
-            native = _core.Table(
-                task=_core.Task[chosen],
-                roles={source.role: _blocks(source) for source in request.roles.values() if source},
-                models=[
-                    (model.name, _blocks(model.scores), _blocks(model.predictions), model.threshold)
-                    for model in request.models
-                ],
-                slices=[_blocks(source) for source in request.slices],
-                classes=self._classes,
-                positive=self._positive,
-                logits=self.settings["logits"],
-                runs=runs,
-            )
-            yield Table(native, chosen, {**origin, "columns": _column_names(request)})
+            native = self.native(request, chosen, runs)
+            yield Table(native, chosen, {**origin, "columns": column_names_of(request)})
 
-    def infer_task(self, request: Request) -> str:
-        return infer_task(
+    def request(self, by_name: bool) -> Request:
+        request = Request(by_name, self.arguments)
+        _read_as_task(request, self.arguments["task"])
+        return request
+
+    def native(self, request: Request, task: str, runs: bool = False) -> _core.Table:
+        """The request's loaded columns."""
+        self.check_task(task, request)
+        return _core.Table(
+            task=_core.Task[task],
+            roles={source.role: _blocks(source) for source in request.roles.values() if source},
+            models=[
+                (model.name, _blocks(model.scores), _blocks(model.predictions), model.threshold)
+                for model in request.models
+            ],
+            slices=[_blocks(source) for source in request.slices],
+            classes=self._classes,
+            positive=self._positive,
+            logits=self.settings["logits"],
+            runs=runs,
+        )
+
+    def stated_task(self, request: Request) -> str | None:
+        """The task, unless it takes the columns' values to tell."""
+        return self.arguments["task"] or stated_task(
             request, self._positive is not None, bool(self._classes), self.settings["metrics"]
         )
 
+    def infer_task(self, request: Request) -> str:
+        return self.stated_task(request) or task_of_values(
+            outcomes_of(request), self.settings["metrics"]
+        )
+
+    def engine(self) -> AbstractContextManager[_core.Engine]:
+        return engine_for(self._device, self.reading.threads)
+
     def run(self, method: Callable[..., _core.Report], *given: Any, **settings: Any) -> Report:
         """Calls a method of the engine. `settings` are recorded beside the shared ones."""
-        with engine_for(self._device, self._threads) as engine:
-            native = method(engine, *given, self._options, self.arguments["progress"])
+        with self.engine() as engine:
+            native = method(engine, *given, self.options, self.arguments["progress"])
         return Report(native, self.settings | settings)
 
-    def _check_task(self, task: str, request: Request) -> None:
+    def check_task(self, task: str, request: Request) -> None:
         for option, tasks in _TASKS_OF.items():
             value = self.arguments[option]
             if value is not None and value is not False and task not in tasks:
@@ -115,6 +133,12 @@ class Call:
                 "a binary model has one score column",
                 "name several models in a dict, or pass the scores of classes as `class_scores`",
             )
+
+
+def _read_as_task(request: Request, task: object) -> None:
+    if task == "regression":
+        for source in [request.label, *(model.predictions for model in request.models)]:
+            source.kind = Kind.NUMBER
 
 
 def _class_names(classes: Any) -> list[str]:
@@ -129,7 +153,7 @@ def _blocks(source: Source) -> list[_core.Block]:
     return [part.block() for part in source.values]
 
 
-def _column_names(request: Request) -> dict[str, list[list[str]]]:
+def column_names_of(request: Request) -> dict[str, list[list[str]]]:
     """For each role, the names in each of its uses."""
     names: dict[str, list[list[str]]] = {}
     for source in filter(None, request.sources()):

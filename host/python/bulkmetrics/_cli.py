@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from bulkmetrics._errors import InputError
+from bulkmetrics._errors import InputError, StorageError
 from bulkmetrics._options import FLAGS, REQUIRED
 from bulkmetrics._shared import SHARED
 
@@ -157,6 +157,7 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
     with _progress_bar() as progress:
         report = getattr(bulkmetrics, command.entry)(*tables, progress=progress, **arguments)
 
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # A closed pipe ends the process quietly.
     document = report._data
     failures = [line for gate in gates for line in gate.failures(document)]
     if format == "text":
@@ -209,15 +210,18 @@ def _fail(message: str, status: int) -> None:
 
 
 def main() -> None:
-    # Ending by an exception removes temporary files; a closed pipe ends the process quietly.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    # Ending by an exception removes temporary files.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:
+            signal.signal(ending, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="bulkmetrics")
     except InputError as error:
         _fail(error.message(_as_flag), _BAD_INPUT)
+    except StorageError as error:
+        _fail(str(error), _FAILURE)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     except Exception as error:

@@ -12,22 +12,30 @@ _idle = threading.local()
 _DEVICE = re.compile(r"auto|cpu|cuda(?::(\d{1,4}))?")
 
 
+def read_device(device: str) -> tuple[_core.Device, int | None]:
+    match = _DEVICE.fullmatch(device)
+    if match is None:
+        raise InputError(
+            f'there is no device "{device}"', "`device` takes auto, cpu, cuda or cuda:N"
+        )
+    return _core.Device[device.partition(":")[0]], None if match[1] is None else int(match[1])
+
+
 @contextmanager
-def engine_for(device: str, threads: int) -> Iterator[_core.Engine]:
-    """Lends the thread's engine. It is out of its slot meanwhile, so calls may nest."""
+def engine_for(device: str, threads: int, gpu: int | None = None) -> Iterator[_core.Engine]:
+    """Lends the thread's engine. It is out of its slot meanwhile, so calls may nest.
+
+    `gpu` is the one to use if `device` names none.
+    """
+    wanted = (device, threads, gpu)
     key, engine = _idle.__dict__.pop("engine", (None, None))
-    if key != (device, threads):
-        match = _DEVICE.fullmatch(device)
-        if match is None:
-            raise InputError(
-                f'there is no device "{device}"', "`device` takes auto, cpu, cuda or cuda:N"
-            )
-        gpu = None if match[1] is None else int(match[1])
-        engine = _core.Engine(_core.Device[device.partition(":")[0]], gpu, threads)
+    if key != wanted:
+        kind, named = read_device(device)
+        engine = _core.Engine(kind, gpu if named is None else named, threads)
     try:
         yield engine
     finally:
-        _idle.engine = ((device, threads), engine)
+        _idle.engine = (wanted, engine)
 
 
 def release_memory() -> None:

@@ -10,7 +10,7 @@ _OPTION = re.compile(r"`([a-z_]+)(?:=([^`]*))?`")
 def _as_argument(name: str, value: str | None) -> str:
     if value is None:
         return f"{name}="
-    return f"{name}={value}" if value[0].isdigit() else f'{name}="{value}"'
+    return f"{name}={value}" if value.replace(".", "").isdigit() else f'{name}="{value}"'
 
 
 class InputError(ValueError):
@@ -37,6 +37,14 @@ class InputError(ValueError):
         place = "" if self.row is None else f", first in row {self.row} (counting from 0)"
         advice = _OPTION.sub(lambda option: spell(option[1], option[2]), self.advice)
         return self.problem + place + (f"; {advice}" if advice else "")
+
+
+class NoRowsError(InputError):
+    """A table has no rows, or none that meet the condition."""
+
+
+class StorageError(OSError):
+    """Rows that do not fit in memory could not be kept in a temporary file either."""
 
 
 class DeviceError(RuntimeError):

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
-from bulkmetrics import _core
 from bulkmetrics._call import Call
 from bulkmetrics._errors import suggestion
 from bulkmetrics._report import Report
-from bulkmetrics._request import Request
 from bulkmetrics._shared import SHARED
+from bulkmetrics._stream import Stream
+from bulkmetrics._tables import is_dask, loaded
 
 
 def evaluate(
@@ -51,6 +51,8 @@ def evaluate(
     decimal: Literal[".", ","] | None = None,
     device: str = "auto",
     threads: int | None = None,
+    memory_limit: int | str | None = None,
+    scheduler: Any = None,
     progress: Callable[[float], object] | None = None,
 ) -> Report:
     """Compute metrics with confidence intervals, overall and for each slice.
@@ -60,7 +62,7 @@ def evaluate(
     the first on the same resamples.
 
     Args:
-        data: A table, a path, a glob, a folder or a list of paths.
+        data: A table, a Dask DataFrame, a path, a glob, a folder or a list of paths.
         label: The true class or target; several columns for a multilabel task.
         score: Binary scores, higher for positives. Several names are several models.
         class_scores: One column for each class, an n x K array or a column of lists.
@@ -100,15 +102,26 @@ def evaluate(
         decimal: The decimal mark of text files, where they leave it in doubt.
         device: "auto", "cpu", "cuda" or "cuda:N".
         threads: By default one for each processor.
+        memory_limit: The most working memory, in bytes or like "4GB"; by default what is free. A
+            larger job runs in parts, with the same results. On a cluster it is for each worker.
+        scheduler: The address or `Client` of a Dask cluster to run on. For a Dask DataFrame it is
+            by default the current client.
         progress: Called about ten times a second with the share of the work that is done.
 
     Raises:
         InputError: The message names the column and the row at fault.
         DeviceError: A CUDA call failed on a GPU that was asked for or holds the data.
+        StorageError: The temporary folder has no room for the rows that do not fit in memory.
     """
     call = Call(dict(locals()))
-    with call.table(data, Request(data is not None, call.arguments)) as table:
-        return call.run(_core.Engine.evaluate, table.native, **table.origin)
+    if scheduler is not None or is_dask(data):
+        from bulkmetrics._dask import evaluate_partitions
+
+        return evaluate_partitions(call, data)
+    request = call.request(data is not None)
+    stream = Stream(call)
+    with loaded(data, request, call.reading, stream.add) as origin:
+        return stream.evaluate(request, origin)
 
 
 def shared_call(entry: str, given: Mapping[str, Any]) -> Call:

@@ -68,6 +68,7 @@ class Opener:
         self._numbers = itertools.count()
         self._copies: dict[str, str] = {}  # Of pipes.
         self.pad = False
+        self.rows: range | None = None  # Those of a single Parquet file that are wanted.
 
     def title_of(self, file: str) -> str:
         pipe = next((path for path, copy in self._copies.items() if copy == file), file)
@@ -126,17 +127,33 @@ class Opener:
     def _register(self, table: Any, file: str, title: str) -> str:
         """Only the wanted columns, since DuckDB may not take the others."""
         names = column_names(table) or []
+        columns = {str(key): as_arrow(table[key]) for key in self._wanted_of(names, title)}
+        return self._view(pa.table(columns), file)
+
+    def _register_arrow(self, file: str) -> str:
+        """A file, unlike a stream, can be scanned without unpacking all of it at once."""
+        reader = _open_arrow(file)
+        if isinstance(reader, pa.ipc.RecordBatchStreamReader):
+            return self._register(reader.read_all(), file, self.title_of(file))
+        from pyarrow.dataset import dataset
+
+        names = self._wanted_of(reader.schema.names, self.title_of(file))
+        schema = pa.schema([reader.schema.field(name) for name in names])
+        return self._view(dataset(os.path.abspath(file), schema, "ipc"), file)
+
+    def _view(self, rows: Any, file: str) -> str:
+        view = f"__bm_table_{next(self._numbers)}"
+        self._connection.register(view, rows)
+        return f"SELECT *, {literal(file)} AS {FILE} FROM {view}"
+
+    def _wanted_of(self, names: list[Any], title: str) -> list[Any]:
         keys = [
             key
             for name in sorted(self._wanted)
             if (key := find_column(name, names, title)) is not None
         ]
         self._refuse_twins(list(map(str, dict.fromkeys(keys))), title)
-        view = f"__bm_table_{next(self._numbers)}"
-        self._connection.register(
-            view, pa.table({str(key): as_arrow(table[key]) for key in keys or names[:1]})
-        )
-        return f"SELECT *, {literal(file)} AS {FILE} FROM {view}"
+        return list(dict.fromkeys(keys)) or names[:1]
 
     def _refuse_twins(self, names: list[str], title: str) -> None:
         """SQL cannot tell apart names that differ only in letter case."""
@@ -202,12 +219,12 @@ class Opener:
 
     def _queries(self, layout: _Layout, files: list[str]) -> list[str]:
         if layout.format == "arrow":
-            return [
-                self._register(_open_arrow(file).read_all(), file, self.title_of(file))
-                for file in files
-            ]
+            return [self._register_arrow(file) for file in files]
         source = literals(list(map(glob.escape, files)))
         source += f", filename = '{FILE}', hive_partitioning = false"
+        if layout.format == "parquet" and self.rows is not None:
+            wanted = f"file_row_number BETWEEN {self.rows.start} AND {self.rows.stop - 1}"
+            return [f"SELECT * FROM read_parquet({source}) WHERE {wanted}"]
         if layout.format == "parquet":
             return [f"SELECT * FROM read_parquet({source}, union_by_name = true)"]
         source += f", compression = '{layout.compression}'"

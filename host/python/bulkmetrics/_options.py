@@ -98,6 +98,12 @@ FLAGS = {
     "decimal": _flag(_Text, None, ".|,", "The decimal mark, where a file leaves it in doubt."),
     "device": _flag(str, "auto", None, "auto, cpu, cuda or cuda:N."),
     "threads": _flag(int | None, None, None, "By default one for each processor."),
+    "memory_limit": _flag(
+        _Text, None, "SIZE", "The most working memory, such as 4GB; by default what is free."
+    ),
+    "scheduler": _flag(
+        _Text, None, "ADDRESS", "Run on this Dask cluster, whose workers can read the files."
+    ),
     "format": _flag(str, "text", None, "text, json or csv, on standard output."),
     "html": _flag(_Text, None, "FILE", "Also write a page with figures."),
     "require": _flag(

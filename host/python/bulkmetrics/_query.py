@@ -8,23 +8,36 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import pyarrow as pa
 
+from bulkmetrics import _core
 from bulkmetrics._arrays import Kind, values_of
-from bulkmetrics._errors import InputError, counted, quoted
+from bulkmetrics._errors import InputError, NoRowsError, counted, quoted
 from bulkmetrics._files import Opener
 from bulkmetrics._request import Request, Source
 from bulkmetrics._side import Side, id_text
 from bulkmetrics._sql import connected, in_our_terms, input_error, interruptibly, literal
-from bulkmetrics._tables import Reading, folded, no_such_column
+from bulkmetrics._tables import Overflow, Reading, folded, no_such_column
 
 _COMPUTED = ("slice", "window")  # The roles that an expression can have.
+# Rows are held as Arrow and then as NumPy, and must leave room to be evaluated.
+_COPIES_IN_MEMORY = 8
+_BATCHES_IN_MEMORY = 64
+_FEWEST_IN_BATCH, _MOST_IN_BATCH = 2048, 1 << 22
 
 
 class _Query:
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, request: Request, reading: Reading
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        request: Request,
+        reading: Reading,
+        overflow: Overflow | None,
     ) -> None:
         self._connection = connection
+        # Arrays given beside the table cannot be cut to match its batches.
+        self._overflow = None if any(source.values for source in request.sources()) else overflow
+        self._overflowed = 0  # Rows.
         self._reading = reading
         self._request = request
         self._sides: list[Side] = []
@@ -65,6 +78,7 @@ class _Query:
             {reading.id} if reading.id else set()
         )
         opener = Opener(self._connection, scratch, reading.encoding, wanted | mentioned)
+        opener.rows = reading.rows
         try:
             return self._load(data, opener, sources, mentioned)
         except duckdb.InvalidInputException as error:
@@ -101,19 +115,12 @@ class _Query:
 
         fields = ", ".join(f"{sql} AS c{place}" for place, sql in enumerate(selected))
         rows = self._connection.sql(self._rows(fields or "1", bool(self._ids)))
-        table = interruptibly(self._connection, rows.to_arrow_table)
-        if table.num_rows == 0:
-            raise InputError(
+        if self._read(rows, sources) == 0:
+            raise NoRowsError(
                 f"no row of {self.title} meets the condition"
                 if reading.where
                 else f"there are no rows in {self.title}"
             )
-        # Each column is let go once converted, so that the whole table is never held twice.
-        remaining = table.columns[::-1]
-        del table
-        for source in sources:
-            for name in source.names:
-                source.values += values_of(remaining.pop(), source.kind, name)
         origin = {
             "files": self._sides[0].relation.files,
             "labels_from": self._sides[-1].relation.files if self._ids else None,
@@ -122,6 +129,34 @@ class _Query:
             "slice_expr": dict(reading.slice_expr),
         }
         return {name: value for name, value in origin.items() if value}
+
+    def _read(self, rows: duckdb.DuckDBPyRelation, sources: list[Source]) -> int:
+        """Fills the sources, and gives the number of rows."""
+        memory = min(self._reading.memory_limit or _core.free_memory(), _core.free_memory())
+        size = min(
+            max(memory // (_BATCHES_IN_MEMORY * 8 * len(rows.columns)), _FEWEST_IN_BATCH),
+            _MOST_IN_BATCH,
+        )
+        reader = interruptibly(self._connection, lambda: rows.to_arrow_reader(size))
+        held: list[pa.RecordBatch] = []
+        count = nbytes = 0
+        while (batch := interruptibly(self._connection, lambda: next(reader, None))) is not None:
+            # A second attempt at a file starts over.
+            skipped = min(max(self._overflowed - count, 0), batch.num_rows)
+            count += batch.num_rows
+            nbytes += batch.nbytes
+            held.append(batch.slice(skipped))
+            while self._overflow and nbytes > memory // _COPIES_IN_MEMORY and held:
+                if some := held[0].num_rows:
+                    _fill(sources, pa.Table.from_batches([held[0]]).columns, self._overflowed)
+                    self._overflow(self._request)
+                    self._overflowed += some
+                del held[0]
+        if count > self._overflowed:
+            columns = pa.Table.from_batches(held).columns
+            held.clear()
+            _fill(sources, columns, 0)
+        return count
 
     def place(self, row: int) -> str:
         """Where a loaded row, counted from 0, stands in the files."""
@@ -208,11 +243,30 @@ class _Query:
             )
 
 
+def _fill(sources: list[Source], columns: list[pa.ChunkedArray], first_row: int) -> None:
+    """Each column is let go once converted, so that the whole table is never held twice."""
+    try:
+        for source in sources:
+            source.values = [
+                part
+                for name in source.names
+                for part in values_of(columns.pop(0), source.kind, name)
+            ]
+    except InputError as error:
+        raise (
+            error
+            if error.row is None
+            else InputError(error.problem, error.advice, error.row + first_row)
+        ) from None
+
+
 @contextmanager
-def queried(data: Any, request: Request, reading: Reading) -> Iterator[dict[str, Any]]:
+def queried(
+    data: Any, request: Request, reading: Reading, overflow: Overflow | None = None
+) -> Iterator[dict[str, Any]]:
     """Loads the columns. An error about a row, raised meanwhile, gets its place in the files."""
-    with connected(reading.threads) as (connection, scratch):
-        query = _Query(connection, request, reading)
+    with connected(reading.threads, reading.memory_limit) as (connection, scratch):
+        query = _Query(connection, request, reading, overflow)
         try:
             with in_our_terms(lambda: query.title):
                 origin = query.load(data, scratch)

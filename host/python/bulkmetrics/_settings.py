@@ -2,6 +2,7 @@
 
 import enum
 import operator
+import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ _Choice = TypeVar("_Choice", bound=enum.Enum)
 _PLOT_POINTS = 512
 _BAND_POINTS = 101
 _LARGEST = 2**63 - 1
+_SIZE = re.compile(r"\s*(\d*\.?\d+(?:e\d{1,2})?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 _METRICS = _core.metric_names()
 
 
@@ -37,6 +39,22 @@ def number(option: str, value: Any) -> float:
         return float(value)
     except (TypeError, ValueError):
         raise InputError(f"{value!r} is not a number", f"check `{option}`") from None
+
+
+def size_in_bytes(value: Any) -> int | None:
+    """From a number, or from text such as 4GB or 512 MiB."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        match = _SIZE.fullmatch(value)
+        if match is None:
+            raise InputError(f'"{value}" is not a size', "write it like `memory_limit=4GB`")
+        power = " kmgt".index((match[2] or " ").lower())
+        value = float(match[1]) * (1024 if match[3] else 1000) ** power
+    size = number("memory_limit", value)
+    if not size >= 1:
+        raise InputError("the memory limit must be at least one byte", "check `memory_limit`")
+    return int(min(size, _LARGEST // 2))
 
 
 def listed(given: Any) -> list[str]:
@@ -88,6 +106,8 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
     settings["figures"] = is_default if arguments["figures"] is None else bool(arguments["figures"])
     if arguments["train_rows"] is not None:
         settings["train_rows"] = number("train_rows", arguments["train_rows"])
+    if arguments["memory_limit"] is not None:
+        settings["memory_limit"] = size_in_bytes(arguments["memory_limit"])
     options = _core.Options(
         metrics=settings["metrics"],
         averages=[choice(_core.Average, "average", name) for name in settings["average"]],
@@ -102,5 +122,6 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         curves=_points("curves", arguments["curves"], _PLOT_POINTS),
         figures=settings["figures"],
         train_rows=settings.get("train_rows"),
+        memory_limit=settings.get("memory_limit"),
     )
     return settings, options

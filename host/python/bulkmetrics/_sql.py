@@ -11,22 +11,28 @@ from typing import Any, TypeVar
 import duckdb
 import pyarrow as pa
 
-from bulkmetrics._errors import InputError
+from bulkmetrics._errors import InputError, StorageError
 
 _Result = TypeVar("_Result")
+_LEAST_MEMORY = 512 << 20  # For the buffers of DuckDB's readers.
+_FULL_DISK = re.compile("No space left|quota exceeded|File too large|max_temp_directory_size")
 
 
 @contextmanager
-def connected(threads: int) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
+def connected(
+    threads: int, memory_limit: int | None = None
+) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
     """A connection, and a temporary folder that lasts as long."""
     with tempfile.TemporaryDirectory(prefix="bulkmetrics-") as scratch:
         config: dict[str, Any] = {"temp_directory": scratch, "autoinstall_known_extensions": False}
         if threads:
             config["threads"] = threads
+        if memory_limit is not None:
+            config["memory_limit"] = f"{max(memory_limit // 2, _LEAST_MEMORY)}B"
         with duckdb.connect(config=config) as connection:
             connection.execute(
                 "SET enable_progress_bar = false; SET TimeZone = 'UTC'; "
-                "SET arrow_large_buffer_size = true"
+                "SET arrow_large_buffer_size = true; SET streaming_buffer_size = '32MB'"
             )
             yield connection, Path(scratch)
 
@@ -36,9 +42,16 @@ def in_our_terms(subject: Callable[[], str]) -> Iterator[None]:
     """Translates the errors of reading. `subject` gives the name of what was being read."""
     try:
         yield
-    except duckdb.OutOfMemoryException as error:
-        raise MemoryError(str(error)) from None
-    except (duckdb.Error, pa.ArrowInvalid, OSError) as error:
+    except StorageError:
+        raise
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
+        if full := _FULL_DISK.search(str(error)):
+            raise StorageError(
+                f"cannot keep rows in a temporary file in {tempfile.gettempdir()}: {full[0]}; "
+                "set TMPDIR to a folder with room"
+            ) from None
+        if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
+            raise MemoryError(str(error)) from None
         raise input_error(error, subject()) from None
     except RuntimeError as error:
         if str(error) == "Query interrupted":  # How DuckDB passes on Ctrl-C.

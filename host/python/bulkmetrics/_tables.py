@@ -1,7 +1,7 @@
 """Filling a request's named columns from a table in memory or from files."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +9,8 @@ from typing import Any
 from bulkmetrics._arrays import column_names, values_of
 from bulkmetrics._errors import InputError, quoted, suggestion
 from bulkmetrics._request import Request
+
+Overflow = Callable[[Request], None]
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Reading:
     decimal: str | None
     threads: int
     declared_labels: list[str]  # These are labels even if they look like a missing value.
+    memory_limit: int | None = None
+    rows: range | None = None  # Those of a single Parquet file that are wanted.
     input: int = 0  # Which of a call's tables this is.
 
     def __post_init__(self) -> None:
@@ -67,6 +71,10 @@ def no_such_column(name: str, names: Iterable[Any], table: str) -> InputError:
     )
 
 
+def is_dask(data: Any) -> bool:
+    return hasattr(data, "npartitions") and hasattr(data, "to_delayed")
+
+
 def is_table(data: Any) -> bool:
     """Whether it is a table or paths, and not one column."""
     is_relation = hasattr(data, "to_arrow_table") or hasattr(data, "collect_schema")
@@ -80,6 +88,8 @@ def is_table(data: Any) -> bool:
 
 def as_table(data: Any) -> Any:
     """Something whose columns can be taken by name."""
+    if is_dask(data):
+        raise InputError("only evaluate takes a Dask DataFrame", "pass its compute()")
     if hasattr(data, "to_arrow_table"):  # A DuckDB relation.
         return data.to_arrow_table()
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):  # A lazy polars frame.
@@ -97,14 +107,20 @@ def as_table(data: Any) -> Any:
 
 
 @contextmanager
-def loaded(data: Any, request: Request, reading: Reading) -> Iterator[dict[str, Any]]:
-    """Loads the columns, and gives what the report should record about where they came from."""
+def loaded(
+    data: Any, request: Request, reading: Reading, overflow: Overflow | None = None
+) -> Iterator[dict[str, Any]]:
+    """Loads the columns, and gives what the report should record about where they came from.
+
+    Rows from files that would crowd the memory are loaded bit by bit, and each bit is passed to
+    `overflow`. The request is then left with the last.
+    """
     if data is None and reading.needs_sql:
         raise InputError("SQL and joins need a table", "pass it as `data`")
     if data is not None and (reading.needs_sql or paths_of(data) is not None):
         from bulkmetrics._query import queried
 
-        with queried(data, request, reading) as origin:
+        with queried(data, request, reading, overflow) as origin:
             yield origin
         return
     if data is not None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,12 @@ _PLAIN_NUMBER = re.compile(r"[+-]?\d*\.?\d+")
 _FLAGS = {"true": "1", "false": "0", "yes": "yes", "no": "no"}
 
 
-def infer_task(
+Outcomes = tuple[list[Values], list[Values]]  # Labels and predictions.
+
+
+def stated_task(
     request: Request, has_positive: bool, has_classes: bool, metrics: Sequence[str]
-) -> str:
+) -> str | None:
     if request.label.width > 1:
         return "multilabel"
     if request.has_class_scores:
@@ -27,14 +31,35 @@ def infer_task(
         return "binary"
     if has_classes:
         return "multiclass"
-    named = set(metrics) - {"all", "default"}
-    if named & _REGRESSION_METRICS:
-        return "regression"
+    return "regression" if set(metrics) & _REGRESSION_METRICS else None
 
-    columns = request.label.values + [
-        part for model in request.models for part in model.predictions.values
-    ]
-    labels = request.label.values or columns
+
+def outcomes_of(request: Request) -> Outcomes:
+    predictions = [part for model in request.models for part in model.predictions.values]
+    return request.label.values, predictions
+
+
+def sample_of(request: Request) -> Outcomes:
+    """As few of the labels and predictions as tell the task."""
+
+    def telling(part: Values) -> Values:
+        array = _present(part)
+        fraction = array[array != np.floor(array)][:1] if array.dtype.kind == "f" else array[:0]
+        return replace(part, array=np.concatenate([_some_distinct(part), fraction]))
+
+    labels, predictions = outcomes_of(request)
+    return list(map(telling, labels)), list(map(telling, predictions))
+
+
+def task_of_samples(samples: Sequence[Outcomes], metrics: Sequence[str]) -> str:
+    labels, predictions = ([part for sample in samples for part in sample[side]] for side in (0, 1))
+    return task_of_values((labels, predictions), metrics)
+
+
+def task_of_values(outcomes: Outcomes, metrics: Sequence[str]) -> str:
+    named = set(metrics) - {"all", "default"}
+    columns = outcomes[0] + outcomes[1]
+    labels = outcomes[0] or columns
     if not named:
         _refuse_spoilt_numbers(columns)
     if named or any(part.categories is not None for part in columns):
@@ -55,7 +80,7 @@ def infer_task(
 
 def task_of_labels(request: Request) -> str:
     """For labels without a model, where two classes need no positive one."""
-    task = infer_task(request, False, False, [])
+    task = stated_task(request, False, False, []) or task_of_values(outcomes_of(request), [])
     return "multiclass" if task == "binary" else task
 
 
@@ -86,16 +111,21 @@ def _are_whole(columns: list[Values]) -> bool:
     )
 
 
+def _some_distinct(part: Values) -> Any:
+    array = _present(part).ravel()
+    found = array[:0]
+    for _ in range(3 if part.categories is None else 8):  # Text has more spellings of each.
+        if array.size:
+            found = np.append(found, array[:1])
+            array = array[array != array[0]]
+    return found
+
+
 def _are_two(columns: list[Values]) -> bool:
     """Whether there are at most two distinct values in all."""
-    seen = set()
-    for part in columns:
-        array = _present(part)
-        for _ in range(3 if part.categories is None else 8):  # Text has more spellings of each.
-            if array.size == 0:
-                break
-            value = array.flat[0]
-            text = label_text(value) if part.categories is None else part.categories[value]
-            seen.add(_FLAGS.get(text.strip().lower(), text))
-            array = array[array != value]
-    return len(seen) <= 2
+    texts = (
+        label_text(value) if part.categories is None else part.categories[value]
+        for part in columns
+        for value in _some_distinct(part)
+    )
+    return len({_FLAGS.get(text.strip().lower(), text) for text in texts}) <= 2

@@ -226,12 +226,7 @@ class Accumulation {
   }
 
   Report result_of_rows() {
-    const Batch shape = batches_.shape();
-    const auto values =
-        static_cast<double>(batches_.rows() * std::ssize(shape.problem().columns()));
-    Report report = runner_.run_on_host_data(values, options_, [&](const Session& session) {
-      return evaluate_to_fit(session, shape, batches_, options_);
-    });
+    Report report = evaluate_batches(runner_, batches_.shape(), batches_, options_);
     if (summary_.keeping.predictions) report.models = summary_.description.models;
     return report;
   }

@@ -63,19 +63,8 @@ Report run_locally(const Session& session, Spool& spool, const Batch& shape, con
                            options);
 }
 
-}  // namespace
-
-Report evaluate_to_fit(const Session& session, const Problem& problem, const Options& options) {
-  const i64 rows = problem.labels.empty() ? 0 : problem.labels[0].size;
-  if (runs_whole(session, problem, need_of(session, problem, rows, options), true, options))
-    return evaluate(session, problem, options);
-  const Batch batch(problem);
-  const auto spool = std::make_shared<Spool>(room_in(session.workspace.cpu(), options) / 4);
-  return run_locally(session, *spool, batch, &batch, {{nullptr, rows}}, options);
-}
-
-Report evaluate_to_fit(const Session& session, const Batch& shape, const Batches& batches,
-                       const Options& options) {
+Report run_batches(const Session& session, const Batch& shape, const Batches& batches,
+                   const Options& options) {
   const Problem problem = shape.problem();
   // Joining them takes a copy beside the batches themselves.
   const auto joining =
@@ -92,6 +81,26 @@ Report evaluate_to_fit(const Session& session, const Batch& shape, const Batches
   std::vector<StoredBatch> stored;
   for (const auto& [packed, rows] : batches.all()) stored.push_back({packed, rows});
   return run_locally(session, batches.spool(), shape, nullptr, stored, options);
+}
+
+}  // namespace
+
+Report evaluate_to_fit(const Session& session, const Problem& problem, const Options& options) {
+  const i64 rows = problem.labels.empty() ? 0 : problem.labels[0].size;
+  if (runs_whole(session, problem, need_of(session, problem, rows, options), true, options))
+    return evaluate(session, problem, options);
+  const Batch batch(problem);
+  const auto spool = std::make_shared<Spool>(room_in(session.workspace.cpu(), options) / 4);
+  return run_locally(session, *spool, batch, &batch, {{nullptr, rows}}, options);
+}
+
+Report evaluate_batches(Runner& runner, const Batch& shape, const Batches& batches,
+                        const Options& options) {
+  check_options(shape.problem(), options);
+  const auto values = static_cast<double>(batches.rows() * std::ssize(shape.problem().columns()));
+  return runner.run_on_host_data(values, options, [&](const Session& session) {
+    return run_batches(session, shape, batches, options);
+  });
 }
 
 void require_fit(const Session& session, const char* analysis,

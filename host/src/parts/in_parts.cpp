@@ -84,7 +84,6 @@ class TallierOfBlocks final : public Tallier {
   std::vector<Amount> count_clusters(const Design& design, i64 cells) const {
     std::vector<std::vector<Handle>> hands(job_.parts_for(design.data.rows, kBytesPerShare));
     job_.run_on_blocks(DealingClusters{job_.setting_of(design), std::ssize(hands)}, job_.blocks(),
-                       std::ssize(hands),
                        [&](i64 /*block*/, i64 /*shares*/, std::vector<Handle> dealt) {
                          for (std::size_t hand = 0; hand < hands.size(); ++hand) {
                            if (dealt[hand]) hands[hand].push_back(std::move(dealt[hand]));
@@ -92,7 +91,7 @@ class TallierOfBlocks final : public Tallier {
                        });
     std::vector<Amount> all;
     job_.run(
-        CountingClusters{cells}, std::ssize(hands), 0,
+        CountingClusters{cells}, std::ssize(hands),
         [&](i64 hand) { return std::pair(hand, std::move(hands[hand])); },
         [&](i64 /*hand*/, const std::vector<Amount>& own, const auto& /*outputs*/) {
           add_each(own, all);
@@ -111,7 +110,7 @@ Description describe(Job& job) {
   Outline& whole = job.setting.whole;
   const bool weighs = job.setting.task == Task::Binary && whole.weights && whole.weights->min() > 0;
   Description description;
-  job.run_on_blocks(Describing{job.setting}, weighs ? job.blocks() : 1, 0,
+  job.run_on_blocks(Describing{job.setting}, weighs ? job.blocks() : 1,
                     [&](i64 block, Describing::Reply reply, const auto& /*outputs*/) {
                       if (block == 0) description = std::move(reply.description);
                       whole.class_weights = whole.class_weights + reply.class_weights;

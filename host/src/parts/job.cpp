@@ -49,7 +49,7 @@ void Job::survey() {
   Outline whole;
   std::vector<std::set<SliceKey>> found;
   std::vector<std::pair<Block, Handle>> filled;
-  run_on_blocks(Surveying{setting}, blocks(), 0,
+  run_on_blocks(Surveying{setting}, blocks(),
                 [&](i64 index, Surveying::Reply reply, const auto& /*outputs*/) {
                   if (reply.outline.rows > 0)
                     filled.emplace_back(blocks_[index]).first.rows_before = whole.total_rows;

@@ -38,8 +38,8 @@ class Job {
 
   /// `order_at(i)` gives an order and its inputs, and `take(i, reply, outputs)` gets its outcome.
   template <class S, class OrderAt, class Take>
-  void run(const S& step, i64 calls, i64 outputs, const OrderAt& order_at, const Take& take) const {
-    site_.run({to_bytes(Step(step)), calls, outputs,
+  void run(const S& step, i64 calls, const OrderAt& order_at, const Take& take) const {
+    site_.run({to_bytes(Step(step)), calls,
                [&](i64 index) {
                  std::pair<OrderOf<S>, std::vector<Handle>> call = order_at(index);
                  return Call{to_bytes(call.first), std::move(call.second)};
@@ -51,9 +51,9 @@ class Job {
 
   /// On the first `calls` blocks.
   template <class S, class Take>
-  void run_on_blocks(const S& step, i64 calls, i64 outputs, const Take& take) const {
+  void run_on_blocks(const S& step, i64 calls, const Take& take) const {
     run(
-        step, calls, outputs,
+        step, calls,
         [&](i64 index) {
           const auto& [block, batch] = blocks_[index];
           return std::pair(block, batch ? std::vector{batch} : std::vector<Handle>{});
@@ -65,7 +65,7 @@ class Job {
   template <class S, class Take>
   void ask_blocks(const S& step, const Take& take) const {
     run_on_blocks(
-        step, blocks(), 0,
+        step, blocks(),
         [&](i64 /*block*/, const ReplyOf<S>& reply, const auto& /*outputs*/) { take(reply); });
   }
 

@@ -97,7 +97,7 @@ std::vector<Place> RankedInParts::choose_cuts(const Setting& setting, Layout lay
 
 void RankedInParts::split(const Splitting& step) {
   parts_.resize(step.cuts.size() + 1);
-  job_.run_on_blocks(step, job_.blocks(), std::ssize(parts_),
+  job_.run_on_blocks(step, job_.blocks(),
                      [&](i64 /*block*/, const std::vector<Ends>& ends, std::vector<Handle> pieces) {
                        for (std::size_t part = 0; part < parts_.size(); ++part) {
                          if (ends[part].items == 0) continue;
@@ -123,7 +123,7 @@ void RankedInParts::split(const Splitting& step) {
 
 void RankedInParts::join(const Joining& step) {
   job_.run(
-      step, std::ssize(parts_), 1,
+      step, std::ssize(parts_),
       [&](i64 index) {
         Part& part = parts_[index];
         return std::pair(Joining::Order{part.segments(), part.starts_among_positives},
@@ -155,7 +155,7 @@ RankedInParts::Pass RankedInParts::first_pass(Range segments, const Resampling& 
       pass.visits.push_back({&part, shared, {}});
   }
   job_.run(
-      Tallying{}, std::ssize(pass.visits), 0,
+      Tallying{}, std::ssize(pass.visits),
       [&](i64 index) { return Pass::order(pass.visits[index], {.resampling = resampling}); },
       [&](i64 index, const std::vector<Tally>& tallies, const auto& /*outputs*/) {
         const auto totals = pass.totals.begin() + pass.first_cell(pass.visits[index]);
@@ -182,7 +182,7 @@ RocSweep RankedInParts::sweep(const kernels::SweepRequest& request) {
   if (metrics + points == 0) return all;
 
   job_.run(
-      Sweeping{}, std::ssize(pass.visits), 0,
+      Sweeping{}, std::ssize(pass.visits),
       [&](i64 index) {
         auto order = Pass::order(pass.visits[index], request);
         order.first.second.starts = pass.starts(pass.visits[index]);
@@ -219,7 +219,7 @@ kernels::Curves RankedInParts::curves(i64 most_points) {
   all.points.resize(all.offsets.back(), {kNaN, {}});
 
   job_.run(
-      Tracing{}, std::ssize(parts_), 0,
+      Tracing{}, std::ssize(parts_),
       [&](i64 index) {
         const Part& part = parts_[index];
         kernels::CurveRequest request{most_points, pass.starts(pass.visits[index])};

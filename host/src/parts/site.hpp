@@ -26,7 +26,6 @@ struct Outcome {
 struct Round {
   Bytes step;
   i64 calls = 0;
-  i64 outputs = 0;  // Of each call.
   std::function<Call(i64)> call_at;
   std::function<void(i64, Outcome)> take;
 };

@@ -1,0 +1,143 @@
+"""`bulkmetrics.Accumulator`."""
+
+import threading
+from typing import Any
+
+from bulkmetrics import _core
+from bulkmetrics._call import Call, column_names_of
+from bulkmetrics._engine import read_device
+from bulkmetrics._errors import InputError, NoRowsError, suggestion
+from bulkmetrics._evaluate import shared_call
+from bulkmetrics._report import Report
+from bulkmetrics._tables import loaded
+
+_FORMAT = 1
+_COLUMNS = (
+    "label",
+    "score",
+    "class_scores",
+    "prediction",
+    "weight",
+    "count",
+    "slices",
+    "cluster",
+    "group",
+    "fold",
+    "repeat",
+)
+
+
+class Accumulator:
+    """Gathers batches of predictions, and evaluates them as if they had come at once.
+
+    It takes the arguments of `evaluate`: the options here, and the columns in `update`. Column
+    names may be given here, for batches that are tables. `figures` is off unless asked for, so
+    that only what the metrics need is kept. Accumulators can be pickled, and shared by threads.
+
+    >>> accumulator = Accumulator(metrics="roc_auc")
+    >>> accumulator.update(label=[0, 0], score=[0.1, 0.4])
+    >>> accumulator.update(label=[1, 1], score=[0.35, 0.8])
+    >>> accumulator.result().get("roc_auc").value
+    0.75
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self._options: dict[str, Any] = {"figures": False} | {
+            name: value for name, value in options.items() if value is not None
+        }
+        self._inferred: str | None = None  # The task, if the first batch's values told it.
+        self._columns: dict[str, list[list[str]]] = {}
+        self._lock = threading.RLock()
+        call = self._call({})
+        self._native = _core.Accumulator(call.options, *self._engine(call))
+
+    def update(self, data: Any = None, **columns: Any) -> None:
+        """Add a batch, on the host or on a GPU. One that is refused changes nothing."""
+        for name in columns.keys() - _COLUMNS:
+            hint = suggestion(name, _COLUMNS)
+            raise TypeError(f"{name!r} is no column, and options go to Accumulator(); {hint}")
+        with self._lock:
+            call = self._call(columns)
+            request = call.request(data is not None)
+            inferred = self._inferred
+            try:
+                with loaded(data, request, call.reading):
+                    if all(part.is_empty for source in request.sources() for part in source.values):
+                        return
+                    if (task := call.stated_task(request)) is None:
+                        task = inferred = inferred or call.infer_task(request)
+                    self._native.update(call.native(request, task))
+            except NoRowsError:
+                return
+            except InputError as error:
+                if inferred is None:
+                    raise
+                advice = f"the first batch was read as a {inferred} task, which `task` can change"
+                raise InputError(
+                    error.problem, "; ".join(filter(None, [error.advice, advice])), error.row
+                ) from None
+            self._inferred = inferred
+            self._columns = self._columns or column_names_of(request)
+
+    def merge(self, other: "Accumulator") -> "Accumulator":
+        """Add the rows of one with the same options, which stays as it is. Returns this one."""
+        if not isinstance(other, Accumulator):
+            raise TypeError(f"cannot merge a {type(other).__name__} into an Accumulator")
+        first, second = sorted([self, other], key=id)
+        with first._lock, second._lock:
+            self._native.merge(other._native)
+            self._inferred = self._inferred or other._inferred
+            self._columns = self._columns or other._columns
+        return self
+
+    def result(self) -> Report:
+        """The report on all rows so far. More batches may follow."""
+        with self._lock:
+            native = self._native.result(self._options.get("progress"))
+            return Report(native, self._call({}).settings | {"columns": self._columns})
+
+    @property
+    def rows(self) -> int:
+        """Those that count, each taken `count` times."""
+        with self._lock:
+            return self._native.rows()
+
+    @property
+    def nbytes(self) -> int:
+        """What it keeps, in memory and on disk."""
+        with self._lock:
+            return self._native.bytes()
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return {
+                "format": _FORMAT,
+                "options": {
+                    name: value for name, value in self._options.items() if name != "progress"
+                },
+                "inferred": self._inferred,
+                "columns": self._columns,
+                "saved": self._native.save(),
+            }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format"] != _FORMAT:
+            raise InputError(
+                f"the accumulator was pickled in format {state['format']}, "
+                f"and this release reads format {_FORMAT}",
+                "upgrade bulkmetrics",
+            )
+        self._options = dict(state["options"])
+        self._inferred, self._columns = state["inferred"], state["columns"]
+        self._lock = threading.RLock()
+        kind, gpu = read_device(str(self._options.get("device", "auto")))
+        if kind.name == "cuda" and (gpu or 0) >= _core.gpu_count():
+            del self._options["device"]  # It was pickled on another machine.
+        self._native = _core.Accumulator.load(state["saved"], *self._engine(self._call({})))
+
+    def _call(self, columns: dict[str, Any]) -> Call:
+        return shared_call("Accumulator", self._options | columns)
+
+    @staticmethod
+    def _engine(call: Call) -> tuple[_core.Device, int | None, int]:
+        return *read_device(str(call.arguments["device"])), call.reading.threads

@@ -1,0 +1,132 @@
+"""Batches give the report of all their rows."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bulkmetrics as bm
+from jobs import JOBS, assert_same, table
+
+STORED = Path(__file__).with_name("accumulators_format_1.pickle")
+
+
+def fed(rows, cuts=(), **options):
+    accumulator = bm.Accumulator(**options)
+    for start, end in zip([0, *cuts], [*cuts, len(rows)], strict=True):
+        accumulator.update(rows[start:end])
+    return accumulator
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_any_batching(job):
+    rows, options = table(), JOBS[job] | {"resamples": 100}
+    assert_same(fed(rows, [1, 1, 700, 2950], **options).result(), bm.evaluate(rows, **options))
+
+
+def test_arrays_of_mixed_types(binary, device):
+    label, score = binary
+    accumulator = bm.Accumulator(resamples=16, device=device)
+    accumulator.update(label=label[:100].tolist(), score=score[:100].astype("f4"))
+    accumulator.update(label=[], score=[])
+    accumulator.update(label=label[100:] == 1, score=score[100:])
+    assert accumulator.rows == 300
+    assert_same(accumulator.result(), bm.evaluate(label=label, score=score, resamples=16))
+
+
+def test_a_batch_may_be_reused():
+    label, score = np.array([0, 1]), np.array([0.2, 0.4])
+    accumulator = bm.Accumulator(metrics="roc_auc")
+    accumulator.update(label=label, score=score)
+    score += 0.3
+    accumulator.update(label=label, score=score)
+    assert accumulator.result().get("roc_auc").value == 0.75
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_shards_that_were_pickled_merge(job):
+    rows, options = table(), JOBS[job] | {"resamples": 400}
+    shards = [pickle.dumps(fed(part, **options)) for part in (rows[:1000], rows[1000:])]
+    first, second = (
+        bm.Accumulator(**options).merge(pickle.loads(shards[0])).merge(pickle.loads(shards[1]))
+        for _ in range(2)
+    )
+    whole = bm.evaluate(rows, **options)
+    assert_same(first.result(), second.result())
+    assert_same(first.result(), whole, ["rows", "value"])
+    assert first.result().results[0].std_error == pytest.approx(whole.results[0].std_error, 0.2)
+
+
+def test_pickles_of_format_1_open_and_go_on():
+    """The file holds, for each of these, an accumulator of the table's first 60 rows."""
+    rows = table(100)
+    rows["half"] = rows["a"].astype("f2")
+    jobs = JOBS | {
+        "16 bits": {"label": "y", "score": "half"},
+        "confusion": {"label": "y", "score": "a", "metrics": "f1"},
+    }
+    stored = pickle.loads(STORED.read_bytes())
+    assert stored.keys() == jobs.keys()
+    for name, accumulator in stored.items():
+        accumulator.update(rows[60:])
+        report = accumulator.result()
+        assert_same(report, bm.evaluate(rows, **jobs[name], resamples=20), ["rows", "value"])
+        assert report.results[0].low < report.results[0].high
+
+
+def test_a_pickle_from_the_future_or_a_damaged_one_is_refused():
+    state = fed(table(50), **JOBS["binary"]).__getstate__()
+    for change, cause in (({"format": 2}, "upgrade"), ({"saved": state["saved"][:-9]}, "damaged")):
+        with pytest.raises(bm.InputError, match=cause):
+            bm.Accumulator().__setstate__(state | change)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "bytes_a_row"),
+    [("f4", {}, 5), ("f8", {}, 9), ("f2", {}, 0), ("f4", {"metrics": "f1"}, 0)],
+)
+def test_what_is_kept(kind, options, bytes_a_row):
+    random = np.random.default_rng(0)
+    batch = {"label": random.integers(0, 2, 50_000), "score": random.random(50_000).astype(kind)}
+    accumulator = bm.Accumulator(**options)
+    sizes = []
+    for _ in range(2):
+        accumulator.update(**batch)
+        sizes.append(accumulator.nbytes)
+    assert (sizes[1] - sizes[0]) / 50_000 == pytest.approx(bytes_a_row, abs=0.02)
+
+
+def test_a_refused_batch_changes_nothing(binary):
+    accumulator = bm.Accumulator(resamples=20)
+    accumulator.update(label=binary[0], score=binary[1])
+    before = accumulator.result().to_dict()
+    for batch, cause in (
+        ({"score": [0.5, np.nan]}, "missing value, first in row 1"),
+        ({"score": [0.5]}, "1 row but"),
+        ({"score": [0.5, 0.5], "weight": [1, 1]}, "weight"),
+        ({"score": {"a": [0.5, 0.5], "b": [0.5, 0.5]}}, "model"),
+    ):
+        with pytest.raises(bm.InputError, match=cause):
+            accumulator.update(label=[0, 1], **batch)
+    with pytest.raises(TypeError, match="options go to Accumulator"):
+        accumulator.update(label=[1], score=[1], seed=1)
+    with pytest.raises(bm.InputError, match="different options"):
+        accumulator.merge(bm.Accumulator(resamples=21))
+    assert accumulator.result().to_dict() == before
+    with pytest.raises(bm.InputError, match="no rows"):
+        bm.Accumulator().result()
+
+
+def test_threads_may_share_one(binary):
+    accumulator = bm.Accumulator(resamples=0)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: accumulator.update(label=binary[0], score=binary[1]), range(40)))
+    whole = bm.evaluate(label=binary[0], score=binary[1], count=[40] * 300, resamples=0)
+    assert_same(accumulator.result(), whole)
+
+
+def test_a_task_that_the_first_batch_told_is_named_in_errors():
+    with pytest.raises(bm.InputError, match="first batch was read as a binary task"):
+        bm.Accumulator().update(label=["cat"], prediction=["dog"])

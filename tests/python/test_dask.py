@@ -1,0 +1,154 @@
+"""A cluster of worker processes on loopback gives the report of all rows in memory."""
+
+import json
+import os
+import signal
+
+import dask.dataframe as dd
+import distributed
+import numpy as np
+import pytest
+
+import bulkmetrics as bm
+from bulkmetrics import _dask
+from bulkmetrics._dask_worker import own_gpu
+from jobs import JOBS, assert_same, table
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as connected,
+    ):
+        yield connected
+
+
+@pytest.fixture(scope="module")
+def rows():
+    return table()
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_partitions_equal_the_whole(client, rows, job):
+    options = JOBS[job] | {"resamples": 50}
+    report = bm.evaluate(dd.from_pandas(rows, 3), scheduler=client, **options)
+    assert_same(report, bm.evaluate(rows, **options))
+
+
+def test_empty_partitions_a_filter_and_a_limit(client, rows):
+    frame = dd.from_pandas(rows, 5)
+    options = {"label": "y", "score": "a", "where": "a > 0.2", "resamples": 50}
+    with client.as_current():
+        report = bm.evaluate(frame[frame["late"]], memory_limit="20kB", **options)
+    assert report.to_dict()["backend_note"] == "on Dask workers"
+    assert_same(report, bm.evaluate(rows[rows["late"]], **options))
+
+
+def test_without_a_cluster_the_partitions_are_streamed(rows):
+    options = JOBS["paired"] | {"resamples": 50}
+    assert_same(bm.evaluate(dd.from_pandas(rows, 4), **options), bm.evaluate(rows, **options))
+
+
+@pytest.mark.parametrize("step", [2, 5, 6])  # While sorting, and before and after the first sweep.
+def test_a_killed_worker_changes_nothing(client, rows, step, monkeypatch):
+    options = {"label": "y", "score": "b", "metrics": "roc_auc,ks", "resamples": 50}
+    client.wait_for_workers(2)
+    run, rounds = _dask._Site.run, []
+
+    def run_and_kill(site, *arguments):
+        rounds.append(None)
+        for place, outcome in enumerate(run(site, *arguments)):
+            if len(rounds) == step + 1 and place == 0:
+                holdings = client.has_what()
+                richest = max(holdings, key=lambda worker: len(holdings[worker]))
+                os.kill(client.run(os.getpid)[richest], signal.SIGKILL)
+            yield outcome
+
+    monkeypatch.setattr(_dask._Site, "run", run_and_kill)
+    report = bm.evaluate(dd.from_pandas(rows, 4), scheduler=client, **options)
+    assert len(rounds) > step + 1
+    assert_same(report, bm.evaluate(rows, **options))
+
+
+def test_the_client_gets_no_rows(client, monkeypatch):
+    received = []
+    result = distributed.Future.result
+
+    def measured(future, *arguments):
+        value = result(future, *arguments)
+        received.append(len(distributed.protocol.pickle.dumps(value)))
+        return value
+
+    def partition(seed):
+        import pandas as pd
+
+        random = np.random.default_rng(seed)
+        return pd.DataFrame({"y": random.random(200_000) < 0.5, "s": random.random(200_000)})
+
+    monkeypatch.setattr(distributed.Future, "result", measured)
+    frame = dd.from_map(partition, range(4))
+    report = bm.evaluate(frame, label="y", score="s", resamples=0, scheduler=client)
+    assert report.get("roc_auc").rows == 800_000
+    assert 0 < sum(received) < 80_000
+
+
+def test_files_from_the_command_line(client, rows, tmp_path, command):
+    rows[:1000].to_csv(tmp_path / "one.csv")
+    rows[1000:].to_parquet(tmp_path / "two.parquet")
+    flags = ["--label", "y", "--score", "a", "--slice", "part", "--format", "json"]
+    flags += ["--scheduler", client.scheduler.address]
+    status, output, error = command("one.csv", "two.parquet", *flags)
+    assert status == 0, error
+    whole = bm.evaluate(rows, label="y", score="a", slices="part")
+    assert_same(bm.Report.from_dict(json.loads(output)), whole)
+
+    rows.assign(a=rows["a"].mask(rows.index == 7)).to_parquet(tmp_path / "two.parquet")
+    status, _, error = command("one.csv", "two.parquet", *flags)
+    assert status == 2
+    assert f"first in row 8 of {tmp_path}/two.parquet" in error
+
+
+def test_a_parquet_file_is_cut_into_partitions(client, rows, tmp_path, monkeypatch):
+    monkeypatch.setattr(_dask, "_ROWS_IN_PARTITION", 1100)
+    rows.to_parquet(tmp_path / "rows.parquet", row_group_size=400)
+    options = JOBS["weighted"] | {"resamples": 50}
+    report = bm.evaluate(tmp_path / "rows.parquet", scheduler=client, **options)
+    assert_same(report, bm.evaluate(rows, **options))
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"scheme": "stratified"}, "stratified scheme"),
+        ({"interval": "delong"}, "DeLong"),
+        ({"group": "user"}, "group_auc"),
+        ({"curves": "all"}, "curve"),
+        ({"labels_from": "labels.csv", "id": "user"}, "labels_from"),
+        ({"weight": np.ones(3000)}, "weight column is given by name"),
+        ({"weight": "nothing"}, 'no column "nothing"'),
+    ],
+)
+def test_what_cannot_run_is_refused_by_name(client, rows, options, name):
+    with pytest.raises(bm.InputError, match=name):
+        bm.evaluate(dd.from_pandas(rows, 2), label="y", score="a", scheduler=client, **options)
+
+
+def test_other_analyses_refuse_a_dask_frame(rows):
+    with pytest.raises(bm.InputError, match="only evaluate takes a Dask DataFrame"):
+        bm.best_threshold(dd.from_pandas(rows, 2), label="y", score="a")
+
+
+def test_the_workers_of_a_host_take_its_gpus_in_turn():
+    workers = [f"tcp://{host}:{port}" for host in ("a", "b") for port in (71, 72, 73)]
+    assert [own_gpu(worker, workers, 2) for worker in workers] == [0, 1, 0, 0, 1, 0]
+
+
+@pytest.mark.cuda
+def test_workers_use_their_gpus(client, rows):
+    options = {"label": "y", "score": "a", "metrics": "roc_auc", "resamples": 8}
+    report = bm.evaluate(dd.from_pandas(rows[:200], 2), scheduler=client, device="cuda", **options)
+    assert report.backend == "cuda"
+    assert_same(report, bm.evaluate(rows[:200], device="cpu", **options))
