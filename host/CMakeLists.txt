@@ -7,7 +7,9 @@ target_sources(bulkmetrics PRIVATE
   src/analyses/distances.cpp
   src/analyses/drift.cpp
   src/analyses/leaks.cpp
+  src/analyses/matching.cpp
   src/analyses/numbers.cpp
+  src/analyses/outcomes.cpp
   src/analyses/point632.cpp
   src/analyses/quality.cpp
   src/analyses/threshold.cpp

@@ -5,6 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS batches.cpp document.cpp module.cpp)
 target_link_libraries(_core PRIVATE bulkmetrics bulkmetrics_flags)
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)  # It exports only its entry point.
 target_compile_definitions(_core PRIVATE BM_VERSION="${PROJECT_VERSION}")
 if(SKBUILD)
   set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)  # For a shared CUDA runtime.

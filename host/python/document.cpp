@@ -104,7 +104,7 @@ class Writer {
     constexpr std::array<const char*, 4> kAverages = {nullptr, "macro", "micro", "weighted"};
     const Quantity& quantity = report_.quantities[record.quantity];
     put(out, "metric", shared(quantity.metric.c_str()));
-    put(out, "class", quantity.label);
+    put(out, "class", quantity.class_);
     put(out, "average", shared(kAverages.at(static_cast<std::size_t>(quantity.average))));
     if (quantity.feature) put(out, "feature", quantity.feature);
   }
@@ -201,7 +201,7 @@ class Writer {
 
   void write(const Curve& curve, nb::dict& out) {
     write_place(curve, out);
-    put(out, "class", curve.label);
+    put(out, "class", curve.class_);
     put(out, "threshold", array(curve.threshold));
     put(out, "tp", array(curve.tp));
     put(out, "fp", array(curve.fp));
@@ -213,7 +213,7 @@ class Writer {
 
   void write(const Band& band, nb::dict& out) {
     write_place(band, out);
-    put(out, "class", band.label);
+    put(out, "class", band.class_);
     put(out, "curve", band.kind == BandKind::Roc ? "roc" : "pr");
     put(out, "coverage", "pointwise");
     put(out, "resamples", band.resamples);

@@ -86,7 +86,7 @@ Report Engine::find_leaks(const Dataset& data, const Options& options) {
   });
 }
 
-void Engine::release_scratch() { runner_->release_scratch(); }
+void Engine::release_memory() { runner_->release_scratch(); }
 
 int gpu_count() { return kernels::cuda_status().devices; }
 

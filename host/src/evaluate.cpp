@@ -23,7 +23,7 @@ Report start_report(Data& data, const Plan& plan) {
   for (const Target& target : plan.targets) {
     Quantity& quantity =
         report.quantities.emplace_back(Quantity{target.metric->name, {}, target.average});
-    if (target.label >= 0) quantity.label = data.classes[target.label];
+    if (target.label >= 0) quantity.class_ = data.classes[target.label];
   }
   for (Slicing& slicing : data.slicings) {
     report.slices.reserve(report.slices.size() + slicing.size);

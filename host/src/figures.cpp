@@ -49,11 +49,11 @@ Curve curve_of(std::span<const kernels::CurvePoint> points, const Design& design
 /// `observed` has a value for each point, `resampled` one for each point and lane.
 void fill_band(const double* observed, const double* resampled, const Bootstrap& settings,
                Band& band) {
-  for (i64 point = 0; point < settings.band_points; ++point) {
+  for (i64 point = 0; point < settings.bands; ++point) {
     const double* lanes = resampled + point * settings.resamples;
     const Limits limits =
         Resampled({lanes, lanes + settings.resamples}).percentile(settings.confidence);
-    band.grid.push_back(static_cast<double>(point) / static_cast<double>(settings.band_points - 1));
+    band.grid.push_back(static_cast<double>(point) / static_cast<double>(settings.bands - 1));
     band.value.push_back(observed[point]);
     band.low.push_back(limits.low);
     band.high.push_back(limits.high);
@@ -97,7 +97,7 @@ void add_curves(const SlicingJob& job, i32 model, i64 most_points, Report& repor
         curve_of({points + curves.offsets[segment], points + curves.offsets[segment + 1]}, design));
     curve.model = model;
     curve.slice = static_cast<i32>(job.first_slice + segment / data.columns());
-    curve.label = label_of(data, segment % data.columns());
+    curve.class_ = label_of(data, segment % data.columns());
   }
 }
 
@@ -126,7 +126,7 @@ void add_reliability(const SlicingJob& job, i32 model, Report& report) {
 void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Report& report) {
   Design design(job.data, job.design.slicing, settings, true);
   Backend& backend = job.data.backend();
-  const i64 points = settings.band_points;
+  const i64 points = settings.bands;
   const i64 columns = job.data.columns();
   const auto ranked =
       rank_rows(design, job.data.models[model], kernels::Layout::PerColumn, RankFor::Bands);
@@ -144,7 +144,7 @@ void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Repo
       Band& band = report.bands.emplace_back();
       band.model = model;
       band.slice = static_cast<i32>(job.first_slice + first + curve / 2 / columns);
-      band.label = label_of(job.data, curve / 2 % columns);
+      band.class_ = label_of(job.data, curve / 2 % columns);
       band.kind = curve % 2 == 0 ? BandKind::Roc : BandKind::Pr;
       band.resamples = settings.resamples;
       fill_band(observed.bands() + curve * points,
@@ -190,12 +190,12 @@ void add_figures(const SlicingJob& job, const Options& options, Report& report) 
   const Data& data = job.data;
   const bool for_page = options.figures && job.design.slicing.is_whole();
   const bool one_label = data.task != Task::Multilabel;
-  i64 points = options.curve_points;
-  Bootstrap bands = job.design.bootstrap;
+  i64 points = options.curves;
+  Bootstrap banding = job.design.bootstrap;
   if (for_page && points == 0 && data.columns() <= kFigureClasses) points = kFigurePoints;
-  if (for_page && bands.band_points == 0 && data.task == Task::Binary) {
-    bands.band_points = kFigureBandPoints;
-    bands.resamples = std::min(bands.resamples, kFigureResamples);
+  if (for_page && banding.bands == 0 && data.task == Task::Binary) {
+    banding.bands = kFigureBandPoints;
+    banding.resamples = std::min(banding.resamples, kFigureResamples);
   }
   for (i32 model = 0; model < std::ssize(data.models); ++model) {
     if (job.plan.curves_only) {
@@ -211,7 +211,7 @@ void add_figures(const SlicingJob& job, const Options& options, Report& report) 
         (for_page || points > 0 || job.plan.uses(model, FamilyKind::Calibration))) {
       add_reliability(job, model, report);
     }
-    if (bands.band_points > 0 && bands.resamples > 0) add_bands(job, model, bands, report);
+    if (banding.bands > 0 && banding.resamples > 0) add_bands(job, model, banding, report);
   }
 }
 

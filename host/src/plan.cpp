@@ -139,8 +139,8 @@ void check_size(const Data& data, const Options& options, const Plan& plan) {
   }
   if (bootstrap.keep_resamples)
     limit(results * resamples, kMostCells, " kept values", "leave out `keep_resamples`");
-  limit(std::max(slices, resamples) * columns * static_cast<double>(bootstrap.band_points),
-        kMostCells, " band points", "ask for fewer `bands`");
+  limit(std::max(slices, resamples) * columns * static_cast<double>(bootstrap.bands), kMostCells,
+        " band points", "ask for fewer `bands`");
   if (bootstrap.scheme != Scheme::Poisson && bootstrap.resamples > 0) {
     limit(static_cast<double>(data.clusters ? data.clusters->size : data.total_rows),
           kMostStoredUnits, " stored counts",
@@ -190,13 +190,13 @@ void check_options(const Problem& problem, const Options& options) {
             "check `train_rows` and `fold`");
   refuse_if(options.memory_limit.value_or(1) <= 0, "the memory limit must be above 0",
             "check `memory_limit`");
-  refuse_if(options.curve_points < 0 || options.curve_points == 1,
-            "a curve needs at least 2 points", "check `curves`");
-  refuse_if(bootstrap.band_points < 0 || bootstrap.band_points == 1,
-            "a band needs at least 2 points", "check `bands`");
-  refuse_if((bootstrap.band_points > 0 || bootstrap.keep_resamples) && bootstrap.resamples == 0,
+  refuse_if(options.curves < 0 || options.curves == 1, "a curve needs at least 2 points",
+            "check `curves`");
+  refuse_if(bootstrap.bands < 0 || bootstrap.bands == 1, "a band needs at least 2 points",
+            "check `bands`");
+  refuse_if((bootstrap.bands > 0 || bootstrap.keep_resamples) && bootstrap.resamples == 0,
             "bands and kept resamples need resamples", "raise `resamples`");
-  refuse_if((bootstrap.band_points > 0 || options.curve_points > 0) &&
+  refuse_if((bootstrap.bands > 0 || options.curves > 0) &&
                 std::all_of(problem.models.begin(), problem.models.end(),
                             [](const Model& model) { return model.scores.list.empty(); }),
             "curves and bands need scores", "pass `score` or `class_scores`");

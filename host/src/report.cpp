@@ -15,7 +15,7 @@ const Record& find(const Report& report, const std::vector<Record>& records,
   for (const Record& record : records) {
     const Quantity& quantity = report.quantities[record.quantity];
     const SliceKey& key = report.slices[record.slice].key;
-    if (quantity.metric == metric && quantity.label == selection.label &&
+    if (quantity.metric == metric && quantity.class_ == selection.class_ &&
         selection.average.value_or(quantity.average) == quantity.average &&
         quantity.feature == selection.feature &&
         report.slices[record.slice].fold == selection.fold &&

@@ -23,7 +23,7 @@ std::string describe(const Amount& amount, const char* noun) {
 std::string describe(const Report& report, const Estimate& estimate) {
   const Quantity& quantity = report.quantities[estimate.quantity];
   std::string text = quantity.metric;
-  if (quantity.label) text += cat(" for class ", quote(*quantity.label));
+  if (quantity.class_) text += cat(" for class ", quote(*quantity.class_));
   if (report.models.size() > 1 && estimate.model != kNoModel)
     text += cat(" of ", quote(report.models[estimate.model].name));
   if (const auto& fold = report.slices[estimate.slice].fold) text += " in fold " + quote(*fold);
@@ -168,7 +168,7 @@ void warn_about_averages(const Plan& plan, Report& report) {
     std::vector<std::string> names;
     names.reserve(classes.size());
     for (const Result* result : classes)
-      names.push_back(*report.quantities[result->quantity].label);
+      names.push_back(*report.quantities[result->quantity].class_);
     report.warnings.push_back(
         {"macro_micro_gap", cat("macro F1 of ", quote(report.models[model].name), " is ",
                                 rounded(macro, 3), " but micro F1 is ", rounded(micro, 3),

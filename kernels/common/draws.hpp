@@ -30,7 +30,7 @@ constexpr u32 kTopUpStream = 256;
 /// A run of resamples, and all that a kernel needs to draw them.
 struct Draw {
   DrawKind kind = DrawKind::Observed;
-  u64 seed = 0;
+  RoundKeys seed{};
   i64 first = 0;  // Number of the first resample; a multiple of 128.
   i64 lanes = 1;
   bool single_units = false;  // No entry stands for more than one unit.
@@ -68,8 +68,12 @@ struct Units {
     if (rank != nullptr) {
       return {static_cast<u64>(rank[entry] - origin), rank[entry + 1] - rank[entry]};
     }
-    return {static_cast<u64>((key != nullptr ? key[entry] : entry) - origin),
-            size != nullptr ? size[entry] : 1};
+    return {key_of(entry, origin), size != nullptr ? size[entry] : 1};
+  }
+
+  /// Of an entry that is not collapsed.
+  BM_INLINE u64 key_of(i64 entry, i64 origin) const {
+    return static_cast<u64>((key != nullptr ? key[entry] : entry) - origin);
   }
 };
 
@@ -79,7 +83,8 @@ struct ScalarSource {
   static constexpr int kLanes = 8;
   const u32* single_table;
 
-  BM_INLINE void draw_single(u64 seed, u64 key, i64 first, u32 stream, i32* counts) const {
+  BM_INLINE void draw_single(const RoundKeys& seed, u64 key, i64 first, u32 stream,
+                             i32* counts) const {
     const auto words = philox(seed, key, static_cast<u32>(first / 8), stream);
     BM_FOR_LANES(lane, kLanes) {
       const u32 word = lane % 2 == 0 ? words[lane / 2] & 0xffffU : words[lane / 2] >> 16;
@@ -88,8 +93,8 @@ struct ScalarSource {
     }
   }
 
-  BM_INLINE static void add_table(u64 seed, u64 key, i64 first, u32 stream, const u32* entries,
-                                  u32 mask, i32* counts) {
+  BM_INLINE static void add_table(const RoundKeys& seed, u64 key, i64 first, u32 stream,
+                                  const u32* entries, u32 mask, i32* counts) {
     BM_FOR_LANES(half, 2) {
       const auto words = philox(seed, key, static_cast<u32>(first / 4 + half), stream);
       BM_FOR_LANES(lane, 4) {
@@ -125,6 +130,11 @@ struct SingleDraws {
     return 0;
   }
 };
+
+template <class Draws>
+constexpr bool kDrawsSingles = false;
+template <class Source>
+constexpr bool kDrawsSingles<SingleDraws<Source>> = true;
 
 /// One Poisson(size) count for the whole run.
 template <class Source>
@@ -224,7 +234,8 @@ struct AnyDraws {
 template <class Sum, class Draws>
 BM_INLINE void draw_amounts(const Units& units, i64 entry, i64 origin, const Draws& draws,
                             Sum* amounts) {
-  const UnitRun run = units.run(entry, origin);
+  const UnitRun run =
+      kDrawsSingles<Draws> ? UnitRun{units.key_of(entry, origin), 1} : units.run(entry, origin);
   if constexpr (std::is_floating_point_v<Sum>) {
     alignas(Draws::kLanes >= 16 ? 64 : 4) i32 counts[Draws::kLanes];
     const auto base = static_cast<Sum>(draws(run, counts));

@@ -7,9 +7,10 @@ namespace bulkmetrics::kernels {
 
 constexpr int kMarksPerWord = 32;
 
+/// Each is 0 or 1. A loop over pairs of bools would not vectorise.
 struct Mark {
-  bool positive;
-  bool ends_group;  // The next entry has a lower score or lies in another segment.
+  u32 positive;
+  u32 ends_group;  // The next entry has a lower score or lies in another segment.
 };
 
 /// The marks of 32 consecutive entries, the first in the lowest bit.
@@ -27,8 +28,7 @@ BM_INLINE u32 bits_before(i64 entry) { return (u32{1} << bit_of(entry)) - 1; }
 
 BM_INLINE Mark mark_of(const MarkWord* marks, i64 entry) {
   const MarkWord word = marks[word_of(entry)];
-  return {((word.positive >> bit_of(entry)) & 1) != 0,
-          ((word.ends_group >> bit_of(entry)) & 1) != 0};
+  return {word.positive >> bit_of(entry) & 1, word.ends_group >> bit_of(entry) & 1};
 }
 
 /// The first entry of a non-empty range that ends a tie group, or the range's end.

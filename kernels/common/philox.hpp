@@ -7,40 +7,61 @@
 
 namespace bulkmetrics::kernels {
 
-/// The ten rounds on any word type. `Words::multiply(word, constant)` gives the high and low
-/// halves of the product, which is all that differs between a scalar and a SIMD register.
+template <class Word>
+struct Halves {
+  Word low;
+  Word high;
+};
+
+constexpr int kPhiloxRounds = 10;
+
+/// A seed as the keys of all rounds. A sweep reads them as constants, and spends nothing on them.
+struct RoundKeys {
+  u32 of[kPhiloxRounds][2];
+
+  BM_INLINE RoundKeys(u64 seed = 0) {
+    BM_UNROLL
+    for (u32 round = 0; round < kPhiloxRounds; ++round) {
+      of[round][0] = static_cast<u32>(seed) + round * 0x9E3779B9U;
+      of[round][1] = static_cast<u32>(seed >> 32) + round * 0xBB67AE85U;
+    }
+  }
+};
+
+/// The rounds on any word type. `Words::multiply(word, constant)` gives the halves of the product,
+/// which is all that differs between a scalar and a SIMD register.
 template <class Words, class Word>
-BM_INLINE void philox_rounds(u64 seed, Word& a, Word& b, Word& c, Word& d) {
-  auto key0 = static_cast<u32>(seed);
-  auto key1 = static_cast<u32>(seed >> 32);
+BM_INLINE void philox_rounds(const RoundKeys& seed, Word& a, Word& b, Word& c, Word& d) {
   BM_UNROLL
-  for (int round = 0; round < 10; ++round) {
-    const auto first = Words::multiply(a, 0xD2511F53U);
-    const auto second = Words::multiply(c, 0xCD9E8D57U);
-    a = second.high ^ b ^ key0;
+  for (const auto& keys : seed.of) {
+    const Halves<Word> first = Words::multiply(a, 0xD2511F53U);
+    const Halves<Word> second = Words::multiply(c, 0xCD9E8D57U);
+    a = second.high ^ (b ^ keys[0]);
     b = second.low;
-    c = first.high ^ d ^ key1;
+    c = first.high ^ (d ^ keys[1]);
     d = first.low;
-    key0 += 0x9E3779B9U;
-    key1 += 0xBB67AE85U;
   }
 }
 
 struct ScalarWords {
-  struct Product {
-    u32 high;
-    u32 low;
-  };
-
-  BM_INLINE static Product multiply(u32 word, u32 constant) {
-    const u64 product = u64{word} * constant;
-    return {static_cast<u32>(product >> 32), static_cast<u32>(product)};
+  BM_INLINE static Halves<u32> multiply(u32 word, u32 constant) {
+#ifdef __CUDA_ARCH__
+    // From the plain form, nvcc makes a 64-bit product, which costs an addition more.
+    Halves<u32> product;
+    asm("{ .reg .b64 wide; mul.wide.u32 wide, %2, %3; mov.b64 {%0, %1}, wide; }"
+        : "=r"(product.low), "=r"(product.high)
+        : "r"(word), "r"(constant));
+    return product;
+#else
+    const u64 wide = u64{word} * constant;
+    return {static_cast<u32>(wide), static_cast<u32>(wide >> 32)};
+#endif
   }
 };
 
 /// 128 random bits that depend on the arguments alone. The seed is Philox's key and the rest is
 /// its counter, so two seeds give unrelated bits.
-BM_INLINE std::array<u32, 4> philox(u64 seed, u64 key, u32 block, u32 stream) {
+BM_INLINE std::array<u32, 4> philox(const RoundKeys& seed, u64 key, u32 block, u32 stream) {
   auto a = static_cast<u32>(key);
   auto c = static_cast<u32>(key >> 32);
   // `block` alone differs between the resamples of an entry. In second place it first meets a

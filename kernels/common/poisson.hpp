@@ -35,8 +35,8 @@ constexpr int kLargestTable = kDigits * kDigitValues;
 
 struct PoissonTables {
   std::vector<u32> entries;  // The 16-bit table for mean 1 comes first.
-  std::vector<AliasTable>
-      tables;  // 32-bit tables: mean `digit << 5 * place` at 32 * place + digit.
+  /// The 32-bit tables. That for the mean `digit << 5 * place` is at 32 * place + digit.
+  std::vector<AliasTable> tables;
 };
 
 /// Built on first use with basic IEEE operations only, so every machine gets the same tables.

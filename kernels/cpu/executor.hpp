@@ -149,14 +149,17 @@ class CpuExecutor {
     run_vectorised_ranges(size, kGrain, [=](Range range, int /*worker*/) {
       const F local = f;
       for (i64 begin = range.begin; begin < range.end; begin += kMarksPerWord) {
-        const auto count = static_cast<u32>(lesser<i64>(kMarksPerWord, range.end - begin));
         u32 positive = 0;
         u32 ends_group = 0;
-        for (u32 bit = 0; bit < count; ++bit) {
-          const Mark mark = local(begin + bit);
-          positive |= static_cast<u32>(mark.positive) << bit;
-          ends_group |= static_cast<u32>(mark.ends_group) << bit;
-        }
+        const auto put = [&](u32 bit, bool is_last) {
+          const Mark mark = local(begin + bit, is_last);
+          positive |= mark.positive << bit;
+          ends_group |= mark.ends_group << bit;
+        };
+        // The last entry stays out of the loop, which then vectorises.
+        const auto count = static_cast<u32>(lesser<i64>(kMarksPerWord, size - 1 - begin));
+        for (u32 bit = 0; bit < count; ++bit) put(bit, false);
+        if (count < kMarksPerWord) put(count, true);
         words[word_of(begin)] = {positive, ends_group};
       }
     });

@@ -10,7 +10,11 @@
 namespace bulkmetrics::kernels {
 namespace {
 
+#ifdef BM_PLAIN_ALLOCATION  // For AddressSanitizer, which cannot see the ends of reused blocks.
+constexpr i64 kLargeBlock = kNoLimit;
+#else
 constexpr i64 kLargeBlock = i64{1} << 18;
+#endif
 constexpr std::align_val_t kCacheLine{64};
 
 /// The number that follows a word in a file, or with no word its first.

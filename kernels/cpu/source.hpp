@@ -1,7 +1,7 @@
 // Random counts for 128 resamples at a time; the same that `ScalarSource` gives eight at a time.
 #pragma once
 
-#include "common/portable.hpp"
+#include "common/philox.hpp"
 #include "cpu/isa.hpp"
 
 namespace bulkmetrics::kernels {
@@ -10,9 +10,10 @@ constexpr int kSourceLanes = 128;
 
 /// source_simd.cpp is compiled once for each instruction set and defines one of these.
 struct SourceFunctions {
-  void (*draw_single)(u64 seed, u64 key, u32 block, u32 stream, const u32* table, i32* counts);
-  void (*add_table)(u64 seed, u64 key, u32 block, u32 stream, const u32* entries, u32 mask,
-                    i32* counts);
+  void (*draw_single)(const RoundKeys& seed, u64 key, u32 block, u32 stream, const u32* table,
+                      i32* counts);
+  void (*add_table)(const RoundKeys& seed, u64 key, u32 block, u32 stream, const u32* entries,
+                    u32 mask, i32* counts);
 };
 
 extern const SourceFunctions kBaselineSource;
@@ -32,12 +33,13 @@ struct SimdSource {
   SourceFunctions functions;
   const u32* single_table;
 
-  BM_INLINE void draw_single(u64 seed, u64 key, i64 first, u32 stream, i32* counts) const {
+  BM_INLINE void draw_single(const RoundKeys& seed, u64 key, i64 first, u32 stream,
+                             i32* counts) const {
     functions.draw_single(seed, key, static_cast<u32>(first / 8), stream, single_table, counts);
   }
 
-  BM_INLINE void add_table(u64 seed, u64 key, i64 first, u32 stream, const u32* entries, u32 mask,
-                           i32* counts) const {
+  BM_INLINE void add_table(const RoundKeys& seed, u64 key, i64 first, u32 stream,
+                           const u32* entries, u32 mask, i32* counts) const {
     functions.add_table(seed, key, static_cast<u32>(first / 4), stream, entries, mask, counts);
   }
 };

@@ -41,6 +41,12 @@ class SingleTable {
   BM_INLINE explicit SingleTable(const u32* entries)
       : entries_(_mm512_broadcast_i64x4(_mm512_cvtepi32_epi16(_mm512_loadu_si512(entries)))) {}
 
+  BM_INLINE void store_counts(const Bits* words, i32* counts) const {
+    store_counts(words[0], counts);
+    store_counts(words[1], counts + 32);
+  }
+
+ private:
   BM_INLINE void store_counts(Bits words, i32* counts) const {
     const Bits outcomes = _mm512_min_epu16(words, _mm512_permutexvar_epi16(words, entries_)) &
                           _mm512_set1_epi16(kSingleMask);
@@ -48,7 +54,6 @@ class SingleTable {
     _mm512_storeu_si512(counts + 16, _mm512_cvtepu16_epi32(_mm512_extracti64x4_epi64(outcomes, 1)));
   }
 
- private:
   Bits entries_;
 };
 
@@ -105,14 +110,17 @@ class SingleTable {
     high_ = _mm256_permute4x64_epi64(bytes, 0xDD);
   }
 
-  BM_INLINE void store_counts(Bits words, i32* counts) const {
+  BM_INLINE void store_counts(const Bits* words, i32* counts) const {
     const Bits masks = _mm256_set1_epi16(kSingleMask);
-    const Bits columns = (words & masks) | _mm256_set1_epi16(INT16_MIN);  // High bytes read as 0.
-    const Bits found = _mm256_shuffle_epi8(low_, columns) |
-                       _mm256_slli_epi16(_mm256_shuffle_epi8(high_, columns), 8);
-    const Bits outcomes = _mm256_min_epu16(words, found) & masks;
-    store(counts, _mm256_cvtepu16_epi32(_mm256_castsi256_si128(outcomes)));
-    store(counts + 8, _mm256_cvtepu16_epi32(_mm256_extracti128_si256(outcomes, 1)));
+    const Bits columns = _mm256_packus_epi16(words[0] & masks, words[1] & masks);
+    const Bits low = _mm256_shuffle_epi8(low_, columns);
+    const Bits high = _mm256_shuffle_epi8(high_, columns);
+    const Bits found[2] = {_mm256_unpacklo_epi8(low, high), _mm256_unpackhi_epi8(low, high)};
+    for (i64 half = 0; half < 2; ++half) {
+      const Bits outcomes = _mm256_min_epu16(words[half], found[half]) & masks;
+      store(counts + 16 * half, _mm256_cvtepu16_epi32(_mm256_castsi256_si128(outcomes)));
+      store(counts + 16 * half + 8, _mm256_cvtepu16_epi32(_mm256_extracti128_si256(outcomes, 1)));
+    }
   }
 
  private:
@@ -122,88 +130,115 @@ class SingleTable {
 
 BM_INLINE void add_outcomes(Bits words, const u32* entries, u32 mask, i32* counts) {
   const Bits masks = _mm256_set1_epi32(static_cast<int>(mask));
-  const Bits found =
-      _mm256_i32gather_epi32(reinterpret_cast<const int*>(entries), words & masks, 4);
+  const auto choose = [&](Bits low, Bits high, int bit) {
+    return Bits(
+        _mm256_blendv_ps(__m256(low), __m256(high), __m256(_mm256_slli_epi32(words, 31 - bit))));
+  };
+  const auto pick = [&](const u32* from) {
+    const auto eight = [&](int at) { return _mm256_permutevar8x32_epi32(load(from + at), words); };
+    return choose(choose(eight(0), eight(8), 3), choose(eight(16), eight(24), 3), 4);
+  };
+  Bits found;
+  if (mask == 31) {
+    found = pick(entries);
+  } else if (mask == 63) {
+    found = choose(pick(entries), pick(entries + 32), 5);
+  } else {
+    found = _mm256_i32gather_epi32(reinterpret_cast<const int*>(entries), words & masks, 4);
+  }
   store(counts, _mm256_add_epi32(load(counts), _mm256_min_epu32(words, found) & masks));
 }
 
 #endif
 
-/// Two registers side by side, which hides the multiplier's latency.
-struct Pair {
-  Wide first;
-  Wide second;
-
-  BM_INLINE friend Pair operator^(Pair a, Pair b) {
-    return {a.first ^ b.first, a.second ^ b.second};
-  }
-  BM_INLINE friend Pair operator^(Pair a, u32 key) { return a ^ all(key); }
-
-  BM_INLINE static Pair all(u32 word) {
-    using Narrow = u32 __attribute__((vector_size(sizeof(Wide))));
-    return {Wide(Narrow{} + word), Wide(Narrow{} + word)};
-  }
-
-  struct Product;
-  static Product multiply(Pair words, u32 constant);
-};
-
-struct Pair::Product {
-  Pair high;
-  Pair low;
-};
-
-BM_INLINE Pair::Product Pair::multiply(Pair words, u32 constant) {
-  const Wide first = multiply_low_halves(words.first, all(constant).first);
-  const Wide second = multiply_low_halves(words.second, all(constant).first);
-  return {{first >> 32, second >> 32}, {first, second}};
-}
-
 constexpr u32 kBlocksPerRegister = sizeof(Wide) / 8;
 constexpr int kWordsPerRegister = sizeof(Bits) / 4;
 
-/// Calls `use(register of words, index of its first word)` for `kBlocks` Philox blocks in order.
+BM_INLINE Wide everywhere(u32 word) {
+  using Narrow = u32 __attribute__((vector_size(sizeof(Wide))));
+  return Wide(Narrow{} + word);
+}
+
+/// Registers side by side. A round is a chain of slow instructions, which others must fill in.
+template <u32 kRegisters>
+struct Row {
+  Wide of[kRegisters];
+
+  template <class F>
+  BM_INLINE static Row from(const F& f) {
+    Row row;
+    BM_UNROLL
+    for (u32 at = 0; at < kRegisters; ++at) row.of[at] = f(at);
+    return row;
+  }
+
+  BM_INLINE static Row all(u32 word) {
+    return from([&](u32 /*at*/) { return everywhere(word); });
+  }
+
+  BM_INLINE friend Row operator^(const Row& a, const Row& b) {
+    return from([&](u32 at) { return a.of[at] ^ b.of[at]; });
+  }
+
+  BM_INLINE friend Row operator^(const Row& a, u32 key) { return a ^ all(key); }
+
+  BM_INLINE static Halves<Row> multiply(const Row& words, u32 constant) {
+    const Row wide =
+        from([&](u32 at) { return multiply_low_halves(words.of[at], everywhere(constant)); });
+    return {wide, from([&](u32 at) { return wide.of[at] >> 32; })};
+  }
+};
+
+/// Calls `use(two registers of words, index of the first word)` for `kBlocks` Philox blocks in
+/// order.
 template <u32 kBlocks, class Use>
-BM_INLINE void generate(u64 seed, u64 key, u32 block, u32 stream, const Use& use) {
-  for (u32 done = 0; done < kBlocks; done += 2 * kBlocksPerRegister) {
-    Pair a = Pair::all(static_cast<u32>(key));
-    Pair b = {kBlockOrder + (block + done), kBlockOrder + (block + done + kBlocksPerRegister)};
-    Pair c = Pair::all(static_cast<u32>(key >> 32));
-    Pair d = Pair::all(stream);
-    philox_rounds<Pair>(seed, a, b, c, d);
-    Bits words[4];
-    interleave(join(a.first, b.first), join(c.first, d.first), words);
-    interleave(join(a.second, b.second), join(c.second, d.second), words + 2);
-    for (int part = 0; part < 4; ++part)
-      use(words[part], 4 * i64{done} + i64{part} * kWordsPerRegister);
+BM_INLINE void generate(const RoundKeys& seed, u64 key, u32 block, u32 stream, const Use& use) {
+  constexpr u32 kRegisters = lesser<u32>(kBlocks / kBlocksPerRegister, 4);
+  using Words = Row<kRegisters>;
+  for (u32 done = 0; done < kBlocks; done += kRegisters * kBlocksPerRegister) {
+    Words a = Words::all(static_cast<u32>(key));
+    Words b =
+        Words::from([&](u32 at) { return kBlockOrder + (block + done + at * kBlocksPerRegister); });
+    Words c = Words::all(static_cast<u32>(key >> 32));
+    Words d = Words::all(stream);
+    philox_rounds<Words>(seed, a, b, c, d);
+    BM_UNROLL
+    for (u32 at = 0; at < kRegisters; ++at) {
+      Bits words[2];
+      interleave(join(a.of[at], b.of[at]), join(c.of[at], d.of[at]), words);
+      use(words, 4 * i64{done + at * kBlocksPerRegister});
+    }
   }
 }
 
-void draw_single(u64 seed, u64 key, u32 block, u32 stream, const u32* entries, i32* counts) {
+void draw_single(const RoundKeys& seed, u64 key, u32 block, u32 stream, const u32* entries,
+                 i32* counts) {
   const SingleTable table(entries);
-  generate<kSourceLanes / 8>(seed, key, block, stream, [&](Bits words, i64 at) {
+  generate<kSourceLanes / 8>(seed, key, block, stream, [&](const Bits* words, i64 at) {
     table.store_counts(words, counts + 2 * at);
   });
 }
 
-void add_table(u64 seed, u64 key, u32 block, u32 stream, const u32* entries, u32 mask,
+void add_table(const RoundKeys& seed, u64 key, u32 block, u32 stream, const u32* entries, u32 mask,
                i32* counts) {
-  generate<kSourceLanes / 4>(seed, key, block, stream, [&](Bits words, i64 at) {
-    add_outcomes(words, entries, mask, counts + at);
+  generate<kSourceLanes / 4>(seed, key, block, stream, [&](const Bits* words, i64 at) {
+    add_outcomes(words[0], entries, mask, counts + at);
+    add_outcomes(words[1], entries, mask, counts + at + kWordsPerRegister);
   });
 }
 
 #else  // The baseline: plain loops, which compilers turn into SSE2 or NEON.
 
 template <u32 kBlocks>
-BM_INLINE void generate(u64 seed, u64 key, u32 block, u32 stream, u32* words) {
+BM_INLINE void generate(const RoundKeys& seed, u64 key, u32 block, u32 stream, u32* words) {
   for (u32 done = 0; done < kBlocks; ++done) {
     const auto bits = philox(seed, key, block + done, stream);
     for (u32 word = 0; word < 4; ++word) words[4 * done + word] = bits[word];
   }
 }
 
-void draw_single(u64 seed, u64 key, u32 block, u32 stream, const u32* entries, i32* counts) {
+void draw_single(const RoundKeys& seed, u64 key, u32 block, u32 stream, const u32* entries,
+                 i32* counts) {
   u32 words[kSourceLanes / 2];
   generate<kSourceLanes / 8>(seed, key, block, stream, words);
   for (int lane = 0; lane < kSourceLanes; ++lane) {
@@ -212,7 +247,7 @@ void draw_single(u64 seed, u64 key, u32 block, u32 stream, const u32* entries, i
   }
 }
 
-void add_table(u64 seed, u64 key, u32 block, u32 stream, const u32* entries, u32 mask,
+void add_table(const RoundKeys& seed, u64 key, u32 block, u32 stream, const u32* entries, u32 mask,
                i32* counts) {
   u32 words[kSourceLanes];
   generate<kSourceLanes / 4>(seed, key, block, stream, words);

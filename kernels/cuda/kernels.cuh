@@ -86,7 +86,10 @@ template <class F>
 __global__ void __launch_bounds__(kBlock) marks_kernel(i64 size, F f, MarkWord* words) {
   const i64 first = i64{blockIdx.x} * (kBlock * kUnroll) + threadIdx.x;
   Mark marks[kUnroll];
-  BM_FOR_LANES(item, kUnroll) marks[item] = f(lesser(first + item * kBlock, size - 1));
+  BM_FOR_LANES(item, kUnroll) {
+    const i64 entry = lesser(first + item * kBlock, size - 1);
+    marks[item] = f(entry, entry == size - 1);
+  }
   BM_FOR_LANES(item, kUnroll) {
     const i64 entry = first + item * kBlock;
     const MarkWord word{__ballot_sync(kWholeWarp, entry < size && marks[item].positive),
@@ -102,9 +105,10 @@ __global__ void __launch_bounds__(kSweepBlock) point_kernel(Tiles tiles, F f) {
 }
 
 /// A thread walks a tile for eight resamples. With enough resamples a warp shares its tile, so its
-/// loads are broadcasts and its branches uniform; with few, it takes several tiles.
+/// loads are broadcasts and its branches uniform; with few, it takes several tiles. Asking for one
+/// resident block keeps ptxas from spilling to fit more.
 template <template <class> class Draws, class F>
-__global__ void __launch_bounds__(kSweepBlock)
+__global__ void __launch_bounds__(kSweepBlock, 1)
     resample_kernel(Tiles tiles, const __grid_constant__ Draw draw, int threads_per_tile, F f) {
   __shared__ u32 single_table[kSingleColumns];  // One bank a column: lookups never conflict.
   if (threadIdx.x < kSingleColumns) single_table[threadIdx.x] = draw.entries[threadIdx.x];

@@ -75,8 +75,9 @@ Entries collapse(Exec& exec, const Entries& sorted, bool starts_among_positives)
       rank[++entry] = word * kMarksPerWord + lowest_one(left) + 1;
     }
   });
-  entries.marks = exec.pack_marks(
-      size, [=] BM_LAMBDA(i64 entry) { return mark_of(marks, rank[entry + 1] - 1); });
+  entries.marks = exec.pack_marks(size, [=] BM_LAMBDA(i64 entry, bool /*is_last*/) {
+    return mark_of(marks, rank[entry + 1] - 1);
+  });
 
   // With counts, ranks are those of the expanded table, which so gets the very same resamples.
   if (const i64* count = sorted.size.data()) {

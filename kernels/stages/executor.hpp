@@ -7,7 +7,7 @@
 //   scan(array, op)                in place, exclusive, from 0
 //   histogram(n, m, bins, f)       adds up the `Increment`s f(i, j) for i < n and j < m
 //   sort<Key>(n, low, high, f)     the keys f(i), stably by bits [low, high); none is set above
-//   pack_marks(n, f)               the `Mark`s f(i), 32 to a word
+//   pack_marks(n, f)               the `Mark`s f(i, whether i is the last), 32 to a word
 //   for_each_tile(tiles, draw, f)  f(tile, first lane, draws) for each block of lanes
 //   for_each_resampled_tile        the same, for draws other than the observed data
 //   sum_tiles(tiles, f, out)       each tile's sum of f(tile, entry), in a fixed order

@@ -156,13 +156,14 @@ Ranking place(Exec& exec, const RankRequest& request) {
   });
 
   // Equal positives were all counted at the first of them, so the rest are empty and harmless.
-  entries.marks = exec.pack_marks(entries.offsets.back(), [=] BM_LAMBDA(i64 entry) {
-    const i64 segment = partition_index(0, segment_count, [&](i64 other) {
-      return Places::first_entry(segments[other].sentinel - other, other + 1) <= entry;
-    });
-    const bool positive = (entry - segment) % kEntriesPerPositive == 1;
-    return Mark{positive, !positive};
-  });
+  entries.marks =
+      exec.pack_marks(entries.offsets.back(), [=] BM_LAMBDA(i64 entry, bool /*is_last*/) {
+        const i64 segment = partition_index(0, segment_count, [&](i64 other) {
+          return Places::first_entry(segments[other].sentinel - other, other + 1) <= entry;
+        });
+        const bool positive = (entry - segment) % kEntriesPerPositive == 1;
+        return Mark{positive, !positive};
+      });
   return ranking;
 }
 

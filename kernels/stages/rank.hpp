@@ -47,18 +47,12 @@ struct ColumnKey {
 template <class KeyAt>
 struct SortedKeys {
   KeyAt key_at;
-  i64 size;
   int code_bits;
 
-  struct Marker {
-    SortedKeys keys;
-
-    BM_INLINE Mark operator()(i64 place) const {
-      const auto key = keys.key_at(place);
-      const bool ends = place + 1 == keys.size || (key ^ keys.key_at(place + 1)) > 1;
-      return {(key & 1) == 0, ends};
-    }
-  };
+  BM_INLINE Mark operator()(i64 place, bool is_last) const {
+    const auto key = key_at(place);
+    return {(key & 1) == 0, is_last || (key ^ key_at(place + 1)) > 1};
+  }
 
   BM_INLINE i64 operator()(i64 place) const {
     return static_cast<i64>(key_at(place) >> code_bits >> 1);
@@ -68,9 +62,9 @@ struct SortedKeys {
 template <class Exec, class KeyAt>
 Entries mark_entries(Exec& exec, const RankRequest& request, const KeyAt& key_at) {
   const i64 size = request.items.size();
-  const SortedKeys<KeyAt> keys{key_at, size, Coder(request.survey).bits()};
+  const SortedKeys<KeyAt> keys{key_at, Coder(request.survey).bits()};
   Entries entries;
-  entries.marks = exec.pack_marks(size, typename SortedKeys<KeyAt>::Marker{keys});
+  entries.marks = exec.pack_marks(size, keys);
   entries.offsets = segment_offsets(exec, size, request.items.segments(), keys);
   return entries;
 }
@@ -164,7 +158,7 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
     i64* target = entries.key.data();
     const Units units{.key = request.units.key, .before = request.units.before};
     exec.for_each(items.size(), [=] BM_LAMBDA(i64 place) {
-      target[place] = static_cast<i64>(units.run(items.row_of(item[place]), units.origin(0)).key);
+      target[place] = static_cast<i64>(units.key_of(items.row_of(item[place]), units.origin(0)));
     });
   }
   if (keep) ranking.items = std::move(sorted);

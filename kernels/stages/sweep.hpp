@@ -65,9 +65,13 @@ struct BandTiles {
       return std::abs(exact - std::rint(exact)) < 1e-11 ? std::rint(exact) : exact;
     }
 
+    BM_INLINE bool wants(int lane, const Step& step) const {
+      return greater(step.tp() - next.positives[lane], step.fp() - next.negatives[lane]) >= 0;
+    }
+
     BM_INLINE void operator()(int lane, i64 /*entry*/, const Step& step) {
-      if (step.tp() < next.positives[lane] && step.fp() < next.negatives[lane]) return;
-      if (lane >= used || step.total.positives <= 0) return;
+      if (lane >= used || step.total.positives <= 0)
+        return next.set(lane, ClassSums<double>{kInfinity, kInfinity});
       const auto short_of = [&](double point, double whole) {
         return (point - 1e-6) * whole / static_cast<double>(points - 1);
       };
@@ -75,7 +79,9 @@ struct BandTiles {
           step.tp() > 0 ? std::floor(along(step.tp(), step.total.positives)) + 1 : 0;
       next.positives[lane] = short_of(recall_point, step.total.positives);
       next.negatives[lane] =
-          short_of(std::ceil(along(step.fp(), step.total.negatives)), step.total.negatives);
+          step.total.negatives > 0
+              ? short_of(std::ceil(along(step.fp(), step.total.negatives)), step.total.negatives)
+              : kInfinity;
       if (step.group.negatives > 0) read_roc(target + lane, step);
       if (step.group.positives > 0) read_precision(target + points * all_lanes + lane, step);
     }

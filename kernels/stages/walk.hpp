@@ -122,8 +122,9 @@ struct TallyTiles {
   struct Body {
     static constexpr bool kIgnoresEmptyGroups = true;
     LaneSums<Sum, kLanes> sums;
-    AreaOf<Sum> pairs[kLanes] = {};  // Pairs in the right order, from untied negatives.
-    AreaOf<Sum> twice_area[kLanes] = {};
+    // Pairs of a positive and a negative: those in the right order, and those that tie.
+    AreaOf<Sum> pairs[kLanes] = {};
+    AreaOf<Sum> ties[kLanes] = {};
 
     // Widening products are dear in SIMD registers, so there a run of negatives shares one.
     static constexpr bool kDefers = kLanes >= 16;
@@ -155,11 +156,10 @@ struct TallyTiles {
     template <bool kPositives, bool kNegatives>
     BM_INLINE void settle(const Sum* positives, const Sum* negatives) {
       BM_FOR_LANES(lane, kLanes) {
-        if constexpr (kPositives && kNegatives) {
-          twice_area[lane] += twice_area_of(sums.positives[lane], positives[lane], negatives[lane]);
-        } else if constexpr (kNegatives) {
+        if constexpr (kNegatives)
           pairs[lane] += AreaOf<Sum>{negatives[lane]} * sums.positives[lane];
-        }
+        if constexpr (kPositives && kNegatives)
+          ties[lane] += AreaOf<Sum>{negatives[lane]} * positives[lane];
         if constexpr (kPositives) sums.positives[lane] += positives[lane];
         if constexpr (kNegatives) sums.negatives[lane] += negatives[lane];
       }
@@ -191,7 +191,7 @@ struct TallyTiles {
     body.end_run();
     BM_FOR_LANES(lane, kLanes) {
       if (lane >= used) continue;
-      target[lane].body = {body.sums[lane], 2 * body.pairs[lane] + body.twice_area[lane]};
+      target[lane].body = {body.sums[lane], 2 * body.pairs[lane] + body.ties[lane]};
       target[lane].tail = open[lane];
       target[lane].ends_a_group = group_end < tile.entries.end;
     }
@@ -225,6 +225,12 @@ struct ScannedTallies {
   }
 };
 
+/// A use of steps that wants few of them. Asking all lanes first vectorises, where it may not.
+template <class Use>
+constexpr bool kIsSelective = requires {
+  &Use::wants;
+};
+
 /// Second pass: walks a tile again, now knowing what lies above it, and calls
 /// `use(lane, last entry, step)`. Counts are drawn again, not stored. With `kEveryGroup` unset, it
 /// may skip steps without positives and add steps of nothing.
@@ -237,15 +243,26 @@ struct Stepper {
 
   template <bool kPositives, bool kNegatives>
   BM_INLINE void add(i64 entry, const double* positives, const double* negatives) {
-    BM_FOR_LANES(lane, kLanes) {
+    const auto step_in = [&](int lane) {
       // Adding -0.0 changes nothing, so unlike 0.0 the compiler may drop it.
       const ClassSums<double> group{kPositives ? positives[lane] : -0.0,
                                     kNegatives ? negatives[lane] : -0.0};
-      if constexpr (kPositives || Use::kEveryGroup) {
-        use(lane, entry, Step{above[lane], group, total[lane]});
+      return Step{above[lane], group, total[lane]};
+    };
+    if constexpr (kIsSelective<Use>) {
+      i64 wanting = 0;
+      BM_FOR_LANES(lane, kLanes) wanting += use.wants(lane, step_in(lane)) ? 1 : 0;
+      if (wanting != 0) {
+        BM_FOR_LANES(lane, kLanes) {
+          if (use.wants(lane, step_in(lane))) use(lane, entry, step_in(lane));
+        }
       }
-      if constexpr (kPositives) above.positives[lane] += group.positives;
-      if constexpr (kNegatives) above.negatives[lane] += group.negatives;
+    }
+    BM_FOR_LANES(lane, kLanes) {
+      const Step step = step_in(lane);
+      if constexpr (!kIsSelective<Use> && (kPositives || Use::kEveryGroup)) use(lane, entry, step);
+      if constexpr (kPositives) above.positives[lane] = step.tp();
+      if constexpr (kNegatives) above.negatives[lane] = step.fp();
     }
   }
 };

@@ -26,7 +26,7 @@ TEST_P(Gpu, ReadsDeviceMemoryInPlaceOnTheCallersStream) {
       const Report report = automatic.evaluate(input, {.bootstrap = {.resamples = 8}});
       EXPECT_EQ(report.backend, "cuda");
       EXPECT_EQ(report.get("roc_auc").value, 0.75);
-      automatic.release_scratch();
+      automatic.release_memory();
     }
   }
   EXPECT_TRUE(refuses([&] { Engine({.device = Device::Cpu}).evaluate(input); }, {"on GPU 0"}));

@@ -117,19 +117,20 @@ TEST(Draws, CountsAreUncorrelatedAcrossRowsResamplesAndSeeds) {
 
 TEST(Draws, EveryInstructionSetDrawsTheScalarCounts) {
   const kernels::PoissonTables& tables = kernels::poisson_tables();
+  constexpr std::uint64_t kSeed = 0x123456789abcdef;
   const kernels::Draw draw{
-      .seed = 0x123456789abcdef, .entries = tables.entries.data(), .tables = tables.tables.data()};
+      .seed = kSeed, .entries = tables.entries.data(), .tables = tables.tables.data()};
   for (const kernels::Isa isa :
        {kernels::Isa::Baseline, kernels::Isa::Avx2, kernels::Isa::Avx512}) {
     if (isa > kernels::detect_isa()) continue;
     const kernels::PoissonDraws<kernels::SimdSource> draws{
         {kernels::source_functions(isa), draw.entries}, draw, 256};
-    for (const i64 size : {1, 2, 7, 20, 31, 500, 40000, 5000000}) {
+    for (const i64 size : {1, 2, 7, 20, 31, 64, 500, 40000, 5000000}) {
       const std::uint64_t key = 0xfedcba987654321 + size;
       std::array<std::int32_t, kernels::kSourceLanes> counts{};
       const i64 base = draws({key, size}, counts.data());
       for (i64 lane = 0; lane < kernels::kSourceLanes; ++lane) {
-        ASSERT_EQ(base + counts.at(lane), poisson_count(draw.seed, key, 256 + lane, size));
+        ASSERT_EQ(base + counts.at(lane), poisson_count(kSeed, key, 256 + lane, size));
       }
     }
   }

@@ -139,7 +139,7 @@ TEST_P(Engines, RequestsPastTheLimitsAreRefused) {
   EXPECT_TRUE(refused({.metrics = {"mae"}}, "binary task"));
   EXPECT_TRUE(
       refused({.metrics = {"ece@1000"}, .bootstrap = {.resamples = 1000000}}, "the limit is"));
-  EXPECT_TRUE(refused({.bootstrap = {.band_points = std::int64_t{1} << 62}}, "the limit is"));
+  EXPECT_TRUE(refused({.bootstrap = {.bands = std::int64_t{1} << 62}}, "the limit is"));
 }
 
 TEST(Engine, ManySlicesRunInBatches) {

@@ -46,7 +46,7 @@ class FailedAllocation : public testing::Test {
 
   void TearDown() override {
     if (IsSkipped()) return;
-    engine.release_scratch();
+    engine.release_memory();
     EXPECT_EQ(used_on_gpu(), 0);
     EXPECT_EQ(cudaGetLastError(), cudaSuccess);
     if (!failed) std::cout << "no allocation failed\n";

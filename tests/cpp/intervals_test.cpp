@@ -173,8 +173,8 @@ TEST_P(Intervals, BandsFollowTheCurvesAndTheOperatingPoints) {
   const Sample sample({.rows = 400, .weighting = Weighting::ByClass, .slices = 2});
   const Report report = sample.evaluate(
       engine, {.metrics = {"tpr_at_fpr@0.2"},
-               .bootstrap = {.resamples = 64, .interval = Interval::Percentile, .band_points = 11},
-               .curve_points = kEveryThreshold});
+               .bootstrap = {.resamples = 64, .interval = Interval::Percentile, .bands = 11},
+               .curves = kEveryThreshold});
   ASSERT_EQ(report.bands.size(), 2 * report.slices.size());
   for (const Band& band : report.bands) {
     const Curve& curve = report.curves[band.slice];

@@ -101,10 +101,10 @@ TEST_P(Invariants, AnIntervalDoesNotDependOnTheOtherMetrics) {
     const Report all = sample.evaluate(engine, {.metrics = {"all"}, .bootstrap = bootstrap});
     for (const Result& expected : all.results) {
       const Quantity& quantity = all.quantities[expected.quantity];
-      if (quantity.label) continue;
+      if (quantity.class_) continue;
       const Result alone =
           sample.evaluate(engine, {.metrics = {quantity.metric}, .bootstrap = bootstrap})
-              .get(quantity.metric, {.label = quantity.label, .average = quantity.average});
+              .get(quantity.metric, {.class_ = quantity.class_, .average = quantity.average});
       EXPECT_TRUE(same(alone.low, expected.low, 0)) << describe(all, expected);
       EXPECT_TRUE(same(alone.high, expected.high, 0)) << describe(all, expected);
     }

@@ -89,8 +89,8 @@ TEST_P(Parts, CutTieGroupsAndRunsOfNegativesAnywhere) {
     if (trial % 7 == 3) input.rows.count = counts;
     expect_no_change(engine, input,
                      {.metrics = {"roc_auc", "average_precision", "ks"},
-                      .bootstrap = {.resamples = 16, .band_points = 5},
-                      .curve_points = 7},
+                      .bootstrap = {.resamples = 16, .bands = 5},
+                      .curves = 7},
                      1000);
   }
 }
@@ -163,9 +163,9 @@ TEST(PartsOnAnyDevice, RefuseByNameWhatNeedsAllRows) {
         plain.evaluate(engine, {.bootstrap = {.interval = Interval::DeLong}, .memory_limit = 999});
       },
       {"DeLong"}));
-  EXPECT_TRUE(refuses(
-      [&] { plain.evaluate(engine, {.curve_points = kEveryThreshold, .memory_limit = 999}); },
-      {"curve"}));
+  EXPECT_TRUE(
+      refuses([&] { plain.evaluate(engine, {.curves = kEveryThreshold, .memory_limit = 999}); },
+              {"curve"}));
   const auto choose = [&](const Input& input) {
     return engine.best_threshold(std::get<Binary>(input), {}, {.memory_limit = 999});
   };

@@ -39,7 +39,7 @@ void expect_exact(Engine& engine, const Binary& input,
                   const std::vector<reference::Point>& points) {
   SCOPED_TRACE(points.size());
   Options options = values_of(kMetrics);
-  options.curve_points = kEveryThreshold;
+  options.curves = kEveryThreshold;
   const Report report = engine.evaluate(input, options);
   for (const std::string& metric : kMetrics) {
     EXPECT_TRUE(same(report.get(metric).value,
@@ -175,7 +175,7 @@ TEST_P(Ranking, WeightedKeysOfEveryWidth) {
 TEST_P(Ranking, AThinnedCurveKeepsItsEndsAndStaysClose) {
   const Scored<float> data(5000, plain);
   Options options = values_of({"roc_auc"});
-  options.curve_points = 50;
+  options.curves = 50;
   const Curve curve = engine.evaluate(data.input(), options).curves.at(0);
   const std::vector<reference::CurvePoint> full = reference::curve(data.points);
   ASSERT_EQ(curve.threshold.size(), 50U);

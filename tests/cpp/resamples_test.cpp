@@ -199,8 +199,8 @@ TEST_P(Resamples, StratifiedOnesKeepEachSlicesClassSizes) {
       {.metrics = {"tp", "fn"},
        .bootstrap = {.resamples = 20, .scheme = Scheme::Stratified, .keep_resamples = true}});
   for (const Slice& slice : report.slices) {
-    const Result& hits = report.get("tp", {.slice = slice.key, .label = "1"});
-    const Result& misses = report.get("fn", {.slice = slice.key, .label = "1"});
+    const Result& hits = report.get("tp", {.slice = slice.key, .class_ = "1"});
+    const Result& misses = report.get("fn", {.slice = slice.key, .class_ = "1"});
     EXPECT_GT(hits.std_error, 0);
     for (std::size_t lane = 0; lane < 20; ++lane) {
       EXPECT_EQ(hits.resamples[lane] + misses.resamples[lane], hits.value + misses.value);

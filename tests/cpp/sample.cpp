@@ -163,7 +163,7 @@ reference::Query query_of(const Report& report, const Estimate& estimate) {
   constexpr std::array<const char*, 4> kAverages = {"", "macro", "micro", "weighted"};
   const Quantity& quantity = report.quantities[estimate.quantity];
   return {quantity.metric, kAverages.at(static_cast<std::size_t>(quantity.average)),
-          std::stoul(quantity.label.value_or("0"))};
+          std::stoul(quantity.class_.value_or("0"))};
 }
 
 std::string describe(const Report& report, const Estimate& estimate) {

@@ -51,7 +51,7 @@ TEST_P(Threshold, AMissCostsTenFalseAlarms) {
   const std::vector scores = {0.1, 0.2, 0.3, 0.4};
   const Binary input{labels, {{"m", scores}}};
   const Report report = engine.best_threshold(input, {.cost_fp = 1, .cost_fn = 10},
-                                              {.bootstrap = {.resamples = 0}, .curve_points = 9});
+                                              {.bootstrap = {.resamples = 0}, .curves = 9});
   EXPECT_EQ(report.get("threshold").value, 0.2);
   EXPECT_EQ(report.get("cost").value, 1);
   EXPECT_EQ(report.get("saving").value, 19);

@@ -16,8 +16,7 @@ class Runner;
 }  // namespace host
 
 enum class Device : std::uint8_t {
-  Auto,  ///< The GPU that holds the data; for host data, a GPU if the job is large and there is
-         ///< one.
+  Auto,  ///< The GPU that holds the data. For host data, any GPU if the job is large.
   Cpu,
   Cuda,  ///< An error without a GPU.
 };
@@ -64,7 +63,7 @@ class Engine {
   Report find_leaks(const Dataset& data, const Options& options = {});
 
   /// Gives the scratch memory back.
-  void release_scratch();
+  void release_memory();
 
  private:
   friend class host::Runner;

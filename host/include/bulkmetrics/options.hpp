@@ -39,8 +39,8 @@ struct Bootstrap {
   double confidence = 0.95;
   Interval interval = Interval::Auto;
   Scheme scheme = Scheme::Poisson;
-  bool keep_resamples = false;   ///< Fills `Result::resamples`.
-  std::int64_t band_points = 0;  ///< Grid size of confidence bands for the ROC and PR curves.
+  bool keep_resamples = false;  ///< Fills `Result::resamples`.
+  std::int64_t bands = 0;       ///< Grid size of confidence bands for the ROC and PR curves.
 };
 
 constexpr std::int64_t kEveryThreshold = std::numeric_limits<std::int64_t>::max();
@@ -52,7 +52,7 @@ struct Options {
   Bootstrap bootstrap{};
   Missing missing = Missing::Error;
   /// The most points of each curve: 0 for no curves, or `kEveryThreshold`.
-  std::int64_t curve_points = 0;
+  std::int64_t curves = 0;
   /// Adds what a page about the whole data shows, where it applies and at a modest cost: thinned
   /// curves, bands from up to 256 resamples, reliability and residuals.
   bool figures = false;

@@ -45,7 +45,7 @@ struct Slice {
 /// A metric, for one class or averaged over them.
 struct Quantity {
   std::string metric;
-  std::optional<std::string> label{};  ///< The class.
+  std::optional<std::string> class_{};
   Average average = Average::None;
   std::optional<std::string> feature{};
 };
@@ -73,8 +73,8 @@ struct Result : Estimate {
   double unweighted = kUndefined;         ///< When there are weights.
   double majority_baseline = kUndefined;  ///< For accuracy: that of predicting the largest class.
   std::vector<double> resamples;          ///< On request.
-  double noise =
-      kUndefined;  ///< For a distance: what noise alone stays below, at the confidence level.
+  /// For a distance: what noise alone stays below, at the confidence level.
+  double noise = kUndefined;
   double reference = kUndefined;  ///< In drift: the value on the reference data.
 };
 
@@ -113,7 +113,7 @@ struct ConfusionMatrix {
 struct Curve {
   std::int32_t model = 0;
   std::int32_t slice = 0;
-  std::optional<std::string> label;
+  std::optional<std::string> class_;
   std::vector<double> threshold;
   std::vector<double> tp;  ///< The weight of the positives at or above the threshold.
   std::vector<double> fp;
@@ -132,7 +132,7 @@ enum class BandKind : std::uint8_t {
 struct Band {
   std::int32_t model = 0;
   std::int32_t slice = 0;
-  std::optional<std::string> label;
+  std::optional<std::string> class_;
   BandKind kind = BandKind::Roc;
   std::int64_t resamples = 0;
   std::vector<double> grid;
@@ -189,7 +189,7 @@ struct Finding {
 struct Selection {
   std::optional<std::string> model{};
   SliceKey slice{};
-  std::optional<std::string> label{};
+  std::optional<std::string> class_{};
   std::optional<Average> average{};
   std::optional<std::string> fold{};
   std::optional<std::string> feature{};

@@ -20,7 +20,7 @@ class Kind(enum.Enum):
 
     NUMBER = enum.auto()
     LABEL = enum.auto()  # A class or a target: numbers if it holds only numbers.
-    FEATURE = enum.auto()  # The same, but "NA" among text is a value.
+    FEATURE = enum.auto()  # The same, but times are numbers and "NA" among text is a value.
     SLICE = enum.auto()
     ID = enum.auto()  # Only equality matters. A value gets the same number in every batch.
 

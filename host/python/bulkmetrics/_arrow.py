@@ -40,6 +40,8 @@ def from_arrow(data: Any, kind: Kind, name: str) -> Values:
         column = column.cast(column.type.value_type)
     if hasattr(column.type, "value_field"):
         return _matrix(column, kind, name)
+    if kind is Kind.FEATURE and pa.types.is_temporal(column.type):
+        return Values(_seconds(column), name)
     numeric = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
     if pa.types.is_floating(column.type) or (numeric and column.null_count == 0):
         return Values(_to_numpy(column), name)
@@ -56,6 +58,16 @@ def _to_numpy(column: pa.ChunkedArray) -> Any:
         column.to_numpy()
     ]
     return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
+
+
+def _seconds(column: pa.ChunkedArray) -> Any:
+    """Of dates, times or durations."""
+    if pa.types.is_time(column.type):
+        column = column.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
+    times = _to_numpy(column)
+    if times.dtype.kind == "M":
+        times = times - np.datetime64(0, "s")
+    return times / np.timedelta64(1, "s")
 
 
 def _fits_floats(column: pa.ChunkedArray, kind: Kind) -> bool:

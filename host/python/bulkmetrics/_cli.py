@@ -219,7 +219,7 @@ def main() -> None:
     try:
         app(prog_name="bulkmetrics")
     except InputError as error:
-        _fail(error.message(_as_flag), _BAD_INPUT)
+        _fail(error._message(_as_flag), _BAD_INPUT)
     except StorageError as error:
         _fail(str(error), _FAILURE)
     except KeyboardInterrupt:

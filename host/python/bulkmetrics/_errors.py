@@ -30,9 +30,9 @@ class InputError(ValueError):
         self.input = input
 
     def __str__(self) -> str:
-        return self.message(_as_argument)
+        return self._message(_as_argument)
 
-    def message(self, spell: Callable[[str, str | None], str]) -> str:
+    def _message(self, spell: Callable[[str, str | None], str]) -> str:
         """The whole message, with each option in the advice written by `spell(name, value)`."""
         place = "" if self.row is None else f", first in row {self.row} (counting from 0)"
         advice = _OPTION.sub(lambda option: spell(option[1], option[2]), self.advice)

@@ -41,12 +41,7 @@ FLAGS = {
     "min_recall": _flag(_Number, None, None, "Choose for the most precision with this recall."),
     "test": _flag(_Texts, None, "FILE", "Judge the threshold on these rows, not out of bag."),
     "features": _flag(
-        _Texts,
-        None,
-        "A,B",
-        "Feature columns, where * matches any text; repeatable.",
-        "--features",
-        "--feature",
+        _Texts, None, "A,B", "Feature columns, where * matches any text; repeatable."
     ),
     "categorical": _flag(_Texts, None, "A,B", "Features that are categories although numbers."),
     "window": _column("Compare each of these periods of CURRENT with the whole reference."),

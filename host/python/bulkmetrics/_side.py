@@ -51,13 +51,15 @@ class Side:
         for column, kind in self._aliases:
             self._typed[column, kind] = identifier(column)
             stored = self.relation.types[column]
-            if stored == "JSON":  # Values of mixed types.
+            if stored == "INTERVAL" and kind is Kind.FEATURE:  # Arrow has no arithmetic for it.
+                self._typed[column, kind] = f"epoch({identifier(column)})"
+            elif stored == "JSON":  # Values of mixed types.
                 texts[column, kind] = TextColumn(
                     column, f"({identifier(column)} ->> '$')", reading.decimal
                 )
             elif stored == "VARCHAR" and (column in self.relation.untyped or kind is Kind.NUMBER):
                 texts[column, kind] = TextColumn(column, identifier(column), reading.decimal)
-        counters = {use: text.counters(use[1] is None) for use, text in texts.items()}
+        counters = {use: text.counters(use[1]) for use, text in texts.items()}
         counts = [
             f"count_if({condition})" for each in counters.values() for condition in each.values()
         ]

@@ -10,6 +10,7 @@ _MISSING = ["", "n/a", "#n/a", "<na>", "nan", "null", "\\n"]
 # Also a country, a class or an answer, so missing only among numbers or true and false.
 _PERHAPS_MISSING = ["na", "none", "-", "?"]
 _FLAGS = ["true", "false", "yes", "no"]
+_TIMES = ["TIMESTAMPTZ", "INTERVAL"]
 
 _CODE = r"0\d+|-?\d{16,}"
 _COMMA_NUMBER = r"[+-]?\d*,\d+([eE][+-]?\d+)?"
@@ -59,10 +60,14 @@ class TextColumn:
         """A condition: the value is neither a number nor missing."""
         return f"CASE WHEN {self.number} IS NULL THEN {self.present} IS NOT NULL ELSE false END"
 
+    def time(self, sql_type: str) -> str:
+        # pandas writes a negative duration as -1 days +23:00:00.
+        return f"TRY_CAST(replace({self.present}, 'days +', 'days ') AS {sql_type})"
+
     def _matches(self, pattern: str) -> str:
         return f"regexp_full_match({self.trimmed}, {literal(pattern)})"
 
-    def counters(self, in_expression: bool) -> dict[str, str]:
+    def counters(self, kind: Kind | None) -> dict[str, str]:
         """Conditions whose row counts decide the column's type."""
 
         def marked(mark: str, condition: str = "true") -> str:
@@ -81,13 +86,12 @@ class TextColumn:
             # Codes such as 007, and integers too long for a float, would not survive as numbers.
             "codes": f"CASE WHEN NOT contains({self.sql}, '.') THEN {self._matches(_CODE)} END",
         }
-        if in_expression:
+        if kind is None:
             conditions["fractions"] = (
                 f"{self.present} IS NOT NULL AND NOT {self._matches(r'[+-]?[0-9]{1,18}')}"
             )
-            conditions["timeless"] = (
-                f"{self.present} IS NOT NULL AND TRY_CAST({self.trimmed} AS TIMESTAMP) IS NULL"
-            )
+        for name in _TIMES if kind is Kind.FEATURE else _TIMES[:1] if kind is None else []:
+            conditions[f"not {name}"] = f"{self.present} IS NOT NULL AND {self.time(name)} IS NULL"
         return conditions
 
 
@@ -113,10 +117,13 @@ class TextProfile:
             return self._number()
         if kind is Kind.FEATURE and rows["words"] and not rows["names"]:
             return f"CAST({column.present} AS BOOLEAN)"
+        for name in _TIMES if kind is Kind.FEATURE and rows["words"] else []:
+            if not rows[f"not {name}"]:
+                return f"epoch({column.time(name)})"
         if kind is None and numeric:
             return self._number() if rows["fractions"] else f"CAST({column.present} AS BIGINT)"
-        if kind is None and not rows["timeless"]:
-            return f"CAST({column.present} AS TIMESTAMPTZ)::TIMESTAMP"
+        if kind is None and not rows["not TIMESTAMPTZ"]:
+            return f"{column.time('TIMESTAMPTZ')}::TIMESTAMP"
         if kind is None and rows["words"] and not rows["names"]:
             return f"CAST({column.present} AS BOOLEAN)"
         spellings = _MISSING + (

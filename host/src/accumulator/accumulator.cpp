@@ -21,7 +21,7 @@ constexpr i64 kMostRunBytes = i64{1} << 28;
 
 Keeping keeping_for(const Batch& shape, const Options& options) {
   const Bootstrap& bootstrap = options.bootstrap;
-  const bool for_figures = options.figures || options.curve_points > 0 || bootstrap.band_points > 0;
+  const bool for_figures = options.figures || options.curves > 0 || bootstrap.bands > 0;
   if (shape.task == Task::Regression)
     return {.sums = !for_figures && !shape.rows.cluster &&
                     (bootstrap.resamples == 0 || bootstrap.scheme == Scheme::Poisson)};

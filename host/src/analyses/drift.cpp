@@ -25,13 +25,13 @@ constexpr i64 kMostWindows = 10'000;
 /// What a variable's results are filed under.
 struct Subject {
   i32 model = kNoModel;
-  std::optional<std::string> label{};
+  std::optional<std::string> class_{};
   std::optional<std::string> feature{};
 
   std::string name() const {
-    return feature ? quote(*feature)
-           : label ? "the output for " + quote(*label)
-                   : "the model's output";
+    return feature  ? quote(*feature)
+           : class_ ? "the output for " + quote(*class_)
+                    : "the model's output";
   }
 };
 
@@ -49,7 +49,7 @@ struct Variables {
         if (columns.size() == 1) continue;
         const std::string& name =
             given.classes.size() == columns.size() ? given.classes[index] : columns[index].name;
-        subjects.back().label = name.empty() ? shortest(index) : name;
+        subjects.back().class_ = name.empty() ? shortest(index) : name;
       }
     }
     for (const Variable& feature : given.features) {
@@ -91,57 +91,6 @@ void add_window(const Column& window, Problem& current) {
                        "leave it out of `slices`");
   }
   current.rows.slices.emplace_back(window);
-}
-
-/// A feature that is numbers on one side only.
-struct Mismatch {
-  std::size_t feature;
-  bool current_has_numbers;
-  bool as_numbers = false;           // Else both sides count as categories.
-  std::vector<std::string> words{};  // The text that is no number.
-};
-
-/// As categories, numbers would nearly all differ, and one stray word would hide any shift.
-std::vector<Mismatch> agree_on_kinds(Problem& reference, Problem& current) {
-  std::vector<Mismatch> mismatches;
-  for (std::size_t index = 0; index < current.features.size(); ++index) {
-    Variable& before = reference.features[index];
-    Variable& after = current.features[index];
-    if (before.categorical == after.categorical) continue;
-    Mismatch& mismatch = mismatches.emplace_back(Mismatch{index, before.categorical});
-    if (const auto& names = (before.categorical ? before : after).column->categories) {
-      std::copy_if(names->begin(), names->end(), std::back_inserter(mismatch.words),
-                   [](const std::string& name) { return std::isnan(parse_number(name)); });
-      mismatch.as_numbers = 2 * mismatch.words.size() <= names->size();
-    }
-    if (!mismatch.as_numbers) before.categorical = after.categorical = true;
-  }
-  return mismatches;
-}
-
-void settle(const Mismatch& mismatch, Data& reference, Data& current,
-            std::vector<Warning>& warnings) {
-  const Data& numeric = mismatch.current_has_numbers ? current : reference;
-  Data& other = mismatch.current_has_numbers ? reference : current;
-  Feature& text = other.features[mismatch.feature];
-  // An empty column has no type to speak of.
-  const bool empty =
-      !text.categories->keys[0][0].second ||
-      numeric.backend().reject({numeric.features[mismatch.feature].numbers.view, {}}).count ==
-          numeric.rows;
-  std::string outcome = "so its values count as categories";
-  if (mismatch.as_numbers) {
-    text.numbers = numbers_in(other, *text.categories, parse_number);
-    text.categories.reset();
-    outcome = "where it is read as numbers";
-    if (!mismatch.words.empty())
-      outcome += cat(", with ", quote_some(mismatch.words), " as missing");
-  }
-  if (empty) return;
-  warnings.push_back(
-      {"feature_changed_type", cat(quote(text.name), " holds numbers in the ",
-                                   mismatch.current_has_numbers ? "current" : "reference",
-                                   " data but not in the other, ", outcome)});
 }
 
 bool is_of_dropped_rows(const Warning& warning) { return warning.code == "dropped_rows"; }
@@ -207,7 +156,7 @@ void add_results(std::span<const Measured> all, std::span<const Subject> subject
     for (i32 quantity = first->second; const Distance& distance : distances) {
       if (is_new)
         report.quantities.push_back(
-            {distance.metric, subject.label, Average::None, subject.feature});
+            {distance.metric, subject.class_, Average::None, subject.feature});
       Result& result =
           report.results.emplace_back(Result{{subject.model, slice, quantity++, distance.value}});
       result.noise = distance.noise(1 - confidence);

@@ -4,7 +4,6 @@
 
 #include "analyses/analyses.hpp"
 #include "analyses/numbers.hpp"
-#include "analyses/times.hpp"
 #include "families/ranking.hpp"
 #include "text.hpp"
 
@@ -148,13 +147,6 @@ Value explained(Design& design, std::optional<Slicing> categories, const Scores*
   return finite({most});
 }
 
-bool are_times(const Slicing& categories) {
-  return categories.keys[0][0].second &&
-         std::all_of(categories.keys.begin(), categories.keys.end(), [](const SliceKey& key) {
-           return !key[0].second || !std::isnan(seconds_in(*key[0].second));
-         });
-}
-
 struct Separation {
   Value auc;
   double z;
@@ -208,9 +200,7 @@ Report find_leaks(const Session& session, const Problem& problem, const Options&
   report.analysis = Analysis::Leaks;
   report.slices = {{{}, data.total_rows, static_cast<double>(data.total_rows)}};
   for (double done = 0; Feature & feature : data.features) {
-    const bool times = feature.categories && are_times(*feature.categories);
-    if (times) feature.numbers = numbers_in(data, *feature.categories, seconds_in);
-    const bool numeric = times || !feature.categories;
+    const bool numeric = !feature.categories;
     const Value r2 = explained(design, std::move(feature.categories),
                                numeric ? &feature.numbers : nullptr, ranks);
     add_result("feature_r2", feature.name, r2, report);

@@ -1,14 +1,15 @@
 #include "analyses/numbers.hpp"
 
 #include <cmath>
+#include "text.hpp"
 
 namespace bulkmetrics::host {
 
-Scores numbers_in(const Data& data, const Slicing& categories, double (*read)(std::string_view)) {
+Scores numbers_in(const Data& data, const Slicing& categories) {
   std::vector<double> table;
   table.reserve(categories.size);
   for (const SliceKey& key : categories.keys)
-    table.push_back(key[0].second ? read(*key[0].second) : kNaN);
+    table.push_back(key[0].second ? parse_number(*key[0].second) : kNaN);
   const View view =
       view_of(data.workspace.keep(look_up(data.backend(), categories.of_row, table)), data.rows);
   return {view, data.backend().survey(view)};

@@ -18,8 +18,8 @@ Array<T> look_up(Backend& backend, const Array<i32>& codes, const std::vector<T>
   return found;
 }
 
-/// Text as the numbers that `read` finds in it, where NaN is missing.
-Scores numbers_in(const Data& data, const Slicing& categories, double (*read)(std::string_view));
+/// Text as numbers, where a word is missing.
+Scores numbers_in(const Data& data, const Slicing& categories);
 
 /// A segment for each slice of the design, which is not resampled.
 kernels::Distribution distribution_of(Design& design, const Scores& numbers);

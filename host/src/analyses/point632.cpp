@@ -32,7 +32,7 @@ void add_632_estimates(Report& report, const Report& apparent, const Report& no_
     const host::Metric metric = host::parse_metric(quantity.metric);
     if (metric.is(host::kCount)) continue;
     const Selection same{.model = report.models[folds.model].name,
-                         .label = quantity.label,
+                         .class_ = quantity.class_,
                          .average = quantity.average};
     const double fitted = apparent.get(quantity.metric, same).value;
     const double chance = no_information.get(quantity.metric, same).value;

@@ -164,7 +164,7 @@ void add_changes(const Judged& reference, const std::optional<std::string>& wind
   const auto key_of = [&](const Report& of, const Result& result) {
     const Quantity& quantity = of.quantities[result.quantity];
     return Key{result.model, reference_key(of.slices[result.slice].key, window), quantity.metric,
-               quantity.label, quantity.average};
+               quantity.class_, quantity.average};
   };
   std::map<Key, const Result*> earlier;
   for (const Result& result : reference.report.results)
@@ -214,7 +214,7 @@ void read_changes(double confidence, Report& report) {
     const Comparison& change = report.comparisons[index];
     const Quantity& quantity = report.quantities[result.quantity];
     const auto describe = [&](const char* verb) {
-      return cat(quantity.metric, quantity.label ? " of " + quote(*quantity.label) : "", verb,
+      return cat(quantity.metric, quantity.class_ ? " of " + quote(*quantity.class_) : "", verb,
                  rounded(result.reference), " to ", rounded(result.value));
     };
     if (is_of_labels(quantity.metric)) {

@@ -35,11 +35,10 @@ inline auto fields_of(ModelSummary& m) { return std::tie(m.name, m.threshold); }
 inline auto fields_of(Warning& w) { return std::tie(w.code, w.message); }
 inline auto fields_of(Bootstrap& b) {
   return std::tie(b.resamples, b.seed, b.confidence, b.interval, b.scheme, b.keep_resamples,
-                  b.band_points);
+                  b.bands);
 }
 inline auto fields_of(Options& o) {
-  return std::tie(o.metrics, o.averages, o.bootstrap, o.missing, o.curve_points, o.figures,
-                  o.train_rows);
+  return std::tie(o.metrics, o.averages, o.bootstrap, o.missing, o.curves, o.figures, o.train_rows);
 }
 inline auto fields_of(Survey& s) { return std::tie(s.extent, s.type); }
 inline auto fields_of(Resampling& r) { return std::tie(r.kind, r.lanes, r.seed, r.strata); }

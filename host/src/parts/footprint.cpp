@@ -11,8 +11,7 @@ double bytes_if(bool condition, double bytes) { return condition ? bytes : 0; }
 
 /// The items that each row has in the largest ranking that is asked for.
 double ranked_items(const Options& options, double columns) {
-  const bool for_figures =
-      options.figures || options.curve_points > 0 || options.bootstrap.band_points > 0;
+  const bool for_figures = options.figures || options.curves > 0 || options.bootstrap.bands > 0;
   double items = bytes_if(for_figures || options.metrics.empty(), columns);
   for (const std::string& name : options.metrics) {
     if (name == "all" || name == "roc_auc_ovo") return std::max(2 * (columns - 1), columns);

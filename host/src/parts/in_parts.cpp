@@ -32,8 +32,8 @@ class TallierOfBlocks final : public Tallier {
  public:
   TallierOfBlocks(const Job& job, const Options& options)
       : job_(job),
-        has_curves_(options.figures || options.curve_points > 0),
-        reuses_rankings_(has_curves_ || options.bootstrap.band_points > 0) {}
+        has_curves_(options.figures || options.curves > 0),
+        reuses_rankings_(has_curves_ || options.bootstrap.bands > 0) {}
 
   Census census(const Design& design) override {
     rankings_.clear();  // Each slicing starts with its census.
@@ -127,7 +127,7 @@ std::optional<std::string> needs_all_rows(const Problem& problem, const Options&
     return bootstrap.scheme == Scheme::Stratified ? "the stratified scheme"
                                                   : "the multinomial scheme";
   if (problem.group != nullptr) return "group_auc";
-  if (options.curve_points > kMostCurvePoints)
+  if (options.curves > kMostCurvePoints)
     return cat("a curve of more than ", kMostCurvePoints, " points");
   if (problem.rows.cluster && (problem.rows.fold || problem.rows.repeat))
     return "checking folds against clusters";

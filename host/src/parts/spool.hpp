@@ -1,6 +1,7 @@
 // Keeping bytes in memory up to a share, and the rest in a temporary file.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -9,7 +10,24 @@
 
 namespace bulkmetrics::host {
 
-/// The file is unlinked as soon as it is open, so no end of the process can leave it behind.
+/// It is unlinked as soon as it is open, so no end of the process can leave it behind.
+class SpillFile {
+ public:
+  ~SpillFile();
+
+  /// Gives the offset. The caller holds `writing`.
+  i64 write(const Bytes& bytes);
+  Bytes read(i64 offset, i64 size) const;
+  void erase(i64 offset, i64 size) const noexcept;
+
+  std::mutex writing;
+
+ private:
+  int descriptor_ = -1;
+  i64 end_ = 0;
+  int owner_ = 0;  // The process that opened it.
+};
+
 /// Any number of threads may use a spool.
 class Spool : public std::enable_shared_from_this<Spool> {
  public:
@@ -28,13 +46,11 @@ class Spool : public std::enable_shared_from_this<Spool> {
     std::shared_ptr<Spool> spool_;
     i64 size_;
     Bytes held_;
-    i64 offset_ = -1;  // In the file.
+    const SpillFile* file_ = nullptr;  // If it is not held.
+    i64 offset_ = 0;
   };
 
   explicit Spool(i64 most_held) : most_held_(most_held) {}
-  Spool(const Spool&) = delete;
-  Spool& operator=(const Spool&) = delete;
-  ~Spool();
 
   /// Throws `StorageError` if the file cannot be written.
   std::shared_ptr<const Entry> put(Bytes bytes) {
@@ -42,15 +58,9 @@ class Spool : public std::enable_shared_from_this<Spool> {
   }
 
  private:
-  i64 write(const Bytes& bytes);
-  void erase(i64 offset, i64 size) const noexcept;
-
   i64 most_held_;
   std::atomic<i64> held_ = 0;
-  std::mutex mutex_;  // For the three below.
-  int file_ = -1;
-  i64 end_ = 0;
-  int owner_ = 0;  // The process that opened the file.
+  std::array<SpillFile, 2> files_;  // The system lets one thread at a time write to a file.
 };
 
 }  // namespace bulkmetrics::host

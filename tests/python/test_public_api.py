@@ -1,0 +1,36 @@
+"""What a release made public stays. public_api.txt lists it; add to that file, and never remove."""
+
+import inspect
+from pathlib import Path
+
+import typer
+
+import bulkmetrics as bm
+from bulkmetrics._cli import app
+
+
+def members(name, thing):
+    yield name
+    if callable(thing) and not name.endswith(("Error", "Warning", "gpu_count", "Report")):
+        for place, parameter in enumerate(inspect.signature(thing).parameters.values()):
+            position = f"{place}: " if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else ""
+            yield f"{name}({position}{parameter.replace(annotation=parameter.empty)})"
+    if inspect.isclass(thing):
+        for member, value in vars(thing).items():
+            if not member.startswith("_"):
+                yield from members(f"{name}.{member}", getattr(value, "__func__", value))
+
+
+def public():
+    for prefix, module in (("", bm), ("metrics.", bm.metrics)):
+        for name in module.__all__:
+            yield from members(prefix + name, getattr(module, name))
+    for name, command in typer.main.get_command(app).commands.items():
+        for flag in (flag for each in command.params for flag in each.opts if flag[0] == "-"):
+            yield f"bulkmetrics {name} {flag}"
+
+
+def test_the_listing_is_the_api():
+    listed = set(Path(__file__).with_name("public_api.txt").read_text().splitlines())
+    assert not listed - set(public()), "programs that use these would break"
+    assert not set(public()) - listed, "list these, or hide them"
