@@ -19,6 +19,7 @@ enum class DrawKind : u8 {
 
 constexpr int kJackknifeGroups = 128;
 constexpr int kStoredLanes = 128;
+constexpr int kFewLanes = 64;  // A warp then walks four tiles or more.
 
 // Philox streams. Each table that adds to a count takes the next stream after its first.
 constexpr u32 kSingleStream = 0;
@@ -85,7 +86,37 @@ struct ScalarSource {
 
   BM_INLINE void draw_single(const RoundKeys& seed, u64 key, i64 first, u32 stream,
                              i32* counts) const {
-    const auto words = philox(seed, key, static_cast<u32>(first / 8), stream);
+    set_singles(philox(seed, key, static_cast<u32>(first / 8), stream), counts);
+  }
+
+  BM_INLINE static void add_table(const RoundKeys& seed, u64 key, i64 first, u32 stream,
+                                  const u32* entries, u32 mask, i32* counts) {
+    BM_FOR_LANES(half, 2) {
+      add_outcomes(philox(seed, key, static_cast<u32>(first / 4 + half), stream), entries, mask,
+                   counts + std::ptrdiff_t{4} * half);
+    }
+  }
+
+  /// A run of 1 to 31 units, whose table has the given stream; see `PoissonDraws`. With few
+  /// resamples a warp's lanes are at different entries, and here all of them share a Philox call.
+  BM_INLINE i64 draw_short(const Draw& draw, UnitRun run, i64 first, u32 stream,
+                           i32* counts) const {
+    const u32 single = run.size == 1 ? 1 : 0;
+    const auto block = static_cast<u32>(first / 4);
+    const auto words = philox(draw.seed, run.key, block >> single, stream - single);
+    if (single != 0) {
+      set_singles(words, counts);
+      return 0;
+    }
+    const AliasTable table = draw.tables[run.size];
+    const u32* entries = draw.entries + table.offset;
+    BM_FOR_LANES(lane, kLanes) counts[lane] = 0;
+    add_outcomes(words, entries, table.mask, counts);
+    add_outcomes(philox(draw.seed, run.key, block + 1, stream), entries, table.mask, counts + 4);
+    return table.smallest;
+  }
+
+  BM_INLINE void set_singles(const std::array<u32, 4>& words, i32* counts) const {
     BM_FOR_LANES(lane, kLanes) {
       const u32 word = lane % 2 == 0 ? words[lane / 2] & 0xffffU : words[lane / 2] >> 16;
       counts[lane] = static_cast<i32>(
@@ -93,14 +124,11 @@ struct ScalarSource {
     }
   }
 
-  BM_INLINE static void add_table(const RoundKeys& seed, u64 key, i64 first, u32 stream,
-                                  const u32* entries, u32 mask, i32* counts) {
-    BM_FOR_LANES(half, 2) {
-      const auto words = philox(seed, key, static_cast<u32>(first / 4 + half), stream);
-      BM_FOR_LANES(lane, 4) {
-        counts[4 * half + lane] +=
-            static_cast<i32>(alias_outcome(words[lane], entries[words[lane] & mask], mask));
-      }
+  BM_INLINE static void add_outcomes(const std::array<u32, 4>& words, const u32* entries, u32 mask,
+                                     i32* counts) {
+    BM_FOR_LANES(lane, 4) {
+      counts[lane] +=
+          static_cast<i32>(alias_outcome(words[lane], entries[words[lane] & mask], mask));
     }
   }
 };
@@ -149,6 +177,10 @@ struct PoissonDraws {
   u32 first_stream = kTableStreams;
 
   BM_INLINE i64 operator()(UnitRun run, i32* counts) const {
+    if constexpr (std::is_same_v<Source, ScalarSource>) {
+      if (draw.lanes <= kFewLanes && run.size > 0 && run.size < kDigitValues)
+        return source.draw_short(draw, run, first, first_stream, counts);
+    }
     if (run.size == 1) {
       source.draw_single(draw.seed, run.key, first, first_stream - 1, counts);
       return 0;

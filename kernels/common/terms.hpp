@@ -44,7 +44,7 @@ struct Terms {
   TermKind kind = TermKind::Values;
   View a;
   View b;
-  const u8* label = nullptr;  // [row][column]
+  const u8* label = nullptr;  // [row][column], each 0 or 1.
   const double* centres = nullptr;
   bool logits = false;
   i64 columns = 1;  // Each column has sums of its own.
@@ -52,8 +52,8 @@ struct Terms {
   BM_INLINE Sums operator()(i64 row, i64 column, i64 segment) const {
     const double x = a.data != nullptr ? a.number(row, column) : 0;
     const double y = b.data != nullptr ? b.number(row, column) : 0;
-    const bool is_positive = label != nullptr && label[row * columns + column] != 0;
-    const double positive = is_positive ? 1 : 0;
+    // Arithmetic on the label spares a branch that no processor could predict.
+    const double positive = label != nullptr ? label[row * columns + column] : 0;
     const double negative = 1 - positive;
     const double difference = x - y;
     switch (kind) {
@@ -63,7 +63,7 @@ struct Terms {
         return {{negative * (1 - x), negative * x, positive * (1 - x), positive * x}};
       case TermKind::Probability: {
         // The logit's sign is flipped, not the probability, which would round to 1 first.
-        const double given = logits ? probability_of(is_positive ? x : -x, true)
+        const double given = logits ? probability_of((positive - negative) * x, true)
                                     : std::abs(negative - probability_of(x, false));
         return {{1, log_loss_of(given), (1 - given) * (1 - given), positive}};
       }

@@ -94,9 +94,11 @@ ClassWeightRange class_weights(Exec& exec, const View& weights, const u8* labels
   const View view = weights;
   return exec.template reduce<ClassWeightRange>(view.rows, [=] BM_LAMBDA(i64 row) {
     const double weight = view.number(row);
-    const bool positive = labels[row] != 0;
-    return ClassWeightRange{{positive ? kInfinity : weight, positive ? weight : kInfinity},
-                            {positive ? 0 : weight, positive ? weight : 0}};
+    // 0 for the row's own class and infinity for the other, without a branch.
+    const auto bar = [&](u64 label) {
+      return std::bit_cast<double>((labels[row] ^ label) * 0x7ff0000000000000U);
+    };
+    return ClassWeightRange{{weight + bar(0), weight + bar(1)}, {weight - bar(0), weight - bar(1)}};
   });
 }
 
