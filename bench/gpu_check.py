@@ -121,25 +121,18 @@ def run(folder: Path, results: Path) -> int:
     tests, bench = (folder / Path(program).name for program in PROGRAMS)
     check.run("tests", 60, tests, "--gtest_filter=*Cuda", "--gtest_brief=1")
 
-    rows, resamples = (4000, 64) if simulated else (10**8, 2000)
+    rows, resamples = (20_000, 64) if simulated else (10**8, 2000)
     flags = ["--benchmark_format=json", f"--benchmark_min_time={0.001 if simulated else 0.3}"]
-    for size, share, which in (
-        (rows, 0.5, "cuda/"),
-        (rows, 0.03, "cuda/job"),
-        (rows // 100, 0.5, "job"),
+    for size, draws, share, which in (
+        (rows, resamples, 0.5, "cuda/"),
+        (rows, resamples, 0.03, "cuda/job"),
+        (rows * 10, resamples * 5, 0.03, "cuda/job_auc_interval"),
+        # Where the GPU starts to pay for data on the host.
+        *((rows // part, resamples // 2, 0.5, "from_host") for part in (10, 100, 1000)),
     ):
         name = f"benchmark, {size} rows, {share:.0%} positives"
-        check.run(
-            name,
-            70,
-            bench,
-            *flags,
-            f"--benchmark_filter={which}",
-            size,
-            resamples,
-            share,
-            gives_json=True,
-        )
+        selection = f"--benchmark_filter={which}"
+        check.run(name, 80, bench, *flags, selection, size, draws, share, gives_json=True)
 
     no_sanitizer = (
         "it cannot run under the simulator"

@@ -1,12 +1,13 @@
 """Times whole calls from Python on two CPU threads, beside their peers in the same run.
 
-Prints the tables in docs/performance.md, in about five minutes. Name sections to run only those.
+Prints the table in docs/performance.md, in about ten minutes. Name sections to run only those. It
+needs the `bench` extra.
 """
 
 import argparse
 import importlib.metadata
 import multiprocessing
-import re
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,75 +18,45 @@ from typing import Any
 
 import duckdb
 import numpy as np
-from scipy import stats
 from sklearn import metrics
 
 import bulkmetrics as bm
-from workloads import binary, multiclass, seconds, seconds_in_turn
+import rivals
+from measures import (
+    THREADS,
+    Call,
+    Row,
+    check,
+    costs,
+    faster,
+    memory_of_process,
+    ours,
+    seconds,
+    shown,
+)
+from workloads import binary, multiclass, other_shapes
 
-THREADS = 2
-RESAMPLES = 1000
-TIMED_RESAMPLES = 10  # Of SciPy's, whose time is then scaled up to `RESAMPLES`.
 AUC_AND_AP = ["roc_auc", "average_precision"]
-
-Row = tuple[str, str, str, str, str]
-Call = Callable[[], object]
 HEADER = ("job", "bulkmetrics", "against", "ratio", "target")
 
 
-def ours(label: Any, **arguments: Any) -> Callable[[], bm.Report]:
-    usual: dict[str, Any] = {"metrics": "roc_auc", "device": "cpu", "threads": THREADS}
-    return partial(bm.evaluate, label=label, **(usual | arguments))
-
-
-def shown(time: float) -> str:
-    return f"{time:.3g} s" if time >= 1 else f"{time * 1000:.3g} ms"
-
-
-def faster(job: str, time: float, peer: str, peer_time: float, target: float) -> Row:
-    ratio = peer_time / time
-    verdict = f"{target:,}x" + ("" if ratio >= target else ", **missed**")
-    return job, shown(time), f"{peer}, {shown(peer_time)}", f"{ratio:,.0f}x faster", verdict
-
-
-def costs(job: str, call: Call, base: str, base_call: Call, most: float, budget: float = 6) -> Row:
-    time, base_time = seconds_in_turn([call, base_call], budget)
-    ratio = time / base_time
-    verdict = f"at most {most}x" + ("" if ratio <= most else ", **missed**")
-    return job, shown(time), f"{base}, {shown(base_time)}", f"{ratio:.2f}x the time", verdict
-
-
-def check(found: float, wanted: float, tolerance: float = 1e-10) -> None:
-    if not abs(found - wanted) <= tolerance:
-        raise AssertionError(f"{found} is not {wanted}")
-
-
-def _auc_and_ap(rows: int, target: float) -> Row:
-    label, score = binary(rows)
-    call = ours(label, score=score, metrics=AUC_AND_AP, resamples=0)
-    wanted: list[float] = []
-
-    def peer() -> None:
-        wanted[:] = (
-            metrics.roc_auc_score(label, score),
-            metrics.average_precision_score(label, score),
-        )
-
-    row = faster(
-        f"AUC + AP, {rows:,} rows",
-        seconds(lambda: call().results),
-        "scikit-learn",
-        seconds(peer),
-        target,
-    )
-    for result, value in zip(call().results, wanted, strict=True):
-        check(result.value, value)
-    return row
+def _auc_and_ap(job: str, data: dict[str, Any], targets: dict[str, float]) -> Iterator[Row]:
+    call = ours(**data, metrics=AUC_AND_AP, resamples=0)
+    time = seconds(lambda: call().results)
+    for name, target in targets.items():
+        peer_time, found = rivals.time_values(name, data)
+        for metric, value in zip(AUC_AND_AP, found, strict=True):
+            check(call().get(metric).value, value, 1e-10 if name == "scikit-learn" else 1e-3)
+        yield faster(f"AUC + AP, {job}", time, name, peer_time, target)
 
 
 def values() -> Iterator[Row]:
-    yield _auc_and_ap(10**7, 30)
-    yield _auc_and_ap(1000, 10)
+    for rows, targets in (
+        (10**7, {"scikit-learn": 60.0, "scors": 1, "polars-ds": 1, "rapidstats": 1}),
+        (1000, {"scikit-learn": 10.0}),
+    ):
+        label, score = binary(rows)
+        yield from _auc_and_ap(f"{rows:,} rows", {"label": label, "score": score}, targets)
     label, scores = multiclass(50_000, 1000)
     peer = partial(metrics.roc_auc_score, label, scores, multi_class="ovr")
     peer_time = seconds(peer)
@@ -102,26 +73,45 @@ def values() -> Iterator[Row]:
 
 
 def bootstrap() -> Iterator[Row]:
-    for share, target in ((0.5, 600), (0.03, 2000)):
+    for share, target in ((0.5, 1000), (0.03, 4000)):
         label, score = binary(10**6, share)
-        peer = partial(
-            stats.bootstrap,
-            (label, score),
-            metrics.roc_auc_score,
-            paired=True,
-            vectorized=False,
-            method="percentile",
-            n_resamples=TIMED_RESAMPLES,
-            batch=1,
-        )
+        call = ours(label, score=score)
+        time, auc = seconds(call), call().get("roc_auc")
         job = f"AUC, 1,000,000 rows x 1,000 resamples, {share:.0%} positives"
-        yield faster(
-            job,
-            seconds(ours(label, score=score)),
-            "SciPy, scaled",
-            seconds(peer) * RESAMPLES / TIMED_RESAMPLES,
-            target,
+        for name in rivals.INTERVALS:
+            peer_time, low, high = rivals.time_interval(name, label, score)
+            check((low + high) / 2, auc.value, 3 * auc.std_error)
+            yield faster(job, time, f"{name}, scaled", peer_time, target if name == "SciPy" else 20)
+
+
+def shapes() -> Iterator[Row]:
+    for name, data in other_shapes(10**7).items():
+        yield from _auc_and_ap(f"10,000,000 rows, {name}", data, {"scikit-learn": 0})
+    label, score = binary(10**6)
+    for name, data in other_shapes(10**6).items():
+        yield costs(f"that job with {name}", ours(**data), "without", ours(label, score=score), 3)
+
+
+def instruction_sets() -> Iterator[Row]:
+    def within(isa: str, call: Call) -> None:
+        os.environ["BULKMETRICS_ISA"] = isa
+        bm.release_memory()  # The next engine reads the setting.
+        call()
+
+    if "avx512bw" not in Path("/proc/cpuinfo").read_text():
+        return
+    for job, rows, share, arguments in (
+        ("AUC + AP, 10,000,000 rows", 10**7, 0.5, {"metrics": AUC_AND_AP, "resamples": 0}),
+        ("that job", 10**6, 0.5, {}),
+        ("that job at 3% positives", 10**6, 0.03, {}),
+        ("that job with the default five metrics", 10**6, 0.5, {"metrics": None}),
+    ):
+        label, score = binary(rows, share)
+        narrow, wide = (
+            partial(within, isa, ours(label, score=score, **arguments))
+            for isa in ("avx2", "avx512")
         )
+        yield costs(f"{job}, on AVX2", narrow, "AVX-512", wide, 2)
 
 
 def options() -> Iterator[Row]:
@@ -130,7 +120,6 @@ def options() -> Iterator[Row]:
     label, score = binary(rows)
     variants: dict[str, tuple[dict[str, Any], float]] = {
         "100 slices": ({"slices": {"part": random.integers(0, 100, rows)}}, 3),
-        "arbitrary weights": ({"weight": random.random(rows)}, 3),
         "one weight a class": ({"weight": np.where(label, 1.0, 10.0)}, 1.5),
         "two paired models": (
             {"score": {"a": score, "b": score * random.uniform(0.9, 1, rows).astype("f4")}},
@@ -184,17 +173,12 @@ def workflow() -> Iterator[Row]:
 def _peak_bytes(make: Callable[[], tuple[Any, Any]], role: str, arguments: dict[str, Any]) -> int:
     """How far a call raises a fresh process's resident memory."""
 
-    def status(field: str) -> int:
-        return 1024 * int(
-            re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-        )
-
     ours([0, 1], score=[0, 1])()
     label, scores = make()
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before = status("VmRSS")
+    before = memory_of_process("VmRSS")
     ours(label, **{role: scores}, **arguments)()
-    return status("VmHWM") - before
+    return memory_of_process("VmHWM") - before
 
 
 def memory() -> Iterator[Row]:
@@ -258,12 +242,22 @@ def files() -> Iterator[Row]:
 def main() -> None:
     sections = {
         section.__name__: section
-        for section in (values, bootstrap, options, workflow, memory, files)
+        for section in (
+            values,
+            bootstrap,
+            shapes,
+            options,
+            instruction_sets,
+            workflow,
+            memory,
+            files,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(sections))
     chosen = [sections[name] for name in parser.parse_args().sections or sections]
-    packages = ("scikit-learn", "scipy", "numpy", "duckdb")
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])  # For the peers too.
+    packages = ("scikit-learn", "scipy", "scors", "polars-ds", "rapidstats", "numpy", "duckdb")
     print(", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages), end="\n\n")
     print("|", " | ".join(HEADER), "|\n|---|--:|---|--:|---|")
     for section in chosen:

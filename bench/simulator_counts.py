@@ -14,6 +14,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from measures import print_counts
+
 ROWS = 500_000
 RESAMPLED_ROWS = 100_000
 RESAMPLES = 1024
@@ -92,9 +94,9 @@ def main() -> int:
 
     profiles = [point]
     for name, share, keep, budgets in (
-        ("per row", 0.5, True, (31, 37)),
-        ("collapsed", 0.5, False, (21, 27)),
-        ("collapsed, 3% positives", 0.03, False, (2.5, 3)),
+        ("per row", 0.5, True, (25, 29)),
+        ("collapsed", 0.5, False, (21, 26)),
+        ("collapsed, 3% positives", 0.03, False, (2.3, 2.6)),
     ):
         arguments = "score=s, metrics='roc_auc,average_precision', interval='percentile'"
         arguments += f", resamples={RESAMPLES}, keep_resamples={keep}"
@@ -107,11 +109,21 @@ def main() -> int:
             )
             lines.append(
                 (
-                    f"{sweep} sweep, {name}: instructions a row and resample",
+                    f"{sweep} sweep, {name}: PTX instructions a row and resample",
                     kernel.instructions / RESAMPLED_ROWS / RESAMPLES,
                     budget,
                 )
             )
+
+    for name, rows, arguments in (
+        ("8 resamples", RESAMPLED_ROWS, "resamples=8, keep_resamples=True"),
+        ("8 resamples, collapsed", RESAMPLED_ROWS, "resamples=8"),
+        ("64 resamples, collapsed", RESAMPLED_ROWS, "resamples=64"),
+        ("slices of 10 rows, collapsed", 10_000, "slices={'part': np.arange(len(y)) // 10}"),
+    ):
+        arguments += ", score=s, metrics='roc_auc', interval='percentile'"
+        (kernel,) = job(simulator, f"binary({rows})", arguments).only("resample_kernel")
+        lines.append((f"AUC sweep, {name}: idle lanes of 32", 32 - kernel.lanes, 16))
 
     sliced = "score=s, metrics='all', interval='bca'"
     sliced += ", slices={{'part': np.arange(len(y)) % {}}}, resamples={}"
@@ -139,10 +151,7 @@ def main() -> int:
     local = sum(kernel.local_bytes for each in profiles for kernel in each.kernels)
     lines.append(("local memory bytes in all of these jobs", local, 0))
 
-    print("| count | value | budget |\n|---|--:|--:|")
-    for name, value, most in lines:
-        print(f"| {name} | {value:.3g} | {most:g}{'' if value <= most else ', **exceeded**'} |")
-    return 0 if all(value <= most for _, value, most in lines) else 1
+    return print_counts(lines)
 
 
 if __name__ == "__main__":

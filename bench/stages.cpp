@@ -95,6 +95,9 @@ class Stages {
     add("resample_sums", work_.resamples, [this] { return sums(); });
     add("job_auc_ap", 1, [this] { return job({"roc_auc", "average_precision"}, 0); });
     add("job_auc_interval", work_.resamples, [this] { return job({"roc_auc"}, work_.resamples); });
+    add("from_host_auc_ap", 1, [this] { return job({"roc_auc", "average_precision"}, 0, true); });
+    add("from_host_auc_interval", work_.resamples,
+        [this] { return job({"roc_auc"}, work_.resamples, true); });
 #ifdef BM_HAS_CUDA
     if (device_ != Device::Cuda) return;
     add("bare_cub_sort", 1, [this] { return bare_sort(scores_.data(), work_.rows); });
@@ -218,12 +221,14 @@ class Stages {
     return step;
   }
 
-  Step job(const std::vector<std::string>& metrics, i64 resamples) {
-    const int place = device_ == Device::Cuda ? 0 : kHost;
-    const auto step = [this, metrics, resamples, place] {
-      return engine_.evaluate(Binary{{labels_.data(), work_.rows, place},
-                                     {{"m", Column(scores_.data(), work_.rows, place)}}},
-                              {.metrics = metrics, .bootstrap = {.resamples = resamples}});
+  Step job(const std::vector<std::string>& metrics, i64 resamples, bool from_host = false) {
+    const int place = device_ == Device::Cuda && !from_host ? 0 : kHost;
+    Binary input;
+    input.labels = {from_host ? work_.labels.data() : labels_.data(), work_.rows, place};
+    input.models.emplace_back().scores =
+        Column(from_host ? work_.scores.data() : scores_.data(), work_.rows, place);
+    const auto step = [this, metrics, resamples, input] {
+      return engine_.evaluate(input, {.metrics = metrics, .bootstrap = {.resamples = resamples}});
     };
     const Report report = step();
     for (const std::string& metric : metrics) check(report.get(metric).value, metric);

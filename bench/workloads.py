@@ -1,16 +1,13 @@
-"""The data that the benchmarks share, and how they take a time."""
+"""The data that the benchmarks share."""
 
-import math
-import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 
-def binary(rows: int, share: float = 0.5) -> tuple[Any, Any]:
+def binary(rows: int, share: float = 0.5, seed: int = 0) -> tuple[Any, Any]:
     """Labels, and float32 scores that are sigmoid(N(0, 1) + 1.5 label)."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     label = random.random(rows) < share
     logit = random.standard_normal(rows, dtype=np.float32) + np.float32(1.5) * label
     return label, 1 / (1 + np.exp(-logit))
@@ -27,17 +24,16 @@ def multiclass(rows: int, classes: int) -> tuple[Any, Any]:
     return label, scores
 
 
-def seconds_in_turn(calls: list[Callable[[], object]], budget: float) -> list[float]:
-    """The fastest time of each. Taking turns lets all of them meet the same load on the machine."""
-    fastest, end = [math.inf] * len(calls), time.perf_counter() + budget
-    while time.perf_counter() < end:
-        for place, call in enumerate(calls):
-            start = time.perf_counter()
-            call()
-            fastest[place] = min(fastest[place], time.perf_counter() - start)
-    return fastest
-
-
-def seconds(call: Callable[[], object], budget: float = 3) -> float:
-    """The fastest of as many calls as start within the budget."""
-    return seconds_in_turn([call], budget)[0]
+def other_shapes(rows: int) -> dict[str, dict[str, Any]]:
+    """Arguments of `evaluate` that keep the code from being tuned to one kind of data."""
+    random = np.random.default_rng(1)
+    label, score = binary(rows)
+    order = np.argsort(score)
+    plain = {"label": label, "score": score}
+    return {
+        "101 distinct scores": plain | {"score": score.round(2)},
+        "sorted input": {"label": label[order], "score": score[order]},
+        "float64 logits": plain | {"score": random.standard_normal(rows) + 1.5 * label},
+        "weights": plain | {"weight": random.random(rows)},
+        "1,000 Zipf slices": plain | {"slices": {"part": random.zipf(1.5, rows) % 1000}},
+    }
