@@ -12,15 +12,9 @@ constexpr double kExact = 0x1p53;
 
 bool is_id(double number) { return std::abs(number) < kExact && number == std::floor(number); }
 
-std::vector<i64> ids_of(const Staged& column, const std::vector<u64>& ordinals) {
-  std::vector<i64> ids;
-  ids.reserve(ordinals.size());
-  for (const u64 ordinal : ordinals) {
-    const double number = kernels::number_of(ordinal, column.view.type);
-    ids.push_back(!column.categories() && is_id(number) ? static_cast<i64>(number)
-                                                        : id_of(name_of(ordinal, column).value()));
-  }
-  return ids;
+std::vector<i64> keys_of(const Staged& column, const std::vector<u64>& ordinals) {
+  const std::vector<double> ids = ids_of(column, ordinals);
+  return {ids.begin(), ids.end()};
 }
 
 std::set<i64> first_few(const std::vector<i64>& ids) {
@@ -40,10 +34,24 @@ i64 id_of(std::string_view text) {
   return static_cast<i64>((u64{words[0]} << 32 | words[1]) >> 11);
 }
 
+std::vector<double> ids_of(const Staged& column, const std::vector<u64>& ordinals) {
+  std::vector<double> ids;
+  ids.reserve(ordinals.size());
+  for (const u64 ordinal : ordinals) {
+    double id = kernels::number_of(ordinal, column.view.type);
+    if (column.categories() || !is_id(id)) {
+      const std::optional<std::string> name = name_of(ordinal, column);
+      id = name ? static_cast<double>(id_of(*name)) : kNaN;
+    }
+    ids.push_back(id);
+  }
+  return ids;
+}
+
 Clusters number_clusters(Backend& backend, const Staged& column, const std::set<i64>* all) {
   const std::vector<u64> ordinals = distinct_ordinals(backend, column, kMostCodes, "");
   Clusters clusters{number_in_order(backend, column.view, column.survey, ordinals),
-                    ids_of(column, ordinals)};
+                    keys_of(column, ordinals)};
   const std::set<i64> few = all != nullptr ? *all : first_few(clusters.keys);
   if (few.size() > kFewClusters) return clusters;
   const std::vector<i64> sorted(few.begin(), few.end());
@@ -53,7 +61,7 @@ Clusters number_clusters(Backend& backend, const Staged& column, const std::set<
 }
 
 std::set<i64> few_ids(Backend& backend, const Staged& column) {
-  return first_few(ids_of(column, distinct_ordinals(backend, column, kMostCodes, "")));
+  return first_few(keys_of(column, distinct_ordinals(backend, column, kMostCodes, "")));
 }
 
 }  // namespace bulkmetrics::host

@@ -24,6 +24,9 @@ struct Clusters : Codes {
 /// `all` has the ids of all blocks, as in `Outline`. It is null if this is the only one.
 Clusters number_clusters(Backend& backend, const Staged& column, const std::set<i64>* all);
 
+/// The id of each of the column's ordinals, where NaN is a missing one.
+std::vector<double> ids_of(const Staged& column, const std::vector<u64>& ordinals);
+
 /// The column's ids, as `Outline` holds them.
 std::set<i64> few_ids(Backend& backend, const Staged& column);
 

@@ -8,6 +8,7 @@ namespace bulkmetrics::host {
 namespace {
 
 Survey as_float64(const Survey& survey) {
+  require_float64(survey);
   return {{kernels::ordinal_of(survey.min()), kernels::ordinal_of(survey.max()), 0, 1},
           DataType::Float64};
 }
@@ -24,6 +25,17 @@ void cover(std::optional<Survey>& survey, const std::optional<Survey>& other) {
 }
 
 }  // namespace
+
+bool exceeds_float64(const Survey& survey) {
+  return !is_floating(survey.type) && (survey.min() <= -0x1p53 || survey.max() >= 0x1p53);
+}
+
+void require_float64(const Survey& survey) {
+  if (!exceeds_float64(survey)) return;
+  throw InputError(
+      "a column has integers too large for float64, and elsewhere nulls or another type",
+      "convert it to one type");
+}
 
 void Outline::add(const Outline& other) {
   rows += other.rows;

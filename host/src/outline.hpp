@@ -29,4 +29,9 @@ struct Outline {
   void add(const Outline& other);
 };
 
+/// Whether they are integers that float64 would round.
+bool exceeds_float64(const Survey& survey);
+/// Refuses those, where batches of several types meet.
+void require_float64(const Survey& survey);
+
 }  // namespace bulkmetrics::host

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 import bulkmetrics as bm
@@ -29,7 +31,7 @@ def test_any_batching(job):
 def test_arrays_of_mixed_types(binary, device):
     label, score = binary
     accumulator = bm.Accumulator(resamples=16, device=device)
-    accumulator.update(label=label[:100].tolist(), score=score[:100].astype("f4"))
+    accumulator.update(label=label[:100].tolist(), score=score[:100].tolist())
     accumulator.update(label=[], score=[])
     accumulator.update(label=label[100:] == 1, score=score[100:])
     assert accumulator.rows == 300
@@ -104,6 +106,7 @@ def test_a_refused_batch_changes_nothing(binary):
     before = accumulator.result().to_dict()
     for batch, cause in (
         ({"score": [0.5, np.nan]}, "missing value, first in row 1"),
+        ({"score": np.float32([0.5, 0.5])}, "type of their scores"),
         ({"score": [0.5]}, "1 row but"),
         ({"score": [0.5, 0.5], "weight": [1, 1]}, "weight"),
         ({"score": {"a": [0.5, 0.5], "b": [0.5, 0.5]}}, "model"),
@@ -112,8 +115,11 @@ def test_a_refused_batch_changes_nothing(binary):
             accumulator.update(label=[0, 1], **batch)
     with pytest.raises(TypeError, match="options go to Accumulator"):
         accumulator.update(label=[1], score=[1], seed=1)
-    with pytest.raises(bm.InputError, match="different options"):
-        accumulator.merge(bm.Accumulator(resamples=21))
+    with pytest.raises(TypeError, match="pass the label array to update"):
+        bm.Accumulator(label=[0, 1])
+    for name, value in (("seed", 1), ("positive", 0), ("threshold", 0.3), ("where", "true")):
+        with pytest.raises(bm.InputError, match=f'differ in "{name}"'):
+            bm.Accumulator(resamples=20, **{name: value}).merge(accumulator)
     assert accumulator.result().to_dict() == before
     with pytest.raises(bm.InputError, match="no rows"):
         bm.Accumulator().result()
@@ -130,3 +136,65 @@ def test_threads_may_share_one(binary):
 def test_a_task_that_the_first_batch_told_is_named_in_errors():
     with pytest.raises(bm.InputError, match="first batch was read as a binary task"):
         bm.Accumulator().update(label=["cat"], prediction=["dog"])
+
+
+def test_a_batch_without_usable_rows_decides_nothing():
+    accumulator = bm.Accumulator(missing="drop")
+    accumulator.update(label=[np.nan], prediction=[np.nan])
+    accumulator.update(label=[0.5, 2.5], prediction=[1, 1])
+    assert accumulator.result().get("mae").value == 1
+    assert "1 row" in accumulator.result().warnings[0]["message"]
+
+
+def test_a_long_chain_of_merges_keeps_its_shards_apart():
+    batch = {"label": np.zeros(24), "prediction": np.arange(24.0)}
+    total = bm.Accumulator(metrics="mae", resamples=200)
+    for _ in range(200):
+        shard = bm.Accumulator(metrics="mae", resamples=200)
+        shard.update(**batch)
+        total = shard.merge(total)
+    wanted = batch["prediction"].std() / np.sqrt(24 * 200)
+    assert total.result().get("mae").std_error == pytest.approx(wanted, 0.2)
+
+
+@pytest.mark.parametrize("role", ["cluster", "group", "slices"])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (pa.array([None, *range(2**60, 2**60 + 3)] * 25), pa.array([2**60, 2**60 + 1] * 50)),
+        (pa.array([None, 1, 2, 3] * 25), pa.array([1, 2**60, 2**60 + 1, 2**60 + 2] * 25)),
+        (np.uint64([0, 1] * 50), np.uint64([2**63, 2**63 + 1] * 50)),
+        (np.float32([0] * 100), np.float32([0.1, 0.2] * 50)),
+        (pd.Categorical(list("abcd") * 25), np.array(list("dcba") * 25)),
+    ],
+)
+def test_values_stay_the_same_across_batches(binary, role, first, second):
+    label, score = (column[:200] for column in binary)
+    options = {"missing": "drop", "metrics": "group_auc" if role == "group" else "roc_auc"}
+    accumulator = bm.Accumulator(**options)
+    for rows, values in ((slice(100), first), (slice(100, 200), second)):
+        accumulator.update(label=label[rows], score=score[rows], **{role: values})
+    if isinstance(first, pa.Array):
+        together = pa.concat_arrays([first, second])
+    else:
+        together = np.concatenate([first, second])
+    whole = bm.evaluate(label=label, score=score, **options, **{role: together})
+    assert_same(accumulator.result(), whole)
+    assert accumulator.result().warnings == whole.warnings
+
+
+def test_scores_are_never_rounded_to_join_batches():
+    accumulator = bm.Accumulator()
+    accumulator.update(label=[0], score=np.int64([2**60]))
+    with pytest.raises(bm.InputError, match="too large for float64"):
+        accumulator.update(label=[1], score=np.uint64([2**60 + 1]))
+
+
+@pytest.mark.parametrize(("kind", "metric"), [("f8", "f1"), ("f2", "roc_auc")])
+def test_a_fixed_size_holds_under_a_limit(kind, metric):
+    random = np.random.default_rng(0)
+    batch = {"label": random.random(300_000) < 0.5, "score": random.random(300_000).astype(kind)}
+    accumulator = bm.Accumulator(metrics=metric, memory_limit="2MB")
+    accumulator.update(**batch)
+    assert accumulator.nbytes < 100_000
+    assert_same(accumulator.result(), bm.evaluate(metrics=metric, **batch), ["rows", "value"])

@@ -111,6 +111,17 @@ def test_files_from_the_command_line(client, rows, tmp_path, command):
     assert f"first in row 8 of {tmp_path}/two.parquet" in error
 
 
+def test_text_is_typed_from_all_files(client, rows, tmp_path):
+    for label, region, code in (("none", "NA", "07"), ("fraud", "EU", "10")):
+        own = rows[rows["y"] == (label == "fraud")].assign(y=label, region=region, code=code)
+        own.to_csv(tmp_path / f"{region}.csv")
+    options = {"label": "y", "score": "a", "positive": "fraud", "slices": "region"}
+    options |= {"where": "code LIKE '%0%'", "resamples": 20}
+    report = bm.evaluate(tmp_path, scheduler=client, **options)
+    assert report.get("recall", slice={"region": "NA"}).rows == sum(~rows["y"])
+    assert_same(report, bm.evaluate(tmp_path, **options))
+
+
 def test_a_parquet_file_is_cut_into_partitions(client, rows, tmp_path, monkeypatch):
     monkeypatch.setattr(_dask, "_ROWS_IN_PARTITION", 1100)
     rows.to_parquet(tmp_path / "rows.parquet", row_group_size=400)
@@ -125,6 +136,7 @@ def test_a_parquet_file_is_cut_into_partitions(client, rows, tmp_path, monkeypat
         ({"scheme": "stratified"}, "stratified scheme"),
         ({"interval": "delong"}, "DeLong"),
         ({"group": "user"}, "group_auc"),
+        ({"slice_expr": {"half": "ntile(2) OVER (ORDER BY a)"}}, "window function"),
         ({"curves": "all"}, "curve"),
         ({"labels_from": "labels.csv", "id": "user"}, "labels_from"),
         ({"weight": np.ones(3000)}, "weight column is given by name"),

@@ -6,6 +6,7 @@ import os
 import signal
 import threading
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet
@@ -308,3 +309,11 @@ def test_ctrl_c_stops_an_endless_query(read):
             read(where="(SELECT sum(hash(range)) FROM range(10_000_000_000_000)) > 0")
     finally:
         stopped.set()
+
+
+def test_float16_goes_through_sql_and_arrow_files(tmp_path):
+    table = pa.table({"y": [0, 1, 1], "s": np.float16([0.25, 0.5, 0.125])})
+    with pa.ipc.new_file(tmp_path / "rows.arrow", table.schema) as writer:
+        writer.write(table)
+    for data in (table, tmp_path / "rows.arrow"):
+        assert bm.evaluate(data, label="y", score="s", where="s > 0").get("roc_auc").value == 0.5

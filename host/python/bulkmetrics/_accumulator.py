@@ -1,14 +1,17 @@
 """`bulkmetrics.Accumulator`."""
 
 import threading
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from bulkmetrics import _core
 from bulkmetrics._call import Call, column_names_of
 from bulkmetrics._engine import read_device
-from bulkmetrics._errors import InputError, NoRowsError, suggestion
+from bulkmetrics._errors import InputError, NoRowsError, quoted, suggestion
 from bulkmetrics._evaluate import shared_call
 from bulkmetrics._report import Report
+from bulkmetrics._shared import SHARED
 from bulkmetrics._tables import loaded
 
 _FORMAT = 1
@@ -25,6 +28,18 @@ _COLUMNS = (
     "fold",
     "repeat",
 )
+
+
+# They may differ between accumulators that are merged.
+_LOCAL = (*_COLUMNS, "device", "threads", "memory_limit", "progress", "labels_from")
+
+
+def _are_names(given: Any) -> bool:
+    if isinstance(given, Mapping):
+        return all(map(_are_names, given.values()))
+    if isinstance(given, list | tuple) or type(given).__name__ == "Index":
+        return all(not isinstance(each, int) and _are_names(each) for each in given)
+    return isinstance(given, str | int)
 
 
 class Accumulator:
@@ -48,6 +63,9 @@ class Accumulator:
         self._inferred: str | None = None  # The task, if the first batch's values told it.
         self._columns: dict[str, list[list[str]]] = {}
         self._lock = threading.RLock()
+        for name in self._options.keys() & _COLUMNS:
+            if not _are_names(self._options[name]):
+                raise TypeError(f"only names of columns go here; pass the {name} array to update()")
         call = self._call({})
         self._native = _core.Accumulator(call.options, *self._engine(call))
 
@@ -61,7 +79,7 @@ class Accumulator:
             request = call.request(data is not None)
             inferred = self._inferred
             try:
-                with loaded(data, request, call.reading):
+                with loaded(data, request, replace(call.reading, partial=True)):
                     if all(part.is_empty for source in request.sources() for part in source.values):
                         return
                     if (task := call.stated_task(request)) is None:
@@ -76,13 +94,17 @@ class Accumulator:
                 raise InputError(
                     error.problem, "; ".join(filter(None, [error.advice, advice])), error.row
                 ) from None
-            self._inferred = inferred
-            self._columns = self._columns or column_names_of(request)
+            if self.rows:
+                self._inferred = inferred
+                self._columns = self._columns or column_names_of(request)
 
     def merge(self, other: "Accumulator") -> "Accumulator":
         """Add the rows of one with the same options, which stays as it is. Returns this one."""
         if not isinstance(other, Accumulator):
             raise TypeError(f"cannot merge a {type(other).__name__} into an Accumulator")
+        ours, theirs = self._meaning(), other._meaning()
+        if differing := [name for name in ours if ours[name] != theirs[name]]:
+            raise InputError(f"the accumulators differ in {quoted(differing)}")
         first, second = sorted([self, other], key=id)
         with first._lock, second._lock:
             self._native.merge(other._native)
@@ -94,7 +116,10 @@ class Accumulator:
         """The report on all rows so far. More batches may follow."""
         with self._lock:
             native = self._native.result(self._options.get("progress"))
-            return Report(native, self._call({}).settings | {"columns": self._columns})
+            sql = {
+                name: self._options[name] for name in self._options.keys() & {"where", "slice_expr"}
+            }
+            return Report(native, self._call({}).settings | sql | {"columns": self._columns})
 
     @property
     def rows(self) -> int:
@@ -134,6 +159,17 @@ class Accumulator:
         if kind.name == "cuda" and (gpu or 0) >= _core.gpu_count():
             del self._options["device"]  # It was pickled on another machine.
         self._native = _core.Accumulator.load(state["saved"], *self._engine(self._call({})))
+
+    def _meaning(self) -> dict[str, Any]:
+        """The options that decide the report, each in one spelling."""
+        call = self._call({})
+        given = {
+            **call.arguments,
+            **call.settings,
+            "classes": call.classes,
+            "positive": call.positive,
+        }
+        return {name: given[name] for name in SHARED["Accumulator"] if name not in _LOCAL}
 
     def _call(self, columns: dict[str, Any]) -> Call:
         return shared_call("Accumulator", self._options | columns)

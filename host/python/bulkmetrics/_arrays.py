@@ -133,6 +133,8 @@ def _convert(data: Any, kind: Kind, name: str) -> Values:
             return _convert(data.to_numpy(), kind, name)
         data = data.array
     if pandas is not None and isinstance(data, pandas.Categorical):
+        if kind is Kind.ID:
+            return _through_arrow(data, kind, name)
         if kind is Kind.NUMBER:
             return _convert(np.asarray(data), kind, name)
         return Values(data.codes, name, [label_text(value) for value in data.categories])

@@ -40,9 +40,9 @@ class Call:
         self.arguments = arguments
         self.settings, self.options = read_settings(arguments)
         self._threads = whole("threads", arguments["threads"] or 0, 1024)
-        self._classes = _class_names(arguments["classes"])
+        self.classes = _class_names(arguments["classes"])
         positive = arguments["positive"]
-        self._positive = None if positive is None else label_text(positive)
+        self.positive = None if positive is None else label_text(positive)
         if arguments["task"] is not None:
             choice(_core.Task, "task", arguments["task"])
         self.reading = Reading(
@@ -53,7 +53,7 @@ class Call:
             arguments["encoding"],
             arguments["decimal"],
             self._threads,
-            [*self._classes, *filter(None, [self._positive])],
+            [*self.classes, *filter(None, [self.positive])],
             self.settings.get("memory_limit"),
         )
         self._device = str(arguments["device"])
@@ -95,8 +95,8 @@ class Call:
                 for model in request.models
             ],
             slices=[_blocks(source) for source in request.slices],
-            classes=self._classes,
-            positive=self._positive,
+            classes=self.classes,
+            positive=self.positive,
             logits=self.settings["logits"],
             runs=runs,
         )
@@ -104,7 +104,7 @@ class Call:
     def stated_task(self, request: Request) -> str | None:
         """The task, unless it takes the columns' values to tell."""
         return self.arguments["task"] or stated_task(
-            request, self._positive is not None, bool(self._classes), self.settings["metrics"]
+            request, self.positive is not None, bool(self.classes), self.settings["metrics"]
         )
 
     def infer_task(self, request: Request) -> str:

@@ -4,16 +4,17 @@ import operator
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from bulkmetrics import _core, _paths
 from bulkmetrics._call import Call
-from bulkmetrics._dask_worker import Part, Summary, load_partition, run_step
+from bulkmetrics._dask_worker import Part, Summary, count_part_texts, load_partition, run_step
 from bulkmetrics._engine import engine_for, read_device
 from bulkmetrics._errors import InputError, NoRowsError
 from bulkmetrics._report import Report
 from bulkmetrics._stream import Stream
-from bulkmetrics._tables import find_column, is_dask, loaded, paths_of
+from bulkmetrics._tables import TextCounts, find_column, is_dask, loaded, paths_of
 from bulkmetrics._task import task_of_samples
 
 try:
@@ -65,7 +66,9 @@ def _here(call: Call, frame: Any) -> Report:
     for partition in frame.to_delayed():
         request = call.request(True)
         try:
-            with loaded(partition.compute(), request, call.reading) as origin:
+            with loaded(
+                partition.compute(), request, replace(call.reading, partial=True)
+            ) as origin:
                 if not request.label.values[0].is_empty:
                     stream.add(request)
                     last = request, origin
@@ -170,9 +173,15 @@ def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
         "scheduler": None,
         "progress": None,
         "device": "cpu",
+        "threads": call.reading.threads or 1,
     }
+    # Text is typed from all the files, as it is in one process.
+    counting = [client.submit(count_part_texts, arguments, part, pure=False) for part in parts]
+    counts = sum(client.gather(counting), TextCounts()) if parts else None
     sources = client.compute(data.to_delayed()) if is_dask(data) else parts
-    tasks = [client.submit(load_partition, arguments, source, pure=False) for source in sources]
+    tasks = [
+        client.submit(load_partition, arguments, source, counts, pure=False) for source in sources
+    ]
     del sources
     partitions = []
     summaries: list[Summary] = []

@@ -8,8 +8,9 @@ from bulkmetrics import _core
 from bulkmetrics._call import Call, column_names_of
 from bulkmetrics._engine import engine_for
 from bulkmetrics._errors import NoRowsError
+from bulkmetrics._query import count_texts
 from bulkmetrics._stream import table_of_batch
-from bulkmetrics._tables import loaded
+from bulkmetrics._tables import TextCounts, loaded
 from bulkmetrics._task import Outcomes
 
 
@@ -47,12 +48,21 @@ def _address() -> str:
     return str(get_worker().address)
 
 
-def load_partition(arguments: dict[str, Any], source: Any) -> tuple[Summary | None, bytes]:
+def count_part_texts(arguments: dict[str, Any], part: Part) -> TextCounts:
+    call = Call(arguments)
+    return count_texts(part.file, call.request(True), replace(call.reading, rows=part.rows))
+
+
+def load_partition(
+    arguments: dict[str, Any], source: Any, text_counts: TextCounts | None
+) -> tuple[Summary | None, bytes]:
     """`source` is a `Part` or a table."""
-    call = Call({**arguments, "threads": arguments["threads"] or 1})
+    call = Call(arguments)
     request = call.request(True)
     part = source if isinstance(source, Part) else None
-    reading = replace(call.reading, rows=part.rows if part else None)
+    reading = replace(
+        call.reading, rows=part.rows if part else None, partial=True, text_counts=text_counts
+    )
     try:
         with loaded(part.file if part else source, request, reading) as origin:
             if request.label.values[0].is_empty:

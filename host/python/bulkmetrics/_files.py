@@ -128,7 +128,8 @@ class Opener:
         """Only the wanted columns, since DuckDB may not take the others."""
         names = column_names(table) or []
         columns = {str(key): as_arrow(table[key]) for key in self._wanted_of(names, title)}
-        return self._view(pa.table(columns), file)
+        rows = pa.table(columns)
+        return self._view(rows.cast(_without_halves(rows.schema)), file)
 
     def _register_arrow(self, file: str) -> str:
         """A file, unlike a stream, can be scanned without unpacking all of it at once."""
@@ -139,7 +140,7 @@ class Opener:
 
         names = self._wanted_of(reader.schema.names, self.title_of(file))
         schema = pa.schema([reader.schema.field(name) for name in names])
-        return self._view(dataset(os.path.abspath(file), schema, "ipc"), file)
+        return self._view(dataset(os.path.abspath(file), _without_halves(schema), "ipc"), file)
 
     def _view(self, rows: Any, file: str) -> str:
         view = f"__bm_table_{next(self._numbers)}"
@@ -233,6 +234,13 @@ class Opener:
         # Formats that no text has keep DuckDB from guessing at dates.
         source += ", dateformat = '%Y\x01', timestampformat = '%Y\x01'"
         return [f"SELECT * FROM read_json({source}, sample_size = -1, union_by_name = true)"]
+
+
+def _without_halves(schema: pa.Schema) -> pa.Schema:
+    """DuckDB has no float16."""
+    return pa.schema(
+        each.with_type(pa.float32()) if each.type == pa.float16() else each for each in schema
+    )
 
 
 def _open_arrow(file: str) -> Any:

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -17,8 +17,9 @@ from bulkmetrics._files import Opener
 from bulkmetrics._request import Request, Source
 from bulkmetrics._side import Side, id_text
 from bulkmetrics._sql import connected, in_our_terms, input_error, interruptibly, literal
-from bulkmetrics._tables import Overflow, Reading, folded, no_such_column
+from bulkmetrics._tables import Overflow, Reading, TextCounts, folded, no_such_column
 
+_Result = TypeVar("_Result")
 _COMPUTED = ("slice", "window")  # The roles that an expression can have.
 # Rows are held as Arrow and then as NumPy, and must leave room to be evaluated.
 _COPIES_IN_MEMORY = 8
@@ -67,6 +68,15 @@ class _Query:
         return " and ".join(side.relation.title for side in self._sides) or "the input"
 
     def load(self, data: Any, scratch: Path) -> dict[str, Any]:
+        return self._attempt(data, scratch, self._load)
+
+    def count_texts(self, data: Any, scratch: Path) -> TextCounts:
+        return self._attempt(data, scratch, lambda *_: self._sides[0].count_texts(self._reading))
+
+    def _attempt(
+        self, data: Any, scratch: Path, use: Callable[[list[Source], list[str]], _Result]
+    ) -> _Result:
+        """Calls `use` with the named sources and the SQL of their columns."""
         reading = self._reading
         sources = [source for source in self._request.sources() if source.names]
         mentioned = {
@@ -80,7 +90,7 @@ class _Query:
         opener = Opener(self._connection, scratch, reading.encoding, wanted | mentioned)
         opener.rows = reading.rows
         try:
-            return self._load(data, opener, sources, mentioned)
+            return use(sources, self._open(data, opener, sources, mentioned))
         except duckdb.InvalidInputException as error:
             if not re.search(r"Original Line: *[ \t]\r?\nExpected Number", str(error)):
                 raise
@@ -88,11 +98,11 @@ class _Query:
             unknown = re.search(r'Referenced column "(.*)" (was )?not found', str(error))
             raise (self._no_such_column(self._sides, unknown[1]) if unknown else error) from None
         opener.pad = True  # The one way to have DuckDB take a line of spaces, and a slower one.
-        return self._load(data, opener, sources, mentioned)
+        return use(sources, self._open(data, opener, sources, mentioned))
 
-    def _load(
+    def _open(
         self, data: Any, opener: Opener, sources: list[Source], mentioned: set[str]
-    ) -> dict[str, Any]:
+    ) -> list[str]:
         reading = self._reading
         self._sides = []
         for tag, table in zip("ab", (data, reading.labels_from), strict=True):
@@ -108,6 +118,10 @@ class _Query:
                     break
         if reading.id is not None:
             self._ids = [id_text(self._take([side], reading.id, Kind.ID)) for side in self._sides]
+        return selected
+
+    def _load(self, sources: list[Source], selected: list[str]) -> dict[str, Any]:
+        reading = self._reading
         for side in self._sides:
             side.choose_types(reading)
         if self._ids:
@@ -178,12 +192,17 @@ class _Query:
         return f"({text}\n)"
 
     def _columns_in(self, expression: str) -> set[str]:
-        names: set[str] = set()
         tree = self._connection.sql(
             f"SELECT json_serialize_sql({literal('SELECT ' + expression)})"
         ).fetchall()[0][0]
-        json.loads(tree, object_hook=lambda node: names.update(node.get("column_names", [])))
-        return names
+        nodes: list[dict[str, Any]] = []
+        json.loads(tree, object_hook=nodes.append)
+        if self._reading.partial and any(node.get("class") == "WINDOW" for node in nodes):
+            raise InputError(
+                "a window function needs all rows in one place",
+                "compute the column beforehand, and pass it as `slices`",
+            )
+        return {name for node in nodes for name in node.get("column_names", [])}
 
     def _select(self, source: Source, name: str) -> str:
         if source.role in _COMPUTED and name in self._expressions:
@@ -276,6 +295,13 @@ def queried(
             yield origin
         except InputError as error:
             raise (_placed(error, query) if error.input == reading.input else error) from None
+
+
+def count_texts(data: Any, request: Request, reading: Reading) -> TextCounts:
+    with connected(reading.threads, reading.memory_limit) as (connection, scratch):
+        query = _Query(connection, request, reading, None)
+        with in_our_terms(lambda: query.title):
+            return query.count_texts(data, scratch)
 
 
 def _placed(error: InputError, query: _Query) -> InputError:

@@ -1,5 +1,6 @@
 """One relation of a query, and the typed columns taken from it."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from bulkmetrics._arrays import Kind
 from bulkmetrics._errors import InputError, counted
 from bulkmetrics._files import FILE, Relation
 from bulkmetrics._sql import identifier, interruptibly
-from bulkmetrics._tables import Reading, find_column
+from bulkmetrics._tables import Reading, TextCounts, find_column, folded
 from bulkmetrics._text import TextColumn, TextProfile
 
 _Use = tuple[str, Kind | None]  # A column and what it is used as; None is in an expression.
@@ -45,33 +46,43 @@ class Side:
         alias = identifier(column) if kind is None else f"__bm_{self._tag}{len(self._aliases)}"
         return self._aliases.setdefault((column, kind), alias)
 
-    def choose_types(self, reading: Reading) -> None:
+    def count_texts(self, reading: Reading) -> TextCounts:
         """Reads the text columns once, to see what they hold."""
+        texts = self._texts(reading)
+        conditions = {
+            (folded(column), kind, counter): f"count_if({condition})"
+            for (column, kind), text in texts.items()
+            for counter, condition in text.counters(kind).items()
+        }
+        query = f"SELECT {', '.join(conditions.values())} FROM ({self.relation.sql})"
+        totals = zip(conditions, self._one(query) if conditions else (), strict=True)
+        counts = Counter({key: total or 0 for key, total in totals})
+        for (column, kind), text in texts.items():
+            words, lists = (counts[folded(column), kind, name] for name in ("words", "lists"))
+            if kind is Kind.NUMBER and words > lists:
+                raise self._not_numbers(text, words)
+        return counts
+
+    def choose_types(self, reading: Reading) -> None:
+        counts = self.count_texts(reading) if reading.text_counts is None else reading.text_counts
+        for column, kind in self._aliases:
+            # Arrow has no arithmetic for an interval.
+            timed = self.relation.types[column] == "INTERVAL" and kind is Kind.FEATURE
+            self._typed[column, kind] = ("epoch({})" if timed else "{}").format(identifier(column))
+        for (column, kind), text in self._texts(reading).items():
+            rows = {name: counts[folded(column), kind, name] for name in text.counters(kind)}
+            profile = TextProfile(text, rows, self.relation.semicolons)
+            self._typed[column, kind] = profile.typed(kind, reading.declared_labels)
+
+    def _texts(self, reading: Reading) -> dict[_Use, TextColumn]:
         texts = {}
         for column, kind in self._aliases:
-            self._typed[column, kind] = identifier(column)
-            stored = self.relation.types[column]
-            if stored == "INTERVAL" and kind is Kind.FEATURE:  # Arrow has no arithmetic for it.
-                self._typed[column, kind] = f"epoch({identifier(column)})"
-            elif stored == "JSON":  # Values of mixed types.
-                texts[column, kind] = TextColumn(
-                    column, f"({identifier(column)} ->> '$')", reading.decimal
-                )
+            stored, sql = self.relation.types[column], identifier(column)
+            if stored == "JSON":  # Values of mixed types.
+                texts[column, kind] = TextColumn(column, f"({sql} ->> '$')", reading.decimal)
             elif stored == "VARCHAR" and (column in self.relation.untyped or kind is Kind.NUMBER):
-                texts[column, kind] = TextColumn(column, identifier(column), reading.decimal)
-        counters = {use: text.counters(use[1]) for use, text in texts.items()}
-        counts = [
-            f"count_if({condition})" for each in counters.values() for condition in each.values()
-        ]
-        totals = iter(
-            self._one(f"SELECT {', '.join(counts)} FROM ({self.relation.sql})") if counts else ()
-        )
-        for use, text in texts.items():
-            rows = {counter: next(totals) or 0 for counter in counters[use]}
-            if use[1] is Kind.NUMBER and rows["words"] > rows["lists"]:
-                raise self._not_numbers(text, rows["words"])
-            profile = TextProfile(text, rows, self.relation.semicolons)
-            self._typed[use] = profile.typed(use[1], reading.declared_labels)
+                texts[column, kind] = TextColumn(column, sql, reading.decimal)
+        return texts
 
     def sql(self) -> str:
         columns = [f"{self._typed[use]} AS {alias}" for use, alias in self._aliases.items()]

@@ -1,16 +1,18 @@
 """Filling a request's named columns from a table in memory or from files."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from bulkmetrics._arrays import column_names, values_of
+from bulkmetrics._arrays import Kind, column_names, values_of
 from bulkmetrics._errors import InputError, quoted, suggestion
 from bulkmetrics._request import Request
 
 Overflow = Callable[[Request], None]
+TextCounts = Counter[tuple[str, Kind | None, str]]  # By column, use and condition.
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,9 @@ class Reading:
     declared_labels: list[str]  # These are labels even if they look like a missing value.
     memory_limit: int | None = None
     rows: range | None = None  # Those of a single Parquet file that are wanted.
+    partial: bool = False  # Whether these are only some of the rows.
+    # What the text columns hold in all rows, where that was counted beforehand.
+    text_counts: TextCounts | None = None
     input: int = 0  # Which of a call's tables this is.
 
     def __post_init__(self) -> None:

@@ -49,7 +49,7 @@ class Accumulation {
   void update(const Problem& problem) {
     const Batch batch(problem);
     if (!batch.labels.empty() && batch.size() == 0) return Batch(batch).narrow({0, 0});
-    if (summary_.shape) check_same_shape(*summary_.shape, batch);
+    if (rows() > 0) check_like_first(batch);
     Addition addition;
     Report report = runner_.run({&problem}, {}, options_, [&](const Session& session) {
       addition = {summary_};
@@ -64,18 +64,17 @@ class Accumulation {
     if (to_bytes(options_).text() != to_bytes(other.options_).text())
       throw InputError("the accumulators have different options");
     if (!other.summary_.shape) return;
-    Addition addition{summary_.shape ? summary_ : other.summary_, other.sums_,
-                      other.batches_.all()};
-    if (summary_.shape) {
-      const Summary& theirs = other.summary_;
-      check_same_shape(*summary_.shape, *theirs.shape);
+    const Summary& theirs = other.summary_;
+    if (rows() > 0 && other.rows() > 0) {
+      check_like_first(*theirs.shape);
       if (summary_.keeping.counts != theirs.keeping.counts)
         throw InputError("one accumulator has scores of 16 bits and the other has wider ones");
-      if (summary_.outline.rows > 0 && theirs.outline.rows > 0) check_classes(theirs.description);
-      if (summary_.outline.rows == 0) addition.summary.description = theirs.description;
-      addition.summary.outline.add(theirs.outline);
-      addition.sums.decouple_from(rows(), options_.bootstrap.seed);
+      check_classes(theirs.description);
     }
+    Addition addition{rows() > 0 ? summary_ : theirs, other.sums_, other.batches_.all()};
+    addition.summary.outline = summary_.outline;
+    addition.summary.outline.add(theirs.outline);
+    addition.sums.decouple_from(rows(), other.rows(), options_.bootstrap.seed);
     commit(std::move(addition));
   }
 
@@ -126,7 +125,7 @@ class Accumulation {
 
   void take(const Session& session, const Batch& batch, Addition& addition) const {
     Summary& summary = addition.summary;
-    if (!summary.shape) summary = {batch.shape(), keeping_for(batch, options_)};
+    if (rows() == 0) summary = {batch.shape(), keeping_for(batch, options_), summary_.outline};
     const double row_bytes =
         footprint_of(batch.problem(), options_, session.workspace.device() != kHost).row +
         kBytesToMerge;
@@ -182,6 +181,21 @@ class Accumulation {
       addition.kept.push_back(std::move(kept));
   }
 
+  /// A threshold is rounded to the scores' type, which so must not change.
+  void check_like_first(const Batch& batch) const {
+    check_same_shape(*summary_.shape, batch);
+    const auto types_in = [](const Batch& of) {
+      std::vector<DataType> types;
+      for (const Model& model : of.models) {
+        for (const Column& column : model.scores.list)
+          types.push_back(is_floating(column.type) ? column.type : DataType::Float64);
+      }
+      return types;
+    };
+    if (types_in(batch) != types_in(*summary_.shape))
+      throw InputError("the batches differ in the type of their scores", "convert them to one");
+  }
+
   /// Class numbers that stand in for scores must mean the same in every batch.
   void check_classes(const Description& other) const {
     const Batch& shape = *summary_.shape;
@@ -209,20 +223,37 @@ class Accumulation {
     const i64 rows = batches_.rows();
     const bool merges =
         summary_.keeping.counts &&
-        rows <=
-            options_.memory_limit.value_or(kernels::kNoLimit) / kBytesToMerge + kRowsWorthMerging &&
         (now ? rows > distinct_rows_ : rows >= std::max(2 * distinct_rows_, kRowsWorthMerging / 2));
     if (!merges && !now) return;
     runner_.run_on(kHost, {}, [&](const Session& session) {
-      if (merges) {
-        Batch all = batches_.joined(session.workspace.cpu());
-        merge_equal_rows(session.workspace, all);
-        batches_.replace(batches_.keep(session.workspace, all));
-        distinct_rows_ = batches_.rows();
-      }
+      if (merges) merge_kept_rows(session.workspace);
       batches_.settle(session.workspace.cpu());
       return Report{};
     });
+  }
+
+  /// A few batches at a time, and only while the distinct rows fit in memory.
+  void merge_kept_rows(const Workspace& workspace) {
+    const i64 most =
+        options_.memory_limit.value_or(kernels::kNoLimit) / kBytesToMerge / 2 + kRowsWorthMerging;
+    std::vector<Batches::Kept> done;
+    i64 distinct = 0;
+    i64 waiting = 0;
+    for (const Batches::Kept& kept : batches_.all()) {
+      done.push_back(kept);
+      waiting += kept.rows;
+      const bool is_last = &kept == &batches_.all().back();
+      if (distinct > most || (waiting < std::max(distinct, kRowsWorthMerging) && !is_last))
+        continue;
+      Workspace own = workspace.fresh();
+      Batch some = join(own.cpu(), done);
+      merge_equal_rows(own, some);
+      done = batches_.keep(own, some);
+      distinct = some.size();
+      waiting = 0;
+    }
+    batches_.replace(std::move(done));
+    distinct_rows_ = batches_.rows();
   }
 
   Report result_of_rows() {

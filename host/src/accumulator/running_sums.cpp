@@ -122,15 +122,17 @@ void RunningSums::add(RunningSums other) {
   }
 }
 
-void RunningSums::decouple_from(i64 rows, u64 seed) {
+void RunningSums::decouple_from(i64 rows, i64 own_rows, u64 seed) {
   if (resamples_ == 0 || rows == 0) return;
   std::vector<i64> source(lanes_for(resamples_));
   std::iota(source.begin(), source.end(), 0);
+  const auto words = kernels::philox(own_rows, rows, 0, kernels::kShuffleStream);
+  const u64 key = u64{words[0]} << 32 | words[1];
   // Sattolo's shuffle leaves no resample in its place.
   for (i64 lane = resamples_; lane > 1; --lane)
     std::swap(
         source[lane],
-        source[1 + kernels::philox(seed, rows, lane, kernels::kShuffleStream)[0] % (lane - 1)]);
+        source[1 + kernels::philox(seed, key, lane, kernels::kShuffleStream)[0] % (lane - 1)]);
   // The first rows have a jackknife group each, and keep it by moving past the others' groups.
   std::rotate(source.end() - kJackknifeGroups, source.end() - rows % kJackknifeGroups,
               source.end());

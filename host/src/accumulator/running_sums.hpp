@@ -19,8 +19,9 @@ class RunningSums final : public Tallier {
   /// Throws if the two would be too large together.
   void check_room_for(const RunningSums& other) const;
   void add(RunningSums other);
-  /// Makes the resamples independent of those of `rows` other rows, whose keys these share.
-  void decouple_from(i64 rows, u64 seed);
+  /// Makes the resamples independent of those of `rows` other rows, whose keys these share. The
+  /// shuffle also depends on `own_rows`, so that a chain of merges never repeats one.
+  void decouple_from(i64 rows, i64 own_rows, u64 seed);
 
   std::vector<std::vector<SliceKey>> keys() const;
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "categories.hpp"
+#include "clusters.hpp"
+#include "outline.hpp"
 #include "parts/archive.hpp"
 #include "text.hpp"
 
@@ -27,8 +28,10 @@ void point_at(const void* data, Column& column) {
   column.device = kHost;
 }
 
-DataType narrowest(Backend& backend, const View& view) {
-  if (size_of(view.type) == 1) return view.type;
+/// Only labels leave a type that no signed integer could be joined to again without a change.
+DataType narrowest(Backend& backend, const View& view, bool labels) {
+  const bool keeps_type = !labels && (is_floating(view.type) || view.type == DataType::UInt64);
+  if (keeps_type || size_of(view.type) == 1) return view.type;
   const Survey survey = backend.survey(view);
   if (is_floating(view.type))
     return !survey.has_nan() && survey.is_zeros_and_ones() ? DataType::Int8 : view.type;
@@ -59,14 +62,29 @@ DataType common_type(DataType a, DataType b) {
   return is_exact(a) && is_exact(b) ? DataType::Int64 : DataType::Float64;
 }
 
+Staged staged_on(Backend& cpu, const Column& column) {
+  return {"", {&column, 1}, view_of_column(column), cpu.survey(view_of_column(column))};
+}
+
+/// Gives clusters or groups the numbers that text and large integers have wherever they occur.
+void join_ids(Backend& cpu, const std::vector<Column*>& columns, Column& joined) {
+  auto* target = static_cast<double*>(const_cast<void*>(joined.data));
+  for (const Column* column : columns) {
+    const Staged staged = staged_on(cpu, *column);
+    const std::vector<u64> ordinals = distinct_ordinals(cpu, staged, kMostCodes, "");
+    const std::vector<double> ids = ids_of(staged, ordinals);
+    const Codes codes = number_in_order(cpu, staged.view, staged.survey, ordinals);
+    for (const i32 code : codes.of_row.to_host()) *target++ = ids[code];
+  }
+}
+
 /// Gives the columns one list of categories, in which numbers go by their names.
 void join_categories(Backend& cpu, const std::vector<Column*>& columns, Column& joined) {
   std::map<std::string, i32> places;
   std::vector<std::string> names;
   auto* target = static_cast<i32*>(const_cast<void*>(joined.data));
   for (const Column* column : columns) {
-    const Staged staged{
-        "", {column, 1}, view_of_column(*column), cpu.survey(view_of_column(*column))};
+    const Staged staged = staged_on(cpu, *column);
     const Distinct values = distinct_values(cpu, staged, kMostCodes, "");
     std::vector<i32> codes;
     for (const auto& name : values.names) {
@@ -78,6 +96,35 @@ void join_categories(Backend& cpu, const std::vector<Column*>& columns, Column& 
     target += column->size;
   }
   joined.categories = std::move(names);
+}
+
+enum class Join : u8 { AsNumbers, AsCategories, AsIds };
+
+/// Sets the type of a column of `all`, so that no two of its values fall together.
+Join choose_type(Backend& cpu, const Batch& all, const std::vector<Column*>& parts,
+                 Column& joined) {
+  const auto is = [&](const std::optional<Column>& role) { return role && &*role == &joined; };
+  const bool ids = is(all.rows.cluster) || is(all.group);
+  bool names = ids || is(all.rows.fold) || is(all.rows.repeat);
+  for (const Columns& crossed : all.rows.slices) {
+    for (const Column& column : crossed.list) names = names || &column == &joined;
+  }
+  std::size_t named = 0;
+  for (const Column* part : parts) {
+    joined.type = common_type(joined.type, part->type);
+    named += part->categories ? 1 : 0;
+  }
+  bool rounds = false;
+  for (const Column* part : parts) {
+    if (joined.type != DataType::Float64 || is_floating(part->type)) continue;
+    const Survey survey = cpu.survey(view_of_column(*part));
+    if (!names) require_float64(survey);
+    rounds = rounds || exceeds_float64(survey);
+  }
+  if (named == 0 && !rounds) return Join::AsNumbers;
+  const bool as_ids = ids && named < parts.size();
+  joined.type = as_ids ? DataType::Float64 : DataType::Int32;
+  return as_ids ? Join::AsIds : Join::AsCategories;
 }
 
 std::vector<std::string> names_of(const std::vector<Column>& columns, std::size_t least) {
@@ -152,14 +199,14 @@ void check_same_shape(const Batch& first, const Batch& other) {
   require("use of logits", [](const Batch& batch) { return batch.logits; });
   require("models", [](const Batch& batch) { return batch.models.size(); });
   for (std::size_t index = 0; index < first.models.size(); ++index) {
-    require("models", [&](const Batch& batch) {
+    require("models, or the order of those", [&](const Batch& batch) {
       const Model& model = batch.models[index];
       return std::tuple(model.name, names_of(model.scores.list, 2),
                         names_of(model.predictions.list, 2));
     });
     require("thresholds", [&](const Batch& batch) { return batch.models[index].threshold; });
   }
-  require("slices", [](const Batch& batch) {
+  require("slices, or the order of those", [](const Batch& batch) {
     std::vector<std::vector<std::string>> names;
     for (const Columns& crossed : batch.rows.slices) names.push_back(names_of(crossed.list, 1));
     return names;
@@ -194,7 +241,8 @@ Bytes pack(const Workspace& workspace, Batch batch) {
   for (std::size_t index = 0; index < sources.size(); ++index) {
     const Column& source = *sources[index];
     if (!scores.contains(&source))
-      targets[index]->type = narrowest(home_of(source).backend(), view_of_column(source));
+      targets[index]->type =
+          narrowest(home_of(source).backend(), view_of_column(source), index < batch.labels.size());
     packed.data.size += padded_bytes(*targets[index]);
   }
 
@@ -235,15 +283,11 @@ Batch concatenate(Backend& cpu, std::vector<Batch> batches) {
     for (std::size_t index = 0; Column * column : batch.columns()) parts[index++].push_back(column);
   }
   i64 bytes = 0;
-  for (std::size_t index = 0; index < joined.size(); ++index) {
-    Column& column = *joined[index];
-    column.size = size;
-    for (const Column* part : parts[index]) {
-      column.type = common_type(column.type, part->type);
-      if (part->categories) column.categories.emplace();
-    }
-    if (column.categories) column.type = DataType::Int32;
-    bytes += padded_bytes(column);
+  std::vector<Join> ways;
+  for (Column* column : joined) {
+    column->size = size;
+    ways.push_back(choose_type(cpu, all, parts[ways.size()], *column));
+    bytes += padded_bytes(*column);
   }
 
   const std::byte* place = all.storage.emplace_back(Bytes::allocate(bytes)).data();
@@ -251,8 +295,8 @@ Batch concatenate(Backend& cpu, std::vector<Batch> batches) {
   for (std::size_t index = 0; index < joined.size(); place += padded_bytes(*joined[index++])) {
     Column& column = *joined[index];
     point_at(place, column);
-    if (column.categories) {
-      join_categories(cpu, parts[index], column);
+    if (ways[index] != Join::AsNumbers) {
+      (ways[index] == Join::AsIds ? join_ids : join_categories)(cpu, parts[index], column);
       continue;
     }
     for (i64 row = 0; const Column* part : parts[index]) {

@@ -10,13 +10,13 @@ namespace {
 constexpr i64 kLeastBatchBytes = i64{1} << 14;
 constexpr i64 kMostBatchBytes = i64{1} << 24;
 
+}  // namespace
+
 Batch join(Backend& cpu, std::span<const Batches::Kept> kept) {
   std::vector<Batch> batches;
   for (const Batches::Kept& each : kept) batches.push_back(unpack(each.packed->read()));
   return concatenate(cpu, std::move(batches));
 }
-
-}  // namespace
 
 Batches::Batches(std::optional<i64> memory_limit)
     : batch_bytes_(std::clamp(memory_limit.value_or(kernels::kNoLimit) / 32, kLeastBatchBytes,
@@ -76,7 +76,5 @@ Batch Batches::shape() const {
   for (const Kept& kept : kept_) widen(shape, unpack(kept.packed->read()));
   return shape;
 }
-
-Batch Batches::joined(Backend& cpu) const { return join(cpu, kept_); }
 
 }  // namespace bulkmetrics::host

@@ -31,7 +31,6 @@ class Batches {
   i64 bytes() const;
   /// Each column has the widest type that it has in any batch. There must be one.
   Batch shape() const;
-  Batch joined(Backend& cpu) const;
   Spool& spool() const { return *spool_; }
 
  private:
@@ -42,5 +41,7 @@ class Batches {
   std::size_t loose_ = 0;  // The last this many are small, and have `loose_bytes_` in all.
   i64 loose_bytes_ = 0;
 };
+
+Batch join(Backend& cpu, std::span<const Batches::Kept> kept);
 
 }  // namespace bulkmetrics::host

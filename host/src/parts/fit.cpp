@@ -74,7 +74,7 @@ Report run_batches(const Session& session, const Batch& shape, const Batches& ba
   const bool fits_host =
       !on_gpu(session) || joining < static_cast<double>(room_in(session.workspace.cpu(), options));
   if (runs_whole(session, problem, need, fits_host, options)) {
-    Batch all = batches.joined(session.workspace.cpu());
+    Batch all = join(session.workspace.cpu(), batches.all());
     all.task = shape.task;
     return evaluate(session, all.problem(), options);
   }
