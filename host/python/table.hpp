@@ -115,6 +115,7 @@ struct Table {
         const std::optional<std::string>& positive, bool logits, bool runs) {
     for (const auto& [role, blocks] : roles) columns[role] = keep(blocks);
     std::vector<Model> models;
+    models.reserve(model_parts.size());
     for (const auto& [name, scores, predictions, threshold] : model_parts)
       models.push_back({name, keep(scores), keep(predictions), threshold});
     if (runs) models = split_runs(models.at(0).predictions);

@@ -198,13 +198,13 @@ void check_same_shape(const Batch& first, const Batch& other) {
   require("classes", [](const Batch& batch) { return std::tie(batch.classes, batch.positive); });
   require("use of logits", [](const Batch& batch) { return batch.logits; });
   require("models", [](const Batch& batch) { return batch.models.size(); });
-  for (std::size_t index = 0; index < first.models.size(); ++index) {
-    require("models, or the order of those", [&](const Batch& batch) {
+  for (std::size_t index = 0; index < other.models.size(); ++index) {
+    require("models, or the order of those", [index](const Batch& batch) {
       const Model& model = batch.models[index];
       return std::tuple(model.name, names_of(model.scores.list, 2),
                         names_of(model.predictions.list, 2));
     });
-    require("thresholds", [&](const Batch& batch) { return batch.models[index].threshold; });
+    require("thresholds", [index](const Batch& batch) { return batch.models[index].threshold; });
   }
   require("slices, or the order of those", [](const Batch& batch) {
     std::vector<std::vector<std::string>> names;
