@@ -56,7 +56,7 @@ def shown(time: float) -> str:
 
 def faster(job: str, time: float, peer: str, peer_time: float, target: float = 0) -> Row:
     ratio = peer_time / time
-    verdict = f"{target:,}x" + ("" if ratio >= target else ", **missed**") if target else ""
+    verdict = f"{target:,.0f}x" + ("" if ratio >= target else ", **missed**") if target else ""
     return (
         job,
         shown(time),

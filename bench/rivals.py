@@ -44,7 +44,7 @@ def _polars_ds_values(label: Any, score: Any) -> list[float]:
     import polars
     import polars_ds
 
-    table = polars.DataFrame({"y": label, "s": score})
+    table = polars.DataFrame({"y": label, "s": score.astype(float)})  # It takes no float32.
     found = table.select(polars_ds.query_binary_metrics("y", "s")).item()
     return [found["roc_auc"], found["avg_precision"]]
 
