@@ -239,6 +239,15 @@ struct AnyDraws {
     return PoissonDraws<Source>{source, draw, first}(run, counts);
   }
 
+  /// In a ranking, an entry's stored counts lie anywhere in memory. This is for the CPU, and GCC
+  /// drops it unless it is inlined early.
+  [[gnu::always_inline]] void prefetch(const Units& units, i64 entry, i64 origin) const {
+    if (draw.kind != DrawKind::Stored) return;
+    const u8* unit = draw.stored + units.run(entry, origin).key * kStoredLanes;
+    __builtin_prefetch(unit);
+    __builtin_prefetch(unit + kStoredLanes - 1);
+  }
+
   BM_INLINE i64 stored(UnitRun run, i32* counts) const {
     BM_FOR_LANES(lane, kLanes) counts[lane] = 0;
     const u8* unit = draw.stored + run.key * kStoredLanes + (first - draw.first);

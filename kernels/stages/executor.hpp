@@ -96,7 +96,9 @@ struct FirstInSegment {
 template <class Exec, class F>
 std::vector<i64> segment_offsets(Exec& exec, i64 entries, i64 segments, const F& segment_of) {
   if (segments == 1) return {0, entries};
-  return tabulate<i64>(exec, segments + 1, FirstInSegment<F>{entries, segment_of}).to_host();
+  constexpr i64 kSearchCost = 64;
+  return tabulate<i64>(exec, segments + 1, FirstInSegment<F>{entries, segment_of}, kSearchCost)
+      .to_host();
 }
 
 template <class F>

@@ -82,6 +82,8 @@ BM_INLINE void walk(const RankedEntries& ranked, Range range, i64 origin, const 
     auto left = static_cast<int>(lesser<i64>(kMarksPerWord - bit_of(entry), range.end - entry));
     for (; left > 0; --left, ++entry, positive >>= 1, ends >>= 1) {
       alignas(kLanes >= 16 ? 64 : alignof(Sum)) Sum amounts[kLanes];
+      if constexpr (kLanes >= 16)
+        draws.prefetch(ranked.units, lesser(entry + 24, range.end - 1), origin);
       draw_amounts(ranked.units, entry, origin, draws, amounts);
       if constexpr (kLanes == 1 && Visitor::kIgnoresEmptyGroups) {
         // With one lane a mispredicted or divergent branch would cost more than the work it saves.
