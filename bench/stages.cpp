@@ -17,6 +17,7 @@
 #include "bulkmetrics/bulkmetrics.hpp"
 #include "cpu/workers.hpp"
 #include "cuda_baselines.hpp"
+#include "metrics/ranking.hpp"
 #include "reference.hpp"
 
 namespace bulkmetrics::bench {
@@ -61,8 +62,9 @@ struct Workload {
   std::map<std::string, double> known;
 };
 
-double auc_in(const RocSweep& sweep, i64 lane) {
-  return sweep.twice_area(lane) / (2 * sweep.total(lane).positives * sweep.total(lane).negatives);
+template <class Metric>
+double value_in(const RocSweep& sweep, i64 lane = 0) {
+  return Metric::value(named<RankingTally>(sweep.tallies[0].fetch(lane))).number;
 }
 
 /// The workload in one back end's memory.
@@ -71,7 +73,8 @@ class Stages {
   Stages(Workload& workload, Device device)
       : work_(workload),
         device_(device),
-        backend_(device == Device::Cuda ? make_cuda_backend(0, {}) : make_cpu_backend(workers_)),
+        backend_(device == Device::Cuda ? make_cuda_backend(0, {}, workers_)
+                                        : make_cpu_backend(workers_)),
         labels_(backend_->memory(), workload.labels),
         scores_(backend_->memory(), workload.scores),
         view_{scores_.data(), DataType::Float32, workload.rows, 1, sizeof(float), sizeof(float)},
@@ -169,7 +172,7 @@ class Stages {
   Step rank(bool collapse) {
     RankRequest wanted = request();
     wanted.collapse = collapse;
-    check(auc_in(backend_->sweep(*ranked(wanted), {{0, 1}}), 0), "roc_auc");
+    check(value_in<RocAuc>(backend_->sweep(*ranked(wanted), {{0, 1}})), "roc_auc");
     return [this, wanted] {
       ranked(wanted);
       wait();
@@ -180,9 +183,9 @@ class Stages {
     const SweepRequest wanted{{0, 1}, {}, {StepMetric{}}};
     const auto ranking = ranked(request());
     const RocSweep sweep = backend_->sweep(*ranking, wanted);
-    check(auc_in(sweep, 0), "roc_auc");
-    check(finish_steps(sweep.folded(0, 0), sweep.total(0), {}), "average_precision");
-    return [this, ranking, wanted] { backend_->sweep(*ranking, wanted); };
+    check(value_in<RocAuc>(sweep), "roc_auc");
+    check(value_in<AveragePrecision>(sweep), "average_precision");
+    return [this, ranking, wanted] { value_in<RocAuc>(backend_->sweep(*ranking, wanted)); };
   }
 
   Step curve() {
@@ -207,14 +210,15 @@ class Stages {
     wanted.keyed = !collapse;
     const auto ranking = ranked(wanted);
     const RocSweep sweep = backend_->sweep(*ranking, {{0, 1}, poisson()});
-    check_resamples("roc_auc", [&](i64 lane) { return auc_in(sweep, lane); });
-    return [this, ranking] { backend_->sweep(*ranking, {{0, 1}, poisson()}); };
+    check_resamples("roc_auc", [&](i64 lane) { return value_in<RocAuc>(sweep, lane); });
+    return [this, ranking] { value_in<RocAuc>(backend_->sweep(*ranking, {{0, 1}, poisson()})); };
   }
 
   Step sums() {
     const auto step = [this] {
       const Terms terms{.kind = TermKind::Probability, .a = view_, .label = labels_.data()};
-      return backend_->sum({{}, {0, work_.rows}}, {0, 1}, terms, {}, poisson());
+      return backend_->sum(backend_->group({.rows = work_.rows}), {0, 1}, terms, {}, poisson())
+          .to_host();
     };
     const std::vector<Sums> found = step();
     check_resamples("brier", [&](i64 lane) { return found[lane].of[2] / found[lane].of[0]; });

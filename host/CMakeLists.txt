@@ -26,6 +26,7 @@ target_sources(bulkmetrics PRIVATE
   src/estimator.cpp
   src/evaluate.cpp
   src/families/confusion.cpp
+  src/families/family.cpp
   src/families/group_auc.cpp
   src/families/probability.cpp
   src/families/ranking.cpp
@@ -34,6 +35,7 @@ target_sources(bulkmetrics PRIVATE
   src/figures.cpp
   src/folds.cpp
   src/intake.cpp
+  src/intervals.cpp
   src/labels.cpp
   src/metrics.cpp
   src/outline.cpp
@@ -58,6 +60,7 @@ target_sources(bulkmetrics PRIVATE
   src/statistics.cpp
   src/tallier.cpp
   src/text.cpp
+  src/uploads.cpp
   src/warnings.cpp
   src/weakest.cpp
   src/workspace.cpp)

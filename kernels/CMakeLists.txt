@@ -1,9 +1,12 @@
 target_sources(bulkmetrics PRIVATE
   common/poisson.cpp
   cpu/backend.cpp
+  cpu/formulas.cpp
   cpu/host_memory.cpp
   cpu/isa.cpp
+  cpu/partition.cpp
   cpu/sort.cpp
+  cpu/sweeps.cpp
   cpu/workers.cpp)
 
 # Compiles the random source for one instruction set; the processor picks one at run time.
@@ -24,8 +27,21 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 if(BULKMETRICS_HAS_CUDA)
-  target_sources(bulkmetrics PRIVATE cuda/algorithms.cu cuda/backend.cu cuda/context.cu)
-  target_link_libraries(bulkmetrics PRIVATE ${BULKMETRICS_CUDART})
+  set(unfused
+    cuda/algorithms.cu
+    cuda/backend.cu
+    cuda/byte_histogram.cu
+    cuda/compact.cu
+    cuda/context.cu
+    cuda/formulas.cu
+    cuda/pool.cu
+    cuda/process.cu
+    cuda/upload_ring.cu)
+  target_sources(bulkmetrics PRIVATE ${unfused} cuda/sweeps.cu)
+  # Without fused multiply-add the GPU rounds as the CPU does. Only the sweeps need its speed.
+  set_source_files_properties(${unfused} TARGET_DIRECTORY bulkmetrics
+    PROPERTIES COMPILE_OPTIONS --fmad=false)
+  target_link_libraries(bulkmetrics PRIVATE ${BULKMETRICS_CUDART} ${CMAKE_DL_LIBS})
 else()
   target_sources(bulkmetrics PRIVATE cuda/absent.cpp)
 endif()

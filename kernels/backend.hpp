@@ -1,6 +1,7 @@
 // All that the host asks of a back end. Each method is one stage in stages/.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,8 @@
 namespace bulkmetrics::kernels {
 
 class Workers;
+struct Formula;
+struct Selection;
 
 class Backend {
  public:
@@ -20,8 +23,7 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual Memory& memory() = 0;
-  /// Brackets one evaluation. Every array must be gone before `leave`.
-  virtual void enter() = 0;
+  /// Ends one evaluation. Every array must be gone by then.
   virtual void leave() noexcept = 0;
   /// Waits for all earlier work, and gives back the scratch memory that is not in use.
   virtual void release_scratch() = 0;
@@ -58,17 +60,28 @@ class Backend {
   virtual Array<i32> probability_bins(const View& scores, bool logits, i32 bins) = 0;
 
   // Categories (stages/categories.hpp).
-  /// The distinct ordinals in rising order, or nothing if there are more than `limit`.
-  virtual std::optional<std::vector<u64>> distinct(const View& view, const Survey& survey,
-                                                   i64 limit) = 0;
-  /// Replaces the element `ordinals[i]` by `codes[i]`.
-  virtual Array<i32> encode(const View& view, const Survey& survey,
-                            const std::vector<u64>& ordinals, const std::vector<i32>& codes) = 0;
-  virtual Array<i64> cell_numbers(const Cells& cells) = 0;
+  /// The distinct ordinals in rising order.
+  virtual Array<u64> distinct(const View& view, const Survey& survey) = 0;
+  /// Replaces the element `ordinals[i]` by `codes[i]`, or without codes by i.
+  virtual Array<i32> encode(const View& view, const Survey& survey, const Array<u64>& ordinals,
+                            const i32* codes) = 0;
+  virtual Array<i32> decode(const CodeView& codes) = 0;
+  virtual Pairs occupied(const Cells& cells) = 0;
+  /// See `id_of_number`.
+  virtual Array<i64> ids(const Array<u64>& ordinals, DataType type) = 0;
+
+  // Cells (stages/cells.hpp).
   /// Rows in each cell, each taken `count` times (null: once).
-  virtual std::vector<i64> count(const Cells& cells, const i64* count) = 0;
+  virtual Array<i64> count(const Cells& cells, const i64* count) = 0;
   virtual Grouping group(const Cells& cells) = 0;
   virtual UnitNumbers number_units(const Cells& cells, const i64* count) = 0;
+
+  // Confusion matrices (stages/matrices.hpp).
+  /// `counts` are at [slice][true class][predicted class]. Class 1 has the second weight.
+  virtual MatrixRows matrix_rows(const Array<i64>& counts, i64 classes,
+                                 std::array<double, 2> class_weights) = 0;
+  virtual void class_outcomes(const Array<Sums>& by_label, const Array<Sums>& by_prediction,
+                              i64 classes, i64 lanes) = 0;
 
   // Class scores (stages/classes.hpp). `logs` says that they are log probabilities.
   virtual Array<double> log_softmax(const View& logits) = 0;
@@ -80,6 +93,8 @@ class Backend {
 
   // Ranking (stages/rank.hpp, place.hpp, sweep.hpp and curve.hpp).
   virtual Ranking rank(const RankRequest& request) = 0;
+  /// For `RankRequest::presorted`.
+  virtual TaggedKeys sort_with_slices(const RankRequest& request) = 0;
   /// A ranking of unweighted class scores for the point estimate alone, without a full sort. It
   /// takes fewer than `kPlacedRows` rows.
   virtual Ranking place(const RankRequest& request) = 0;
@@ -116,8 +131,17 @@ class Backend {
 
   // Sums (stages/sums.hpp).
   /// [cell][column][lane] for the given cells of the grouping.
-  virtual std::vector<Sums> sum(const Grouping& grouping, Range cells, const Terms& terms,
-                                const Units& units, const Resampling& resampling) = 0;
+  virtual Array<Sums> sum(const Grouping& grouping, Range cells, const Terms& terms,
+                          const Units& units, const Resampling& resampling) = 0;
+
+  // Values and intervals (stages/formulas.hpp and summary.hpp).
+  /// [selection][slice][lane], with NaN where a value is undefined.
+  virtual Array<double> apply_formula(const Formula& formula,
+                                      const std::vector<Selection>& selections, i64 slices) = 0;
+  virtual Array<double> differences(const Array<double>& values, const Array<double>& baseline) = 0;
+  /// From the observed sweep of a ranking with a segment for each group.
+  virtual GroupAucs group_aucs(const Array<Sums>& tallies, double negative_weight) = 0;
+  virtual std::vector<ResampleSummary> summarise(const SummaryRequest& request) = 0;
 };
 
 std::unique_ptr<Backend> make_cpu_backend(Workers& workers);
@@ -130,7 +154,20 @@ struct CudaStatus {
 
 CudaStatus cuda_status();
 
-/// Runs on `stream`, a `cudaStream_t`, or without one on a stream of its own.
-std::unique_ptr<Backend> make_cuda_backend(int device, std::optional<void*> stream);
+/// Whether this process has already paid for starting CUDA on the device. Asking starts nothing.
+bool cuda_has_started(int device);
+
+/// A chance to cancel, by throwing.
+using Poll = std::function<void()>;
+
+/// Runs `work(poll)` with the device current, and leaves the calling thread's current device and
+/// last error as they were. The work may run on a thread of its own for that. `poll` is still
+/// called on the caller's alone, and the work is given a stand-in.
+void on_gpu(int device, const Poll& poll, const std::function<void(const Poll&)>& work);
+
+/// Runs on `stream`, a `cudaStream_t`, or without one on a stream of its own. It is made and used
+/// within `on_gpu`. The workers fill the uploads.
+std::unique_ptr<Backend> make_cuda_backend(int device, std::optional<void*> stream,
+                                           Workers& workers);
 
 }  // namespace bulkmetrics::kernels

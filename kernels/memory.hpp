@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -23,6 +24,10 @@ class Memory {
   virtual void release(void* block, i64 bytes) noexcept = 0;
   /// The source may change as soon as this returns.
   virtual void upload(void* target, const void* source, i64 bytes) = 0;
+  /// Uploads bytes that are made on the way. `fill(range, bytes)` writes a range of them, and may
+  /// run on several threads at once. Each range starts at a multiple of 64.
+  using Filler = std::function<void(Range, std::byte*)>;
+  virtual void upload_filled(void* target, i64 bytes, const Filler& fill) = 0;
   /// Waits for all earlier work.
   virtual void download(void* target, const void* source, i64 bytes) = 0;
 };

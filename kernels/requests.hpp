@@ -3,8 +3,10 @@
 #pragma once
 
 #include <array>
+#include <utility>
 #include <vector>
 
+#include "common/accepted.hpp"
 #include "common/draws.hpp"
 #include "common/items.hpp"
 #include "common/keys.hpp"
@@ -16,18 +18,10 @@
 
 namespace bulkmetrics::kernels {
 
-/// A test of one number. The default fails NaN alone.
-struct Accepted {
-  double low = -kInfinity;
-  double high = kInfinity;
-  bool whole = false;
-  bool nan = false;
-
-  BM_INLINE bool operator()(double number) const {
-    if (std::isnan(number)) return nan;
-    return number >= low && number <= high && (!whole || number == std::floor(number));
-  }
-};
+template <class T>
+View view_of(const Array<T>& array) {
+  return view_of(array.data(), array.size());
+}
 
 /// The elements that failed a test.
 struct Rejected {
@@ -58,36 +52,93 @@ struct ClassWeightRange {
   }
 };
 
+/// A dense column of bytes or 32-bit integers, each of which is a code or, with a table, stands for
+/// one. The table lets a caller's bytes serve as class numbers without a copy.
+struct CodeView {
+  View view;
+  const i32* table = nullptr;  // The code of each of the 256 bytes.
+
+  CodeView() = default;
+  CodeView(const View& view, const i32* table = nullptr) : view(view), table(table) {}
+
+  bool is_bytes() const { return view.data != nullptr && size_of(view.type) == 1; }
+
+  /// An absent column gives 0.
+  BM_INLINE i32 operator()(i64 row) const {
+    if (view.data == nullptr) return 0;
+    if (view.type == DataType::Int32) return static_cast<const i32*>(view.data)[row];
+    return code_of(static_cast<const u8*>(view.data)[row]);
+  }
+
+  BM_INLINE i32 code_of(u8 byte) const { return table != nullptr ? table[byte] : byte; }
+};
+
 /// Assigns each row to cell (slice * outer_cells + outer) * inner_cells + inner. An absent input
 /// counts as 0.
 struct Cells {
   i64 rows = 0;
   const i32* slice = nullptr;
   i64 slices = 1;
-  View outer{};
+  CodeView outer{};
   i64 outer_cells = 1;
-  View inner{};
+  CodeView inner{};
   i64 inner_cells = 1;
 
   BM_INLINE i64 size() const { return slices * outer_cells * inner_cells; }
 
   BM_INLINE i64 operator()(i64 row) const {
     const i64 first = slice != nullptr ? slice[row] : 0;
-    return (first * outer_cells + code(outer, row)) * inner_cells + code(inner, row);
+    return (first * outer_cells + outer(row)) * inner_cells + inner(row);
   }
 
-  /// Codes are dense bytes or 32-bit integers.
-  BM_INLINE static i64 code(const View& codes, i64 row) {
-    if (codes.data == nullptr) return 0;
-    return codes.type == DataType::Int32 ? static_cast<const i32*>(codes.data)[row]
-                                         : static_cast<const u8*>(codes.data)[row];
+  // What a byte of each column adds to the cell, when there is one slice.
+  BM_INLINE i32 outer_share(u8 byte) const {
+    return outer.code_of(byte) * static_cast<i32>(inner_cells);
   }
+  BM_INLINE i32 inner_share(u8 byte) const {
+    return inner.view.data != nullptr ? inner.code_of(byte) : 0;
+  }
+};
+
+/// The cells that hold any row, in order. Each is a pair of the inner code (`second`) and all that
+/// comes before it (`first`).
+struct Pairs {
+  Array<i32> of_row;
+  Array<i32> first;
+  Array<i32> second;
+
+  i64 size() const { return first.size(); }
+};
+
+/// Where each segment of some entries starts, and the end. There can be as many segments as rows,
+/// so the host knows only the two ends.
+struct Offsets {
+  Array<i64> starts;
+  Range entries;
+
+  Offsets() = default;
+  Offsets(Array<i64> starts, Range entries) : starts(std::move(starts)), entries(entries) {}
+  Offsets(Memory& memory, const std::vector<i64>& starts)
+      : starts(memory, starts), entries{starts.front(), starts.back()} {}
+
+  i64 segments() const { return starts.size() - 1; }
+  Range all() const { return {0, segments()}; }
 };
 
 /// Rows in the order of their cells, and within a cell in their own order.
 struct Grouping {
-  Array<i64> rows;           // Absent when there is one cell.
-  std::vector<i64> offsets;  // Where each cell starts, and the end.
+  Array<i64> rows;  // Absent when there is one cell.
+  Offsets offsets;
+};
+
+/// One row for each cell of some confusion matrices that is not empty, standing for all its rows.
+struct MatrixRows {
+  Array<i32> slice;
+  Array<i32> label;
+  Array<i32> prediction;
+  Array<i64> key;  // The rows in the cells before it, within its slice.
+  Array<i64> size;
+  Array<double> weight;
 };
 
 /// Resampling units numbered cell by cell.
@@ -108,10 +159,25 @@ struct Resampling {
 /// Placing numbers its guides, four to a row, in 32 bits.
 constexpr i64 kPlacedRows = i64{1} << 29;
 
+/// The caller's weights, and the power of two that each is multiplied by.
+struct ScaledWeights {
+  View view{};  // Absent if every row weighs 1.
+  double scale = 1;
+};
+
+/// Sort keys in order, each with a byte that came along.
+struct TaggedKeys {
+  Array<u32> keys;
+  Array<u8> tags;
+};
+
+constexpr i64 kByteValues = 256;
+
 struct RankRequest {
   Items items;
   Survey survey;  // Of the scores.
-  Units units;    // Of the rows.
+  Units units;    // Of the rows, without their weights.
+  ScaledWeights weights{};
   i64 total_units = 0;
   /// Whether resamples may merge rows. If not, and `keyed`, each entry keeps its row's key.
   bool collapse = false;
@@ -120,12 +186,23 @@ struct RankRequest {
   bool keep_items = false;   // For placements.
   /// In a part of a longer ranking: the first tie group has positives in an earlier part.
   bool starts_among_positives = false;
+  /// What `sort_with_slices` made of these scores, which spares this ranking its own sort.
+  const TaggedKeys* presorted = nullptr;
+
+  /// Whether nothing needs to know which row an entry was.
+  bool is_anonymous() const {
+    return !keyed && !keep_items && units.size == nullptr && weights.view.data == nullptr;
+  }
+
+  bool can_be_presorted() const {
+    return is_anonymous() && !keep_scores && items.is_one_column() && Coder(survey).bits() < 32;
+  }
 };
 
 /// Entries by falling score within each segment, positives first among equal scores.
 struct Entries {
   Array<MarkWord> marks;
-  std::vector<i64> offsets;  // Where each segment starts, and the end.
+  Offsets offsets;
   Array<i64> key;
   Array<i64> size;
   Array<double> weight;
@@ -148,18 +225,19 @@ struct Ranking {
   Array<i64> items;
 };
 
-/// The results of a sweep. A cell is segment * lanes + lane, counted from the first segment swept.
-struct RocSweep {
-  std::vector<double> values;
-  i64 cells = 0;
-  i64 fields = 0;
+/// A segment's totals in the order of `RankingTally`. A step metric's result goes in at `kFolded`.
+BM_INLINE Sums sums_of(const Swept<double>& total) {
+  return {{total.sums.positives, total.sums.negatives, total.twice_area, 0}};
+}
 
-  ClassSums<double> total(i64 cell) const { return {values[cell], values[cells + cell]}; }
-  double twice_area(i64 cell) const { return values[2 * cells + cell]; }
-  double folded(i64 metric, i64 cell) const { return values[(3 + metric) * cells + cell]; }
+constexpr int kFolded = 3;
+
+struct RocSweep {
+  /// A `RankingTally` at [segment][lane], for each step metric or else once.
+  std::vector<Array<Sums>> tallies;
   /// [segment][point][lane]: the true positive rate at evenly spaced false positive rates, then
   /// the precision at evenly spaced recalls.
-  const double* bands() const { return values.data() + fields * cells; }
+  Array<double> bands;
 };
 
 /// The weight above some place in a segment, that of its unfinished tie group, and that in all.
@@ -177,6 +255,42 @@ struct SweepRequest {
   double negative_weight = 1;  // For the precision band; see `StepMetric`.
   /// For a part of a longer ranking: where it starts in each [segment][lane].
   std::vector<Position> starts{};
+  bool ignores_weights = false;
+
+  i64 tables() const { return greater<i64>(std::ssize(metrics), 1); }
+};
+
+/// What the mean AUC of groups is summed from. A group that lacks a class has zeros.
+struct GroupAucs {
+  Array<double> auc;
+  Array<double> weight;
+  Array<u8> defined;
+};
+
+/// What is wanted of one result's resamples.
+struct WantedSummary {
+  double estimate = kNaN;  // Nothing is wanted for NaN.
+  /// BCa's limits replace the percentile ones if the acceleration is larger than this, either way.
+  double bca_above = kInfinity;
+  bool limits = true;
+};
+
+struct SummaryRequest {
+  std::vector<WantedSummary> wanted;
+  const double* bootstrap;  // [result][resample]
+  i64 resamples;
+  const double* jackknife;  // [result][kJackknifeGroups], or null for no acceleration.
+  double confidence;
+};
+
+/// All that crosses the bus of one result's resamples.
+struct ResampleSummary {
+  double std_error = kNaN;
+  double low = kNaN;
+  double high = kNaN;
+  double acceleration = 0;
+  i32 valid = 0;
+  bool is_bca = false;
 };
 
 struct CurveRequest {

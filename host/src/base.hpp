@@ -14,12 +14,14 @@ namespace bulkmetrics::host {
 using kernels::Array;
 using kernels::Backend;
 using kernels::Cells;
+using kernels::CodeView;
 using kernels::DrawKind;
 using kernels::Grouping;
 using kernels::i32;
 using kernels::i64;
 using kernels::kInfinity;
 using kernels::kNaN;
+using kernels::Pairs;
 using kernels::Range;
 using kernels::Resampling;
 using kernels::Sums;

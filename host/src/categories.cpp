@@ -1,7 +1,6 @@
 #include "categories.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "bulkmetrics/errors.hpp"
 #include "text.hpp"
@@ -29,27 +28,25 @@ std::optional<std::string> name_of(u64 ordinal, const Staged& column) {
   return shortest(static_cast<i64>(ordinal - kernels::kWideZero));
 }
 
-std::vector<u64> distinct_ordinals(Backend& backend, const Staged& column, i64 limit,
-                                   const char* advice) {
-  const Survey& survey = column.survey;
-  if (survey.extent.low == survey.extent.high) return {survey.extent.low};
-  if (survey.is_zeros_and_ones()) return {survey.extent.low, survey.extent.high};
-  std::optional<std::vector<u64>> ordinals = backend.distinct(column.view, survey, limit);
-  if (!ordinals) {
+Array<u64> distinct_ordinals(Backend& backend, const Staged& column, i64 limit,
+                             const char* advice) {
+  Array<u64> ordinals = backend.distinct(column.view, column.survey);
+  if (ordinals.size() > limit) {
     throw InputError(cat(column.describe(), " has more than ", limit, " distinct values"), advice);
   }
-  return std::move(*ordinals);
-}
-
-Codes number_in_order(Backend& backend, const View& view, const Survey& survey,
-                      const std::vector<u64>& ordinals) {
-  std::vector<i32> codes(ordinals.size());
-  std::iota(codes.begin(), codes.end(), 0);
-  return {backend.encode(view, survey, ordinals, codes), std::ssize(codes)};
+  return ordinals;
 }
 
 Distinct distinct_values(Backend& backend, const Staged& column, i64 limit, const char* advice) {
-  Distinct values{distinct_ordinals(backend, column, limit, advice), {}};
+  const Survey& survey = column.survey;
+  Distinct values{column.distinct, {}};
+  if (survey.extent.low == survey.extent.high) {
+    values.ordinals = {survey.extent.low};
+  } else if (survey.is_zeros_and_ones()) {
+    values.ordinals = {survey.extent.low, survey.extent.high};
+  } else if (values.ordinals.empty()) {
+    values.ordinals = distinct_ordinals(backend, column, limit, advice).to_host();
+  }
   values.names.reserve(values.ordinals.size());
   for (const u64 ordinal : values.ordinals) values.names.push_back(name_of(ordinal, column));
   return values;
@@ -62,34 +59,26 @@ bool natural_less(const std::optional<std::string>& a, const std::optional<std::
   return x != y ? x < y : *a < *b;
 }
 
-Codes number_ids(Backend& backend, const Staged& column) {
-  return number_in_order(backend, column.view, column.survey,
-                         distinct_ordinals(backend, column, kMostCodes, ""));
+Array<i32> encode(Backend& backend, const View& view, const Survey& survey,
+                  const std::vector<u64>& ordinals, const std::vector<i32>& codes) {
+  return backend.encode(view, survey, {backend.memory(), ordinals},
+                        Array<i32>(backend.memory(), codes).data());
 }
 
-std::optional<Cross> occupied(Backend& backend, const Cells& cells, i64 limit) {
-  const Array<i64> numbers = backend.cell_numbers(cells);
-  const View view = view_of(numbers.data(), cells.rows);
-  const Survey survey = backend.survey(view);
-  const std::optional<std::vector<u64>> ordinals = backend.distinct(view, survey, limit);
-  if (!ordinals) return std::nullopt;
-  Cross pairs{number_in_order(backend, view, survey, *ordinals), {}, {}};
-  for (const u64 ordinal : *ordinals) {
-    const auto cell = static_cast<i64>(ordinal - kernels::kWideZero);
-    pairs.first.push_back(static_cast<i32>(cell / cells.inner_cells));
-    pairs.second.push_back(static_cast<i32>(cell % cells.inner_cells));
-  }
-  return pairs;
+Codes number_ids(Backend& backend, const Staged& column, const Array<u64>& ordinals) {
+  return {backend.encode(column.view, column.survey, ordinals, nullptr), ordinals.size()};
 }
 
-std::optional<Cross> cross(Backend& backend, const i32* first, const Codes& second, i64 limit) {
-  const i64 rows = second.of_row.size();
-  return occupied(backend,
-                  {.rows = rows,
-                   .slice = first,
-                   .inner = view_of(second.of_row.data(), rows),
-                   .inner_cells = second.size},
-                  limit);
+Pairs cross(Backend& backend, const Array<i32>& first, i64 first_size, const Codes& second) {
+  return backend.occupied({.rows = second.of_row.size(),
+                           .slice = first.data(),
+                           .slices = first_size,
+                           .inner = view_of(second.of_row),
+                           .inner_cells = second.size});
+}
+
+i64 count_rows(Backend& backend, i64 rows, const i64* count) {
+  return count != nullptr ? backend.count({.rows = rows}, count).fetch(0) : rows;
 }
 
 }  // namespace bulkmetrics::host

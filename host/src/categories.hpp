@@ -18,8 +18,8 @@ struct Distinct {
 std::optional<std::string> name_of(u64 ordinal, const Staged& column);
 
 /// Both throw if there are more than `limit`; `advice` then says what to do.
-std::vector<u64> distinct_ordinals(Backend& backend, const Staged& column, i64 limit,
-                                   const char* advice);
+Array<u64> distinct_ordinals(Backend& backend, const Staged& column, i64 limit = kMostCodes,
+                             const char* advice = "");
 Distinct distinct_values(Backend& backend, const Staged& column, i64 limit, const char* advice);
 
 /// Numbers by value and before text, text by bytes, and the missing value last.
@@ -31,23 +31,32 @@ struct Codes {
   i64 size = 0;
 };
 
-Codes number_in_order(Backend& backend, const View& view, const Survey& survey,
-                      const std::vector<u64>& ordinals);
+/// Replaces the element `ordinals[i]` by `codes[i]`.
+Array<i32> encode(Backend& backend, const View& view, const Survey& survey,
+                  const std::vector<u64>& ordinals, const std::vector<i32>& codes);
 
-/// Codes in the order of the values, for a column whose names are not needed.
-Codes number_ids(Backend& backend, const Staged& column);
+/// Codes in the order of the values, for a column whose names are not needed. `ordinals` are its
+/// distinct ones.
+Codes number_ids(Backend& backend, const Staged& column, const Array<u64>& ordinals);
 
-/// The pairs of two codings that occur, in order. Pair i is (first[i], second[i]).
-struct Cross {
-  Codes codes;
-  std::vector<i32> first;
-  std::vector<i32> second;
-};
+/// The pairs of two codings that occur. An absent `first` puts every row in its code 0.
+Pairs cross(Backend& backend, const Array<i32>& first, i64 first_size, const Codes& second);
 
-/// The cells that hold any row, as pairs of the inner code and all that comes before it.
-std::optional<Cross> occupied(Backend& backend, const Cells& cells, i64 limit);
+/// For each row, the entry of `table` at its code.
+template <class T>
+Array<T> look_up(Backend& backend, const Array<i32>& codes, const Array<T>& table) {
+  const Array<i64> places = backend.integers(view_of(codes));
+  Array<T> found(backend.memory(), codes.size());
+  backend.copy(view_of(table), places.data(), view_of(found));
+  return found;
+}
 
-/// Null for `first` puts every row in its code 0. Gives nothing past `limit` pairs.
-std::optional<Cross> cross(Backend& backend, const i32* first, const Codes& second, i64 limit);
+template <class T>
+Array<T> look_up(Backend& backend, const Array<i32>& codes, const std::vector<T>& table) {
+  return look_up(backend, codes, Array<T>(backend.memory(), table));
+}
+
+/// The rows, each taken `count` times (null: once).
+i64 count_rows(Backend& backend, i64 rows, const i64* count);
 
 }  // namespace bulkmetrics::host

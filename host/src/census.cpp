@@ -9,6 +9,34 @@ namespace {
 
 Amount alike(double rows, double weight) { return {rows, rows * weight, rows * weight * weight}; }
 
+/// The pairs of a cell and a cluster that occur, and the weight of each.
+std::pair<Pairs, Array<double>> weigh_clusters(Design& design) {
+  const Data& data = design.data;
+  const bool by_class = data.task == Task::Binary || data.task == Task::Multiclass;
+  Cells cells =
+      by_class ? design.cells(data.stored_labels, std::ssize(data.classes)) : design.cells();
+  cells.inner = view_of(data.clusters->of_row);
+  cells.inner_cells = data.clusters->size;
+  Pairs pairs = data.backend().occupied(cells);
+  Array<double> weights =
+      design.weigh({.rows = data.rows, .slice = pairs.of_row.data(), .slices = pairs.size()});
+  return {std::move(pairs), std::move(weights)};
+}
+
+/// `clusters_by_cell` for rows that are all here, without bringing the clusters to the host. Only
+/// the weights and their squares are filled in.
+std::vector<Amount> sum_clusters(Design& design, i64 cells) {
+  Backend& backend = design.data.backend();
+  const auto [pairs, weights] = weigh_clusters(design);
+  const Grouping by_cell =
+      backend.group({.rows = pairs.size(), .slice = pairs.first.data(), .slices = cells});
+  const Terms moments{.kind = TermKind::Moments, .a = view_of(weights)};
+  std::vector<Amount> of_cell;
+  for (const Sums& sums : backend.sum(by_cell, {0, cells}, moments, {}, {}).to_host())
+    of_cell.push_back({.weight = sums.of[0], .squares = sums.of[1]});
+  return of_cell;
+}
+
 }  // namespace
 
 Census::Census(Design& design)
@@ -24,16 +52,21 @@ Census::Census(Design& design)
   Backend& backend = data.backend();
   if (multilabel_) {
     const std::vector<Sums> sums =
-        backend.sum(design.by_slice(), {0, design.slicing.size},
-                    {.label = data.positive(), .columns = width_}, {.size = data.count}, {});
+        backend
+            .sum(design.by_slice(), {0, design.slicing.size},
+                 {.label = data.positive(), .columns = width_}, {.size = data.count}, {})
+            .to_host();
     for (std::size_t cell = 0; cell < sums.size(); ++cell) {
       classes_[cell] = alike(sums[cell].of[3], 1);
       totals_[cell / width_] = alike(sums[cell].of[0], 1);
     }
   } else {
-    const std::vector<i64> rows = backend.count(
-        data.task == Task::Regression ? design.cells() : design.cells(data.labels, width_),
-        data.count);
+    const std::vector<i64> rows =
+        backend
+            .count(data.task == Task::Regression ? design.cells()
+                                                 : design.cells(data.stored_labels, width_),
+                   data.count)
+            .to_host();
     const bool by_class = data.weights && data.weights->of_class;
     for (std::size_t cell = 0; cell < rows.size(); ++cell) {
       classes_[cell] = alike(static_cast<double>(rows[cell]),
@@ -44,8 +77,7 @@ Census::Census(Design& design)
   for (std::size_t cell = 0; !multilabel_ && cell < classes_.size(); ++cell) {
     totals_[cell / width_] = totals_[cell / width_] + classes_[cell];
   }
-  if (data.clusters && design.is_resampled())
-    set_clusters(clusters_by_cell(cluster_shares(design), cluster_cells()));
+  if (data.clusters && design.is_resampled()) set_clusters(sum_clusters(design, cluster_cells()));
 }
 
 void Census::add(const Census& other) {
@@ -59,16 +91,18 @@ void Census::add(const Census& other) {
 
 void Census::weigh(Design& design) {
   const Data& data = design.data;
-  const Array<double> scaled = data.backend().product(data.weights->given, {}, data.weights->scale);
   Terms terms{.kind = TermKind::Moments,
-              .a = view_of(scaled.data(), data.rows),
+              .a = data.weights->given,
               .label = data.positive(),
-              .columns = data.labels.columns};
+              .columns = data.stored_labels.view.columns,
+              .scale = data.weights->scale};
   terms.a.column_stride = 0;  // Every class of a multilabel row has the row's weight.
   const Grouping& grouping =
       data.task == Task::Multiclass ? design.by_slice_and_label() : design.by_slice();
-  const std::vector<Sums> sums = data.backend().sum(grouping, {0, std::ssize(grouping.offsets) - 1},
-                                                    terms, {.size = data.count}, {});
+  const std::vector<Sums> sums =
+      data.backend()
+          .sum(grouping, grouping.offsets.all(), terms, {.size = data.count}, {})
+          .to_host();
 
   const auto set = [](Amount& amount, double weight, double squares) {
     amount = {amount.rows, weight, squares};
@@ -88,17 +122,14 @@ void Census::weigh(Design& design) {
 }
 
 std::vector<ClusterShare> cluster_shares(Design& design) {
-  const Data& data = design.data;
-  const bool by_class = data.task == Task::Binary || data.task == Task::Multiclass;
-  Cells cells = by_class ? design.cells(data.labels, std::ssize(data.classes)) : design.cells();
-  cells.inner = view_of(data.clusters->of_row.data(), data.rows);
-  cells.inner_cells = data.clusters->size;
-  const Cross pairs = occupied(data.backend(), cells, kMostCodes).value();
-  const std::vector<double> weights = design.weigh(
-      {.rows = data.rows, .slice = pairs.codes.of_row.data(), .slices = pairs.codes.size});
+  const auto [pairs, on_backend] = weigh_clusters(design);
+  const std::vector<i32> cells = pairs.first.to_host();
+  const std::vector<i64> keys =
+      look_up(design.data.backend(), pairs.second, design.data.clusters->keys).to_host();
+  const std::vector<double> weights = on_backend.to_host();
   std::vector<ClusterShare> shares(weights.size());
   for (std::size_t pair = 0; pair < shares.size(); ++pair)
-    shares[pair] = {pairs.first[pair], data.clusters->keys[pairs.second[pair]], weights[pair]};
+    shares[pair] = {cells[pair], keys[pair], weights[pair]};
   return shares;
 }
 

@@ -1,26 +1,24 @@
 #include "clusters.hpp"
 
 #include <algorithm>
-#include <cmath>
 
+#include "common/ids.hpp"
 #include "text.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
-constexpr double kExact = 0x1p53;
+using kernels::is_id;
 
-bool is_id(double number) { return std::abs(number) < kExact && number == std::floor(number); }
-
-std::vector<i64> keys_of(const Staged& column, const std::vector<u64>& ordinals) {
-  const std::vector<double> ids = ids_of(column, ordinals);
-  return {ids.begin(), ids.end()};
-}
-
-std::set<i64> first_few(const std::vector<i64>& ids) {
-  std::set<i64> few;
-  for (auto id = ids.begin(); id != ids.end() && few.size() <= kFewClusters; ++id) few.insert(*id);
-  return few;
+/// The ids of a column that has no missing value. Only text and fractions need the host for that.
+Array<i64> find_ids(Backend& backend, const Staged& column, const Array<u64>& ordinals) {
+  const kernels::Accepted whole{-kernels::kLargestId, kernels::kLargestId, true};
+  if (!column.categories() &&
+      (!is_floating(column.view.type) || backend.reject({column.view, whole}).count == 0)) {
+    return backend.ids(ordinals, column.view.type);
+  }
+  const std::vector<double> ids = ids_of(column, ordinals.to_host());
+  return {backend.memory(), {ids.begin(), ids.end()}};
 }
 
 }  // namespace
@@ -28,10 +26,9 @@ std::set<i64> first_few(const std::vector<i64>& ids) {
 i64 id_of(std::string_view text) {
   if (const double number = parse_number(text); is_id(number) && shortest(number) == text)
     return static_cast<i64>(number);
-  u64 hash = 0xCBF29CE484222325ULL;  // FNV-1a, whose last letters Philox spreads over all bits.
-  for (const char letter : text) hash = (hash ^ static_cast<u8>(letter)) * 0x100000001B3ULL;
-  const auto words = kernels::philox(0, hash, 0, 0);
-  return static_cast<i64>((u64{words[0]} << 32 | words[1]) >> 11);
+  kernels::TextHash hash;
+  for (const char letter : text) hash.add(static_cast<u8>(letter));
+  return hash.id();
 }
 
 std::vector<double> ids_of(const Staged& column, const std::vector<u64>& ordinals) {
@@ -49,19 +46,38 @@ std::vector<double> ids_of(const Staged& column, const std::vector<u64>& ordinal
 }
 
 Clusters number_clusters(Backend& backend, const Staged& column, const std::set<i64>* all) {
-  const std::vector<u64> ordinals = distinct_ordinals(backend, column, kMostCodes, "");
-  Clusters clusters{number_in_order(backend, column.view, column.survey, ordinals),
-                    keys_of(column, ordinals)};
-  const std::set<i64> few = all != nullptr ? *all : first_few(clusters.keys);
-  if (few.size() > kFewClusters) return clusters;
-  const std::vector<i64> sorted(few.begin(), few.end());
-  for (i64& key : clusters.keys)
-    key = std::lower_bound(sorted.begin(), sorted.end(), key) - sorted.begin();
+  const Array<u64> ordinals = distinct_ordinals(backend, column);
+  Clusters clusters{number_ids(backend, column, ordinals), find_ids(backend, column, ordinals)};
+  if (all != nullptr && all->size() > kFewClusters) return clusters;
+
+  const View ids = view_of(clusters.keys);
+  const Survey survey = backend.survey(ids);
+  const Array<u64> sorted = backend.distinct(ids, survey);
+  if (sorted.size() > static_cast<i64>(kFewClusters)) return clusters;
+  const Array<i32> ranks = backend.encode(ids, survey, sorted, nullptr);
+  if (all == nullptr) {
+    clusters.keys = backend.integers(view_of(ranks));
+    return clusters;
+  }
+  // Other blocks have clusters that this one lacks, so its ranks leave gaps.
+  const std::vector<i64> everywhere(all->begin(), all->end());
+  std::vector<i64> among_all;
+  for (const u64 ordinal : sorted.to_host()) {
+    const auto id = static_cast<i64>(ordinal - kernels::kWideZero);
+    among_all.push_back(std::lower_bound(everywhere.begin(), everywhere.end(), id) -
+                        everywhere.begin());
+  }
+  clusters.keys = look_up(backend, ranks, among_all);
   return clusters;
 }
 
 std::set<i64> few_ids(Backend& backend, const Staged& column) {
-  return first_few(keys_of(column, distinct_ordinals(backend, column, kMostCodes, "")));
+  std::set<i64> few;
+  for (const i64 id : find_ids(backend, column, distinct_ordinals(backend, column)).to_host()) {
+    if (few.size() > kFewClusters) break;
+    few.insert(id);
+  }
+  return few;
 }
 
 }  // namespace bulkmetrics::host

@@ -18,7 +18,7 @@ constexpr std::size_t kFewClusters = 4096;
 i64 id_of(std::string_view text);
 
 struct Clusters : Codes {
-  std::vector<i64> keys;  // Of each code.
+  Array<i64> keys;  // Of each code.
 };
 
 /// `all` has the ids of all blocks, as in `Outline`. It is null if this is the only one.

@@ -29,8 +29,13 @@ bool Data::has_predictions(const ModelData& model) const {
   return model.predicts || model.threshold || task == Task::Multiclass;
 }
 
-const View& Data::predictions(ModelData& model) const {
-  if (model.predictions.data != nullptr) return model.predictions;
+const View& Data::decoded(CodeView& codes) const {
+  if (codes.table != nullptr) codes = view_of(workspace.keep(backend().decode(codes)), rows);
+  return codes.view;
+}
+
+CodeView& Data::stored_predictions(ModelData& model) const {
+  if (model.predictions.view.data != nullptr) return model.predictions;
   const View& scores = model.scores->view;
   if (task == Task::Multiclass) {
     model.predictions = view_of(workspace.keep(backend().top_class(scores, false).predicted), rows);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,11 +29,12 @@ struct ModelData {
   std::optional<Scores> scores;
   /// Flags for binary and multilabel tasks, class numbers, or values. Empty unless they were
   /// given, until `Data::predictions` makes them.
-  View predictions;
-  std::optional<double> threshold;          // If predictions come from it.
-  std::optional<Scores> log_probabilities;  // Of multiclass logits, once they are needed.
-  bool predicts = false;                    // Whether predictions were given.
-  Survey predicted{};                       // Their range, in regression.
+  CodeView predictions;
+  std::optional<double> threshold;                // If predictions come from it.
+  std::optional<Scores> log_probabilities;        // Of multiclass logits, once they are needed.
+  bool predicts = false;                          // Whether predictions were given.
+  Survey predicted{};                             // Their range, in regression.
+  std::shared_ptr<kernels::TaggedKeys> sorted{};  // A sort of the scores that slicings share.
 };
 
 /// One way to divide the rows.
@@ -66,8 +68,9 @@ struct Data {
   i64 rows = 0;
   bool logits = false;
   std::vector<std::string> classes{};
-  /// Flags for binary and multilabel tasks, class numbers, or targets.
-  View labels{};
+  /// Flags for binary and multilabel tasks, class numbers, or targets. Classes that came as bytes
+  /// stay so, with a table, until `labels` is asked for their numbers.
+  mutable CodeView stored_labels{};
   std::vector<ModelData> models{};
   std::optional<Weights> weights{};
   const i64* count = nullptr;
@@ -91,18 +94,23 @@ struct Data {
     return task == Task::Multiclass || task == Task::Multilabel ? std::ssize(classes) : 1;
   }
 
+  const View& labels() const { return decoded(stored_labels); }
+
   const u8* positive() const {
-    return task == Task::Binary || task == Task::Multilabel ? static_cast<const u8*>(labels.data)
+    return task == Task::Binary || task == Task::Multilabel ? static_cast<const u8*>(labels().data)
                                                             : nullptr;
   }
 
   const i32* label() const {
-    return task == Task::Multiclass ? static_cast<const i32*>(labels.data) : nullptr;
+    return task == Task::Multiclass ? static_cast<const i32*>(labels().data) : nullptr;
   }
 
   bool has_probabilities(const ModelData& model) const;
   bool has_predictions(const ModelData& model) const;
-  const View& predictions(ModelData& model) const;
+  CodeView& stored_predictions(ModelData& model) const;
+  const View& predictions(ModelData& model) const { return decoded(stored_predictions(model)); }
+  /// Replaces bytes and their table by class numbers.
+  const View& decoded(CodeView& codes) const;
   /// What is ranked and read as probabilities. Multiclass logits become log probabilities, since
   /// a logit alone says nothing about its class.
   const Scores& comparable_scores(ModelData& model) const;

@@ -22,14 +22,15 @@ void Design::number_units() {
   if (numbers_) return;
   Backend& backend = data.backend();
   if (data.clusters) {
-    numbers_ = {backend.integers(view_of(data.clusters->of_row.data(), data.rows)),
-                {0, data.clusters->size}};
-    if (bootstrap.scheme != Scheme::Poisson) return;  // Stored counts are numbered from 0.
-    const Array<i64> keys(backend.memory(), data.clusters->keys);
-    const i64* rows = numbers_->first.data();
-    backend.copy(view_of(keys.data(), keys.size()), rows, view_of(rows, data.rows));
+    const Clusters& clusters = *data.clusters;
+    // Stored counts are numbered from 0.
+    numbers_ = {bootstrap.scheme == Scheme::Poisson
+                    ? look_up(backend, clusters.of_row, clusters.keys)
+                    : backend.integers(view_of(clusters.of_row)),
+                {0, clusters.size}};
   } else if (bootstrap.scheme == Scheme::Stratified) {
-    numbers_ = backend.number_units(cells(data.labels, std::ssize(data.classes)), data.count);
+    numbers_ =
+        backend.number_units(cells(data.stored_labels, std::ssize(data.classes)), data.count);
   } else if (bootstrap.scheme == Scheme::Multinomial) {
     numbers_ = backend.number_units(cells(), data.count);
   } else if (data.count != nullptr) {
@@ -39,14 +40,24 @@ void Design::number_units() {
   }
 }
 
-Units Design::units(bool with_weights) {
+Units Design::unweighted_units() {
   Units units{.size = counts_are_weights_ ? nullptr : data.count};
   if (is_resampled()) {
     number_units();
     units.key = numbers_->first.data();
     units.before = data.clusters ? 0 : data.rows_before;
   }
-  if (with_weights && (weighted_ || counts_are_weights_)) {
+  return units;
+}
+
+kernels::ScaledWeights Design::weights() {
+  if (counts_are_weights_) return {view_of(units().weight, data.rows)};
+  return {weighted_ ? data.weights->given : View{}, scale_};
+}
+
+Units Design::units() {
+  Units units = unweighted_units();
+  if (weighted_ || counts_are_weights_) {
     if (weights_.data() == nullptr) {
       weights_ = data.backend().product(
           weighted_ ? data.weights->given : View{},
@@ -57,7 +68,7 @@ Units Design::units(bool with_weights) {
   return units;
 }
 
-Cells Design::cells(const View& codes, i64 size) const {
+Cells Design::cells(const CodeView& codes, i64 size) const {
   return {.rows = data.rows,
           .slice = slicing.of_row.data(),
           .slices = slicing.size,
@@ -65,18 +76,12 @@ Cells Design::cells(const View& codes, i64 size) const {
           .outer_cells = size};
 }
 
-std::vector<double> Design::weigh(const Cells& cells) {
+Array<double> Design::weigh(const Cells& cells) {
   Backend& backend = data.backend();
-  std::vector<double> weights;
-  weights.reserve(cells.size());
-  if (!weighted_) {
-    for (const i64 rows : backend.count(cells, data.count))
-      weights.push_back(static_cast<double>(rows));
-    return weights;
-  }
-  for (const Sums& sums : backend.sum(backend.group(cells), {0, cells.size()}, {}, units(), {}))
-    weights.push_back(sums.of[0]);
-  return weights;
+  if (!weighted_) return backend.product(view_of(backend.count(cells, data.count)), {}, 1);
+  const Array<Sums> sums = backend.sum(backend.group(cells), {0, cells.size()}, {}, units(), {});
+  const View terms = dense(sums.data(), DataType::Float64, sums.size(), kernels::kTerms);
+  return backend.product(column_of(terms, 0), {}, 1);
 }
 
 const Grouping& Design::by_slice() {
@@ -86,7 +91,7 @@ const Grouping& Design::by_slice() {
 
 const Grouping& Design::by_slice_and_label() {
   if (!by_slice_and_label_) {
-    by_slice_and_label_ = data.backend().group(cells(data.labels, std::ssize(data.classes)));
+    by_slice_and_label_ = data.backend().group(cells(data.stored_labels, std::ssize(data.classes)));
   }
   return *by_slice_and_label_;
 }

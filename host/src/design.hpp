@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 
 #include "data.hpp"
@@ -22,26 +23,34 @@ class Design {
   const Data& data;
   const Slicing& slicing;
   const Bootstrap bootstrap;
+  /// What `count_matrices` has found, which the metrics and the figures share.
+  std::map<const ModelData*, Array<i64>> matrices;
 
   bool is_resampled() const { return bootstrap.resamples > 0; }
   bool is_weighted() const { return weighted_; }
+  /// So they are with clusters, whose rows share one draw however many each stands for.
+  bool counts_are_weights() const { return counts_are_weights_; }
 
   /// Whether equal rows may merge in a resample. They keep their identity wherever resamples are
   /// used jointly. It never depends on the metrics, so neither does an interval.
   bool may_collapse() const;
 
-  /// The weights of negatives and positives, if `units(false)` then says all else about a row.
+  /// The weights of negatives and positives, if `unweighted_units` then says all else about a row.
   const std::optional<std::array<double, 2>>& class_weights() const { return class_weights_; }
 
-  Units units(bool with_weights = true);
+  Units units();
+  /// The same in two parts, for a ranking, which reads the weights where the caller has them.
+  Units unweighted_units();
+  kernels::ScaledWeights weights();
 
   /// Brings a sum of `units()` back to the caller's weights.
   double unscale(double sum) const { return sum / scale_; }
+  double scale() const { return scale_; }
 
   /// The rows by slice, and within a slice by `codes` if given.
-  Cells cells(const View& codes = {}, i64 size = 1) const;
+  Cells cells(const CodeView& codes = {}, i64 size = 1) const;
   /// The scaled weight of each cell.
-  std::vector<double> weigh(const Cells& cells);
+  Array<double> weigh(const Cells& cells);
   const Grouping& by_slice();
   const Grouping& by_slice_and_label();
 
@@ -53,7 +62,7 @@ class Design {
   void number_units();
 
   bool weighted_;
-  bool counts_are_weights_;  // A cluster's rows share one draw, however many each stands for.
+  bool counts_are_weights_;
   double scale_;
   std::optional<std::array<double, 2>> class_weights_;
   Array<double> weights_;

@@ -67,7 +67,7 @@ void describe_slices(const SlicingJob& job, Report& report) {
     slice.weight = job.design.unscale(job.census.total(index).weight);
     for (Result& result :
          std::span(report.results).subspan((job.first_slice + index) * width, width)) {
-      if (job.plan.targets[result.quantity].metric->kind == MetricKind::Accuracy) {
+      if (job.plan.targets[result.quantity].metric->info->name == "accuracy") {
         explain_accuracy(job, slice, index, result);
       }
     }

@@ -1,7 +1,6 @@
 #include "figures.hpp"
 
 #include "families/ranking.hpp"
-#include "statistics.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -22,7 +21,7 @@ std::optional<std::string> label_of(const Data& data, i64 column) {
 }
 
 SumTable observe(Design& design, ModelData& model, const SumQuery& query) {
-  return sum_rows(design, model, query)->tally({0, design.slicing.size}, {});
+  return sum_rows(design, model, query)->tally({0, design.slicing.size}, {}).to_host();
 }
 
 Curve curve_of(std::span<const kernels::CurvePoint> points, const Design& design) {
@@ -46,17 +45,14 @@ Curve curve_of(std::span<const kernels::CurvePoint> points, const Design& design
   return curve;
 }
 
-/// `observed` has a value for each point, `resampled` one for each point and lane.
-void fill_band(const double* observed, const double* resampled, const Bootstrap& settings,
-               Band& band) {
+/// Both have an element for each point.
+void fill_band(const double* observed, const kernels::ResampleSummary* resampled,
+               const Bootstrap& settings, Band& band) {
   for (i64 point = 0; point < settings.bands; ++point) {
-    const double* lanes = resampled + point * settings.resamples;
-    const Limits limits =
-        Resampled({lanes, lanes + settings.resamples}).percentile(settings.confidence);
     band.grid.push_back(static_cast<double>(point) / static_cast<double>(settings.bands - 1));
     band.value.push_back(observed[point]);
-    band.low.push_back(limits.low);
-    band.high.push_back(limits.high);
+    band.low.push_back(resampled[point].low);
+    band.high.push_back(resampled[point].high);
   }
 }
 
@@ -71,7 +67,7 @@ void add_confusion_matrices(const SlicingJob& job, i32 model, Report& report) {
   std::vector<double> weights;
   weights.reserve(cells);
   if (const auto& of_class = design.class_weights()) {
-    for (const i64 rows : count_matrices(design, own))
+    for (const i64 rows : fetch_counts(data.workspace, count_matrices(job.design, own)))
       weights.push_back(static_cast<double>(rows) * (*of_class)[weights.size() / 2 % 2]);
   } else {
     for (const Sums& sums : observe(design, own, {SumKind::Matrix}).sums)
@@ -105,9 +101,9 @@ void add_reliability(const SlicingJob& job, i32 model, Report& report) {
   Design design(job.data, job.design.slicing, {.resamples = 0}, true);
   const auto& metrics = job.plan.metrics;
   const auto ece = std::find_if(metrics.begin(), metrics.end(), [](const Metric& metric) {
-    return metric.kind == MetricKind::Ece;
+    return metric.info->pass == Pass::Calibration;
   });
-  const i32 bins = ece != metrics.end() ? static_cast<i32>(ece->parameter) : kDefaultBins;
+  const auto bins = static_cast<i32>((ece != metrics.end() ? *ece : parse_metric("ece")).parameter);
   const SumTable table = observe(design, job.data.models[model], {SumKind::Calibration, bins});
   for (i64 slice = 0; slice < design.slicing.size; ++slice) {
     Reliability& curve = report.reliability.emplace_back();
@@ -135,11 +131,15 @@ void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Repo
   for (i64 first = 0; first < design.slicing.size; first += step) {
     const Range slices{first, std::min(first + step, design.slicing.size)};
     const auto sweep = [&](const Resampling& resampling) {
-      return ranked->sweep(
-          {slices.times(columns), resampling, {}, points, negative_weight(design)});
+      return ranked->sweep({slices.times(columns), resampling, {}, points, negative_weight(design)})
+          .bands;
     };
-    const kernels::RocSweep observed = sweep({});
-    const kernels::RocSweep resampled = sweep(design.resampling(slices));
+    const std::vector<double> observed = sweep({}).to_host();
+    const Array<double> values = sweep(design.resampling(slices));
+    // Percentile limits do not depend on the estimate.
+    const std::vector<kernels::ResampleSummary> resampled =
+        backend.summarise({std::vector(observed.size(), kernels::WantedSummary{.estimate = 0}),
+                           values.data(), settings.resamples, nullptr, settings.confidence});
     for (i64 curve = 0; curve < 2 * slices.size() * columns; ++curve) {
       Band& band = report.bands.emplace_back();
       band.model = model;
@@ -147,8 +147,7 @@ void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Repo
       band.class_ = label_of(job.data, curve / 2 % columns);
       band.kind = curve % 2 == 0 ? BandKind::Roc : BandKind::Pr;
       band.resamples = settings.resamples;
-      fill_band(observed.bands() + curve * points,
-                resampled.bands() + curve * points * settings.resamples, settings, band);
+      fill_band(&observed[curve * points], &resampled[curve * points], settings, band);
     }
   }
 }

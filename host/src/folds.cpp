@@ -59,19 +59,26 @@ void warn_about_balance(const SlicingJob& job, Report& report) {
   }
 }
 
+/// The clusters that have rows in several folds of one repeat.
+i64 count_spanning(const Data& data, const Slicing& folds) {
+  Backend& backend = data.backend();
+  const Pairs parts = cross(backend, folds.of_row, folds.size, *data.clusters);
+  const Codes repeats{look_up(backend, parts.first, data.repeat_of_fold),
+                      data.repeat_of_fold.back() + 1};
+  const Pairs in_repeat = cross(backend, parts.second, data.clusters->size, repeats);
+  const Array<i64> folds_touched = backend.count(
+      {.rows = parts.size(), .slice = in_repeat.of_row.data(), .slices = in_repeat.size()},
+      nullptr);
+  const Array<i64> several = backend.select({{view_of(folds_touched), {.low = 2}}});
+  if (several.size() == 0) return 0;
+  const Array<i32> clusters(backend.memory(), several.size());
+  backend.copy(view_of(in_repeat.first), several.data(), view_of(clusters));
+  return backend.distinct(view_of(clusters), backend.survey(view_of(clusters))).size();
+}
+
 void warn_about_clusters(const SlicingJob& job, Report& report) {
   const Data& data = job.data;
-  const Cross parts =
-      cross(data.backend(), job.design.slicing.of_row.data(), *data.clusters, kMostCodes).value();
-  // The parts are in the order of their folds, and the folds in that of their repeats.
-  std::vector<i32> last_repeat(data.clusters->size, -1);
-  std::vector<bool> spans(data.clusters->size);
-  for (i64 part = 0; part < parts.codes.size; ++part) {
-    const i32 repeat = data.repeat_of_fold[parts.first[part]];
-    if (std::exchange(last_repeat[parts.second[part]], repeat) == repeat)
-      spans[parts.second[part]] = true;
-  }
-  const i64 spanning = std::count(spans.begin(), spans.end(), true);
+  const i64 spanning = count_spanning(data, job.design.slicing);
   if (spanning == 0) return;
   report.warnings.push_back(
       {"cluster_spans_folds",
@@ -99,13 +106,13 @@ double test_to_train(const Data& data, std::span<const Slice> folds, const Optio
 
 /// Nadeau and Bengio (2003): folds share training rows, so their differences vary less than
 /// independent ones would, and the variance of their mean is raised to make up for that.
-void test_across_folds(std::vector<double> differences, double ratio, double confidence,
+void test_across_folds(const std::vector<double>& differences, double ratio, double confidence,
                        Comparison& comparison) {
-  const Resampled values(std::move(differences));
-  const auto count = static_cast<double>(values.size());
+  const kernels::Replicates<> values = replicates_of(differences);
+  const auto count = static_cast<double>(values.valid());
   comparison = {{comparison.model, comparison.slice, comparison.quantity, values.mean()}};
-  comparison.note = cat("mean difference over ", counted(values.size(), "fold"));
-  if (values.size() < 2) return append_note(comparison.note, "a test needs two");
+  comparison.note = cat("mean difference over ", counted(values.valid(), "fold"));
+  if (values.valid() < 2) return append_note(comparison.note, "a test needs two");
   if (std::isnan(ratio)) {
     return append_note(comparison.note, "a test needs the training size, as `train_rows`");
   }
@@ -150,9 +157,10 @@ void warn_about_folds(const SlicingJob& job, Report& report) {
 void summarise_folds(const Data& data, const Plan& plan, const Options& options, Report& report) {
   const i64 folds = data.slicings.back().size;
   for (i64 slot = 0; slot < plan.results.size; ++slot) {
-    const Resampled values(across(report.results, plan.results.size, slot, folds));
+    const std::vector<double> of_fold = across(report.results, plan.results.size, slot, folds);
+    const kernels::Replicates<> values = replicates_of(of_fold);
     report.folds.push_back({report.results[slot].model, report.results[slot].quantity,
-                            values.mean(), values.std_error(), values.size()});
+                            values.mean(), values.std_error(), values.valid()});
   }
   const i64 width = plan.comparisons.size;
   const double ratio = test_to_train(data, std::span(report.slices).last(folds), options);

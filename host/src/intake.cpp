@@ -1,5 +1,6 @@
 #include "intake.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -12,6 +13,11 @@ namespace {
 
 constexpr double kLargest = std::numeric_limits<double>::max();
 
+bool holds_categories(Content content) {
+  return content == Content::Categories || content == Content::Classes ||
+         content == Content::Slices;
+}
+
 }  // namespace
 
 std::string Staged::describe(i64 column) const {
@@ -21,13 +27,39 @@ std::string Staged::describe(i64 column) const {
 }
 
 const Staged& Intake::add(std::string role, std::span<const Column> columns, Content content) {
-  Staged& staged = staged_.emplace_back(Staged{std::move(role), columns, {}, {}});
+  Staged& staged = staged_.emplace_back(Staged{std::move(role), columns, {}, {}, content});
   check_layout(staged, content);
-  staged.view = workspace_.stage(columns);
-  staged.survey = workspace_.backend().survey(staged.view);
+  staged.view = workspace_.stage(columns, holds_categories(content));
+  survey(staged);
   if (content != Content::Slices) check_missing(staged);
   check_range(staged, content);
   return staged;
+}
+
+void Intake::survey(Staged& staged) const {
+  Backend& backend = workspace_.backend();
+  if (staged.content != Content::Classes || !staged.is_bytes()) {
+    staged.survey = backend.survey(staged.view);
+    return;
+  }
+  // Counting the bytes gives their range and their distinct values in one pass.
+  const DataType type = staged.view.type;
+  const std::vector<i64> counts =
+      backend
+          .count({.rows = rows_, .outer = staged.view, .outer_cells = kernels::kByteValues},
+                 nullptr)
+          .to_host();
+  staged.survey = {{}, type};
+  staged.distinct.clear();
+  for (i64 value = 0; value < kernels::kByteValues; ++value) {
+    if (counts[value] == 0) continue;
+    const i64 number =
+        type == DataType::Int8 && value > INT8_MAX ? value - kernels::kByteValues : value;
+    const u64 ordinal = staged.distinct.emplace_back(kernels::ordinal_of(number));
+    staged.survey.extent =
+        staged.survey.extent + kernels::Extent<u64>::of(ordinal, kernels::ordinal_of_zero(type));
+  }
+  std::sort(staged.distinct.begin(), staged.distinct.end());
 }
 
 void Intake::check_layout(const Staged& staged, Content content) const {
@@ -46,7 +78,7 @@ void Intake::check_layout(const Staged& staged, Content content) const {
         column.stride % element != 0) {
       fail(" is not aligned to the size of its values");
     }
-    if (column.categories && content != Content::Categories && content != Content::Slices) {
+    if (column.categories && !holds_categories(content)) {
       fail(" holds text where numbers are needed");
     }
     if (column.categories && is_floating(column.type))
@@ -131,7 +163,7 @@ void Intake::finish() {
     const View compact = workspace_.allocate(staged.view.type, rows_, staged.view.columns);
     backend.copy(staged.view, kept_.data(), compact);
     staged.view = compact;
-    staged.survey = backend.survey(compact);
+    survey(staged);
   }
 }
 

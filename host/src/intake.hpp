@@ -18,7 +18,8 @@ enum class Content : u8 {
   Weights,
   Counts,
   Categories,  // Numbers or names.
-  Slices,      // The same, and a missing value is one more category.
+  Classes,     // The same, for the labels and predictions of a multiclass task.
+  Slices,      // Categories where a missing value is one more category.
 };
 
 struct Staged {
@@ -26,7 +27,10 @@ struct Staged {
   std::span<const Column> columns;
   View view;
   Survey survey;
+  Content content = Content::Categories;
+  std::vector<u64> distinct{};  // The ordinals that occur, if the survey found them on its way.
 
+  bool is_bytes() const { return size_of(view.type) == 1 && view.columns == 1 && view.is_dense(); }
   /// For messages: `score column "p"`.
   std::string describe(i64 column = 0) const;
   const std::optional<std::vector<std::string>>& categories() const {
@@ -61,6 +65,7 @@ class Intake {
   std::string faults(i64 found, std::string_view noun) const;
 
  private:
+  void survey(Staged& staged) const;
   void check_layout(const Staged& staged, Content content) const;
   void check_missing(const Staged& staged);
   void check_range(const Staged& staged, Content content);

@@ -157,7 +157,7 @@ class Encoder {
       }
     }
     data_.classes = binary_classes(labels, known);
-    data_.labels = flags(labels, truth, data_.classes[1]);
+    data_.stored_labels = flags(labels, truth, data_.classes[1]);
     for (std::size_t model = 0; model < predictions.size(); ++model) {
       if (predictions[model].empty()) continue;
       const Staged& column = *predictions[model][0];
@@ -178,7 +178,7 @@ class Encoder {
         check_alike(*columns[0], predicted.back(), known.sorted());
     }
     data_.classes = multiclass_classes(labels, known, predicted);
-    data_.labels = class_numbers(labels, truth);
+    data_.stored_labels = class_numbers(labels, truth);
     for (std::size_t model = 0; model < predictions.size(); ++model) {
       if (predictions[model].empty()) continue;
       data_.models[model].predictions = class_numbers(*predictions[model][0], predicted[model]);
@@ -193,7 +193,7 @@ class Encoder {
       data_.classes =
           are_distinct(names) && !names[0].empty() ? names : numbers_below(std::ssize(names));
     }
-    data_.labels = flag_matrix(labels);
+    data_.stored_labels = flag_matrix(labels);
     for (std::size_t model = 0; model < predictions.size(); ++model) {
       if (!predictions[model].empty())
         data_.models[model].predictions = flag_matrix(predictions[model]);
@@ -287,7 +287,7 @@ class Encoder {
       if (place == places.end()) unknown.push_back(*name);
     }
     if (unknown.empty()) return codes;
-    const Array<i32> rows = backend_.encode(column.view, column.survey, values.ordinals, codes);
+    const Array<i32> rows = encode(backend_, column.view, column.survey, values.ordinals, codes);
     const kernels::Rejected rejected =
         backend_.reject({view_of(rows.data(), data_.rows), {.low = 0}});
     throw InputError(
@@ -296,10 +296,16 @@ class Encoder {
         advice, intake_.original_row(rejected.first));
   }
 
-  View class_numbers(const Staged& column, const Distinct& values) const {
+  CodeView class_numbers(const Staged& column, const Distinct& values) const {
     const std::vector<i32> codes = codes_of(column, values, data_.classes, "check `classes`");
+    if (column.is_bytes()) {
+      std::vector<i32> table(kernels::kByteValues);
+      for (std::size_t value = 0; value < codes.size(); ++value)
+        table[static_cast<u8>(values.ordinals[value])] = codes[value];
+      return {column.view, data_.workspace.keep(Array<i32>(backend_.memory(), table))};
+    }
     return view_of(
-        data_.workspace.keep(backend_.encode(column.view, column.survey, values.ordinals, codes)),
+        data_.workspace.keep(encode(backend_, column.view, column.survey, values.ordinals, codes)),
         data_.rows);
   }
 
@@ -319,7 +325,7 @@ class Encoder {
       return view_of(static_cast<const u8*>(view.data), view.rows, view.columns);
     }
     if (as_stored) return keep(backend_.within(view, 1, 1));
-    const Array<i32> encoded = backend_.encode(view, column.survey, values.ordinals, codes);
+    const Array<i32> encoded = encode(backend_, view, column.survey, values.ordinals, codes);
     return keep(backend_.within(view_of(encoded.data(), view.size()), 1, 1));
   }
 

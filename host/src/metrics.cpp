@@ -1,106 +1,79 @@
 #include "metrics.hpp"
 
-#include <array>
+#include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 #include "bulkmetrics/errors.hpp"
+#include "metrics/catalogue.hpp"
 #include "text.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
-constexpr unsigned kBinary = 1U << static_cast<unsigned>(Task::Binary);
-constexpr unsigned kMulticlass = 1U << static_cast<unsigned>(Task::Multiclass);
-constexpr unsigned kMultilabel = 1U << static_cast<unsigned>(Task::Multilabel);
-constexpr unsigned kRegression = 1U << static_cast<unsigned>(Task::Regression);
-constexpr unsigned kClassifiers = kBinary | kMulticlass | kMultilabel;
+using kernels::MetricInfo;
 
-struct Parameter {
-  std::string_view typical;  // Empty if the metric takes none.
-  kernels::Accepted accepted;
-  const char* meaning;
-};
+/// The metrics that can be asked for by name.
+std::vector<const MetricInfo*> named_metrics() {
+  std::vector<const MetricInfo*> all;
+  kernels::for_each_descriptor([&](auto descriptor) {
+    if (!descriptor.info.name.empty()) all.push_back(&descriptor.info);
+  });
+  return all;
+}
 
-constexpr Parameter kNone{"", {}, ""};
+std::string_view without_mark(std::string_view stem) { return stem.substr(0, stem.find('@')); }
 
-struct Entry {
-  std::string_view stem;  // What comes before the parameter.
-  MetricKind kind;
-  Source source;
-  unsigned tasks;
-  unsigned traits;
-  Parameter parameter = kNone;
-};
-
-using enum MetricKind;
-using Source::Confusion;
-using Source::Probability;
-using Source::Ranking;
-using Source::Regression;
-
-// clang-format off
-const auto kCatalogue = std::to_array<Entry>({
-    {"roc_auc", RocAuc, Ranking, kClassifiers, kOfOneClass},
-    {"average_precision", AveragePrecision, Ranking, kClassifiers, kOfOneClass | kPrevalence},
-    {"partial_auc@", PartialAuc, Ranking, kClassifiers, kOfOneClass,
-     {"0.1", {.low = 1e-100, .high = 1}, "a false positive rate above 0 and up to 1"}},
-    {"ks", Ks, Ranking, kClassifiers, kOfOneClass | kBiased},
-    {"tpr_at_fpr@", TprAtFpr, Ranking, kClassifiers, kOfOneClass,
-     {"0.01", {.low = 0, .high = 1}, "a false positive rate from 0 to 1"}},
-    {"precision_at_recall@", PrecisionAtRecall, Ranking, kClassifiers, kOfOneClass | kPrevalence,
-     {"0.9", {.low = 0, .high = 1}, "a recall from 0 to 1"}},
-    {"group_auc", GroupAuc, Ranking, kBinary, 0},
-    {"roc_auc_ovo", RocAucOvo, Ranking, kMulticlass, 0},
-    {"top_k_accuracy@", TopKAccuracy, Ranking, kMulticlass, kPrevalence,
-     {"5", {.low = 1, .high = kMostClasses, .whole = true}, "a whole number of classes"}},
-    {"tp", Tp, Confusion, kClassifiers, kOfOneClass | kCount | kPrevalence},
-    {"fp", Fp, Confusion, kClassifiers, kOfOneClass | kCount | kPrevalence},
-    {"fn", Fn, Confusion, kClassifiers, kOfOneClass | kCount | kPrevalence},
-    {"tn", Tn, Confusion, kClassifiers, kOfOneClass | kCount | kPrevalence},
-    {"accuracy", Accuracy, Confusion, kClassifiers, kProportion | kPrevalence},
-    {"balanced_accuracy", BalancedAccuracy, Confusion, kClassifiers, 0},
-    {"precision", Precision, Confusion, kClassifiers, kOfOneClass | kProportion | kPrevalence},
-    {"recall", Recall, Confusion, kClassifiers, kOfOneClass | kProportion},
-    {"specificity", Specificity, Confusion, kClassifiers, kOfOneClass | kProportion},
-    {"f", FBeta, Confusion, kClassifiers, kOfOneClass | kPrevalence,
-     {"1", {.low = 1e-6, .high = 1e6}, "a beta from 1e-6 to 1e6"}},
-    {"mcc", Mcc, Confusion, kClassifiers, kPrevalence},
-    {"cohen_kappa", CohenKappa, Confusion, kClassifiers, kPrevalence},
-    {"log_loss", LogLoss, Probability, kClassifiers, kLoss | kPrevalence | kUnbounded},
-    {"brier", Brier, Probability, kClassifiers, kLoss | kPrevalence},
-    {"normalized_entropy", NormalizedEntropy, Probability, kClassifiers, kLoss | kPrevalence | kUnbounded},
-    {"ece", Ece, Probability, kBinary | kMulticlass, kLoss | kPrevalence | kBiased},
-    {"ece@", Ece, Probability, kBinary | kMulticlass, kLoss | kPrevalence | kBiased,
-     {"15", {.low = 1, .high = 1000, .whole = true}, "a whole number of bins up to 1000"}},
-    {"mae", Mae, Regression, kRegression, kLoss | kUnbounded},
-    {"mse", Mse, Regression, kRegression, kLoss | kUnbounded},
-    {"rmse", Rmse, Regression, kRegression, kLoss | kUnbounded},
-    {"r2", R2, Regression, kRegression, kUnbounded},
-});
-// clang-format on
+/// The parameter that a name gives this metric, or nothing if it names another.
+std::optional<double> match(std::string_view name, const MetricInfo& info) {
+  if (!info.parameter) return name == info.name ? std::optional(0.0) : std::nullopt;
+  const kernels::Parameter& parameter = *info.parameter;
+  const bool marked = info.name.ends_with('@');
+  if (name.starts_with(info.name)) {
+    const double number = parse_number(name.substr(info.name.size()));
+    if (parameter.accepted(number)) return number;
+    if (!marked && std::isnan(number)) return std::nullopt;
+  } else if (name != without_mark(info.name)) {
+    return std::nullopt;
+  } else if (parameter.optional) {
+    return parse_number(parameter.typical);
+  }
+  throw InputError(cat("metric ", quote(name), " needs ", parameter.meaning),
+                   cat("write it like ", info.name, parameter.typical));
+}
 
 }  // namespace
 
-Metric parse_metric(std::string_view name) {
-  for (const Entry& entry : kCatalogue) {
-    Metric metric{std::string(name), entry.kind,  entry.source,
-                  entry.traits,      entry.tasks, entry.kind == Ece ? kDefaultBins : 0.0};
-    const Parameter& parameter = entry.parameter;
-    if (parameter.typical.empty()) {
-      if (name == entry.stem) return metric;
-      continue;
-    }
-    const bool marked = entry.stem.ends_with('@');
-    if (name.starts_with(entry.stem)) {
-      metric.parameter = parse_number(name.substr(entry.stem.size()));
-      if (parameter.accepted(metric.parameter)) return metric;
-      if (!marked && std::isnan(metric.parameter)) continue;
-    } else if (!marked || cat(name, "@") != entry.stem) {
-      continue;
-    }
-    throw InputError(cat("metric ", quote(name), " needs ", parameter.meaning),
-                     cat("write it like ", entry.stem, parameter.typical));
+Source Metric::source() const {
+  switch (info->pass) {
+    case Pass::Ranking:
+    case Pass::PairRanking:
+    case Pass::GroupAuc:
+    case Pass::TopK:
+      return Source::Ranking;
+    case Pass::AllRight:
+    case Pass::Outcomes:
+      return Source::Confusion;
+    case Pass::Losses:
+    case Pass::Calibration:
+      return Source::Probability;
+    case Pass::Errors:
+    case Pass::Spread:
+      return Source::Regression;
+    case Pass::Own:
+      return Source::Own;
   }
+  throw std::logic_error("an unknown pass");
+}
+
+Metric parse_metric(std::string_view name, Task task) {
+  std::optional<Metric> found;
+  for (const MetricInfo* info : named_metrics()) {
+    const std::optional<double> parameter = match(name, *info);
+    if (parameter && !(found && found->applies_to(task)))
+      found = {std::string(name), info, info->traits, *parameter};
+  }
+  if (found) return *found;
   std::string known;
   for (const std::string& other : metric_names()) known += other + ", ";
   throw InputError(cat("there is no metric ", quote(name)),
@@ -111,9 +84,11 @@ Metric parse_metric(std::string_view name) {
 
 std::vector<std::string> bulkmetrics::metric_names() {
   std::vector<std::string> names;
-  names.reserve(host::kCatalogue.size());
-  for (const host::Entry& entry : host::kCatalogue) {
-    names.push_back(host::cat(entry.stem, entry.parameter.typical));
+  for (const kernels::MetricInfo* info : host::named_metrics()) {
+    const auto& parameter = info->parameter;
+    if (parameter && parameter->optional) names.emplace_back(host::without_mark(info->name));
+    names.push_back(host::cat(info->name, parameter ? parameter->typical : ""));
   }
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }

@@ -1,8 +1,10 @@
 #include "plan.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "bulkmetrics/errors.hpp"
+#include "metrics/ranking.hpp"
 #include "text.hpp"
 
 namespace bulkmetrics::host {
@@ -17,19 +19,20 @@ struct Obstacle {
 
 /// Why the metric cannot be computed for the model.
 std::optional<Obstacle> obstacle(const Data& data, const ModelData& model, const Metric& metric) {
-  if (metric.source == Source::Confusion && !data.has_predictions(model)) {
+  if (metric.source() == Source::Confusion && !data.has_predictions(model)) {
     return Obstacle{
         cat("needs a threshold, and the scores of ", quote(model.name), " are not in [0, 1]"),
         "pass `threshold`, or `logits` if they are logits"};
   }
-  if ((metric.source == Source::Ranking || metric.source == Source::Probability) && !model.scores) {
+  if ((metric.source() == Source::Ranking || metric.source() == Source::Probability) &&
+      !model.scores) {
     return Obstacle{cat("needs scores, and ", quote(model.name), " has only predictions"),
                     "pass `score` or `class_scores`"};
   }
-  if (metric.kind == MetricKind::GroupAuc && !data.groups) {
+  if (metric.info->pass == Pass::GroupAuc && !data.groups) {
     return Obstacle{"needs groups", "say with `group` which rows are ranked together"};
   }
-  if (metric.kind == MetricKind::RocAucOvo && data.columns() > kMostPairedClasses) {
+  if (metric.info->pass == Pass::PairRanking && data.columns() > kMostPairedClasses) {
     return Obstacle{cat("takes at most ", kMostPairedClasses, " classes"),
                     "use roc_auc, one against the rest"};
   }
@@ -51,52 +54,57 @@ Names default_names(const Data& data) {
 Names all_names(const Data& data) {
   Names names;
   for (const std::string& name : metric_names()) {
-    const Metric metric = parse_metric(name);
+    const Metric metric = parse_metric(name, data.task);
     if (!metric.applies_to(data.task) || name == "ece@15") continue;
-    if (metric.kind == MetricKind::TopKAccuracy && data.columns() <= 5) {
+    if (metric.info->pass == Pass::TopK && data.columns() <= 5) {
       names.emplace_back("top_k_accuracy@2");
     } else {
       names.push_back(name);
     }
-    if (metric.kind == MetricKind::FBeta) names.insert(names.end(), {"f0.5", "f2"});
+    if (name == "f1") names.insert(names.end(), {"f0.5", "f2"});
   }
   return names;
 }
 
-FamilyKind family_of(const Metric& metric, Task task, Average average) {
-  if (metric.kind == MetricKind::GroupAuc) return FamilyKind::GroupAuc;
-  if (metric.kind == MetricKind::RocAucOvo) return FamilyKind::PairRanking;
-  if (metric.kind == MetricKind::TopKAccuracy) return FamilyKind::TopK;
-  if (metric.kind == MetricKind::Ece) return FamilyKind::Calibration;
-  if (metric.kind == MetricKind::Accuracy && task == Task::Multilabel)
-    return FamilyKind::SubsetAccuracy;
-  switch (metric.source) {
-    case Source::Ranking:
+FamilyKind family_of(const Metric& metric, Average average) {
+  switch (metric.info->pass) {
+    case Pass::Ranking:
       return average == Average::Micro ? FamilyKind::PooledRanking : FamilyKind::Ranking;
-    case Source::Confusion:
+    case Pass::PairRanking:
+      return FamilyKind::PairRanking;
+    case Pass::GroupAuc:
+      return FamilyKind::GroupAuc;
+    case Pass::TopK:
+    case Pass::AllRight:
+      return FamilyKind::RowCredit;
+    case Pass::Outcomes:
       return FamilyKind::Confusion;
-    case Source::Probability:
+    case Pass::Losses:
       return FamilyKind::Probability;
-    case Source::Own:
-      return FamilyKind::Own;
-    default:
+    case Pass::Calibration:
+      return FamilyKind::Calibration;
+    case Pass::Errors:
+    case Pass::Spread:
       return FamilyKind::Regression;
+    case Pass::Own:
+      return FamilyKind::Own;
   }
+  throw std::logic_error("an unknown pass");
 }
 
 std::vector<Target> targets_of(const Metric& metric, const Data& data,
                                const std::vector<Average>& wanted) {
   const bool by_class = (data.task == Task::Multiclass && metric.is(kOfOneClass)) ||
-                        (data.task == Task::Multilabel && metric.kind != MetricKind::Accuracy);
-  const bool by_pair = metric.kind == MetricKind::RocAucOvo;
-  if (!by_class && !by_pair) return {{&metric, family_of(metric, data.task, Average::None)}};
+                        (data.task == Task::Multilabel && metric.info->pass != Pass::AllRight);
+  const bool by_pair = metric.info->pass == Pass::PairRanking;
+  if (!by_class && !by_pair) return {{&metric, family_of(metric, Average::None)}};
 
   std::vector<Target> targets;
   for (const Average average : {Average::Macro, Average::Micro, Average::Weighted, Average::None}) {
     const bool mean = average == Average::Macro || average == Average::Weighted;
     if (std::count(wanted.begin(), wanted.end(), average) == 0) continue;
     if (mean ? metric.is(kCount) : by_pair) continue;
-    const FamilyKind family = family_of(metric, data.task, average);
+    const FamilyKind family = family_of(metric, average);
     if (average != Average::None) targets.push_back({&metric, family, average});
     for (i32 label = 0; average == Average::None && label < data.columns(); ++label) {
       targets.push_back({&metric, family, average, label});
@@ -131,9 +139,9 @@ void check_size(const Data& data, const Options& options, const Plan& plan) {
   limit(results, kMostResults, " results", "ask for fewer `slices` or `metrics`, or one `average`");
   limit(slices * columns, kMostResults, " slices x classes", "ask for fewer `slices`");
   for (const Metric& metric : plan.metrics) {
-    const double cells = metric.kind == MetricKind::RocAucOvo ? columns * columns
-                         : metric.kind == MetricKind::Ece     ? metric.parameter
-                                                              : columns;
+    const double cells = metric.info->pass == Pass::PairRanking   ? columns * columns
+                         : metric.info->pass == Pass::Calibration ? metric.parameter
+                                                                  : columns;
     limit(slices * cells, kMostCells, " tallies for the slices", "ask for fewer `slices`");
     limit(cells * resamples, kMostCells, " tallies for the resamples", "ask for fewer `resamples`");
   }
@@ -153,7 +161,7 @@ void check_interval_applies(const Plan& plan, Interval interval) {
     return std::any_of(plan.metrics.begin(), plan.metrics.end(), test);
   };
   if (interval == Interval::DeLong &&
-      !any([](const Metric& metric) { return metric.kind == MetricKind::RocAuc; })) {
+      !any([](const Metric& metric) { return metric.is<kernels::RocAuc>(); })) {
     throw InputError("DeLong's interval is for roc_auc, which is not among the metrics",
                      "use `interval=auto`");
   }
@@ -221,7 +229,8 @@ void check_options(const Problem& problem, const Options& options) {
             "DeLong's interval is for binary tasks", "use `interval=bca` or `interval=percentile`");
 
   for (const std::string& name : options.metrics) {
-    refuse_if(name != "all" && name != "default" && !parse_metric(name).applies_to(problem.task),
+    refuse_if(name != "all" && name != "default" &&
+                  !parse_metric(name, problem.task).applies_to(problem.task),
               cat(name, " does not apply to a ", name_of(problem.task), " task"),
               "check `metrics` and `task`");
   }
@@ -245,12 +254,12 @@ Plan make_plan(const Data& data, const Options& options, const OwnMetrics& own) 
       return;
     }
     const bool by_name = std::count(options.metrics.begin(), options.metrics.end(), name) > 0;
-    const Metric metric = parse_metric(name);
+    const Metric metric = parse_metric(name, data.task);
     std::vector<bool> possible;
     for (const ModelData& model : data.models) {
       const std::optional<Obstacle> reason = obstacle(data, model, metric);
       if (reason && by_name) throw InputError(cat(name, " ", reason->problem), reason->advice);
-      possible.push_back(!reason && (by_name || metric.source != Source::Probability ||
+      possible.push_back(!reason && (by_name || metric.source() != Source::Probability ||
                                      data.has_probabilities(model)));
     }
     if (std::count(possible.begin(), possible.end(), true) == 0) return;

@@ -17,8 +17,7 @@ enum class FamilyKind : u8 {
   PooledRanking,
   PairRanking,
   GroupAuc,
-  TopK,
-  SubsetAccuracy,
+  RowCredit,
   Confusion,
   Probability,
   Calibration,
@@ -41,10 +40,6 @@ struct Target {
   FamilyKind family;
   Average average = Average::None;
   i32 label = -1;  // The class, if the value is of one among several.
-
-  /// Whether the value is that of a single column of flags: the binary task's, or one class's.
-  bool is_of_one_column() const { return average == Average::None; }
-  i64 column() const { return label < 0 ? 0 : label; }
 };
 
 /// Where the records of one slice lie among its others; -1 where there is none.

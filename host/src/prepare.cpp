@@ -62,7 +62,9 @@ std::vector<ModelData> check_models(const Problem& problem) {
 ClassColumns add_outcomes(Intake& intake, Task task, const char* role,
                           std::span<const Column> columns) {
   if (columns.empty()) return {};
-  const Content content = task == Task::Regression ? Content::Finite : Content::Categories;
+  const Content content = task == Task::Regression   ? Content::Finite
+                          : task == Task::Multiclass ? Content::Classes
+                                                     : Content::Categories;
   if (std::none_of(columns.begin(), columns.end(),
                    [](const Column& column) { return column.categories.has_value(); })) {
     return {&intake.add(role, columns, content)};
@@ -142,7 +144,7 @@ void add_slicing(const Problem& problem, Slicing slicing, Data& data) {
 }
 
 void choose_threshold(const Data& data, std::optional<double> given, ModelData& model) {
-  if (data.task == Task::Multiclass || model.predictions.data != nullptr) return;
+  if (data.task == Task::Multiclass || model.predictions.view.data != nullptr) return;
   model.threshold = given;
   if (!given && data.has_probabilities(model)) model.threshold = data.logits ? 0 : 0.5;
 }
@@ -200,7 +202,7 @@ Outline Preparation::outline() const {
   Outline outline{intake_.rows(), intake_.dropped_rows()};
   if (outline.rows == 0) return outline;
   const Array<i64> counts = count_ != nullptr ? backend.integers(count_->view) : Array<i64>();
-  outline.total_rows = backend.count({.rows = outline.rows}, counts.data())[0];
+  outline.total_rows = count_rows(backend, outline.rows, counts.data());
   const auto add_labels = [&](const ClassColumns& columns) {
     if (problem_.task != Task::Binary && problem_.task != Task::Multiclass) return;
     std::set<std::string>& names = outline.labels.emplace_back();
@@ -229,7 +231,7 @@ Data Preparation::encode(const Outline* whole) const {
   if (const i64 dropped = whole != nullptr ? whole->dropped_rows : intake_.dropped_rows())
     data.warnings.push_back(dropped_rows(dropped));
   if (problem_.task == Task::Regression) {
-    if (!labels_.empty()) data.labels = labels_[0]->view;
+    if (!labels_.empty()) data.stored_labels = labels_[0]->view;
   } else {
     encode_classes(problem_, intake_, labels_, predictions_, whole, data);
   }
@@ -258,11 +260,12 @@ Data Preparation::encode(const Outline* whole) const {
   }
   data.has_counts = count_ != nullptr;
   if (data.has_counts) data.count = workspace_.keep(backend.integers(count_->view));
-  data.total_rows = backend.count({.rows = data.rows}, data.count)[0];
+  data.total_rows = count_rows(backend, data.rows, data.count);
   if (cluster_ != nullptr && purpose_.clusters)
     data.clusters =
         number_clusters(backend, *cluster_, whole != nullptr ? &whole->clusters : nullptr);
-  if (group_ != nullptr) data.groups = number_ids(backend, *group_);
+  if (group_ != nullptr)
+    data.groups = number_ids(backend, *group_, distinct_ordinals(backend, *group_));
   for (std::size_t index = 0; index < features_.size(); ++index) {
     const Staged& column = *features_[index];
     data.features.push_back({column.columns[0].name, {column.view, column.survey}, {}});

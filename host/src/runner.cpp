@@ -1,16 +1,27 @@
 #include "runner.hpp"
 
+#include <atomic>
 #include <chrono>
+#include <cmath>
 
 #include "text.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
-/// Work, in scores to sort, below which starting a GPU and copying to it is not worth while. A
-/// resample costs about a hundredth of a sort.
-constexpr double kLeastGpuWork = 1e6;
 constexpr int kMostThreads = 1024;
+
+/// Whether a GPU would finish a job on host data sooner. A resample costs about a hundredth of a
+/// sort there, and a fortieth on the CPU.
+bool gains_from_gpu(double rows, double resamples, int threads, int gpu) {
+  constexpr double kLeastRows = 1e5;
+  constexpr double kSecondsToStartCuda = 0.3;
+  constexpr double kCpuSecondsPerRow = 5e-9;
+  if (rows * (1 + resamples / 100) < kLeastRows) return false;
+  // Memory, not arithmetic, limits many threads.
+  const double cpu_seconds = rows * kCpuSecondsPerRow * (1 + resamples / 40) / std::sqrt(threads);
+  return cpu_seconds > kSecondsToStartCuda || kernels::cuda_has_started(gpu);
+}
 
 /// The GPU that holds any of the columns.
 std::optional<int> home_of(const ColumnList& columns) {
@@ -31,10 +42,8 @@ class Progress {
  public:
   explicit Progress(const std::function<void(double)>& listener) : listener_(listener) {}
 
-  void advance(double share) {
-    share_ = share;
-    poll();
-  }
+  /// From any thread.
+  void set(double share) { share_ = share; }
 
   void poll() {
     if (!listener_ || Clock::now() < due_) return;
@@ -48,7 +57,7 @@ class Progress {
 
   const std::function<void(double)>& listener_;
   Clock::time_point due_ = Clock::now() + kPeriod;
-  double share_ = 0;
+  std::atomic<double> share_ = 0;
 };
 
 /// Calls a function when it goes out of scope.
@@ -102,7 +111,8 @@ Report Runner::run_on_host_data(double values, const Options& options, const Tas
   // A small job does not even ask for the GPUs, since that alone starts the driver.
   std::string reason = "the job is too small to gain from a GPU";
   std::optional<Warning> failure;
-  if (values / 2 * (1 + static_cast<double>(options.bootstrap.resamples) / 100) >= kLeastGpuWork) {
+  if (gains_from_gpu(values / 2, static_cast<double>(options.bootstrap.resamples), workers_.size(),
+                     gpu)) {
     reason = cuda().problem;
     try {
       if (cuda().devices > 0) return run_on(gpu, options.progress, task);
@@ -118,26 +128,40 @@ Report Runner::run_on_host_data(double values, const Options& options, const Tas
 }
 
 Report Runner::run_on(int device, const Listener& listener, const Task& task) {
-  Backend& backend = backend_of(device);
   Progress progress(listener);
-  backend.enter();
-  const Finally leave([&] {
-    backend.leave();
-    if (device != kHost) cpu_->leave();
-    workers_.set_poll({});
-    workers_.stop();
-  });
-  const auto poll = [&] { progress.poll(); };
-  if (listener) workers_.set_poll(poll);
-  Workspace workspace(backend, device, *cpu_);
-  Report report = task({workspace, workers_, [&](double share) { progress.advance(share); }, poll});
+  Report report;
+  const auto work = [&](const kernels::Poll& poll) {
+    Backend& backend = backend_of(device);
+    const Finally leave([&] {
+      workers_.set_poll({});
+      backend.leave();
+      if (device != kHost) cpu_->leave();
+      workers_.stop();
+    });
+    if (listener) workers_.set_poll(poll);
+    Workspace workspace(backend, device, *cpu_);
+    const auto advance = [&](double share) {
+      progress.set(share);
+      poll();
+    };
+    report = task({workspace, workers_, advance, poll});
+  };
+  const kernels::Poll poll = [&] { progress.poll(); };
+  if (device == kHost) {
+    work(poll);
+  } else {
+    require_gpu(device);
+    kernels::on_gpu(device, poll, work);
+  }
   report.backend = device == kHost ? "cpu" : "cuda";
   return report;
 }
 
 void Runner::release_scratch() {
   cpu_->release_scratch();
-  for (const auto& [device, backend] : gpus_) backend->release_scratch();
+  for (const auto& gpu : gpus_)
+    kernels::on_gpu(gpu.first, {},
+                    [&](const kernels::Poll& /*poll*/) { gpu.second->release_scratch(); });
 }
 
 const kernels::CudaStatus& Runner::cuda() {
@@ -155,10 +179,8 @@ void Runner::require_gpu(int device) {
 
 Backend& Runner::backend_of(int device) {
   if (device == kHost) return *cpu_;
-  if (!gpus_.contains(device)) {
-    require_gpu(device);
-    gpus_.emplace(device, kernels::make_cuda_backend(device, options_.stream));
-  }
+  if (!gpus_.contains(device))
+    gpus_.emplace(device, kernels::make_cuda_backend(device, options_.stream, workers_));
   return *gpus_[device];
 }
 

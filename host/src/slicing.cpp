@@ -32,7 +32,7 @@ Slicing slice_by_one(Backend& backend, const Staged& column, const char* advice)
     }
     codes[value] = static_cast<i32>(slicing.keys.size() - 1);
   }
-  slicing.of_row = backend.encode(column.view, column.survey, values.ordinals, codes);
+  slicing.of_row = encode(backend, column.view, column.survey, values.ordinals, codes);
   slicing.size = std::ssize(slicing.keys);
   return slicing;
 }
@@ -56,19 +56,20 @@ Slicing slice_by(Backend& backend, std::span<const Staged* const> columns, const
   Slicing slicing = slice_by_one(backend, *columns[0], advice);
   for (const Staged* column : columns.subspan(1)) {
     Slicing next = slice_by_one(backend, *column, advice);
-    std::optional<Cross> pairs =
-        cross(backend, slicing.of_row.data(), {std::move(next.of_row), next.size}, kMostSlices);
-    if (!pairs) {
+    Pairs pairs = cross(backend, slicing.of_row, slicing.size, {std::move(next.of_row), next.size});
+    if (pairs.size() > kMostSlices) {
       throw InputError(
           cat("crossing with ", column->describe(), " gives more than ", kMostSlices, " slices"),
           advice);
     }
+    const std::vector<i32> first = pairs.first.to_host();
+    const std::vector<i32> second = pairs.second.to_host();
     std::vector<SliceKey> keys;
-    for (i64 pair = 0; pair < pairs->codes.size; ++pair) {
-      keys.push_back(slicing.keys[pairs->first[pair]]);
-      keys.back().push_back(next.keys[pairs->second[pair]][0]);
+    for (i64 pair = 0; pair < pairs.size(); ++pair) {
+      keys.push_back(slicing.keys[first[pair]]);
+      keys.back().push_back(next.keys[second[pair]][0]);
     }
-    slicing = {std::move(pairs->codes.of_row), std::move(keys), pairs->codes.size};
+    slicing = {std::move(pairs.of_row), std::move(keys), pairs.size()};
   }
   return slicing;
 }

@@ -8,17 +8,6 @@
 namespace bulkmetrics::host {
 namespace {
 
-void drop_undefined(std::vector<double>& values) {
-  std::erase_if(values, [](double value) { return std::isnan(value); });
-}
-
-/// Shifting by the first value makes the mean of equal values exact.
-double mean_of(const std::vector<double>& values) {
-  double sum = 0;
-  for (const double value : values) sum += value - values[0];
-  return values[0] + sum / static_cast<double>(values.size());
-}
-
 /// The regularised incomplete beta function, by its continued fraction. `rest` is 1 - x.
 double incomplete_beta(double x, double rest, double a, double b) {
   if (x <= 0) return 0;
@@ -44,95 +33,12 @@ double student_tails(double t, double freedom) {
 
 }  // namespace
 
-double critical_z(double confidence) { return -normal_quantile((1 - confidence) / 2); }
-
 double chi_square_quantile(double probability, double freedom) {
   if (freedom <= 0) return 0;
   const double variance = 2 / (9 * freedom);
   return freedom *
          std::pow(std::max(1 - variance - normal_quantile(probability) * std::sqrt(variance), 0.0),
                   3);
-}
-
-double normal_cdf(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
-
-double normal_quantile(double probability) {
-  if (probability > 0.5) return -normal_quantile(1 - probability);
-  // Newton's method on the logarithm of the distribution function. That is concave, so the steps
-  // rise to the root from a start below it.
-  double z = -std::sqrt(-2 * std::log(probability));
-  for (double step = 1; step > 1e-9; z += step) {
-    const double below = normal_cdf(z);
-    const double density = std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
-    step = std::log(probability / below) * below / density;
-  }
-  return z;
-}
-
-Resampled::Resampled(std::vector<double> values) : values_(std::move(values)) {
-  drop_undefined(values_);
-}
-
-double Resampled::mean() const { return size() > 0 ? mean_of(values_) : kNaN; }
-
-double Resampled::std_error() const {
-  if (size() < 2) return kNaN;
-  const double mean = mean_of(values_);
-  double squares = 0;
-  for (const double value : values_) squares += (value - mean) * (value - mean);
-  return std::sqrt(squares / static_cast<double>(size() - 1));
-}
-
-double Resampled::quantile(double probability) {
-  const double place = probability * static_cast<double>(size() - 1);
-  const auto below = values_.begin() + std::min(static_cast<i64>(place), size() - 2);
-  std::nth_element(values_.begin(), below, values_.end());
-  const double above = *std::min_element(below + 1, values_.end());
-  const double step = place - static_cast<double>(below - values_.begin());
-  // A threshold can be infinite, and nothing lies between it and its neighbour.
-  if (std::isinf(above - *below) || std::isinf(above)) return step < 0.5 ? *below : above;
-  return std::lerp(*below, above, step);
-}
-
-Limits Resampled::percentile(double confidence) {
-  if (size() < 2) return {};
-  return {quantile((1 - confidence) / 2), quantile((1 + confidence) / 2)};
-}
-
-std::optional<Limits> Resampled::bca(double confidence, double estimate, double acceleration) {
-  if (size() < 2) return std::nullopt;
-  // Ties count half. They are judged loosely, or rounding would decide them, and differently on
-  // each back end.
-  const double slack = 1e-9 * std_error();
-  double below = 0;
-  for (const double value : values_)
-    below += std::abs(value - estimate) <= slack ? 0.5 : value < estimate ? 1 : 0;
-  if (below == 0 || below == static_cast<double>(size())) return std::nullopt;
-
-  const double bias = normal_quantile(below / static_cast<double>(size()));
-  const double z = critical_z(confidence);
-  if (std::max(acceleration * (bias + z), acceleration * (bias - z)) >= 1) return std::nullopt;
-  const auto limit = [&](double shifted) {
-    return quantile(normal_cdf(bias + shifted / (1 - acceleration * shifted)));
-  };
-  return Limits{limit(bias - z), limit(bias + z)};
-}
-
-double acceleration_of(std::vector<double> jackknife) {
-  drop_undefined(jackknife);
-  if (jackknife.empty()) return 0;
-  const double mean = mean_of(jackknife);
-  double largest = 0;
-  for (const double value : jackknife) largest = std::max(largest, std::abs(mean - value));
-  if (largest <= 1e-13 * std::abs(mean)) return 0;  // Rounding alone.
-  double squares = 0;
-  double cubes = 0;
-  for (const double value : jackknife) {
-    const double influence = (mean - value) / largest;
-    squares += influence * influence;
-    cubes += influence * influence * influence;
-  }
-  return cubes / (6 * squares * std::sqrt(squares));
 }
 
 Limits wilson(double proportion, double trials, double confidence) {

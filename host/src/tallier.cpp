@@ -1,5 +1,7 @@
 #include "tallier.hpp"
 
+#include <stdexcept>
+
 #include "families/confusion.hpp"
 #include "families/ranking.hpp"
 
@@ -18,8 +20,8 @@ i32 place_of(const Design& design, const ModelData& model) {
 }
 
 Cells matrix_cells(Design& design, ModelData& model) {
-  Cells cells = design.cells(design.data.labels, std::ssize(design.data.classes));
-  cells.inner = design.data.predictions(model);
+  Cells cells = design.cells(design.data.stored_labels, std::ssize(design.data.classes));
+  cells.inner = design.data.stored_predictions(model);
   cells.inner_cells = cells.outer_cells;
   return cells;
 }
@@ -32,13 +34,14 @@ class TermSums final : public RowSums {
         data_(design.data),
         backend_(data_.backend()),
         own_(data_.workspace.fresh()) {
-    const Terms errors{.kind = TermKind::Errors, .a = model.predictions, .b = data_.labels};
+    const Terms errors{
+        .kind = TermKind::Errors, .a = model.predictions.view, .b = data_.stored_labels.view};
     switch (query.kind) {
       case SumKind::Matrix:
         grouping_ = backend_.group(matrix_cells(design, model));
         break;
       case SumKind::AllRight:
-        terms_.a = keep(backend_.rows_equal(data_.labels, data_.predictions(model)));
+        terms_.a = keep(backend_.rows_equal(data_.labels(), data_.predictions(model)));
         break;
       case SumKind::TopK:
         terms_.a = keep(backend_.top_k_credit(model.scores->view, data_.label(), query.size));
@@ -64,7 +67,11 @@ class TermSums final : public RowSums {
         terms_.kind = TermKind::Spread;
         terms_.centres = own_.keep(Array<double>(backend_.memory(), query.numbers));
         break;
-      default: {
+      case SumKind::Outcomes:
+        throw std::logic_error("outcomes are not one sum of terms");
+      case SumKind::ValuesByPrediction:
+      case SumKind::ErrorsByPrediction:
+      case SumKind::ValuesByResidual: {
         terms_ = errors;
         if (query.kind != SumKind::ErrorsByPrediction) terms_.kind = TermKind::Values;
         const bool residuals = query.kind == SumKind::ValuesByResidual;
@@ -75,11 +82,11 @@ class TermSums final : public RowSums {
     }
   }
 
-  SumTable tally(Range slices, const Resampling& resampling) override {
+  Tallies tally(Range slices, const Resampling& resampling) override {
     const Grouping& grouping = grouping_   ? *grouping_
                                : by_label_ ? design_.by_slice_and_label()
                                            : design_.by_slice();
-    SumTable table = sum_slices(design_, grouping, slices, terms_, design_.units(), resampling);
+    Tallies table = sum_slices(design_, grouping, slices, terms_, design_.units(), resampling);
     table.unnormalised_rows = unnormalised_rows_;
     return table;
   }
@@ -113,7 +120,7 @@ class TermSums final : public RowSums {
       const View predicted = view_of(top.predicted.data(), data_.rows);
       terms_ = {.kind = TermKind::Calibration,
                 .a = keep(std::move(top.probability)),
-                .label = own_.keep(backend_.rows_equal(data_.labels, predicted))};
+                .label = own_.keep(backend_.rows_equal(data_.labels(), predicted))};
     }
     group_by(backend_.probability_bins(terms_.a, terms_.logits, bins), bins);
   }
@@ -128,13 +135,28 @@ class TermSums final : public RowSums {
   i64 unnormalised_rows_ = 0;
 };
 
+class ValueSums final : public RowSums {
+ public:
+  ValueSums(Design& design, const View& values) : design_(design), values_(values) {}
+
+  Tallies tally(Range slices, const Resampling& resampling) override {
+    return sum_slices(design_, design_.by_slice(), slices, {.a = values_}, design_.units(),
+                      resampling);
+  }
+
+ private:
+  Design& design_;
+  View values_;
+};
+
 class SumsElsewhere final : public RowSums {
  public:
   SumsElsewhere(const Design& design, i32 model, SumQuery query)
       : design_(design), model_(model), query_(std::move(query)) {}
 
-  SumTable tally(Range slices, const Resampling& resampling) override {
-    return design_.data.elsewhere->sum(design_, model_, query_, slices, resampling);
+  Tallies tally(Range slices, const Resampling& resampling) override {
+    return upload(design_.data.backend(),
+                  design_.data.elsewhere->sum(design_, model_, query_, slices, resampling));
   }
 
  private:
@@ -142,6 +164,23 @@ class SumsElsewhere final : public RowSums {
   i32 model_;
   SumQuery query_;
 };
+
+/// The whole data and the first slicing share one sort where they can. The model holds it from the
+/// ranking of the one until that of the other.
+std::shared_ptr<kernels::TaggedKeys> shared_sort(const Design& design, ModelData& model,
+                                                 kernels::RankRequest request) {
+  const std::vector<Slicing>& slicings = design.data.slicings;
+  if (slicings.size() < 2 || !request.can_be_presorted()) return nullptr;
+  const Slicing& first = slicings[1];
+  if (&design.slicing == &first) return std::move(model.sorted);
+  if (!design.slicing.is_whole() || first.size > kernels::kByteValues) return nullptr;
+  request.items.slice = first.of_row.data();
+  if (!model.sorted) {
+    model.sorted =
+        std::make_shared<kernels::TaggedKeys>(design.data.backend().sort_with_slices(request));
+  }
+  return model.sorted;
+}
 
 class RankedHere final : public Ranked {
  public:
@@ -152,7 +191,10 @@ class RankedHere final : public Ranked {
     request.keep_scores = use == RankFor::Curves;
     const bool place = use == RankFor::Metrics && data.task == Task::Multiclass &&
                        data.columns() >= kManyClasses && data.rows < kernels::kPlacedRows &&
-                       layout != Layout::Pairs && !request.keyed && request.units.weight == nullptr;
+                       layout != Layout::Pairs && !request.keyed &&
+                       request.weights.view.data == nullptr;
+    const auto sorted = use == RankFor::Metrics ? shared_sort(design, model, request) : nullptr;
+    request.presorted = sorted.get();
     ranking_ = place ? backend_.place(request) : backend_.rank(request);
   }
 
@@ -171,9 +213,13 @@ class RankedHere final : public Ranked {
 
 }  // namespace
 
-SumTable sum_slices(const Design& design, const Grouping& grouping, Range slices,
-                    const Terms& terms, const Units& units, const Resampling& resampling) {
-  const i64 cells = (std::ssize(grouping.offsets) - 1) / design.slicing.size;
+Tallies upload(Backend& backend, const SumTable& table) {
+  return {{backend.memory(), table.sums}, table.width, table.lanes, table.unnormalised_rows};
+}
+
+Tallies sum_slices(const Design& design, const Grouping& grouping, Range slices, const Terms& terms,
+                   const Units& units, const Resampling& resampling) {
+  const i64 cells = grouping.offsets.segments() / design.slicing.size;
   return {design.data.backend().sum(grouping, slices.times(cells), terms, units, resampling),
           cells * terms.columns, resampling.lanes};
 }
@@ -192,16 +238,38 @@ std::unique_ptr<RowSums> sum_rows(Design& design, ModelData& model, const SumQue
   return std::make_unique<TermSums>(design, model, query);
 }
 
+std::unique_ptr<RowSums> sum_values(Design& design, const View& values) {
+  return std::make_unique<ValueSums>(design, values);
+}
+
 std::unique_ptr<Ranked> rank_rows(Design& design, ModelData& model, Layout layout, RankFor use) {
   if (Tallier* elsewhere = design.data.elsewhere)
     return elsewhere->rank(design, place_of(design, model), layout);
   return std::make_unique<RankedHere>(design, model, layout, use);
 }
 
-std::vector<i64> count_matrices(Design& design, ModelData& model) {
-  if (Tallier* elsewhere = design.data.elsewhere)
-    return elsewhere->count_matrices(design, place_of(design, model));
-  return design.data.backend().count(matrix_cells(design, model), design.data.count);
+const Array<i64>& count_matrices(Design& design, ModelData& model) {
+  Array<i64>& counts = design.matrices[&model];
+  if (counts.data() != nullptr) return counts;
+  Backend& backend = design.data.backend();
+  if (Tallier* elsewhere = design.data.elsewhere) {
+    counts = {backend.memory(), elsewhere->count_matrices(design, place_of(design, model))};
+  } else {
+    counts = backend.count(matrix_cells(design, model), design.data.count);
+  }
+  return counts;
+}
+
+std::vector<i64> fetch_counts(const Workspace& workspace, const Array<i64>& counts) {
+  Workspace own = workspace.fresh();
+  const View wide = view_of(counts.data(), counts.size());
+  const View narrow = own.as_type(wide, narrowest_type(0, own.backend().survey(wide).max()));
+  std::vector<std::byte> bytes(counts.size() * size_of(narrow.type));
+  own.backend().memory().download(bytes.data(), narrow.data, std::ssize(bytes));
+  std::vector<i64> fetched(counts.size());
+  own.cpu().copy(dense(bytes.data(), narrow.type, counts.size()), nullptr,
+                 view_of(fetched.data(), counts.size()));
+  return fetched;
 }
 
 }  // namespace bulkmetrics::host

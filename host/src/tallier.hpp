@@ -9,7 +9,7 @@
 
 namespace bulkmetrics::host {
 
-/// What `Backend::sum` gave for a run of slices with `width` cells each.
+/// Sums on the host, at [slice][cell][lane], for a run of slices with `width` cells each.
 struct SumTable {
   std::vector<Sums> sums;
   i64 width = 1;
@@ -23,9 +23,21 @@ struct SumTable {
   }
 };
 
+/// The same in the back end's memory.
+struct Tallies {
+  Array<Sums> sums;
+  i64 width = 1;
+  i64 lanes = 1;
+  i64 unnormalised_rows = 0;
+
+  SumTable to_host() const { return {sums.to_host(), width, lanes, unnormalised_rows}; }
+};
+
+Tallies upload(Backend& backend, const SumTable& table);
+
 /// `grouping` has the same number of cells for each slice of the design.
-SumTable sum_slices(const Design& design, const Grouping& grouping, Range slices,
-                    const Terms& terms, const Units& units, const Resampling& resampling);
+Tallies sum_slices(const Design& design, const Grouping& grouping, Range slices, const Terms& terms,
+                   const Units& units, const Resampling& resampling);
 
 /// The cells of a slice, and the terms that are summed in each.
 enum class SumKind : u8 {
@@ -58,7 +70,7 @@ SumQuery spread_about_means(const SumTable& observed_errors);
 class RowSums {
  public:
   virtual ~RowSums() = default;
-  virtual SumTable tally(Range slices, const Resampling& resampling) = 0;
+  virtual Tallies tally(Range slices, const Resampling& resampling) = 0;
 };
 
 /// A model's scores in order.
@@ -72,10 +84,14 @@ class Ranked {
 enum class RankFor : u8 { Metrics, Bands, Curves };
 
 std::unique_ptr<RowSums> sum_rows(Design& design, ModelData& model, const SumQuery& query);
+/// The means of any value for each row, by slice.
+std::unique_ptr<RowSums> sum_values(Design& design, const View& values);
 std::unique_ptr<Ranked> rank_rows(Design& design, ModelData& model, kernels::Layout layout,
                                   RankFor use);
 /// Rows at [slice][true class][predicted class], each taken `count` times.
-std::vector<i64> count_matrices(Design& design, ModelData& model);
+const Array<i64>& count_matrices(Design& design, ModelData& model);
+/// Downloads counts in the narrowest type that holds them, as most cells of a large matrix are 0.
+std::vector<i64> fetch_counts(const Workspace& workspace, const Array<i64>& counts);
 
 /// Answers for rows that are not in a `Data`. `model` is a place among its models.
 class Tallier {

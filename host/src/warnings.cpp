@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "metrics/ranking.hpp"
 #include "text.hpp"
 
 namespace bulkmetrics::host {
@@ -75,11 +76,11 @@ void warn_about_tails(const SlicingJob& job, Report& report) {
   for (const Result& result : std::span(report.results).first(job.plan.results.size)) {
     const Metric& metric = *job.plan.targets[result.quantity].metric;
     double rows = kInfinity;
-    if (metric.kind == MetricKind::TprAtFpr || metric.kind == MetricKind::PartialAuc)
+    if (metric.is<kernels::TprAtFpr>() || metric.is<kernels::PartialAuc>())
       rows = metric.parameter * negatives;
-    if (metric.kind == MetricKind::PrecisionAtRecall)
+    if (metric.is<kernels::PrecisionAtRecall>())
       rows = std::min(metric.parameter, 1 - metric.parameter) * positives;
-    if (metric.kind == MetricKind::RocAuc)
+    if (metric.is<kernels::RocAuc>())
       rows = 5 * std::min(result.value, 1 - result.value) * std::min(negatives, positives);
     if (rows < kReliableTailRows) {
       report.warnings.push_back(

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "uploads.hpp"
+
 namespace bulkmetrics::host {
 namespace {
 
@@ -25,6 +27,13 @@ std::optional<View> as_matrix(std::span<const Column> columns) {
 
 }  // namespace
 
+DataType narrowest_type(double low, double high) {
+  if (low >= 0 && high <= UINT8_MAX) return DataType::UInt8;
+  if (low >= INT8_MIN && high <= INT8_MAX) return DataType::Int8;
+  if (low >= INT16_MIN && high <= INT16_MAX) return DataType::Int16;
+  return low >= INT32_MIN && high <= INT32_MAX ? DataType::Int32 : DataType::Int64;
+}
+
 View Workspace::allocate(DataType type, i64 rows, i64 columns) {
   return dense(keep(Array<u8>(backend_.memory(), rows * columns * size_of(type))), type, rows,
                columns);
@@ -37,28 +46,10 @@ View Workspace::as_type(const View& view, DataType type) {
   return copy;
 }
 
-View Workspace::upload(const View& host) {
-  const i64 element = size_of(host.type);
-  const i64 bytes = host.size() * element;
-  View target = allocate(host.type, host.rows, host.columns);
-  void* block = const_cast<void*>(target.data);
-  const bool column_major = host.row_stride == element && host.column_stride == host.rows * element;
-  if (host.is_dense() || column_major) {
-    backend_.memory().upload(block, host.data, bytes);
-    target = host;
-    target.data = block;
-  } else {
-    const Array<u8> packed(cpu_.memory(), bytes);
-    cpu_.copy(host, nullptr, dense(packed.data(), host.type, host.rows, host.columns));
-    backend_.memory().upload(block, packed.data(), bytes);
-  }
-  return target;
-}
-
-View Workspace::stage(std::span<const Column> columns) {
+View Workspace::stage(std::span<const Column> columns, bool narrow) {
   const Column& first = columns.front();
   if (const std::optional<View> matrix = as_matrix(columns)) {
-    return first.device == device_ ? *matrix : upload(*matrix);
+    return first.device == device_ ? *matrix : upload(*this, *matrix, narrow);
   }
   const bool one_type = std::all_of(columns.begin(), columns.end(), [&](const Column& column) {
     return column.type == first.type;

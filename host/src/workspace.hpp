@@ -33,7 +33,8 @@ class Workspace {
   }
 
   /// The columns as one matrix that the back end can read; in place if they already are one.
-  View stage(std::span<const Column> columns);
+  /// With `narrow`, integers may cross the bus in a smaller type that holds them all.
+  View stage(std::span<const Column> columns, bool narrow = false);
 
   /// The view itself if it has this type, else a copy that does.
   View as_type(const View& view, DataType type);
@@ -42,8 +43,6 @@ class Workspace {
   View allocate(DataType type, i64 rows, i64 columns);
 
  private:
-  View upload(const View& host);
-
   Backend& backend_;
   int device_;
   Backend& cpu_;
@@ -53,6 +52,9 @@ class Workspace {
 inline View dense(const void* data, DataType type, i64 rows, i64 columns = 1) {
   return {data, type, rows, columns, columns * size_of(type), size_of(type)};
 }
+
+/// The smallest type of integers that holds this range.
+DataType narrowest_type(double low, double high);
 
 /// One column of a matrix.
 inline View column_of(View matrix, i64 column) {

@@ -91,24 +91,4 @@ BM_INLINE double add_step(double so_far, const Step& step, const StepMetric& met
   }
 }
 
-/// The metric from its sum or maximum over all steps; NaN if it needs a class that is absent.
-inline double finish_steps(double folded, ClassSums<double> total, const StepMetric& metric) {
-  const bool needs_negatives =
-      metric.kind != StepKind::AveragePrecision && metric.kind != StepKind::PrecisionAtRecall;
-  if (total.positives <= 0 || (needs_negatives && total.negatives <= 0)) return kNaN;
-  switch (metric.kind) {
-    case StepKind::PartialAuc: {  // McClish's scale: chance is 0.5 and a perfect ranking 1.
-      const double chance = metric.bound * metric.bound / 2;
-      const double area = folded / (total.positives * total.negatives);
-      return (1 + (area - chance) / (metric.bound - chance)) / 2;
-    }
-    case StepKind::Ks:
-      return folded / (total.positives * total.negatives);
-    case StepKind::PrecisionAtRecall:
-      return folded;
-    default:
-      return folded / total.positives;
-  }
-}
-
 }  // namespace bulkmetrics::kernels

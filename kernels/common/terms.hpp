@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <type_traits>
 
 #include "common/view.hpp"
 
@@ -30,6 +31,27 @@ enum class TermKind : u8 {
   Moments,      // d, d^2 for negatives, then for positives, where d = a - b.
 };
 
+/// Calls `use` with the kind as a compile-time constant.
+template <class Use>
+void with_kind(TermKind kind, const Use& use) {
+  switch (kind) {
+    case TermKind::Values:
+      return use(std::integral_constant<TermKind, TermKind::Values>{});
+    case TermKind::Confusion:
+      return use(std::integral_constant<TermKind, TermKind::Confusion>{});
+    case TermKind::Probability:
+      return use(std::integral_constant<TermKind, TermKind::Probability>{});
+    case TermKind::Calibration:
+      return use(std::integral_constant<TermKind, TermKind::Calibration>{});
+    case TermKind::Errors:
+      return use(std::integral_constant<TermKind, TermKind::Errors>{});
+    case TermKind::Spread:
+      return use(std::integral_constant<TermKind, TermKind::Spread>{});
+    case TermKind::Moments:
+      return use(std::integral_constant<TermKind, TermKind::Moments>{});
+  }
+}
+
 BM_INLINE double probability_of(double score, bool logits) {
   return logits ? 1 / (1 + std::exp(-score)) : clamped(score, 0.0, 1.0);
 }
@@ -47,16 +69,25 @@ struct Terms {
   const u8* label = nullptr;  // [row][column], each 0 or 1.
   const double* centres = nullptr;
   bool logits = false;
-  i64 columns = 1;  // Each column has sums of its own.
+  i64 columns = 1;   // Each column has sums of its own.
+  double scale = 1;  // Of the moments' d.
 
   BM_INLINE Sums operator()(i64 row, i64 column, i64 segment) const {
-    const double x = a.data != nullptr ? a.number(row, column) : 0;
-    const double y = b.data != nullptr ? b.number(row, column) : 0;
+    return of(kind, a.data != nullptr ? a.number(row, column) : 0,
+              b.data != nullptr ? b.number(row, column) : 0,
+              label != nullptr ? label[row * columns + column] : 0, centre_of(segment));
+  }
+
+  BM_INLINE double centre_of(i64 segment) const {
+    return centres != nullptr ? centres[segment] : 0;
+  }
+
+  /// The terms of a row's numbers. The kind is an argument so that a loop can make it a constant.
+  BM_INLINE Sums of(TermKind wanted, double x, double y, double positive, double centre) const {
     // Arithmetic on the label spares a branch that no processor could predict.
-    const double positive = label != nullptr ? label[row * columns + column] : 0;
     const double negative = 1 - positive;
     const double difference = x - y;
-    switch (kind) {
+    switch (wanted) {
       case TermKind::Values:
         return {{1, x, y, positive}};
       case TermKind::Confusion:
@@ -72,15 +103,15 @@ struct Terms {
       case TermKind::Errors:
         return {{1, std::abs(difference), difference * difference, y}};
       case TermKind::Spread: {
-        const double deviation = y - centres[segment];
+        const double deviation = y - centre;
         return {{1, difference * difference, deviation, deviation * deviation}};
       }
-      default: {
-        const double square = difference * difference;
-        return {
-            {negative * difference, negative * square, positive * difference, positive * square}};
+      case TermKind::Moments: {
+        const double d = difference * scale;
+        return {{negative * d, negative * (d * d), positive * d, positive * (d * d)}};
       }
     }
+    return {};
   }
 };
 

@@ -11,8 +11,10 @@
 #include "common/marks.hpp"
 #include "cpu/host_memory.hpp"
 #include "cpu/isa.hpp"
+#include "cpu/partition.hpp"
 #include "cpu/sort.hpp"
 #include "cpu/source.hpp"
+#include "cpu/sum_tile.hpp"
 #include "cpu/workers.hpp"
 #include "stages/tiles.hpp"
 
@@ -23,10 +25,12 @@ class CpuExecutor {
   explicit CpuExecutor(Workers& workers) : workers_(workers) {}
 
   Memory& memory() { return memory_; }
-  void enter() {}
   void release_scratch() { memory_.keep_at_most(0); }
   static i64 free_bytes() { return free_host_bytes(); }
   i64 tally_budget() const { return tally_budget_; }
+  i64 lanes_at_once(const Tiles& tiles) const { return lanes_within(tally_budget_, tiles.count); }
+  static void begin_stage(const char* /*name*/) {}
+  static void end_stage() {}
 
   void leave() noexcept {
     memory_.keep_at_most(kKeptBytes);
@@ -55,6 +59,13 @@ class CpuExecutor {
     workers_.run_ranges(size, divide_up(kGrain, cost), [&](Range range, int /*worker*/) {
       const F local = f;  // A copy that stores cannot alias, so its fields stay in registers.
       for (i64 index = range.begin; index < range.end; ++index) local(index);
+    });
+  }
+
+  template <class F>
+  void for_each_team(i64 size, const F& f, i64 cost) {
+    run_vectorised_ranges(size, divide_up(kGrain, cost), [&](Range range, int /*worker*/) {
+      for (i64 index = range.begin; index < range.end; ++index) f(index, SoloTeam{});
     });
   }
 
@@ -126,6 +137,28 @@ class CpuExecutor {
     return totals;
   }
 
+  Array<i64> count_byte_cells(const Cells& cells) {
+    const auto* outer = static_cast<const u8*>(cells.outer.view.data);
+    const auto* inner =
+        cells.inner.is_bytes() ? static_cast<const u8*>(cells.inner.view.data) : outer;
+    std::array<std::array<i32, kByteValues>, 2> shares;
+    for (int byte = 0; byte < kByteValues; ++byte) {
+      shares[0][byte] = cells.outer_share(byte);
+      shares[1][byte] = cells.inner_share(byte);
+    }
+    return histogram(cells.rows, 1, cells.size(), [=, &shares](i64 row, i64 /*column*/) {
+      return Increment{shares[0][outer[row]] + shares[1][inner[row]], 1};
+    });
+  }
+
+  Array<i64> indices_where(const Array<u8>& flags) {
+    return indices_of_ones(workers_, memory_, flags);
+  }
+
+  static i64 drop_repeats(const Array<u64>& values) {
+    return std::unique(values.data(), values.data() + values.size()) - values.data();
+  }
+
   template <class Key, class F>
   Array<Key> sort(i64 size, int low_bit, int high_bit, const F& f) {
     Array<Key> sorted(memory_, size);
@@ -140,6 +173,27 @@ class CpuExecutor {
     };
     sort_keys(workers_, memory_, size, low_bit, high_bit, fill, sorted.data());
     return sorted;
+  }
+
+  template <class F>
+  TaggedKeys sort_tagged(i64 size, int bits, const F& f) {
+    const Array<u64> words = sort<u64>(size, 8, 8 + bits, [=](i64 index) {
+      const TaggedKey tagged = f(index);
+      return u64{tagged.key} << 8 | tagged.tag;
+    });
+    TaggedKeys sorted{{memory_, size}, {memory_, size}};
+    const u64* word = words.data();
+    u32* keys = sorted.keys.data();
+    u8* tags = sorted.tags.data();
+    for_each(size, [=](i64 index) {
+      keys[index] = static_cast<u32>(word[index] >> 8);
+      tags[index] = static_cast<u8>(word[index]);
+    });
+    return sorted;
+  }
+
+  TaggedKeys group_by_tag(const TaggedKeys& tagged, int /*bits*/) {
+    return partition_by_tag(workers_, memory_, tagged);
   }
 
   template <class F>
@@ -192,15 +246,10 @@ class CpuExecutor {
 
   template <class F, class T>
   void sum_tiles(const Tiles& tiles, const F& f, T* sums) {
-    workers_.run_ranges(tiles.count, tiles_per_task(tiles, 1), [&](Range range, int /*worker*/) {
+    run_vectorised_ranges(tiles.count, tiles_per_task(tiles, 1), [&](Range range, int /*worker*/) {
       const F local = f;
-      for (i64 index = range.begin; index < range.end; ++index) {
-        const Tile tile = tiles[index];
-        T sum{};
-        for (i64 entry = tile.entries.begin; entry < tile.entries.end; ++entry)
-          sum = sum + local(tile, entry);
-        sums[index] = sum;
-      }
+      for (i64 index = range.begin; index < range.end; ++index)
+        sums[index] = sum_tile(local, tiles[index]);
     });
   }
 

@@ -19,6 +19,9 @@ class HostMemory final : public Memory {
   void* acquire(i64 bytes) override;
   void release(void* block, i64 bytes) noexcept override;
   void upload(void* target, const void* source, i64 bytes) override;
+  void upload_filled(void* target, i64 bytes, const Filler& fill) override {
+    fill({0, bytes}, static_cast<std::byte*>(target));
+  }
   void download(void* target, const void* source, i64 bytes) override;
 
   /// Ends an evaluation: frees idle blocks down to `bytes`, and lets a later miss free the rest.

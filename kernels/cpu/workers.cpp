@@ -71,7 +71,7 @@ void Workers::serve(int worker, u64 seen_round) {
 }
 
 void Workers::run_one(const Task& task, i64 index, int worker) const {
-  if (worker == 0 && poll_) poll_();
+  if (worker == 0) poll();
   task(index, worker);
 }
 

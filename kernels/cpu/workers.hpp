@@ -41,6 +41,10 @@ class Workers {
   /// Has the caller's thread call `poll` before each of its tasks. It may throw to end the work.
   void set_poll(std::function<void()> poll) { poll_ = std::move(poll); }
 
+  void poll() const {
+    if (poll_) poll_();
+  }
+
   /// Joins the threads.
   void stop() noexcept;
 

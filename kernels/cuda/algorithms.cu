@@ -33,6 +33,29 @@ Array<Key> radix_sort(CudaContext& context, Array<Key> keys, int low_bit, int hi
   return buffers.Current() == keys.data() ? std::move(keys) : std::move(spare);
 }
 
+TaggedKeys sort_by_key(CudaContext& context, TaggedKeys tagged, int bits) {
+  const i64 size = tagged.keys.size();
+  TaggedKeys spare{{context, size}, {context, size}};
+  cub::DoubleBuffer<u32> keys(tagged.keys.data(), spare.keys.data());
+  cub::DoubleBuffer<u8> tags(tagged.tags.data(), spare.tags.data());
+  with_scratch(context, [&](void* scratch, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, tags, size, 0, bits,
+                                           context.stream());
+  });
+  return keys.Current() == tagged.keys.data() ? std::move(tagged) : std::move(spare);
+}
+
+TaggedKeys sort_by_tag(CudaContext& context, const TaggedKeys& tagged, int bits) {
+  const i64 size = tagged.keys.size();
+  TaggedKeys sorted{{context, size}, {context, size}};
+  with_scratch(context, [&](void* scratch, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortPairs(scratch, bytes, tagged.tags.data(), sorted.tags.data(),
+                                           tagged.keys.data(), sorted.keys.data(), size, 0, bits,
+                                           context.stream());
+  });
+  return sorted;
+}
+
 template <class Op>
 void exclusive_scan(CudaContext& context, const Array<i64>& values, Op op) {
   with_scratch(context, [&](void* scratch, std::size_t& bytes) {

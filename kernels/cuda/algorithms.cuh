@@ -1,7 +1,9 @@
-// The device-wide CUB algorithms, compiled once in algorithms.cu.
+// Device-wide algorithms that take no functor, and so are compiled once: CUB's in algorithms.cu,
+// Thrust's in compact.cu, and one of our own in byte_histogram.cu.
 #pragma once
 
 #include "cuda/context.cuh"
+#include "requests.hpp"
 
 namespace bulkmetrics::kernels {
 
@@ -9,8 +11,17 @@ namespace bulkmetrics::kernels {
 template <class Key>
 Array<Key> radix_sort(CudaContext& context, Array<Key> keys, int low_bit, int high_bit);
 
+/// Both are stable, and look at the lowest `bits`.
+TaggedKeys sort_by_key(CudaContext& context, TaggedKeys tagged, int bits);
+TaggedKeys sort_by_tag(CudaContext& context, const TaggedKeys& tagged, int bits);
+
 /// In place, from 0. `Op` is `Plus` or `Maximum`.
 template <class Op>
 void exclusive_scan(CudaContext& context, const Array<i64>& values, Op op);
+
+Array<i64> indices_of_ones(CudaContext& context, const Array<u8>& flags);
+i64 drop_repeats(CudaContext& context, const Array<u64>& values);
+
+Array<i64> count_byte_cells(CudaContext& context, const Cells& cells);
 
 }  // namespace bulkmetrics::kernels

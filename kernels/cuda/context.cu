@@ -1,110 +1,93 @@
 #include "cuda/context.cuh"
 
-#include <cstdint>
+#include <cstring>
 
 #include "backend.hpp"
-#include "cuda/error.cuh"
 
 namespace bulkmetrics::kernels {
+namespace {
 
-CudaStatus cuda_status() {
-  int devices = 0;
-  // Without a driver this fails and leaves the count unwritten, so any error means no GPU.
-  const cudaError_t status = cudaGetDeviceCount(&devices);
-  if (status == cudaSuccess && devices > 0) return {devices, {}};
-  forgive(status);
-  const bool absent = status == cudaSuccess || status == cudaErrorNoDevice;
-  if (status == cudaErrorInsufficientDriver)
-    return {0, "no CUDA driver, or one too old for this build"};
-  return {0, absent ? "no GPU was found" : cudaGetErrorString(status)};
-}
+/// A model that is being trained on the same GPU needs the rest.
+constexpr i64 kKeptBytes = i64{1} << 30;
+/// The driver sends less than this along with the command, which is as fast as pinned memory.
+constexpr i64 kLeastPinnedBytes = i64{64} << 10;
 
-CudaContext::CudaContext(int device, std::optional<void*> stream) : device_(device) {
-  enter();
-  try {
-    create(stream);
-  } catch (...) {
-    leave();
-    throw;
-  }
-  leave();
-}
+}  // namespace
 
-void CudaContext::create(std::optional<void*> stream) {
+CudaContext::CudaContext(int device, std::optional<void*> stream, Workers& workers)
+    : device_(device), workers_(workers), pool_(DevicePool::of(device)), owns_stream_(!stream) {
   BM_CUDA(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, device_));
-  if (stream) {
-    stream_ = static_cast<cudaStream_t>(*stream);
-  } else {
+  if (owns_stream_) {
     // A blocking stream: it waits for whatever the caller queued on the default stream.
     BM_CUDA(cudaStreamCreate(&stream_));
-    own_stream_.reset(stream_);
+  } else {
+    // The job may run on another thread. The legacy stream waits for every thread's own stream.
+    stream_ =
+        *stream == cudaStreamPerThread ? cudaStreamLegacy : static_cast<cudaStream_t>(*stream);
   }
-
-  // A pool of our own can keep its memory without changing the application's default pool.
-  cudaMemPoolProps properties{};
-  properties.allocType = cudaMemAllocationTypePinned;
-  properties.location = {cudaMemLocationTypeDevice, device_};
-  cudaMemPool_t pool = nullptr;
-  BM_CUDA(cudaMemPoolCreate(&pool, &properties));
-  pool_.reset(pool);
-  std::uint64_t keep_everything = UINT64_MAX;
-  BM_CUDA(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_everything));
 }
 
-void CudaContext::Destroy::operator()(cudaStream_t stream) const noexcept {
-  forgive(cudaStreamDestroy(stream));
-}
-
-void CudaContext::Destroy::operator()(cudaMemPool_t pool) const noexcept {
-  forgive(cudaMemPoolDestroy(pool));
-}
-
-void CudaContext::enter() {
-  BM_CUDA(cudaGetDevice(&callers_device_));
-  BM_CUDA(cudaSetDevice(device_));
+CudaContext::~CudaContext() {
+  try {
+    on_gpu(device_, {}, [&](const Poll& /*poll*/) {
+      ring_.reset();
+      pool_.reset();
+      if (owns_stream_) forgive(cudaStreamDestroy(stream_));
+    });
+  } catch (const std::exception&) {
+    // The runtime is shutting down or the device is lost, and either frees all of these.
+  }
 }
 
 void CudaContext::leave() noexcept {
   // After an error, kernels may still be reading columns that the caller is about to free.
-  if (pool_) forgive(cudaStreamSynchronize(stream_));
-  forgive(cudaSetDevice(callers_device_));
+  forgive(cudaStreamSynchronize(stream_));
+  pool_->trim(kKeptBytes);
 }
 
 void CudaContext::release_scratch() {
   BM_CUDA(cudaStreamSynchronize(stream_));
-  BM_CUDA(cudaMemPoolTrimTo(pool_.get(), 0));
+  pool_->trim(0);
+  ring_.reset();
 }
 
 i64 CudaContext::free_bytes() const {
   std::size_t free = 0;
   std::size_t total = 0;
-  std::uint64_t reserved = 0;
-  std::uint64_t used = 0;
   BM_CUDA(cudaMemGetInfo(&free, &total));
-  BM_CUDA(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent, &reserved));
-  BM_CUDA(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrUsedMemCurrent, &used));
-  return static_cast<i64>(free + reserved - used);
-}
-
-void* CudaContext::acquire(i64 bytes) {
-  void* block = nullptr;
-  BM_CUDA(cudaMallocFromPoolAsync(&block, bytes, pool_.get(), stream_));
-  return block;
-}
-
-void CudaContext::release(void* block, i64 /*bytes*/) noexcept {
-  forgive(cudaFreeAsync(block, stream_));
+  return static_cast<i64>(free) + pool_->idle_bytes();
 }
 
 void CudaContext::upload(void* target, const void* source, i64 bytes) {
+  if (bytes >= kLeastPinnedBytes) {
+    return upload_filled(target, bytes, [&](Range range, std::byte* staged) {
+      std::memcpy(staged, static_cast<const std::byte*>(source) + range.begin, range.size());
+    });
+  }
   // Pageable memory is staged before this returns. The caller's columns may be pinned, but those
   // outlive the evaluation.
   BM_CUDA(cudaMemcpyAsync(target, source, bytes, cudaMemcpyHostToDevice, stream_));
 }
 
+void CudaContext::upload_filled(void* target, i64 bytes, const Filler& fill) {
+  if (!ring_) ring_.emplace();
+  ring_->upload(target, bytes, fill, workers_, stream_);
+}
+
 void CudaContext::download(void* target, const void* source, i64 bytes) {
   BM_CUDA(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToHost, stream_));
+  wait();
+}
+
+void CudaContext::wait() {
   BM_CUDA(cudaStreamSynchronize(stream_));
+  workers_.poll();
+}
+
+Array<i64> CudaContext::zeros(i64 size) {
+  Array<i64> values(*this, size);
+  BM_CUDA(cudaMemsetAsync(values.data(), 0, size * sizeof(i64), stream_));
+  return values;
 }
 
 }  // namespace bulkmetrics::kernels

@@ -1,27 +1,28 @@
 // The primitives of stages/executor.hpp on one CUDA stream.
 #pragma once
 
+#include <nvtx3/nvToolsExt.h>
+
 #include <bit>
-#include <numeric>
-#include <vector>
 
 #include "cuda/algorithms.cuh"
 #include "cuda/context.cuh"
-#include "cuda/error.cuh"
 #include "cuda/kernels.cuh"
 
 namespace bulkmetrics::kernels {
 
 class CudaExecutor {
  public:
-  CudaExecutor(int device, std::optional<void*> stream) : context_(device, stream) {}
+  CudaExecutor(int device, std::optional<void*> stream, Workers& workers)
+      : context_(device, stream, workers) {}
 
   Memory& memory() { return context_; }
-  void enter() { context_.enter(); }
   void release_scratch() { context_.release_scratch(); }
   i64 free_bytes() const { return context_.free_bytes(); }
   void limit(i64 bytes) { tally_budget_ = lesser(kTallyBudget, tallies_within(bytes)); }
   i64 tally_budget() const { return tally_budget_; }
+  static void begin_stage(const char* name) { nvtxRangePushA(name); }
+  static void end_stage() { nvtxRangePop(); }
 
   void leave() noexcept {
     limit(kNoLimit);
@@ -32,10 +33,17 @@ class CudaExecutor {
 
   /// The same on every card that has room for the tallies, so that floating-point sums are too.
   i64 tile_size(i64 entries, i64 lanes) const {
-    const i64 size = entries * threads_per_tile(lanes) / kSweepThreads;
+    const i64 size = entries *
+                     threads_per_tile(lesser(lanes, lanes_within(kLongestSweep, entries))) /
+                     kSweepThreads;
     const i64 bounded = lanes == 1 ? clamped<i64>(size * 4, 64, 512) : greater<i64>(size, 128);
     const i64 least = least_tile_size(entries, lanes, tally_budget_);
     return divide_up(greater(bounded, least), kMarksPerWord) * kMarksPerWord;
+  }
+
+  i64 lanes_at_once(const Tiles& tiles) const {
+    return lesser(lanes_within(tally_budget_, tiles.count),
+                  lanes_within(kLongestSweep, tiles.count * tiles.size));
   }
 
   void attach_tables(Draw& draw) {
@@ -49,16 +57,23 @@ class CudaExecutor {
 
   template <class F>
   void for_each(i64 size, const F& f, i64 /*cost*/ = 1) {
-    launch(for_each_kernel<F>, lesser(divide_up(size, kBlock), 4 * resident_blocks()), kBlock, size,
-           f);
+    context_.launch(for_each_kernel<F>, lesser(divide_up(size, kBlock), 4 * resident_blocks()),
+                    kBlock, size, f);
+  }
+
+  template <class F>
+  void for_each_team(i64 size, const F& f, i64 /*cost*/) {
+    context_.launch(team_kernel<F>, divide_up(size * kWarp, kBlock), kBlock, size, f);
   }
 
   template <class T, class F>
   T reduce(i64 size, const F& f) {
-    const Array<T> totals(context_, streaming_blocks(size));
-    launch(reduce_kernel<T, F>, totals.size(), kBlock, size, f, totals.data());
-    const std::vector<T> fetched = totals.to_host();
-    return std::accumulate(fetched.begin(), fetched.end(), T{});
+    const i64 blocks = streaming_blocks(size, kBlock * kUnroll);
+    const Array<T> totals(context_, blocks + 1);
+    context_.launch(reduce_kernel<T, F>, blocks, kBlock, size, f, totals.data());
+    context_.launch(reduce_kernel<T, ElementOf<T>>, 1, kBlock, blocks, ElementOf<T>{totals.data()},
+                    totals.data() + blocks);
+    return totals.fetch(blocks);
   }
 
   template <class Op>
@@ -68,50 +83,83 @@ class CudaExecutor {
 
   template <class F>
   Array<i64> histogram(i64 rows, i64 columns, i64 bins, const F& f) {
-    Array<i64> totals(context_, bins);
-    BM_CUDA(cudaMemsetAsync(totals.data(), 0, bins * sizeof(i64), context_.stream()));
-    launch(histogram_kernel<F>, streaming_blocks(rows * columns), kBlock, rows * columns, columns,
-           bins, f, totals.data());
+    const i64 size = rows * columns;
+    Array<i64> totals = context_.zeros(bins);
+    if (bins <= kSharedBins) {
+      // A block should have many more entries than it has bins to hand in.
+      context_.launch(shared_histogram_kernel<F>,
+                      streaming_blocks(size, kBlock * kUnroll + 16 * bins), kBlock, size, columns,
+                      static_cast<int>(bins), f, totals.data());
+    } else {
+      context_.launch(global_histogram_kernel<F>, streaming_blocks(size, kBlock * kUnroll), kBlock,
+                      size, columns, f, totals.data());
+    }
     return totals;
   }
+
+  Array<i64> count_byte_cells(const Cells& cells) {
+    return kernels::count_byte_cells(context_, cells);
+  }
+  Array<i64> indices_where(const Array<u8>& flags) { return indices_of_ones(context_, flags); }
+  i64 drop_repeats(const Array<u64>& values) { return kernels::drop_repeats(context_, values); }
 
   template <class Key, class F>
   Array<Key> sort(i64 size, int low_bit, int high_bit, const F& f) {
     Array<Key> keys(context_, size);
-    launch(encode_kernel<Key, F>, divide_up(size, kBlock * kUnroll), kBlock, size, f, keys.data());
+    encode<Key>(size, f, keys.data());
     return radix_sort(context_, std::move(keys), low_bit, high_bit);
+  }
+
+  template <class F>
+  TaggedKeys sort_tagged(i64 size, int bits, const F& f) {
+    TaggedKeys tagged{{context_, size}, {context_, size}};
+    encode<TaggedKey>(size, f, TaggedTarget{tagged.keys.data(), tagged.tags.data()});
+    return sort_by_key(context_, std::move(tagged), bits);
+  }
+
+  TaggedKeys group_by_tag(const TaggedKeys& tagged, int bits) {
+    return sort_by_tag(context_, tagged, bits);
   }
 
   template <class F>
   Array<MarkWord> pack_marks(i64 size, const F& f) {
     Array<MarkWord> marks(context_, words_for(size));
-    launch(marks_kernel<F>, divide_up(size, kBlock * kUnroll), kBlock, size, f, marks.data());
+    context_.launch(marks_kernel<F>, divide_up(size, kBlock * kUnroll), kBlock, size, f,
+                    marks.data());
     return marks;
   }
 
   template <class F>
   void for_each_tile(const Tiles& tiles, const Draw& draw, const F& f) {
     if (draw.kind != DrawKind::Observed) return for_each_resampled_tile(tiles, draw, f);
-    launch(point_kernel<F>, divide_up(tiles.count, kSweepBlock), kSweepBlock, tiles, f);
+    context_.launch(point_kernel<F>, divide_up(tiles.count, kSweepBlock), kSweepBlock, tiles, f);
   }
 
   template <class F>
   void for_each_resampled_tile(const Tiles& tiles, const Draw& draw, const F& f) {
     const int threads = threads_per_tile(draw.lanes);
     const bool single = draw.kind == DrawKind::Poisson && draw.single_units;
-    launch(single ? resample_kernel<SingleDraws, F> : resample_kernel<AnyDraws, F>,
-           divide_up(tiles.count * threads, kSweepBlock), kSweepBlock, tiles, draw, threads, f);
+    context_.launch(single ? resample_kernel<SingleDraws, F> : resample_kernel<AnyDraws, F>,
+                    divide_up(tiles.count * threads, kSweepBlock), kSweepBlock, tiles, draw,
+                    threads, f);
+    // A job can be cancelled only between launches, so long sweeps must not queue up.
+    if (tiles.count * tiles.size * draw.lanes > kLongestSweep / 16) context_.wait();
   }
 
   template <class F, class T>
   void sum_tiles(const Tiles& tiles, const F& f, T* sums) {
-    launch(sum_kernel<T, F>, divide_up(tiles.count * kWarp, kBlock), kBlock, tiles, f, sums);
+    context_.launch(sum_kernel<T, F>, divide_up(tiles.count * kWarp, kBlock), kBlock, tiles, f,
+                    sums);
   }
 
  private:
   static constexpr i64 kTallyBudget = i64{1} << 24;
   /// About ten waves of an H100, which keeps the last, partly filled wave a small share.
   static constexpr i64 kSweepThreads = i64{1} << 20;
+
+  /// Entries x resamples in one launch. The per-row AUC sweep takes a quarter of a second for these
+  /// on an H100.
+  static constexpr i64 kLongestSweep = i64{1} << 38;
 
   /// Whole warps, or a divisor of one, so that no warp straddles tiles needlessly.
   static int threads_per_tile(i64 lanes) {
@@ -122,15 +170,14 @@ class CudaExecutor {
 
   i64 resident_blocks() const { return i64{context_.multiprocessors()} * (2048 / kBlock); }
 
-  i64 streaming_blocks(i64 size) const {
-    return lesser(divide_up(size, kBlock * kUnroll), resident_blocks());
+  i64 streaming_blocks(i64 size, i64 least_per_block) const {
+    return lesser(divide_up(size, least_per_block), resident_blocks());
   }
 
-  template <class Kernel, class... Arguments>
-  void launch(Kernel kernel, i64 blocks, int threads, const Arguments&... arguments) {
-    if (blocks == 0) return;
-    kernel<<<static_cast<unsigned>(blocks), threads, 0, context_.stream()>>>(arguments...);
-    BM_CUDA(cudaGetLastError());
+  template <class T, class F, class Target>
+  void encode(i64 size, const F& f, Target target) {
+    context_.launch(encode_kernel<T, Target, F>, divide_up(size, kBlock * kUnroll), kBlock, size, f,
+                    target);
   }
 
   CudaContext context_;

@@ -6,12 +6,11 @@
 
 #include "common/draws.hpp"
 #include "common/marks.hpp"
+#include "cuda/team.cuh"
 #include "stages/tiles.hpp"
 
 namespace bulkmetrics::kernels {
 
-constexpr int kWarp = 32;
-constexpr unsigned kWholeWarp = 0xffffffffU;
 constexpr int kBlock = 256;
 /// Sweeps hold eight resamples' sums in registers, and small blocks pack those better.
 constexpr int kSweepBlock = 128;
@@ -27,16 +26,43 @@ __global__ void __launch_bounds__(kBlock) for_each_kernel(i64 size, F f) {
   for (i64 index = thread_index(); index < size; index += thread_count()) f(index);
 }
 
-/// Fills `values[i]` from `f(i)`. All of a thread's loads are issued before its first store.
-template <class T, class F>
-__global__ void __launch_bounds__(kBlock) encode_kernel(i64 size, F f, T* values) {
+template <class F>
+__global__ void __launch_bounds__(kBlock) team_kernel(i64 size, F f) {
+  if (thread_index() / kWarp < size) f(thread_index() / kWarp, WarpTeam{});
+}
+
+template <class Key>
+__device__ void put(Key* keys, i64 index, Key key) {
+  keys[index] = key;
+}
+
+struct TaggedTarget {
+  u32* keys;
+  u8* tags;
+};
+
+__device__ inline void put(TaggedTarget target, i64 index, TaggedKey tagged) {
+  target.keys[index] = tagged.key;
+  target.tags[index] = tagged.tag;
+}
+
+/// Puts each `f(i)` in the target. All of a thread's loads are issued before its first store.
+template <class T, class Target, class F>
+__global__ void __launch_bounds__(kBlock) encode_kernel(i64 size, F f, Target target) {
   const i64 first = i64{blockIdx.x} * (kBlock * kUnroll) + threadIdx.x;
   T own[kUnroll];
   BM_FOR_LANES(item, kUnroll) own[item] = f(lesser(first + item * kBlock, size - 1));
   BM_FOR_LANES(item, kUnroll) {
-    if (first + item * kBlock < size) values[first + item * kBlock] = own[item];
+    if (first + item * kBlock < size) put(target, first + item * kBlock, own[item]);
   }
 }
+
+template <class T>
+struct ElementOf {
+  const T* values;
+
+  __device__ T operator()(i64 index) const { return values[index]; }
+};
 
 /// One total a block.
 template <class T, class F>
@@ -50,35 +76,54 @@ __global__ void __launch_bounds__(kBlock) reduce_kernel(i64 size, F f, T* totals
   if (threadIdx.x == 0) totals[blockIdx.x] = total;
 }
 
-/// Lanes that add 1 to the same bin do it in one atomic. Few bins are first gathered in shared
-/// memory, where the blocks do not contend.
+/// Calls `use(increment)` in every lane of a warp together, with an amount of 0 past the end.
+template <class F, class Use>
+__device__ void for_each_increment(i64 size, i64 columns, const F& f, const Use& use) {
+  for (i64 start = i64{blockIdx.x} * (kBlock * kUnroll); start < size;
+       start += thread_count() * kUnroll) {
+    Increment own[kUnroll];
+    BM_FOR_LANES(item, kUnroll) {
+      const i64 index = lesser(start + item * kBlock + threadIdx.x, size - 1);
+      const i64 row = columns == 1 ? index : index / columns;
+      own[item] = f(row, index - row * columns);
+    }
+    BM_FOR_LANES(item, kUnroll)
+    use(start + item * kBlock + threadIdx.x < size ? own[item] : Increment{0, 0});
+  }
+}
+
+/// Few bins are gathered in shared memory, where the blocks do not contend. Amounts of 1 have
+/// 32-bit counters of their own, since shared memory has no native 64-bit addition.
 template <class F>
 __global__ void __launch_bounds__(kBlock)
-    histogram_kernel(i64 size, i64 columns, i64 bins, F f, i64* totals) {
-  __shared__ i64 shared[kSharedBins];
-  const bool staged = bins <= kSharedBins;
-  for (int bin = threadIdx.x; staged && bin < bins; bin += kBlock) shared[bin] = 0;
+    shared_histogram_kernel(i64 size, i64 columns, int bins, F f, i64* totals) {
+  __shared__ u32 ones[kSharedBins];
+  __shared__ i64 others[kSharedBins];
+  for (int bin = threadIdx.x; bin < bins; bin += kBlock) others[bin] = ones[bin] = 0;
   __syncthreads();
-
-  const int lane = threadIdx.x % kWarp;
-  for (i64 index = thread_index(); index - lane < size; index += thread_count()) {
-    const i64 row = columns == 1 ? index : index / columns;
-    Increment increment = index < size ? f(row, index - row * columns) : Increment{0, 0};
-    const unsigned peers = __match_any_sync(kWholeWarp, increment.amount == 1 ? increment.bin : -1);
-    if (increment.amount == 1)
-      increment.amount = lane == highest_one(peers) ? count_ones(peers) : 0;
-    if (increment.amount == 0) continue;
-    if (staged) {
-      atomic_add(shared[increment.bin], increment.amount);
-    } else {
-      atomic_add(totals[increment.bin], increment.amount);
+  for_each_increment(size, columns, f, [&](Increment increment) {
+    if (increment.amount == 1) {
+      atomicAdd(&ones[increment.bin], 1U);
+    } else if (increment.amount != 0) {
+      atomic_add(others[increment.bin], increment.amount);
     }
-  }
-
+  });
   __syncthreads();
-  for (int bin = threadIdx.x; staged && bin < bins; bin += kBlock) {
-    if (shared[bin] != 0) atomic_add(totals[bin], shared[bin]);
+  for (int bin = threadIdx.x; bin < bins; bin += kBlock) {
+    if (const i64 total = ones[bin] + others[bin]; total != 0) atomic_add(totals[bin], total);
   }
+}
+
+/// For many bins. Lanes that add 1 to the same bin do it in one atomic.
+template <class F>
+__global__ void __launch_bounds__(kBlock)
+    global_histogram_kernel(i64 size, i64 columns, F f, i64* totals) {
+  for_each_increment(size, columns, f, [&](Increment increment) {
+    const u32 peers = WarpTeam::peers(increment.amount == 1 ? increment.bin : -1);
+    if (increment.amount == 1)
+      increment.amount = WarpTeam::member() == highest_one(peers) ? count_ones(peers) : 0;
+    if (increment.amount != 0) atomic_add(totals[increment.bin], increment.amount);
+  });
 }
 
 /// A warp's ballots are the words.

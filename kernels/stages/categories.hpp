@@ -1,10 +1,7 @@
-// Columns of categories: their distinct values, dense codes, and rows counted or grouped by them.
+// Columns of categories: their distinct values and dense codes.
 #pragma once
 
-#include <algorithm>
-#include <optional>
-#include <vector>
-
+#include "common/ids.hpp"
 #include "requests.hpp"
 #include "stages/executor.hpp"
 
@@ -26,158 +23,124 @@ struct Slots {
     return last < static_cast<u64>(clamped<i64>(2 * size, 256, i64{1} << 24));
   }
 
+  i64 size() const { return static_cast<i64>(last) + 1; }
   BM_INLINE i64 operator()(u64 ordinal) const { return static_cast<i64>((ordinal - low) >> shift); }
+  BM_INLINE u64 ordinal_at(i64 slot) const { return low + (static_cast<u64>(slot) << shift); }
 };
 
 template <class Exec, class Reader>
-std::vector<u64> distinct_by_table(Exec& exec, Reader reader, i64 size, Slots slots) {
-  const std::vector<i64> seen = exec.histogram(size, 1, static_cast<i64>(slots.last) + 1,
-                                               [=] BM_LAMBDA(i64 index, i64 /*column*/) {
-                                                 return Increment{slots(reader.ordinal(index)), 1};
-                                               })
-                                    .to_host();
-  std::vector<u64> ordinals;
-  for (u64 slot = 0; slot < seen.size(); ++slot) {
-    if (seen[slot] != 0) ordinals.push_back(slots.low + (slot << slots.shift));
-  }
-  return ordinals;
-}
-
-template <class Exec>
-std::optional<std::vector<u64>> distinct_by_sort(Exec& exec, View view, Coder coder, i64 limit) {
-  const StridedReader reader{view};
-  const Array<u64> sorted = exec.template sort<u64>(
-      view.size(), 0, coder.bits(),
-      [=] BM_LAMBDA(i64 index) { return coder.encode(reader.ordinal(index)); });
-  const u64* codes = sorted.data();
-  const Array<i64> distinct_before = prefixes(exec, view.size(), [=] BM_LAMBDA(i64 index) {
-    return index == 0 || codes[index] != codes[index - 1] ? 1 : 0;
-  });
-  const i64 total = distinct_before.fetch(view.size());
-  if (total > limit) return std::nullopt;
-
-  const Array<u64> unique(exec.memory(), total);
-  const i64* before = distinct_before.data();
-  u64* target = unique.data();
-  exec.for_each(view.size(), [=] BM_LAMBDA(i64 index) {
-    if (before[index + 1] != before[index]) target[before[index]] = codes[index];
-  });
-  std::vector<u64> ordinals = unique.to_host();
-  std::reverse(ordinals.begin(), ordinals.end());
-  for (u64& value : ordinals) value = coder.decode(value);
-  return ordinals;
-}
-
-template <class Exec>
-std::optional<std::vector<u64>> distinct(Exec& exec, const View& view, const Survey& survey,
-                                         i64 limit) {
-  const Slots slots(survey);
-  if (!slots.suits(view.size())) return distinct_by_sort(exec, view, Coder(survey), limit);
-  std::vector<u64> ordinals = with_reader(
-      view, [&](auto reader) { return distinct_by_table(exec, reader, view.size(), slots); });
-  if (std::ssize(ordinals) > limit) return std::nullopt;
-  return ordinals;
+Array<u64> distinct_by_table(Exec& exec, Reader reader, i64 size, Slots slots) {
+  const Array<i64> counts =
+      exec.histogram(size, 1, slots.size(), [=] BM_LAMBDA(i64 index, i64 /*column*/) {
+        return Increment{slots(reader.ordinal(index)), 1};
+      });
+  const i64* count = counts.data();
+  const Array<i64> used =
+      indices_where(exec, slots.size(), [=] BM_LAMBDA(i64 slot) { return count[slot] != 0; });
+  const i64* slot = used.data();
+  return tabulate<u64>(exec, used.size(),
+                       [=] BM_LAMBDA(i64 place) { return slots.ordinal_at(slot[place]); });
 }
 
 template <class Exec, class Reader>
-Array<i32> encode_by_table(Exec& exec, Reader reader, i64 size, Slots slots, const i32* table) {
+Array<u64> distinct_by_sort(Exec& exec, Reader reader, i64 size, Coder coder) {
+  const Array<u64> sorted = exec.template sort<u64>(
+      size, 0, coder.bits(),
+      [=] BM_LAMBDA(i64 index) { return coder.encode(reader.ordinal(index)); });
+  const i64 total = exec.drop_repeats(sorted);
+  const u64* codes = sorted.data();  // They count down from the largest value.
+  return tabulate<u64>(exec, total,
+                       [=] BM_LAMBDA(i64 place) { return coder.decode(codes[total - 1 - place]); });
+}
+
+template <class Exec>
+Array<u64> distinct(Exec& exec, const View& view, const Survey& survey) {
+  const Slots slots(survey);
+  if (!slots.suits(view.size()))
+    return distinct_by_sort(exec, StridedReader{view}, view.size(), Coder(survey));
+  return with_reader(
+      view, [&](auto reader) { return distinct_by_table(exec, reader, view.size(), slots); });
+}
+
+/// Distinct ordinals in rising order, and the code of each.
+struct Dictionary {
+  const u64* ordinals;
+  const i32* codes;  // Null: an ordinal's place is its code.
+  i64 size;
+
+  BM_INLINE i32 code_at(i64 place) const {
+    return codes != nullptr ? codes[place] : static_cast<i32>(place);
+  }
+};
+
+template <class Exec, class Reader>
+Array<i32> encode_by_table(Exec& exec, Reader reader, i64 size, Slots slots, Dictionary known) {
+  const Array<i32> by_slot(exec.memory(), slots.size());
+  i32* table = by_slot.data();
+  exec.for_each(known.size, [=] BM_LAMBDA(i64 place) {
+    table[slots(known.ordinals[place])] = known.code_at(place);
+  });
   return tabulate<i32>(exec, size,
                        [=] BM_LAMBDA(i64 index) { return table[slots(reader.ordinal(index))]; });
 }
 
-template <class Exec>
-Array<i32> encode(Exec& exec, const View& view, const Survey& survey,
-                  const std::vector<u64>& ordinals, const std::vector<i32>& codes) {
-  if (const Slots slots(survey); slots.suits(view.size())) {
-    std::vector<i32> by_slot(slots.last + 1);
-    for (std::size_t i = 0; i < ordinals.size(); ++i) by_slot[slots(ordinals[i])] = codes[i];
-    const Array<i32> table(exec.memory(), by_slot);
-    return with_reader(view, [&](auto reader) {
-      return encode_by_table(exec, reader, view.size(), slots, table.data());
-    });
-  }
-  const Array<u64> uploaded_ordinals(exec.memory(), ordinals);
-  const Array<i32> uploaded_codes(exec.memory(), codes);
-  const u64* from = uploaded_ordinals.data();
-  const i32* to = uploaded_codes.data();
-  const i64 size = uploaded_codes.size();
-  const StridedReader reader{view};
-  return tabulate<i32>(exec, view.size(), [=] BM_LAMBDA(i64 index) {
+template <class Exec, class Reader>
+Array<i32> encode_by_search(Exec& exec, Reader reader, i64 size, Dictionary known) {
+  return tabulate<i32>(exec, size, [=] BM_LAMBDA(i64 index) {
     const u64 ordinal = reader.ordinal(index);
-    return to[partition_index(0, size, [&](i64 place) { return from[place] < ordinal; })];
+    return known.code_at(
+        partition_index(0, known.size, [&](i64 place) { return known.ordinals[place] < ordinal; }));
   });
 }
 
-/// The cells of a 2 x 2 table, which fit in registers.
-struct FourCounts {
-  i64 all = 0;
-  i64 outer = 0;
-  i64 inner = 0;
-  i64 both = 0;
+template <class Exec>
+Array<i32> encode(Exec& exec, const View& view, const Survey& survey, const Array<u64>& ordinals,
+                  const i32* codes) {
+  const Dictionary known{ordinals.data(), codes, ordinals.size()};
+  const Slots slots(survey);
+  if (!slots.suits(view.size()))
+    return encode_by_search(exec, StridedReader{view}, view.size(), known);
+  return with_reader(
+      view, [&](auto reader) { return encode_by_table(exec, reader, view.size(), slots, known); });
+}
 
-  BM_INLINE friend FourCounts operator+(const FourCounts& a, const FourCounts& b) {
-    return {a.all + b.all, a.outer + b.outer, a.inner + b.inner, a.both + b.both};
+/// Reads the number of each row's cell, as if it were an unsigned column.
+struct CellReader {
+  Cells cells;
+
+  BM_INLINE u64 ordinal(i64 row) const { return static_cast<u64>(cells(row)); }
+
+  Survey survey() const {
+    return {{0, static_cast<u64>(cells.size() - 1), 0, 1}, DataType::UInt64};
   }
 };
 
 template <class Exec>
-std::vector<i64> count(Exec& exec, Cells cells, const i64* repeats) {
-  const bool flags_only =
-      cells.slices == 1 && repeats == nullptr && cells.outer_cells == 2 &&
-      cells.outer.type == DataType::UInt8 &&
-      (cells.inner_cells == 1 || (cells.inner_cells == 2 && cells.inner.type == DataType::UInt8));
-  if (flags_only) {
-    const auto* outer = static_cast<const u8*>(cells.outer.data);
-    const auto* inner = cells.inner_cells == 2 ? static_cast<const u8*>(cells.inner.data) : outer;
-    const auto sums = exec.template reduce<FourCounts>(cells.rows, [=] BM_LAMBDA(i64 row) {
-      return FourCounts{1, outer[row], inner[row], outer[row] & inner[row]};
-    });
-    if (cells.inner_cells == 1) return {sums.all - sums.outer, sums.outer};
-    return {sums.all - sums.outer - sums.inner + sums.both, sums.inner - sums.both,
-            sums.outer - sums.both, sums.both};
-  }
-  if (cells.size() == 1 && repeats == nullptr) return {cells.rows};
-  return exec
-      .histogram(cells.rows, 1, cells.size(),
-                 [=] BM_LAMBDA(i64 row, i64 /*column*/) {
-                   return Increment{cells(row), repeats != nullptr ? repeats[row] : 1};
-                 })
-      .to_host();
+Pairs occupied(Exec& exec, const Cells& cells) {
+  const CellReader reader{cells};
+  const Slots slots(reader.survey());
+  const bool by_table = slots.suits(cells.rows);
+  const Array<u64> numbers =
+      by_table ? distinct_by_table(exec, reader, cells.rows, slots)
+               : distinct_by_sort(exec, reader, cells.rows, Coder(reader.survey()));
+  const u64* cell = numbers.data();
+  const Dictionary known{cell, nullptr, numbers.size()};
+  const auto inner = static_cast<u64>(cells.inner_cells);
+  Pairs pairs;
+  pairs.of_row = by_table ? encode_by_table(exec, reader, cells.rows, slots, known)
+                          : encode_by_search(exec, reader, cells.rows, known);
+  pairs.first = tabulate<i32>(
+      exec, known.size, [=] BM_LAMBDA(i64 pair) { return static_cast<i32>(cell[pair] / inner); });
+  pairs.second = tabulate<i32>(
+      exec, known.size, [=] BM_LAMBDA(i64 pair) { return static_cast<i32>(cell[pair] % inner); });
+  return pairs;
 }
 
 template <class Exec>
-Grouping group(Exec& exec, Cells cells) {
-  if (cells.size() == 1) return {{}, {0, cells.rows}};
-  Order order = sort_indices(
-      exec, cells.rows, bits_for(cells.size() - 1),
-      [=] BM_LAMBDA(i64 row, int skipped) { return static_cast<u64>(cells(row)) >> skipped; });
-  Grouping grouping{indices_of(exec, std::move(order)), {}};
-  const i64* rows = grouping.rows.data();
-  grouping.offsets = segment_offsets(exec, cells.rows, cells.size(),
-                                     [=] BM_LAMBDA(i64 place) { return cells(rows[place]); });
-  return grouping;
-}
-
-template <class Exec>
-UnitNumbers number_units(Exec& exec, const Cells& cells, const i64* repeats) {
-  const Grouping grouping = group(exec, cells);
-  const i64* rows = grouping.rows.data();
-  const Array<i64> units_before = prefixes(exec, cells.rows, [=] BM_LAMBDA(i64 place) {
-    return repeats != nullptr ? repeats[rows != nullptr ? rows[place] : place] : 1;
-  });
-  const i64* before = units_before.data();
-
-  UnitNumbers numbers{Array<i64>(exec.memory(), cells.rows), {}};
-  i64* first = numbers.first.data();
-  exec.for_each(cells.rows, [=] BM_LAMBDA(i64 place) {
-    first[rows != nullptr ? rows[place] : place] = before[place];
-  });
-  const Array<i64> cell_starts(exec.memory(), grouping.offsets);
-  const i64* starts = cell_starts.data();
-  numbers.offsets = tabulate<i64>(exec, cell_starts.size(), [=] BM_LAMBDA(i64 cell) {
-                      return before[starts[cell]];
-                    }).to_host();
-  return numbers;
+Array<i64> ids(Exec& exec, const Array<u64>& ordinals, DataType type) {
+  const u64* ordinal = ordinals.data();
+  return tabulate<i64>(exec, ordinals.size(),
+                       [=] BM_LAMBDA(i64 place) { return id_of_number(ordinal[place], type); });
 }
 
 }  // namespace bulkmetrics::kernels

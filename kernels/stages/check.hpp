@@ -71,22 +71,14 @@ Array<i64> select(Exec& exec, const std::vector<ColumnTest>& tests) {
   const Array<ColumnTest> uploaded(exec.memory(), tests);
   const ColumnTest* first = uploaded.data();
   const ColumnTest* last = first + uploaded.size();
-  const Array<i64> kept_before = prefixes(exec, rows, [=] BM_LAMBDA(i64 row) {
+  return indices_where(exec, rows, [=] BM_LAMBDA(i64 row) {
     for (const ColumnTest* test = first; test != last; ++test) {
       for (i64 column = 0; column < test->view.columns; ++column) {
-        if (!test->accepted(test->view.number(row, column))) return 0;
+        if (!test->accepted(test->view.number(row, column))) return false;
       }
     }
-    return 1;
+    return true;
   });
-
-  Array<i64> kept(exec.memory(), kept_before.fetch(rows));
-  const i64* before = kept_before.data();
-  i64* target = kept.data();
-  exec.for_each(rows, [=] BM_LAMBDA(i64 row) {
-    if (before[row + 1] != before[row]) target[before[row]] = row;
-  });
-  return kept;
 }
 
 template <class Exec>

@@ -164,10 +164,9 @@ template <class Exec>
 std::vector<Choice> choose(Exec& exec, const Ranking& ranking, const ChoiceRequest& request) {
   const Entries& entries = ranking.sorted;
   const Resampling& resampling = request.resampling;
-  const Tiling tiling = cut_tiles(exec, offsets_of(entries.offsets, request.segments), 1,
-                                  exec.tile_size(entries.offsets.back(), resampling.lanes));
+  const Tiling tiling = tiles_for(exec, entries.offsets, request.segments, resampling.lanes);
   const Array<Choice> choices(exec.memory(), request.segments.size() * resampling.lanes);
-  for_each_draw(exec, resampling, entries.units(), tiling.tiles.count, [&](const Draw& draw) {
+  for_each_draw(exec, resampling, entries.units(), tiling.tiles, [&](const Draw& draw) {
     choose_run(exec, ranking, request, tiling.tiles, draw, choices.data());
   });
   return choices.to_host();

@@ -47,9 +47,9 @@ Array<u32> find_cuts(Exec& exec, const MarkWord* marks, i64 rows, const Array<i6
 
 template <class Exec>
 Entries collapse(Exec& exec, const Entries& sorted, bool starts_among_positives) {
-  const i64 rows = sorted.offsets.back();
+  const i64 rows = sorted.offsets.entries.end;
   const MarkWord* marks = sorted.marks.data();
-  const Array<i64> offsets(exec.memory(), sorted.offsets);
+  const Array<i64>& offsets = sorted.offsets.starts;
   const Array<u32> cuts = find_cuts(exec, marks, rows, offsets, starts_among_positives);
   const u32* cut = cuts.data();
   const Array<i64> entries_before =
@@ -58,12 +58,12 @@ Entries collapse(Exec& exec, const Entries& sorted, bool starts_among_positives)
 
   Entries entries;
   const i64* offset = offsets.data();
-  entries.offsets =
-      tabulate<i64>(exec, offsets.size(), [=] BM_LAMBDA(i64 segment) {
-        const i64 row = offset[segment];
-        return before[word_of(row)] + count_ones(cut[word_of(row)] & bits_before(row));
-      }).to_host();
-  const i64 size = entries.offsets.back();
+  Array<i64> starts = tabulate<i64>(exec, offsets.size(), [=] BM_LAMBDA(i64 segment) {
+    const i64 row = offset[segment];
+    return before[word_of(row)] + count_ones(cut[word_of(row)] & bits_before(row));
+  });
+  const i64 size = starts.fetch(sorted.offsets.segments());
+  entries.offsets = {std::move(starts), {0, size}};
 
   // Each entry starts where the one before it was cut, and takes the marks of its last row.
   entries.rank = Array<i64>(exec.memory(), size + 1);

@@ -43,11 +43,17 @@ void copy(Exec& exec, View source, const i64* rows, View target) {
 }
 
 template <class Exec, class Reader>
-Array<u8> within(Exec& exec, Reader reader, i64 size, double low, double high) {
+Array<u8> flag_within(Exec& exec, Reader reader, i64 size, double low, double high) {
   return tabulate<u8>(exec, size, [=] BM_LAMBDA(i64 index) {
     const double number = reader.number(index);
     return static_cast<u8>(static_cast<u8>(number >= low) & static_cast<u8>(number <= high));
   });
+}
+
+template <class Exec>
+Array<u8> within(Exec& exec, const View& view, double low, double high) {
+  return with_reader(
+      view, [&](auto reader) { return flag_within(exec, reader, view.size(), low, high); });
 }
 
 template <class Exec>

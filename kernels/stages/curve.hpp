@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "stages/score_reader.hpp"
 #include "stages/walk.hpp"
 
 namespace bulkmetrics::kernels {
@@ -19,37 +20,6 @@ struct GroupNumbers {
            count_ones(marks[word_of(entry)].ends_group & bits_before(entry));
   }
 };
-
-/// Reads the score of an entry back from whatever the ranking kept.
-struct ScoreReader {
-  const u32* narrow_keys;
-  const u64* wide_keys;
-  const i64* order;
-  Items items;
-  Coder coder;
-  int code_bits;
-
-  BM_INLINE u64 ordinal(i64 entry) const {
-    if (narrow_keys == nullptr && wide_keys == nullptr)
-      return items[order != nullptr ? order[entry] : entry].ordinal;
-    const u64 key = narrow_keys != nullptr ? narrow_keys[entry] : wide_keys[entry];
-    return coder.decode(key >> 1 & ((u64{1} << code_bits) - 1));
-  }
-
-  BM_INLINE double operator()(i64 entry) const {
-    return number_of(ordinal(entry), items.scores.type);
-  }
-};
-
-inline ScoreReader score_reader(const Ranking& ranking) {
-  const Coder coder(ranking.request.survey);
-  return {ranking.narrow_keys.data(),
-          ranking.wide_keys.data(),
-          ranking.items.data(),
-          ranking.request.items,
-          coder,
-          coder.bits()};
-}
 
 struct CurveTiles {
   RankedEntries ranked;
@@ -108,7 +78,7 @@ struct TracedCurves {
 template <class Exec>
 TracedCurves trace_curves(Exec& exec, const Ranking& ranking, const CurveRequest& request) {
   const Entries& entries = ranking.sorted;
-  const i64 size = entries.offsets.back();
+  const i64 size = entries.offsets.entries.end;
   const MarkWord* marks = entries.marks.data();
   TracedCurves traced;
   traced.groups_before = prefixes(exec, words_for(size), [=] BM_LAMBDA(i64 word) {
@@ -116,7 +86,7 @@ TracedCurves trace_curves(Exec& exec, const Ranking& ranking, const CurveRequest
   });
   const GroupNumbers group_of{marks, traced.groups_before.data(), size};
 
-  const Tiling tiling = cut_tiles(exec, entries.offsets, 1, exec.tile_size(size, 1));
+  const Tiling tiling = tiles_for(exec, entries.offsets, entries.offsets.all(), 1);
   const Tiles tiles = tiling.tiles;
   std::vector<Range> groups =
       tabulate<Range>(exec, tiles.segments, [=] BM_LAMBDA(i64 segment) {
@@ -146,6 +116,12 @@ TracedCurves trace_curves(Exec& exec, const Ranking& ranking, const CurveRequest
   exec.for_each(
       tiles.count, [=] BM_LAMBDA(i64 tile) { write(tile, tiles); }, tiles.size);
   return traced;
+}
+
+template <class Exec>
+Curves curves(Exec& exec, const Ranking& ranking, const CurveRequest& request) {
+  TracedCurves traced = trace_curves(exec, ranking, request);
+  return {traced.points.to_host(), std::move(traced.offsets)};
 }
 
 template <class Exec>

@@ -5,7 +5,8 @@
 #include <cmath>
 #include <vector>
 
-#include "stages/curve.hpp"
+#include "stages/score_reader.hpp"
+#include "stages/tiles.hpp"
 
 namespace bulkmetrics::kernels {
 
@@ -49,8 +50,8 @@ struct EntryWeight {
 /// Each entry's weight and that of all before it in its segment, summed in a fixed order.
 template <class Exec>
 Array<double> running_weights(Exec& exec, const Entries& entries) {
-  const i64 size = entries.offsets.back();
-  const Tiling tiling = cut_tiles(exec, entries.offsets, 1, exec.tile_size(size, 1));
+  const i64 size = entries.offsets.entries.end;
+  const Tiling tiling = tiles_for(exec, entries.offsets, entries.offsets.all(), 1);
   const Tiles tiles = tiling.tiles;
   const EntryWeight weight_of{entries.units()};
   const Array<double> tile_weights(exec.memory(), tiles.count);
@@ -76,29 +77,29 @@ template <class Exec>
 Distribution distribution(Exec& exec, const Ranking& ranking) {
   const Entries& entries = ranking.sorted;
   Distribution result;
-  result.values = tabulate<double>(exec, entries.offsets.back(), score_reader(ranking));
+  result.values = tabulate<double>(exec, entries.offsets.entries.end, score_reader(ranking));
   if (entries.size.data() != nullptr || entries.weight.data() != nullptr) {
     result.through = running_weights(exec, entries);
   }
-  const Array<i64> offsets(exec.memory(), entries.offsets);
-  const i64* offset = offsets.data();
+  const i64* offset = entries.offsets.starts.data();
   const double* values = result.values.data();
   const double* through = result.through.data();
-  result.stretches = tabulate<Stretch>(exec, offsets.size() - 1, [=] BM_LAMBDA(i64 segment) {
-    const Range all{offset[segment], offset[segment + 1]};
-    // A NaN sorts beyond the infinity of its sign.
-    const auto is_nan = [&](i64 entry, bool negative) {
-      return std::isnan(values[entry]) && std::signbit(values[entry]) == negative;
-    };
-    const Range present{
-        partition_index(all.begin, all.end, [&](i64 entry) { return is_nan(entry, false); }),
-        partition_index(all.begin, all.end, [&](i64 entry) { return !is_nan(entry, true); })};
-    const Sorted whole{values, through, {all}};
-    const double skipped = whole.weight_of(present.begin - all.begin);
-    const double reached = whole.weight_of(present.end - all.begin);
-    return Stretch{present, skipped, reached - skipped,
-                   skipped + (whole.weight_of(all.size()) - reached)};
-  });
+  result.stretches =
+      tabulate<Stretch>(exec, entries.offsets.segments(), [=] BM_LAMBDA(i64 segment) {
+        const Range all{offset[segment], offset[segment + 1]};
+        // A NaN sorts beyond the infinity of its sign.
+        const auto is_nan = [&](i64 entry, bool negative) {
+          return std::isnan(values[entry]) && std::signbit(values[entry]) == negative;
+        };
+        const Range present{
+            partition_index(all.begin, all.end, [&](i64 entry) { return is_nan(entry, false); }),
+            partition_index(all.begin, all.end, [&](i64 entry) { return !is_nan(entry, true); })};
+        const Sorted whole{values, through, {all}};
+        const double skipped = whole.weight_of(present.begin - all.begin);
+        const double reached = whole.weight_of(present.end - all.begin);
+        return Stretch{present, skipped, reached - skipped,
+                       skipped + (whole.weight_of(all.size()) - reached)};
+      });
   result.segments = result.stretches.to_host();
   return result;
 }
@@ -177,7 +178,8 @@ std::vector<Distances> distances(Exec& exec, const Distribution& first, const Di
     offsets.push_back(offsets.back() + numbers - 1);
   }
   const i64 size = greater(exec.tile_size(offsets.back(), 1), offsets.back() / exec.tally_budget());
-  const Tiling tiling = cut_tiles(exec, offsets, 1, size);
+  const Offsets steps(exec.memory(), offsets);
+  const Tiling tiling = cut_tiles(exec, steps, steps.all(), 1, size);
   const Tiles tiles = tiling.tiles;
   const Array<SegmentPair> uploaded(exec.memory(), pairs);
   const SegmentPair* pair = uploaded.data();

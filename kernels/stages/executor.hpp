@@ -3,20 +3,29 @@
 //
 //   memory()                       the `Memory` that arrays come from
 //   for_each(n, f, cost = 1)       f(i) for each i, in any order; a call handles `cost` rows
+//   for_each_team(n, f, cost)      the same as f(i, team); see common/team.hpp
 //   reduce<T>(n, f)                T{} + f(0) + ..., where + is exact and commutative
 //   scan(array, op)                in place, exclusive, from 0
 //   histogram(n, m, bins, f)       adds up the `Increment`s f(i, j) for i < n and j < m
+//   count_byte_cells(cells)        the rows in each cell, where the codes are one or two bytes
+//   indices_where(flags)           the places of the flags that are set, in order
+//   drop_repeats(array)            moves each run's first element to the front, and counts them
 //   sort<Key>(n, low, high, f)     the keys f(i), stably by bits [low, high); none is set above
+//   sort_tagged(n, bits, f)        the `TaggedKey`s f(i), by their keys of that many bits
+//   group_by_tag(keys, bits)       a copy of `TaggedKeys`, stably by their tags of that many bits
 //   pack_marks(n, f)               the `Mark`s f(i, whether i is the last), 32 to a word
 //   for_each_tile(tiles, draw, f)  f(tile, first lane, draws) for each block of lanes
 //   for_each_resampled_tile        the same, for draws other than the observed data
 //   sum_tiles(tiles, f, out)       each tile's sum of f(tile, entry), in a fixed order
 //   attach_tables(draw)            points it at the Poisson tables
 //   tile_size(entries, lanes)      entries a tile should hold
+//   lanes_at_once(tiles)           resamples that one pass over the tiles may take
 //   tally_budget()                 tiles x lanes to hold at once
+//   begin_stage(name), end_stage() bracket a stage for profilers
 #pragma once
 
-#include "memory.hpp"
+#include "common/team.hpp"
+#include "requests.hpp"
 
 namespace bulkmetrics::kernels {
 
@@ -25,18 +34,12 @@ struct Increment {
   i64 amount;
 };
 
-struct Plus {
-  template <class T>
-  BM_INLINE T operator()(const T& a, const T& b) const {
-    return a + b;
-  }
-};
+/// The most cells that `count_byte_cells` takes.
+constexpr i64 kMaxByteCells = 8192;
 
-struct Maximum {
-  template <class T>
-  BM_INLINE T operator()(T a, T b) const {
-    return greater(a, b);
-  }
+struct TaggedKey {
+  u32 key;
+  u8 tag;
 };
 
 template <class T, class F>
@@ -92,13 +95,19 @@ struct FirstInSegment {
   }
 };
 
-/// Where each segment starts among entries sorted by `segment_of`, and the end.
+/// Of entries that are sorted by `segment_of`.
 template <class Exec, class F>
-std::vector<i64> segment_offsets(Exec& exec, i64 entries, i64 segments, const F& segment_of) {
-  if (segments == 1) return {0, entries};
+Offsets segment_offsets(Exec& exec, i64 entries, i64 segments, const F& segment_of) {
+  if (segments == 1) return {exec.memory(), {0, entries}};
   constexpr i64 kSearchCost = 64;
-  return tabulate<i64>(exec, segments + 1, FirstInSegment<F>{entries, segment_of}, kSearchCost)
-      .to_host();
+  return {tabulate<i64>(exec, segments + 1, FirstInSegment<F>{entries, segment_of}, kSearchCost),
+          {0, entries}};
+}
+
+/// The indices below `size` at which `f` is true, in order.
+template <class Exec, class F>
+Array<i64> indices_where(Exec& exec, i64 size, const F& f) {
+  return exec.indices_where(tabulate<u8>(exec, size, f));
 }
 
 template <class F>
@@ -119,6 +128,8 @@ struct Order {
   Array<u64> words;
   int index_bits = 0;
   bool holds_whole_keys = false;
+
+  u64 index_mask() const { return (u64{1} << index_bits) - 1; }
 };
 
 /// Sorts indices stably by a key of any width; `digits(index, s)` is that key shifted right by s.
@@ -141,7 +152,7 @@ Order sort_indices(Exec& exec, i64 size, int key_bits, const F& digits) {
 template <class Exec>
 Array<i64> indices_of(Exec& exec, Order order) {
   u64* words = order.words.data();
-  const u64 mask = (u64{1} << order.index_bits) - 1;
+  const u64 mask = order.index_mask();
   exec.for_each(order.words.size(), [=] BM_LAMBDA(i64 place) { words[place] &= mask; });
   return std::move(order.words).template as<i64>();
 }

@@ -58,7 +58,7 @@ struct Places {
 /// The codes of each row's own class score, by segment and falling score.
 struct SortedPositives {
   Array<u64> codes;
-  std::vector<i64> offsets;
+  Offsets offsets;
 };
 
 template <class Exec>
@@ -88,10 +88,9 @@ SortedPositives sort_positives(Exec& exec, Items items, Coder coder) {
 
 template <class Exec>
 Array<PlacedSegment> describe_segments(Exec& exec, const SortedPositives& sorted) {
-  const Array<i64> offsets(exec.memory(), sorted.offsets);
-  const i64* offset = offsets.data();
+  const i64* offset = sorted.offsets.starts.data();
   const u64* codes = sorted.codes.data();
-  return tabulate<PlacedSegment>(exec, offsets.size() - 1, [=] BM_LAMBDA(i64 segment) {
+  return tabulate<PlacedSegment>(exec, sorted.offsets.segments(), [=] BM_LAMBDA(i64 segment) {
     const i64 first = offset[segment] + segment;
     const i64 sentinel = offset[segment + 1] + segment;
     PlacedSegment own{
@@ -145,25 +144,28 @@ Ranking place(Exec& exec, const RankRequest& request) {
   Ranking ranking;
   ranking.request = request;
   Entries& entries = ranking.sorted;
-  for (i64 segment = 0; segment <= segment_count; ++segment) {
-    entries.offsets.push_back(Places::first_entry(sorted.offsets[segment], segment));
-  }
+  const i64* positives_before = sorted.offsets.starts.data();
+  const i64 size = Places::first_entry(items.scores.rows, segment_count);
+  entries.offsets = {tabulate<i64>(exec, segment_count + 1,
+                                   [=] BM_LAMBDA(i64 segment) {
+                                     return Places::first_entry(positives_before[segment], segment);
+                                   }),
+                     {0, size}};
   const Places places{segments, codes, guides.data()};
   entries.size = with_reader(items.scores, [&](auto reader) {
     return exec.histogram(
-        items.scores.rows, items.scores.columns, entries.offsets.back(),
+        items.scores.rows, items.scores.columns, size,
         PlaceItems<decltype(reader)>{reader, items, coder, places, request.units.size});
   });
 
   // Equal positives were all counted at the first of them, so the rest are empty and harmless.
-  entries.marks =
-      exec.pack_marks(entries.offsets.back(), [=] BM_LAMBDA(i64 entry, bool /*is_last*/) {
-        const i64 segment = partition_index(0, segment_count, [&](i64 other) {
-          return Places::first_entry(segments[other].sentinel - other, other + 1) <= entry;
-        });
-        const bool positive = (entry - segment) % kEntriesPerPositive == 1;
-        return Mark{positive, !positive};
-      });
+  entries.marks = exec.pack_marks(size, [=] BM_LAMBDA(i64 entry, bool /*is_last*/) {
+    const i64 segment = partition_index(0, segment_count, [&](i64 other) {
+      return Places::first_entry(segments[other].sentinel - other, other + 1) <= entry;
+    });
+    const bool positive = (entry - segment) % kEntriesPerPositive == 1;
+    return Mark{positive, !positive};
+  });
   return ranking;
 }
 

@@ -44,9 +44,9 @@ struct ColumnKey {
 };
 
 /// Reads marks and segments off sorted keys; `key_at(place)` gives the key.
-template <class KeyAt>
+template <class Keys>
 struct SortedKeys {
-  KeyAt key_at;
+  Keys key_at;
   int code_bits;
 
   BM_INLINE Mark operator()(i64 place, bool is_last) const {
@@ -59,50 +59,83 @@ struct SortedKeys {
   }
 };
 
-template <class Exec, class KeyAt>
-Entries mark_entries(Exec& exec, const RankRequest& request, const KeyAt& key_at) {
+template <class Exec, class Keys>
+Entries mark_entries(Exec& exec, const RankRequest& request, const Keys& key_at) {
   const i64 size = request.items.size();
-  const SortedKeys<KeyAt> keys{key_at, Coder(request.survey).bits()};
+  const SortedKeys<Keys> keys{key_at, Coder(request.survey).bits()};
   Entries entries;
   entries.marks = exec.pack_marks(size, keys);
   entries.offsets = segment_offsets(exec, size, request.items.segments(), keys);
   return entries;
 }
 
-template <class Key, class Score, class Exec>
-Array<Key> sort_column(Exec& exec, const Items& items, const Coder& coder, int key_bits) {
-  return exec.template sort<Key>(
-      items.size(), 0, key_bits,
-      ColumnKey<Key, Score>{static_cast<const Score*>(items.scores.data), items.positive,
-                            items.slice, coder, coder.bits()});
+/// Calls `use` with the fastest way to get the items' keys.
+template <class Key, class Use>
+auto with_keys(const Items& items, const Coder& coder, const Use& use) {
+  const auto column_key = [&](const auto* scores) {
+    using Score = std::remove_cvref_t<decltype(*scores)>;
+    return ColumnKey<Key, Score>{scores, items.positive, items.slice, coder, coder.bits()};
+  };
+  if (items.is_one_column() && items.scores.type == DataType::Float32)
+    return use(column_key(static_cast<const float*>(items.scores.data)));
+  if (items.is_one_column() && items.scores.type == DataType::Float64)
+    return use(column_key(static_cast<const double*>(items.scores.data)));
+  return use(ItemKey<Key>{items, coder, coder.bits()});
 }
+
+template <class Key>
+struct KeyAt {
+  const Key* keys;
+
+  BM_INLINE Key operator()(i64 place) const { return keys[place]; }
+};
 
 /// When nothing needs to know which row an entry was, the keys alone are sorted.
 template <class Key, class Exec>
 Array<Key> rank_keys(Exec& exec, int key_bits, Ranking& ranking) {
-  const Items& items = ranking.request.items;
-  const Coder coder(ranking.request.survey);
-  const bool column = items.is_one_column();
-  Array<Key> sorted;
-  if (column && items.scores.type == DataType::Float32) {
-    sorted = sort_column<Key, float>(exec, items, coder, key_bits);
-  } else if (column && items.scores.type == DataType::Float64) {
-    sorted = sort_column<Key, double>(exec, items, coder, key_bits);
-  } else {
-    sorted = exec.template sort<Key>(items.size(), 0, key_bits,
-                                     ItemKey<Key>{items, coder, coder.bits()});
-  }
-  const Key* keys = sorted.data();
-  ranking.sorted =
-      mark_entries(exec, ranking.request, [=] BM_LAMBDA(i64 place) { return keys[place]; });
-  return ranking.request.keep_scores ? std::move(sorted) : Array<Key>();
+  const RankRequest& request = ranking.request;
+  Array<Key> sorted = with_keys<Key>(request.items, Coder(request.survey), [&](const auto& key_of) {
+    return exec.template sort<Key>(request.items.size(), 0, key_bits, key_of);
+  });
+  ranking.sorted = mark_entries(exec, request, KeyAt<Key>{sorted.data()});
+  return request.keep_scores ? std::move(sorted) : Array<Key>();
 }
 
-template <class T, class Exec>
-Array<T> gather_rows(Exec& exec, Items items, const i64* order, const T* values) {
-  if (values == nullptr) return {};
-  return tabulate<T>(exec, items.size(),
-                     [=] BM_LAMBDA(i64 place) { return values[items.row_of(order[place])]; });
+template <class KeyOf>
+struct KeyWithSlice {
+  KeyOf key_of;
+  const i32* slice;
+
+  BM_INLINE TaggedKey operator()(i64 row) const {
+    return {key_of(row), static_cast<u8>(slice[row])};
+  }
+};
+
+/// One sort that serves both the whole data and the request's slices, of which there are at most
+/// `kByteValues`. Each slice's ranking is then one stable pass away.
+template <class Exec>
+TaggedKeys sort_with_slices(Exec& exec, const RankRequest& request) {
+  const Coder coder(request.survey);
+  Items whole = request.items;
+  whole.slice = nullptr;
+  return with_keys<u32>(whole, coder, [&](auto key_of) {
+    return exec.sort_tagged(whole.size(), coder.bits() + 1,
+                            KeyWithSlice<decltype(key_of)>{key_of, request.items.slice});
+  });
+}
+
+template <class Exec>
+Entries rank_presorted(Exec& exec, const RankRequest& request) {
+  if (request.items.slices == 1)
+    return mark_entries(exec, request, KeyAt<u32>{request.presorted->keys.data()});
+  const TaggedKeys grouped =
+      exec.group_by_tag(*request.presorted, bits_for(request.items.slices - 1));
+  const u32* keys = grouped.keys.data();
+  const u8* slices = grouped.tags.data();
+  const int key_bits = Coder(request.survey).bits() + 1;
+  return mark_entries(exec, request, [=] BM_LAMBDA(i64 place) {
+    return u64{slices[place]} << key_bits | keys[place];
+  });
 }
 
 template <class KeyOf>
@@ -126,6 +159,17 @@ Order sort_items(Exec& exec, const Items& items, const Coder& coder, int key_bit
                       DigitsOf<ItemKey<WideKey>>{{items, coder, coder.bits()}});
 }
 
+/// The row of each place in an `Order` of items.
+struct RowAt {
+  Items items;
+  const u64* words;
+  u64 index_mask;
+
+  BM_INLINE i64 operator()(i64 place) const {
+    return items.row_of(static_cast<i64>(words[place] & index_mask));
+  }
+};
+
 /// Sorts item numbers, then brings each row's key, count and weight into that order.
 template <class Exec>
 void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
@@ -137,31 +181,39 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
 
   const u64* words = order.words.data();
   const int index_bits = order.index_bits;
+  const u64 mask = order.index_mask();
   Entries& entries = ranking.sorted;
   if (order.holds_whole_keys) {
     entries = mark_entries(exec, request,
                            [=] BM_LAMBDA(i64 place) { return words[place] >> index_bits; });
   } else {
     entries = mark_entries(exec, request, [=] BM_LAMBDA(i64 place) {
-      return key_of(static_cast<i64>(words[place] & ((u64{1} << index_bits) - 1)));
+      return key_of(static_cast<i64>(words[place] & mask));
     });
   }
 
-  Array<i64> sorted = indices_of(exec, std::move(order));
-  const i64* item = sorted.data();
-  entries.size = gather_rows(exec, items, item, request.units.size);
-  entries.weight = gather_rows(exec, items, item, request.units.weight);
+  const RowAt row_at{items, words, mask};
+  if (const i64* sizes = request.units.size) {
+    entries.size = tabulate<i64>(exec, items.size(),
+                                 [=] BM_LAMBDA(i64 place) { return sizes[row_at(place)]; });
+  }
+  if (const ScaledWeights weights = request.weights; weights.view.data != nullptr) {
+    entries.weight = tabulate<double>(exec, items.size(), [=] BM_LAMBDA(i64 place) {
+      return weights.scale * weights.view.number(row_at(place));
+    });
+  }
   const bool keep = request.keep_scores || request.keep_items;
   if (request.keyed) {
     // Unless the item numbers are still needed, the keys take their place.
-    entries.key = keep ? Array<i64>(exec.memory(), items.size()) : std::exchange(sorted, {});
+    entries.key =
+        keep ? Array<i64>(exec.memory(), items.size()) : std::move(order.words).template as<i64>();
     i64* target = entries.key.data();
     const Units units{.key = request.units.key, .before = request.units.before};
     exec.for_each(items.size(), [=] BM_LAMBDA(i64 place) {
-      target[place] = static_cast<i64>(units.key_of(items.row_of(item[place]), units.origin(0)));
+      target[place] = static_cast<i64>(units.key_of(row_at(place), units.origin(0)));
     });
   }
-  if (keep) ranking.items = std::move(sorted);
+  if (keep) ranking.items = indices_of(exec, std::move(order));
 }
 
 template <class Exec>
@@ -169,11 +221,11 @@ Ranking rank(Exec& exec, const RankRequest& request) {
   Ranking ranking;
   ranking.request = request;
   const int key_bits = bits_for(request.items.segments() - 1) + Coder(request.survey).bits() + 1;
-  const bool anonymous = !request.keyed && !request.keep_items && request.units.size == nullptr &&
-                         request.units.weight == nullptr;
-  if (anonymous && key_bits <= 32) {
+  if (request.presorted != nullptr) {
+    ranking.sorted = rank_presorted(exec, request);
+  } else if (request.is_anonymous() && key_bits <= 32) {
     ranking.narrow_keys = rank_keys<u32>(exec, key_bits, ranking);
-  } else if (anonymous && key_bits <= 64) {
+  } else if (request.is_anonymous() && key_bits <= 64) {
     ranking.wide_keys = rank_keys<u64>(exec, key_bits, ranking);
   } else {
     rank_items(exec, key_bits, ranking);

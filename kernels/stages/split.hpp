@@ -1,7 +1,8 @@
 // What cutting a ranking into score ranges takes: a sample of its items, and the items in order.
 #pragma once
 
-#include "stages/curve.hpp"
+#include "stages/executor.hpp"
+#include "stages/score_reader.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -5,18 +5,17 @@
 
 #include "backend.hpp"
 #include "stages/categories.hpp"
+#include "stages/cells.hpp"
 #include "stages/check.hpp"
-#include "stages/choose.hpp"
 #include "stages/classes.hpp"
+#include "stages/compiled_apart.hpp"
 #include "stages/convert.hpp"
-#include "stages/curve.hpp"
 #include "stages/decompose.hpp"
 #include "stages/distribution.hpp"
+#include "stages/matrices.hpp"
 #include "stages/place.hpp"
 #include "stages/rank.hpp"
 #include "stages/split.hpp"
-#include "stages/sums.hpp"
-#include "stages/sweep.hpp"
 
 namespace bulkmetrics::kernels {
 
@@ -27,137 +26,188 @@ class StagedBackend final : public Backend {
   explicit StagedBackend(Arguments&&... arguments) : exec_(std::forward<Arguments>(arguments)...) {}
 
   Memory& memory() override { return exec_.memory(); }
-  void enter() override { exec_.enter(); }
   void leave() noexcept override { exec_.leave(); }
   void release_scratch() override { exec_.release_scratch(); }
   i64 free_bytes() override { return exec_.free_bytes(); }
   void limit(i64 bytes) override { exec_.limit(bytes); }
   i64 batch_cells() const override { return exec_.tally_budget(); }
 
-  Survey survey(const View& view) override { return kernels::survey(exec_, view); }
-  Rejected reject(const ColumnTest& test) override { return kernels::reject(exec_, test); }
+  Survey survey(const View& view) override { return kernels::survey(*stage(__func__), view); }
+  Rejected reject(const ColumnTest& test) override {
+    return kernels::reject(*stage(__func__), test);
+  }
   Array<i64> select(const std::vector<ColumnTest>& tests) override {
-    return kernels::select(exec_, tests);
+    return kernels::select(*stage(__func__), tests);
   }
   ClassWeightRange class_weights(const View& weights, const u8* labels) override {
-    return kernels::class_weights(exec_, weights, labels);
+    return kernels::class_weights(*stage(__func__), weights, labels);
   }
 
   void copy(const View& source, const i64* rows, const View& target) override {
-    kernels::copy(exec_, source, rows, target);
+    kernels::copy(*stage(__func__), source, rows, target);
   }
   Array<u8> within(const View& view, double low, double high) override {
-    return with_reader(
-        view, [&](auto reader) { return kernels::within(exec_, reader, view.size(), low, high); });
+    return kernels::within(*stage(__func__), view, low, high);
   }
   Array<u8> at_least(const View& view, const i32* slice,
                      const std::vector<double>& bounds) override {
-    return kernels::at_least(exec_, view, slice, bounds);
+    return kernels::at_least(*stage(__func__), view, slice, bounds);
   }
   Array<i32> bins_between(const View& view, const std::vector<double>& edges) override {
-    return kernels::bins_between(exec_, view, edges);
+    return kernels::bins_between(*stage(__func__), view, edges);
   }
-  Array<u8> zeros(i64 size) override { return filled<u8>(exec_, size, 0); }
-  Array<i64> integers(const View& view) override { return kernels::integers(exec_, view); }
+  Array<u8> zeros(i64 size) override { return filled<u8>(*stage(__func__), size, 0); }
+  Array<i64> integers(const View& view) override {
+    return kernels::integers(*stage(__func__), view);
+  }
   Array<double> product(const View& a, const View& b, double scale) override {
-    return kernels::product(exec_, a, b, scale);
+    return kernels::product(*stage(__func__), a, b, scale);
   }
   Array<i32> even_bins(const View& a, const View& b, double low, double high, i32 bins) override {
-    return kernels::even_bins(exec_, a, b, low, high, bins);
+    return kernels::even_bins(*stage(__func__), a, b, low, high, bins);
   }
   Array<i32> probability_bins(const View& scores, bool logits, i32 bins) override {
-    return kernels::probability_bins(exec_, scores, logits, bins);
+    return kernels::probability_bins(*stage(__func__), scores, logits, bins);
   }
 
-  std::optional<std::vector<u64>> distinct(const View& view, const Survey& survey,
-                                           i64 limit) override {
-    return kernels::distinct(exec_, view, survey, limit);
+  Array<u64> distinct(const View& view, const Survey& survey) override {
+    return kernels::distinct(*stage(__func__), view, survey);
   }
-  Array<i32> encode(const View& view, const Survey& survey, const std::vector<u64>& ordinals,
-                    const std::vector<i32>& codes) override {
-    return kernels::encode(exec_, view, survey, ordinals, codes);
+  Array<i32> encode(const View& view, const Survey& survey, const Array<u64>& ordinals,
+                    const i32* codes) override {
+    return kernels::encode(*stage(__func__), view, survey, ordinals, codes);
   }
-  Array<i64> cell_numbers(const Cells& cells) override {
-    return tabulate<i64>(exec_, cells.rows, cells);
+  Array<i32> decode(const CodeView& codes) override {
+    return tabulate<i32>(*stage(__func__), codes.view.rows, codes);
   }
-  std::vector<i64> count(const Cells& cells, const i64* count) override {
-    return kernels::count(exec_, cells, count);
+  Pairs occupied(const Cells& cells) override { return kernels::occupied(*stage(__func__), cells); }
+  Array<i64> ids(const Array<u64>& ordinals, DataType type) override {
+    return kernels::ids(*stage(__func__), ordinals, type);
   }
-  Grouping group(const Cells& cells) override { return kernels::group(exec_, cells); }
+
+  Array<i64> count(const Cells& cells, const i64* count) override {
+    return kernels::count(*stage(__func__), cells, count);
+  }
+  Grouping group(const Cells& cells) override { return kernels::group(*stage(__func__), cells); }
   UnitNumbers number_units(const Cells& cells, const i64* count) override {
-    return kernels::number_units(exec_, cells, count);
+    return kernels::number_units(*stage(__func__), cells, count);
+  }
+
+  MatrixRows matrix_rows(const Array<i64>& counts, i64 classes,
+                         std::array<double, 2> class_weights) override {
+    return kernels::matrix_rows(*stage(__func__), counts, classes, class_weights);
+  }
+  void class_outcomes(const Array<Sums>& by_label, const Array<Sums>& by_prediction, i64 classes,
+                      i64 lanes) override {
+    kernels::class_outcomes(*stage(__func__), by_label, by_prediction, classes, lanes);
   }
 
   Array<double> log_softmax(const View& logits) override {
-    return kernels::log_softmax(exec_, logits);
+    return kernels::log_softmax(*stage(__func__), logits);
   }
   TopClass top_class(const View& scores, bool logs) override {
-    return kernels::top_class(exec_, scores, logs);
+    return kernels::top_class(*stage(__func__), scores, logs);
   }
   ClassLosses class_losses(const View& scores, bool logs, const i32* labels) override {
-    return kernels::class_losses(exec_, scores, logs, labels);
+    return kernels::class_losses(*stage(__func__), scores, logs, labels);
   }
   Array<double> top_k_credit(const View& scores, const i32* labels, i64 k) override {
-    return kernels::top_k_credit(exec_, scores, labels, k);
+    return kernels::top_k_credit(*stage(__func__), scores, labels, k);
   }
   Array<u8> rows_equal(const View& a, const View& b) override {
-    return kernels::rows_equal(exec_, a, b);
+    return kernels::rows_equal(*stage(__func__), a, b);
   }
 
-  Ranking rank(const RankRequest& request) override { return kernels::rank(exec_, request); }
-  Ranking place(const RankRequest& request) override { return kernels::place(exec_, request); }
+  Ranking rank(const RankRequest& request) override {
+    return kernels::rank(*stage(__func__), request);
+  }
+  TaggedKeys sort_with_slices(const RankRequest& request) override {
+    return kernels::sort_with_slices(*stage(__func__), request);
+  }
+  Ranking place(const RankRequest& request) override {
+    return kernels::place(*stage(__func__), request);
+  }
   RocSweep sweep(const Ranking& ranking, const SweepRequest& request) override {
-    return kernels::sweep(exec_, ranking, request);
+    return kernels::sweep(*stage(__func__), ranking, request);
   }
   std::vector<RocTally<double>> tally(const Ranking& ranking,
                                       const SweepRequest& request) override {
-    return kernels::tally(exec_, ranking, request);
+    return kernels::tally(*stage(__func__), ranking, request);
   }
   Curves curves(const Ranking& ranking, const CurveRequest& request) override {
-    TracedCurves traced = trace_curves(exec_, ranking, request);
-    return {traced.points.to_host(), std::move(traced.offsets)};
+    return kernels::curves(*stage(__func__), ranking, request);
   }
   Array<double> placements(const Ranking& ranking) override {
-    return kernels::placements(exec_, ranking);
+    return kernels::placements(*stage(__func__), ranking);
   }
 
   std::vector<Item> sample(const Items& items, i64 size) override {
-    return kernels::sample(exec_, items, size);
+    return kernels::sample(*stage(__func__), items, size);
   }
   SortedItems sorted_items(const Ranking& ranking) override {
-    return kernels::sorted_items(exec_, ranking);
+    return kernels::sorted_items(*stage(__func__), ranking);
   }
 
   std::vector<Choice> choose(const Ranking& ranking, const ChoiceRequest& request) override {
-    return kernels::choose(exec_, ranking, request);
+    return kernels::choose(*stage(__func__), ranking, request);
   }
 
   Distribution distribution(const Ranking& ranking) override {
-    return kernels::distribution(exec_, ranking);
+    return kernels::distribution(*stage(__func__), ranking);
   }
   std::vector<double> quantiles(const Distribution& of, i64 bins) override {
-    return kernels::quantiles(exec_, of, bins);
+    return kernels::quantiles(*stage(__func__), of, bins);
   }
   std::vector<double> weights_above(const Distribution& of,
                                     const std::vector<Probe>& probes) override {
-    return kernels::weights_above(exec_, of, probes);
+    return kernels::weights_above(*stage(__func__), of, probes);
   }
   std::vector<Distances> distances(const Distribution& first, const Distribution& second,
                                    const std::vector<SegmentPair>& pairs) override {
-    return kernels::distances(exec_, first, second, pairs);
+    return kernels::distances(*stage(__func__), first, second, pairs);
   }
 
   Array<LossParts> decompose(const View& labels, const std::vector<View>& runs,
                              bool classes) override {
-    return kernels::decompose(exec_, labels, runs, classes);
+    return kernels::decompose(*stage(__func__), labels, runs, classes);
   }
 
-  std::vector<Sums> sum(const Grouping& grouping, Range cells, const Terms& terms,
-                        const Units& units, const Resampling& resampling) override {
-    return kernels::sum(exec_, grouping, cells, terms, units, resampling);
+  Array<Sums> sum(const Grouping& grouping, Range cells, const Terms& terms, const Units& units,
+                  const Resampling& resampling) override {
+    return kernels::sum(*stage(__func__), grouping, cells, terms, units, resampling);
+  }
+
+  Array<double> apply_formula(const Formula& formula, const std::vector<Selection>& selections,
+                              i64 slices) override {
+    return kernels::apply_formula(*stage(__func__), formula, selections, slices);
+  }
+  Array<double> differences(const Array<double>& values, const Array<double>& baseline) override {
+    return kernels::differences(*stage(__func__), values, baseline);
+  }
+  GroupAucs group_aucs(const Array<Sums>& tallies, double negative_weight) override {
+    return kernels::group_aucs(*stage(__func__), tallies, negative_weight);
+  }
+  std::vector<ResampleSummary> summarise(const SummaryRequest& request) override {
+    return kernels::summarise(*stage(__func__), request);
   }
 
  private:
+  /// Lends the executor to one stage, and shows that stage to profilers until it returns.
+  class Stage {
+   public:
+    Stage(Exec& exec, const char* name) : exec_(exec) { exec_.begin_stage(name); }
+    Stage(const Stage&) = delete;
+    Stage& operator=(const Stage&) = delete;
+    ~Stage() { exec_.end_stage(); }
+
+    Exec& operator*() const { return exec_; }
+
+   private:
+    Exec& exec_;
+  };
+
+  Stage stage(const char* name) { return {exec_, name}; }
+
   Exec exec_;
 };
 

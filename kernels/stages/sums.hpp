@@ -1,8 +1,6 @@
 // Sums of row terms for every cell and resample: the sweep of all metrics that need no ranking.
 #pragma once
 
-#include <vector>
-
 #include "stages/resample.hpp"
 
 namespace bulkmetrics::kernels {
@@ -72,18 +70,16 @@ void sum_run(Exec& exec, Tiles tiles, Draw draw, SumTiles sum_tiles, i64 all_lan
 }
 
 template <class Exec>
-std::vector<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& terms,
-                      const Units& units, const Resampling& resampling) {
-  const Tiling tiling =
-      cut_tiles(exec, offsets_of(grouping.offsets, cells), terms.columns,
-                exec.tile_size(grouping.offsets.back() * terms.columns, resampling.lanes));
-  const Array<Sums> results(exec.memory(), tiling.tiles.segments * resampling.lanes);
+Array<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& terms,
+                const Units& units, const Resampling& resampling) {
+  const Tiling tiling = tiles_for(exec, grouping.offsets, cells, resampling.lanes, terms.columns);
+  Array<Sums> results(exec.memory(), tiling.tiles.segments * resampling.lanes);
   const SumTiles sum_tiles{terms,   units, grouping.rows.data(), cells.begin * terms.columns,
                            nullptr, 0};
-  for_each_draw(exec, resampling, units, tiling.tiles.count, [&](const Draw& draw) {
+  for_each_draw(exec, resampling, units, tiling.tiles, [&](const Draw& draw) {
     sum_run(exec, tiling.tiles, draw, sum_tiles, resampling.lanes, results.data());
   });
-  return results.to_host();
+  return results;
 }
 
 }  // namespace bulkmetrics::kernels

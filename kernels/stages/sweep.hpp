@@ -132,15 +132,10 @@ struct SweepRun {
 };
 
 template <class Exec>
-void collect_totals(Exec& exec, SweepRun run, double* target) {
-  const i64 cells = run.tiles.segments * run.all_lanes;
+void collect_totals(Exec& exec, SweepRun run, Sums* target) {
   exec.for_each(run.tiles.segments * run.draw.lanes, [=] BM_LAMBDA(i64 task) {
-    const Swept<double> total =
-        run.tallies.total(run.tiles.of_segment(task / run.draw.lanes), task % run.draw.lanes);
-    double* slot = target + run.slot(task);
-    slot[0] = total.sums.positives;
-    slot[cells] = total.sums.negatives;
-    slot[2 * cells] = total.twice_area;
+    target[run.slot(task)] = sums_of(
+        run.tallies.total(run.tiles.of_segment(task / run.draw.lanes), task % run.draw.lanes));
   });
 }
 
@@ -151,7 +146,7 @@ void fold_tiles(Exec& exec, const SweepRun& run, const StepMetric& metric, doubl
 }
 
 template <class Exec>
-void fold_steps(Exec& exec, SweepRun run, const StepMetric& metric, double* target) {
+void fold_steps(Exec& exec, SweepRun run, const StepMetric& metric, Sums* target) {
   const Array<double> tile_shares(exec.memory(), run.tiles.count * run.draw.lanes);
   double* shares = tile_shares.data();
   switch (metric.kind) {
@@ -174,7 +169,7 @@ void fold_steps(Exec& exec, SweepRun run, const StepMetric& metric, double* targ
   const i64 lanes = run.draw.lanes;
   scan_tiles(exec, run.tiles, lanes, shares, SumOrMaximum{metric.is_sum()});
   exec.for_each(run.tiles.segments * lanes, [=] BM_LAMBDA(i64 task) {
-    target[run.slot(task)] =
+    target[run.slot(task)].of[kFolded] =
         total_of(shares, run.tiles.of_segment(task / lanes), lanes, task % lanes);
   });
 }
@@ -185,11 +180,11 @@ void for_each_run(Exec& exec, const Ranking& ranking, const SweepRequest& reques
   const Resampling& resampling = request.resampling;
   const bool collapsed = ranking.request.collapse && resampling.kind != DrawKind::Observed;
   const Entries& entries = collapsed ? ranking.collapsed : ranking.sorted;
-  const RankedEntries ranked{entries.marks.data(), entries.units()};
-  const Tiling tiling = cut_tiles(exec, offsets_of(entries.offsets, request.segments), 1,
-                                  exec.tile_size(entries.offsets.back(), resampling.lanes));
+  RankedEntries ranked{entries.marks.data(), entries.units()};
+  if (request.ignores_weights) ranked.units.weight = nullptr;
+  const Tiling tiling = tiles_for(exec, entries.offsets, request.segments, resampling.lanes);
   const Array<Position> starts = upload_any(exec, request.starts);
-  for_each_draw(exec, resampling, ranked.units, tiling.tiles.count, [&](const Draw& draw) {
+  for_each_draw(exec, resampling, ranked.units, tiling.tiles, [&](const Draw& draw) {
     const FirstPass pass = first_pass(exec, ranking.request, ranked, tiling.tiles, draw);
     const Position* start = request.starts.empty() ? nullptr : starts.data() + draw.first;
     use(SweepRun{ranked, tiling.tiles, draw, pass.scanned(start, resampling.lanes),
@@ -217,22 +212,21 @@ std::vector<RocTally<double>> tally(Exec& exec, const Ranking& ranking,
 
 template <class Exec>
 RocSweep sweep(Exec& exec, const Ranking& ranking, const SweepRequest& request) {
-  // Totals, then step metrics, then bands share one array, so that one download fetches them.
   const i64 cells = request.segments.size() * request.resampling.lanes;
-  const i64 fields = 3 + std::ssize(request.metrics);
-  const Array<double> results = filled(exec, (fields + 2 * request.band_points) * cells, kNaN);
+  RocSweep found{{}, filled(exec, 2 * request.band_points * cells, kNaN)};
+  for (i64 table = 0; table < request.tables(); ++table)
+    found.tallies.emplace_back(exec.memory(), cells);
   for_each_run(exec, ranking, request, [&](const SweepRun& run) {
-    collect_totals(exec, run, results.data());
-    for (i64 field = 3; field < fields; ++field) {
-      fold_steps(exec, run, request.metrics[field - 3], results.data() + field * cells);
-    }
+    for (const Array<Sums>& tallies : found.tallies) collect_totals(exec, run, tallies.data());
+    for (std::size_t metric = 0; metric < request.metrics.size(); ++metric)
+      fold_steps(exec, run, request.metrics[metric], found.tallies[metric].data());
     if (request.band_points == 0) return;
     exec.for_each_tile(
         run.tiles, run.draw,
         BandTiles{run.ranked, run.tallies, request.band_points, request.negative_weight,
-                  results.data() + fields * cells + run.draw.first, run.all_lanes});
+                  found.bands.data() + run.draw.first, run.all_lanes});
   });
-  return {results.to_host(), cells, fields};
+  return found;
 }
 
 }  // namespace bulkmetrics::kernels

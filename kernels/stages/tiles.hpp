@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cmath>
-#include <span>
-#include <vector>
 
 #include "stages/executor.hpp"
 
@@ -55,49 +53,52 @@ inline i64 tallies_within(i64 bytes) {
       std::bit_floor(static_cast<u64>(greater<i64>(bytes / 4 / kBytesPerTally, 256))));
 }
 
-/// The size from which the tiles' tallies for one run of resamples fit the budget.
-inline i64 least_tile_size(i64 entries, i64 lanes, i64 budget) {
-  return divide_up(entries * lesser<i64>(lanes, 128), budget);
+/// Resamples are handed out in multiples of this.
+constexpr i64 kLaneBlock = 128;
+
+/// The resamples whose cost, at `cost_of_one` each, fits the budget; at least one block of them.
+inline i64 lanes_within(i64 budget, i64 cost_of_one) {
+  return greater<i64>(budget / greater<i64>(cost_of_one, 1) / kLaneBlock, 1) * kLaneBlock;
 }
 
-/// Owns what `Tiles` points to.
+/// The size from which the tiles' tallies for one run of resamples fit the budget.
+inline i64 least_tile_size(i64 entries, i64 lanes, i64 budget) {
+  return divide_up(entries * lesser(lanes, kLaneBlock), budget);
+}
+
+/// Owns what `Tiles` points to, apart from the offsets.
 struct Tiling {
-  Array<i64> bounds;
+  Array<i64> first_tile;
   Array<i64> segment_of;
   Tiles tiles;
 };
 
-/// Tiles the runs of entries between consecutive `offsets`. An empty run has no tile.
+/// Tiles some of the runs of entries that `offsets` bounds. An empty run has no tile.
 template <class Exec>
-Tiling cut_tiles(Exec& exec, std::span<const i64> offsets, i64 columns, i64 size) {
-  const i64 runs = std::ssize(offsets) - 1;
-  std::vector<i64> bounds(offsets.begin(), offsets.end());
-  bounds.reserve(bounds.size() + runs * columns + 1);
-  bounds.push_back(0);
-  for (i64 run = 0; run < runs; ++run) {
-    const i64 tiles = divide_up(offsets[run + 1] - offsets[run], size);
-    for (i64 column = 0; column < columns; ++column) bounds.push_back(bounds.back() + tiles);
-  }
-
-  Tiling tiling{{exec.memory(), bounds}, {}, {}};
-  const i64* first_tile = tiling.bounds.data() + offsets.size();
-  const i64 segments = runs * columns;
-  tiling.segment_of = tabulate<i64>(exec, bounds.back(), [=] BM_LAMBDA(i64 tile) {
+Tiling cut_tiles(Exec& exec, const Offsets& offsets, Range runs, i64 columns, i64 size) {
+  const i64* starts = offsets.starts.data() + runs.begin;
+  const i64 segments = runs.size() * columns;
+  Tiling tiling;
+  tiling.first_tile = prefixes(exec, segments, [=] BM_LAMBDA(i64 segment) {
+    return divide_up(starts[segment / columns + 1] - starts[segment / columns], size);
+  });
+  // The host knows the length of a lone run, and need not wait for the back end.
+  const i64 count = offsets.segments() == 1 ? segments * divide_up(offsets.entries.size(), size)
+                                            : tiling.first_tile.fetch(segments);
+  const i64* first_tile = tiling.first_tile.data();
+  tiling.segment_of = tabulate<i64>(exec, count, [=] BM_LAMBDA(i64 tile) {
     return partition_index(0, segments,
                            [&](i64 segment) { return first_tile[segment + 1] <= tile; });
   });
-  tiling.tiles = {tiling.bounds.data(),
-                  first_tile,
-                  tiling.segment_of.data(),
-                  bounds.back(),
-                  segments,
-                  columns,
-                  size};
+  tiling.tiles = {starts, first_tile, tiling.segment_of.data(), count, segments, columns, size};
   return tiling;
 }
 
-inline std::span<const i64> offsets_of(const std::vector<i64>& offsets, Range segments) {
-  return {offsets.data() + segments.begin, static_cast<std::size_t>(segments.size() + 1)};
+/// The same, in tiles of the size that suits the executor for this many resamples.
+template <class Exec>
+Tiling tiles_for(Exec& exec, const Offsets& offsets, Range runs, i64 lanes, i64 columns = 1) {
+  return cut_tiles(exec, offsets, runs, columns,
+                   exec.tile_size(offsets.entries.end * columns, lanes));
 }
 
 /// Turns `tallies[tile][lane]` into running totals within each segment.

@@ -27,7 +27,7 @@ class OnBackend : public testing::TestWithParam<Device> {
 
   /// The same back end, for tests of single stages.
   std::unique_ptr<kernels::Backend> make_backend() {
-    return GetParam() == Device::Cuda ? kernels::make_cuda_backend(0, {})
+    return GetParam() == Device::Cuda ? kernels::make_cuda_backend(0, {}, workers_)
                                       : kernels::make_cpu_backend(workers_);
   }
 

@@ -101,6 +101,8 @@ TEST_F(FailedAllocation, InAnAccumulator) {
 TEST_F(FailedAllocation, UnderAutoMovesTheJobToTheCpu) {
   const Scored rows(20'000, 2);
   const Options options{.metrics = {"roc_auc"}, .bootstrap = {.resamples = 5000}};
+  kernels::on_gpu(0, {},
+                  [](const kernels::Poll& /*poll*/) {});  // The job is too small to start CUDA for.
   Report report = engine.evaluate(rows.input(), options);
   failed = report.backend == "cpu";
   ASSERT_EQ(warns(report, "gpu_failed"), failed);

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "backends.hpp"
+#include "naive_resamples.hpp"
 #include "sample.hpp"
 #include "statistics.hpp"
 
@@ -59,10 +60,9 @@ TEST_P(Intervals, BcaTakesItsAccelerationFromLeavingEachRowOut) {
       draws[row] = 0;
       left_out.push_back(reference::evaluate(sample.expanded({}, draws), {metric}));
     }
-    const double acceleration = host::acceleration_of(left_out);
+    const double acceleration = NaiveResamples(left_out).acceleration();
     EXPECT_GT(task == Task::Binary ? -acceleration : acceleration, 0.01);
-    const host::Limits expected =
-        host::Resampled(result.resamples).bca(0.95, result.value, acceleration).value();
+    const auto expected = NaiveResamples(result.resamples).bca(0.95, result.value, acceleration);
     EXPECT_EQ(result.interval, Interval::Bca);
     EXPECT_TRUE(same(result.low, expected.low, 1e-9));
     EXPECT_TRUE(same(result.high, expected.high, 1e-9));
@@ -115,10 +115,10 @@ TEST_P(Intervals, ComparedModelsShareEachResample) {
     std::vector<double> differences(100);
     std::transform(second.resamples.begin(), second.resamples.end(), first.resamples.begin(),
                    differences.begin(), std::minus<>());
-    host::Resampled expected(differences);
+    const NaiveResamples expected(differences);
     const Comparison& comparison = report.comparison("roc_auc", {.slice = slice.key});
     EXPECT_EQ(comparison.value, second.value - first.value);
-    EXPECT_EQ(comparison.low, expected.percentile(0.95).low);
+    EXPECT_DOUBLE_EQ(comparison.low, expected.percentile(0.95).low);
     EXPECT_LT(comparison.std_error, first.std_error / 2);
     EXPECT_TRUE(same(comparison.p_value,
                      std::erfc(comparison.value / expected.std_error() / std::sqrt(2))));
@@ -164,7 +164,7 @@ TEST_P(Intervals, GroupAucResamplesGroups) {
     const Report report = sample.evaluate(
         engine, {.metrics = {"group_auc"}, .bootstrap = {.resamples = 500, .scheme = scheme}});
     EXPECT_NEAR(
-        report.get("group_auc").std_error / (host::Resampled(aucs).std_error() / std::sqrt(7)), 1,
+        report.get("group_auc").std_error / (NaiveResamples(aucs).std_error() / std::sqrt(7)), 1,
         0.25);
   }
 }

@@ -3,8 +3,8 @@
 
 #include "backends.hpp"
 #include "counts.hpp"
+#include "naive_resamples.hpp"
 #include "sample.hpp"
-#include "statistics.hpp"
 
 namespace bulkmetrics::test {
 namespace {
@@ -127,7 +127,7 @@ TEST_P(Resamples, OfCollapsedRowsReplay) {
         values.push_back(static_cast<double>(
             reference::ranking_metric(query_of(report, result).metric, points)));
       }
-      host::Resampled expected(values);
+      const NaiveResamples expected(values);
       EXPECT_TRUE(same(result.std_error, expected.std_error())) << describe(report, result);
       EXPECT_TRUE(same(result.low, expected.percentile(0.95).low)) << describe(report, result);
       EXPECT_TRUE(same(result.high, expected.percentile(0.95).high)) << describe(report, result);
@@ -165,10 +165,14 @@ TEST_P(Resamples, OfStoredCountsAreMultinomialInEachStratum) {
   const auto backend = make_backend();
   const std::vector<i64> strata = {0, 1, 1, 4, 44};
   constexpr i64 kLanes = 3000;
-  kernels::Grouping each_unit;
-  for (i64 unit = 0; unit <= strata.back(); ++unit) each_unit.offsets.push_back(unit);
-  const std::vector<kernels::Sums> counts = backend->sum(
-      each_unit, {0, strata.back()}, {}, {}, {kernels::DrawKind::Stored, kLanes, kSeed, strata});
+  std::vector<i64> offsets(strata.back() + 1);
+  std::iota(offsets.begin(), offsets.end(), 0);
+  const kernels::Grouping each_unit{{}, {backend->memory(), offsets}};
+  const std::vector<kernels::Sums> counts =
+      backend
+          ->sum(each_unit, {0, strata.back()}, {}, {},
+                {kernels::DrawKind::Stored, kLanes, kSeed, strata})
+          .to_host();
 
   for (std::size_t stratum = 0; stratum + 1 < strata.size(); ++stratum) {
     const auto size = static_cast<double>(strata[stratum + 1] - strata[stratum]);

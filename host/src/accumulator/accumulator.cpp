@@ -28,7 +28,8 @@ Keeping keeping_for(const Batch& shape, const Options& options) {
   const bool predictions =
       !for_figures && !options.metrics.empty() &&
       std::all_of(options.metrics.begin(), options.metrics.end(), [](const std::string& name) {
-        return name != "all" && name != "default" && parse_metric(name).source == Source::Confusion;
+        return name != "all" && name != "default" &&
+               parse_metric(name).source() == Source::Confusion;
       });
   i64 score_bytes = 0;
   for (const Model& model : shape.models) {

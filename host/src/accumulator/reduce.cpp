@@ -67,24 +67,30 @@ void merge_equal_rows(Workspace& workspace, Batch& batch) {
   Codes kinds;
   for (const Column* column : batch.columns()) {
     const View view = workspace.stage({column, 1});
-    Codes own = number_ids(backend, {"", {column, 1}, view, backend.survey(view)});
-    kinds = kinds.size == 0 ? std::move(own)
-                            : cross(backend, kinds.of_row.data(), own, kMostCodes).value().codes;
+    const Staged staged{"", {column, 1}, view, backend.survey(view)};
+    Codes own = number_ids(backend, staged, distinct_ordinals(backend, staged));
+    if (kinds.size > 0) {
+      Pairs pairs = cross(backend, kinds.of_row, kinds.size, own);
+      own = {std::move(pairs.of_row), pairs.size()};
+    }
+    kinds = std::move(own);
   }
   const Cells cells{.rows = batch.size(), .slice = kinds.of_row.data(), .slices = kinds.size};
   const Grouping grouping = backend.group(cells);
-  const Array<i64> firsts(backend.memory(), grouping.offsets);
+  const Array<i64> firsts = backend.integers(view_of(grouping.offsets.starts));
   if (grouping.rows.data() != nullptr)
     backend.copy(view_of(grouping.rows.data(), cells.rows), firsts.data(),
                  view_of(firsts.data(), kinds.size));
   keep_rows(workspace, firsts.data(), kinds.size, batch);
 
-  const std::vector<i64> totals = backend.count(cells, counts.data());
+  const std::vector<i64> totals = backend.count(cells, counts.data()).to_host();
   batch.rows.count = stored_in(batch, totals);
   if (!weight) return;
   const std::vector<Sums> sums =
-      backend.sum(grouping, {0, kinds.size}, {.a = workspace.stage({&*weight, 1})},
-                  {.size = counts.data()}, {});
+      backend
+          .sum(grouping, {0, kinds.size}, {.a = workspace.stage({&*weight, 1})},
+               {.size = counts.data()}, {})
+          .to_host();
   std::vector<double> means;
   means.reserve(sums.size());
   for (const Sums& each : sums) means.push_back(each.of[1] / each.of[0]);

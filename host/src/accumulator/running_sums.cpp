@@ -55,15 +55,15 @@ std::vector<RunningSums::Track> RunningSums::tracks_of(Design& design, Data& dat
   std::vector<Track> tracks(all.size());
   const auto append = [&](RowSums& sums, std::vector<Sums> Track::*lanes) {
     for (const Resampling& run : runs) {
-      SumTable table = sums.tally(all, run);
+      SumTable table = sums.tally(all, run).to_host();
       for (i64 cell = 0; cell < std::ssize(table.sums); ++cell) {
         for (double& sum : table.sums[cell].of) sum = design.unscale(sum);
         (tracks[cell / run.lanes].*lanes).push_back(table.sums[cell]);
       }
     }
   };
-  const SumQuery spread =
-      spread_about_means(sum_rows(design, data.models[0], {SumKind::Errors})->tally(all, {}));
+  const SumQuery spread = spread_about_means(
+      sum_rows(design, data.models[0], {SumKind::Errors})->tally(all, {}).to_host());
   for (i64 slice = 0; slice < all.size(); ++slice) tracks[slice].centre = spread.numbers[slice];
   for (ModelData& model : data.models) {
     append(*sum_rows(design, model, {SumKind::Errors}), &Track::errors);

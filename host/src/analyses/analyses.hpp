@@ -20,9 +20,13 @@ Report bias_variance(const Session& session, const Problem& problem, const Optio
 
 Report find_leaks(const Session& session, const Problem& problem, const Options& options);
 
-/// A metric that is not in the catalogue. Its family tells them apart by `number`.
-inline Metric own_metric(std::string name, i64 number, unsigned traits = 0) {
-  return {std::move(name), MetricKind::Own, Source::Own, traits, 0, static_cast<double>(number)};
+/// For a metric whose values its family works out by itself.
+inline constexpr kernels::MetricInfo kWithoutDescriptor{"", Pass::Own};
+
+/// A metric that only an analysis has. Its family tells them apart by `number`.
+inline Metric own_metric(std::string name, const kernels::MetricInfo& info, i64 number,
+                         unsigned traits) {
+  return {std::move(name), &info, traits, static_cast<double>(number)};
 }
 
 }  // namespace bulkmetrics::host

@@ -4,6 +4,7 @@
 
 #include "analyses/analyses.hpp"
 #include "families/family.hpp"
+#include "metrics/regression.hpp"
 #include "text.hpp"
 
 namespace bulkmetrics::host {
@@ -15,25 +16,14 @@ using kernels::LossParts;
 constexpr std::array<const char*, 4> kParts = {"loss", "bias", "variance", "net_variance"};
 static_assert(sizeof(LossParts) == kParts.size() * sizeof(double));
 
-class PartMeans final : public Family {
- public:
-  PartMeans(Design& design, const View& parts) : design_(design), parts_(parts) {}
-
-  i64 cells_per_slice() const override { return parts_.columns; }
-
-  Formula tally(Range slices, const Resampling& resampling) override {
-    return [table = sum_slices(design_, design_.by_slice(), slices,
-                               {.a = parts_, .columns = parts_.columns}, design_.units(),
-                               resampling)](const Target& target, i64 slice, i64 lane) {
-      const Sums& sums = table.at(slice, static_cast<i64>(target.metric->parameter), lane);
-      return finite(ratio(sums.of[1], sums.of[0], kNoWeight));
-    };
+std::unique_ptr<Family> make_means(const Context& context, const View& parts) {
+  auto family = std::make_unique<SumFamily>(context.design);
+  for (const Metric* metric : context.metrics) {
+    const View part = column_of(parts, static_cast<i64>(metric->parameter));
+    family->add(sum_values(context.design, part), 1, metric);
   }
-
- private:
-  Design& design_;
-  View parts_;
-};
+  return family;
+}
 
 }  // namespace
 
@@ -52,15 +42,14 @@ Report bias_variance(const Session& session, const Problem& problem, const Optio
     runs.push_back(data.predictions(run));
   }
   const bool classes = data.task != Task::Regression;
-  const Array<LossParts> parts = data.backend().decompose(data.labels, runs, classes);
+  const Array<LossParts> parts = data.backend().decompose(data.labels(), runs, classes);
   View matrix = view_of(&parts.data()->loss, data.rows, std::ssize(kParts));
   if (!classes) --matrix.columns;  // All of the variance of a squared loss is net.
 
-  OwnMetrics own{{}, [&](const Context& context) {
-                   return std::make_unique<PartMeans>(context.design, matrix);
-                 }};
+  OwnMetrics own{{}, [&](const Context& context) { return make_means(context, matrix); }};
   for (i64 part = 0; part < matrix.columns; ++part)
-    own.metrics.push_back(own_metric(kParts.at(part), part, classes ? kLoss : kLoss | kUnbounded));
+    own.metrics.push_back(own_metric(kParts.at(part), kernels::RowMean::info, part,
+                                     classes ? kLoss : kLoss | kUnbounded));
   data.models = {{.name = "runs"}};
   const Options plain{.bootstrap = options.bootstrap};
   Report report = evaluate(session, data, make_plan(data, plain, own), plain);

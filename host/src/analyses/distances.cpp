@@ -23,7 +23,7 @@ struct Histogram {
 Distance psi_of(const Histogram& a, const Histogram& b) {
   const double total_a = std::accumulate(a.weights.begin(), a.weights.end(), 0.0);
   const double total_b = std::accumulate(b.weights.begin(), b.weights.end(), 0.0);
-  if (!(total_a > 0 && total_b > 0)) return {.metric = kPsi, .reason = kNoWeight};
+  if (!(total_a > 0 && total_b > 0)) return {.metric = kPsi, .reason = kernels::no_weight().reason};
   Distance psi{kPsi, 0, 1 / a.size + 1 / b.size, -1};
   for (std::size_t bin = 0; bin < a.weights.size(); ++bin) {
     double p = a.weights[bin] / total_a;
@@ -48,7 +48,7 @@ std::vector<double> weigh_categories(Side& side, const Slicing& categories) {
                          " slices x categories, and the limit is ", kMostResults),
                      "group its values, or ask for fewer `slices`");
   }
-  return design.weigh(cells);
+  return design.weigh(cells).to_host();
 }
 
 std::vector<std::vector<Distance>> of_categories(Side& reference, const Slicing& old_values,

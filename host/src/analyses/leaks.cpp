@@ -5,6 +5,7 @@
 #include "analyses/analyses.hpp"
 #include "analyses/numbers.hpp"
 #include "families/ranking.hpp"
+#include "metrics/ranking.hpp"
 #include "text.hpp"
 
 namespace bulkmetrics::host {
@@ -31,28 +32,32 @@ struct Cell {
 std::vector<Cell> cells_of_classes(const Data& data, const Codes& codes) {
   Backend& backend = data.backend();
   const Cells by_class{
-      .rows = data.rows, .inner = data.labels, .inner_cells = std::ssize(data.classes)};
+      .rows = data.rows, .inner = data.stored_labels, .inner_cells = std::ssize(data.classes)};
   std::vector<double> shares;
   double share_squares = 0;
-  for (const i64 rows : backend.count(by_class, data.count)) {
+  for (const i64 rows : backend.count(by_class, data.count).to_host()) {
     shares.push_back(static_cast<double>(rows) / static_cast<double>(data.total_rows));
     share_squares += shares.back() * shares.back();
   }
   Cells both = by_class;
   both.slice = codes.of_row.data();
   both.slices = codes.size;
-  const Cross parts = occupied(backend, both, kMostCodes).value();
-  const std::vector<i64> counts = backend.count(
-      {.rows = data.rows, .slice = parts.codes.of_row.data(), .slices = parts.codes.size},
-      data.count);
+  const Pairs parts = backend.occupied(both);
+  const std::vector<i32> code_of = parts.first.to_host();
+  const std::vector<i32> label_of = parts.second.to_host();
+  const std::vector<i64> counts =
+      backend
+          .count({.rows = data.rows, .slice = parts.of_row.data(), .slices = parts.size()},
+                 data.count)
+          .to_host();
   std::vector<Cell> cells(codes.size);
-  for (i64 part = 0; part < parts.codes.size; ++part)
-    cells[parts.first[part]].rows += static_cast<double>(counts[part]);
-  for (i64 part = 0; part < parts.codes.size; ++part) {
-    Cell& cell = cells[parts.first[part]];
+  for (i64 part = 0; part < parts.size(); ++part)
+    cells[code_of[part]].rows += static_cast<double>(counts[part]);
+  for (i64 part = 0; part < parts.size(); ++part) {
+    Cell& cell = cells[code_of[part]];
     const auto rows = static_cast<double>(counts[part]);
     cell.within += rows * (1 - rows / cell.rows);
-    cell.about += rows * (1 - 2 * shares[parts.second[part]] + share_squares);
+    cell.about += rows * (1 - 2 * shares[label_of[part]] + share_squares);
   }
   return cells;
 }
@@ -61,15 +66,17 @@ std::vector<Cell> cells_of_targets(const Data& data, const View& targets, const 
   Backend& backend = data.backend();
   const Units units{.size = data.count};
   const Sums all =
-      backend.sum(backend.group({.rows = data.rows}), {0, 1}, {.a = targets}, units, {})[0];
+      backend.sum(backend.group({.rows = data.rows}), {0, 1}, {.a = targets}, units, {}).fetch(0);
   const Array<double> centres(backend.memory(),
                               std::vector<double>(codes.size, all.of[1] / all.of[0]));
   const Grouping grouping =
       backend.group({.rows = data.rows, .slice = codes.of_row.data(), .slices = codes.size});
   std::vector<Cell> cells;
-  for (const Sums& sums : backend.sum(
-           grouping, {0, codes.size},
-           {.kind = TermKind::Spread, .b = targets, .centres = centres.data()}, units, {})) {
+  for (const Sums& sums :
+       backend
+           .sum(grouping, {0, codes.size},
+                {.kind = TermKind::Spread, .b = targets, .centres = centres.data()}, units, {})
+           .to_host()) {
     const auto [rows, unused, deviations, squares] = sums.of;
     cells.push_back(
         {rows, rows > 0 ? std::max(squares - deviations * deviations / rows, 0.0) : 0, squares});
@@ -93,8 +100,11 @@ double left_out_r2(const std::vector<Cell>& cells) {
 Codes pool_singletons(const Data& data, Codes codes) {
   std::vector<i32> places;
   const auto pool = static_cast<i32>(codes.size);
-  for (const i64 rows : data.backend().count(
-           {.rows = data.rows, .slice = codes.of_row.data(), .slices = codes.size}, data.count))
+  for (const i64 rows :
+       data.backend()
+           .count({.rows = data.rows, .slice = codes.of_row.data(), .slices = codes.size},
+                  data.count)
+           .to_host())
     places.push_back(rows == 1 ? pool : static_cast<i32>(places.size()));
   if (std::count(places.begin(), places.end(), pool) < 2) return codes;
   return {look_up(data.backend(), codes.of_row, places), codes.size + 1};
@@ -109,11 +119,10 @@ Codes quantile_bins(Design& design, const Scores& numbers, i64 bins) {
 
 /// A cell for each number, if they recur. Bins would lump rare ones together.
 std::optional<Codes> exact_values(const Data& data, const Scores& numbers) {
-  const auto ordinals = data.backend().distinct(numbers.view, numbers.survey,
-                                                std::min(data.total_rows / 2, kMostClasses));
-  if (!ordinals) return std::nullopt;
+  const Array<u64> ordinals = data.backend().distinct(numbers.view, numbers.survey);
+  if (ordinals.size() > std::min(data.total_rows / 2, kMostClasses)) return std::nullopt;
   std::vector<double> edges;
-  for (const u64 ordinal : *ordinals) {
+  for (const u64 ordinal : ordinals.to_host()) {
     const double number = kernels::number_of(ordinal, numbers.view.type);
     if (!std::isnan(number)) edges.push_back(number);
   }
@@ -125,7 +134,7 @@ std::optional<Codes> exact_values(const Data& data, const Scores& numbers) {
 Value explained(Design& design, std::optional<Slicing> categories, const Scores* numbers,
                 const Array<i32>& ranks) {
   const Data& data = design.data;
-  const Survey labels = data.backend().survey(data.labels);
+  const Survey labels = data.backend().survey(data.labels());
   if (labels.min() == labels.max()) return undefined("the labels do not vary");
   double most = kNaN;
   const auto offer = [&](Codes given) {
@@ -134,7 +143,7 @@ Value explained(Design& design, std::optional<Slicing> categories, const Scores*
       most = std::fmax(most, left_out_r2(cells_of_classes(data, codes)));
       return;
     }
-    for (const View& targets : {data.labels, view_of(ranks.data(), data.rows)})
+    for (const View& targets : {data.labels(), view_of(ranks.data(), data.rows)})
       most = std::fmax(most, left_out_r2(cells_of_targets(data, targets, codes)));
   };
   if (categories) offer({std::move(categories->of_row), categories->size});
@@ -144,7 +153,7 @@ Value explained(Design& design, std::optional<Slicing> categories, const Scores*
                         std::clamp(data.total_rows / kRowsPerBin, least, kMostBins)));
     if (std::optional<Codes> values = exact_values(data, *numbers)) offer(std::move(*values));
   }
-  return finite({most});
+  return kernels::if_finite(most);
 }
 
 struct Separation {
@@ -161,11 +170,11 @@ Separation separation_of(const Data& data, const Scores& numbers, const u8* posi
                                   .units = {.size = data.count},
                                   .total_units = data.total_rows}),
                     {.segments = {0, 1}});
-  Value auc = auc_of(sweep, 0);
+  const auto tally = kernels::named<kernels::RankingTally>(sweep.tallies[0].fetch(0));
+  Value auc = kernels::RocAuc::value(tally);
   auc.number = 0.5 + std::abs(auc.number - 0.5);
-  const auto [positives, negatives] = sweep.total(0);
-  return {auc,
-          (auc.number - 0.5) * std::sqrt(12 * positives * negatives / (positives + negatives + 1))};
+  return {auc, (auc.number - 0.5) *
+                   std::sqrt(12 * tally.pairs() / (tally.positives + tally.negatives + 1))};
 }
 
 void add_result(const char* metric, const std::string& feature, const Value& value,
@@ -190,11 +199,11 @@ Report find_leaks(const Session& session, const Problem& problem, const Options&
   Data data = prepare(session.workspace, problem, options.missing);
   Design design(data, data.slicings[0], {.resamples = 0}, false);
   const Array<u8> positive =
-      data.classes.size() == 2 ? data.backend().within(data.labels, 1, 1) : Array<u8>();
+      data.classes.size() == 2 ? data.backend().within(data.labels(), 1, 1) : Array<u8>();
   Array<i32> ranks;
   if (data.task == Task::Regression)
-    ranks =
-        quantile_bins(design, {data.labels, data.backend().survey(data.labels)}, kMostBins).of_row;
+    ranks = quantile_bins(design, {data.labels(), data.backend().survey(data.labels())}, kMostBins)
+                .of_row;
 
   Report report = empty_report(data);
   report.analysis = Analysis::Leaks;

@@ -24,7 +24,8 @@ kernels::Distribution distribution_of(Design& design, const Scores& numbers) {
                                                       .slice = design.slicing.of_row.data(),
                                                       .slices = design.slicing.size},
                                             .survey = numbers.survey,
-                                            .units = design.units(),
+                                            .units = design.unweighted_units(),
+                                            .weights = design.weights(),
                                             .total_units = design.data.total_rows,
                                             .keep_scores = true}));
 }

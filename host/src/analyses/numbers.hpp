@@ -7,17 +7,6 @@
 
 namespace bulkmetrics::host {
 
-/// For each row, the entry of `table` at its code.
-template <class T>
-Array<T> look_up(Backend& backend, const Array<i32>& codes, const std::vector<T>& table) {
-  const Array<T> entries(backend.memory(), table);
-  const Array<i64> places = backend.integers(view_of(codes.data(), codes.size()));
-  Array<T> found(backend.memory(), codes.size());
-  backend.copy(view_of(entries.data(), entries.size()), places.data(),
-               view_of(found.data(), found.size()));
-  return found;
-}
-
 /// Text as numbers, where a word is missing.
 Scores numbers_in(const Data& data, const Slicing& categories);
 

@@ -1,7 +1,7 @@
 #include "analyses/outcomes.hpp"
 
-#include "families/confusion_formulas.hpp"
 #include "families/ranking.hpp"
+#include "metrics/catalogue.hpp"
 #include "statistics.hpp"
 
 namespace bulkmetrics::host {
@@ -9,6 +9,7 @@ namespace {
 
 using kernels::Choice;
 using kernels::ObjectiveKind;
+using kernels::Outcomes;
 
 constexpr const char* kUnmet = "no threshold meets the goal";
 
@@ -17,17 +18,29 @@ constexpr const char* kUnmet = "no threshold meets the goal";
 /// population's best as from the rows' own.
 constexpr double kOptimismPerBias = 2.7024;
 
-Outcomes outcomes_of(const Sums& sums) { return {sums.of[0], sums.of[1], sums.of[2], sums.of[3]}; }
+Outcomes outcomes_of(const Sums& sums) { return kernels::named<Outcomes>(sums); }
+Sums sums_of(const Outcomes& of) { return {{of.tn, of.fp, of.fn, of.tp}}; }
+
+/// A confusion metric of one matrix, with counts out of the `observed` one's total.
+Value confusion_metric(const Metric& metric, const Sums& outcomes, const Sums& observed,
+                       double scale) {
+  return kernels::value_on_host({.metric = metric.info,
+                                 .parameter = metric.parameter,
+                                 .tallies = &outcomes,
+                                 .observed = &observed,
+                                 .weight_scale = scale},
+                                {}, 0);
+}
 
 /// What the rows that choose and those that test have in common: a threshold's outcomes are read
 /// beside those of the default threshold, on the same resamples.
-class JudgedFamily : public Family {
+class JudgedFamily : public HostFamily {
  public:
   i64 cells_per_slice() const override { return 2; }
 
  protected:
   JudgedFamily(const Context& context, const Readouts& readouts)
-      : design(context.design), model(context.model), readouts(readouts) {}
+      : HostFamily(context), model(context.model), readouts(readouts) {}
 
   const Readout& readout_of(const Target& target) const {
     return readouts.list[static_cast<std::size_t>(target.metric->parameter)];
@@ -35,7 +48,8 @@ class JudgedFamily : public Family {
 
   SumTable tally_flags(const View& flags, Range slices, const Resampling& resampling) {
     const Terms terms{.kind = TermKind::Confusion, .a = flags, .label = design.data.positive()};
-    return sum_slices(design, design.by_slice(), slices, terms, design.units(), resampling);
+    return sum_slices(design, design.by_slice(), slices, terms, design.units(), resampling)
+        .to_host();
   }
 
   /// Empty if the model has no default threshold.
@@ -44,28 +58,23 @@ class JudgedFamily : public Family {
     return tally_flags(design.data.predictions(model), slices, resampling);
   }
 
-  /// Totals are out of `weight`, the slice's own, which a resample does not keep.
+  /// Totals are out of that of the `observed` outcomes, which a resample does not keep.
   Value read(const Readout& readout, const Outcomes& chosen, const SumTable& defaults, i64 slice,
-             i64 lane, double weight) const {
-    const auto whole = [&](double amount, const Outcomes& of) {
-      return design.unscale(of.total() == weight ? amount : amount * weight / of.total());
-    };
+             i64 lane, const Outcomes& observed) const {
     const auto cost = [&](const Outcomes& of) {
-      return whole(cost_of(readouts.goal, of.fp, of.fn), of);
+      return design.unscale(
+          kernels::out_of(observed.total(), cost_of(readouts.goal, of.fp, of.fn), of.total()));
     };
     if (readout.figure == Figure::Cost) return {cost(chosen)};
-    if (readout.figure == Figure::Confusion) {
-      Value value = class_metric(readout.metric, chosen);
-      if (readout.metric.is(kCount)) value.number = whole(value.number, chosen);
-      return value;
-    }
+    if (readout.figure == Figure::Confusion)
+      return confusion_metric(readout.metric, sums_of(chosen), sums_of(observed), design.scale());
     if (defaults.sums.empty())
       return undefined("the scores are not in [0, 1]; pass `threshold` or `logits`");
     const double usual = cost(outcomes_of(defaults.at(slice, 0, lane)));
-    return {readout.figure == Figure::DefaultCost ? usual : difference_of(usual, cost(chosen))};
+    return {readout.figure == Figure::DefaultCost ? usual
+                                                  : kernels::difference_of(usual, cost(chosen))};
   }
 
-  Design& design;
   ModelData& model;
   const Readouts& readouts;
 };
@@ -83,9 +92,9 @@ class ChoosingFamily final : public JudgedFamily {
     ranking_ = design.data.backend().rank(request);
   }
 
-  Formula tally(Range slices, const Resampling& resampling) override {
+  ValueAt tally(Range slices, const Resampling& resampling) override {
     const bool observed = resampling.kind == DrawKind::Observed;
-    if (observed) observe(slices);
+    if (observed) choose(slices);
     SumTable defaults = tally_default(slices, resampling);
     std::vector<double> optimism(slices.size());
     for (i64 slice = 0; !observed && slice < slices.size(); ++slice)
@@ -110,9 +119,8 @@ class ChoosingFamily final : public JudgedFamily {
     if (std::isnan(choice.threshold) && readout.figure != Figure::DefaultCost)
       return undefined(kUnmet);
     const Outcomes chosen = readout.out_of_bag ? out_of_bag(slice) : outcomes_in(choice.drawn);
-    if (chosen.total() == 0) return undefined(kNoWeight);
-    return read(readout, chosen, defaults, slice, lane,
-                outcomes_in(observed_[slice].drawn).total());
+    if (chosen.total() == 0) return kernels::no_weight();
+    return read(readout, chosen, defaults, slice, lane, outcomes_in(observed_[slice].drawn));
   }
 
   /// What the threshold minimises: the cost, or 1 less F-beta. NaN for the other goals.
@@ -129,7 +137,7 @@ class ChoosingFamily final : public JudgedFamily {
     if (objective_.kind == ObjectiveKind::Cost)
       return readout.figure == Figure::Cost ? 1 : readout.figure == Figure::Saving ? -1 : 0;
     const Metric& metric = readout.metric;
-    return metric.kind == MetricKind::FBeta && metric.parameter == objective_.parameter ? -1 : 0;
+    return metric.is<kernels::FBeta>() && metric.parameter == objective_.parameter ? -1 : 0;
   }
 
   /// The share by which the resamples' losses must rise to centre on the population's least.
@@ -137,12 +145,12 @@ class ChoosingFamily final : public JudgedFamily {
     std::vector<double> losses;
     for (const Choice& choice : std::span(resampled_).subspan(slice * lanes, lanes))
       losses.push_back(loss_of(choice, slice));
-    const double mean = Resampled(std::move(losses)).mean();
+    const double mean = replicates_of(losses).mean();
     return mean > 0 ? kOptimismPerBias * (loss_of(observed_[slice], slice) - mean) / mean : 0;
   }
 
   /// The resamples too, since the out-of-bag values are made of them.
-  void observe(Range slices) {
+  void choose(Range slices) {
     Backend& backend = design.data.backend();
     observed_ = backend.choose(ranking_, {slices, {}, objective_});
     if (!design.is_resampled()) return;
@@ -161,11 +169,11 @@ class ChoosingFamily final : public JudgedFamily {
   /// Over all resamples that found a threshold.
   Outcomes out_of_bag(i64 slice) const {
     const i64 lanes = design.bootstrap.resamples;
-    Outcomes sum;
+    Sums sum;
     for (const Choice& choice : std::span(resampled_).subspan(slice * lanes, lanes)) {
-      if (!std::isnan(choice.threshold)) sum = sum + outcomes_in(choice.out_of_bag);
+      if (!std::isnan(choice.threshold)) sum = sum + sums_of(outcomes_in(choice.out_of_bag));
     }
-    return sum;
+    return outcomes_of(sum);
   }
 
   kernels::Objective objective_;
@@ -189,7 +197,7 @@ class TestingFamily final : public JudgedFamily {
     flags_ = design.data.backend().at_least(scores, design.slicing.of_row.data(), bounds);
   }
 
-  Formula tally(Range slices, const Resampling& resampling) override {
+  ValueAt tally(Range slices, const Resampling& resampling) override {
     SumTable table = tally_flags(view_of(flags_.data(), design.data.rows), slices, resampling);
     if (resampling.kind == DrawKind::Observed) observed_ = table;
     return
@@ -198,7 +206,7 @@ class TestingFamily final : public JudgedFamily {
           if (!was_chosen_[first + slice])
             return undefined("no threshold was chosen for this slice");
           return read(readout_of(target), outcomes_of(table.at(slice, 0, lane)), defaults, slice,
-                      lane, outcomes_of(observed_.at(slice, 0, 0)).total());
+                      lane, outcomes_of(observed_.at(slice, 0, 0)));
         };
   }
 

@@ -25,7 +25,7 @@ struct Readouts {
 
   void add(const std::string& name, Readout readout, unsigned traits = 0) {
     if (readout.out_of_bag) traits |= kNoInterval;
-    metrics.push_back(own_metric(name, std::ssize(list), traits | kPercentile));
+    metrics.push_back(own_metric(name, kWithoutDescriptor, std::ssize(list), traits | kPercentile));
     list.push_back(std::move(readout));
   }
 

@@ -9,7 +9,10 @@
 #include "analyses/distances.hpp"
 #include "analyses/matching.hpp"
 #include "estimator.hpp"
+#include "families/confusion.hpp"
 #include "families/family.hpp"
+#include "metrics/confusion.hpp"
+#include "metrics/regression.hpp"
 #include "statistics.hpp"
 #include "text.hpp"
 
@@ -22,44 +25,19 @@ constexpr double kMaterialChange = 0.05;
 constexpr u64 kReferenceSeed = 0x9E3779B97F4A7C15ULL;
 
 /// The share of each class, or the mean target.
-class LabelFamily final : public Family {
+class LabelFamily final : public SumFamily {
  public:
-  explicit LabelFamily(Design& design) : design_(design) {
+  explicit LabelFamily(Design& design) : SumFamily(design) {
     const Data& data = design.data;
     // A confusion matrix of the labels with themselves holds the classes, and can collapse.
-    if (data.task == Task::Regression) return;
-    truth_.predictions = data.labels;
-    confusion_ = make_confusion({design, truth_, {}});
-  }
-
-  i64 cells_per_slice() const override { return design_.data.columns(); }
-
-  Formula tally(Range slices, const Resampling& resampling) override {
-    if (!confusion_) {
-      return [table = sum_slices(design_, design_.by_slice(), slices, {.a = design_.data.labels},
-                                 design_.units(), resampling)](const Target& /*target*/, i64 slice,
-                                                               i64 lane) {
-        return finite(
-            ratio(table.at(slice, 0, lane).of[1], table.at(slice, 0, lane).of[0], kNoWeight));
-      };
-    }
-    return [this, outcomes = confusion_->tally(slices, resampling)](Target target, i64 slice,
-                                                                    i64 lane) {
-      const auto count = [&](const Metric& metric) {
-        target.metric = &metric;
-        return outcomes(target, slice, lane).number;
-      };
-      const double with = count(with_);
-      return proportion(with, with + count(without_), kNoWeight);
-    };
+    truth_.predictions = data.stored_labels;
+    add(data.task == Task::Regression ? sum_values(design, data.labels())
+                                      : sum_outcomes_by_cell(design, truth_),
+        data.columns());
   }
 
  private:
-  Design& design_;
   ModelData truth_;
-  std::unique_ptr<Family> confusion_;
-  Metric with_ = parse_metric("tp");
-  Metric without_ = parse_metric("tn");
 };
 
 bool is_of_labels(const std::string& metric) { return metric.starts_with("label_"); }
@@ -95,8 +73,9 @@ std::vector<std::string> with_classes_of(const Data& own, const Data& other) {
 Judged evaluate_with_labels(const Session& session, Data& data, const Options& options) {
   const OwnMetrics labels{
       {data.task == Task::Regression
-           ? own_metric("label_mean", 0, kOfLabels | kUnbounded)
-           : own_metric("label_rate", 0, kOfLabels | kOfOneClass | kProportion | kPrevalence)},
+           ? own_metric("label_mean", kernels::RowMean::info, 0, kOfLabels | kUnbounded)
+           : own_metric("label_rate", kernels::LabelRate::info, 0,
+                        kOfLabels | kOfOneClass | kProportion | kPrevalence)},
       [](const Context& context) { return std::make_unique<LabelFamily>(context.design); }};
   Options all = options;
   if (all.metrics.empty()) all.metrics = {"default"};
@@ -124,7 +103,7 @@ Comparison change_of(const Result& now, const Result* before) {
     change.note = kNotInReference;
     return change;
   }
-  change.value = difference_of(now.value, before->value);
+  change.value = kernels::difference_of(now.value, before->value);
   if (std::isnan(change.value))
     change.note = std::isnan(now.value) ? now.note : "in the reference, " + before->note;
   if (!now.interval || !before->interval) return change;

@@ -51,7 +51,7 @@ std::vector<Metric> take_confusion_metrics(const ThresholdGoal& goal,
                        "name those that you want in `metrics`");
     if (name == "default") continue;
     const Metric metric = parse_metric(name);
-    if (metric.source != Source::Confusion) {
+    if (metric.source() != Source::Confusion) {
       others.push_back(name);
     } else if (std::none_of(taken.begin(), taken.end(),
                             [&](const Metric& other) { return other.name == name; })) {

@@ -71,8 +71,11 @@ std::vector<Point> points_of(const std::vector<SliceKey>& keys, Analysis analysi
 /// Whether each fold holds out one row, on which few metrics are defined.
 bool leaves_one_out(const Data& data, const std::vector<Point>& points) {
   const Slicing& slicing = data.slicings.back();
-  const std::vector<i64> rows = data.backend().count(
-      {.rows = data.rows, .slice = slicing.of_row.data(), .slices = slicing.size}, nullptr);
+  const std::vector<i64> rows =
+      data.backend()
+          .count({.rows = data.rows, .slice = slicing.of_row.data(), .slices = slicing.size},
+                 nullptr)
+          .to_host();
   return std::all_of(points.begin(), points.end(), [&](const Point& point) {
     return std::all_of(point.slices[1].begin(), point.slices[1].end(),
                        [&](i64 slice) { return rows[slice] == 1; });
@@ -92,13 +95,6 @@ void explain_pooling(Report& report) {
                              "values have no interval"});
 }
 
-/// Bounds that no value of the metric passes.
-Limits range_of(const Metric& metric) {
-  if (metric.is(kLoss) || metric.is(kCount)) return {0, kInfinity};
-  if (metric.kind == MetricKind::R2) return {-kInfinity, 1};
-  return {metric.kind == MetricKind::Mcc || metric.kind == MetricKind::CohenKappa ? -1.0 : 0.0, 1};
-}
-
 Result mean_over_folds(const Report& report, const std::vector<i64>& slices, i64 width, i64 slot,
                        double confidence) {
   std::vector<double> values;
@@ -107,18 +103,18 @@ Result mean_over_folds(const Report& report, const std::vector<i64>& slices, i64
     values.push_back(report.results[slice * width + slot].value);
     unweighted.push_back(report.results[slice * width + slot].unweighted);
   }
-  const Resampled folds(std::move(values));
+  const kernels::Replicates<> folds = replicates_of(values);
   const Result& first = report.results[slices[0] * width + slot];
-  Result mean{{first.model, 0, first.quantity, folds.mean()},
-              Resampled(std::move(unweighted)).mean()};
-  mean.note = folds.size() == 0 ? first.note : "mean over " + counted(folds.size(), "fold");
-  if (folds.size() < 2) return mean;
-  const auto count = static_cast<double>(folds.size());
+  Result mean{{first.model, 0, first.quantity, folds.mean()}, replicates_of(unweighted).mean()};
+  mean.note = folds.valid() == 0 ? first.note : "mean over " + counted(folds.valid(), "fold");
+  if (folds.valid() < 2) return mean;
+  const auto count = static_cast<double>(folds.valid());
   mean.std_error = folds.std_error() / std::sqrt(count);
   const Limits limits = student_limits(mean.value, mean.std_error, count - 1, confidence);
-  const Limits range = range_of(parse_metric(report.quantities[first.quantity].metric));
-  mean.low = std::max(limits.low, range.low);
-  mean.high = std::min(limits.high, range.high);
+  const kernels::ValueRange range =
+      parse_metric(report.quantities[first.quantity].metric).info->range;
+  mean.low = std::max(limits.low, range.least);
+  mean.high = std::min(limits.high, range.most);
   mean.interval = Interval::StudentT;
   return mean;
 }

@@ -21,6 +21,4 @@ kernels::RankRequest rank_request(Design& design, ModelData& model, kernels::Lay
 
 double negative_weight(const Design& design);
 
-Value auc_of(const kernels::RocSweep& sweep, i64 cell);
-
 }  // namespace bulkmetrics::host

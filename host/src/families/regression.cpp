@@ -1,58 +1,47 @@
+#include <algorithm>
+
 #include "families/family.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
-Value r2_of(const Sums& spread) {
-  const auto [weight, squared_errors, deviations, squared_deviations] = spread.of;
-  if (weight <= 0) return undefined(kNoWeight);
-  // Of constant targets, rounding leaves a variation that is a tiny share of their deviations.
-  const double variation = squared_deviations - deviations * deviations / weight;
-  if (variation <= 1e-12 * squared_deviations) return undefined("the targets do not vary");
-  return {1 - squared_errors / variation};
-}
-
-class RegressionFamily final : public Family {
+/// Sums with one cell a slice, whose observed values are taken once for all slices.
+class ObservedOnce final : public RowSums {
  public:
-  explicit RegressionFamily(const Context& context)
-      : errors_(sum_rows(context.design, context.model, {SumKind::Errors})) {
-    bool needs_r2 = false;
-    for (const Metric* metric : context.metrics)
-      (metric->kind == MetricKind::R2 ? needs_r2 : needs_errors_) = true;
-    if (!needs_r2) return;
-    const SumTable observed = errors_->tally({0, context.design.slicing.size}, {});
-    spreads_ = sum_rows(context.design, context.model, spread_about_means(observed));
-  }
+  ObservedOnce(Design& design, std::unique_ptr<RowSums> sums)
+      : backend_(design.data.backend()),
+        sums_(std::move(sums)),
+        observed_(sums_->tally({0, design.slicing.size}, {}).to_host()) {}
 
-  i64 cells_per_slice() const override { return 2; }
+  const SumTable& observed() const { return observed_; }
 
-  Formula tally(Range slices, const Resampling& resampling) override {
-    return [errors = needs_errors_ ? errors_->tally(slices, resampling) : SumTable{},
-            spreads = spreads_ ? spreads_->tally(slices, resampling) : SumTable{}](
-               const Target& target, i64 slice, i64 lane) {
-      const MetricKind kind = target.metric->kind;
-      Value value;
-      if (kind == MetricKind::R2) {
-        value = r2_of(spreads.at(slice, 0, lane));
-      } else {
-        const Sums& sums = errors.at(slice, 0, lane);
-        value = ratio(sums.of[kind == MetricKind::Mae ? 1 : 2], sums.of[0], kNoWeight);
-        if (kind == MetricKind::Rmse) value.number = std::sqrt(value.number);
-      }
-      return finite(value);
-    };
+  Tallies tally(Range slices, const Resampling& resampling) override {
+    if (resampling.kind != DrawKind::Observed) return sums_->tally(slices, resampling);
+    const auto first = observed_.sums.begin();
+    return upload(backend_, {{first + slices.begin, first + slices.end}});
   }
 
  private:
-  std::unique_ptr<RowSums> errors_;
-  std::unique_ptr<RowSums> spreads_;
-  bool needs_errors_ = false;
+  Backend& backend_;
+  std::unique_ptr<RowSums> sums_;
+  SumTable observed_;
 };
 
 }  // namespace
 
 std::unique_ptr<Family> make_regression(const Context& context) {
-  return std::make_unique<RegressionFamily>(context);
+  Design& design = context.design;
+  auto errors =
+      std::make_unique<ObservedOnce>(design, sum_rows(design, context.model, {SumKind::Errors}));
+  const SumQuery spread = spread_about_means(errors->observed());
+  auto family = std::make_unique<SumFamily>(design);
+  const auto needs_errors = [](const Metric* metric) { return metric->info->pass == Pass::Errors; };
+  if (std::any_of(context.metrics.begin(), context.metrics.end(), needs_errors))
+    family->add(std::move(errors), 1);
+  for (const Metric* metric : context.metrics) {
+    if (!needs_errors(metric)) family->add(sum_rows(design, context.model, spread), 1, metric);
+  }
+  return family;
 }
 
 }  // namespace bulkmetrics::host

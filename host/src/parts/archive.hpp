@@ -43,12 +43,12 @@ inline auto fields_of(Options& o) {
 inline auto fields_of(Survey& s) { return std::tie(s.extent, s.type); }
 inline auto fields_of(Resampling& r) { return std::tie(r.kind, r.lanes, r.seed, r.strata); }
 inline auto fields_of(kernels::SweepRequest& r) {
-  return std::tie(r.segments, r.resampling, r.metrics, r.band_points, r.negative_weight, r.starts);
+  return std::tie(r.segments, r.resampling, r.metrics, r.band_points, r.negative_weight, r.starts,
+                  r.ignores_weights);
 }
 inline auto fields_of(kernels::CurveRequest& r) {
   return std::tie(r.most_points, r.starts, r.groups);
 }
-inline auto fields_of(kernels::RocSweep& s) { return std::tie(s.values, s.cells, s.fields); }
 inline auto fields_of(kernels::Curves& c) { return std::tie(c.points, c.offsets); }
 template <class A, class B>
 auto fields_of(std::pair<A, B>& pair) {

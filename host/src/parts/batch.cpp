@@ -71,9 +71,9 @@ void join_ids(Backend& cpu, const std::vector<Column*>& columns, Column& joined)
   auto* target = static_cast<double*>(const_cast<void*>(joined.data));
   for (const Column* column : columns) {
     const Staged staged = staged_on(cpu, *column);
-    const std::vector<u64> ordinals = distinct_ordinals(cpu, staged, kMostCodes, "");
-    const std::vector<double> ids = ids_of(staged, ordinals);
-    const Codes codes = number_in_order(cpu, staged.view, staged.survey, ordinals);
+    const Array<u64> ordinals = distinct_ordinals(cpu, staged);
+    const std::vector<double> ids = ids_of(staged, ordinals.to_host());
+    const Codes codes = number_ids(cpu, staged, ordinals);
     for (const i32 code : codes.of_row.to_host()) *target++ = ids[code];
   }
 }
@@ -91,7 +91,7 @@ void join_categories(Backend& cpu, const std::vector<Column*>& columns, Column& 
       if (name && places.emplace(*name, names.size()).second) names.push_back(*name);
       codes.push_back(name ? places[*name] : -1);
     }
-    const Array<i32> encoded = cpu.encode(staged.view, staged.survey, values.ordinals, codes);
+    const Array<i32> encoded = encode(cpu, staged.view, staged.survey, values.ordinals, codes);
     cpu.memory().download(target, encoded.data(), column->size * size_of(DataType::Int32));
     target += column->size;
   }

@@ -28,7 +28,7 @@ Slicing among_all(Backend& backend, Slicing own, const std::vector<SliceKey>& ke
   std::vector<u64> ordinals(own.size);
   for (i32 code = 0; code < own.size; ++code) ordinals[code] = kernels::ordinal_of(code);
   const View view = view_of(own.of_row.data(), own.of_row.size());
-  own.of_row = backend.encode(view, backend.survey(view), ordinals, codes);
+  own.of_row = encode(backend, view, backend.survey(view), ordinals, codes);
   own.size = std::ssize(keys);
   return own;
 }
@@ -61,7 +61,7 @@ class SortedBlock {
  public:
   SortedBlock(Backend& backend, const kernels::RankRequest& request, i64 block) : block_(block) {
     kernels::Memory& memory = backend.memory();
-    kernels::Ranking ranking = backend.rank(request);
+    const kernels::Ranking ranking = backend.rank(request);
     const kernels::SortedItems items = backend.sorted_items(ranking);
     const auto fetch = [&](const auto& array) {
       return Bytes::download(memory, array.data(), array.size());
@@ -72,7 +72,7 @@ class SortedBlock {
             .key = fetch(ranking.sorted.key),
             .size = fetch(ranking.sorted.size),
             .weight = fetch(ranking.sorted.weight)};
-    offsets_ = std::move(ranking.sorted.offsets);
+    offsets_ = ranking.sorted.offsets.starts.to_host();
   }
 
   i64 size() const { return offsets_.back(); }
@@ -147,12 +147,12 @@ Census TakingCensus::run(Work& work, const Block& block) const {
 
 std::vector<i64> CountingMatrices::run(Work& work, const Block& block) const {
   Opened opened(work, setting, block);
-  return count_matrices(opened.design, opened.model);
+  return fetch_counts(work.workspace, count_matrices(opened.design, opened.model));
 }
 
 SumTable Summing::run(Work& work, const Block& block) const {
   Opened opened(work, setting, block);
-  return sum_rows(opened.design, opened.model, query)->tally(slices, resampling);
+  return sum_rows(opened.design, opened.model, query)->tally(slices, resampling).to_host();
 }
 
 i64 DealingClusters::run(Work& work, const Block& block) const {

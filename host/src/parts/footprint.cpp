@@ -15,9 +15,23 @@ double ranked_items(const Options& options, double columns) {
   double items = bytes_if(for_figures || options.metrics.empty(), columns);
   for (const std::string& name : options.metrics) {
     if (name == "all" || name == "roc_auc_ovo") return std::max(2 * (columns - 1), columns);
-    if (name == "default" || parse_metric(name).source == Source::Ranking) items = columns;
+    if (name == "default" || parse_metric(name).source() == Source::Ranking) items = columns;
   }
   return items;
+}
+
+/// Whether the job only counts pairs of class bytes, which takes no memory for each row.
+bool counts_bytes(const Problem& problem, const Options& options) {
+  const Bootstrap& bootstrap = options.bootstrap;
+  const std::vector<const Column*> columns = problem.columns();
+  const bool rows_merge =
+      bootstrap.resamples == 0 || (problem.models.size() == 1 && !bootstrap.keep_resamples &&
+                                   bootstrap.scheme == Scheme::Poisson);
+  return problem.task == Task::Multiclass && rows_merge && options.missing != Missing::Drop &&
+         columns.size() == 1 + problem.models.size() &&
+         std::all_of(columns.begin(), columns.end(), [](const Column* column) {
+           return size_of(column->type) == 1 && column->stride == 1;
+         });
 }
 
 }  // namespace
@@ -39,6 +53,8 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
     uploaded +=
         bytes_if(on_gpu && column->device == kHost, static_cast<double>(size_of(column->type)));
   }
+  if (counts_bytes(problem, options)) return {uploaded, input + uploaded, 0};
+
   double columns = 0;
   double score = 4;
   for (const Model& model : problem.models) {
@@ -54,9 +70,9 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
   const double encoded =
       2 * static_cast<double>(problem.labels.size()) +
       bytes_if(options.missing == Missing::Drop || rows.count, input + 16) +
-      bytes_if(slicings > 0, 4 * slicings + 16 + grouping) + bytes_if(rows.weight.has_value(), 16) +
-      bytes_if(rows.count.has_value(), 32) + bytes_if(rows.cluster.has_value(), 64) +
-      bytes_if(problem.group != nullptr, 48) +
+      bytes_if(slicings > 0, 4 * slicings + 16 + grouping + bytes_if(binary, 5 * (models - 1))) +
+      bytes_if(rows.weight.has_value(), 16) + bytes_if(rows.count.has_value(), 32) +
+      bytes_if(rows.cluster.has_value(), 64) + bytes_if(problem.group != nullptr, 48) +
       bytes_if(resampled && bootstrap.scheme != Scheme::Poisson, 160) +
       models * (multiclass ? 32 + 2 * grouping + bytes_if(columns > 0, score * columns) : columns);
 

@@ -38,8 +38,12 @@ StoredEntries store(Memory& memory, const Entries& entries) {
   const auto fetch = [&](const auto& array) {
     return Bytes::download(memory, array.data(), array.size());
   };
-  return {entries.offsets,     fetch(entries.marks),  fetch(entries.key),
-          fetch(entries.size), fetch(entries.weight), fetch(entries.rank)};
+  return {entries.offsets.starts.to_host(),
+          fetch(entries.marks),
+          fetch(entries.key),
+          fetch(entries.size),
+          fetch(entries.weight),
+          fetch(entries.rank)};
 }
 
 /// The bytes one after the other; a null array if there are none.
@@ -109,8 +113,9 @@ Ranking load(Memory& memory, const StoredPart& part, const Seam& seam, DrawKind 
   Ranking ranking;
   ranking.request.total_units = part.total_units + seam.carried_in;
   Entries& entries = ranking.sorted;
+  std::vector<i64> offsets;
   for (i64 segment = segments.begin; segment <= segments.end; ++segment)
-    entries.offsets.push_back(stored.offsets[segment] - range.begin);
+    offsets.push_back(stored.offsets[segment] - range.begin);
   entries.marks = upload<MarkWord>(memory, {stored.marks.part(words, sizeof(MarkWord))});
   if (kind != DrawKind::Observed)
     entries.key = upload<i64>(memory, {stored.key.part(range, sizeof(i64))});
@@ -125,13 +130,14 @@ Ranking load(Memory& memory, const StoredPart& part, const Seam& seam, DrawKind 
   }
   const bool has_end = segments.end + 1 == std::ssize(stored.offsets);
   if (has_end && collapsed && seam.entry_goes_on) {
-    --entries.offsets.back();
+    --offsets.back();
   } else if (has_end && seam.tie_goes_on) {
     MarkWord last = stored.marks.as<MarkWord>()[words.end - 1];
     last.ends_group &= kernels::bits_before(range.end - 1);
     memory.upload(entries.marks.data() + words.size() - 1, &last, sizeof(last));
   }
-  segments = {0, segments.size()};
+  entries.offsets = {memory, offsets};
+  segments = entries.offsets.all();
   return ranking;
 }
 
@@ -164,13 +170,14 @@ Joining::Reply Joining::run(Work& work, const Order& order) const {
     work.inputs.clear();
 
     const View view = dense(scores.data(), part.type, items);
-    part.total_units = most_draws(backend.count({.rows = items}, size.data())[0], clustered);
+    part.total_units = most_draws(count_rows(backend, items, size.data()), clustered);
     const Ranking ranking = backend.rank({.items = {.scores = view,
                                                     .positive = positive.data(),
                                                     .slice = segment.data(),
                                                     .slices = order.segments.size()},
                                           .survey = backend.survey(view),
-                                          .units = {key.data(), size.data(), weight.data()},
+                                          .units = {key.data(), size.data()},
+                                          .weights = {view_of(weight)},
                                           .collapse = collapse,
                                           .keyed = key.data() != nullptr,
                                           .keep_scores = keep_scores,
@@ -199,8 +206,11 @@ std::vector<kernels::RocTally<double>> Tallying::run(Work& work, const SweepOrde
   return with_loaded(work, order, &Backend::tally);
 }
 
-kernels::RocSweep Sweeping::run(Work& work, const SweepOrder& order) {
-  return with_loaded(work, order, &Backend::sweep);
+Sweeping::Reply Sweeping::run(Work& work, const SweepOrder& order) {
+  const kernels::RocSweep sweep = with_loaded(work, order, &Backend::sweep);
+  Reply reply{{}, sweep.bands.to_host()};
+  for (const Array<Sums>& tallies : sweep.tallies) reply.tallies.push_back(tallies.to_host());
+  return reply;
 }
 
 kernels::Curves Tracing::run(Work& work, const CurveOrder& order) {

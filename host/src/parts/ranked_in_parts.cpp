@@ -72,7 +72,9 @@ struct RankedInParts::Pass {
 
 RankedInParts::RankedInParts(const Job& job, const Design& design, i32 model, Layout layout,
                              bool keep_scores)
-    : job_(job), segments_(items_like(design, layout).segments()) {
+    : job_(job),
+      memory_(design.data.backend().memory()),
+      segments_(items_like(design, layout).segments()) {
   const Setting setting = job.setting_of(design, model);
   split({setting, layout, choose_cuts(setting, layout, items_like(design, layout).size())});
   join({collapses(design), keep_scores, design.data.clusters.has_value()});
@@ -147,8 +149,9 @@ void RankedInParts::join(const Joining& step) {
   }
 }
 
-RankedInParts::Pass RankedInParts::first_pass(Range segments, const Resampling& resampling) const {
-  Pass pass{segments, resampling.lanes};
+RankedInParts::Pass RankedInParts::first_pass(const kernels::SweepRequest& request) const {
+  const Range segments = request.segments;
+  Pass pass{segments, request.resampling.lanes};
   pass.totals.resize(segments.size() * pass.lanes);
   for (const Part& part : parts_) {
     if (const Range shared = overlap(part.segments(), segments); shared.size() > 0)
@@ -156,7 +159,7 @@ RankedInParts::Pass RankedInParts::first_pass(Range segments, const Resampling& 
   }
   job_.run(
       Tallying{}, std::ssize(pass.visits),
-      [&](i64 index) { return Pass::order(pass.visits[index], {.resampling = resampling}); },
+      [&](i64 index) { return Pass::order(pass.visits[index], request); },
       [&](i64 index, const std::vector<Tally>& tallies, const auto& /*outputs*/) {
         const auto totals = pass.totals.begin() + pass.first_cell(pass.visits[index]);
         pass.visits[index].before.assign(totals, totals + pass.lanes);
@@ -167,20 +170,22 @@ RankedInParts::Pass RankedInParts::first_pass(Range segments, const Resampling& 
 }
 
 RocSweep RankedInParts::sweep(const kernels::SweepRequest& request) {
-  const Pass pass = first_pass(request.segments, request.resampling);
-  const i64 metrics = std::ssize(request.metrics);
-  const i64 points = 2 * request.band_points;
-  RocSweep all{{}, std::ssize(pass.totals), 3 + metrics};
-  all.values.resize(all.fields * all.cells);
-  all.values.resize((all.fields + points) * all.cells, kNaN);
-  for (i64 cell = 0; cell < all.cells; ++cell) {
-    const kernels::Swept<double> total = pass.totals[cell].closed();
-    all.values[cell] = total.sums.positives;
-    all.values[all.cells + cell] = total.sums.negatives;
-    all.values[2 * all.cells + cell] = total.twice_area;
-  }
-  if (metrics + points == 0) return all;
+  const Pass pass = first_pass(request);
+  std::vector<Sums> totals;
+  totals.reserve(pass.totals.size());
+  for (const Tally& total : pass.totals) totals.push_back(kernels::sums_of(total.closed()));
+  Sweeping::Reply all{std::vector(request.tables(), totals),
+                      std::vector(2 * request.band_points * totals.size(), kNaN)};
+  if (!request.metrics.empty() || request.band_points > 0) second_pass(pass, request, all);
 
+  RocSweep uploaded{{}, {memory_, all.bands}};
+  for (const std::vector<Sums>& tallies : all.tallies)
+    uploaded.tallies.emplace_back(memory_, tallies);
+  return uploaded;
+}
+
+void RankedInParts::second_pass(const Pass& pass, const kernels::SweepRequest& request,
+                                Sweeping::Reply& all) const {
   job_.run(
       Sweeping{}, std::ssize(pass.visits),
       [&](i64 index) {
@@ -188,24 +193,24 @@ RocSweep RankedInParts::sweep(const kernels::SweepRequest& request) {
         order.first.second.starts = pass.starts(pass.visits[index]);
         return order;
       },
-      [&](i64 index, const RocSweep& own, const auto& /*outputs*/) {
+      [&](i64 index, const Sweeping::Reply& own, const auto& /*outputs*/) {
         const i64 first = pass.first_cell(pass.visits[index]);
-        for (i64 metric = 0; metric < metrics; ++metric) {
+        for (std::size_t metric = 0; metric < request.metrics.size(); ++metric) {
           const kernels::SumOrMaximum merge{request.metrics[metric].is_sum()};
-          double* folded = all.values.data() + (3 + metric) * all.cells + first;
-          for (i64 cell = 0; cell < own.cells; ++cell)
-            folded[cell] = merge(folded[cell], own.folded(metric, cell));
+          for (i64 cell = first; const Sums& part : own.tallies[metric]) {
+            double& folded = all.tallies[metric][cell++].of[kernels::kFolded];
+            folded = merge(folded, part.of[kernels::kFolded]);
+          }
         }
-        double* bands = all.values.data() + all.fields * all.cells + first * points;
-        for (i64 slot = 0; slot < own.cells * points; ++slot) {
-          if (!std::isnan(own.bands()[slot])) bands[slot] = own.bands()[slot];
+        for (i64 slot = first * 2 * request.band_points; const double point : own.bands) {
+          if (!std::isnan(point)) all.bands[slot] = point;
+          ++slot;
         }
       });
-  return all;
 }
 
 kernels::Curves RankedInParts::curves(i64 most_points) {
-  const Pass pass = first_pass({0, segments_}, {});
+  const Pass pass = first_pass({.segments = {0, segments_}});
   std::vector<i64> groups(segments_);
   std::vector<i64> groups_before;  // Of each part's first segment.
   for (const Part& part : parts_) {

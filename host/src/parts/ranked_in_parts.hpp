@@ -31,9 +31,13 @@ class RankedInParts final : public Ranked {
   std::vector<Place> choose_cuts(const Setting& setting, kernels::Layout layout, i64 items) const;
   void split(const Splitting& step);
   void join(const Joining& step);
-  Pass first_pass(Range segments, const Resampling& resampling) const;
+  Pass first_pass(const kernels::SweepRequest& request) const;
+  /// Adds the step metrics and the bands of every part.
+  void second_pass(const Pass& pass, const kernels::SweepRequest& request,
+                   Sweeping::Reply& all) const;
 
   const Job& job_;
+  kernels::Memory& memory_;
   i64 segments_;
   std::vector<Part> parts_;
 };

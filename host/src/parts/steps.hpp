@@ -198,7 +198,14 @@ struct Tallying {
 };
 
 struct Sweeping {
-  static kernels::RocSweep run(Work& work, const SweepOrder& order);
+  /// A `RocSweep` on the host.
+  struct Reply {
+    std::vector<std::vector<Sums>> tallies;
+    std::vector<double> bands;
+    BM_FIELDS(tallies, bands)
+  };
+
+  static Reply run(Work& work, const SweepOrder& order);
 };
 
 struct Tracing {

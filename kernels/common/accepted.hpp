@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cmath>
+
+#include "common/portable.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// A test of one number. The default fails NaN alone.
+struct Accepted {
+  double low = -kInfinity;
+  double high = kInfinity;
+  bool whole = false;
+  bool nan = false;
+
+  BM_INLINE bool operator()(double number) const {
+    if (std::isnan(number)) return nan;
+    return number >= low && number <= high && (!whole || number == std::floor(number));
+  }
+};
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,30 @@
+// A warp as the team of common/team.hpp.
+#pragma once
+
+#include "common/team.hpp"
+
+namespace bulkmetrics::kernels {
+
+constexpr unsigned kWholeWarp = 0xffffffffU;
+
+struct WarpTeam {
+  static constexpr int kSize = kWarp;
+
+  __device__ static int member() { return threadIdx.x % kWarp; }
+  __device__ static u32 ballot(bool vote) { return __ballot_sync(kWholeWarp, vote); }
+  __device__ static u32 peers(u64 key) { return __match_any_sync(kWholeWarp, key); }
+  __device__ static void sync() { __syncwarp(); }
+
+  template <class F, class Op>
+  __device__ static double fold(i64 size, double identity, const F& f, Op op) {
+    double own = identity;
+#pragma unroll 4
+    for (i64 index = member(); index < size; index += kWarp) own = op(own, f(index));
+#pragma unroll
+    for (int step = kWarp / 2; step > 0; step /= 2)
+      own = op(own, __shfl_xor_sync(kWholeWarp, own, step));
+    return own;
+  }
+};
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,55 @@
+#include "cuda/upload_ring.cuh"
+
+#include <bit>
+#include <utility>
+
+#include "cuda/error.cuh"
+
+namespace bulkmetrics::kernels {
+namespace {
+
+constexpr i64 kBufferBytes = i64{16} << 20;
+constexpr i64 kTaskBytes = i64{128} << 10;
+
+}  // namespace
+
+UploadRing::~UploadRing() {
+  for (const Buffer& buffer : buffers_) {
+    if (buffer.copied != nullptr) forgive(cudaEventDestroy(buffer.copied));
+    if (buffer.data != nullptr) forgive(cudaFreeHost(buffer.data));
+  }
+}
+
+UploadRing::Buffer& UploadRing::take(i64 bytes) {
+  Buffer& buffer = buffers_[turn_++ % buffers_.size()];
+  if (buffer.copied == nullptr) {
+    BM_CUDA(cudaEventCreateWithFlags(&buffer.copied, cudaEventDisableTiming));
+  } else {
+    BM_CUDA(cudaEventSynchronize(buffer.copied));
+  }
+  if (buffer.bytes >= bytes) return buffer;
+  // Pinning is slow, so small jobs pin little.
+  buffer.bytes = 0;
+  if (buffer.data != nullptr) BM_CUDA(cudaFreeHost(std::exchange(buffer.data, nullptr)));
+  const u64 size = std::bit_ceil(static_cast<u64>(bytes));
+  BM_CUDA(cudaMallocHost(&buffer.data, size));
+  buffer.bytes = static_cast<i64>(size);
+  return buffer;
+}
+
+void UploadRing::upload(void* target, i64 bytes, const Memory::Filler& fill, Workers& workers,
+                        cudaStream_t stream) {
+  for (i64 first = 0; first < bytes; first += kBufferBytes) {
+    const i64 size = lesser(kBufferBytes, bytes - first);
+    const Buffer& buffer = take(size);
+    workers.run_ranges(size, kTaskBytes, [&](Range range, int /*worker*/) {
+      fill({first + range.begin, first + range.end},
+           static_cast<std::byte*>(buffer.data) + range.begin);
+    });
+    BM_CUDA(cudaMemcpyAsync(static_cast<std::byte*>(target) + first, buffer.data, size,
+                            cudaMemcpyHostToDevice, stream));
+    BM_CUDA(cudaEventRecord(buffer.copied, stream));
+  }
+}
+
+}  // namespace bulkmetrics::kernels

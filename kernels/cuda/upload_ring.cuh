@@ -1,0 +1,38 @@
+// Uploads through pinned memory, which the bus reads several times as fast as pageable memory.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <array>
+
+#include "cpu/workers.hpp"
+#include "memory.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// The workers fill one of two buffers while the other is being copied.
+class UploadRing {
+ public:
+  UploadRing() = default;
+  UploadRing(const UploadRing&) = delete;
+  UploadRing& operator=(const UploadRing&) = delete;
+  ~UploadRing();
+
+  void upload(void* target, i64 bytes, const Memory::Filler& fill, Workers& workers,
+              cudaStream_t stream);
+
+ private:
+  struct Buffer {
+    void* data = nullptr;
+    i64 bytes = 0;
+    cudaEvent_t copied = nullptr;
+  };
+
+  /// Waits until the next buffer has been copied, and makes it at least this large.
+  Buffer& take(i64 bytes);
+
+  std::array<Buffer, 2> buffers_;
+  std::size_t turn_ = 0;
+};
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,215 @@
+// Metrics of predicted against true classes.
+#pragma once
+
+#include <tuple>
+
+#include "metrics/descriptor.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// One class against the rest.
+struct Outcomes {
+  double tn = 0;
+  double fp = 0;
+  double fn = 0;
+  double tp = 0;
+
+  BM_INLINE double total() const { return tn + fp + fn + tp; }
+  BM_INLINE double support() const { return tp + fn; }
+};
+
+/// A class and its rest, as the two classes of a matrix.
+struct BothClasses {
+  static constexpr i64 size = 2;
+  Outcomes of;
+
+  BM_INLINE Outcomes operator[](i64 label) const {
+    return label == 0 ? Outcomes{of.tp, of.fn, of.fp, of.tn} : of;
+  }
+};
+
+/// What the metrics of a whole matrix share. These are sums of products of cells, since the usual
+/// differences of squares cancel when one class dominates.
+struct Agreement {
+  double right = 0;
+  double wrong = 0;
+  double covariance = 0;
+  double true_variance = 0;
+  double predicted_variance = 0;
+  double chance_disagreement = 0;
+
+  template <class Classes>
+  BM_INLINE explicit Agreement(const Classes& classes) {
+    for (i64 label = 0; label < classes.size; ++label) {
+      const Outcomes of = classes[label];
+      right += of.tp;
+      wrong += of.fn;
+      covariance += of.tp * of.tn - of.fp * of.fn;
+      true_variance += (of.tp + of.fn) * (of.fp + of.tn);
+      predicted_variance += (of.tp + of.fp) * (of.fn + of.tn);
+      chance_disagreement += (of.tp + of.fn) * (of.fn + of.tn);
+    }
+  }
+};
+
+constexpr MetricInfo count_info(std::string_view name) {
+  return {name, Pass::Outcomes, kClassifiers, kOfOneClass | kCount | kPrevalence, kNotNegative};
+}
+
+struct TruePositives {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info = count_info("tp");
+  BM_INLINE static Value value(const Tally& of) { return {of.tp}; }
+};
+
+struct FalsePositives {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info = count_info("fp");
+  BM_INLINE static Value value(const Tally& of) { return {of.fp}; }
+};
+
+struct FalseNegatives {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info = count_info("fn");
+  BM_INLINE static Value value(const Tally& of) { return {of.fn}; }
+};
+
+struct TrueNegatives {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info = count_info("tn");
+  BM_INLINE static Value value(const Tally& of) { return {of.tn}; }
+};
+
+struct Accuracy {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{"accuracy", Pass::Outcomes, kBinary | kMulticlass,
+                                   kProportion | kPrevalence};
+
+  template <class Classes>
+  BM_INLINE static Value of_slice(const Classes& classes) {
+    const Agreement sums(classes);
+    return proportion(sums.right, sums.right + sums.wrong, no_weight());
+  }
+
+  BM_INLINE static Value value(const Tally& of) { return of_slice(BothClasses{of}); }
+};
+
+/// A multilabel row counts only if all of its labels are right.
+struct SubsetAccuracy {
+  using Tally = RowValues;
+  static constexpr MetricInfo info{"accuracy", Pass::AllRight, kMultilabel,
+                                   kProportion | kPrevalence};
+
+  BM_INLINE static Value value(const Tally& right) {
+    return proportion(right.sum, right.weight, no_weight());
+  }
+};
+
+struct BalancedAccuracy {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{"balanced_accuracy", Pass::Outcomes, kClassifiers};
+
+  template <class Classes>
+  BM_INLINE static Value of_slice(const Classes& classes) {
+    return mean_of(classes.size, Average::Macro, [&](i64 label) {
+      const Outcomes of = classes[label];
+      return Part{ratio(of.tp, of.support(), no_weight()), 1};
+    });
+  }
+
+  BM_INLINE static Value value(const Tally& of) {
+    const Value both = of_slice(BothClasses{of});
+    if (both.defined_parts == both.parts) return both;
+    return of.support() > 0 ? no_negatives() : no_positives();
+  }
+};
+
+struct Precision {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{"precision", Pass::Outcomes, kClassifiers,
+                                   kOfOneClass | kProportion | kPrevalence};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return proportion(of.tp, of.tp + of.fp, undefined("nothing is predicted positive"));
+  }
+};
+
+struct Recall {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{"recall", Pass::Outcomes, kClassifiers,
+                                   kOfOneClass | kProportion};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return proportion(of.tp, of.tp + of.fn, no_positives());
+  }
+};
+
+struct Specificity {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{"specificity", Pass::Outcomes, kClassifiers,
+                                   kOfOneClass | kProportion};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return proportion(of.tn, of.tn + of.fp, no_negatives());
+  }
+};
+
+struct FBeta {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{
+      .name = "f",
+      .pass = Pass::Outcomes,
+      .tasks = kClassifiers,
+      .traits = kOfOneClass | kPrevalence,
+      .parameter = Parameter{"1", {1e-6, 1e6}, "a beta from 1e-6 to 1e6"}};
+
+  BM_INLINE static Value value(const Tally& of, double beta) {
+    return {f_beta_of(of.tp, of.fp, of.fn, beta), "there are no positives, true or predicted"};
+  }
+};
+
+struct MatthewsCorrelation {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{"mcc", Pass::Outcomes, kClassifiers, kPrevalence, {-1, 1}};
+
+  template <class Classes>
+  BM_INLINE static Value of_slice(const Classes& classes) {
+    const Agreement sums(classes);
+    return ratio(sums.covariance, std::sqrt(sums.true_variance * sums.predicted_variance),
+                 sums.true_variance > 0 ? undefined("only one class is predicted")
+                                        : undefined("only one class occurs"));
+  }
+
+  BM_INLINE static Value value(const Tally& of) { return of_slice(BothClasses{of}); }
+};
+
+struct CohenKappa {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{
+      "cohen_kappa", Pass::Outcomes, kClassifiers, kPrevalence, {-1, 1}};
+
+  template <class Classes>
+  BM_INLINE static Value of_slice(const Classes& classes) {
+    const Agreement sums(classes);
+    return ratio(sums.covariance, sums.chance_disagreement,
+                 undefined("labels and predictions are all of one class"));
+  }
+
+  BM_INLINE static Value value(const Tally& of) { return of_slice(BothClasses{of}); }
+};
+
+/// The share of the rows that have a class, which drift reports.
+struct LabelRate {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{"", Pass::Own};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return proportion(of.support(), of.total(), no_weight());
+  }
+};
+
+using ConfusionMetrics = std::tuple<TruePositives, FalsePositives, FalseNegatives, TrueNegatives,
+                                    Accuracy, SubsetAccuracy, BalancedAccuracy, Precision, Recall,
+                                    Specificity, FBeta, MatthewsCorrelation, CohenKappa, LabelRate>;
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,185 @@
+// What a metric's descriptor is made of. A descriptor is a struct with
+//
+//   info                    its `MetricInfo`
+//   Tally                   the four sums that its formula reads, under their names
+//   value(tally)            the formula for one cell: a slice, or one class of a slice. A metric
+//                           with a parameter takes that as a second argument.
+//   of_slice(tallies)       the formula over all cells of a slice, if it is not an average of
+//                           `value`. It may take the `Average` as a second argument.
+//
+// The same formula gives the observed value on the host and the resampled ones on the back end.
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <string_view>
+
+#include "bulkmetrics/report.hpp"
+#include "common/accepted.hpp"
+#include "common/steps.hpp"
+#include "common/terms.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// The pass over the rows that makes a metric's tallies.
+enum class Pass : u8 {
+  Ranking,      // Each score column in order.
+  PairRanking,  // Each class's scores against each other class.
+  GroupAuc,     // Each group's AUC.
+  TopK,         // Whether the label is among the k highest scores.
+  AllRight,     // Whether all labels of a row are predicted right.
+  Outcomes,     // Each class's true and false positives and negatives.
+  Losses,       // Log loss and squared error of probabilities.
+  Calibration,  // Probabilities and outcomes, by bin.
+  Errors,       // Differences between predictions and targets.
+  Spread,       // The same, beside the targets' own spread.
+  Own,          // One that an analysis makes for itself.
+};
+
+/// Sets of tasks.
+enum Tasks : unsigned {
+  kBinary = 1U << static_cast<unsigned>(Task::Binary),
+  kMulticlass = 1U << static_cast<unsigned>(Task::Multiclass),
+  kMultilabel = 1U << static_cast<unsigned>(Task::Multilabel),
+  kRegression = 1U << static_cast<unsigned>(Task::Regression),
+  kClassifiers = kBinary | kMulticlass | kMultilabel,
+};
+
+enum Trait : unsigned {
+  kLoss = 1,          // Lower is better.
+  kCount = 2,         // A number of rows, neither better nor worse.
+  kProportion = 4,    // Rows out of rows, so that Wilson's interval applies.
+  kPrevalence = 8,    // Changes with the share of positives.
+  kBiased = 16,       // Noise alone pushes it up.
+  kOfOneClass = 32,   // Has a value for each class of a multiclass task.
+  kUnbounded = 64,    // A few rows can carry most of it.
+  kPercentile = 128,  // Jumps with the data, so that the jackknife, and with it BCa, fails.
+  kNoInterval = 256,
+  kNotCompared = 512,  // Its difference between models means nothing.
+  kOfLabels = 1024,    // The same for every model.
+};
+
+/// The number that ends a name such as `partial_auc@0.1` or `f2`.
+struct Parameter {
+  std::string_view typical;
+  Accepted accepted;
+  const char* meaning;
+  bool optional = false;  // The name without "@" then stands for the typical value.
+};
+
+/// Bounds that no value of a metric passes.
+struct ValueRange {
+  double least;
+  double most;
+};
+
+constexpr ValueRange kNotNegative{0, kInfinity};
+
+struct MetricInfo {
+  std::string_view name;  // Up to the parameter. Empty if only analyses use the metric.
+  Pass pass;
+  unsigned tasks = 0;
+  unsigned traits = 0;
+  ValueRange range{0, 1};
+  std::optional<Parameter> parameter{};
+  std::optional<StepKind> step{};  // What a ranking's sweep folds for it.
+};
+
+struct Value {
+  double number = kNaN;
+  const char* reason = nullptr;  // Why it is undefined. Only the host reads this.
+  double trials = kNaN;          // For a proportion of rows: out of how many.
+  i64 parts = 0;                 // For a mean: of how many classes, pairs or groups,
+  i64 defined_parts = 0;         // and how many of them had a value.
+};
+
+BM_INLINE Value undefined(const char* reason) { return {.reason = reason}; }
+BM_INLINE Value no_weight() { return undefined("the rows have no weight"); }
+BM_INLINE Value no_positives() { return undefined("there are no positives"); }
+BM_INLINE Value no_negatives() { return undefined("there are no negatives"); }
+
+/// `otherwise` is the result if `whole` is 0.
+BM_INLINE Value ratio(double part, double whole, Value otherwise) {
+  return whole > 0 ? Value{.number = part / whole} : otherwise;
+}
+
+BM_INLINE Value proportion(double part, double whole, Value otherwise) {
+  Value value = ratio(part, whole, otherwise);
+  value.trials = whole;
+  return value;
+}
+
+BM_INLINE Value if_finite(double number) {
+  return std::isfinite(number) ? Value{number} : undefined("the sums overflow float64");
+}
+
+BM_INLINE Value mean(double sum, double weight) {
+  return weight > 0 ? if_finite(sum / weight) : no_weight();
+}
+
+/// Two sums of the same weights in different orders must not pass for a difference.
+BM_INLINE double difference_of(double a, double b) {
+  return std::abs(a - b) <= 1e-13 * std::abs(b) ? 0 : a - b;
+}
+
+/// A class's or a pair's value, and what it weighs in a weighted average.
+struct Part {
+  Value value;
+  double support;
+};
+
+/// The macro or weighted mean of the parts that have a value.
+template <class PartAt>
+BM_INLINE Value mean_of(i64 parts, Average average, const PartAt& part_at) {
+  double sum = 0;
+  double total = 0;
+  i64 defined = 0;
+  Value otherwise = no_positives();
+  for (i64 index = 0; index < parts; ++index) {
+    const Part part = part_at(index);
+    if (std::isnan(part.value.number)) {
+      otherwise.reason = part.value.reason;
+      continue;
+    }
+    const double weight = average == Average::Weighted ? part.support : 1;
+    sum += weight * part.value.number;
+    total += weight;
+    ++defined;
+  }
+  Value value = ratio(sum, total, otherwise);
+  value.parts = parts;
+  value.defined_parts = defined;
+  return value;
+}
+
+/// Gives four sums their names.
+template <class Tally>
+BM_INLINE Tally named(const Sums& sums) {
+  return {sums.of[0], sums.of[1], sums.of[2], sums.of[3]};
+}
+
+/// The cells of one slice in one resample.
+template <class Tally>
+struct SliceTallies {
+  const Sums* first;
+  i64 size;
+  i64 stride;
+
+  BM_INLINE Tally operator[](i64 cell) const { return named<Tally>(first[cell * stride]); }
+
+  BM_INLINE Tally sum() const {
+    Sums total;
+    for (i64 cell = 0; cell < size; ++cell) total = total + first[cell * stride];
+    return named<Tally>(total);
+  }
+};
+
+/// The weighted sum of one value a row, as `TermKind::Values` makes it.
+struct RowValues {
+  double weight;
+  double sum;
+  double second_sum;
+  double flagged;
+};
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,102 @@
+// Metrics of scores read as probabilities.
+#pragma once
+
+#include <tuple>
+
+#include "metrics/descriptor.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// Of one column of flags or, in a multiclass task, of the rows of one class.
+struct Losses {
+  double weight;
+  double log_loss;
+  double squared_error;
+  double positives;  // Only of flags.
+
+  BM_INLINE double support() const { return positives; }
+};
+
+struct LogLoss {
+  using Tally = Losses;
+  static constexpr MetricInfo info{"log_loss", Pass::Losses, kClassifiers,
+                                   kLoss | kPrevalence | kUnbounded, kNotNegative};
+
+  BM_INLINE static Value value(const Tally& of) { return mean(of.log_loss, of.weight); }
+  BM_INLINE static Value of_slice(const SliceTallies<Tally>& classes) {
+    return value(classes.sum());
+  }
+};
+
+struct BrierScore {
+  using Tally = Losses;
+  static constexpr MetricInfo info{"brier", Pass::Losses, kClassifiers, kLoss | kPrevalence,
+                                   kNotNegative};
+
+  BM_INLINE static Value value(const Tally& of) { return mean(of.squared_error, of.weight); }
+
+  BM_INLINE static Value of_slice(const SliceTallies<Tally>& classes) {
+    Tally all = classes.sum();
+    if (classes.size == 2) all.squared_error /= 2;  // Two columns give the binary score.
+    return value(all);
+  }
+};
+
+/// The log loss, over that of always predicting the shares of the classes.
+struct NormalizedEntropy {
+  using Tally = Losses;
+  static constexpr MetricInfo info{"normalized_entropy", Pass::Losses, kClassifiers,
+                                   kLoss | kPrevalence | kUnbounded, kNotNegative};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return over_entropy(of.log_loss, surprise(of.positives, of.weight) +
+                                         surprise(of.weight - of.positives, of.weight));
+  }
+
+  BM_INLINE static Value of_slice(const SliceTallies<Tally>& classes) {
+    const Tally all = classes.sum();
+    double entropy = 0;
+    for (i64 label = 0; label < classes.size; ++label)
+      entropy += surprise(classes[label].weight, all.weight);
+    return over_entropy(all.log_loss, entropy);
+  }
+
+ private:
+  BM_INLINE static double surprise(double weight, double total) {
+    return weight > 0 ? -weight * std::log(weight / total) : 0;
+  }
+
+  BM_INLINE static Value over_entropy(double log_loss, double entropy) {
+    return ratio(log_loss, entropy, undefined("only one class occurs"));
+  }
+};
+
+/// The rows whose probabilities lie in one bin.
+struct CalibrationBin {
+  double weight;
+  double expected;  // The sum of the probabilities,
+  double observed;  // and the weight of the rows that came true.
+  double unused;
+};
+
+struct CalibrationError {
+  using Tally = CalibrationBin;
+  static constexpr MetricInfo info{
+      "ece@",
+      Pass::Calibration,
+      kBinary | kMulticlass,
+      kLoss | kPrevalence | kBiased,
+      kNotNegative,
+      Parameter{"15", {1, 1000, true}, "a whole number of bins up to 1000", true}};
+
+  BM_INLINE static Value of_slice(const SliceTallies<Tally>& bins) {
+    double gaps = 0;
+    for (i64 bin = 0; bin < bins.size; ++bin)
+      gaps += std::abs(bins[bin].expected - bins[bin].observed);
+    return mean(gaps, bins.sum().weight);
+  }
+};
+
+using ProbabilityMetrics = std::tuple<LogLoss, BrierScore, NormalizedEntropy, CalibrationError>;
+
+}  // namespace bulkmetrics::kernels

@@ -1,0 +1,155 @@
+// Metrics of how well scores put the rows in order.
+#pragma once
+
+#include <tuple>
+
+#include "metrics/descriptor.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// What a sweep finds in one segment of a ranking.
+struct RankingTally {
+  double positives;
+  double negatives;
+  double twice_area;  // Under the ROC curve, in pairs of rows.
+  double folded;      // The sum or maximum of the metric's steps; see common/steps.hpp.
+
+  BM_INLINE double support() const { return positives; }
+  BM_INLINE double pairs() const { return positives * negatives; }
+
+  /// Sums of weights can round past 1, which no ranking metric exceeds.
+  BM_INLINE Value given_positives(double number) const {
+    return positives > 0 ? Value{number > 1 ? 1 : number} : no_positives();
+  }
+
+  BM_INLINE Value given_both_classes(double number) const {
+    return positives > 0 && !(pairs() > 0) ? no_negatives() : given_positives(number);
+  }
+};
+
+struct RocAuc {
+  using Tally = RankingTally;
+  static constexpr MetricInfo info{"roc_auc", Pass::Ranking, kClassifiers, kOfOneClass};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return of.given_both_classes(of.twice_area / (2 * of.pairs()));
+  }
+};
+
+struct AveragePrecision {
+  using Tally = RankingTally;
+  static constexpr MetricInfo info{.name = "average_precision",
+                                   .pass = Pass::Ranking,
+                                   .tasks = kClassifiers,
+                                   .traits = kOfOneClass | kPrevalence,
+                                   .step = StepKind::AveragePrecision};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return of.given_positives(of.folded / of.positives);
+  }
+};
+
+/// On McClish's scale, where chance is 0.5 and a perfect ranking 1.
+struct PartialAuc {
+  using Tally = RankingTally;
+  static constexpr MetricInfo info{
+      .name = "partial_auc@",
+      .pass = Pass::Ranking,
+      .tasks = kClassifiers,
+      .traits = kOfOneClass,
+      .parameter = Parameter{"0.1", {1e-100, 1}, "a false positive rate above 0 and up to 1"},
+      .step = StepKind::PartialAuc};
+
+  BM_INLINE static Value value(const Tally& of, double max_fpr) {
+    const double chance = max_fpr * max_fpr / 2;
+    const double area = of.folded / of.pairs();
+    return of.given_both_classes((1 + (area - chance) / (max_fpr - chance)) / 2);
+  }
+};
+
+struct KolmogorovSmirnov {
+  using Tally = RankingTally;
+  static constexpr MetricInfo info{.name = "ks",
+                                   .pass = Pass::Ranking,
+                                   .tasks = kClassifiers,
+                                   .traits = kOfOneClass | kBiased,
+                                   .step = StepKind::Ks};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return of.given_both_classes(of.folded / of.pairs());
+  }
+};
+
+struct TprAtFpr {
+  using Tally = RankingTally;
+  static constexpr MetricInfo info{
+      .name = "tpr_at_fpr@",
+      .pass = Pass::Ranking,
+      .tasks = kClassifiers,
+      .traits = kOfOneClass,
+      .parameter = Parameter{"0.01", {0, 1}, "a false positive rate from 0 to 1"},
+      .step = StepKind::TprAtFpr};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return of.given_both_classes(of.folded / of.positives);
+  }
+};
+
+struct PrecisionAtRecall {
+  using Tally = RankingTally;
+  static constexpr MetricInfo info{.name = "precision_at_recall@",
+                                   .pass = Pass::Ranking,
+                                   .tasks = kClassifiers,
+                                   .traits = kOfOneClass | kPrevalence,
+                                   .parameter = Parameter{"0.9", {0, 1}, "a recall from 0 to 1"},
+                                   .step = StepKind::PrecisionAtRecall};
+
+  BM_INLINE static Value value(const Tally& of) { return of.given_positives(of.folded); }
+};
+
+/// The mean of the groups' own AUCs, each weighted by its rows.
+struct GroupAuc {
+  using Tally = RowValues;
+  static constexpr MetricInfo info{"group_auc", Pass::GroupAuc, kBinary};
+
+  BM_INLINE static Value value(const Tally& aucs) {
+    return ratio(aucs.sum, aucs.weight, undefined("no group has both classes"));
+  }
+};
+
+/// Hand and Till's mean, over pairs of classes, of each one's AUC against the other.
+struct OneVsOneAuc {
+  using Tally = RankingTally;
+  static constexpr MetricInfo info{"roc_auc_ovo", Pass::PairRanking, kMulticlass};
+
+  /// The cells are at [class][other class].
+  BM_INLINE static Value of_slice(const SliceTallies<Tally>& cells, Average average) {
+    const auto classes = static_cast<i64>(std::sqrt(static_cast<double>(cells.size)));
+    i64 first = 0;
+    i64 second = 0;
+    return mean_of(classes * (classes - 1) / 2, average, [&](i64 /*pair*/) {
+      if (++second == classes) second = ++first + 1;
+      const Tally own = cells[first * classes + second];
+      const Tally other = cells[second * classes + first];
+      const double both = RocAuc::value(own).number + RocAuc::value(other).number;
+      return Part{{both / 2, "fewer than two classes occur"}, own.positives + own.negatives};
+    });
+  }
+};
+
+struct TopKAccuracy {
+  using Tally = RowValues;
+  static constexpr MetricInfo info{
+      .name = "top_k_accuracy@",
+      .pass = Pass::TopK,
+      .tasks = kMulticlass,
+      .traits = kPrevalence,
+      .parameter = Parameter{"5", {1, 100'000, true}, "a whole number of classes"}};
+
+  BM_INLINE static Value value(const Tally& credits) { return mean(credits.sum, credits.weight); }
+};
+
+using RankingMetrics = std::tuple<RocAuc, AveragePrecision, PartialAuc, KolmogorovSmirnov, TprAtFpr,
+                                  PrecisionAtRecall, GroupAuc, OneVsOneAuc, TopKAccuracy>;
+
+}  // namespace bulkmetrics::kernels

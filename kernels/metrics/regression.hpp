@@ -1,0 +1,77 @@
+// Metrics of predicted numbers.
+#pragma once
+
+#include <tuple>
+
+#include "metrics/descriptor.hpp"
+
+namespace bulkmetrics::kernels {
+
+struct Errors {
+  double weight;
+  double absolute;
+  double squared;
+  double targets;
+};
+
+/// The deviations are those of the targets from a number near their mean.
+struct Spread {
+  double weight;
+  double squared_errors;
+  double deviations;
+  double squared_deviations;
+};
+
+struct MeanAbsoluteError {
+  using Tally = Errors;
+  static constexpr MetricInfo info{"mae", Pass::Errors, kRegression, kLoss | kUnbounded,
+                                   kNotNegative};
+
+  BM_INLINE static Value value(const Tally& of) { return mean(of.absolute, of.weight); }
+};
+
+struct MeanSquaredError {
+  using Tally = Errors;
+  static constexpr MetricInfo info{"mse", Pass::Errors, kRegression, kLoss | kUnbounded,
+                                   kNotNegative};
+
+  BM_INLINE static Value value(const Tally& of) { return mean(of.squared, of.weight); }
+};
+
+struct RootMeanSquaredError {
+  using Tally = Errors;
+  static constexpr MetricInfo info{"rmse", Pass::Errors, kRegression, kLoss | kUnbounded,
+                                   kNotNegative};
+
+  BM_INLINE static Value value(const Tally& of) {
+    Value error = MeanSquaredError::value(of);
+    error.number = std::sqrt(error.number);
+    return error;
+  }
+};
+
+struct RSquared {
+  using Tally = Spread;
+  static constexpr MetricInfo info{"r2", Pass::Spread, kRegression, kUnbounded, {-kInfinity, 1}};
+
+  BM_INLINE static Value value(const Tally& of) {
+    if (of.weight <= 0) return no_weight();
+    // Of constant targets, rounding leaves a variation that is a tiny share of their deviations.
+    const double variation = of.squared_deviations - of.deviations * of.deviations / of.weight;
+    if (variation <= 1e-12 * of.squared_deviations) return undefined("the targets do not vary");
+    return if_finite(1 - of.squared_errors / variation);
+  }
+};
+
+/// The mean of any value that an analysis has for each row.
+struct RowMean {
+  using Tally = RowValues;
+  static constexpr MetricInfo info{"", Pass::Own};
+
+  BM_INLINE static Value value(const Tally& of) { return mean(of.sum, of.weight); }
+};
+
+using RegressionMetrics =
+    std::tuple<MeanAbsoluteError, MeanSquaredError, RootMeanSquaredError, RSquared, RowMean>;
+
+}  // namespace bulkmetrics::kernels

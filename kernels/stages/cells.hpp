@@ -1,0 +1,87 @@
+// Counting, grouping and numbering rows by their cells.
+#pragma once
+
+#include <vector>
+
+#include "requests.hpp"
+#include "stages/executor.hpp"
+
+namespace bulkmetrics::kernels {
+
+/// The cells of a 2 x 2 table, which fit in registers.
+struct FourCounts {
+  i64 all = 0;
+  i64 outer = 0;
+  i64 inner = 0;
+  i64 both = 0;
+
+  BM_INLINE friend FourCounts operator+(const FourCounts& a, const FourCounts& b) {
+    return {a.all + b.all, a.outer + b.outer, a.inner + b.inner, a.both + b.both};
+  }
+};
+
+/// For cells whose codes are bytes of 0 and 1.
+template <class Exec>
+std::vector<i64> count_flags(Exec& exec, const Cells& cells) {
+  const auto* outer = static_cast<const u8*>(cells.outer.view.data);
+  const auto* inner =
+      cells.inner_cells == 2 ? static_cast<const u8*>(cells.inner.view.data) : outer;
+  const auto sums = exec.template reduce<FourCounts>(cells.rows, [=] BM_LAMBDA(i64 row) {
+    return FourCounts{1, outer[row], inner[row], outer[row] & inner[row]};
+  });
+  if (cells.inner_cells == 1) return {sums.all - sums.outer, sums.outer};
+  return {sums.all - sums.outer - sums.inner + sums.both, sums.inner - sums.both,
+          sums.outer - sums.both, sums.both};
+}
+
+template <class Exec>
+Array<i64> count(Exec& exec, Cells cells, const i64* repeats) {
+  if (cells.size() == 1 && repeats == nullptr) return filled(exec, 1, cells.rows);
+  if (cells.slices == 1 && cells.size() <= kMaxByteCells && repeats == nullptr &&
+      cells.outer.is_bytes() && (cells.inner.view.data == nullptr || cells.inner.is_bytes())) {
+    const bool flags = cells.outer_cells == 2 && cells.inner_cells <= 2 &&
+                       cells.outer.table == nullptr && cells.inner.table == nullptr;
+    return flags ? Array<i64>(exec.memory(), count_flags(exec, cells))
+                 : exec.count_byte_cells(cells);
+  }
+  return exec.histogram(cells.rows, 1, cells.size(), [=] BM_LAMBDA(i64 row, i64 /*column*/) {
+    return Increment{cells(row), repeats != nullptr ? repeats[row] : 1};
+  });
+}
+
+template <class Exec>
+Grouping group(Exec& exec, Cells cells) {
+  if (cells.size() == 1) return {{}, {exec.memory(), {0, cells.rows}}};
+  Order order = sort_indices(
+      exec, cells.rows, bits_for(cells.size() - 1),
+      [=] BM_LAMBDA(i64 row, int skipped) { return static_cast<u64>(cells(row)) >> skipped; });
+  Grouping grouping{indices_of(exec, std::move(order)), {}};
+  const i64* rows = grouping.rows.data();
+  grouping.offsets = segment_offsets(exec, cells.rows, cells.size(),
+                                     [=] BM_LAMBDA(i64 place) { return cells(rows[place]); });
+  return grouping;
+}
+
+template <class Exec>
+UnitNumbers number_units(Exec& exec, const Cells& cells, const i64* repeats) {
+  const Grouping grouping = group(exec, cells);
+  const i64* rows = grouping.rows.data();
+  const Array<i64> units_before = prefixes(exec, cells.rows, [=] BM_LAMBDA(i64 place) {
+    return repeats != nullptr ? repeats[rows != nullptr ? rows[place] : place] : 1;
+  });
+  const i64* before = units_before.data();
+
+  UnitNumbers numbers{Array<i64>(exec.memory(), cells.rows), {}};
+  i64* first = numbers.first.data();
+  exec.for_each(cells.rows, [=] BM_LAMBDA(i64 place) {
+    first[rows != nullptr ? rows[place] : place] = before[place];
+  });
+  const Array<i64>& cell_starts = grouping.offsets.starts;
+  const i64* starts = cell_starts.data();
+  numbers.offsets = tabulate<i64>(exec, cell_starts.size(), [=] BM_LAMBDA(i64 cell) {
+                      return before[starts[cell]];
+                    }).to_host();
+  return numbers;
+}
+
+}  // namespace bulkmetrics::kernels

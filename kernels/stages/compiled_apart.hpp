@@ -1,0 +1,53 @@
+// Stages that each back end compiles in files of their own: the sweeps, which alone may fuse
+// multiplications and additions, and the formulas, so that changing a metric rebuilds little.
+#pragma once
+
+#include <vector>
+
+#include "backend.hpp"
+
+namespace bulkmetrics::kernels {
+
+template <class Exec>
+RocSweep sweep(Exec& exec, const Ranking& ranking, const SweepRequest& request);
+template <class Exec>
+std::vector<RocTally<double>> tally(Exec& exec, const Ranking& ranking,
+                                    const SweepRequest& request);
+template <class Exec>
+Curves curves(Exec& exec, const Ranking& ranking, const CurveRequest& request);
+template <class Exec>
+Array<double> placements(Exec& exec, const Ranking& ranking);
+template <class Exec>
+std::vector<Choice> choose(Exec& exec, const Ranking& ranking, const ChoiceRequest& request);
+template <class Exec>
+Array<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& terms,
+                const Units& units, const Resampling& resampling);
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
+#define BM_COMPILE_SWEEPS(Exec)                                                             \
+  template RocSweep sweep(Exec&, const Ranking&, const SweepRequest&);                      \
+  template std::vector<RocTally<double>> tally(Exec&, const Ranking&, const SweepRequest&); \
+  template Curves curves(Exec&, const Ranking&, const CurveRequest&);                       \
+  template Array<double> placements(Exec&, const Ranking&);                                 \
+  template std::vector<Choice> choose(Exec&, const Ranking&, const ChoiceRequest&);         \
+  template Array<Sums> sum(Exec&, const Grouping&, Range, const Terms&, const Units&,       \
+                           const Resampling&)
+
+template <class Exec>
+Array<double> apply_formula(Exec& exec, const Formula& formula,
+                            const std::vector<Selection>& selections, i64 slices);
+template <class Exec>
+Array<double> differences(Exec& exec, const Array<double>& values, const Array<double>& baseline);
+template <class Exec>
+GroupAucs group_aucs(Exec& exec, const Array<Sums>& tallies, double negative_weight);
+template <class Exec>
+std::vector<ResampleSummary> summarise(Exec& exec, const SummaryRequest& request);
+
+#define BM_COMPILE_FORMULAS(Exec)                                                                  \
+  template Array<double> apply_formula(Exec&, const Formula&, const std::vector<Selection>&, i64); \
+  template Array<double> differences(Exec&, const Array<double>&, const Array<double>&);           \
+  template GroupAucs group_aucs(Exec&, const Array<Sums>&, double);                                \
+  template std::vector<ResampleSummary> summarise(Exec&, const SummaryRequest&)
+// NOLINTEND(bugprone-macro-parentheses)
+
+}  // namespace bulkmetrics::kernels

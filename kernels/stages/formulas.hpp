@@ -1,0 +1,69 @@
+// From tallies to the values of a metric in every resample.
+#pragma once
+
+#include <vector>
+
+#include "metrics/catalogue.hpp"
+#include "stages/executor.hpp"
+
+namespace bulkmetrics::kernels {
+
+template <class Metric>
+struct ValueAt {
+  Formula formula;
+  const Selection* selections;
+  i64 slices;
+
+  BM_INLINE double operator()(i64 index) const {
+    const i64 result = index / formula.lanes;
+    const i64 selection = result / slices;
+    return value_of<Metric>(formula, selections[selection], result - selection * slices,
+                            index - result * formula.lanes)
+        .number;
+  }
+};
+
+template <class Exec>
+Array<double> apply_formula(Exec& exec, const Formula& formula,
+                            const std::vector<Selection>& selections, i64 slices) {
+  const Array<Selection> uploaded(exec.memory(), selections);
+  // An average reads all the cells of its slice, and a column's value one.
+  const i64 cost = 4 * divide_up(formula.width, uploaded.size());
+  Array<double> values;
+  with_descriptor(formula.metric, [&](auto descriptor) {
+    values =
+        tabulate<double>(exec, uploaded.size() * slices * formula.lanes,
+                         ValueAt<decltype(descriptor)>{formula, uploaded.data(), slices}, cost);
+  });
+  return values;
+}
+
+template <class Exec>
+Array<double> differences(Exec& exec, const Array<double>& values, const Array<double>& baseline) {
+  const double* a = values.data();
+  const double* b = baseline.data();
+  return tabulate<double>(exec, values.size(),
+                          [=] BM_LAMBDA(i64 index) { return difference_of(a[index], b[index]); });
+}
+
+template <class Exec>
+GroupAucs group_aucs(Exec& exec, const Array<Sums>& tallies, double negative_weight) {
+  Memory& memory = exec.memory();
+  const i64 groups = tallies.size();
+  GroupAucs found{{memory, groups}, {memory, groups}, {memory, groups}};
+  const Sums* tally = tallies.data();
+  double* auc = found.auc.data();
+  double* weight = found.weight.data();
+  u8* defined = found.defined.data();
+  exec.for_each(groups, [=] BM_LAMBDA(i64 group) {
+    const auto own = named<RankingTally>(tally[group]);
+    const double value = RocAuc::value(own).number;
+    const bool has_value = !std::isnan(value);
+    auc[group] = has_value ? value : 0;
+    weight[group] = has_value ? own.positives + own.negatives * negative_weight : 0;
+    defined[group] = has_value ? 1 : 0;
+  });
+  return found;
+}
+
+}  // namespace bulkmetrics::kernels
