@@ -37,6 +37,8 @@ class Accumulator {
   /// What it keeps, in memory and on disk.
   std::int64_t bytes();
   void set_progress(std::function<void(double)> progress);
+  /// Gives the scratch memory back. What it keeps of the batches stays.
+  void release_memory();
 
   /// The options and all that is kept, with a format version. Later releases load it too.
   std::string save();

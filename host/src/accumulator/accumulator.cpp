@@ -102,6 +102,8 @@ class Accumulation {
     options_.progress = std::move(progress);
   }
 
+  void release_memory() { runner_.release_scratch(); }
+
   std::string save() {
     tidy(true);
     Saved saved{options_, options_.memory_limit, summary_, sums_};
@@ -301,6 +303,7 @@ std::int64_t Accumulator::bytes() { return state_->bytes(); }
 void Accumulator::set_progress(std::function<void(double)> progress) {
   state_->set_progress(std::move(progress));
 }
+void Accumulator::release_memory() { state_->release_memory(); }
 std::string Accumulator::save() { return state_->save(); }
 
 Accumulator Accumulator::load(std::string_view saved, const EngineOptions& engine) {
