@@ -65,7 +65,7 @@ target_sources(bulkmetrics PRIVATE
   src/weakest.cpp
   src/workspace.cpp)
 
-if(BULKMETRICS_TESTS OR BULKMETRICS_BENCHMARKS)
+if(BULKMETRICS_TESTS OR BULKMETRICS_BENCHMARKS OR BULKMETRICS_PYTHON)
   add_library(bulkmetrics_reference STATIC EXCLUDE_FROM_ALL
     reference/analyses.cpp reference/ranking.cpp reference/reference.cpp)
   target_include_directories(bulkmetrics_reference PUBLIC reference)

@@ -33,6 +33,7 @@ if(BULKMETRICS_HAS_CUDA)
     cuda/byte_histogram.cu
     cuda/compact.cu
     cuda/context.cu
+    cuda/devices.cu
     cuda/formulas.cu
     cuda/pool.cu
     cuda/process.cu

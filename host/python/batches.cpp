@@ -31,7 +31,7 @@ Bytes borrow(const nb::bytes& bytes) {
 template <class Use>
 void on_host(Engine& engine, const Use& use) {
   const nb::gil_scoped_release unlock;
-  Runner::of(engine).run_on(kHost, {}, [&](const Session& session) {
+  Runner::of(engine).run_on(kHost, listener_of(Py_None), [&](const Session& session) {
     use(session.workspace);
     return Report{};
   });
@@ -185,6 +185,7 @@ void bind_accumulator(nb::module_& module) {
           "progress"_a.none(), Unlocked())
       .def("rows", &Accumulator::rows)
       .def("bytes", &Accumulator::bytes, Unlocked())
+      .def("release_memory", &Accumulator::release_memory, Unlocked())
       .def("save", [](Accumulator& self) {
         const std::string saved = self.save();
         return nb::bytes(saved.data(), saved.size());

@@ -1,7 +1,10 @@
 // The engine as `bulkmetrics._core`. bulkmetrics/_core.pyi describes it.
 #include "batches.hpp"
+#include "doctor.hpp"
 #include "document.hpp"
+#include "sample.hpp"
 #include "table.hpp"
+#include "tensors.hpp"
 
 namespace bulkmetrics::python {
 namespace {
@@ -120,10 +123,8 @@ void bind(nb::module_& module) {
   module.def("gpu_count", gpu_count);
   module.def("metric_names", metric_names);
 
-  nb::class_<Block>(module, "Block")
-      .def(nb::init<const Array&, const std::string&, const std::optional<Names>&>(),
-           "values"_a.noconvert(), "name"_a, "categories"_a = nb::none())
-      .def_prop_ro("width", [](const Block& block) { return block.columns.size(); });
+  bind_tensors(module);
+  bind_doctor(module);
 
   nb::class_<Options>(module, "Options")
       .def(
@@ -179,6 +180,7 @@ void bind(nb::module_& module) {
       },
       "device"_a, "gpu"_a.none(), "threads"_a);
   bind_calls(engine);
+  bind_sample(engine);
   bind_batches(module, engine);
 }
 

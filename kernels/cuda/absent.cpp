@@ -1,6 +1,7 @@
 // Takes the place of this folder in a build without nvcc.
 #include "backend.hpp"
 #include "bulkmetrics/errors.hpp"
+#include "devices.hpp"
 
 namespace bulkmetrics::kernels {
 
@@ -15,6 +16,24 @@ void on_gpu(int /*device*/, const Poll& /*poll*/,
 
 std::unique_ptr<Backend> make_cuda_backend(int /*device*/, std::optional<void*> /*stream*/,
                                            Workers& /*workers*/) {
+  throw DeviceError(cuda_status().problem);
+}
+
+std::optional<CudaBuild> cuda_build() { return std::nullopt; }
+int driver_version() { return 0; }
+Card describe_card(int /*device*/) { throw DeviceError(cuda_status().problem); }
+
+std::optional<int> device_holding(const void* /*address*/) {
+  throw DeviceError(cuda_status().problem);
+}
+
+void wait_for_stream(void* /*stream*/) { throw DeviceError(cuda_status().problem); }
+
+std::shared_ptr<void> allocate_on_device(i64 /*bytes*/) {
+  throw DeviceError(cuda_status().problem);
+}
+
+void write_nans(const View& /*valid*/, const View& /*target*/) {
   throw DeviceError(cuda_status().problem);
 }
 

@@ -1,6 +1,5 @@
 """Arrays and tables of every library give the values of plain NumPy arrays."""
 
-import ctypes
 import datetime
 import decimal
 import multiprocessing
@@ -17,6 +16,7 @@ import pyarrow as pa
 import pytest
 
 import bulkmetrics as bm
+from producers import Tensor
 
 
 def auc(label, score, **arguments):
@@ -30,23 +30,6 @@ def auc(label, score, **arguments):
 def chunked(values):
     whole = pa.array([values[0], *values])
     return pa.chunked_array([whole[1:100], whole[100:100], whole[100:]])
-
-
-class Tensor:
-    """What torch, CuPy and JAX have in common."""
-
-    def __init__(self, array, requires_grad=False):
-        self.array, self.requires_grad, self.shape = array, requires_grad, array.shape
-
-    def detach(self):
-        return Tensor(self.array)
-
-    def __dlpack__(self, **arguments):
-        assert not self.requires_grad
-        return self.array.__dlpack__(**arguments)
-
-    def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
 
 
 NUMBERS = {
@@ -191,53 +174,6 @@ def test_class_scores_in_any_form(device):
     assert len(values) == 1
     with pytest.raises(bm.InputError, match="differ in length, first in row 1"):
         bm.evaluate(label=[0, 1], class_scores=pa.array([[0.5, 0.5], [1.0]]))
-
-
-class DeviceTensor(Tensor):
-    """A copy in GPU memory, behind a DLPack capsule that was made for the host's array."""
-
-    def __init__(self, array):
-        super().__init__(array)
-        self.streams = []
-        self.runtime = (
-            ctypes.CDLL(None)
-            if hasattr(ctypes.CDLL(None), "cudaMalloc")
-            else ctypes.CDLL(bm._core.__file__)
-        )
-        self.pointer = ctypes.c_void_p()
-        size = ctypes.c_size_t(array.nbytes)
-        assert self.runtime.cudaMalloc(ctypes.byref(self.pointer), size) == 0
-        assert (
-            self.runtime.cudaMemcpy(self.pointer, ctypes.c_void_p(array.ctypes.data), size, 1) == 0
-        )
-
-    def __dlpack_device__(self):
-        return 2, 0
-
-    def __dlpack__(self, stream=None):
-        self.streams.append(stream)
-        capsule = self.array.__dlpack__()
-        open_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-        tensor = open_capsule(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
-        ctypes.c_void_p.from_address(tensor).value = self.pointer.value
-        ctypes.c_int32.from_address(tensor + 8).value = 2
-        return capsule
-
-
-@pytest.mark.cuda
-def test_a_cuda_tensor_is_read_in_place_after_its_producers_stream(binary):
-    if not hasattr(ctypes.CDLL(bm._core.__file__), "cudaMalloc"):
-        pytest.skip("needs a build with the shared CUDA runtime")
-    label, score = binary
-    wanted = auc(label, score)
-    tensor = DeviceTensor(score.copy())
-    tensor.array[:] = 0
-    report = bm.evaluate(label=label, score=tensor, resamples=0)
-    assert (report.backend, report.get("roc_auc").value, tensor.streams) == ("cuda", wanted, [1])
-    accumulator = bm.Accumulator(resamples=0)
-    accumulator.update(label=label, score=tensor)
-    assert tensor.runtime.cudaFree(tensor.pointer) == 0
-    assert accumulator.result().get("roc_auc").value == wanted
 
 
 def large_job(seed=0):

@@ -7,7 +7,7 @@ from typing import Any
 
 from bulkmetrics import _core
 from bulkmetrics._call import Call, column_names_of
-from bulkmetrics._engine import read_device
+from bulkmetrics._engine import read_device, track_scratch
 from bulkmetrics._errors import InputError, NoRowsError, quoted, suggestion
 from bulkmetrics._evaluate import shared_call
 from bulkmetrics._report import Report
@@ -68,6 +68,7 @@ class Accumulator:
                 raise TypeError(f"only names of columns go here; pass the {name} array to update()")
         call = self._call({})
         self._native = _core.Accumulator(call.options, *self._engine(call))
+        track_scratch(self)
 
     def update(self, data: Any = None, **columns: Any) -> None:
         """Add a batch, on the host or on a GPU. One that is refused changes nothing."""
@@ -159,6 +160,14 @@ class Accumulator:
         if kind.name == "cuda" and (gpu or 0) >= _core.gpu_count():
             del self._options["device"]  # It was pickled on another machine.
         self._native = _core.Accumulator.load(state["saved"], *self._engine(self._call({})))
+        track_scratch(self)
+
+    def _release_memory(self) -> None:
+        if self._lock.acquire(blocking=False):
+            try:
+                self._native.release_memory()
+            finally:
+                self._lock.release()
 
     def _meaning(self) -> dict[str, Any]:
         """The options that decide the report, each in one spelling."""

@@ -2,16 +2,18 @@
 
 import enum
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bulkmetrics import _core
+from bulkmetrics._cuda_array import CudaArray
 from bulkmetrics._errors import InputError
+from bulkmetrics._tensors import capsule_of, is_instance, plain
 
-_CUDA_DEVICES = (2, 13)  # DLPack's numbers for device and managed memory.
-_LEGACY_STREAM = 1  # DLPack's number for the stream that the engine runs on.
 _ARROW_METHODS = ("__arrow_c_stream__", "__arrow_c_array__", "__arrow_array__")
 
 
@@ -34,33 +36,59 @@ class Values:
     categories: list[str] | None = None  # If the array holds indices into these; -1 is missing.
 
     @property
-    def width(self) -> int:
+    def shape(self) -> tuple[int, ...]:
         shape = getattr(self.array, "shape", None)
-        if shape is None:
-            return self.block().width
-        return int(shape[1]) if len(shape) == 2 else 1
+        return tuple(map(int, self.block().shape if shape is None else shape))
+
+    @property
+    def width(self) -> int:
+        shape = self.shape
+        return shape[1] if len(shape) == 2 else 1
 
     @property
     def is_empty(self) -> bool:
-        return tuple(getattr(self.array, "shape", ()))[:1] == (0,)
+        return self.shape[:1] == (0,)
+
+    def column(self, place: int) -> "Values":
+        if self.width == 1:
+            return self
+        array = self.array
+        return replace(
+            self, array=array.column(place) if isinstance(array, CudaArray) else array[:, place]
+        )
 
     def on_host(self) -> Any:
-        """As a NumPy array, copied from the GPU if that is where it is."""
-        array = self.array
-        if isinstance(array, np.ndarray):
-            return array
-        if "bfloat16" in str(getattr(array, "dtype", "")):  # NumPy has no such type.
-            array = array.float() if hasattr(array, "float") else array.astype("float32")
-        if array.__dlpack_device__()[0] in _CUDA_DEVICES:
-            return np.from_dlpack(array, device="cpu")
-        return np.from_dlpack(array)
+        """As a NumPy array. This copies all rows from a GPU, so only host code should need it."""
+        if isinstance(self.array, np.ndarray):
+            return self.array
+        block = self.block()
+        raw = np.empty(block.shape, _storage_type(block))
+        block.copy_to_host(raw)
+        return _numbers_of(raw, block)
+
+    def sample(self, engine: _core.Engine, distinct: int, rows: int | None) -> "Values":
+        """The first few distinct values and the first fraction in the first rows, on the host."""
+        block = replace(self, categories=None).block()
+        raw = np.frombuffer(engine.sample(block, rows, distinct), _storage_type(block))
+        return replace(self, array=_numbers_of(raw, block))
 
     def block(self) -> _core.Block:
         array = self.array
+        if isinstance(array, CudaArray):
+            return array.block(self.name, self.categories)
         if not isinstance(array, np.ndarray):
-            on_gpu = array.__dlpack_device__()[0] in _CUDA_DEVICES
-            array = array.__dlpack__(stream=_LEGACY_STREAM) if on_gpu else array.__dlpack__()
+            with _reading(array, self.name):
+                array = capsule_of(array)
         return _core.Block(array, self.name, self.categories)
+
+
+def _storage_type(block: _core.Block) -> str:
+    return "uint16" if block.type == "bfloat16" else block.type
+
+
+def _numbers_of(raw: Any, block: _core.Block) -> Any:
+    """NumPy has no bfloat16, which is the upper half of a float32."""
+    return (raw.astype(np.uint32) << 16).view(np.float32) if block.type == "bfloat16" else raw
 
 
 @dataclass(frozen=True)
@@ -104,11 +132,29 @@ def values_of(data: Any, kind: Kind, name: str | None = None) -> list[Values]:
     if name is None:
         own = getattr(data, "name", None)
         name = "" if own is None else str(own)
-    try:
+    with _reading(data, name):
         return [_convert(data, kind, name)]
+
+
+def is_tensor(data: Any) -> bool:
+    """Whether it is an array of a library other than NumPy and the libraries of tables."""
+    if isinstance(data, np.ndarray) or any(hasattr(data, method) for method in _ARROW_METHODS):
+        return False
+    return hasattr(data, "__dlpack__") or hasattr(data, "__cuda_array_interface__")
+
+
+def is_cudf(data: Any) -> bool:
+    return is_instance(data, "cudf", "Series") or is_instance(data, "cudf", "Index")
+
+
+@contextmanager
+def _reading(data: Any, name: str) -> Iterator[None]:
+    """Turns another library's refusal into an error that names the column."""
+    try:
+        yield
     except InputError:
         raise
-    except (TypeError, ValueError, RuntimeError, OverflowError) as error:
+    except (TypeError, ValueError, RuntimeError, OverflowError, BufferError) as error:
         what = f'column "{name}"' if name else f"a value of type {type(data).__name__}"
         raise InputError(f"cannot read {what}: {error}") from error
 
@@ -138,10 +184,16 @@ def _convert(data: Any, kind: Kind, name: str) -> Values:
         if kind is Kind.NUMBER:
             return _convert(np.asarray(data), kind, name)
         return Values(data.codes, name, [label_text(value) for value in data.categories])
+    if is_cudf(data):
+        from bulkmetrics._cudf import from_cudf
+
+        return from_cudf(data, kind, name)
     if any(hasattr(data, method) for method in _ARROW_METHODS):
         return _through_arrow(data, kind, name)
     if hasattr(data, "__dlpack__"):
-        return Values(data.detach() if getattr(data, "requires_grad", False) else data, name)
+        return Values(plain(data), name)
+    if hasattr(data, "__cuda_array_interface__"):
+        return Values(CudaArray.of(data), name)
     array = np.asarray(data)
     # NumPy would turn the NaN among strings into the text "nan".
     return _convert(

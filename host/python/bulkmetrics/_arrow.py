@@ -7,14 +7,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bulkmetrics import _core
-from bulkmetrics._arrays import Kind, Values, label_text
+from bulkmetrics._arrays import Kind, Values, is_cudf, is_tensor, label_text, values_of
 from bulkmetrics._errors import InputError
 
 _MOST_NAMES = 1_000_000  # The engine's limit on slices, checked before the names are copied.
 
 
-def as_arrow(data: Any) -> pa.ChunkedArray:
-    """One column of any library."""
+def as_arrow(data: Any, name: str = "") -> pa.ChunkedArray:
+    """One column of any library, on the host. A matrix becomes a column of lists."""
+    if is_cudf(data):
+        return pa.chunked_array([data.to_arrow()])
+    if is_tensor(data):
+        data = values_of(data, Kind.NUMBER, name)[0].on_host()
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        flat = as_arrow(data.reshape(-1)).combine_chunks()
+        width = data.shape[1]
+        return pa.chunked_array(
+            [flat if width == 1 else pa.FixedSizeListArray.from_arrays(flat, width)]
+        )
     dtype = getattr(data, "dtype", None)
     held = getattr(getattr(dtype, "categories", None), "dtype", dtype)
     if str(held).startswith(("period[", "interval[")):  # Types that only pandas has.

@@ -13,7 +13,7 @@ from bulkmetrics._report import Report
 from bulkmetrics._request import Request, Source
 from bulkmetrics._settings import choice, read_settings, whole
 from bulkmetrics._tables import Reading, is_dask, loaded
-from bulkmetrics._task import outcomes_of, stated_task, task_of_values
+from bulkmetrics._task import guess_task, stated_task
 
 # The tasks in which an argument has a meaning.
 _TASKS_OF = {
@@ -108,9 +108,10 @@ class Call:
         )
 
     def infer_task(self, request: Request) -> str:
-        return self.stated_task(request) or task_of_values(
-            outcomes_of(request), self.settings["metrics"]
-        )
+        if (task := self.stated_task(request)) is not None:
+            return task
+        with self.engine() as engine:
+            return guess_task(engine, request, self.settings["metrics"])
 
     def engine(self) -> AbstractContextManager[_core.Engine]:
         return engine_for(self._device, self.reading.threads)

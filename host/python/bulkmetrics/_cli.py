@@ -24,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-_GATE_FAILED, _BAD_INPUT, _FAILURE, _INTERRUPTED = 1, 2, 3, 130
+_CHECK_FAILED, _BAD_INPUT, _FAILURE, _INTERRUPTED = 1, 2, 3, 130
 _FORMATS = ("text", "json", "csv")
 _MOST_FAILURES_SHOWN = 20
 
@@ -58,7 +58,8 @@ def _root(
 ) -> None:
     """Exact model metrics with confidence intervals, for very large sets of predictions.
 
-    Exit status: 0 done, 1 a --require gate failed, 2 bad input or usage, 3 any other failure.
+    Exit status: 0 done, 1 a --require gate or a check of doctor failed, 2 bad input or usage,
+    3 any other failure.
     """
 
 
@@ -137,6 +138,15 @@ for _command in (
     _command.register()
 
 
+@app.command()
+def doctor() -> None:
+    """Show the build and the devices, and check each one's results against the reference."""
+    from bulkmetrics._doctor import examine
+
+    if not examine(lambda line: print(line, flush=True)):
+        raise typer.Exit(_CHECK_FAILED)
+
+
 def _run(command: _Command, flags: dict[str, Any]) -> None:
     import bulkmetrics
     from bulkmetrics import _flags, _terminal
@@ -171,7 +181,7 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
     for line in _terminal.warnings(document) + failures:
         print(_terminal.printable(line), file=sys.stderr)
     if failures:
-        raise typer.Exit(_GATE_FAILED)
+        raise typer.Exit(_CHECK_FAILED)
 
 
 @contextmanager

@@ -4,11 +4,20 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Protocol
+from weakref import WeakSet
 
 from bulkmetrics import _core
 from bulkmetrics._errors import InputError
 
+
+class HasScratch(Protocol):
+    def _release_memory(self) -> None: ...
+
+
 _idle = threading.local()
+_others: WeakSet[HasScratch] = WeakSet()
+_others_lock = threading.RLock()
 _DEVICE = re.compile(r"auto|cpu|cuda(?::(\d{1,4}))?")
 
 
@@ -38,6 +47,19 @@ def engine_for(device: str, threads: int, gpu: int | None = None) -> Iterator[_c
         _idle.engine = (wanted, engine)
 
 
+def track_scratch(holder: HasScratch) -> None:
+    """Lets `release_memory` reach something with an engine of its own, for as long as it lives."""
+    with _others_lock:
+        _others.add(holder)
+
+
 def release_memory() -> None:
-    """Free the host and GPU scratch memory that this thread keeps between evaluations."""
+    """Free the host and GPU scratch memory that this thread and all accumulators keep.
+
+    Accumulators keep their rows. One that another thread is using right now is left alone.
+    """
     _idle.__dict__.clear()
+    with _others_lock:
+        holders = list(_others)
+    for holder in holders:
+        holder._release_memory()

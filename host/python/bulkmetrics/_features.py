@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bulkmetrics._arrays import Kind, column_names
+from bulkmetrics._arrays import Kind, column_names, is_cudf, is_tensor, values_of
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._request import Request
 from bulkmetrics._tables import Reading, as_table, folded, paths_of
@@ -20,6 +20,10 @@ def names_in_use(request: Request) -> list[str]:
 
 def _is_nested(column: Any) -> bool:
     """Whether it starts with a list or a record."""
+    if is_cudf(column):
+        return column.dtype.name in ("list", "struct")
+    if is_tensor(column):
+        return len(values_of(column, Kind.NUMBER)[0].shape) > 1
     first: Any = next(iter(column), None) if isinstance(column, Iterable) else None
     return isinstance(first, Mapping | list) or np.ndim(first) > 0
 

@@ -127,7 +127,9 @@ class Opener:
     def _register(self, table: Any, file: str, title: str) -> str:
         """Only the wanted columns, since DuckDB may not take the others."""
         names = column_names(table) or []
-        columns = {str(key): as_arrow(table[key]) for key in self._wanted_of(names, title)}
+        columns = {
+            str(key): as_arrow(table[key], str(key)) for key in self._wanted_of(names, title)
+        }
         rows = pa.table(columns)
         return self._view(rows.cast(_without_halves(rows.schema)), file)
 

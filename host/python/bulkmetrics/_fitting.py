@@ -95,7 +95,7 @@ class Fitting:
             False, dict.fromkeys(["threshold", "label"]) | self.arguments, labelled=False
         )
         for source in self._request.sources():
-            if any(len(part.on_host()) != len(self.rows) for part in source.values):
+            if any(part.shape[0] != len(self.rows) for part in source.values):
                 raise InputError(
                     f"the {source.role} column does not have a value for each row of y"
                 )

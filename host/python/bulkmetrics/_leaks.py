@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bulkmetrics import _core
+from bulkmetrics._call import Call
 from bulkmetrics._document import COLUMNS
 from bulkmetrics._errors import InputError, counted, quoted
 from bulkmetrics._evaluate import shared_call
@@ -11,7 +12,6 @@ from bulkmetrics._features import feature_columns, refuse_lists
 from bulkmetrics._report import Report
 from bulkmetrics._request import Request
 from bulkmetrics._survey import SharedIds, shared_ids
-from bulkmetrics._task import task_of_labels
 
 
 def find_leaks(
@@ -54,13 +54,19 @@ def find_leaks(
         )
         for role, (kind, names) in columns.items():
             request.add(role, kind, names)
-        with call.table(tables[0], request, task_of_labels) as table:
+        with call.table(tables[0], request, lambda loaded: _task_of(call, loaded)) as table:
             refuse_lists(request)
             report = call.run(_core.Engine.find_leaks, table.native, **table.origin)
     report._data["settings"]["id"] = id
     report._data["results"][:0] = map(_result, shared)
     report._data["findings"][:0] = _findings(shared)
     return report
+
+
+def _task_of(call: Call, request: Request) -> str:
+    """Labels without a model need no positive class, even if there are two."""
+    task = call.infer_task(request)
+    return "multiclass" if task == "binary" else task
 
 
 def _pair(shared: SharedIds) -> dict[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bulkmetrics._arrays import Converted, Kind, Values, column_names, values_of
+from bulkmetrics._arrays import Converted, Kind, Values, column_names, is_tensor, values_of
 from bulkmetrics._errors import InputError, suggestion
 
 _KINDS = {
@@ -142,7 +142,7 @@ class Request:
     def _is_column(self, entry: Any) -> bool:
         if isinstance(entry, str | bytes):
             return self._by_name
-        return isinstance(entry, Converted) or hasattr(entry, "__len__")
+        return isinstance(entry, Converted) or hasattr(entry, "__len__") or is_tensor(entry)
 
     def _outputs(
         self, role: str, kind: Kind, given: Any, one_model: bool

@@ -13,7 +13,9 @@ def table_of_batch(call: Call, request: Request) -> tuple[_core.Table, list[Outc
     """The columns, and a sample of them if it takes all batches' values to tell the task."""
     if (task := call.stated_task(request)) is not None:
         return call.native(request, task), []
-    return call.native(request, "multiclass"), [sample_of(request)]  # It takes any labels.
+    with call.engine() as engine:
+        sample = sample_of(engine, request)
+    return call.native(request, "multiclass"), [sample]  # It takes any labels.
 
 
 class Stream:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from bulkmetrics import _core
 from bulkmetrics._arrays import Values, label_text
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._request import Request
@@ -15,6 +16,9 @@ _REGRESSION_METRICS = {"mae", "mse", "rmse", "r2"}
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d*\.?\d+")
 _FLAGS = {"true": "1", "false": "0", "yes": "yes", "no": "no"}
+_FIRST_ROWS = 4096
+_DISTINCT_NUMBERS = 3
+_DISTINCT_TEXTS = 8  # Text has more spellings of each class.
 
 
 Outcomes = tuple[list[Values], list[Values]]  # Labels and predictions.
@@ -34,32 +38,34 @@ def stated_task(
     return "regression" if set(metrics) & _REGRESSION_METRICS else None
 
 
-def outcomes_of(request: Request) -> Outcomes:
-    predictions = [part for model in request.models for part in model.predictions.values]
-    return request.label.values, predictions
+def guess_task(engine: _core.Engine, request: Request, metrics: Sequence[str]) -> str:
+    """From the values of the labels and predictions, which stay where they are."""
+    # More rows cannot take back a fraction or a third class, so only these verdicts are final.
+    with suppress(InputError):
+        task = task_of_samples([sample_of(engine, request, _FIRST_ROWS)], metrics)
+        if task in ("regression", "multiclass"):
+            return task
+    return task_of_samples([sample_of(engine, request)], metrics)
 
 
-def sample_of(request: Request) -> Outcomes:
-    """As few of the labels and predictions as tell the task."""
+def sample_of(engine: _core.Engine, request: Request, rows: int | None = None) -> Outcomes:
+    """As few of the labels and predictions as tell the task, with none missing."""
 
     def telling(part: Values) -> Values:
-        array = _present(part)
-        fraction = array[array != np.floor(array)][:1] if array.dtype.kind == "f" else array[:0]
-        return replace(part, array=np.concatenate([_some_distinct(part), fraction]))
+        if part.categories is None:
+            return part.sample(engine, _DISTINCT_NUMBERS, rows)
+        codes = part.sample(engine, _DISTINCT_TEXTS + 1, rows).array  # One may be the missing code.
+        return replace(part, array=codes[codes >= 0][:_DISTINCT_TEXTS])
 
-    labels, predictions = outcomes_of(request)
-    return list(map(telling, labels)), list(map(telling, predictions))
+    predictions = [part for model in request.models for part in model.predictions.values]
+    return list(map(telling, request.label.values)), list(map(telling, predictions))
 
 
 def task_of_samples(samples: Sequence[Outcomes], metrics: Sequence[str]) -> str:
     labels, predictions = ([part for sample in samples for part in sample[side]] for side in (0, 1))
-    return task_of_values((labels, predictions), metrics)
-
-
-def task_of_values(outcomes: Outcomes, metrics: Sequence[str]) -> str:
     named = set(metrics) - {"all", "default"}
-    columns = outcomes[0] + outcomes[1]
-    labels = outcomes[0] or columns
+    columns = labels + predictions
+    labels = labels or columns
     if not named:
         _refuse_spoilt_numbers(columns)
     if named or any(part.categories is not None for part in columns):
@@ -78,12 +84,6 @@ def task_of_values(outcomes: Outcomes, metrics: Sequence[str]) -> str:
     )
 
 
-def task_of_labels(request: Request) -> str:
-    """For labels without a model, where two classes need no positive one."""
-    task = stated_task(request, False, False, []) or task_of_values(outcomes_of(request), [])
-    return "multiclass" if task == "binary" else task
-
-
 def _refuse_spoilt_numbers(columns: list[Values]) -> None:
     """One stray word, or thousands separators, must not turn quantities into classes."""
     for part in columns:
@@ -96,29 +96,11 @@ def _refuse_spoilt_numbers(columns: list[Values]) -> None:
             )
 
 
-def _present(part: Values) -> Any:
-    """The values that are not missing, on the host."""
-    array = part.on_host()
-    if part.categories is not None:
-        return array[array >= 0]
-    return array[~np.isnan(array)] if array.dtype.kind == "f" else array
-
-
 def _are_whole(columns: list[Values]) -> bool:
-    arrays = map(_present, columns)
     return all(
-        array.dtype.kind != "f" or np.array_equal(array, np.floor(array)) for array in arrays
+        part.array.dtype.kind != "f" or np.array_equal(part.array, np.floor(part.array))
+        for part in columns
     )
-
-
-def _some_distinct(part: Values) -> Any:
-    array = _present(part).ravel()
-    found = array[:0]
-    for _ in range(3 if part.categories is None else 8):  # Text has more spellings of each.
-        if array.size:
-            found = np.append(found, array[:1])
-            array = array[array != array[0]]
-    return found
 
 
 def _are_two(columns: list[Values]) -> bool:
@@ -126,6 +108,6 @@ def _are_two(columns: list[Values]) -> bool:
     texts = (
         label_text(value) if part.categories is None else part.categories[value]
         for part in columns
-        for value in _some_distinct(part)
+        for value in part.array
     )
     return len({_FLAGS.get(text.strip().lower(), text) for text in texts}) <= 2

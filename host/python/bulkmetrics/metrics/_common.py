@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bulkmetrics._arrays import Converted, Kind, Values, label_text, values_of
+from bulkmetrics._arrays import Converted, Kind, Values, is_cudf, label_text, values_of
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._evaluate import evaluate
 from bulkmetrics._report import Report
@@ -38,7 +38,8 @@ def by_position(data: Any, kind: Kind = Kind.LABEL) -> Converted:
         ).kind
         in "biuf"
     ):
-        data = np.asarray(data)  # A pandas categorical of numbers, which must not sort as text.
+        # A categorical of numbers, which must not sort as text.
+        data = data.astype(data.dtype.categories.dtype) if is_cudf(data) else np.asarray(data)
     return Converted([Values(part.array, "", part.categories) for part in values_of(data, kind)])
 
 
@@ -48,10 +49,18 @@ def width(columns: Converted) -> int:
 
 def each_column(columns: Converted) -> list[Converted]:
     return [
-        Converted([Values(part.array[:, place], "", part.categories) if part.width > 1 else part])
-        for part in columns.parts
-        for place in range(part.width)
+        Converted([part.column(place)]) for part in columns.parts for place in range(part.width)
     ]
+
+
+def as_matrix(columns: Converted) -> Any:
+    """The columns side by side, in their own library and on their own device where it allows."""
+    arrays = [part.array for part in columns.parts]
+    if len(arrays) == 1 and hasattr(arrays[0], "argmax"):
+        return arrays[0]
+    if len(set(map(type, arrays))) == 1 and hasattr(arrays[0], "__array_function__"):
+        return np.column_stack(arrays)  # NumPy hands this to CuPy.
+    return np.column_stack([part.on_host() for part in columns.parts])
 
 
 def run(label: Any, weight: Any, *metrics: str, **arguments: Any) -> Report:
@@ -169,7 +178,8 @@ def mean(values: Floats, weights: Any = None) -> float:
     known = ~np.isnan(values)
     if not known.any():
         return float("nan")
-    weights = None if weights is None else np.asarray(weights, dtype=float)[known]
+    if weights is not None:
+        weights = values_of(weights, Kind.NUMBER)[0].on_host().astype(float).ravel()[known]
     return float(np.average(values[known], weights=weights if np.any(weights) else None))
 
 

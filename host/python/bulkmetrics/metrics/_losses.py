@@ -9,6 +9,7 @@ from bulkmetrics._errors import InputError
 from bulkmetrics._records import Result
 from bulkmetrics.metrics._common import (
     Floats,
+    as_matrix,
     by_position,
     check_choice,
     each_column,
@@ -26,10 +27,12 @@ def _loss(
 ) -> Result:
     truth = by_position(y_true)
     if width(truth) > 1:  # One-hot rows.
-        flags = np.column_stack([part.on_host() for part in truth.parts])
-        if not np.array_equal(flags, flags.argmax(axis=1)[:, None] == np.arange(flags.shape[1])):
+        flags = as_matrix(truth)
+        marks = flags == 1
+        if not ((marks | (flags == 0)).all() and (marks.sum(1) == 1).all()):
             raise InputError("each row of y_true must mark exactly one class")
-        truth, labels = by_position(flags.argmax(axis=1)), range(flags.shape[1])
+        classes = (flags * 1).argmax(1)  # torch has no argmax of booleans.
+        truth, labels = by_position(classes), range(flags.shape[1])
     if width(scores) > 1:
         report = run_class_scores(
             truth, scores, weight, None if labels is None else sorted(labels), metric
@@ -132,18 +135,19 @@ def r2_score(
     force_finite: bool = True,
 ) -> Any:
     """1 less the mean squared error over the variance of y_true."""
-    values, errors = _outputs(y_true, y_pred, sample_weight, "r2", "mse")
-    if len(y_true) < 2:
+    truth = by_position(y_true, Kind.NUMBER)
+    values, errors = _outputs(truth, y_pred, sample_weight, "r2", "mse")
+    rows = truth.parts[0].shape[0]
+    if rows < 2:
         warn_undefined("r2 is undefined for fewer than two samples")
         return float("nan")
     constant = np.isnan(values)
     if isinstance(multioutput, str) and multioutput == "variance_weighted":
-        # An output's variance is the error of predicting its mean.
-        targets = np.column_stack(
-            [part.on_host() for part in by_position(y_true, Kind.NUMBER).parts]
-        )
-        means = np.broadcast_to(np.average(targets, axis=0, weights=sample_weight), targets.shape)
-        variances = np.where(constant, 0, _outputs(targets, means, sample_weight, "mse")[0])
+        # Any model's mse is the variance times 1 - r2. For one that predicts a constant that
+        # factor is at least 1, so dividing by it loses no precision.
+        zeros = np.broadcast_to(np.int8(0), (rows, len(values)))
+        r2, mse = _outputs(truth, zeros, sample_weight, "r2", "mse")
+        variances = np.where(constant, 0, mse / (1 - r2))
         multioutput = variances if variances.any() else "uniform_average"
     if_perfect, otherwise = (1.0, 0.0) if force_finite else (np.nan, -np.inf)
     return _combined(

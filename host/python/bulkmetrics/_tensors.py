@@ -1,0 +1,42 @@
+"""Tensors of torch, CuPy, JAX and other libraries, which reach the engine through DLPack."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+_CUDA_DEVICES = (2, 13)  # DLPack's numbers for device and managed memory.
+_LEGACY_STREAM = 1  # DLPack's number for the stream that the engine runs on.
+
+
+def is_instance(data: Any, library: str, type_name: str) -> bool:
+    """Like `isinstance`, without importing a library that the program does not use."""
+    return isinstance(data, getattr(sys.modules.get(library), type_name, ()))
+
+
+def plain(tensor: Any) -> Any:
+    """The tensor without what DLPack cannot express."""
+    if len(getattr(getattr(tensor, "sharding", None), "device_set", ())) > 1:
+        raise ValueError("it is spread over several devices; move it to one with jax.device_put")
+    if getattr(tensor, "requires_grad", False):
+        tensor = tensor.detach()
+    # torch can negate a view by setting a flag, and would export its memory without the flag.
+    return tensor.resolve_neg() if is_instance(tensor, "torch", "Tensor") else tensor
+
+
+def capsule_of(tensor: Any) -> Any:
+    """Exports a tensor. The engine's stream then waits for its library's current one."""
+    kind, gpu = tensor.__dlpack_device__()
+    if kind not in _CUDA_DEVICES:
+        return tensor.__dlpack__()
+    with _on_own_gpu(tensor, gpu):
+        return tensor.__dlpack__(stream=_LEGACY_STREAM)
+
+
+def _on_own_gpu(tensor: Any, gpu: int) -> AbstractContextManager[Any]:
+    """torch and CuPy order the streams of their current GPU, so it must be the tensor's."""
+    switch: AbstractContextManager[Any] = nullcontext()
+    if is_instance(tensor, "torch", "Tensor"):
+        switch = sys.modules["torch"].cuda.device(gpu)
+    elif is_instance(tensor, "cupy", "ndarray"):
+        switch = sys.modules["cupy"].cuda.Device(gpu)
+    return switch
