@@ -32,13 +32,10 @@ if(BULKMETRICS_HAS_CUDA)
     cuda/backend.cu
     cuda/byte_histogram.cu
     cuda/compact.cu
-    cuda/context.cu
     cuda/devices.cu
-    cuda/formulas.cu
-    cuda/pool.cu
-    cuda/process.cu
-    cuda/upload_ring.cu)
-  target_sources(bulkmetrics PRIVATE ${unfused} cuda/sweeps.cu)
+    cuda/formulas.cu)
+  target_sources(bulkmetrics PRIVATE ${unfused} cuda/sweeps.cu
+    cuda/context.cpp cuda/pool.cpp cuda/process.cpp cuda/upload_ring.cpp)
   # Without fused multiply-add the GPU rounds as the CPU does. Only the sweeps need its speed.
   set_source_files_properties(${unfused} TARGET_DIRECTORY bulkmetrics
     PROPERTIES COMPILE_OPTIONS --fmad=false)

@@ -4,7 +4,7 @@
 #include <cub/device/device_scan.cuh>
 #include <utility>
 
-#include "cuda/error.cuh"
+#include "cuda/error.hpp"
 #include "stages/executor.hpp"
 
 namespace bulkmetrics::kernels {

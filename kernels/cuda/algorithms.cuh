@@ -2,7 +2,7 @@
 // Thrust's in compact.cu, and one of our own in byte_histogram.cu.
 #pragma once
 
-#include "cuda/context.cuh"
+#include "cuda/context.hpp"
 #include "requests.hpp"
 
 namespace bulkmetrics::kernels {

@@ -2,6 +2,7 @@
 #include <cstdint>
 
 #include "cuda/algorithms.cuh"
+#include "cuda/launch.cuh"
 #include "stages/executor.hpp"
 
 namespace bulkmetrics::kernels {
@@ -61,9 +62,9 @@ Array<i64> count_byte_cells(CudaContext& context, const Cells& cells) {
   Array<i64> totals = context.zeros(cells.size());
   const bool aligned = is_aligned(cells.outer) && is_aligned(cells.inner);
   const i64 resident = i64{context.multiprocessors()} * (2048 / kThreads);
-  context.launch(cells.inner.is_bytes() ? byte_cells_kernel<true> : byte_cells_kernel<false>,
-                 lesser(divide_up(cells.rows, kLeastRowsPerBlock), resident), kThreads, cells,
-                 aligned ? cells.rows / kBytesPerLoad : 0, totals.data());
+  launch(context, cells.inner.is_bytes() ? byte_cells_kernel<true> : byte_cells_kernel<false>,
+         lesser(divide_up(cells.rows, kLeastRowsPerBlock), resident), kThreads, cells,
+         aligned ? cells.rows / kBytesPerLoad : 0, totals.data());
   return totals;
 }
 

@@ -1,9 +1,7 @@
 #include "devices.hpp"
 
-#include <cuda.h>
-#include <dlfcn.h>
-
-#include "cuda/error.cuh"
+#include "cuda/driver.hpp"
+#include "cuda/error.hpp"
 
 namespace bulkmetrics::kernels {
 namespace {
@@ -11,11 +9,7 @@ namespace {
 /// Asks the driver, if the process has loaded it. The runtime would answer too, but only after
 /// creating a context on the current GPU, which may not be the one that holds the address.
 std::optional<int> ask_driver(const void* address) {
-  const std::unique_ptr<void, int (*)(void*)> driver(
-      dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), dlclose);
-  if (!driver) return std::nullopt;
-  const auto get_attribute = reinterpret_cast<decltype(&cuPointerGetAttribute)>(
-      dlsym(driver.get(), "cuPointerGetAttribute"));
+  const auto get_attribute = BM_DRIVER_FUNCTION(cuPointerGetAttribute);
   if (get_attribute == nullptr) return std::nullopt;
   int device = -1;
   const CUresult status = get_attribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,

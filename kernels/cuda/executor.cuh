@@ -6,8 +6,9 @@
 #include <bit>
 
 #include "cuda/algorithms.cuh"
-#include "cuda/context.cuh"
+#include "cuda/context.hpp"
 #include "cuda/kernels.cuh"
+#include "cuda/launch.cuh"
 
 namespace bulkmetrics::kernels {
 
@@ -57,22 +58,22 @@ class CudaExecutor {
 
   template <class F>
   void for_each(i64 size, const F& f, i64 /*cost*/ = 1) {
-    context_.launch(for_each_kernel<F>, lesser(divide_up(size, kBlock), 4 * resident_blocks()),
-                    kBlock, size, f);
+    launch(context_, for_each_kernel<F>, lesser(divide_up(size, kBlock), 4 * resident_blocks()),
+           kBlock, size, f);
   }
 
   template <class F>
   void for_each_team(i64 size, const F& f, i64 /*cost*/) {
-    context_.launch(team_kernel<F>, divide_up(size * kWarp, kBlock), kBlock, size, f);
+    launch(context_, team_kernel<F>, divide_up(size * kWarp, kBlock), kBlock, size, f);
   }
 
   template <class T, class F>
   T reduce(i64 size, const F& f) {
     const i64 blocks = streaming_blocks(size, kBlock * kUnroll);
     const Array<T> totals(context_, blocks + 1);
-    context_.launch(reduce_kernel<T, F>, blocks, kBlock, size, f, totals.data());
-    context_.launch(reduce_kernel<T, ElementOf<T>>, 1, kBlock, blocks, ElementOf<T>{totals.data()},
-                    totals.data() + blocks);
+    launch(context_, reduce_kernel<T, F>, blocks, kBlock, size, f, totals.data());
+    launch(context_, reduce_kernel<T, ElementOf<T>>, 1, kBlock, blocks, ElementOf<T>{totals.data()},
+           totals.data() + blocks);
     return totals.fetch(blocks);
   }
 
@@ -87,12 +88,12 @@ class CudaExecutor {
     Array<i64> totals = context_.zeros(bins);
     if (bins <= kSharedBins) {
       // A block should have many more entries than it has bins to hand in.
-      context_.launch(shared_histogram_kernel<F>,
-                      streaming_blocks(size, kBlock * kUnroll + 16 * bins), kBlock, size, columns,
-                      static_cast<int>(bins), f, totals.data());
+      launch(context_, shared_histogram_kernel<F>,
+             streaming_blocks(size, kBlock * kUnroll + 16 * bins), kBlock, size, columns,
+             static_cast<int>(bins), f, totals.data());
     } else {
-      context_.launch(global_histogram_kernel<F>, streaming_blocks(size, kBlock * kUnroll), kBlock,
-                      size, columns, f, totals.data());
+      launch(context_, global_histogram_kernel<F>, streaming_blocks(size, kBlock * kUnroll), kBlock,
+             size, columns, f, totals.data());
     }
     return totals;
   }
@@ -124,32 +125,31 @@ class CudaExecutor {
   template <class F>
   Array<MarkWord> pack_marks(i64 size, const F& f) {
     Array<MarkWord> marks(context_, words_for(size));
-    context_.launch(marks_kernel<F>, divide_up(size, kBlock * kUnroll), kBlock, size, f,
-                    marks.data());
+    launch(context_, marks_kernel<F>, divide_up(size, kBlock * kUnroll), kBlock, size, f,
+           marks.data());
     return marks;
   }
 
   template <class F>
   void for_each_tile(const Tiles& tiles, const Draw& draw, const F& f) {
     if (draw.kind != DrawKind::Observed) return for_each_resampled_tile(tiles, draw, f);
-    context_.launch(point_kernel<F>, divide_up(tiles.count, kSweepBlock), kSweepBlock, tiles, f);
+    launch(context_, point_kernel<F>, divide_up(tiles.count, kSweepBlock), kSweepBlock, tiles, f);
   }
 
   template <class F>
   void for_each_resampled_tile(const Tiles& tiles, const Draw& draw, const F& f) {
     const int threads = threads_per_tile(draw.lanes);
     const bool single = draw.kind == DrawKind::Poisson && draw.single_units;
-    context_.launch(single ? resample_kernel<SingleDraws, F> : resample_kernel<AnyDraws, F>,
-                    divide_up(tiles.count * threads, kSweepBlock), kSweepBlock, tiles, draw,
-                    threads, f);
+    launch(context_, single ? resample_kernel<SingleDraws, F> : resample_kernel<AnyDraws, F>,
+           divide_up(tiles.count * threads, kSweepBlock), kSweepBlock, tiles, draw, threads, f);
     // A job can be cancelled only between launches, so long sweeps must not queue up.
     if (tiles.count * tiles.size * draw.lanes > kLongestSweep / 16) context_.wait();
   }
 
   template <class F, class T>
   void sum_tiles(const Tiles& tiles, const F& f, T* sums) {
-    context_.launch(sum_kernel<T, F>, divide_up(tiles.count * kWarp, kBlock), kBlock, tiles, f,
-                    sums);
+    launch(context_, sum_kernel<T, F>, divide_up(tiles.count * kWarp, kBlock), kBlock, tiles, f,
+           sums);
   }
 
  private:
@@ -176,8 +176,8 @@ class CudaExecutor {
 
   template <class T, class F, class Target>
   void encode(i64 size, const F& f, Target target) {
-    context_.launch(encode_kernel<T, Target, F>, divide_up(size, kBlock * kUnroll), kBlock, size, f,
-                    target);
+    launch(context_, encode_kernel<T, Target, F>, divide_up(size, kBlock * kUnroll), kBlock, size,
+           f, target);
   }
 
   CudaContext context_;

@@ -325,13 +325,11 @@ def evaluate_without_a_task(rows):
 @pytest.mark.cuda
 @simulated
 def test_no_column_is_downloaded():
-    """One of these columns would take 8 bytes a row."""
-
     def downloaded(rows):
         profile = run_in_new_process(f"evaluate_without_a_task({rows})", CUDASIM_PROFILE="1")
         return int(re.search(r"D2H (\d+)", profile)[1])
 
-    assert downloaded(40_000) - downloaded(10_000) < 2 * 30_000
+    assert downloaded(40_000) == downloaded(10_000)
 
 
 @pytest.mark.cuda

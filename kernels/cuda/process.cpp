@@ -1,12 +1,11 @@
 // CUDA's state in a process that other libraries use too: looking at it, and leaving it alone.
-#include <dlfcn.h>
-
 #include <atomic>
 #include <chrono>
 #include <future>
 
 #include "backend.hpp"
-#include "cuda/error.cuh"
+#include "cuda/driver.hpp"
+#include "cuda/error.hpp"
 
 namespace bulkmetrics::kernels {
 namespace {
@@ -16,17 +15,11 @@ std::atomic<u64> used_devices = 0;
 
 u64 bit_of_device(int device) { return device < 64 ? u64{1} << device : 0; }
 
-/// Asks the driver, if some library has loaded it. Unlike the runtime's calls, this starts nothing.
 bool has_primary_context(int device) {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (driver == nullptr) return false;
-  const auto get_state =
-      reinterpret_cast<int (*)(int, unsigned*, int*)>(dlsym(driver, "cuDevicePrimaryCtxGetState"));
+  const auto get_state = BM_DRIVER_FUNCTION(cuDevicePrimaryCtxGetState);
   unsigned flags = 0;
   int active = 0;
-  const bool answered = get_state != nullptr && get_state(device, &flags, &active) == 0;
-  dlclose(driver);
-  return answered && active != 0;
+  return get_state != nullptr && get_state(device, &flags, &active) == CUDA_SUCCESS && active != 0;
 }
 
 /// What the work's thread throws once the caller's thread has been told to stop.

@@ -1,9 +1,9 @@
-#include "cuda/upload_ring.cuh"
+#include "cuda/upload_ring.hpp"
 
 #include <bit>
 #include <utility>
 
-#include "cuda/error.cuh"
+#include "cuda/error.hpp"
 
 namespace bulkmetrics::kernels {
 namespace {

@@ -1,10 +1,10 @@
-#include "cuda/pool.cuh"
+#include "cuda/pool.hpp"
 
 #include <cstdint>
 #include <map>
 #include <mutex>
 
-#include "cuda/error.cuh"
+#include "cuda/error.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,4 +1,4 @@
-#include "cuda/context.cuh"
+#include "cuda/context.hpp"
 
 #include <cstring>
 
@@ -81,7 +81,7 @@ void CudaContext::download(void* target, const void* source, i64 bytes) {
 
 void CudaContext::wait() {
   BM_CUDA(cudaStreamSynchronize(stream_));
-  workers_.poll();
+  poll();
 }
 
 Array<i64> CudaContext::zeros(i64 size) {

@@ -6,9 +6,9 @@
 #include <memory>
 #include <optional>
 
-#include "cuda/error.cuh"
-#include "cuda/pool.cuh"
-#include "cuda/upload_ring.cuh"
+#include "cuda/error.hpp"
+#include "cuda/pool.hpp"
+#include "cuda/upload_ring.hpp"
 
 namespace bulkmetrics::kernels {
 
@@ -34,16 +34,10 @@ class CudaContext final : public Memory {
   void download(void* target, const void* source, i64 bytes) override;
 
   Array<i64> zeros(i64 size);
-  /// Waits for all earlier work. The job may be cancelled here, and before each launch.
+  /// Gives the caller a chance to cancel the job.
+  void poll() const { workers_.poll(); }
+  /// Waits for all earlier work, and polls.
   void wait();
-
-  template <class Kernel, class... Arguments>
-  void launch(Kernel kernel, i64 blocks, int threads, const Arguments&... arguments) {
-    if (blocks == 0) return;
-    workers_.poll();
-    kernel<<<static_cast<unsigned>(blocks), threads, 0, stream_>>>(arguments...);
-    BM_CUDA(cudaGetLastError());
-  }
 
  private:
   int device_;
