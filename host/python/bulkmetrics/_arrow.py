@@ -114,7 +114,9 @@ def _categories(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
     if pa.types.is_string_view(value_type):
         column = pa.chunked_array([_without_views(chunk) for chunk in column.chunks], None)
     encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
-    encoded = encoded.cast(pa.dictionary(pa.int32(), encoded.type.value_type)).combine_chunks()
+    encoded = encoded.cast(pa.dictionary(pa.int32(), encoded.type.value_type))
+    # Before version 23, pyarrow cannot combine a dictionary column that has no chunks.
+    encoded = encoded.combine_chunks() if encoded.num_chunks else pa.nulls(0, encoded.type)
     if encoded.dictionary.null_count:
         encoded = encoded.dictionary_decode().dictionary_encode()
     if kind is Kind.ID:

@@ -51,7 +51,7 @@ class _Layout:
 
     format: str
     header: tuple[str, ...] = ()
-    compression: str = "none"
+    compression: str = "uncompressed"
     dialect: Dialect | None = None
 
 
@@ -190,7 +190,8 @@ class Opener:
                     f"{title} is {what}", "save it as CSV or Parquet, plain or with gzip or zstd"
                 )
         compression = next(
-            (name for magic, name in _COMPRESSIONS.items() if start.startswith(magic)), "none"
+            (name for magic, name in _COMPRESSIONS.items() if start.startswith(magic)),
+            "uncompressed",
         )
         lines = self._csv.first_lines(file, compression)
         filled = [line.strip() for line in lines if line.strip()]
