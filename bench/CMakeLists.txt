@@ -7,4 +7,8 @@ if(BULKMETRICS_HAS_CUDA)
   target_sources(bulkmetrics_bench PRIVATE cuda_baselines.cu)
   target_compile_definitions(bulkmetrics_bench PRIVATE BM_HAS_CUDA)
   target_link_libraries(bulkmetrics_bench PRIVATE ${BULKMETRICS_CUDART})
+
+  add_executable(bulkmetrics_floors cuda_floors.cu)
+  target_link_libraries(bulkmetrics_floors PRIVATE benchmark::benchmark ${BULKMETRICS_CUDART})
+  target_compile_options(bulkmetrics_floors PRIVATE --extended-lambda)
 endif()

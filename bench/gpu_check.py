@@ -1,10 +1,11 @@
-"""Tests and times the CUDA back end on a machine with a GPU, without a network, in 8 minutes.
+"""Tests and times the CUDA back end on a machine with a GPU, without a network, in 10 minutes.
 
     python bench/gpu_check.py bundle    where GoogleTest and Google Benchmark are installed
     python bench/gpu_check.py run       on the GPU's machine, with the checkout and the bundle
 
 The results go to one JSON file with the card and the commit. A step whose tool is missing is
-recorded as skipped; one that fails or runs out of time fails the check.
+recorded as skipped; one that fails or runs out of time fails the check. A missed speed target is
+only marked, since the targets are for one card.
 """
 
 import argparse
@@ -16,12 +17,13 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-DEADLINE = 470  # Seconds for all steps together.
-PROGRAMS = ["tests/cpp/bulkmetrics_tests", "bench/bulkmetrics_bench"]
+DEADLINE = 590  # Seconds for all steps together.
+PROGRAMS = ["tests/cpp/bulkmetrics_tests", "bench/bulkmetrics_bench", "bench/bulkmetrics_floors"]
 SMALL_TESTS = (
     "Cases.*Cuda:Ranking.SmallSizes/Cuda:Resamples.OfClusters*Cuda:Engines.EveryLayout*Cuda"
 )
@@ -57,6 +59,24 @@ def bundle(folder: Path, build: Path) -> None:
     )
 
 
+def json_lines(text: str) -> list[dict[str, Any]]:
+    """Other libraries may print among the records."""
+    return [json.loads(line) for line in text.splitlines() if line.startswith('{"name"')]
+
+
+def summary_of(record: dict[str, Any]) -> str:
+    """A line for a job or a case."""
+    parts = [record["status"], record.get("reason")]
+    if "ms" in record:
+        parts.append(f"{record['rows']:,} rows in {record['ms']:,.2f} ms")
+    if "met" in record:
+        verdict = "met" if record["met"] else "MISSED"
+        parts.append(f"the H100 target of {record['h100_target_ms']:,} ms is {verdict}")
+    if record.get("difference"):
+        parts.append(f"{record['difference']:.1e} from the CPU")
+    return f"  {record['name']}: {'; '.join(filter(None, parts))}"
+
+
 class Check:
     def __init__(self, folder: Path) -> None:
         self.steps: dict[str, dict[str, Any]] = {}
@@ -73,8 +93,9 @@ class Check:
         limit: float,
         *command: object,
         lacks: str | None = None,
-        gives_json: bool = False,
+        parse: Callable[[str], Any] | None = None,
     ) -> None:
+        """Lines of JSON are kept even from a step that fails or runs out of time."""
         step: dict[str, Any] = {"status": "skipped", "reason": lacks}
         if lacks is None:
             start = time.monotonic()
@@ -96,10 +117,10 @@ class Check:
                 "status": {0: "passed", 124: "timed out"}.get(done.returncode, "failed"),
                 "seconds": round(time.monotonic() - start, 1),
             }
-            if gives_json and done.returncode == 0:
-                step["results"] = json.loads(done.stdout)
-            else:
-                step["output"] = (done.stdout + done.stderr)[-6000 if done.returncode else -300 :]
+            output = done.stdout + done.stderr
+            if parse is json_lines or (parse is not None and done.returncode == 0):
+                step["results"], output = parse(done.stdout), done.stderr
+            step["output"] = output[-6000 if done.returncode else -300 :]
         self.steps[name] = step
         print(
             f"{name}: {step['status']}",
@@ -107,6 +128,8 @@ class Check:
             step.get("output", "") if step["status"] != "passed" else "",
             flush=True,
         )
+        if parse is json_lines:
+            print(*map(summary_of, step["results"]), sep="\n", flush=True)
 
 
 def missing(*modules: str) -> str | None:
@@ -118,72 +141,35 @@ def missing(*modules: str) -> str | None:
 def run(folder: Path, results: Path) -> int:
     simulated = "CUDASIM" in os.environ
     check = Check(folder)
-    tests, bench = (folder / Path(program).name for program in PROGRAMS)
-    check.run("tests", 60, tests, "--gtest_filter=*Cuda", "--gtest_brief=1")
+    python = sys.executable
+    tests, stages, floors = (folder / Path(program).name for program in PROGRAMS)
+    small = [tests, f"--gtest_filter={SMALL_TESTS}", "--gtest_brief=1"]
+    whole = [tests, "--gtest_filter=*Cuda", "--gtest_brief=1"]
+    check.run("tests", 60, *(small if simulated else whole))
+
+    if missing("bulkmetrics"):
+        offline = ["--no-build-isolation", "--no-deps", "--no-index"]
+        place = ["--upgrade", "--target", folder / "python"]
+        check.run("build the package", 150, python, "-m", "pip", "install", *offline, *place, ".")
+    check.run("jobs", 240, python, "bench/gpu_jobs.py", parse=json_lines)
+    two_cards = ["env", "CUDASIM_DEVICES=2"] if simulated else []
+    check.run("interop", 120, *two_cards, python, "bench/gpu_interop.py", parse=json_lines)
 
     rows, resamples = (20_000, 64) if simulated else (10**8, 2000)
-    flags = ["--benchmark_format=json", f"--benchmark_min_time={0.001 if simulated else 0.3}"]
-    for size, draws, share, which in (
-        (rows, resamples, 0.5, "cuda/"),
-        (rows, resamples, 0.03, "cuda/job"),
-        (rows * 10, resamples * 5, 0.03, "cuda/job_auc_interval"),
-        # Where the GPU starts to pay for data on the host.
-        *((rows // part, resamples // 2, 0.5, "from_host") for part in (10, 100, 1000)),
-    ):
-        name = f"benchmark, {size} rows, {share:.0%} positives"
-        selection = f"--benchmark_filter={which}"
-        check.run(name, 80, bench, *flags, selection, size, draws, share, gives_json=True)
+    flags = ["--benchmark_format=json", f"--benchmark_min_time={0.001 if simulated else 0.1}"]
+    check.run("floors", 40, floors, *flags, rows, parse=json.loads)
+    on_gpu = "--benchmark_filter=cuda/"
+    check.run("stages", 80, stages, *flags, on_gpu, rows, resamples, parse=json.loads)
 
-    no_sanitizer = (
-        "it cannot run under the simulator"
-        if simulated
-        else None
-        if shutil.which("compute-sanitizer")
-        else "no compute-sanitizer"
-    )
+    peer = [python, "bench/torch_peer.py", rows, resamples]
+    check.run("torchmetrics", 90, *peer, lacks=missing("torch", "torchmetrics"), parse=json.loads)
+
+    no_sanitizer = None if shutil.which("compute-sanitizer") else "no compute-sanitizer"
+    if simulated:
+        no_sanitizer = "it cannot run under the simulator"
     for tool in ("memcheck", "racecheck"):
         sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
-        check.run(
-            tool,
-            60,
-            *sanitizer,
-            tests,
-            f"--gtest_filter={SMALL_TESTS}",
-            "--gtest_brief=1",
-            lacks=no_sanitizer,
-        )
-
-    no_peer = missing("torch", "torchmetrics")
-    if missing("bulkmetrics") and not no_peer:
-        install = [
-            "install",
-            "--no-build-isolation",
-            "--no-deps",
-            "--no-index",
-            "--upgrade",
-            "--target",
-            folder / "python",
-        ]
-        check.run(
-            "build the package",
-            150,
-            sys.executable,
-            "-m",
-            "pip",
-            *install,
-            "-Ccmake.define.CMAKE_CUDA_ARCHITECTURES=native",
-            ".",
-        )
-    check.run(
-        "torchmetrics",
-        90,
-        sys.executable,
-        "bench/torch_peer.py",
-        rows,
-        resamples,
-        lacks=no_peer,
-        gives_json=True,
-    )
+        check.run(tool, 60, *sanitizer, *small, lacks=no_sanitizer)
 
     card = (
         "simulated, so no time here is a measurement"
@@ -211,6 +197,8 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=ROOT / "build" / "gpu", help="CMake's folder")
     parser.add_argument("--results", type=Path, default=ROOT / "build" / "gpu-results.json")
     arguments = parser.parse_args()
+    if arguments.action == "bundle":
+        os.environ.setdefault("CUDAARCHS", "90")  # The bundle is for another machine's card.
     if arguments.action == "bundle" or not arguments.bundle.exists():
         bundle(arguments.bundle.resolve(), arguments.build.resolve())
     return run(arguments.bundle.resolve(), arguments.results) if arguments.action == "run" else 0
