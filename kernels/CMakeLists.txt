@@ -1,6 +1,7 @@
 target_sources(bulkmetrics PRIVATE
   common/poisson.cpp
   cpu/backend.cpp
+  cpu/byte_histogram.cpp
   cpu/formulas.cpp
   cpu/host_memory.cpp
   cpu/isa.cpp

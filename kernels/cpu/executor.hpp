@@ -9,6 +9,7 @@
 
 #include "common/draws.hpp"
 #include "common/marks.hpp"
+#include "cpu/byte_histogram.hpp"
 #include "cpu/host_memory.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/partition.hpp"
@@ -138,17 +139,7 @@ class CpuExecutor {
   }
 
   Array<i64> count_byte_cells(const Cells& cells) {
-    const auto* outer = static_cast<const u8*>(cells.outer.view.data);
-    const auto* inner =
-        cells.inner.is_bytes() ? static_cast<const u8*>(cells.inner.view.data) : outer;
-    std::array<std::array<i32, kByteValues>, 2> shares;
-    for (int byte = 0; byte < kByteValues; ++byte) {
-      shares[0][byte] = cells.outer_share(byte);
-      shares[1][byte] = cells.inner_share(byte);
-    }
-    return histogram(cells.rows, 1, cells.size(), [=, &shares](i64 row, i64 /*column*/) {
-      return Increment{shares[0][outer[row]] + shares[1][inner[row]], 1};
-    });
+    return {memory_, kernels::count_byte_cells(workers_, cells)};
   }
 
   Array<i64> indices_where(const Array<u8>& flags) {

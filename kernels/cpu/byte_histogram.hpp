@@ -1,0 +1,13 @@
+// Counting the cells of one or two columns of bytes.
+#pragma once
+
+#include <vector>
+
+#include "cpu/workers.hpp"
+#include "requests.hpp"
+
+namespace bulkmetrics::kernels {
+
+std::vector<i64> count_byte_cells(Workers& workers, const Cells& cells);
+
+}  // namespace bulkmetrics::kernels
