@@ -1,4 +1,6 @@
-// Stream compaction, by Thrust.
+// Stream compaction, by Thrust. One width of index halves the kernels that it compiles.
+#define THRUST_FORCE_64_BIT_OFFSET_TYPE
+
 #include <thrust/copy.h>
 #include <thrust/count.h>
 #include <thrust/iterator/counting_iterator.h>

@@ -81,6 +81,7 @@ void CudaContext::download(void* target, const void* source, i64 bytes) {
 
 void CudaContext::wait() {
   BM_CUDA(cudaStreamSynchronize(stream_));
+  if (ring_) ring_->on_stream_idle();
   poll();
 }
 

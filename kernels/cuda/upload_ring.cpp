@@ -22,11 +22,9 @@ UploadRing::~UploadRing() {
 
 UploadRing::Buffer& UploadRing::take(i64 bytes) {
   Buffer& buffer = buffers_[turn_++ % buffers_.size()];
-  if (buffer.copied == nullptr) {
+  if (buffer.copied == nullptr)
     BM_CUDA(cudaEventCreateWithFlags(&buffer.copied, cudaEventDisableTiming));
-  } else {
-    BM_CUDA(cudaEventSynchronize(buffer.copied));
-  }
+  if (buffer.in_flight) BM_CUDA(cudaEventSynchronize(buffer.copied));
   if (buffer.bytes >= bytes) return buffer;
   // Pinning is slow, so small jobs pin little.
   buffer.bytes = 0;
@@ -41,7 +39,7 @@ void UploadRing::upload(void* target, i64 bytes, const Memory::Filler& fill, Wor
                         cudaStream_t stream) {
   for (i64 first = 0; first < bytes; first += kBufferBytes) {
     const i64 size = lesser(kBufferBytes, bytes - first);
-    const Buffer& buffer = take(size);
+    Buffer& buffer = take(size);
     workers.run_ranges(size, kTaskBytes, [&](Range range, int /*worker*/) {
       fill({first + range.begin, first + range.end},
            static_cast<std::byte*>(buffer.data) + range.begin);
@@ -49,6 +47,7 @@ void UploadRing::upload(void* target, i64 bytes, const Memory::Filler& fill, Wor
     BM_CUDA(cudaMemcpyAsync(static_cast<std::byte*>(target) + first, buffer.data, size,
                             cudaMemcpyHostToDevice, stream));
     BM_CUDA(cudaEventRecord(buffer.copied, stream));
+    buffer.in_flight = true;
   }
 }
 

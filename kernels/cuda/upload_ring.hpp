@@ -20,12 +20,17 @@ class UploadRing {
 
   void upload(void* target, i64 bytes, const Memory::Filler& fill, Workers& workers,
               cudaStream_t stream);
+  /// Says that the stream has finished all earlier copies, which spares waiting for them.
+  void on_stream_idle() {
+    for (Buffer& buffer : buffers_) buffer.in_flight = false;
+  }
 
  private:
   struct Buffer {
     void* data = nullptr;
     i64 bytes = 0;
     cudaEvent_t copied = nullptr;
+    bool in_flight = false;
   };
 
   /// Waits until the next buffer has been copied, and makes it at least this large.

@@ -72,7 +72,11 @@ void sum_run(Exec& exec, Tiles tiles, Draw draw, SumTiles sum_tiles, i64 all_lan
 template <class Exec>
 Array<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& terms,
                 const Units& units, const Resampling& resampling) {
-  const Tiling tiling = tiles_for(exec, grouping.offsets, cells, resampling.lanes, terms.columns);
+  // A whole warp sums a tile of the observed rows, and needs this many to be worth its reduction.
+  const i64 least = resampling.kind == DrawKind::Observed ? 1024 : 1;
+  const i64 size = exec.tile_size(grouping.offsets.entries.end * terms.columns, resampling.lanes);
+  const Tiling tiling =
+      cut_tiles(exec, grouping.offsets, cells, terms.columns, greater(size, least));
   Array<Sums> results(exec.memory(), tiling.tiles.segments * resampling.lanes);
   const SumTiles sum_tiles{terms,   units, grouping.rows.data(), cells.begin * terms.columns,
                            nullptr, 0};

@@ -96,9 +96,8 @@ Tiling cut_tiles(Exec& exec, const Offsets& offsets, Range runs, i64 columns, i6
 
 /// The same, in tiles of the size that suits the executor for this many resamples.
 template <class Exec>
-Tiling tiles_for(Exec& exec, const Offsets& offsets, Range runs, i64 lanes, i64 columns = 1) {
-  return cut_tiles(exec, offsets, runs, columns,
-                   exec.tile_size(offsets.entries.end * columns, lanes));
+Tiling tiles_for(Exec& exec, const Offsets& offsets, Range runs, i64 lanes) {
+  return cut_tiles(exec, offsets, runs, 1, exec.tile_size(offsets.entries.end, lanes));
 }
 
 /// Turns `tallies[tile][lane]` into running totals within each segment.
