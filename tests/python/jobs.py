@@ -50,3 +50,19 @@ def assert_same(found, wanted, fields=("rows", "value", "low", "high", "std_erro
             for field in other.keys() & fields:
                 near = other[field] and pytest.approx(other[field], rel=1e-11, abs=1e-12)
                 assert one[field] == near, (field, one)
+
+
+def assert_same_numbers(found, wanted, tolerance, place=()):
+    """Of two pieces of JSON, in which all else must be equal."""
+    if isinstance(wanted, dict):
+        assert found.keys() == wanted.keys(), place
+        for key in wanted:
+            assert_same_numbers(found[key], wanted[key], tolerance, (*place, key))
+    elif isinstance(wanted, list):
+        assert len(found) == len(wanted), place
+        for index, each in enumerate(wanted):
+            assert_same_numbers(found[index], each, tolerance, (*place, index))
+    elif isinstance(wanted, float):
+        assert found == pytest.approx(wanted, rel=tolerance, abs=tolerance), place
+    else:
+        assert found == wanted, place

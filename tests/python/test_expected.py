@@ -1,10 +1,12 @@
 """Real predictions against the answers of scikit-learn, SciPy and pROC."""
 
+import json
 import math
 
 import pytest
 
 import bulkmetrics as bm
+from jobs import assert_same_numbers
 
 NAMES = {
     "kappa": "cohen_kappa",
@@ -171,3 +173,29 @@ def test_limits_agree_with_scipy(expected, name, interval):
                     answer["percentile_monte_carlo_se"]
                 )
                 assert [found.low, found.high] == pytest.approx(limits, abs=slack), (scheme, answer)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        (
+            "flchain",
+            "--label death --score flc_group --score kappa --score lambda --threshold 2"
+            " --slice sex --slice age_band",
+        ),
+        ("hpc_cv", "--label obs --class-scores VF,F,M,L --slice fold"),
+    ],
+)
+def test_the_command_gives_the_same_report_on_a_gpu(expected, command, name, flags):
+    reports = {}
+    for device in ("cpu", "cuda"):
+        status, output, _ = command(
+            expected[name]["path"], *flags.split(), "--device", device, "--format", "json"
+        )
+        assert status == 0
+        reports[device] = json.loads(output)
+        assert reports[device].pop("backend") == device
+    assert all(each["interval"] for each in reports["cuda"]["results"] if not each["slice"])
+    assert any(each["slice"] and each["interval"] for each in reports["cuda"]["results"])
+    assert_same_numbers(reports["cuda"], reports["cpu"], 1e-12)
