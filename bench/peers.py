@@ -71,6 +71,16 @@ def values() -> Iterator[Row]:
         )
     check(call().get("roc_auc").value, peer())
 
+    target, guess = np.random.default_rng(0).random((2, 10**8), dtype=np.float32)
+    call = ours(target, prediction=guess, metrics=None, resamples=0)
+
+    def squared_error() -> float:
+        return float(np.mean((target - guess) ** 2))
+
+    check(call().get("rmse").value ** 2, squared_error(), 1e-6)
+    job = "regression values, 100,000,000 rows"
+    yield costs(job, call, "NumPy's mean squared error", squared_error, 2)
+
 
 def bootstrap() -> Iterator[Row]:
     for share, target in ((0.5, 1000), (0.03, 4000)):

@@ -1,4 +1,4 @@
-"""Counts what the CUDA back end executes under the simulator, and holds the counts to budgets.
+"""Counts what the sweeps and the sort execute under the simulator, and holds the counts to budgets.
 
     python bench/simulator_counts.py SIMULATOR BENCHMARK
 
@@ -6,61 +6,15 @@ SIMULATOR is cudasim's `run`, and BENCHMARK is `bulkmetrics_bench`. The counts a
 instructions and requested bytes. They are not times, and say nothing about speed by themselves.
 """
 
-import os
-import re
-import subprocess
 import sys
-import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from measures import print_counts
+from simulator import Profile, profile
 
 ROWS = 500_000
 RESAMPLED_ROWS = 100_000
 RESAMPLES = 1024
-
-
-@dataclass(frozen=True)
-class Kernel:
-    name: str
-    launches: int
-    instructions: float  # Of threads.
-    lanes: float
-    global_bytes: int
-    local_bytes: int
-
-
-@dataclass(frozen=True)
-class Profile:
-    kernels: list[Kernel]
-    synchronisations: int
-
-    def only(self, part_of_name: str) -> list[Kernel]:
-        return [kernel for kernel in self.kernels if part_of_name in kernel.name]
-
-
-def profile(simulator: str, *command: str) -> Profile:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "profile")
-        environment = os.environ | {"CUDASIM_PROFILE": str(path)}
-        subprocess.run(
-            [simulator, *command],
-            env=environment,
-            cwd=Path(__file__).parent,
-            check=True,
-            capture_output=True,
-        )
-        text = path.read_text()
-    rows = re.findall(
-        r"^ *\d+ \S+ +(\d+) +(\d+) +(\d+\.\d) +(\d+) +\d+ +\d+ +(\d+)$", text, re.MULTILINE
-    )
-    names = re.findall(r"^ *\d+ (.+)$", text.partition("peak device memory")[2], re.MULTILINE)
-    kernels = [
-        Kernel(name, int(launches), int(warps) * float(lanes), float(lanes), int(moved), int(local))
-        for name, (launches, warps, lanes, moved, local) in zip(names, rows, strict=True)
-    ]
-    return Profile(kernels, int(re.findall(r"synchronisations: (\d+)", text)[0]))
 
 
 def job(simulator: str, data: str, arguments: str) -> Profile:
@@ -86,9 +40,7 @@ def main() -> int:
         str(ROWS),
     )
     sorts = bare.only("Histogram")[0].launches
-    moved, bare_moved = (
-        sum(kernel.global_bytes for kernel in each.kernels) for each in (point, bare)
-    )
+    moved, bare_moved = point.global_bytes, bare.global_bytes
     lines.append(("AUC + AP: global bytes a row", moved / ROWS, 80))
     lines.append(("the same, over a bare CUB sort of the scores", moved / (bare_moved / sorts), 2))
 

@@ -1,0 +1,180 @@
+"""Holds each kind of job to a budget of bytes, launches and synchronisations under the simulator.
+
+    python bench/job_budgets.py SIMULATOR
+
+SIMULATOR is cudasim's `run`. The counts are of whole calls, and are not times. The columns lie on
+the GPU unless a job says otherwise. The library must use the shared CUDA runtime.
+"""
+
+import ctypes
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from measures import print_counts
+from simulator import Profile, profile
+from workloads import binary, multiclass
+
+import bulkmetrics as bm
+
+Arguments = dict[str, Any]
+HOST_TO_DEVICE = 1
+
+
+class OnGpu:
+    """A copy of an array in GPU memory, which lasts until the process ends."""
+
+    def __init__(self, array: Any) -> None:
+        runtime, pointer = ctypes.CDLL(None), ctypes.c_void_p()
+        size, source = ctypes.c_size_t(array.nbytes), ctypes.c_void_p(array.ctypes.data)
+        if runtime.cudaMalloc(ctypes.byref(pointer), size) != 0:
+            raise MemoryError
+        runtime.cudaMemcpy(pointer, source, size, HOST_TO_DEVICE)
+        self.__cuda_array_interface__ = array.__array_interface__ | {"data": (pointer.value, False)}
+
+
+def on_gpu(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: on_gpu(each) for key, each in value.items()}
+    return OnGpu(value) if isinstance(value, np.ndarray) else value
+
+
+def ids(rows: int, values: int, seed: int = 1) -> Any:
+    return np.random.default_rng(seed).integers(0, values, rows, dtype=np.int32)
+
+
+def uniform(rows: int, seed: int = 2) -> Any:
+    return np.random.default_rng(seed).random(rows, dtype=np.float32)
+
+
+def scored(rows: int, **rest: Any) -> Arguments:
+    label, score = binary(rows)
+    return {"label": label, "score": score, **rest}
+
+
+def values(rows: int, **rest: Any) -> Arguments:
+    return scored(rows, metrics="roc_auc,average_precision", resamples=0, **rest)
+
+
+def auc(rows: int, **rest: Any) -> Arguments:
+    return scored(rows, **{"metrics": "roc_auc", "resamples": 128} | rest)
+
+
+def regression(rows: int, resamples: int) -> Arguments:
+    return {"label": uniform(rows), "prediction": uniform(rows, 3), "resamples": resamples}
+
+
+def classes(rows: int, count: int) -> Arguments:
+    label, scores = multiclass(rows, count)
+    return {"label": label, "class_scores": scores, "resamples": 500}
+
+
+def pixels(rows: int, resamples: int) -> Arguments:
+    label, guess = (ids(rows, 19, seed).astype(np.uint8) + 1 for seed in (1, 2))
+    return {"label": label, "prediction": guess, "task": "multiclass", "resamples": resamples}
+
+
+def multilabel(rows: int) -> Arguments:
+    label, scores = (each.reshape(rows, 10) for each in binary(10 * rows))
+    return {"label": label, "class_scores": scores, "resamples": 128}
+
+
+def two_models(rows: int) -> Arguments:
+    return auc(rows) | {"score": {"a": binary(rows)[1], "b": uniform(rows)}}
+
+
+def from_host(rows: int) -> Arguments:
+    return values(rows) | {"label": binary(rows)[0].astype(np.int64)}
+
+
+@dataclass(frozen=True)
+class Job:
+    rows: int
+    arguments: Callable[[int], Arguments]
+    # The budgets.
+    global_bytes_a_row: float
+    launches: int
+    synchronisations: int
+
+
+HOST = "AUC + AP from the host, int64 labels"
+PIXELS = "confusion values, byte labels"
+MULTINOMIAL = "AUC, multinomial scheme"
+JOBS = {
+    "AUC + AP": Job(500_000, values, 1, 1, 1),
+    "AUC + AP, 100 slices": Job(500_000, lambda n: values(n, slices={"s": ids(n, 100)}), 159, 1, 1),
+    "AUC + AP, weights": Job(500_000, lambda n: values(n, weight=uniform(n)), 207, 1, 1),
+    HOST: Job(500_000, from_host, 1, 1, 1),
+    "regression values": Job(500_000, lambda n: regression(n, 0), 1, 1, 1),
+    "regression": Job(20_000, lambda n: regression(n, 128), 1, 1, 1),
+    PIXELS: Job(2_000_000, lambda n: pixels(n, 0), 6, 1, 1),
+    "confusion, byte labels": Job(2_000_000, lambda n: pixels(n, 128), 1, 1, 1),
+    "AUC, 500 slices x 500": Job(
+        10_000, lambda n: auc(n, slices={"s": ids(n, 500)}, resamples=500), 1, 1, 1
+    ),
+    "AUC, clusters of 10": Job(50_000, lambda n: auc(n, cluster=ids(n, n // 10)), 1, 1, 1),
+    "AUC, clusters in folds": Job(
+        20_000, lambda n: auc(n, cluster=ids(n, n // 10), fold=ids(n, 2, 5)), 1, 1, 1
+    ),
+    "AUC, two models": Job(20_000, two_models, 1, 1, 1),
+    "AUC, DeLong": Job(50_000, lambda n: auc(n, resamples=0, interval="delong"), 1, 1, 1),
+    MULTINOMIAL: Job(20_000, lambda n: auc(n, scheme="multinomial"), 1, 1, 1),
+    "group AUC, groups of 20": Job(
+        100_000, lambda n: auc(n, metrics="group_auc", group=ids(n, n // 20)), 1, 1, 1
+    ),
+    "all binary metrics": Job(10_000, lambda n: auc(n, metrics="all"), 1, 1, 1),
+    "default report, 50 classes x 500": Job(500, lambda n: classes(n, 50), 1, 1, 1),
+    "default report, 10 labels": Job(2_000, multilabel, 1, 1, 1),
+}
+
+# What any job may download: the columns' ranges, and a few counts.
+BYTES_DOWN_A_JOB = 600
+BYTES_DOWN_A_RESULT = 200
+
+
+def run(name: str) -> None:
+    """Prints how many results the job has."""
+    job = JOBS[name]
+    arguments = job.arguments(job.rows)
+    report = bm.evaluate(device="cuda", **(arguments if name == HOST else on_gpu(arguments)))
+    print(len(report.results) + len(report.comparisons))
+
+
+def special_counts(profiles: dict[str, Profile]) -> list[tuple[str, float, float]]:
+    (evening,) = profiles[MULTINOMIAL].only("EvenOutCounts")
+    return [
+        (f"{HOST}: bytes up a row", profiles[HOST].bytes_up / JOBS[HOST].rows, 6),
+        (
+            f"{PIXELS}: peak memory over the input's",
+            profiles[PIXELS].peak_bytes / (2 * JOBS[PIXELS].rows),
+            1.1,
+        ),
+        (f"{MULTINOMIAL}: idle lanes of 32 in evening out the counts", 32 - evening.lanes, 8),
+    ]
+
+
+def main() -> int:
+    simulator = str(Path(sys.argv[1]).resolve())
+    profiles = {
+        name: profile(simulator, sys.executable, "-c", f"import job_budgets as j; j.run({name!r})")
+        for name in JOBS
+    }
+    lines = special_counts(profiles)
+    for name, job in JOBS.items():
+        found = profiles[name]
+        most_down = BYTES_DOWN_A_JOB + BYTES_DOWN_A_RESULT * int(found.output)
+        lines += [
+            (f"{name}: global bytes a row", found.global_bytes / job.rows, job.global_bytes_a_row),
+            (f"{name}: bytes down", found.bytes_down, most_down),
+            (f"{name}: launches", found.launches, job.launches),
+            (f"{name}: synchronisations", found.synchronisations, job.synchronisations),
+        ]
+    local = sum(kernel.local_bytes for found in profiles.values() for kernel in found.kernels)
+    return print_counts([*lines, ("local memory bytes in all of these jobs", local, 0)])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
