@@ -3,7 +3,7 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <memory>
 
-#include "cuda/error.hpp"
+#include "kernels/cuda/error.hpp"
 
 namespace bulkmetrics::bench {
 namespace {

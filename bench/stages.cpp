@@ -13,11 +13,11 @@
 #include <optional>
 #include <random>
 
-#include "backend.hpp"
 #include "bulkmetrics/bulkmetrics.hpp"
-#include "cpu/workers.hpp"
 #include "cuda_baselines.hpp"
-#include "metrics/ranking.hpp"
+#include "kernels/backend.hpp"
+#include "kernels/cpu/workers.hpp"
+#include "kernels/metrics/ranking.hpp"
 #include "reference.hpp"
 
 namespace bulkmetrics::bench {

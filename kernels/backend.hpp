@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "requests.hpp"
+#include "kernels/requests.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/view.hpp"
+#include "kernels/common/view.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -6,15 +6,15 @@
 #include <utility>
 #include <vector>
 
-#include "common/accepted.hpp"
-#include "common/draws.hpp"
-#include "common/items.hpp"
-#include "common/keys.hpp"
-#include "common/marks.hpp"
-#include "common/objective.hpp"
-#include "common/steps.hpp"
-#include "common/terms.hpp"
-#include "memory.hpp"
+#include "kernels/common/accepted.hpp"
+#include "kernels/common/draws.hpp"
+#include "kernels/common/items.hpp"
+#include "kernels/common/keys.hpp"
+#include "kernels/common/marks.hpp"
+#include "kernels/common/objective.hpp"
+#include "kernels/common/steps.hpp"
+#include "kernels/common/terms.hpp"
+#include "kernels/memory.hpp"
 
 namespace bulkmetrics::kernels {
 

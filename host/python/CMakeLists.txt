@@ -3,8 +3,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS
-  batches.cpp doctor.cpp document.cpp module.cpp sample.cpp tensors.cpp)
+file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+target_include_directories(_core PRIVATE .)
 target_link_libraries(_core PRIVATE bulkmetrics bulkmetrics_flags bulkmetrics_reference)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)  # It exports only its entry point.
 target_compile_definitions(_core PRIVATE BM_VERSION="${PROJECT_VERSION}"

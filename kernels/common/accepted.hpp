@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "common/portable.hpp"
+#include "kernels/common/portable.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <type_traits>
 
-#include "common/philox.hpp"
-#include "common/poisson.hpp"
+#include "kernels/common/philox.hpp"
+#include "kernels/common/poisson.hpp"
 
 namespace bulkmetrics::kernels {
 

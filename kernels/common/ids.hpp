@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "common/philox.hpp"
-#include "common/view.hpp"
+#include "kernels/common/philox.hpp"
+#include "kernels/common/view.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,7 +1,7 @@
 // What gets ranked. Slices, classes and pairs of classes all become segments of one array.
 #pragma once
 
-#include "common/view.hpp"
+#include "kernels/common/view.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "common/view.hpp"
+#include "kernels/common/view.hpp"
 
 namespace bulkmetrics::kernels {
 

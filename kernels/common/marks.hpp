@@ -1,7 +1,7 @@
 // A ranking reduced to two bits an entry.
 #pragma once
 
-#include "common/portable.hpp"
+#include "kernels/common/portable.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "common/portable.hpp"
+#include "kernels/common/portable.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,7 +1,7 @@
 // What a threshold is chosen for.
 #pragma once
 
-#include "common/steps.hpp"
+#include "kernels/common/steps.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "common/portable.hpp"
+#include "kernels/common/portable.hpp"
 
 namespace bulkmetrics::kernels {
 

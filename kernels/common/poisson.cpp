@@ -1,4 +1,4 @@
-#include "common/poisson.hpp"
+#include "kernels/common/poisson.hpp"
 
 #include <algorithm>
 #include <bit>

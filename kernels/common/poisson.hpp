@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "common/portable.hpp"
+#include "kernels/common/portable.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -3,9 +3,9 @@
 
 #include <cmath>
 
-#include "common/normal.hpp"
-#include "common/team.hpp"
-#include "common/view.hpp"
+#include "kernels/common/normal.hpp"
+#include "kernels/common/team.hpp"
+#include "kernels/common/view.hpp"
 
 namespace bulkmetrics::kernels {
 

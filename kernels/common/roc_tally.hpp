@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "common/portable.hpp"
+#include "kernels/common/portable.hpp"
 
 namespace bulkmetrics::kernels {
 

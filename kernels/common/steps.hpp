@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "common/roc_tally.hpp"
+#include "kernels/common/roc_tally.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -2,7 +2,7 @@
 // thread on the CPU. Every member calls each function, and gets the same answer.
 #pragma once
 
-#include "common/portable.hpp"
+#include "kernels/common/portable.hpp"
 
 namespace bulkmetrics::kernels {
 

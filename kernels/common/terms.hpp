@@ -5,7 +5,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "common/view.hpp"
+#include "kernels/common/view.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "bulkmetrics/data_type.hpp"
-#include "common/portable.hpp"
+#include "kernels/common/portable.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,5 +1,5 @@
-#include "cpu/executor.hpp"
-#include "stages/staged_backend.hpp"
+#include "kernels/cpu/executor.hpp"
+#include "kernels/stages/staged_backend.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,4 +1,4 @@
-#include "cpu/byte_histogram.hpp"
+#include "kernels/cpu/byte_histogram.hpp"
 
 #include <array>
 #include <mutex>

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "cpu/workers.hpp"
-#include "requests.hpp"
+#include "kernels/cpu/workers.hpp"
+#include "kernels/requests.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -7,17 +7,17 @@
 #include <numeric>
 #include <vector>
 
-#include "common/draws.hpp"
-#include "common/marks.hpp"
-#include "cpu/byte_histogram.hpp"
-#include "cpu/host_memory.hpp"
-#include "cpu/isa.hpp"
-#include "cpu/partition.hpp"
-#include "cpu/sort.hpp"
-#include "cpu/source.hpp"
-#include "cpu/sum_tile.hpp"
-#include "cpu/workers.hpp"
-#include "stages/tiles.hpp"
+#include "kernels/common/draws.hpp"
+#include "kernels/common/marks.hpp"
+#include "kernels/cpu/byte_histogram.hpp"
+#include "kernels/cpu/host_memory.hpp"
+#include "kernels/cpu/isa.hpp"
+#include "kernels/cpu/partition.hpp"
+#include "kernels/cpu/sort.hpp"
+#include "kernels/cpu/source.hpp"
+#include "kernels/cpu/sum_tile.hpp"
+#include "kernels/cpu/workers.hpp"
+#include "kernels/stages/tiles.hpp"
 
 namespace bulkmetrics::kernels {
 

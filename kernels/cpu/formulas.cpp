@@ -1,7 +1,7 @@
-#include "stages/formulas.hpp"
-#include "cpu/executor.hpp"
-#include "stages/compiled_apart.hpp"
-#include "stages/summary.hpp"
+#include "kernels/stages/formulas.hpp"
+#include "kernels/cpu/executor.hpp"
+#include "kernels/stages/compiled_apart.hpp"
+#include "kernels/stages/summary.hpp"
 
 namespace bulkmetrics::kernels {
 

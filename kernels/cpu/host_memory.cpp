@@ -1,4 +1,4 @@
-#include "cpu/host_memory.hpp"
+#include "kernels/cpu/host_memory.hpp"
 
 #include <sys/mman.h>
 

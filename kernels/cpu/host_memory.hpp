@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "memory.hpp"
+#include "kernels/memory.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,4 +1,4 @@
-#include "cpu/isa.hpp"
+#include "kernels/cpu/isa.hpp"
 
 #include <cstdlib>
 #include <string_view>

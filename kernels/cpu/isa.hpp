@@ -1,7 +1,7 @@
 // Choosing an instruction set at run time, so that one build is fast on every processor.
 #pragma once
 
-#include "common/portable.hpp"
+#include "kernels/common/portable.hpp"
 
 namespace bulkmetrics::kernels {
 

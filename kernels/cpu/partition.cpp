@@ -1,4 +1,4 @@
-#include "cpu/partition.hpp"
+#include "kernels/cpu/partition.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,8 +1,8 @@
 // Moving elements apart by a byte each, in parallel and without changing their order.
 #pragma once
 
-#include "cpu/workers.hpp"
-#include "requests.hpp"
+#include "kernels/cpu/workers.hpp"
+#include "kernels/requests.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,6 +1,6 @@
 // One pass over memory deals the keys into buckets that fit in a core's cache; each bucket is then
 // sorted there.
-#include "cpu/sort.hpp"
+#include "kernels/cpu/sort.hpp"
 
 #include <algorithm>
 #include <array>

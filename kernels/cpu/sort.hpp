@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "cpu/workers.hpp"
-#include "memory.hpp"
+#include "kernels/cpu/workers.hpp"
+#include "kernels/memory.hpp"
 
 namespace bulkmetrics::kernels {
 

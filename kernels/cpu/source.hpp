@@ -1,8 +1,8 @@
 // Random counts for 128 resamples at a time; the same that `ScalarSource` gives eight at a time.
 #pragma once
 
-#include "common/philox.hpp"
-#include "cpu/isa.hpp"
+#include "kernels/common/philox.hpp"
+#include "kernels/cpu/isa.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,8 +1,8 @@
 // Compiled once for each instruction set, with BM_SOURCE naming the result. Everything else here
 // has internal linkage or is always inlined, so no wider instruction can leak into shared code.
-#include "common/philox.hpp"
-#include "common/poisson.hpp"
-#include "cpu/source.hpp"
+#include "kernels/common/philox.hpp"
+#include "kernels/common/poisson.hpp"
+#include "kernels/cpu/source.hpp"
 
 #ifdef __AVX2__
 #include <immintrin.h>

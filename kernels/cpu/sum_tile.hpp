@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "stages/sums.hpp"
+#include "kernels/stages/sums.hpp"
 
 namespace bulkmetrics::kernels {
 

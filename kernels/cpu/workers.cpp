@@ -1,4 +1,4 @@
-#include "cpu/workers.hpp"
+#include "kernels/cpu/workers.hpp"
 
 #include <sched.h>
 

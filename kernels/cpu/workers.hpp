@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/portable.hpp"
+#include "kernels/common/portable.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,7 +1,7 @@
 // Takes the place of this folder in a build without nvcc.
-#include "backend.hpp"
 #include "bulkmetrics/errors.hpp"
-#include "devices.hpp"
+#include "kernels/backend.hpp"
+#include "kernels/devices.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,11 +1,11 @@
-#include "cuda/algorithms.cuh"
+#include "kernels/cuda/algorithms.cuh"
 
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 #include <utility>
 
-#include "cuda/error.hpp"
-#include "stages/executor.hpp"
+#include "kernels/cuda/error.hpp"
+#include "kernels/stages/executor.hpp"
 
 namespace bulkmetrics::kernels {
 namespace {

@@ -2,8 +2,8 @@
 // Thrust's in compact.cu, and one of our own in byte_histogram.cu.
 #pragma once
 
-#include "cuda/context.hpp"
-#include "requests.hpp"
+#include "kernels/cuda/context.hpp"
+#include "kernels/requests.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,5 +1,5 @@
-#include "cuda/executor.cuh"
-#include "stages/staged_backend.hpp"
+#include "kernels/cuda/executor.cuh"
+#include "kernels/stages/staged_backend.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,9 +1,9 @@
 // Counting the cells of one or two columns of bytes, at the speed of memory.
 #include <cstdint>
 
-#include "cuda/algorithms.cuh"
-#include "cuda/launch.cuh"
-#include "stages/executor.hpp"
+#include "kernels/cuda/algorithms.cuh"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/stages/executor.hpp"
 
 namespace bulkmetrics::kernels {
 namespace {

@@ -8,7 +8,7 @@
 #include <thrust/system_error.h>
 #include <thrust/unique.h>
 
-#include "cuda/algorithms.cuh"
+#include "kernels/cuda/algorithms.cuh"
 
 namespace bulkmetrics::kernels {
 namespace {

@@ -1,8 +1,8 @@
-#include "cuda/context.hpp"
+#include "kernels/cuda/context.hpp"
 
 #include <cstring>
 
-#include "backend.hpp"
+#include "kernels/backend.hpp"
 
 namespace bulkmetrics::kernels {
 namespace {

@@ -6,9 +6,9 @@
 #include <memory>
 #include <optional>
 
-#include "cuda/error.hpp"
-#include "cuda/pool.hpp"
-#include "cuda/upload_ring.hpp"
+#include "kernels/cuda/error.hpp"
+#include "kernels/cuda/pool.hpp"
+#include "kernels/cuda/upload_ring.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,7 +1,7 @@
-#include "devices.hpp"
+#include "kernels/devices.hpp"
 
-#include "cuda/driver.hpp"
-#include "cuda/error.hpp"
+#include "kernels/cuda/driver.hpp"
+#include "kernels/cuda/error.hpp"
 
 namespace bulkmetrics::kernels {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <bit>
 
-#include "cuda/algorithms.cuh"
-#include "cuda/context.hpp"
-#include "cuda/kernels.cuh"
-#include "cuda/launch.cuh"
+#include "kernels/cuda/algorithms.cuh"
+#include "kernels/cuda/context.hpp"
+#include "kernels/cuda/kernels.cuh"
+#include "kernels/cuda/launch.cuh"
 
 namespace bulkmetrics::kernels {
 

@@ -1,7 +1,7 @@
-#include "cuda/executor.cuh"
-#include "stages/compiled_apart.hpp"
-#include "stages/formulas.hpp"
-#include "stages/summary.hpp"
+#include "kernels/cuda/executor.cuh"
+#include "kernels/stages/compiled_apart.hpp"
+#include "kernels/stages/formulas.hpp"
+#include "kernels/stages/summary.hpp"
 
 namespace bulkmetrics::kernels {
 

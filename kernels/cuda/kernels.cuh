@@ -4,10 +4,10 @@
 #include <cub/block/block_reduce.cuh>
 #include <cub/warp/warp_reduce.cuh>
 
-#include "common/draws.hpp"
-#include "common/marks.hpp"
-#include "cuda/team.cuh"
-#include "stages/tiles.hpp"
+#include "kernels/common/draws.hpp"
+#include "kernels/common/marks.hpp"
+#include "kernels/cuda/team.cuh"
+#include "kernels/stages/tiles.hpp"
 
 namespace bulkmetrics::kernels {
 

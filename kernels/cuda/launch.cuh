@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/context.hpp"
+#include "kernels/cuda/context.hpp"
 
 namespace bulkmetrics::kernels {
 

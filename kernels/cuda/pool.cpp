@@ -1,10 +1,10 @@
-#include "cuda/pool.hpp"
+#include "kernels/cuda/pool.hpp"
 
 #include <cstdint>
 #include <map>
 #include <mutex>
 
-#include "cuda/error.hpp"
+#include "kernels/cuda/error.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "common/portable.hpp"
+#include "kernels/common/portable.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -3,9 +3,9 @@
 #include <chrono>
 #include <future>
 
-#include "backend.hpp"
-#include "cuda/driver.hpp"
-#include "cuda/error.hpp"
+#include "kernels/backend.hpp"
+#include "kernels/cuda/driver.hpp"
+#include "kernels/cuda/error.hpp"
 
 namespace bulkmetrics::kernels {
 namespace {

@@ -1,9 +1,9 @@
-#include "cuda/executor.cuh"
-#include "stages/choose.hpp"
-#include "stages/compiled_apart.hpp"
-#include "stages/curve.hpp"
-#include "stages/sums.hpp"
-#include "stages/sweep.hpp"
+#include "kernels/cuda/executor.cuh"
+#include "kernels/stages/choose.hpp"
+#include "kernels/stages/compiled_apart.hpp"
+#include "kernels/stages/curve.hpp"
+#include "kernels/stages/sums.hpp"
+#include "kernels/stages/sweep.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,7 +1,7 @@
 // A warp as the team of common/team.hpp.
 #pragma once
 
-#include "common/team.hpp"
+#include "kernels/common/team.hpp"
 
 namespace bulkmetrics::kernels {
 

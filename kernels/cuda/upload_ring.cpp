@@ -1,9 +1,9 @@
-#include "cuda/upload_ring.hpp"
+#include "kernels/cuda/upload_ring.hpp"
 
 #include <bit>
 #include <utility>
 
-#include "cuda/error.hpp"
+#include "kernels/cuda/error.hpp"
 
 namespace bulkmetrics::kernels {
 namespace {

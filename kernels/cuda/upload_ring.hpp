@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "cpu/workers.hpp"
-#include "memory.hpp"
+#include "kernels/cpu/workers.hpp"
+#include "kernels/memory.hpp"
 
 namespace bulkmetrics::kernels {
 

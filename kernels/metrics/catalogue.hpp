@@ -3,11 +3,11 @@
 
 #include <tuple>
 
-#include "metrics/confusion.hpp"
-#include "metrics/formula.hpp"
-#include "metrics/probability.hpp"
-#include "metrics/ranking.hpp"
-#include "metrics/regression.hpp"
+#include "kernels/metrics/confusion.hpp"
+#include "kernels/metrics/formula.hpp"
+#include "kernels/metrics/probability.hpp"
+#include "kernels/metrics/ranking.hpp"
+#include "kernels/metrics/regression.hpp"
 
 namespace bulkmetrics::kernels {
 

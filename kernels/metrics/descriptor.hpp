@@ -15,9 +15,9 @@
 #include <string_view>
 
 #include "bulkmetrics/report.hpp"
-#include "common/accepted.hpp"
-#include "common/steps.hpp"
-#include "common/terms.hpp"
+#include "kernels/common/accepted.hpp"
+#include "kernels/common/steps.hpp"
+#include "kernels/common/terms.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,7 +1,7 @@
 // A metric together with the tallies that it is to be computed from.
 #pragma once
 
-#include "metrics/descriptor.hpp"
+#include "kernels/metrics/descriptor.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -3,7 +3,7 @@
 
 #include <tuple>
 
-#include "metrics/descriptor.hpp"
+#include "kernels/metrics/descriptor.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,9 +1,9 @@
 // Columns of categories: their distinct values and dense codes.
 #pragma once
 
-#include "common/ids.hpp"
-#include "requests.hpp"
-#include "stages/executor.hpp"
+#include "kernels/common/ids.hpp"
+#include "kernels/requests.hpp"
+#include "kernels/stages/executor.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "requests.hpp"
-#include "stages/executor.hpp"
+#include "kernels/requests.hpp"
+#include "kernels/stages/executor.hpp"
 
 namespace bulkmetrics::kernels {
 

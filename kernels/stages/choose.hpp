@@ -5,8 +5,8 @@
 #include <cmath>
 #include <vector>
 
-#include "stages/curve.hpp"
-#include "stages/resample.hpp"
+#include "kernels/stages/curve.hpp"
+#include "kernels/stages/resample.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "backend.hpp"
+#include "kernels/backend.hpp"
 
 namespace bulkmetrics::kernels {
 

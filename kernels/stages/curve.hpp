@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "stages/score_reader.hpp"
-#include "stages/walk.hpp"
+#include "kernels/stages/score_reader.hpp"
+#include "kernels/stages/walk.hpp"
 
 namespace bulkmetrics::kernels {
 

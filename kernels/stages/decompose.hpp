@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "requests.hpp"
-#include "stages/executor.hpp"
+#include "kernels/requests.hpp"
+#include "kernels/stages/executor.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <vector>
 
-#include "stages/score_reader.hpp"
-#include "stages/tiles.hpp"
+#include "kernels/stages/score_reader.hpp"
+#include "kernels/stages/tiles.hpp"
 
 namespace bulkmetrics::kernels {
 

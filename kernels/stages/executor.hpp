@@ -24,8 +24,8 @@
 //   begin_stage(name), end_stage() bracket a stage for profilers
 #pragma once
 
-#include "common/team.hpp"
-#include "requests.hpp"
+#include "kernels/common/team.hpp"
+#include "kernels/requests.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "metrics/catalogue.hpp"
-#include "stages/executor.hpp"
+#include "kernels/metrics/catalogue.hpp"
+#include "kernels/stages/executor.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "requests.hpp"
-#include "stages/executor.hpp"
+#include "kernels/requests.hpp"
+#include "kernels/stages/executor.hpp"
 
 namespace bulkmetrics::kernels {
 

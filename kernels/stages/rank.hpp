@@ -4,9 +4,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "requests.hpp"
-#include "stages/collapse.hpp"
-#include "stages/executor.hpp"
+#include "kernels/requests.hpp"
+#include "kernels/stages/collapse.hpp"
+#include "kernels/stages/executor.hpp"
 
 namespace bulkmetrics::kernels {
 

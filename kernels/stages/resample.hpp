@@ -1,8 +1,8 @@
 // Handing out resamples in runs that fit the tally budget, and making the stored ones.
 #pragma once
 
-#include "requests.hpp"
-#include "stages/tiles.hpp"
+#include "kernels/requests.hpp"
+#include "kernels/stages/tiles.hpp"
 
 namespace bulkmetrics::kernels {
 

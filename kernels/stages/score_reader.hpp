@@ -1,6 +1,6 @@
 #pragma once
 
-#include "requests.hpp"
+#include "kernels/requests.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -1,8 +1,8 @@
 // What cutting a ranking into score ranges takes: a sample of its items, and the items in order.
 #pragma once
 
-#include "stages/executor.hpp"
-#include "stages/score_reader.hpp"
+#include "kernels/stages/executor.hpp"
+#include "kernels/stages/score_reader.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -3,19 +3,19 @@
 
 #include <utility>
 
-#include "backend.hpp"
-#include "stages/categories.hpp"
-#include "stages/cells.hpp"
-#include "stages/check.hpp"
-#include "stages/classes.hpp"
-#include "stages/compiled_apart.hpp"
-#include "stages/convert.hpp"
-#include "stages/decompose.hpp"
-#include "stages/distribution.hpp"
-#include "stages/matrices.hpp"
-#include "stages/place.hpp"
-#include "stages/rank.hpp"
-#include "stages/split.hpp"
+#include "kernels/backend.hpp"
+#include "kernels/stages/categories.hpp"
+#include "kernels/stages/cells.hpp"
+#include "kernels/stages/check.hpp"
+#include "kernels/stages/classes.hpp"
+#include "kernels/stages/compiled_apart.hpp"
+#include "kernels/stages/convert.hpp"
+#include "kernels/stages/decompose.hpp"
+#include "kernels/stages/distribution.hpp"
+#include "kernels/stages/matrices.hpp"
+#include "kernels/stages/place.hpp"
+#include "kernels/stages/rank.hpp"
+#include "kernels/stages/split.hpp"
 
 namespace bulkmetrics::kernels {
 

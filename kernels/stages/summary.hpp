@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "common/replicates.hpp"
-#include "stages/executor.hpp"
+#include "kernels/common/replicates.hpp"
+#include "kernels/stages/executor.hpp"
 
 namespace bulkmetrics::kernels {
 

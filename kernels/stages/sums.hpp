@@ -1,7 +1,7 @@
 // Sums of row terms for every cell and resample: the sweep of all metrics that need no ranking.
 #pragma once
 
-#include "stages/resample.hpp"
+#include "kernels/stages/resample.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <vector>
 
-#include "stages/resample.hpp"
-#include "stages/walk.hpp"
+#include "kernels/stages/resample.hpp"
+#include "kernels/stages/walk.hpp"
 
 namespace bulkmetrics::kernels {
 

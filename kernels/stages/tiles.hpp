@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "stages/executor.hpp"
+#include "kernels/stages/executor.hpp"
 
 namespace bulkmetrics::kernels {
 

@@ -2,8 +2,8 @@
 // resamples, so all of them see the same marks and take the same branches.
 #pragma once
 
-#include "requests.hpp"
-#include "stages/tiles.hpp"
+#include "kernels/requests.hpp"
+#include "kernels/stages/tiles.hpp"
 
 namespace bulkmetrics::kernels {
 

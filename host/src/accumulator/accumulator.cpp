@@ -4,10 +4,10 @@
 
 #include "accumulator/reduce.hpp"
 #include "accumulator/saved.hpp"
-#include "parts/archive.hpp"
-#include "parts/fit.hpp"
-#include "parts/footprint.hpp"
-#include "runner.hpp"
+#include "out_of_core/footprint.hpp"
+#include "runtime/memory_plan.hpp"
+#include "runtime/runner.hpp"
+#include "storage/archive.hpp"
 
 namespace bulkmetrics {
 namespace host {

@@ -1,8 +1,8 @@
 // Making batches smaller without changing the metrics that are asked for.
 #pragma once
 
-#include "data.hpp"
-#include "parts/batch.hpp"
+#include "prepare/data.hpp"
+#include "storage/batch.hpp"
 
 namespace bulkmetrics::host {
 

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "bulkmetrics/errors.hpp"
-#include "text.hpp"
+#include "core/text.hpp"
 
 namespace bulkmetrics::host {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "slicing.hpp"
-#include "tallier.hpp"
+#include "aggregate/aggregator.hpp"
+#include "prepare/slicing.hpp"
 
 namespace bulkmetrics::host {
 

@@ -1,7 +1,7 @@
 #include "accumulator/saved.hpp"
 
-#include "parts/archive.hpp"
-#include "text.hpp"
+#include "core/text.hpp"
+#include "storage/archive.hpp"
 
 namespace bulkmetrics::host {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "accumulator/running_sums.hpp"
-#include "parts/batch.hpp"
-#include "prepare.hpp"
+#include "prepare/prepare.hpp"
+#include "storage/batch.hpp"
 
 namespace bulkmetrics::host {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bulkmetrics/analyses.hpp"
-#include "evaluate.hpp"
+#include "evaluate/evaluate.hpp"
 
 namespace bulkmetrics::host {
 

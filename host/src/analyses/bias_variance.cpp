@@ -3,9 +3,9 @@
 #include <cstddef>
 
 #include "analyses/analyses.hpp"
-#include "families/family.hpp"
-#include "metrics/regression.hpp"
-#include "text.hpp"
+#include "core/text.hpp"
+#include "kernels/metrics/regression.hpp"
+#include "metrics/evaluator.hpp"
 
 namespace bulkmetrics::host {
 namespace {

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "aggregate/ranking.hpp"
 #include "analyses/analyses.hpp"
 #include "analyses/numbers.hpp"
-#include "families/ranking.hpp"
-#include "metrics/ranking.hpp"
-#include "text.hpp"
+#include "core/text.hpp"
+#include "kernels/metrics/ranking.hpp"
 
 namespace bulkmetrics::host {
 namespace {

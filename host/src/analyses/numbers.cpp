@@ -1,7 +1,7 @@
 #include "analyses/numbers.hpp"
 
 #include <cmath>
-#include "text.hpp"
+#include "core/text.hpp"
 
 namespace bulkmetrics::host {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "design.hpp"
+#include "prepare/sampling_design.hpp"
 
 namespace bulkmetrics::host {
 

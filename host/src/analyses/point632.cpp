@@ -4,7 +4,7 @@
 
 #include "bulkmetrics/errors.hpp"
 #include "bulkmetrics/report.hpp"
-#include "metrics.hpp"
+#include "metrics/metric.hpp"
 
 namespace bulkmetrics {
 namespace {

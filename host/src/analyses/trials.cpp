@@ -6,8 +6,8 @@
 #include <map>
 
 #include "analyses/analyses.hpp"
-#include "statistics.hpp"
-#include "text.hpp"
+#include "core/text.hpp"
+#include "stats/statistics.hpp"
 
 namespace bulkmetrics::host {
 namespace {

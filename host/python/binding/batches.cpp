@@ -1,0 +1,213 @@
+#include "binding/batches.hpp"
+
+#include <nanobind/stl/pair.h>
+
+#include "kernels/cpu/host_memory.hpp"
+#include "out_of_core/aggregator.hpp"
+#include "runtime/memory_plan.hpp"
+#include "runtime/runner.hpp"
+
+namespace bulkmetrics::python {
+namespace {
+
+using host::Batch;
+using host::Batches;
+using host::Bytes;
+using host::Handle;
+using host::i64;
+using host::Runner;
+using host::Session;
+
+std::string_view text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+nb::bytes to_python(const Bytes& bytes) { return nb::bytes(bytes.data(), bytes.size); }
+
+/// For as long as the object lasts.
+Bytes borrow(const nb::bytes& bytes) {
+  return {{std::shared_ptr<void>(), static_cast<const std::byte*>(bytes.data())},
+          static_cast<i64>(bytes.size())};
+}
+
+/// Runs `use(workspace)` on the CPU and without the GIL.
+template <class Use>
+void on_host(Engine& engine, const Use& use) {
+  const nb::gil_scoped_release unlock;
+  Runner::of(engine).run_on(kHost, listener_of(Py_None), [&](const Session& session) {
+    use(session.workspace);
+    return Report{};
+  });
+}
+
+/// A site in Python, whose handles are its own objects. It needs the GIL throughout.
+class PythonSite final : public host::Site {
+ public:
+  explicit PythonSite(nb::handle site) : site_(site) {}
+
+  static Handle handle_of(nb::handle object) {
+    return object.is_none() ? nullptr : std::make_shared<nb::object>(nb::borrow(object));
+  }
+
+  void run(const host::Round& round) override {
+    nb::list calls;
+    for (i64 index = 0; index < round.calls; ++index) {
+      const host::Call call = round.call_at(index);
+      nb::list inputs;
+      for (const Handle& input : call.inputs)
+        inputs.append(*static_cast<const nb::object*>(input.get()));
+      calls.append(nb::make_tuple(to_python(call.order), inputs));
+    }
+    for (i64 index = 0; const nb::handle done : site_.attr("run")(to_python(round.step), calls)) {
+      host::Outcome outcome{Bytes::copy_of(text_of(nb::cast<nb::bytes>(done[0]))), {}};
+      for (const nb::handle output : nb::object(done[1]))
+        outcome.outputs.push_back(handle_of(output));
+      round.take(index++, std::move(outcome));
+    }
+  }
+
+ private:
+  nb::handle site_;
+};
+
+/// Each partition is a handle, its rows and its shape.
+Report evaluate_at(Engine& engine, nb::handle site,
+                   const std::vector<std::tuple<nb::object, i64, nb::bytes>>& partitions, Task task,
+                   i64 step_bytes, i64 least_calls, Options options, nb::handle progress) {
+  Batch shape = host::from_bytes<Batch>(borrow(std::get<2>(partitions.at(0))));
+  std::vector<host::StoredBatch> batches;
+  for (const auto& [handle, rows, packed_shape] : partitions) {
+    auto own = host::from_bytes<Batch>(borrow(packed_shape));
+    host::check_same_shape(shape, own);
+    host::widen(shape, std::move(own));
+    batches.push_back({PythonSite::handle_of(handle), rows});
+  }
+  shape.task = task;
+  host::check_options(shape.problem(), options);
+  if (const auto obstacle = host::needs_all_rows(shape.problem(), options))
+    throw InputError(*obstacle + " needs all rows in one place, and so cannot run on a cluster");
+  PythonSite remote(site);
+  return Runner::of(engine).run_on(kHost, listener_of(progress), [&](const Session& session) {
+    return host::evaluate_in_parts(session, remote, {step_bytes, least_calls}, shape, batches,
+                                   options);
+  });
+}
+
+/// Gives the reply, the outputs, the back end, and the message of a GPU that failed.
+nb::tuple run_step(Engine& engine, const nb::bytes& step, const nb::bytes& order,
+                   const std::vector<nb::bytes>& inputs, i64 step_bytes) {
+  std::vector<Bytes> borrowed;
+  double values = 0;
+  for (const nb::bytes& input : inputs) {
+    borrowed.push_back(borrow(input));
+    values += static_cast<double>(input.size()) / sizeof(float);
+  }
+  Bytes reply;
+  std::vector<Bytes> outputs;
+  const Report report = [&, step = borrow(step), order = borrow(order)] {
+    const nb::gil_scoped_release unlock;
+    return Runner::of(engine).run_on_host_data(values, {}, [&](const Session& session) {
+      session.workspace.backend().limit(step_bytes / 2);
+      host::Work work{session.workspace, borrowed};
+      reply = host::run_step(work, step, order);
+      outputs = std::move(work.outputs);
+      return Report{};
+    });
+  }();
+  nb::list converted;
+  for (Bytes& output : outputs) converted.append(to_python(std::exchange(output, {})));
+  return nb::make_tuple(to_python(reply), converted, report.backend,
+                        report.warnings.empty() ? "" : report.warnings[0].message);
+}
+
+void bind_parts(nb::module_& module, nb::class_<Engine>& engine) {
+  nb::class_<Batches>(module, "Batches")
+      .def(nb::init<std::optional<i64>>(), "memory_limit"_a.none());
+  engine.def("keep", [](Engine& self, const Table& table, Batches& batches) {
+    const Batch batch(host::problem_of(table.dataset.input));
+    if (!batches.all().empty())
+      host::check_same_shape(host::unpack(batches.all()[0].packed->read()), batch);
+    on_host(self, [&](host::Workspace& workspace) {
+      batches.add(workspace.cpu(), batches.keep(workspace, batch));
+    });
+  });
+  engine.def(
+      "evaluate_batches",
+      [](Engine& self, const Batches& batches, Task task, const Options& options,
+         nb::handle progress) {
+        return run(options, progress, [&](const Options& all) {
+          Batch shape = batches.shape();
+          shape.task = task;
+          return host::evaluate_batches(Runner::of(self), shape, batches, all);
+        });
+      },
+      "batches"_a, "task"_a, "options"_a, "progress"_a.none());
+  engine.def("pack", [](Engine& self, const Table& table) {
+    Batch batch(host::problem_of(table.dataset.input));
+    batch.narrow({0, batch.size()});
+    Bytes packed;
+    on_host(self, [&](host::Workspace& workspace) { packed = host::pack(workspace, batch); });
+    return nb::make_tuple(to_python(packed), batch.size(),
+                          to_python(host::to_bytes(host::unpack(packed).shape())));
+  });
+  engine.def("run_step", run_step);
+  engine.def("evaluate_at", evaluate_at, "site"_a, "partitions"_a, "task"_a, "step_bytes"_a,
+             "least_calls"_a, "options"_a, "progress"_a.none());
+}
+
+void bind_accumulator(nb::module_& module) {
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<Accumulator>(module, "Accumulator")
+      .def(
+          "__init__",
+          [](Accumulator* self, const Options& options, Device device, std::optional<int> gpu,
+             int threads) {
+            new (self) Accumulator(options, engine_options(device, gpu, threads));
+          },
+          "options"_a, "device"_a, "gpu"_a.none(), "threads"_a)
+      .def_static(
+          "load",
+          [](const nb::bytes& saved, Device device, std::optional<int> gpu, int threads) {
+            return Accumulator::load(text_of(saved), engine_options(device, gpu, threads));
+          },
+          "saved"_a, "device"_a, "gpu"_a.none(), "threads"_a)
+      .def(
+          "update",
+          [](Accumulator& self, const Table& table) {
+            self.set_progress(listener_of(Py_None));
+            self.update(table.dataset.input);
+          },
+          Unlocked())
+      .def("merge", &Accumulator::merge, Unlocked())
+      .def(
+          "result",
+          [](Accumulator& self, nb::handle progress) {
+            self.set_progress(listener_of(progress));
+            return self.result();
+          },
+          "progress"_a.none(), Unlocked())
+      .def("rows", &Accumulator::rows)
+      .def("bytes", &Accumulator::bytes, Unlocked())
+      .def("release_memory", &Accumulator::release_memory, Unlocked())
+      .def("save", [](Accumulator& self) {
+        const std::string saved = self.save();
+        return nb::bytes(saved.data(), saved.size());
+      });
+}
+
+}  // namespace
+
+void bind_batches(nb::module_& module, nb::class_<Engine>& engine) {
+  module.def("free_memory", kernels::free_host_bytes);
+  module.def(
+      "text_ids", [](const nb::ndarray<const i64, nb::ndim<1>, nb::c_contig>& offsets,
+                     const nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig>& letters,
+                     const nb::ndarray<double, nb::ndim<1>, nb::c_contig>& ids) {
+        for (std::size_t text = 0; text < ids.size(); ++text) {
+          const auto* start = reinterpret_cast<const char*>(letters.data()) + offsets(text);
+          ids(text) = static_cast<double>(
+              host::id_of({start, static_cast<std::size_t>(offsets(text + 1) - offsets(text))}));
+        }
+      });
+  bind_parts(module, engine);
+  bind_accumulator(module);
+}
+
+}  // namespace bulkmetrics::python

@@ -1,0 +1,194 @@
+// The engine as `bulkmetrics._core`. bulkmetrics/_core.pyi describes it.
+#include "binding/batches.hpp"
+#include "binding/doctor.hpp"
+#include "binding/document.hpp"
+#include "binding/sample.hpp"
+#include "binding/table.hpp"
+#include "binding/tensors.hpp"
+
+namespace bulkmetrics::python {
+namespace {
+
+void bind_calls(nb::class_<Engine>& engine) {
+  const auto add = [&](const char* name, auto call, auto... arguments) {
+    engine.def(name, call, arguments..., "options"_a, "progress"_a.none());
+  };
+  add(
+      "evaluate",
+      [](Engine& self, const Table& table, const Options& options, nb::handle progress) {
+        return run(options, progress,
+                   [&](const Options& all) { return self.evaluate(table.dataset.input, all); });
+      },
+      "table"_a);
+  add(
+      "best_threshold",
+      [](Engine& self, const Table& table, const Table* test, const ThresholdGoal& goal,
+         const Options& options, nb::handle progress) {
+        const auto binary = [](const Table& of) { return std::get<Binary>(of.dataset.input); };
+        return run(options, progress, [&](const Options& all) {
+          return self.best_threshold(binary(table), goal, all,
+                                     test != nullptr ? std::optional(binary(*test)) : std::nullopt);
+        });
+      },
+      "table"_a, "test"_a.none(), "goal"_a);
+  add(
+      "drift",
+      [](Engine& self, const Table& reference, const Table& current, std::int64_t bins,
+         const Options& options, nb::handle progress) {
+        return run(options, progress, [&](const Options& all) {
+          return self.drift({reference.dataset, current.dataset, current.one("window"), bins}, all);
+        });
+      },
+      "reference"_a, "current"_a, "bins"_a);
+  add(
+      "curve",
+      [](Engine& self, const Table& table, bool learning, Simpler simpler, const Options& options,
+         nb::handle progress) {
+        const Trials trials{table.dataset.input, table.one("parameter").value(),
+                            table.one("split").value(), simpler};
+        return run(options, progress, [&](const Options& all) {
+          return learning ? self.learning_curve(trials, all) : self.validation_curve(trials, all);
+        });
+      },
+      "table"_a, "learning"_a, "simpler"_a);
+  add(
+      "bias_variance",
+      [](Engine& self, const Table& table, const Options& options, nb::handle progress) {
+        return run(options, progress, [&](const Options& all) {
+          return self.bias_variance(table.dataset.input, all);
+        });
+      },
+      "table"_a);
+  add(
+      "find_leaks",
+      [](Engine& self, const Table& table, const Options& options, nb::handle progress) {
+        return run(options, progress,
+                   [&](const Options& all) { return self.find_leaks(table.dataset, all); });
+      },
+      "table"_a);
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  const auto raise = [](const char* name, const auto&... arguments) {
+    const nb::object type = nb::module_::import_("bulkmetrics._errors").attr(name);
+    PyErr_SetObject(type.ptr(), type(arguments...).ptr());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InputError& error) {
+    raise("InputError", error.problem(), error.advice(), error.row(), error.input());
+  } catch (const StorageError& error) {
+    raise("StorageError", std::string(error.what()));
+  } catch (const DeviceError& error) {
+    raise("DeviceError", std::string(error.what()));
+  }
+}
+
+void bind_choices(nb::module_& module) {
+  nb::enum_<Task>(module, "Task")
+      .value("binary", Task::Binary)
+      .value("multiclass", Task::Multiclass)
+      .value("multilabel", Task::Multilabel)
+      .value("regression", Task::Regression);
+  nb::enum_<Interval>(module, "Interval")
+      .value("auto", Interval::Auto)
+      .value("percentile", Interval::Percentile)
+      .value("bca", Interval::Bca)
+      .value("wilson", Interval::Wilson)
+      .value("delong", Interval::DeLong);
+  nb::enum_<Scheme>(module, "Scheme")
+      .value("poisson", Scheme::Poisson)
+      .value("multinomial", Scheme::Multinomial)
+      .value("stratified", Scheme::Stratified);
+  nb::enum_<Missing>(module, "Missing").value("error", Missing::Error).value("drop", Missing::Drop);
+  nb::enum_<Average>(module, "Average")
+      .value("macro", Average::Macro)
+      .value("micro", Average::Micro)
+      .value("weighted", Average::Weighted)
+      .value("class", Average::None);
+  nb::enum_<Simpler>(module, "Simpler")
+      .value("auto", Simpler::Auto)
+      .value("lower", Simpler::Lower)
+      .value("higher", Simpler::Higher);
+  nb::enum_<Device>(module, "Device")
+      .value("auto", Device::Auto)
+      .value("cpu", Device::Cpu)
+      .value("cuda", Device::Cuda);
+}
+
+void bind(nb::module_& module) {
+  nb::register_exception_translator(translate);
+  bind_choices(module);
+  module.attr("version") = BM_VERSION;
+  module.def("gpu_count", gpu_count);
+  module.def("metric_names", metric_names);
+
+  bind_tensors(module);
+  bind_doctor(module);
+
+  nb::class_<Options>(module, "Options")
+      .def(
+          "__init__",
+          [](Options* self, const Names& metrics, const std::vector<Average>& averages,
+             std::int64_t resamples, std::uint64_t seed, double confidence, Interval interval,
+             Scheme scheme, bool keep_resamples, std::int64_t bands, Missing missing,
+             std::int64_t curves, bool figures, std::optional<double> train_rows,
+             std::optional<std::int64_t> memory_limit) {
+            new (self)
+                Options{metrics,
+                        averages,
+                        {resamples, seed, confidence, interval, scheme, keep_resamples, bands},
+                        missing,
+                        curves,
+                        figures,
+                        {},
+                        train_rows,
+                        memory_limit};
+          },
+          "metrics"_a, "averages"_a, "resamples"_a, "seed"_a, "confidence"_a, "interval"_a,
+          "scheme"_a, "keep_resamples"_a, "bands"_a, "missing"_a, "curves"_a, "figures"_a,
+          "train_rows"_a.none(), "memory_limit"_a.none());
+
+  using Number = std::optional<double>;
+  nb::class_<ThresholdGoal>(module, "ThresholdGoal")
+      .def(nb::init<double, double, Number, Number, Number>(), "cost_fp"_a, "cost_fn"_a,
+           "beta"_a.none(), "min_precision"_a.none(), "min_recall"_a.none());
+
+  nb::class_<Table>(module, "Table")
+      .def(nb::init<Task, const Roles&, const std::vector<ModelParts>&, const std::vector<Blocks>&,
+                    const Names&, const std::optional<std::string>&, bool, bool>(),
+           "task"_a, "roles"_a, "models"_a, "slices"_a, "classes"_a, "positive"_a.none(),
+           "logits"_a, "runs"_a);
+
+  nb::class_<Report>(module, "Report")
+      .def(nb::init<>())
+      .def("document", document_of)
+      .def("set_backend",
+           [](Report& report, const std::string& backend, const Names& failures) {
+             report.backend = backend;
+             report.backend_note = "on Dask workers";
+             for (const std::string& message : failures)
+               report.warnings.push_back({"gpu_failed", message});
+           })
+      .def("add_632_estimates", add_632_estimates);
+
+  nb::class_<Engine> engine(module, "Engine");
+  engine.def(
+      "__init__",
+      [](Engine* self, Device device, std::optional<int> gpu, int threads) {
+        new (self) Engine(engine_options(device, gpu, threads));
+      },
+      "device"_a, "gpu"_a.none(), "threads"_a);
+  bind_calls(engine);
+  bind_sample(engine);
+  bind_batches(module, engine);
+}
+
+}  // namespace
+}  // namespace bulkmetrics::python
+
+NB_MODULE(_core, module) {
+  // Engines wait in thread-local storage, which daemon threads hold past the interpreter's end.
+  nanobind::set_leak_warnings(false);
+  bulkmetrics::python::bind(module);
+}

@@ -1,0 +1,31 @@
+// Other libraries' arrays: taking them in by address, and copying them to the host.
+#pragma once
+
+#include "binding/table.hpp"
+#include "runtime/runner.hpp"
+
+namespace bulkmetrics::python {
+
+/// Runs `use(session)` without the GIL, on the device that holds the column.
+template <class Use>
+void run_beside(Engine& engine, const Column& column, const Use& use) {
+  const Options options{.progress = listener_of(Py_None)};
+  const auto task = [&](const host::Session& session) {
+    use(session);
+    return Report{};
+  };
+  const nb::gil_scoped_release unlock;
+  host::Runner& runner = host::Runner::of(engine);
+  if (column.device == kHost) {
+    runner.run_on(kHost, options.progress, task);
+  } else {
+    runner.run({}, {&column}, options, task);
+  }
+}
+
+/// Copies the elements of `view` to host memory, row by row and without gaps.
+void download(const host::Workspace& workspace, const kernels::View& view, void* target);
+
+void bind_tensors(nb::module_& module);
+
+}  // namespace bulkmetrics::python

@@ -1,0 +1,109 @@
+// Tallying predicted against true classes.
+#include "aggregate/outcomes.hpp"
+
+#include "metrics/evaluator.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+/// Past this many cells in all slices' matrices, counting them costs more than it saves.
+constexpr i64 kMostCountedCells = i64{1} << 22;
+
+/// Rows with a true and a predicted class: the data's own, or one for each occupied cell.
+class Rows final : public RowSums {
+ public:
+  Rows(Design& design, const View& predictions)
+      : design_(design),
+        labels_(design.data.labels()),
+        predictions_(predictions),
+        units_(design.units()) {
+    if (design.data.task == Task::Multiclass) {
+      group(design.cells());
+    } else {
+      by_slice_ = &design.by_slice();
+    }
+  }
+
+  Rows(Design& design, kernels::MatrixRows rows) : design_(design), cells_(std::move(rows)) {
+    Backend& backend = design.data.backend();
+    const i64 size = cells_.key.size();
+    units_ = {cells_.key.data(), cells_.size.data(), cells_.weight.data()};
+    labels_ = view_of(cells_.label.data(), size);
+    predictions_ = view_of(cells_.prediction.data(), size);
+    const Cells slices{.rows = size, .slice = cells_.slice.data(), .slices = design.slicing.size};
+    if (design.data.task == Task::Multiclass) {
+      group(slices);
+    } else {
+      flags_ = backend.within(labels_, 1, 1);
+      labels_ = view_of(flags_.data(), size);
+      by_label_ = backend.group(slices);
+      by_slice_ = &by_label_;
+    }
+  }
+
+  Tallies tally(Range slices, const Resampling& resampling) override {
+    if (by_slice_ != nullptr) {
+      const Terms terms{.kind = TermKind::Confusion,
+                        .a = predictions_,
+                        .label = static_cast<const u8*>(labels_.data),
+                        .columns = labels_.columns};
+      return sum_slices(design_, *by_slice_, slices, terms, units_, resampling);
+    }
+    // Both passes draw the same count for a row.
+    const Terms wrong_and_right{.kind = TermKind::Confusion,
+                                .a = view_of(flags_.data(), labels_.rows)};
+    Tallies outcomes = sum_slices(design_, by_label_, slices, wrong_and_right, units_, resampling);
+    const Tallies alarms =
+        sum_slices(design_, by_prediction_, slices, wrong_and_right, units_, resampling);
+    design_.data.backend().class_outcomes(outcomes.sums, alarms.sums, outcomes.width,
+                                          outcomes.lanes);
+    return outcomes;
+  }
+
+ private:
+  void group(Cells cells) {
+    Backend& backend = design_.data.backend();
+    flags_ = backend.rows_equal(labels_, predictions_);
+    cells.outer_cells = design_.data.columns();
+    cells.outer = labels_;
+    by_label_ = backend.group(cells);
+    cells.outer = predictions_;
+    by_prediction_ = backend.group(cells);
+  }
+
+  Design& design_;
+  kernels::MatrixRows cells_;
+  View labels_;
+  View predictions_;
+  Units units_;
+  const Grouping* by_slice_ = nullptr;  // For binary and multilabel tasks.
+  Grouping by_label_;
+  Grouping by_prediction_;
+  Array<u8> flags_;  // Whether a multiclass row is right, or a binary cell is of positives.
+};
+
+}  // namespace
+
+std::unique_ptr<RowSums> sum_outcomes(Design& design, ModelData& model) {
+  return std::make_unique<Rows>(design, design.data.predictions(model));
+}
+
+std::unique_ptr<RowSums> sum_outcomes_by_cell(Design& design, ModelData& model) {
+  const Data& data = design.data;
+  const i64 classes = std::ssize(data.classes);
+  const bool collapse = data.task != Task::Multilabel && design.class_weights() &&
+                        (!design.is_resampled() || design.may_collapse()) &&
+                        design.slicing.size * classes * classes <= kMostCountedCells;
+  if (!collapse) return sum_rows(design, model, {SumKind::Outcomes});
+  return std::make_unique<Rows>(
+      design,
+      data.backend().matrix_rows(count_matrices(design, model), classes, *design.class_weights()));
+}
+
+std::unique_ptr<Family> make_confusion(const Context& context) {
+  auto family = std::make_unique<SumFamily>(context.design);
+  family->add(sum_outcomes_by_cell(context.design, context.model), context.design.data.columns());
+  return family;
+}
+
+}  // namespace bulkmetrics::host

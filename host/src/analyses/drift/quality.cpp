@@ -1,0 +1,284 @@
+#include "analyses/drift/quality.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "aggregate/outcomes.hpp"
+#include "analyses/analyses.hpp"
+#include "analyses/drift/distances.hpp"
+#include "analyses/drift/matching.hpp"
+#include "core/text.hpp"
+#include "evaluate/bootstrap.hpp"
+#include "kernels/metrics/confusion.hpp"
+#include "kernels/metrics/regression.hpp"
+#include "metrics/evaluator.hpp"
+#include "stats/statistics.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+/// A change matters from this share of the reference's label rate, or of its error.
+constexpr double kMaterialChange = 0.05;
+/// Turns the seed into another, so that the two data sets share no draws.
+constexpr u64 kReferenceSeed = 0x9E3779B97F4A7C15ULL;
+
+/// The share of each class, or the mean target.
+class LabelFamily final : public SumFamily {
+ public:
+  explicit LabelFamily(Design& design) : SumFamily(design) {
+    const Data& data = design.data;
+    // A confusion matrix of the labels with themselves holds the classes, and can collapse.
+    truth_.predictions = data.stored_labels;
+    add(data.task == Task::Regression ? sum_values(design, data.labels())
+                                      : sum_outcomes_by_cell(design, truth_),
+        data.columns());
+  }
+
+ private:
+  ModelData truth_;
+};
+
+bool is_of_labels(const std::string& metric) { return metric.starts_with("label_"); }
+
+/// The independent observations in a slice, and in the class that has the fewest there.
+struct Size {
+  double all = kInfinity;
+  double scarcest = kInfinity;
+};
+
+/// One data set's results.
+struct Judged {
+  Report report;
+  std::map<SliceKey, Size> sizes{};  // Only with intervals.
+
+  Size size_of(const Result& result) const {
+    const auto found = sizes.find(report.slices[result.slice].key);
+    return found == sizes.end() ? Size{} : found->second;
+  }
+};
+
+/// The classes of `own`, then those that only the other data set has.
+std::vector<std::string> with_classes_of(const Data& own, const Data& other) {
+  std::vector<std::string> all = own.classes;
+  std::vector<std::string> more = other.classes;
+  respell(more, all);
+  const std::set<std::string> known(all.begin(), all.end());
+  std::copy_if(more.begin(), more.end(), std::back_inserter(all),
+               [&](const std::string& name) { return !known.contains(name); });
+  return all;
+}
+
+Judged evaluate_with_labels(const Session& session, Data& data, const Options& options) {
+  const OwnMetrics labels{
+      {data.task == Task::Regression
+           ? own_metric("label_mean", kernels::RowMean::info, 0, kOfLabels | kUnbounded)
+           : own_metric("label_rate", kernels::LabelRate::info, 0,
+                        kOfLabels | kOfOneClass | kProportion | kPrevalence)},
+      [](const Context& context) { return std::make_unique<LabelFamily>(context.design); }};
+  Options all = options;
+  if (all.metrics.empty()) all.metrics = {"default"};
+  Plan plan = make_plan(data, all, labels);
+  plan.curves_only = true;
+  Judged judged{evaluate(session, data, plan, all)};
+  // These are comparisons between models, which give way to the changes.
+  judged.report.comparisons.clear();
+  std::erase_if(judged.report.warnings,
+                [](const Warning& warning) { return warning.code == "unreliable_p_values"; });
+  if (!has_intervals(options.bootstrap)) return judged;
+  for (const Slicing& slicing : data.slicings) {
+    const Side side(data, slicing);
+    for (i64 slice = 0; slice < slicing.size; ++slice)
+      judged.sizes[slicing.keys[slice]] = {side.sizes[slice], side.scarcest[slice]};
+  }
+  return judged;
+}
+
+/// Zou and Donner's MOVER: the difference of independent estimates takes its limits from theirs,
+/// and so keeps their asymmetry.
+Comparison change_of(const Result& now, const Result* before) {
+  Comparison change{{now.model, now.slice, now.quantity}};
+  if (before == nullptr) {
+    change.note = kNotInReference;
+    return change;
+  }
+  change.value = kernels::difference_of(now.value, before->value);
+  if (std::isnan(change.value))
+    change.note = std::isnan(now.value) ? now.note : "in the reference, " + before->note;
+  if (!now.interval || !before->interval) return change;
+  change.low = change.value - std::hypot(now.value - now.low, before->high - before->value);
+  change.high = change.value + std::hypot(now.high - now.value, before->value - before->low);
+  change.interval = Interval::Mover;
+  change.std_error = std::hypot(now.std_error, before->std_error);
+  return change;
+}
+
+/// From the limit on the side of 0, so that it agrees with the interval even where a small window
+/// shows no spread of its own.
+double p_value_from_limits(const Comparison& change, double confidence) {
+  const double reach = change.value > 0 ? change.value - change.low : change.high - change.value;
+  return p_value_of(change.value, reach / critical_z(confidence));
+}
+
+/// With few rows of a class, resamples cannot show how far off a value may be: the AUC of one
+/// positive hardly varies among them. Wilson's interval has no such fault.
+bool is_shaky(const Quantity& quantity, const Result& now, Size now_size, const Result& before,
+              Size before_size) {
+  if (now.interval == Interval::Wilson && before.interval == Interval::Wilson) return false;
+  const double all = std::min(now_size.all, before_size.all);
+  if (quantity.metric == "label_rate") {
+    const auto minority = [](double rate) { return std::min(rate, 1 - rate); };
+    return all * std::max(minority(now.value), minority(before.value)) < kReliableTest;
+  }
+  const bool of_rows = quantity.metric == "accuracy" || quantity.average == Average::Micro ||
+                       quantity.average == Average::Weighted;
+  return (of_rows ? all : std::min(now_size.scarcest, before_size.scarcest)) < kReliableTest;
+}
+
+void add_changes(const Judged& reference, const std::optional<std::string>& window,
+                 double confidence, Judged& current) {
+  Report& report = current.report;
+  using Key = std::tuple<i32, SliceKey, std::string, std::optional<std::string>, Average>;
+  const auto key_of = [&](const Report& of, const Result& result) {
+    const Quantity& quantity = of.quantities[result.quantity];
+    return Key{result.model, reference_key(of.slices[result.slice].key, window), quantity.metric,
+               quantity.class_, quantity.average};
+  };
+  std::map<Key, const Result*> earlier;
+  for (const Result& result : reference.report.results)
+    earlier.emplace(key_of(reference.report, result), &result);
+  i64 shaky = 0;
+  for (Result& result : report.results) {
+    const auto found = earlier.find(key_of(report, result));
+    const Result* before = found == earlier.end() ? nullptr : found->second;
+    if (before != nullptr) result.reference = before->value;
+    Comparison& change = report.comparisons.emplace_back(change_of(result, before));
+    change.p_value = p_value_from_limits(change, confidence);
+    if (before == nullptr || !change.interval ||
+        !is_shaky(report.quantities[result.quantity], result, current.size_of(result), *before,
+                  reference.size_of(*before)))
+      continue;
+    change.note = kShakyTestNote;
+    ++shaky;
+  }
+  adjust_p_values(report);
+  if (shaky == 0) return;
+  report.warnings.push_back(
+      {"unreliable_p_values",
+       cat("for ", counted(shaky, "change"), ", ", kShakyTestNote, ", so no finding rests on it")});
+}
+
+/// Why a change says nothing about quality; empty if it does.
+std::string obstacle_to(const Comparison& change, const std::string& metric) {
+  if (std::isnan(change.value))
+    return cat("the change in ", metric, " is undefined: ", change.note);
+  if (change.note == kShakyTestNote)
+    return cat("there is too little data to tell a loss of quality from noise: a test takes ",
+               kReliableTest, " rows, and as many of each class");
+  if (!std::isnan(change.p_adjusted)) return {};
+  return change.interval ? cat("the change in ", metric, " has no spread, so it has no test")
+                         : "without intervals, a loss of quality cannot be told from noise";
+}
+
+/// Judges the labels, and each model by its first metric.
+void read_changes(double confidence, Report& report) {
+  std::map<i32, i32> leading;  // The quantity of each model.
+  bool tested = false;
+  bool lost = false;
+  std::map<std::string, std::vector<const Result*>> untested;  // By the reason.
+  const auto classes = static_cast<double>(report.classes.size() > 2 ? report.classes.size() : 1);
+  for (std::size_t index = 0; index < report.results.size(); ++index) {
+    const Result& result = report.results[index];
+    const Comparison& change = report.comparisons[index];
+    const Quantity& quantity = report.quantities[result.quantity];
+    const auto describe = [&](const char* verb) {
+      return cat(quantity.metric, quantity.class_ ? " of " + quote(*quantity.class_) : "", verb,
+                 rounded(result.reference), " to ", rounded(result.value));
+    };
+    if (is_of_labels(quantity.metric)) {
+      const double scale = quantity.metric == "label_rate"
+                               ? std::min(result.reference, 1 - result.reference)
+                               : std::abs(result.reference);
+      if (change.note != kShakyTestNote && change.p_adjusted * classes < 1 - confidence &&
+          std::abs(change.value) >= kMaterialChange * scale)
+        report.findings.push_back({"label_shift",
+                                   "the labels have shifted: " + describe(" went from "), kNoModel,
+                                   result.slice});
+      continue;
+    }
+    const Metric metric = parse_metric(quantity.metric);
+    if (metric.is(kCount) ||
+        leading.emplace(result.model, result.quantity).first->second != result.quantity)
+      continue;
+    if (const std::string obstacle = obstacle_to(change, metric.name); !obstacle.empty()) {
+      untested[obstacle].push_back(&result);
+      continue;
+    }
+    tested = true;
+    const double worsening = metric.is(kLoss) ? change.value : -change.value;
+    const double error = metric.is(kLoss) ? result.reference : 1 - result.reference;
+    if (!(change.p_adjusted < 1 - confidence && worsening >= kMaterialChange * error)) continue;
+    lost = true;
+    report.findings.push_back({"quality_loss", "quality is lost: " + describe(" went from "),
+                               result.model, result.slice});
+  }
+  if (tested && !lost)
+    report.findings.push_back({"no_quality_loss", "there is no clear loss of quality"});
+  for (const auto& [obstacle, results] : untested) {
+    const i64 others = std::ssize(results) - 1;
+    report.findings.push_back(
+        {"quality_unknown",
+         obstacle + (others > 0 ? "; likewise " + counted(others, "other result") : ""),
+         results[0]->model, results[0]->slice});
+  }
+}
+
+}  // namespace
+
+Report quality_change(const Session& session, Problem reference, Problem current,
+                      const std::optional<std::string>& window, std::span<const SliceKey> slices,
+                      const Options& options) {
+  const auto prepared = [&](int input, const Problem& problem) {
+    return on_input(input, input == 0 ? "reference" : "current",
+                    [&] { return prepare(session.workspace, problem, options.missing); });
+  };
+  std::optional<Data> new_data(prepared(1, current));
+  std::optional<Data> old_data(prepared(0, reference));
+  // A class that one side lacks has a rate of 0 there. Class scores fix the classes themselves.
+  if (current.task == Task::Multiclass && old_data->classes != new_data->classes &&
+      std::all_of(current.models.begin(), current.models.end(),
+                  [](const Model& model) { return model.scores.list.empty(); })) {
+    const std::vector<std::string> old_classes = with_classes_of(*old_data, *new_data);
+    const std::vector<std::string> new_classes = with_classes_of(*new_data, *old_data);
+    reference.classes = old_classes;
+    current.classes = new_classes;
+    old_data.emplace(prepared(0, reference));
+    new_data.emplace(prepared(1, current));
+  }
+  agree_on_spellings(*old_data, *new_data);
+
+  Options plain{options.metrics, options.averages, options.bootstrap, options.missing};
+  Judged now = on_input(
+      1, "current", [&] { return evaluate_with_labels(session.part(0, 0.5), *new_data, plain); });
+  plain.bootstrap.seed ^= kReferenceSeed;
+  const Judged earlier = on_input(
+      0, "reference", [&] { return evaluate_with_labels(session.part(0.5, 1), *old_data, plain); });
+  Report& report = now.report;
+  const Report& before = earlier.report;
+  for (std::size_t model = 0; model < report.models.size(); ++model) {
+    if (report.models[model].threshold == before.models[model].threshold) continue;
+    throw InputError(cat("model ", quote(report.models[model].name),
+                         " does not have the same threshold in both data sets"),
+                     "if only one has scores outside [0, 1], pass `threshold`");
+  }
+  for (const Warning& warning : before.warnings)
+    report.warnings.push_back({warning.code, "in the reference, " + warning.message});
+  report.weakest_slices.clear();
+  fill_slices(slices, "the current data has no labelled rows here", report);
+  add_changes(earlier, window, options.bootstrap.confidence, now);
+  read_changes(options.bootstrap.confidence, report);
+  return std::move(report);
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,231 @@
+#include "analyses/threshold/outcomes.hpp"
+
+#include "aggregate/ranking.hpp"
+#include "kernels/metrics/catalogue.hpp"
+#include "stats/statistics.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+using kernels::Choice;
+using kernels::ObjectiveKind;
+using kernels::Outcomes;
+
+constexpr const char* kUnmet = "no threshold meets the goal";
+
+/// Choosing flatters by an amount that grows as the noise's variance to the power 2/3, and a
+/// resample has that variance twice. So it lies 2^(2/3) / (2^(2/3) - 1) times as far from the
+/// population's best as from the rows' own.
+constexpr double kOptimismPerBias = 2.7024;
+
+Outcomes outcomes_of(const Sums& sums) { return kernels::named<Outcomes>(sums); }
+Sums sums_of(const Outcomes& of) { return {{of.tn, of.fp, of.fn, of.tp}}; }
+
+/// A confusion metric of one matrix, with counts out of the `observed` one's total.
+Value confusion_metric(const Metric& metric, const Sums& outcomes, const Sums& observed,
+                       double scale) {
+  return kernels::value_on_host({.metric = metric.info,
+                                 .parameter = metric.parameter,
+                                 .tallies = &outcomes,
+                                 .observed = &observed,
+                                 .weight_scale = scale},
+                                {}, 0);
+}
+
+/// What the rows that choose and those that test have in common: a threshold's outcomes are read
+/// beside those of the default threshold, on the same resamples.
+class JudgedFamily : public HostFamily {
+ public:
+  i64 cells_per_slice() const override { return 2; }
+
+ protected:
+  JudgedFamily(const Context& context, const Readouts& readouts)
+      : HostFamily(context), model(context.model), readouts(readouts) {}
+
+  const Readout& readout_of(const Target& target) const {
+    return readouts.list[static_cast<std::size_t>(target.metric->parameter)];
+  }
+
+  SumTable tally_flags(const View& flags, Range slices, const Resampling& resampling) {
+    const Terms terms{.kind = TermKind::Confusion, .a = flags, .label = design.data.positive()};
+    return sum_slices(design, design.by_slice(), slices, terms, design.units(), resampling)
+        .to_host();
+  }
+
+  /// Empty if the model has no default threshold.
+  SumTable tally_default(Range slices, const Resampling& resampling) {
+    if (!model.threshold) return {};
+    return tally_flags(design.data.predictions(model), slices, resampling);
+  }
+
+  /// Totals are out of that of the `observed` outcomes, which a resample does not keep.
+  Value read(const Readout& readout, const Outcomes& chosen, const SumTable& defaults, i64 slice,
+             i64 lane, const Outcomes& observed) const {
+    const auto cost = [&](const Outcomes& of) {
+      return design.unscale(
+          kernels::out_of(observed.total(), cost_of(readouts.goal, of.fp, of.fn), of.total()));
+    };
+    if (readout.figure == Figure::Cost) return {cost(chosen)};
+    if (readout.figure == Figure::Confusion)
+      return confusion_metric(readout.metric, sums_of(chosen), sums_of(observed), design.scale());
+    if (defaults.sums.empty())
+      return undefined("the scores are not in [0, 1]; pass `threshold` or `logits`");
+    const double usual = cost(outcomes_of(defaults.at(slice, 0, lane)));
+    return {readout.figure == Figure::DefaultCost ? usual
+                                                  : kernels::difference_of(usual, cost(chosen))};
+  }
+
+  ModelData& model;
+  const Readouts& readouts;
+};
+
+class ChoosingFamily final : public JudgedFamily {
+ public:
+  ChoosingFamily(const Context& context, const Readouts& readouts, kernels::Objective objective,
+                 bool out_of_bag)
+      : JudgedFamily(context, readouts),
+        objective_(objective),
+        out_of_bag_(out_of_bag && design.is_resampled()) {
+    objective_.negative_weight = negative_weight(design);
+    kernels::RankRequest request = rank_request(design, model, kernels::Layout::PerColumn);
+    request.keep_scores = true;
+    ranking_ = design.data.backend().rank(request);
+  }
+
+  ValueAt tally(Range slices, const Resampling& resampling) override {
+    const bool observed = resampling.kind == DrawKind::Observed;
+    if (observed) choose(slices);
+    SumTable defaults = tally_default(slices, resampling);
+    std::vector<double> optimism(slices.size());
+    for (i64 slice = 0; !observed && slice < slices.size(); ++slice)
+      optimism[slice] = optimism_of(slice, resampling.lanes);
+    return [this, observed, lanes = resampling.lanes, defaults = std::move(defaults),
+            optimism = std::move(optimism)](const Target& target, i64 slice, i64 lane) {
+      const Readout& readout = readout_of(target);
+      const Choice& choice = observed ? observed_[slice] : resampled_[slice * lanes + lane];
+      Value value = value_of(readout, choice, defaults, slice, lane);
+      const double sign = optimism[slice] > 0 ? bearing_of_loss(readout) : 0;
+      if (sign != 0)
+        value.number =
+            std::max(value.number + sign * optimism[slice] * loss_of(choice, slice), 0.0);
+      return value;
+    };
+  }
+
+ private:
+  Value value_of(const Readout& readout, const Choice& choice, const SumTable& defaults, i64 slice,
+                 i64 lane) const {
+    if (readout.figure == Figure::Threshold) return {choice.threshold, kUnmet};
+    if (std::isnan(choice.threshold) && readout.figure != Figure::DefaultCost)
+      return undefined(kUnmet);
+    const Outcomes chosen = readout.out_of_bag ? out_of_bag(slice) : outcomes_in(choice.drawn);
+    if (chosen.total() == 0) return kernels::no_weight();
+    return read(readout, chosen, defaults, slice, lane, outcomes_in(observed_[slice].drawn));
+  }
+
+  /// What the threshold minimises: the cost, or 1 less F-beta. NaN for the other goals.
+  double loss_of(const Choice& choice, i64 slice) const {
+    if (objective_.kind == ObjectiveKind::Cost)
+      return value_of({Figure::Cost}, choice, {}, slice, 0).number;
+    if (objective_.kind != ObjectiveKind::FBeta) return kNaN;
+    const Outcomes of = outcomes_in(choice.drawn);
+    return 1 - kernels::f_beta_of(of.tp, of.fp, of.fn, objective_.parameter);
+  }
+
+  /// 1 if the readout rises with that loss, -1 if it falls, and 0 if it is something else.
+  double bearing_of_loss(const Readout& readout) const {
+    if (objective_.kind == ObjectiveKind::Cost)
+      return readout.figure == Figure::Cost ? 1 : readout.figure == Figure::Saving ? -1 : 0;
+    const Metric& metric = readout.metric;
+    return metric.is<kernels::FBeta>() && metric.parameter == objective_.parameter ? -1 : 0;
+  }
+
+  /// The share by which the resamples' losses must rise to centre on the population's least.
+  double optimism_of(i64 slice, i64 lanes) const {
+    std::vector<double> losses;
+    for (const Choice& choice : std::span(resampled_).subspan(slice * lanes, lanes))
+      losses.push_back(loss_of(choice, slice));
+    const double mean = replicates_of(losses).mean();
+    return mean > 0 ? kOptimismPerBias * (loss_of(observed_[slice], slice) - mean) / mean : 0;
+  }
+
+  /// The resamples too, since the out-of-bag values are made of them.
+  void choose(Range slices) {
+    Backend& backend = design.data.backend();
+    observed_ = backend.choose(ranking_, {slices, {}, objective_});
+    if (!design.is_resampled()) return;
+    resampled_ =
+        backend.choose(ranking_, {slices, design.resampling(slices), objective_, out_of_bag_});
+  }
+
+  Outcomes outcomes_in(const kernels::Split& split) const {
+    const auto [negative, positive] = design.class_weights().value_or(std::array{1.0, 1.0});
+    return {negative * rest_of(split.total.negatives, split.flagged.negatives),
+            negative * split.flagged.negatives,
+            positive * rest_of(split.total.positives, split.flagged.positives),
+            positive * split.flagged.positives};
+  }
+
+  /// Over all resamples that found a threshold.
+  Outcomes out_of_bag(i64 slice) const {
+    const i64 lanes = design.bootstrap.resamples;
+    Sums sum;
+    for (const Choice& choice : std::span(resampled_).subspan(slice * lanes, lanes)) {
+      if (!std::isnan(choice.threshold)) sum = sum + sums_of(outcomes_in(choice.out_of_bag));
+    }
+    return outcomes_of(sum);
+  }
+
+  kernels::Objective objective_;
+  bool out_of_bag_;
+  kernels::Ranking ranking_;
+  std::vector<Choice> observed_;
+  std::vector<Choice> resampled_;
+};
+
+class TestingFamily final : public JudgedFamily {
+ public:
+  TestingFamily(const Context& context, const Readouts& readouts, const Thresholds& chosen)
+      : JudgedFamily(context, readouts) {
+    const View& scores = model.scores->view;
+    std::vector<double> bounds;
+    for (const SliceKey& key : design.slicing.keys) {
+      const auto found = chosen.find({model.name, key});
+      was_chosen_.push_back(found != chosen.end());
+      bounds.push_back(was_chosen_.back() ? round_to(scores.type, found->second) : kNaN);
+    }
+    flags_ = design.data.backend().at_least(scores, design.slicing.of_row.data(), bounds);
+  }
+
+  ValueAt tally(Range slices, const Resampling& resampling) override {
+    SumTable table = tally_flags(view_of(flags_.data(), design.data.rows), slices, resampling);
+    if (resampling.kind == DrawKind::Observed) observed_ = table;
+    return
+        [this, first = slices.begin, table = std::move(table),
+         defaults = tally_default(slices, resampling)](const Target& target, i64 slice, i64 lane) {
+          if (!was_chosen_[first + slice])
+            return undefined("no threshold was chosen for this slice");
+          return read(readout_of(target), outcomes_of(table.at(slice, 0, lane)), defaults, slice,
+                      lane, outcomes_of(observed_.at(slice, 0, 0)));
+        };
+  }
+
+ private:
+  std::vector<bool> was_chosen_;
+  Array<u8> flags_;
+  SumTable observed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Family> make_choosing(const Context& context, const Readouts& readouts,
+                                      const kernels::Objective& objective, bool out_of_bag) {
+  return std::make_unique<ChoosingFamily>(context, readouts, objective, out_of_bag);
+}
+
+std::unique_ptr<Family> make_testing(const Context& context, const Readouts& readouts,
+                                     const Thresholds& chosen) {
+  return std::make_unique<TestingFamily>(context, readouts, chosen);
+}
+
+}  // namespace bulkmetrics::host

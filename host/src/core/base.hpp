@@ -1,0 +1,58 @@
+// The names that all of the host code takes from the kernels, and the limits that it enforces.
+#pragma once
+
+#include <tuple>
+
+#include "kernels/backend.hpp"
+
+/// Lists the members of a struct that parts/archive.hpp writes and reads.
+#define BM_FIELDS(...) \
+  auto fields() { return std::tie(__VA_ARGS__); }
+
+namespace bulkmetrics::host {
+
+using kernels::Array;
+using kernels::Backend;
+using kernels::Cells;
+using kernels::CodeView;
+using kernels::DrawKind;
+using kernels::Grouping;
+using kernels::i32;
+using kernels::i64;
+using kernels::kInfinity;
+using kernels::kNaN;
+using kernels::Pairs;
+using kernels::Range;
+using kernels::Resampling;
+using kernels::Sums;
+using kernels::Survey;
+using kernels::TermKind;
+using kernels::Terms;
+using kernels::u64;
+using kernels::u8;
+using kernels::Units;
+using kernels::View;
+using kernels::view_of;
+
+/// Each taken `count` times. They must be exact in a double.
+constexpr i64 kMostRows = i64{1} << 53;
+constexpr i64 kMostSlices = 1'000'000;  // Of one column or cross.
+constexpr i64 kMostClasses = 100'000;
+constexpr const char* kNumbersAdvice = "for numbers pass `task=regression`";
+constexpr i64 kMostPairedClasses = 100;  // For one-vs-one AUC.
+constexpr i64 kMostResamples = 1'000'000;
+constexpr i64 kMostResults = 20'000'000;
+/// Tallies held for one slice (classes x resamples), and numbers in kept resamples or bands.
+constexpr i64 kMostCells = 100'000'000;
+/// Rows or clusters under the multinomial and stratified schemes, which store 128 bytes for each.
+constexpr i64 kMostStoredUnits = 50'000'000;
+constexpr i64 kMostCodes = 2'000'000'000;  // Distinct clusters or groups.
+
+/// Adds `from` to `to`, element by element. An empty `to` stands for zeros.
+template <class T>
+void add_each(const std::vector<T>& from, std::vector<T>& to) {
+  to.resize(from.size());
+  for (std::size_t index = 0; index < from.size(); ++index) to[index] = to[index] + from[index];
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,180 @@
+#include "evaluate/evaluate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "evaluate/bootstrap.hpp"
+#include "evaluate/figures.hpp"
+#include "evaluate/folds.hpp"
+#include "evaluate/warnings.hpp"
+#include "evaluate/weakest_slices.hpp"
+#include "stats/statistics.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+Slice fold_of(const SliceKey& key) {
+  return {.fold = key.size() == 1 ? *key[0].second : cat(*key[0].second, "/", *key[1].second)};
+}
+
+Report start_report(Data& data, const Plan& plan) {
+  Report report = empty_report(data);
+  for (const Target& target : plan.targets) {
+    Quantity& quantity =
+        report.quantities.emplace_back(Quantity{target.metric->name, {}, target.average});
+    if (target.label >= 0) quantity.class_ = data.classes[target.label];
+  }
+  for (Slicing& slicing : data.slicings) {
+    report.slices.reserve(report.slices.size() + slicing.size);
+    for (SliceKey& key : slicing.keys) {
+      // An analysis may still need the keys. Otherwise they move, as there can be millions.
+      report.slices.push_back(slicing.is_folds           ? fold_of(key)
+                              : plan.own.metrics.empty() ? Slice{std::move(key)}
+                                                         : Slice{key});
+    }
+  }
+  report.results.resize(report.slices.size() * plan.results.size);
+  report.comparisons.resize(report.slices.size() * plan.comparisons.size);
+  return report;
+}
+
+/// Sets accuracy beside that of always predicting the largest class, and shows how weights moved
+/// it.
+void explain_accuracy(const SlicingJob& job, const Slice& slice, i64 index, Result& result) {
+  if (std::isnan(result.value)) return;
+  if (job.data.weights) {
+    const auto rows = static_cast<double>(slice.rows);
+    append_note(result.note, cat("correct rows ", std::round(result.unweighted * rows), "/", rows,
+                                 " = ", rounded(result.unweighted), ", correct weight ",
+                                 rounded(result.value * slice.weight, 10), "/",
+                                 rounded(slice.weight, 10), " = ", rounded(result.value)));
+  }
+  if (job.data.task == Task::Multilabel) return;
+  double largest = 0;
+  for (i64 label = 0; label < job.census.classes(); ++label) {
+    largest = std::max(largest, job.census.of_class(index, label).weight);
+  }
+  result.majority_baseline = largest / job.census.total(index).weight;
+  append_note(result.note, "majority-class baseline " + rounded(result.majority_baseline));
+}
+
+void describe_slices(const SlicingJob& job, Report& report) {
+  const i64 width = job.plan.results.size;
+  for (i64 index = 0; index < job.design.slicing.size; ++index) {
+    Slice& slice = report.slices[job.first_slice + index];
+    slice.rows = static_cast<i64>(job.census.total(index).rows);
+    slice.weight = job.design.unscale(job.census.total(index).weight);
+    for (Result& result :
+         std::span(report.results).subspan((job.first_slice + index) * width, width)) {
+      if (job.plan.targets[result.quantity].metric->info->name == "accuracy") {
+        explain_accuracy(job, slice, index, result);
+      }
+    }
+  }
+}
+
+constexpr const char* kRepeatedRows = "repeats reuse rows, so a pooled interval needs `cluster`";
+
+void explain_missing_intervals(Report& report) {
+  for (Result& result : report.results) {
+    if (!report.slices[result.slice].fold) append_note(result.note, kRepeatedRows);
+  }
+  for (Comparison& comparison : report.comparisons) {
+    if (!comparison.interval) append_note(comparison.note, kRepeatedRows);
+  }
+  report.warnings.push_back({"repeats_need_cluster", kRepeatedRows});
+}
+
+}  // namespace
+
+void adjust_p_values(Report& report) {
+  std::vector<std::vector<Comparison*>> families(report.quantities.size());
+  for (Comparison& comparison : report.comparisons)
+    families[comparison.quantity].push_back(&comparison);
+  for (const std::vector<Comparison*>& family : families) {
+    std::vector<double> p_values;
+    p_values.reserve(family.size());
+    for (const Comparison* comparison : family) p_values.push_back(comparison->p_value);
+    p_values = holm(p_values);
+    for (std::size_t test = 0; test < family.size(); ++test)
+      family[test]->p_adjusted = p_values[test];
+  }
+}
+
+Report empty_report(const Data& data) {
+  Report report;
+  report.task = data.task;
+  report.weighted = data.weights.has_value();
+  report.classes = data.classes;
+  report.warnings = data.warnings;
+  for (const ModelData& model : data.models) report.models.push_back({model.name, model.threshold});
+  return report;
+}
+
+void append(Report part, std::string_view prefix, Report& report) {
+  const auto slices = static_cast<i32>(report.slices.size());
+  const auto quantities = static_cast<i32>(report.quantities.size());
+  const auto move = [](auto& from, auto& to) {
+    std::move(from.begin(), from.end(), std::back_inserter(to));
+  };
+  const auto renumber = [&](Estimate& estimate) {
+    estimate.slice += slices;
+    estimate.quantity += quantities;
+  };
+  std::for_each(part.results.begin(), part.results.end(), renumber);
+  std::for_each(part.comparisons.begin(), part.comparisons.end(), renumber);
+  for (Finding& finding : part.findings) {
+    if (finding.slice) *finding.slice += slices;
+  }
+  for (Warning& warning : part.warnings) warning.message.insert(0, prefix);
+  move(part.slices, report.slices);
+  move(part.quantities, report.quantities);
+  move(part.results, report.results);
+  move(part.comparisons, report.comparisons);
+  move(part.findings, report.findings);
+  move(part.warnings, report.warnings);
+}
+
+Report evaluate(const Session& session, Data& data, const Plan& plan, const Options& options) {
+  Report report = start_report(data, plan);
+  const bool reuses_rows =
+      !data.repeat_of_fold.empty() && data.repeat_of_fold.back() > 0 && !data.clusters;
+  WeakestSlices weakest;
+  i64 first_slice = 0;
+  double done = 0;
+  for (const Slicing& slicing : data.slicings) {
+    Design design(data, slicing,
+                  reuses_rows && !slicing.is_folds ? Bootstrap{.resamples = 0} : options.bootstrap,
+                  true);
+    const Census census(design);
+    const SlicingJob job{
+        data, plan, design, census, first_slice, session.workers, [&](double share) {
+          session.advance((done + share) / static_cast<double>(data.slicings.size()));
+        }};
+    estimate(job, report);
+    describe_slices(job, report);
+    if (slicing.is_folds) {
+      warn_about_folds(job, report);
+    } else {
+      add_figures(job, options, report);
+      warn_about_sizes(job, report);
+      weakest.consider(job, report);
+    }
+    first_slice += slicing.size;
+    ++done;
+  }
+  report.weakest_slices = weakest.ranked();
+  if (data.slicings.back().is_folds) summarise_folds(data, plan, options, report);
+  if (reuses_rows && has_intervals(options.bootstrap)) explain_missing_intervals(report);
+  adjust_p_values(report);
+  warn_about_results(data, plan, options.bootstrap, report);
+  return report;
+}
+
+Report evaluate(const Session& session, const Problem& problem, const Options& options) {
+  Data data = prepare(session.workspace, problem, options.missing);
+  return evaluate(session, data, make_plan(data, options), options);
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,267 @@
+#include "evaluate/warnings.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/text.hpp"
+#include "kernels/metrics/ranking.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+constexpr double kMostUndefinedShare = 0.01;
+constexpr double kReliableTailRows = 20;
+constexpr double kWideGap = 0.1;  // Between macro and micro F1.
+constexpr const char* kTooNarrow = ", so intervals may be too narrow";
+
+std::string describe(const Amount& amount, const char* noun) {
+  const auto rows = static_cast<i64>(amount.rows);
+  const i64 effective = std::llround(amount.effective());
+  return counted(rows, noun) + (effective == rows ? "" : cat(" (", effective, " effective)"));
+}
+
+std::string describe(const Report& report, const Estimate& estimate) {
+  const Quantity& quantity = report.quantities[estimate.quantity];
+  std::string text = quantity.metric;
+  if (quantity.class_) text += cat(" for class ", quote(*quantity.class_));
+  if (report.models.size() > 1 && estimate.model != kNoModel)
+    text += cat(" of ", quote(report.models[estimate.model].name));
+  if (const auto& fold = report.slices[estimate.slice].fold) text += " in fold " + quote(*fold);
+  for (const auto& [column, value] : report.slices[estimate.slice].key) {
+    text += cat(" in ", column, "=", value.value_or("(missing)"));
+  }
+  return text;
+}
+
+void warn_about_classes(const SlicingJob& job, bool has_intervals, std::vector<Warning>& warnings) {
+  const Data& data = job.data;
+  std::vector<std::string> absent;
+  std::vector<std::string> small;
+  for (i64 label = 0; label < job.census.classes(); ++label) {
+    const Amount& amount = job.census.of_class(0, label);
+    if (amount.weight == 0 && data.task != Task::Regression) absent.push_back(data.classes[label]);
+    if (amount.weight == 0 || !has_intervals ||
+        job.census.smaller_side(0, label) >= kReliableClassRows)
+      continue;
+    if (data.task == Task::Regression) {
+      warnings.push_back({"few_rows", cat("only ", describe(amount, "row"), kTooNarrow)});
+    } else if (data.task == Task::Binary) {
+      const char* noun = label == 1 ? "positive" : "negative";
+      warnings.push_back(
+          {cat("few_", noun, "s"), cat("only ", describe(amount, noun), kTooNarrow)});
+    } else {
+      small.push_back(data.classes[label]);
+    }
+  }
+  if (!small.empty()) {
+    warnings.push_back(
+        {"small_classes", cat("fewer than ", kReliableClassRows,
+                              data.task == Task::Multilabel ? " effective rows with or without "
+                                                            : " effective rows of ",
+                              quote_some(small), kTooNarrow)});
+  }
+  if (!absent.empty()) {
+    warnings.push_back(
+        {"absent_classes", cat("the labels hold ", data.classes.size() - absent.size(), " of ",
+                               data.classes.size(), " classes, and no ", quote_some(absent))});
+  }
+}
+
+/// A metric at the far end of a curve hangs on the few rows there, however many there are in all.
+void warn_about_tails(const SlicingJob& job, Report& report) {
+  const double negatives = job.census.of_class(0, 0).effective();
+  const double positives = job.census.of_class(0, 1).effective();
+  if (std::min(negatives, positives) < kReliableClassRows) return;  // That has its own warning.
+  for (const Result& result : std::span(report.results).first(job.plan.results.size)) {
+    const Metric& metric = *job.plan.targets[result.quantity].metric;
+    double rows = kInfinity;
+    if (metric.is<kernels::TprAtFpr>() || metric.is<kernels::PartialAuc>())
+      rows = metric.parameter * negatives;
+    if (metric.is<kernels::PrecisionAtRecall>())
+      rows = std::min(metric.parameter, 1 - metric.parameter) * positives;
+    if (metric.is<kernels::RocAuc>())
+      rows = 5 * std::min(result.value, 1 - result.value) * std::min(negatives, positives);
+    if (rows < kReliableTailRows) {
+      report.warnings.push_back(
+          {"few_rows_in_tail", cat(describe(report, result),
+                                   " hangs on a few rows at the end of the curve", kTooNarrow)});
+    }
+  }
+}
+
+void warn_about_probabilities(const Data& data, const Plan& plan, std::vector<Warning>& warnings) {
+  for (i64 index = 0; index < std::ssize(data.models); ++index) {
+    const ModelData& model = data.models[index];
+    if (data.logits ||
+        !(plan.uses(index, FamilyKind::Probability) || plan.uses(index, FamilyKind::Calibration))) {
+      continue;
+    }
+    const Survey& survey = model.scores->survey;
+    if (survey.min() >= 0 && survey.max() <= 1) continue;
+    const std::string range = cat("the scores of ", quote(model.name), " run from ",
+                                  rounded(survey.min(), 7), " to ", rounded(survey.max(), 7));
+    warnings.push_back(
+        data.has_probabilities(model)
+            ? Warning{"clipped_probabilities", range + " and were clipped to [0, 1]"}
+            : Warning{"not_probabilities",
+                      range + ", so probability metrics are undefined; if they are logits, "
+                              "say so with `logits`"});
+  }
+}
+
+void warn_about_settings(const Plan& plan, const Bootstrap& settings,
+                         std::vector<Warning>& warnings) {
+  if (settings.resamples == 0) return;
+  if (static_cast<double>(settings.resamples) * (1 - settings.confidence) < 2) {
+    warnings.push_back({"few_resamples", cat(counted(settings.resamples, "resample"),
+                                             " cannot reach the tails of a ",
+                                             rounded(100 * settings.confidence), "% interval")});
+  }
+  std::vector<std::string> names;
+  for (const Target& target : plan.targets) {
+    // A micro or weighted average leans on the class shares, whatever the metric.
+    const bool leans = target.metric->is(kPrevalence) || target.average == Average::Micro ||
+                       target.average == Average::Weighted;
+    const bool listed = !names.empty() && names.back() == target.metric->name;
+    if (leans && !listed && settings.scheme == Scheme::Stratified)
+      names.push_back(target.metric->name);
+  }
+  if (names.empty()) return;
+  warnings.push_back({"stratified_prevalence",
+                      cat("stratifying fixes the class shares, which understates the spread of ",
+                          quote_some(names), " unless the study fixed them too")});
+}
+
+/// One warning for all results that pass the test, which names the first.
+template <class Test, class Message>
+void warn_once(Report& report, const char* code, const Test& test, const Message& message) {
+  const auto first = std::find_if(report.results.begin(), report.results.end(), test);
+  if (first == report.results.end()) return;
+  const i64 others = std::count_if(first + 1, report.results.end(), test);
+  report.warnings.push_back(
+      {code,
+       message(*first) + (others > 0 ? cat("; likewise ", counted(others, "other result")) : "")});
+}
+
+/// Names the classes that pull macro F1 away from micro F1.
+void warn_about_averages(const Plan& plan, Report& report) {
+  for (std::size_t model = 0; model < report.models.size(); ++model) {
+    double macro = kNaN;
+    double micro = kNaN;
+    std::vector<const Result*> classes;
+    for (std::size_t index = 0; index < plan.targets.size(); ++index) {
+      const Target& target = plan.targets[index];
+      const i64 slot = plan.results.of[model][index];
+      if (slot < 0 || target.metric->name != "f1") continue;
+      const Result& result = report.results[slot];
+      if (target.average == Average::Macro) macro = result.value;
+      if (target.average == Average::Micro) micro = result.value;
+      if (target.label >= 0) classes.push_back(&result);
+    }
+    if (!(std::abs(macro - micro) >= kWideGap)) continue;
+    const auto pull = [&](const Result* result) {
+      return (result->value - micro) / (macro - micro);
+    };
+    std::erase_if(classes, [&](const Result* result) { return !(pull(result) >= 1); });
+    std::stable_sort(classes.begin(), classes.end(),
+                     [&](const Result* a, const Result* b) { return pull(a) > pull(b); });
+    std::vector<std::string> names;
+    names.reserve(classes.size());
+    for (const Result* result : classes)
+      names.push_back(*report.quantities[result->quantity].class_);
+    report.warnings.push_back(
+        {"macro_micro_gap", cat("macro F1 of ", quote(report.models[model].name), " is ",
+                                rounded(macro, 3), " but micro F1 is ", rounded(micro, 3),
+                                names.empty() ? "" : ", mostly because of " + quote_some(names))});
+  }
+}
+
+}  // namespace
+
+void warn_about_sizes(const SlicingJob& job, Report& report) {
+  const bool has_intervals = host::has_intervals(job.design.bootstrap);
+  const Census& census = job.census;
+  if (job.design.slicing.is_whole()) {
+    warn_about_classes(job, has_intervals, report.warnings);
+    if (has_intervals && job.data.task == Task::Binary) warn_about_tails(job, report);
+    if (census.clusters(0) >= kReliableClusters) return;
+    report.warnings.push_back(
+        {"few_clusters",
+         cat("only ", counted(std::llround(census.clusters(0)), "effective cluster"),
+             job.census.classes() > 1 ? " for a class" : "", kTooNarrow)});
+    return;
+  }
+  i64 small = 0;
+  for (i64 slice = 0; has_intervals && slice < job.design.slicing.size; ++slice) {
+    small += census.smallest_class(slice) < kReliableClassRows ||
+                     census.clusters(slice) < kReliableClusters
+                 ? 1
+                 : 0;
+  }
+  if (small == 0) return;
+  std::string columns;
+  for (const auto& entry : report.slices[job.first_slice].key)
+    columns += (columns.empty() ? "" : " x ") + quote(entry.first);
+  report.warnings.push_back(
+      {"small_slices", cat(small, " of the ", counted(job.design.slicing.size, "slice"), " by ",
+                           columns, small == 1 ? " has" : " have", " little data", kTooNarrow)});
+}
+
+void warn_about_results(const Data& data, const Plan& plan, const Bootstrap& settings,
+                        Report& report) {
+  warn_about_probabilities(data, plan, report.warnings);
+  warn_about_settings(plan, settings, report.warnings);
+  if (data.slicings[0].is_whole()) warn_about_averages(plan, report);
+  warn_once(
+      report, "undefined_resamples",
+      [&](const Result& result) {
+        return result.valid_resamples && result.interval != Interval::Wilson &&
+               static_cast<double>(*result.valid_resamples) <
+                   (1 - kMostUndefinedShare) * static_cast<double>(settings.resamples);
+      },
+      [&](const Result& result) {
+        return cat(describe(report, result), " is undefined in ",
+                   settings.resamples - *result.valid_resamples, " of ", settings.resamples,
+                   " resamples, and its interval rests on the others");
+      });
+  warn_once(
+      report, "outliers", [](const Result& result) { return result.note.ends_with(kOutlierNote); },
+      [&](const Result& result) {
+        return cat("a few outliers dominate ", describe(report, result), kTooNarrow);
+      });
+  warn_once(
+      report, "few_groups",
+      [](const Result& result) { return result.note.ends_with(kFewGroupsNote); },
+      [&](const Result& result) {
+        return cat(describe(report, result), " has fewer than ", kReliableGroups, " groups",
+                   kTooNarrow);
+      });
+  warn_once(
+      report, "degenerate_interval",
+      [&](const Result& result) {
+        // A threshold takes few values, and can well be the same in every resample.
+        return result.high - result.low <= 1e-14 * std::abs(result.high) &&
+               !plan.targets[result.quantity].metric->is(kNotCompared);
+      },
+      [&](const Result& result) {
+        return cat(
+            "the interval of ", describe(report, result),
+            " is a single point, which shows a lack of variety in the data and not certainty");
+      });
+  const auto shaky = std::count_if(
+      report.comparisons.begin(), report.comparisons.end(), [](const Comparison& comparison) {
+        return comparison.note.find(kShakyTestNote) != std::string::npos;
+      });
+  if (shaky > 0) {
+    report.warnings.push_back(
+        {"unreliable_p_values",
+         cat("for ", counted(shaky, "comparison"),
+             " there is so little data that p-values, adjusted ones too, may be far too small")});
+  }
+  std::set<std::string> seen;
+  std::erase_if(report.warnings,
+                [&](const Warning& warning) { return !seen.insert(warning.message).second; });
+}
+
+}  // namespace bulkmetrics::host

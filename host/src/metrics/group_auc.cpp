@@ -1,0 +1,84 @@
+// The mean AUC within groups. Rows of a group are ranked against each other, so they are not
+// independent: the groups are what is resampled, or the clusters that hold them.
+#include "aggregate/ranking.hpp"
+#include "bulkmetrics/errors.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+class GroupAucFamily final : public TalliedFamily {
+ public:
+  explicit GroupAucFamily(const Context& context) : TalliedFamily(context.design) {
+    const Data& data = design.data;
+    Backend& backend = data.backend();
+    // A group that spans slices has a part in each, and the parts are the rows of a small table.
+    Pairs parts = cross(backend, design.slicing.of_row, design.slicing.size, *data.groups);
+    const Slicing by_part{std::move(parts.of_row), {}, parts.size()};
+    Design observed(data, by_part, {.resamples = 0}, design.is_weighted());
+    const kernels::RocSweep sweep = backend.sweep(
+        backend.rank(rank_request(observed, context.model, kernels::Layout::PerColumn)),
+        {.segments = {0, by_part.size}});
+    aucs_ = backend.group_aucs(sweep.tallies[0], negative_weight(observed));
+    by_slice_ = backend.group(
+        {.rows = parts.size(), .slice = parts.first.data(), .slices = design.slicing.size});
+    if (design.is_resampled()) keys_ = keys_of(parts.second);
+  }
+
+  i64 cells_per_slice() const override { return 1; }
+
+  ObservedValues observe(Range slices) override {
+    return [means = TalliedFamily::observe(slices),
+            counts = sum_slices(design, by_slice_, slices, {.label = aucs_.defined.data()}, {}, {})
+                         .to_host()](const Target& target, i64 slice) {
+      const auto groups = kernels::named<kernels::RowValues>(counts.at(slice, 0, 0));
+      Value mean = means(target, slice);
+      mean.parts = static_cast<i64>(groups.weight);
+      mean.defined_parts = static_cast<i64>(groups.flagged);
+      return mean;
+    };
+  }
+
+ private:
+  std::vector<Tallies> tally(Range slices, const Resampling& resampling) override {
+    Resampling of_groups = resampling;
+    if (resampling.kind == DrawKind::Stored && !design.data.clusters) {
+      of_groups.strata.resize(slices.size() + 1);
+      design.data.backend().memory().download(of_groups.strata.data(),
+                                              by_slice_.offsets.starts.data() + slices.begin,
+                                              (slices.size() + 1) * i64{sizeof(i64)});
+    }
+    std::vector<Tallies> tallies;
+    tallies.push_back(sum_slices(design, by_slice_, slices, {.a = view_of(aucs_.auc)},
+                                 {.key = keys_.data(), .weight = aucs_.weight.data()}, of_groups));
+    return tallies;
+  }
+
+  /// Of the parts, from their groups. Without keys, a part draws by its own number.
+  Array<i64> keys_of(const Array<i32>& groups) const {
+    const Data& data = design.data;
+    Backend& backend = data.backend();
+    const bool stored = design.bootstrap.scheme != Scheme::Poisson;
+    if (!data.clusters) return stored ? Array<i64>() : backend.integers(view_of(groups));
+
+    const Pairs homes = cross(backend, data.groups->of_row, data.groups->size, *data.clusters);
+    if (homes.size() > data.groups->size) {
+      throw InputError("group_auc needs each group to lie within one cluster",
+                       "make `cluster` the same as `group`, or coarser");
+    }
+    const Array<i32> clusters = look_up(backend, groups, homes.second);
+    return stored ? backend.integers(view_of(clusters))
+                  : look_up(backend, clusters, data.clusters->keys);
+  }
+
+  kernels::GroupAucs aucs_;
+  Grouping by_slice_;
+  Array<i64> keys_;
+};
+
+}  // namespace
+
+std::unique_ptr<Family> make_group_auc(const Context& context) {
+  return std::make_unique<GroupAucFamily>(context);
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,94 @@
+#include "metrics/metric.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "bulkmetrics/errors.hpp"
+#include "core/text.hpp"
+#include "kernels/metrics/catalogue.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+using kernels::MetricInfo;
+
+/// The metrics that can be asked for by name.
+std::vector<const MetricInfo*> named_metrics() {
+  std::vector<const MetricInfo*> all;
+  kernels::for_each_descriptor([&](auto descriptor) {
+    if (!descriptor.info.name.empty()) all.push_back(&descriptor.info);
+  });
+  return all;
+}
+
+std::string_view without_mark(std::string_view stem) { return stem.substr(0, stem.find('@')); }
+
+/// The parameter that a name gives this metric, or nothing if it names another.
+std::optional<double> match(std::string_view name, const MetricInfo& info) {
+  if (!info.parameter) return name == info.name ? std::optional(0.0) : std::nullopt;
+  const kernels::Parameter& parameter = *info.parameter;
+  const bool marked = info.name.ends_with('@');
+  if (name.starts_with(info.name)) {
+    const double number = parse_number(name.substr(info.name.size()));
+    if (parameter.accepted(number)) return number;
+    if (!marked && std::isnan(number)) return std::nullopt;
+  } else if (name != without_mark(info.name)) {
+    return std::nullopt;
+  } else if (parameter.optional) {
+    return parse_number(parameter.typical);
+  }
+  throw InputError(cat("metric ", quote(name), " needs ", parameter.meaning),
+                   cat("write it like ", info.name, parameter.typical));
+}
+
+}  // namespace
+
+Source Metric::source() const {
+  switch (info->pass) {
+    case Pass::Ranking:
+    case Pass::PairRanking:
+    case Pass::GroupAuc:
+    case Pass::TopK:
+      return Source::Ranking;
+    case Pass::AllRight:
+    case Pass::Outcomes:
+      return Source::Confusion;
+    case Pass::Losses:
+    case Pass::Calibration:
+      return Source::Probability;
+    case Pass::Errors:
+    case Pass::Spread:
+      return Source::Regression;
+    case Pass::Own:
+      return Source::Own;
+  }
+  throw std::logic_error("an unknown pass");
+}
+
+Metric parse_metric(std::string_view name, Task task) {
+  std::optional<Metric> found;
+  for (const MetricInfo* info : named_metrics()) {
+    const std::optional<double> parameter = match(name, *info);
+    if (parameter && !(found && found->applies_to(task)))
+      found = {std::string(name), info, info->traits, *parameter};
+  }
+  if (found) return *found;
+  std::string known;
+  for (const std::string& other : metric_names()) known += other + ", ";
+  throw InputError(cat("there is no metric ", quote(name)),
+                   cat("`metrics` takes ", known, "or all"));
+}
+
+}  // namespace bulkmetrics::host
+
+std::vector<std::string> bulkmetrics::metric_names() {
+  std::vector<std::string> names;
+  for (const kernels::MetricInfo* info : host::named_metrics()) {
+    const auto& parameter = info->parameter;
+    if (parameter && parameter->optional) names.emplace_back(host::without_mark(info->name));
+    names.push_back(host::cat(info->name, parameter ? parameter->typical : ""));
+  }
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}

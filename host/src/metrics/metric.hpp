@@ -1,0 +1,40 @@
+// Metrics as the caller names them. Their descriptors are in kernels/metrics.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/base.hpp"
+#include "kernels/metrics/descriptor.hpp"
+
+namespace bulkmetrics::host {
+
+using kernels::Pass;
+using kernels::Trait;
+using kernels::undefined;
+using kernels::Value;
+using enum kernels::Trait;
+
+/// What a metric is computed from.
+enum class Source : u8 { Ranking, Confusion, Probability, Regression, Own };
+
+struct Metric {
+  std::string name;  // As the caller spelt it.
+  const kernels::MetricInfo* info = nullptr;
+  unsigned traits = 0;
+  double parameter = 0;
+
+  template <class Descriptor>
+  bool is() const {
+    return info == &Descriptor::info;
+  }
+  bool is(Trait trait) const { return (traits & trait) != 0; }
+  bool applies_to(Task task) const { return (info->tasks >> static_cast<unsigned>(task) & 1) != 0; }
+  Source source() const;
+};
+
+/// Throws `InputError` for an unknown name or a parameter out of range. The task decides between
+/// metrics of one name.
+Metric parse_metric(std::string_view name, Task task = Task::Binary);
+
+}  // namespace bulkmetrics::host

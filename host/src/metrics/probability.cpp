@@ -1,0 +1,66 @@
+// The passes over scores that are read as probabilities.
+#include "core/text.hpp"
+#include "metrics/evaluator.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+class NoProbabilities final : public HostFamily {
+ public:
+  using HostFamily::HostFamily;
+
+  i64 cells_per_slice() const override { return 1; }
+
+ private:
+  ValueAt tally(Range /*slices*/, const Resampling& /*resampling*/) override {
+    return [](const Target& /*target*/, i64 /*slice*/, i64 /*lane*/) {
+      return undefined("the scores are not in [0, 1]; if they are logits, say so with `logits`");
+    };
+  }
+};
+
+class LossFamily final : public SumFamily {
+ public:
+  LossFamily(const Context& context, std::vector<Warning>& warnings)
+      : SumFamily(context.design), model_(context.model), warnings_(warnings) {
+    const SumKind kind =
+        design.data.task == Task::Multiclass ? SumKind::ClassLosses : SumKind::FlagLosses;
+    add(sum_rows(design, context.model, {kind}), design.data.columns());
+  }
+
+ private:
+  std::vector<Tallies> tally(Range slices, const Resampling& resampling) override {
+    std::vector<Tallies> losses = SumFamily::tally(slices, resampling);
+    if (const i64 rows = losses[0].unnormalised_rows; rows > 0 && slices.begin == 0) {
+      warnings_.push_back({"probabilities_do_not_sum",
+                           cat("the class scores of ", quote(model_.name), " do not sum to 1 in ",
+                               counted(rows, "row"), "; they are used as they are")});
+    }
+    return losses;
+  }
+
+  const ModelData& model_;
+  std::vector<Warning>& warnings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Family> make_probability(const Context& context, std::vector<Warning>& warnings) {
+  if (!context.design.data.has_probabilities(context.model))
+    return std::make_unique<NoProbabilities>(context);
+  return std::make_unique<LossFamily>(context, warnings);
+}
+
+std::unique_ptr<Family> make_calibration(const Context& context) {
+  if (!context.design.data.has_probabilities(context.model))
+    return std::make_unique<NoProbabilities>(context);
+  auto family = std::make_unique<SumFamily>(context.design);
+  for (const Metric* metric : context.metrics) {
+    const auto bins = static_cast<i32>(metric->parameter);
+    family->add(sum_rows(context.design, context.model, {SumKind::Calibration, bins}), bins,
+                metric);
+  }
+  return family;
+}
+
+}  // namespace bulkmetrics::host

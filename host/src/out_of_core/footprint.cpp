@@ -1,0 +1,95 @@
+#include "out_of_core/footprint.hpp"
+
+#include <algorithm>
+
+#include "metrics/metric.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+double bytes_if(bool condition, double bytes) { return condition ? bytes : 0; }
+
+/// The items that each row has in the largest ranking that is asked for.
+double ranked_items(const Options& options, double columns) {
+  const bool for_figures = options.figures || options.curves > 0 || options.bootstrap.bands > 0;
+  double items = bytes_if(for_figures || options.metrics.empty(), columns);
+  for (const std::string& name : options.metrics) {
+    if (name == "all" || name == "roc_auc_ovo") return std::max(2 * (columns - 1), columns);
+    if (name == "default" || parse_metric(name).source() == Source::Ranking) items = columns;
+  }
+  return items;
+}
+
+/// Whether the job only counts pairs of class bytes, which takes no memory for each row.
+bool counts_bytes(const Problem& problem, const Options& options) {
+  const Bootstrap& bootstrap = options.bootstrap;
+  const std::vector<const Column*> columns = problem.columns();
+  const bool rows_merge =
+      bootstrap.resamples == 0 || (problem.models.size() == 1 && !bootstrap.keep_resamples &&
+                                   bootstrap.scheme == Scheme::Poisson);
+  return problem.task == Task::Multiclass && rows_merge && options.missing != Missing::Drop &&
+         columns.size() == 1 + problem.models.size() &&
+         std::all_of(columns.begin(), columns.end(), [](const Column* column) {
+           return size_of(column->type) == 1 && column->stride == 1;
+         });
+}
+
+}  // namespace
+
+Footprint footprint_of(const Problem& problem, const Options& options, bool on_gpu) {
+  const Rows& rows = problem.rows;
+  const Bootstrap& bootstrap = options.bootstrap;
+  const bool resampled = bootstrap.resamples > 0;
+  const bool binary = problem.task == Task::Binary;
+  const bool multiclass = problem.task == Task::Multiclass;
+  const auto models = static_cast<double>(problem.models.size());
+  const auto slicings =
+      static_cast<double>(rows.slices.size() + (rows.fold || rows.repeat ? 1 : 0));
+
+  double input = 0;
+  double uploaded = 0;
+  for (const Column* column : problem.columns()) {
+    input += static_cast<double>(size_of(column->type));
+    uploaded +=
+        bytes_if(on_gpu && column->device == kHost, static_cast<double>(size_of(column->type)));
+  }
+  if (counts_bytes(problem, options)) return {uploaded, input + uploaded, 0};
+
+  double columns = 0;
+  double score = 4;
+  for (const Model& model : problem.models) {
+    columns = std::max(columns, static_cast<double>(model.scores.list.size()));
+    for (const Column& column : model.scores.list) {
+      if (kernels::sorted_type(column.type) != DataType::Float32 || (multiclass && problem.logits))
+        score = 8;
+    }
+  }
+
+  // Codes, numbers and groupings of the rows, and what it takes to find them.
+  const double grouping = on_gpu ? 20 : 12;
+  const double encoded =
+      2 * static_cast<double>(problem.labels.size()) +
+      bytes_if(options.missing == Missing::Drop || rows.count, input + 16) +
+      bytes_if(slicings > 0, 4 * slicings + 16 + grouping + bytes_if(binary, 5 * (models - 1))) +
+      bytes_if(rows.weight.has_value(), 16) + bytes_if(rows.count.has_value(), 32) +
+      bytes_if(rows.cluster.has_value(), 64) + bytes_if(problem.group != nullptr, 48) +
+      bytes_if(resampled && bootstrap.scheme != Scheme::Poisson, 160) +
+      models * (multiclass ? 32 + 2 * grouping + bytes_if(columns > 0, score * columns) : columns);
+
+  const bool keyed = resampled && (!binary || models > 1 || rows.cluster || rows.weight ||
+                                   bootstrap.keep_resamples || bootstrap.scheme != Scheme::Poisson);
+  const double payload = bytes_if(keyed, 8) + bytes_if(rows.weight.has_value(), 8) +
+                         bytes_if(rows.count.has_value(), 8);
+  const double key = payload > 0 ? 16 : (slicings > 0 || !binary ? 8 : score);
+  const double sorting = key + bytes_if(on_gpu, std::min(key, 8.0));
+  const double kept = payload + (resampled && !keyed ? 9 : 1);
+  const double items = ranked_items(options, columns);
+  const double working = std::max(items * (sorting + models * kept), grouping);
+
+  // An item in transit is held as it is read, sorted, copied to the host, and written.
+  const double part_item = 4 * (score + 1 + payload) + sorting + 24;
+  return {uploaded + encoded + working,
+          input + uploaded + encoded + std::max(items * part_item, grouping), part_item};
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,127 @@
+// A problem once it is checked and encoded. All pointers and views are in the back end's memory.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bulkmetrics/report.hpp"
+#include "core/problem.hpp"
+#include "core/workspace.hpp"
+#include "prepare/clusters.hpp"
+
+namespace bulkmetrics::host {
+
+/// Scores this far outside [0, 1] still count as probabilities, and are clipped.
+constexpr double kProbabilitySlack = 1e-3;
+
+class Tallier;
+
+struct Scores {
+  View view;
+  Survey survey;
+};
+
+struct ModelData {
+  std::string name;
+  std::optional<Scores> scores;
+  /// Flags for binary and multilabel tasks, class numbers, or values. Empty unless they were
+  /// given, until `Data::predictions` makes them.
+  CodeView predictions;
+  std::optional<double> threshold;                // If predictions come from it.
+  std::optional<Scores> log_probabilities;        // Of multiclass logits, once they are needed.
+  bool predicts = false;                          // Whether predictions were given.
+  Survey predicted{};                             // Their range, in regression.
+  std::shared_ptr<kernels::TaggedKeys> sorted{};  // A sort of the scores that slicings share.
+};
+
+/// One way to divide the rows.
+struct Slicing {
+  Array<i32> of_row;  // Absent for the whole data.
+  std::vector<SliceKey> keys;
+  i64 size = 1;
+  bool is_folds = false;
+  i32 number = 0;  // Among those of an evaluation.
+
+  bool is_whole() const { return of_row.data() == nullptr && number == 0; }
+};
+
+struct Feature {
+  std::string name;
+  Scores numbers;  // NaN is missing.
+  std::optional<Slicing> categories;
+};
+
+struct Weights {
+  View given;
+  /// A power of two that brings the largest near 1, so that no product of sums overflows.
+  double scale = 1;
+  /// Scaled, for negatives and positives, if the label alone decides the weight.
+  std::optional<std::array<double, 2>> of_class;
+};
+
+struct Data {
+  Workspace& workspace;
+  Task task;
+  i64 rows = 0;
+  bool logits = false;
+  std::vector<std::string> classes{};
+  /// Flags for binary and multilabel tasks, class numbers, or targets. Classes that came as bytes
+  /// stay so, with a table, until `labels` is asked for their numbers.
+  mutable CodeView stored_labels{};
+  std::vector<ModelData> models{};
+  std::optional<Weights> weights{};
+  const i64* count = nullptr;
+  bool has_counts = false;
+  i64 total_rows = 0;   // Each taken `count` times.
+  i64 rows_before = 0;  // The same, in earlier blocks.
+  std::optional<Clusters> clusters{};
+  std::optional<Codes> groups{};
+  std::vector<Slicing> slicings{};  // The whole data comes first, and folds last.
+  std::vector<i32> repeat_of_fold{};
+  std::vector<Feature> features{};
+  bool joint_resamples = false;  // Values of several families are combined in each resample.
+  std::vector<Warning> warnings{};
+  /// If set, it has the rows, and every pointer, view and array of rows here is null.
+  Tallier* elsewhere = nullptr;
+
+  Backend& backend() const { return workspace.backend(); }
+
+  /// The number of score columns.
+  i64 columns() const {
+    return task == Task::Multiclass || task == Task::Multilabel ? std::ssize(classes) : 1;
+  }
+
+  const View& labels() const { return decoded(stored_labels); }
+
+  const u8* positive() const {
+    return task == Task::Binary || task == Task::Multilabel ? static_cast<const u8*>(labels().data)
+                                                            : nullptr;
+  }
+
+  const i32* label() const {
+    return task == Task::Multiclass ? static_cast<const i32*>(labels().data) : nullptr;
+  }
+
+  bool has_probabilities(const ModelData& model) const;
+  bool has_predictions(const ModelData& model) const;
+  CodeView& stored_predictions(ModelData& model) const;
+  const View& predictions(ModelData& model) const { return decoded(stored_predictions(model)); }
+  /// Replaces bytes and their table by class numbers.
+  const View& decoded(CodeView& codes) const;
+  /// What is ranked and read as probabilities. Multiclass logits become log probabilities, since
+  /// a logit alone says nothing about its class.
+  const Scores& comparable_scores(ModelData& model) const;
+};
+
+/// The nearest number of a floating-point type, so that a float32 score of 0.7 meets 0.7.
+double round_to(DataType type, double number);
+
+std::string model_name(const Problem& problem, std::size_t index);
+
+/// Throws `InputError` for anything that cannot be evaluated.
+Data prepare(Workspace& workspace, const Problem& problem, Missing missing);
+
+}  // namespace bulkmetrics::host

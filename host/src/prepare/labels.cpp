@@ -1,0 +1,393 @@
+#include "prepare/labels.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "bulkmetrics/errors.hpp"
+#include "core/text.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// What two spellings of one label share: "1", "1.0", " TRUE" and true are the same.
+std::string key_of(std::string_view name) {
+  const std::size_t first = name.find_first_not_of(" \t");
+  if (first == std::string_view::npos) return "";
+  std::string key(name.substr(first, name.find_last_not_of(" \t") - first + 1));
+  std::string word = key;
+  for (char& letter : word) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  if (word == "true" || word == "+1") return "1";
+  if (word == "false") return "0";
+  if (word == "yes" || word == "no") return word;
+  const std::size_t point = key.find_first_not_of("-0123456789");
+  const bool whole = point != std::string::npos && point > 0 && key[point] == '.' &&
+                     key.find_first_not_of('0', point + 1) == std::string::npos;
+  return whole ? key.substr(0, point) : key;
+}
+
+/// The distinct values of a column in these rows, and their names in all blocks of rows.
+struct Values : Distinct {
+  Names everywhere;
+};
+
+/// Labels by key, each with the first spelling met.
+class LabelSet {
+ public:
+  void add(const std::string& name) { names_.emplace(key_of(name), name); }
+  void add(const Values& values) {
+    for (const std::string& name : values.everywhere) add(name);
+  }
+
+  i64 size() const { return std::ssize(names_); }
+  bool contains(const std::string& name) const { return names_.contains(key_of(name)); }
+
+  bool is_within(const Names& names) const {
+    std::set<std::string> keys;
+    for (const std::string& name : names) keys.insert(key_of(name));
+    return std::all_of(names_.begin(), names_.end(),
+                       [&](const auto& entry) { return keys.contains(entry.first); });
+  }
+
+  std::string spelling(const std::string& name) const {
+    return contains(name) ? names_.at(key_of(name)) : name;
+  }
+
+  Names sorted() const {
+    Names names;
+    for (const auto& entry : names_) names.push_back(entry.second);
+    std::sort(names.begin(), names.end(), natural_less);
+    return names;
+  }
+
+ private:
+  std::map<std::string, std::string> names_;
+};
+
+Names names_of(std::span<const Column> columns) {
+  Names names;
+  for (const Column& column : columns) names.push_back(column.name);
+  return names;
+}
+
+Names numbers_below(i64 size) {
+  Names names;
+  for (i64 number = 0; number < size; ++number) names.push_back(shortest(number));
+  return names;
+}
+
+bool are_distinct(const Names& names) {
+  LabelSet set;
+  for (const std::string& name : names) set.add(name);
+  return set.size() == std::ssize(names);
+}
+
+/// Where each of `wanted` stands among `names`, if both hold the same distinct labels.
+std::optional<std::vector<std::size_t>> places_of(const Names& wanted, const Names& names) {
+  std::map<std::string, std::size_t> unused;
+  for (std::size_t place = 0; place < names.size(); ++place)
+    unused.emplace(key_of(names[place]), place);
+  std::vector<std::size_t> places;
+  for (const std::string& name : wanted) {
+    if (auto node = unused.extract(key_of(name))) places.push_back(node.mapped());
+  }
+  if (places.size() != names.size() || places.size() != wanted.size()) return std::nullopt;
+  return places;
+}
+
+enum class Spelling : u8 { Word, Whole, Fraction };
+
+Spelling spelling_of(const std::string& name) {
+  const std::string key = key_of(name);
+  double number = 0;
+  if (std::from_chars(key.data(), key.data() + key.size(), number).ptr != key.data() + key.size())
+    return Spelling::Word;
+  return number == std::floor(number) ? Spelling::Whole : Spelling::Fraction;
+}
+
+/// A model may predict a class that no row has, but not a value of another kind than any label.
+void check_alike(const Staged& column, const Values& predicted, const Names& labels) {
+  std::set<Spelling> known;
+  for (const std::string& name : labels) known.insert(spelling_of(name));
+  if (known.contains(Spelling::Fraction)) known.insert(Spelling::Whole);
+  Names strange;
+  for (const std::string& name : predicted.everywhere) {
+    if (!known.contains(spelling_of(name))) strange.push_back(name);
+  }
+  const bool has_fraction =
+      std::any_of(strange.begin(), strange.end(),
+                  [](const std::string& name) { return spelling_of(name) == Spelling::Fraction; });
+  if (has_fraction || strange.size() == predicted.everywhere.size()) {
+    throw InputError(cat("the labels are ", quote_some(labels), ", but ", column.describe(),
+                         " has ", quote_some(strange)),
+                     "pass probabilities as `score`, or list every class in `classes`");
+  }
+}
+
+/// The negative and the positive label, if the labels follow a convention.
+std::optional<Names> conventional_classes(const LabelSet& labels) {
+  for (const Names& pair : {Names{"0", "1"}, Names{"-1", "1"}, Names{"no", "yes"}}) {
+    if (labels.is_within(pair)) return Names{labels.spelling(pair[0]), labels.spelling(pair[1])};
+  }
+  return std::nullopt;
+}
+
+class Encoder {
+ public:
+  Encoder(const Problem& problem, const Intake& intake, const Outline* whole, Data& data)
+      : problem_(problem), intake_(intake), whole_(whole), data_(data), backend_(data.backend()) {}
+
+  void binary(const Staged& labels, std::span<const ClassColumns> predictions) {
+    const Values truth = values_of(labels, 0);
+    LabelSet known;
+    known.add(truth);
+    if (problem_.positive && known.size() == 1) known.add(*problem_.positive);
+    std::vector<Values> predicted;
+    for (const ClassColumns& columns : predictions) {
+      predicted.push_back(columns.empty() ? Values{}
+                                          : values_of(*columns[0], predicted.size() + 1));
+      for (const std::string& name : predicted.back().everywhere) {
+        if (known.size() == 1) known.add(name);
+      }
+    }
+    data_.classes = binary_classes(labels, known);
+    data_.stored_labels = flags(labels, truth, data_.classes[1]);
+    for (std::size_t model = 0; model < predictions.size(); ++model) {
+      if (predictions[model].empty()) continue;
+      const Staged& column = *predictions[model][0];
+      codes_of(column, predicted[model], known.sorted(), "pass probabilities as `score`");
+      data_.models[model].predictions = flags(column, predicted[model], data_.classes[1]);
+    }
+  }
+
+  void multiclass(const Staged& labels, std::span<const ClassColumns> predictions) {
+    const Values truth = values_of(labels, 0);
+    std::vector<Values> predicted;
+    LabelSet known;
+    known.add(truth);
+    for (const ClassColumns& columns : predictions) {
+      predicted.push_back(columns.empty() ? Values{}
+                                          : values_of(*columns[0], predicted.size() + 1));
+      if (!columns.empty() && problem_.classes.empty())
+        check_alike(*columns[0], predicted.back(), known.sorted());
+    }
+    data_.classes = multiclass_classes(labels, known, predicted);
+    data_.stored_labels = class_numbers(labels, truth);
+    for (std::size_t model = 0; model < predictions.size(); ++model) {
+      if (predictions[model].empty()) continue;
+      data_.models[model].predictions = class_numbers(*predictions[model][0], predicted[model]);
+    }
+  }
+
+  void multilabel(const ClassColumns& labels, std::span<const ClassColumns> predictions) {
+    const Names names = names_of(problem_.labels);
+    if (!problem_.classes.empty()) {
+      data_.classes = declared_classes(std::ssize(names));
+    } else {
+      data_.classes =
+          are_distinct(names) && !names[0].empty() ? names : numbers_below(std::ssize(names));
+    }
+    data_.stored_labels = flag_matrix(labels);
+    for (std::size_t model = 0; model < predictions.size(); ++model) {
+      if (!predictions[model].empty())
+        data_.models[model].predictions = flag_matrix(predictions[model]);
+    }
+  }
+
+ private:
+  /// `place` is that of the column in `Outline::labels`.
+  Values values_of(const Staged& column, std::size_t place) const {
+    Values values{distinct_values(backend_, column, kMostClasses, kNumbersAdvice), {}};
+    if (whole_ != nullptr && !whole_->labels.empty()) {
+      values.everywhere.assign(whole_->labels[place].begin(), whole_->labels[place].end());
+    } else {
+      for (const auto& name : values.names) values.everywhere.push_back(*name);
+    }
+    return values;
+  }
+
+  Names binary_classes(const Staged& labels, const LabelSet& known) {
+    const std::string holds = cat(labels.describe(), " holds ", quote_some(known.sorted()));
+    if (!problem_.positive) {
+      if (auto classes = conventional_classes(known)) return *classes;
+      throw InputError(holds, "say with `positive` which label is the positive class");
+    }
+    if (!known.contains(*problem_.positive)) {
+      throw InputError(cat(holds, " but not ", quote(*problem_.positive)), "check `positive`");
+    }
+    const std::string positive = known.spelling(*problem_.positive);
+    Names others = known.sorted();
+    std::erase(others, positive);
+    if (others.size() > 1) {
+      data_.warnings.push_back(
+          {"one_vs_rest", cat(holds, "; all but ", quote(positive), " count as negative")});
+    }
+    return {others.size() == 1 ? others[0] : "not " + positive, positive};
+  }
+
+  Names declared_classes(std::optional<i64> columns) const {
+    Names classes(problem_.classes.begin(), problem_.classes.end());
+    if (!are_distinct(classes)) {
+      throw InputError(cat("the classes ", quote_some(classes), " repeat a label"),
+                       "check `classes`");
+    }
+    if (columns && *columns != std::ssize(classes)) {
+      throw InputError(cat("there are ", counted(std::ssize(classes), "class"), " for ",
+                           counted(*columns, "column")),
+                       "give `classes` one label for each column");
+    }
+    return classes;
+  }
+
+  Names multiclass_classes(const Staged& labels, LabelSet known,
+                           const std::vector<Values>& predicted) const {
+    const auto scored = std::find_if(problem_.models.begin(), problem_.models.end(),
+                                     [](const Model& model) { return !model.scores.list.empty(); });
+    if (scored == problem_.models.end()) {
+      if (!problem_.classes.empty()) return declared_classes(std::nullopt);
+      for (const Values& values : predicted) known.add(values);
+      return known.sorted();
+    }
+    Names names = names_of(scored->scores.list);
+    Names numbers = numbers_below(std::ssize(names));
+    if (!problem_.classes.empty()) {
+      Names classes = declared_classes(std::ssize(names));
+      const auto places = places_of(classes, names);
+      if (names != numbers && places && !std::is_sorted(places->begin(), places->end())) {
+        throw InputError(cat("the score columns ", quote_some(names),
+                             " are declared to be the classes ", quote_some(classes)),
+                         "leave `classes` out to match columns by name");
+      }
+      return classes;
+    }
+    if (are_distinct(names) && known.is_within(names)) return names;
+    if (known.is_within(numbers)) return numbers;
+    throw InputError(cat(labels.describe(), " holds ", quote_some(known.sorted()),
+                         ", which do not name the ", names.size(), " score columns"),
+                     "say with `classes` which label each column stands for");
+  }
+
+  /// The place of each value among `classes`; an error if it has none.
+  std::vector<i32> codes_of(const Staged& column, const Distinct& values, const Names& classes,
+                            const char* advice) const {
+    std::map<std::string, i32> places;
+    for (const std::string& name : classes)
+      places.emplace(key_of(name), static_cast<i32>(places.size()));
+    std::vector<i32> codes;
+    Names unknown;
+    for (const auto& name : values.names) {
+      const auto place = places.find(key_of(*name));
+      codes.push_back(place != places.end() ? place->second : -1);
+      if (place == places.end()) unknown.push_back(*name);
+    }
+    if (unknown.empty()) return codes;
+    const Array<i32> rows = encode(backend_, column.view, column.survey, values.ordinals, codes);
+    const kernels::Rejected rejected =
+        backend_.reject({view_of(rows.data(), data_.rows), {.low = 0}});
+    throw InputError(
+        cat("the classes are ", quote_some(classes), ", but ", column.describe(), " has ",
+            quote_some(unknown), " in ", intake_.faults(rejected.count, "row")),
+        advice, intake_.original_row(rejected.first));
+  }
+
+  CodeView class_numbers(const Staged& column, const Distinct& values) const {
+    const std::vector<i32> codes = codes_of(column, values, data_.classes, "check `classes`");
+    if (column.is_bytes()) {
+      std::vector<i32> table(kernels::kByteValues);
+      for (std::size_t value = 0; value < codes.size(); ++value)
+        table[static_cast<u8>(values.ordinals[value])] = codes[value];
+      return {column.view, data_.workspace.keep(Array<i32>(backend_.memory(), table))};
+    }
+    return view_of(
+        data_.workspace.keep(encode(backend_, column.view, column.survey, values.ordinals, codes)),
+        data_.rows);
+  }
+
+  /// 1 where the label is `positive`.
+  View flags(const Staged& column, const Distinct& values, const std::string& positive) const {
+    const View& view = column.view;
+    std::vector<i32> codes;
+    for (const auto& name : values.names)
+      codes.push_back(key_of(*name) == key_of(positive) ? 1 : 0);
+    const auto keep = [&](Array<u8> array) {
+      return view_of(data_.workspace.keep(std::move(array)), view.rows, view.columns);
+    };
+    const bool as_stored = column.survey.is_zeros_and_ones() &&
+                           codes.front() == column.survey.min() &&
+                           codes.back() == column.survey.max();
+    if (as_stored && view.is_dense() && size_of(view.type) == 1) {
+      return view_of(static_cast<const u8*>(view.data), view.rows, view.columns);
+    }
+    if (as_stored) return keep(backend_.within(view, 1, 1));
+    const Array<i32> encoded = encode(backend_, view, column.survey, values.ordinals, codes);
+    return keep(backend_.within(view_of(encoded.data(), view.size()), 1, 1));
+  }
+
+  View conventional_flags(const Staged& columns) const {
+    const Values values = values_of(columns, 0);
+    LabelSet known;
+    known.add(values);
+    if (const auto classes = conventional_classes(known))
+      return flags(columns, values, (*classes)[1]);
+    const bool several = columns.view.columns > 1;
+    throw InputError(
+        cat(several ? "the " + columns.role + " columns hold " : columns.describe() + " holds ",
+            quote_some(known.sorted())),
+        "a multilabel task needs true/false, yes/no, 0/1 or -1/1");
+  }
+
+  View flag_matrix(const ClassColumns& parts) const {
+    if (parts.size() == 1) return conventional_flags(*parts[0]);
+    const View matrix = data_.workspace.allocate(DataType::UInt8, data_.rows, std::ssize(parts));
+    for (i64 column = 0; column < matrix.columns; ++column) {
+      backend_.copy(conventional_flags(*parts[column]), nullptr, column_of(matrix, column));
+    }
+    return matrix;
+  }
+
+  const Problem& problem_;
+  const Intake& intake_;
+  const Outline* whole_;
+  Data& data_;
+  Backend& backend_;
+};
+
+}  // namespace
+
+std::vector<Column> in_class_order(const Problem& problem, const std::vector<Column>& columns) {
+  if (columns.size() < 2) return columns;
+  std::span<const Column> leaders = problem.labels;
+  if (problem.task == Task::Multiclass) {
+    leaders = std::find_if(problem.models.begin(), problem.models.end(), [](const Model& other) {
+                return !other.scores.list.empty();
+              })->scores.list;
+  }
+  if (columns.data() == leaders.data()) return columns;
+  const Names names = names_of(columns);
+  const Names declared(problem.classes.begin(), problem.classes.end());
+  for (const Names& order :
+       {names_of(leaders), declared.empty() ? numbers_below(std::ssize(names)) : declared}) {
+    const std::optional<std::vector<std::size_t>> places = places_of(order, names);
+    if (!places) continue;
+    std::vector<Column> reordered;
+    for (const std::size_t place : *places) reordered.push_back(columns[place]);
+    return reordered;
+  }
+  return columns;
+}
+
+void encode_classes(const Problem& problem, const Intake& intake, const ClassColumns& labels,
+                    std::span<const ClassColumns> predictions, const Outline* whole, Data& data) {
+  Encoder encoder(problem, intake, whole, data);
+  if (problem.task == Task::Binary) return encoder.binary(*labels[0], predictions);
+  if (problem.task == Task::Multiclass) return encoder.multiclass(*labels[0], predictions);
+  encoder.multilabel(labels, predictions);
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,345 @@
+// From the caller's columns to `Data`.
+#include "prepare/prepare.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "bulkmetrics/errors.hpp"
+#include "core/text.hpp"
+#include "evaluate/folds.hpp"
+#include "prepare/slicing.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+/// `classes` is the number of score columns that earlier models had, or 0.
+void check_model(const Problem& problem, const Model& model, const std::string& name,
+                 i64& classes) {
+  const auto fail = [&](const std::string& what, const char* advice = "") {
+    throw InputError(cat("model ", quote(name), what), advice);
+  };
+  const i64 scores = std::ssize(model.scores.list);
+  const i64 predictions = std::ssize(model.predictions.list);
+  const i64 labels = std::ssize(problem.labels);
+  if (scores + predictions == 0) fail(" has neither scores nor predictions");
+  if (problem.task == Task::Regression && scores > 0)
+    fail(" has scores", "regression takes `prediction`");
+  if (problem.task == Task::Multiclass && scores == 1) {
+    fail(" has one score column", "a multiclass task takes `class_scores`, one for each class");
+  }
+  if (classes == 0) classes = problem.task == Task::Multiclass ? scores : labels;
+  if (scores != 0 && scores != classes)
+    fail(cat(" has ", counted(scores, "score column"), ", not ", classes));
+  if (predictions != 0 && predictions != labels) {
+    fail(cat(" has ", counted(predictions, "prediction column"), ", not ", labels));
+  }
+  if (classes > kMostClasses) fail(cat(" has more than ", kMostClasses, " classes"));
+  if (!model.threshold) return;
+  if (std::isnan(*model.threshold)) fail(" has a threshold that is not a number");
+  if (predictions > 0 || problem.task == Task::Multiclass) {
+    fail(" has no use for a threshold",
+         "`threshold` is for binary or multilabel scores without predictions");
+  }
+}
+
+std::vector<ModelData> check_models(const Problem& problem) {
+  if (problem.models.empty() && problem.features.empty()) {
+    throw InputError("there is no model", "pass `score`, `class_scores` or `prediction`");
+  }
+  std::vector<ModelData> models(problem.models.size());
+  std::set<std::string> names;
+  i64 classes = 0;
+  for (std::size_t index = 0; index < models.size(); ++index) {
+    const std::string& name = models[index].name = model_name(problem, index);
+    if (!names.insert(name).second) throw InputError(cat("two models are named ", quote(name)));
+    check_model(problem, problem.models[index], name, classes);
+  }
+  return models;
+}
+
+/// Numbers are staged as one matrix. Text is staged column by column, as each has its own codes.
+ClassColumns add_outcomes(Intake& intake, Task task, const char* role,
+                          std::span<const Column> columns) {
+  if (columns.empty()) return {};
+  const Content content = task == Task::Regression   ? Content::Finite
+                          : task == Task::Multiclass ? Content::Classes
+                                                     : Content::Categories;
+  if (std::none_of(columns.begin(), columns.end(),
+                   [](const Column& column) { return column.categories.has_value(); })) {
+    return {&intake.add(role, columns, content)};
+  }
+  ClassColumns parts;
+  for (const Column& column : columns) parts.push_back(&intake.add(role, column, content));
+  return parts;
+}
+
+/// The same columns given twice, in any order, are sliced once.
+std::vector<std::vector<const Staged*>> add_slices(Intake& intake,
+                                                   const std::vector<Columns>& slices,
+                                                   std::optional<i32> only) {
+  std::vector<std::vector<const Staged*>> staged;
+  std::set<std::set<std::string>> seen;
+  for (const Columns& crossed : slices) {
+    std::set<std::string> names;
+    for (const Column& column : crossed.list) {
+      if (column.name.empty()) throw InputError("a slice column has no name");
+      if (!names.insert(column.name).second) {
+        throw InputError(cat("slice column ", quote(column.name), " is crossed with itself"));
+      }
+    }
+    if (names.empty() || !seen.insert(names).second) continue;
+    staged.emplace_back();
+    if (only && *only != std::ssize(staged)) continue;
+    for (const Column& column : crossed.list) {
+      staged.back().push_back(&intake.add("slice", column, Content::Slices));
+    }
+  }
+  return staged;
+}
+
+std::vector<const Staged*> add_features(Intake& intake, const std::vector<Variable>& features) {
+  std::vector<const Staged*> staged;
+  std::set<std::string> names;
+  for (const auto& [column, categorical, output] : features) {
+    if (output != nullptr) {
+      staged.push_back(
+          &intake.add(output, *column, categorical ? Content::Categories : Content::Scores));
+      continue;
+    }
+    if (column->name.empty()) throw InputError("a feature has no name");
+    if (!names.insert(column->name).second)
+      throw InputError(cat("two features are named ", quote(column->name)));
+    staged.push_back(&intake.add("feature", *column, Content::Slices));
+  }
+  return staged;
+}
+
+Weights weights_of(const View& view, const Survey& survey,
+                   const kernels::ClassWeightRange& of_class) {
+  const int exponent = survey.max() > 0 ? -std::ilogb(survey.max()) : 0;
+  Weights weights{view, std::ldexp(1.0, std::min(exponent, 1000)), {}};
+  if (of_class.low == of_class.high && survey.min() > 0)
+    weights.of_class = {of_class.low[0] * weights.scale, of_class.low[1] * weights.scale};
+  return weights;
+}
+
+void check_any_weight(const Problem& problem, const Survey& survey) {
+  if (survey.max() > 0) return;
+  const Staged column{"weight", {&*problem.rows.weight, 1}, {}, survey};
+  throw InputError(cat(column.describe(), " is 0 in every row"));
+}
+
+i64 rows_of(const Problem& problem) {
+  if (problem.labels.empty() && problem.features.empty())
+    throw InputError("there is no label column");
+  const Column& first = problem.labels.empty() ? *problem.features[0].column : problem.labels[0];
+  if (first.size <= 0) throw InputError("there are no rows");
+  return first.size;
+}
+
+void add_slicing(const Problem& problem, Slicing slicing, Data& data) {
+  if (slicing.is_folds) return add_folds(std::move(slicing), problem.rows.repeat.has_value(), data);
+  data.slicings.push_back(std::move(slicing));
+}
+
+void choose_threshold(const Data& data, std::optional<double> given, ModelData& model) {
+  if (data.task == Task::Multiclass || model.predictions.view.data != nullptr) return;
+  model.threshold = given;
+  if (!given && data.has_probabilities(model)) model.threshold = data.logits ? 0 : 0.5;
+}
+
+}  // namespace
+
+std::string model_name(const Problem& problem, std::size_t index) {
+  const Model& model = problem.models[index];
+  if (!model.name.empty()) return model.name;
+  const std::vector<Column>& columns =
+      (model.scores.list.empty() ? model.predictions : model.scores).list;
+  if (columns.size() == 1 && !columns[0].name.empty()) return columns[0].name;
+  return problem.models.size() == 1 ? "model" : cat("model ", index + 1);
+}
+
+Preparation::Preparation(Workspace& workspace, const Problem& problem, Missing missing,
+                         Purpose purpose)
+    : workspace_(workspace),
+      problem_(problem),
+      purpose_(purpose),
+      intake_(workspace, rows_of(problem), missing, purpose.partial) {
+  models_ = check_models(problem);
+  labels_ = add_outcomes(intake_, problem.task, "label", problem.labels);
+  const auto in_order = [&](const Columns& columns) -> std::span<const Column> {
+    return ordered_.emplace_back(in_class_order(problem, columns.list));
+  };
+  for (const Model& model : problem.models) {
+    scores_.push_back(model.scores.list.empty()
+                          ? nullptr
+                          : &intake_.add("score", in_order(model.scores), Content::Scores));
+    predictions_.push_back(
+        add_outcomes(intake_, problem.task, "prediction", in_order(model.predictions)));
+  }
+  const auto add = [&](const char* role, const std::optional<Column>& column, Content content) {
+    return column ? &intake_.add(role, *column, content) : nullptr;
+  };
+  weight_ = add("weight", problem.rows.weight, Content::Weights);
+  count_ = add("count", problem.rows.count, Content::Counts);
+  cluster_ = add("cluster", problem.rows.cluster, Content::Categories);
+  if (problem.group != nullptr) group_ = &intake_.add("group", *problem.group, Content::Categories);
+  const Staged* fold = add("fold", problem.rows.fold, Content::Categories);
+  folds_ = {add("repeat", problem.rows.repeat, Content::Categories), fold};
+  std::erase(folds_, nullptr);
+  features_ = add_features(intake_, problem.features);
+  slices_ = add_slices(intake_, problem.rows.slices, purpose.slicing);
+  intake_.finish();
+}
+
+const Staged* Preparation::output(std::size_t model) const {
+  return problem_.task == Task::Regression ? predictions_[model][0] : scores_[model];
+}
+
+Outline Preparation::outline() const {
+  Backend& backend = workspace_.backend();
+  Outline outline{intake_.rows(), intake_.dropped_rows()};
+  if (outline.rows == 0) return outline;
+  const Array<i64> counts = count_ != nullptr ? backend.integers(count_->view) : Array<i64>();
+  outline.total_rows = count_rows(backend, outline.rows, counts.data());
+  const auto add_labels = [&](const ClassColumns& columns) {
+    if (problem_.task != Task::Binary && problem_.task != Task::Multiclass) return;
+    std::set<std::string>& names = outline.labels.emplace_back();
+    if (columns.empty()) return;
+    for (auto& name : distinct_values(backend, *columns[0], kMostClasses, kNumbersAdvice).names)
+      names.insert(std::move(*name));
+  };
+  add_labels(labels_);
+  for (std::size_t model = 0; model < models_.size(); ++model) {
+    add_labels(predictions_[model]);
+    outline.outputs.emplace_back();
+    if (output(model) != nullptr) outline.outputs.back() = output(model)->survey;
+  }
+  if (weight_ != nullptr) outline.weights = weight_->survey;
+  if (cluster_ != nullptr && purpose_.clusters) outline.clusters = few_ids(backend, *cluster_);
+  return outline;
+}
+
+Data Preparation::encode(const Outline* whole) const {
+  Backend& backend = workspace_.backend();
+  Data data{.workspace = workspace_,
+            .task = problem_.task,
+            .rows = intake_.rows(),
+            .logits = problem_.logits,
+            .models = models_};
+  if (const i64 dropped = whole != nullptr ? whole->dropped_rows : intake_.dropped_rows())
+    data.warnings.push_back(dropped_rows(dropped));
+  if (problem_.task == Task::Regression) {
+    if (!labels_.empty()) data.stored_labels = labels_[0]->view;
+  } else {
+    encode_classes(problem_, intake_, labels_, predictions_, whole, data);
+  }
+  for (std::size_t index = 0; index < data.models.size(); ++index) {
+    ModelData& model = data.models[index];
+    model.predicts = !predictions_[index].empty();
+    if (const Staged* column = output(index)) {
+      const Survey& survey = whole != nullptr ? *whole->outputs[index] : column->survey;
+      if (problem_.task == Task::Regression) {
+        model.predictions = column->view;
+        model.predicted = survey;
+      } else {
+        model.scores = {workspace_.as_type(column->view, survey.type), survey};
+      }
+    }
+    choose_threshold(data, problem_.models[index].threshold, model);
+  }
+  if (weight_ != nullptr && whole != nullptr) {
+    data.weights = weights_of(weight_->view, *whole->weights, whole->class_weights);
+  } else if (weight_ != nullptr) {
+    check_any_weight(problem_, weight_->survey);
+    data.weights = weights_of(weight_->view, weight_->survey,
+                              data.task == Task::Binary && weight_->survey.min() > 0
+                                  ? backend.class_weights(weight_->view, data.positive())
+                                  : kernels::ClassWeightRange{});
+  }
+  data.has_counts = count_ != nullptr;
+  if (data.has_counts) data.count = workspace_.keep(backend.integers(count_->view));
+  data.total_rows = count_rows(backend, data.rows, data.count);
+  if (cluster_ != nullptr && purpose_.clusters)
+    data.clusters =
+        number_clusters(backend, *cluster_, whole != nullptr ? &whole->clusters : nullptr);
+  if (group_ != nullptr)
+    data.groups = number_ids(backend, *group_, distinct_ordinals(backend, *group_));
+  for (std::size_t index = 0; index < features_.size(); ++index) {
+    const Staged& column = *features_[index];
+    data.features.push_back({column.columns[0].name, {column.view, column.survey}, {}});
+    if (problem_.features[index].categorical)
+      data.features.back().categories =
+          slice_by(backend, {&features_[index], 1}, "leave it out of `features`");
+  }
+  return data;
+}
+
+Slicing Preparation::slicing(i32 number) const {
+  if (number == 0) return {{}, {SliceKey{}}, 1};
+  const bool is_folds = number > std::ssize(slices_);
+  Slicing slicing = slice_by(workspace_.backend(), is_folds ? folds_ : slices_[number - 1],
+                             is_folds ? kFoldsAdvice : kSlicesAdvice);
+  slicing.is_folds = is_folds;
+  slicing.number = number;
+  return slicing;
+}
+
+Data prepare(Workspace& workspace, const Problem& problem, Missing missing) {
+  const Preparation preparation(workspace, problem, missing);
+  Data data = preparation.encode();
+  for (i32 number = 0; number < preparation.slicings(); ++number)
+    add_slicing(problem, preparation.slicing(number), data);
+  return data;
+}
+
+Warning dropped_rows(i64 rows) {
+  return {"dropped_rows", cat("dropped ", counted(rows, "row"), " with missing values")};
+}
+
+Description describe(const Data& data) {
+  Description description{data.classes, {}, data.warnings};
+  for (const ModelData& model : data.models)
+    description.models.push_back({model.name, model.threshold});
+  return description;
+}
+
+Data data_without_rows(Workspace& workspace, const Problem& problem, const Outline& whole,
+                       const Description& description, std::vector<std::vector<SliceKey>> keys,
+                       Tallier& elsewhere) {
+  Data data{.workspace = workspace,
+            .task = problem.task,
+            .rows = whole.rows,
+            .logits = problem.logits,
+            .classes = description.classes,
+            .has_counts = problem.rows.count.has_value(),
+            .total_rows = whole.total_rows,
+            .warnings = description.warnings,
+            .elsewhere = &elsewhere};
+  for (std::size_t index = 0; index < description.models.size(); ++index) {
+    ModelData& model = data.models.emplace_back();
+    model.name = description.models[index].name;
+    model.threshold = description.models[index].threshold;
+    model.predicts = !problem.models[index].predictions.list.empty();
+    if (problem.task == Task::Regression) {
+      model.predicted = *whole.outputs[index];
+    } else if (whole.outputs[index]) {
+      model.scores = {{}, *whole.outputs[index]};
+    }
+  }
+  if (whole.weights) {
+    check_any_weight(problem, *whole.weights);
+    data.weights = weights_of({}, *whole.weights, whole.class_weights);
+  }
+  if (problem.rows.cluster) data.clusters.emplace();
+  for (i32 number = 0; number < std::ssize(keys); ++number) {
+    const i64 size = std::ssize(keys[number]);
+    const bool is_folds =
+        number + 1 == std::ssize(keys) && (problem.rows.fold || problem.rows.repeat);
+    add_slicing(problem, {{}, std::move(keys[number]), size, is_folds, number}, data);
+  }
+  return data;
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,173 @@
+#include "prepare/sample_sizes.hpp"
+
+#include <algorithm>
+
+#include "aggregate/aggregator.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+Amount alike(double rows, double weight) { return {rows, rows * weight, rows * weight * weight}; }
+
+/// The pairs of a cell and a cluster that occur, and the weight of each.
+std::pair<Pairs, Array<double>> weigh_clusters(Design& design) {
+  const Data& data = design.data;
+  const bool by_class = data.task == Task::Binary || data.task == Task::Multiclass;
+  Cells cells =
+      by_class ? design.cells(data.stored_labels, std::ssize(data.classes)) : design.cells();
+  cells.inner = view_of(data.clusters->of_row);
+  cells.inner_cells = data.clusters->size;
+  Pairs pairs = data.backend().occupied(cells);
+  Array<double> weights =
+      design.weigh({.rows = data.rows, .slice = pairs.of_row.data(), .slices = pairs.size()});
+  return {std::move(pairs), std::move(weights)};
+}
+
+/// `clusters_by_cell` for rows that are all here, without bringing the clusters to the host. Only
+/// the weights and their squares are filled in.
+std::vector<Amount> sum_clusters(Design& design, i64 cells) {
+  Backend& backend = design.data.backend();
+  const auto [pairs, weights] = weigh_clusters(design);
+  const Grouping by_cell =
+      backend.group({.rows = pairs.size(), .slice = pairs.first.data(), .slices = cells});
+  const Terms moments{.kind = TermKind::Moments, .a = view_of(weights)};
+  std::vector<Amount> of_cell;
+  for (const Sums& sums : backend.sum(by_cell, {0, cells}, moments, {}, {}).to_host())
+    of_cell.push_back({.weight = sums.of[0], .squares = sums.of[1]});
+  return of_cell;
+}
+
+}  // namespace
+
+Census::Census(Design& design)
+    : multilabel_(design.data.task == Task::Multilabel),
+      width_(std::max<i64>(std::ssize(design.data.classes), 1)),
+      totals_(design.slicing.size),
+      classes_(design.slicing.size * width_) {
+  const Data& data = design.data;
+  if (data.elsewhere != nullptr) {
+    *this = data.elsewhere->census(design);
+    return;
+  }
+  Backend& backend = data.backend();
+  if (multilabel_) {
+    const std::vector<Sums> sums =
+        backend
+            .sum(design.by_slice(), {0, design.slicing.size},
+                 {.label = data.positive(), .columns = width_}, {.size = data.count}, {})
+            .to_host();
+    for (std::size_t cell = 0; cell < sums.size(); ++cell) {
+      classes_[cell] = alike(sums[cell].of[3], 1);
+      totals_[cell / width_] = alike(sums[cell].of[0], 1);
+    }
+  } else {
+    const std::vector<i64> rows =
+        backend
+            .count(data.task == Task::Regression ? design.cells()
+                                                 : design.cells(data.stored_labels, width_),
+                   data.count)
+            .to_host();
+    const bool by_class = data.weights && data.weights->of_class;
+    for (std::size_t cell = 0; cell < rows.size(); ++cell) {
+      classes_[cell] = alike(static_cast<double>(rows[cell]),
+                             by_class ? (*data.weights->of_class)[cell % 2] : 1);
+    }
+  }
+  if (data.weights && !data.weights->of_class) weigh(design);
+  for (std::size_t cell = 0; !multilabel_ && cell < classes_.size(); ++cell) {
+    totals_[cell / width_] = totals_[cell / width_] + classes_[cell];
+  }
+  if (data.clusters && design.is_resampled()) set_clusters(sum_clusters(design, cluster_cells()));
+}
+
+void Census::add(const Census& other) {
+  if (totals_.empty()) {
+    *this = other;
+    return;
+  }
+  add_each(other.totals_, totals_);
+  add_each(other.classes_, classes_);
+}
+
+void Census::weigh(Design& design) {
+  const Data& data = design.data;
+  Terms terms{.kind = TermKind::Moments,
+              .a = data.weights->given,
+              .label = data.positive(),
+              .columns = data.stored_labels.view.columns,
+              .scale = data.weights->scale};
+  terms.a.column_stride = 0;  // Every class of a multilabel row has the row's weight.
+  const Grouping& grouping =
+      data.task == Task::Multiclass ? design.by_slice_and_label() : design.by_slice();
+  const std::vector<Sums> sums =
+      data.backend()
+          .sum(grouping, grouping.offsets.all(), terms, {.size = data.count}, {})
+          .to_host();
+
+  const auto set = [](Amount& amount, double weight, double squares) {
+    amount = {amount.rows, weight, squares};
+  };
+  for (std::size_t cell = 0; cell < sums.size(); ++cell) {
+    const auto [negatives, negative_squares, positives, positive_squares] = sums[cell].of;
+    if (data.task == Task::Binary) {
+      set(classes_[2 * cell], negatives, negative_squares);
+      set(classes_[2 * cell + 1], positives, positive_squares);
+    } else if (data.task == Task::Multilabel) {
+      set(classes_[cell], positives, positive_squares);
+      set(totals_[cell / width_], negatives + positives, negative_squares + positive_squares);
+    } else {
+      set(classes_[cell], negatives, negative_squares);
+    }
+  }
+}
+
+std::vector<ClusterShare> cluster_shares(Design& design) {
+  const auto [pairs, on_backend] = weigh_clusters(design);
+  const std::vector<i32> cells = pairs.first.to_host();
+  const std::vector<i64> keys =
+      look_up(design.data.backend(), pairs.second, design.data.clusters->keys).to_host();
+  const std::vector<double> weights = on_backend.to_host();
+  std::vector<ClusterShare> shares(weights.size());
+  for (std::size_t pair = 0; pair < shares.size(); ++pair)
+    shares[pair] = {cells[pair], keys[pair], weights[pair]};
+  return shares;
+}
+
+std::vector<Amount> clusters_by_cell(const std::vector<ClusterShare>& shares, i64 cells) {
+  std::vector<Amount> of_cell(cells);
+  for (const ClusterShare& share : shares)
+    of_cell[share.cell] = of_cell[share.cell] + alike(1, share.weight);
+  return of_cell;
+}
+
+void Census::set_clusters(const std::vector<Amount>& of_cell) {
+  clusters_.assign(totals_.size(), kInfinity);
+  for (std::size_t cell = 0; cell < of_cell.size(); ++cell) {
+    double& fewest = clusters_[cell / (of_cell.size() / totals_.size())];
+    if (of_cell[cell].weight > 0) fewest = std::min(fewest, of_cell[cell].effective());
+  }
+}
+
+double Census::smaller_side(i64 slice, i64 label) const {
+  const Amount& all = total(slice);
+  const Amount& own = of_class(slice, label);
+  if (!multilabel_) return own.effective();
+  const Amount others{all.rows - own.rows, all.weight - own.weight, all.squares - own.squares};
+  return others.rows > 0 && others.effective() > 0 ? std::min(own.effective(), others.effective())
+                                                   : own.effective();
+}
+
+double Census::smallest_class(i64 slice) const {
+  double smallest = total(slice).effective();
+  for (i64 label = 0; label < width_; ++label) {
+    const double rows = smaller_side(slice, label);
+    if (rows > 0) smallest = std::min(smallest, rows);
+  }
+  return smallest;
+}
+
+double Census::evidence(i64 slice) const {
+  return std::min(smallest_class(slice), clusters(slice));
+}
+
+}  // namespace bulkmetrics::host

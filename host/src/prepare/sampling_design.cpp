@@ -1,0 +1,115 @@
+#include "prepare/sampling_design.hpp"
+
+namespace bulkmetrics::host {
+
+Design::Design(const Data& data, const Slicing& slicing, const Bootstrap& bootstrap, bool weighted)
+    : data(data),
+      slicing(slicing),
+      bootstrap(bootstrap),
+      weighted_(weighted && data.weights),
+      counts_are_weights_(data.clusters && data.has_counts && is_resampled()),
+      scale_(weighted_ ? data.weights->scale : 1) {
+  if (counts_are_weights_) return;
+  class_weights_ = weighted_ ? data.weights->of_class : std::array{1.0, 1.0};
+}
+
+bool Design::may_collapse() const {
+  return bootstrap.scheme == Scheme::Poisson && !data.clusters && data.models.size() == 1 &&
+         !bootstrap.keep_resamples && !data.joint_resamples;
+}
+
+void Design::number_units() {
+  if (numbers_) return;
+  Backend& backend = data.backend();
+  if (data.clusters) {
+    const Clusters& clusters = *data.clusters;
+    // Stored counts are numbered from 0.
+    numbers_ = {bootstrap.scheme == Scheme::Poisson
+                    ? look_up(backend, clusters.of_row, clusters.keys)
+                    : backend.integers(view_of(clusters.of_row)),
+                {0, clusters.size}};
+  } else if (bootstrap.scheme == Scheme::Stratified) {
+    numbers_ =
+        backend.number_units(cells(data.stored_labels, std::ssize(data.classes)), data.count);
+  } else if (bootstrap.scheme == Scheme::Multinomial) {
+    numbers_ = backend.number_units(cells(), data.count);
+  } else if (data.count != nullptr) {
+    numbers_ = backend.number_units({.rows = data.rows}, data.count);
+  } else {
+    numbers_.emplace();  // A row's own number will do.
+  }
+}
+
+Units Design::unweighted_units() {
+  Units units{.size = counts_are_weights_ ? nullptr : data.count};
+  if (is_resampled()) {
+    number_units();
+    units.key = numbers_->first.data();
+    units.before = data.clusters ? 0 : data.rows_before;
+  }
+  return units;
+}
+
+kernels::ScaledWeights Design::weights() {
+  if (counts_are_weights_) return {view_of(units().weight, data.rows)};
+  return {weighted_ ? data.weights->given : View{}, scale_};
+}
+
+Units Design::units() {
+  Units units = unweighted_units();
+  if (weighted_ || counts_are_weights_) {
+    if (weights_.data() == nullptr) {
+      weights_ = data.backend().product(
+          weighted_ ? data.weights->given : View{},
+          counts_are_weights_ ? view_of(data.count, data.rows) : View{}, scale_);
+    }
+    units.weight = weights_.data();
+  }
+  return units;
+}
+
+Cells Design::cells(const CodeView& codes, i64 size) const {
+  return {.rows = data.rows,
+          .slice = slicing.of_row.data(),
+          .slices = slicing.size,
+          .outer = codes,
+          .outer_cells = size};
+}
+
+Array<double> Design::weigh(const Cells& cells) {
+  Backend& backend = data.backend();
+  if (!weighted_) return backend.product(view_of(backend.count(cells, data.count)), {}, 1);
+  const Array<Sums> sums = backend.sum(backend.group(cells), {0, cells.size()}, {}, units(), {});
+  const View terms = dense(sums.data(), DataType::Float64, sums.size(), kernels::kTerms);
+  return backend.product(column_of(terms, 0), {}, 1);
+}
+
+const Grouping& Design::by_slice() {
+  if (!by_slice_) by_slice_ = data.backend().group(cells());
+  return *by_slice_;
+}
+
+const Grouping& Design::by_slice_and_label() {
+  if (!by_slice_and_label_) {
+    by_slice_and_label_ = data.backend().group(cells(data.stored_labels, std::ssize(data.classes)));
+  }
+  return *by_slice_and_label_;
+}
+
+Resampling Design::resampling(Range slices) {
+  Resampling resampling{DrawKind::Poisson, bootstrap.resamples, bootstrap.seed, {}};
+  if (bootstrap.scheme == Scheme::Poisson) return resampling;
+  resampling.kind = DrawKind::Stored;
+  number_units();
+  const std::vector<i64>& offsets = numbers_->offsets;
+  const Range strata =
+      data.clusters ? Range{0, 1} : slices.times((std::ssize(offsets) - 1) / slicing.size);
+  resampling.strata.assign(offsets.begin() + strata.begin, offsets.begin() + strata.end + 1);
+  return resampling;
+}
+
+Resampling Design::jackknife() const {
+  return {DrawKind::Jackknife, kernels::kJackknifeGroups, bootstrap.seed, {}};
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "prepare/data.hpp"
+#include "prepare/validator.hpp"
+
+namespace bulkmetrics::host {
+
+constexpr const char* kSlicesAdvice = "group its values into bands before giving it to `slices`";
+constexpr const char* kFoldsAdvice = "for leave-one-out, leave out `fold`";
+
+/// The order of `slice_by`.
+struct KeyOrder {
+  bool operator()(const SliceKey& a, const SliceKey& b) const;
+};
+
+/// Throws if the blocks of rows have too many slices between them.
+void check_slice_count(std::size_t slices, const SliceKey& example);
+
+/// One slice for each combination of the columns' values that occurs, in natural order. `advice`
+/// says what to do if there are too many.
+Slicing slice_by(Backend& backend, std::span<const Staged* const> columns, const char* advice);
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,87 @@
+// Bringing columns to the back end, checking every value, and leaving out rows that do not count.
+#pragma once
+
+#include <deque>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bulkmetrics/options.hpp"
+#include "core/workspace.hpp"
+
+namespace bulkmetrics::host {
+
+/// What a column may hold.
+enum class Content : u8 {
+  Scores,  // Any number, infinities too.
+  Finite,
+  Weights,
+  Counts,
+  Categories,  // Numbers or names.
+  Classes,     // The same, for the labels and predictions of a multiclass task.
+  Slices,      // Categories where a missing value is one more category.
+};
+
+struct Staged {
+  std::string role;  // "label", "score" and so on.
+  std::span<const Column> columns;
+  View view;
+  Survey survey;
+  Content content = Content::Categories;
+  std::vector<u64> distinct{};  // The ordinals that occur, if the survey found them on its way.
+
+  bool is_bytes() const { return size_of(view.type) == 1 && view.columns == 1 && view.is_dense(); }
+  /// For messages: `score column "p"`.
+  std::string describe(i64 column = 0) const;
+  const std::optional<std::vector<std::string>>& categories() const {
+    return columns.front().categories;
+  }
+};
+
+void check_any_left(i64 rows, i64 dropped_rows, i64 all_rows);
+
+class Intake {
+ public:
+  /// A `partial` one has only a block of the rows, and may be left with none.
+  Intake(Workspace& workspace, i64 rows, Missing missing, bool partial)
+      : workspace_(workspace), rows_(rows), missing_(missing), partial_(partial) {}
+
+  /// The reference lasts as long as the intake, and `finish` updates what it refers to.
+  const Staged& add(std::string role, std::span<const Column> columns, Content content);
+  const Staged& add(std::string role, const Column& column, Content content) {
+    return add(std::move(role), {&column, 1}, content);
+  }
+
+  /// Removes from every column the rows with a missing value or a count of 0.
+  void finish();
+
+  i64 rows() const { return rows_; }
+  i64 dropped_rows() const { return dropped_rows_; }
+  /// Their numbers in the caller's columns; null if none was left out.
+  const i64* kept_rows() const { return kept_.data(); }
+  i64 original_row(i64 row) const { return kept_.data() != nullptr ? kept_.fetch(row) : row; }
+
+  /// For messages: how many faults there are, having found these.
+  std::string faults(i64 found, std::string_view noun) const;
+
+ private:
+  void survey(Staged& staged) const;
+  void check_layout(const Staged& staged, Content content) const;
+  void check_missing(const Staged& staged);
+  void check_range(const Staged& staged, Content content);
+  /// Throws unless every value is accepted. `what` is the name of one that is not.
+  void require(const Staged& staged, kernels::Accepted accepted, const char* what,
+               const char* advice = "") const;
+
+  Workspace& workspace_;
+  i64 rows_;
+  Missing missing_;
+  bool partial_;
+  std::deque<Staged> staged_;
+  std::vector<kernels::ColumnTest> complete_;
+  std::optional<kernels::ColumnTest> counted_;
+  Array<i64> kept_;
+  i64 dropped_rows_ = 0;
+};
+
+}  // namespace bulkmetrics::host

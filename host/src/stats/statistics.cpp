@@ -1,0 +1,89 @@
+#include "stats/statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+namespace bulkmetrics::host {
+namespace {
+
+/// The regularised incomplete beta function, by its continued fraction. `rest` is 1 - x.
+double incomplete_beta(double x, double rest, double a, double b) {
+  if (x <= 0) return 0;
+  if (x > (a + 1) / (a + b + 2)) return 1 - incomplete_beta(rest, x, b, a);  // Converges faster.
+  const auto term = [&](int index) {
+    const double m = std::floor(index / 2.0);
+    return x * (index % 2 == 0 ? m * (b - m) : -(a + m) * (a + b + m)) /
+           ((a + index - 1) * (a + index));
+  };
+  // It needs a number of terms that grows as the root of the larger parameter.
+  double fraction = 1;
+  for (int index = 60 + 10 * static_cast<int>(std::sqrt(a + b)); index > 0; --index)
+    fraction = 1 + term(index) / fraction;
+  int sign = 0;  // std::lgamma would write it to a global.
+  const double log_beta = lgamma_r(a, &sign) + lgamma_r(b, &sign) - lgamma_r(a + b, &sign);
+  return std::exp(a * std::log(x) + b * std::log(rest) - log_beta) / (a * fraction);
+}
+
+/// The chance that Student's t lies beyond this one, either way.
+double student_tails(double t, double freedom) {
+  return incomplete_beta(freedom / (freedom + t * t), t * t / (freedom + t * t), freedom / 2, 0.5);
+}
+
+}  // namespace
+
+double chi_square_quantile(double probability, double freedom) {
+  if (freedom <= 0) return 0;
+  const double variance = 2 / (9 * freedom);
+  return freedom *
+         std::pow(std::max(1 - variance - normal_quantile(probability) * std::sqrt(variance), 0.0),
+                  3);
+}
+
+Limits wilson(double proportion, double trials, double confidence) {
+  const double z = critical_z(confidence);
+  const double pull = z * z / trials;
+  const double centre = (proportion + pull / 2) / (1 + pull);
+  const double half = std::sqrt(pull * (proportion * (1 - proportion) + pull / 4)) / (1 + pull);
+  return {proportion == 0 ? 0 : centre - half, proportion == 1 ? 1 : centre + half};
+}
+
+Limits normal_limits(double estimate, double std_error, double confidence) {
+  const double half = critical_z(confidence) * std_error;
+  return {estimate - half, estimate + half};
+}
+
+Limits student_limits(double estimate, double std_error, double freedom, double confidence) {
+  // Bisection on the angle whose tangent is t, which bounds the search.
+  double low = 0;
+  double high = std::numbers::pi / 2;
+  for (int step = 0; step < 56; ++step) {
+    const double middle = (low + high) / 2;
+    (student_tails(std::tan(middle), freedom) > 1 - confidence ? low : high) = middle;
+  }
+  return {estimate - std::tan(high) * std_error, estimate + std::tan(high) * std_error};
+}
+
+double p_value_of(double difference, double std_error, double freedom) {
+  if (std_error == 0) return difference == 0 ? 1 : kNaN;
+  if (freedom < kInfinity) return student_tails(difference / std_error, freedom);
+  return 2 * normal_cdf(-std::abs(difference) / std_error);
+}
+
+std::vector<double> holm(std::span<const double> p_values) {
+  std::vector<std::size_t> order(p_values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](std::size_t test) { return std::isnan(p_values[test]); });
+  std::sort(order.begin(), order.end(),
+            [&](std::size_t a, std::size_t b) { return p_values[a] < p_values[b]; });
+  std::vector<double> adjusted(p_values.size(), kNaN);
+  double so_far = 0;
+  for (std::size_t rank = 0; rank < order.size(); ++rank) {
+    so_far = std::max(so_far, static_cast<double>(order.size() - rank) * p_values[order[rank]]);
+    adjusted[order[rank]] = std::min(so_far, 1.0);
+  }
+  return adjusted;
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,37 @@
+// Intervals and tests from counts or standard errors.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/base.hpp"
+#include "kernels/common/replicates.hpp"
+
+namespace bulkmetrics::host {
+
+using kernels::critical_z;
+using kernels::Limits;
+using kernels::normal_cdf;
+using kernels::normal_quantile;
+
+/// What chi-square exceeds with this probability, by Wilson and Hilferty's approximation.
+double chi_square_quantile(double probability, double freedom);
+
+/// The values must outlive the result.
+inline kernels::Replicates<> replicates_of(const std::vector<double>& values) {
+  return {values.data(), std::ssize(values)};
+}
+
+Limits wilson(double proportion, double trials, double confidence);
+Limits normal_limits(double estimate, double std_error, double confidence);
+
+Limits student_limits(double estimate, double std_error, double freedom, double confidence);
+
+/// Two-sided, by Student's t if `freedom` is finite. A difference of 0 with no spread gives 1; any
+/// other with no spread has no p-value.
+double p_value_of(double difference, double std_error, double freedom = kInfinity);
+
+/// Holm's adjustment. NaNs stay and do not count as tests.
+std::vector<double> holm(std::span<const double> p_values);
+
+}  // namespace bulkmetrics::host

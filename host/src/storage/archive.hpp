@@ -1,0 +1,191 @@
+// Values as bytes, for other threads and processes, the spill file and saved accumulators.
+//
+// A struct lists its members with BM_FIELDS; one without is copied as it lies in memory. `Bytes`
+// are aligned, and reading them copies nothing.
+#pragma once
+
+#include <cstring>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "bulkmetrics/errors.hpp"
+#include "bulkmetrics/inputs.hpp"
+#include "bulkmetrics/report.hpp"
+#include "storage/bytes.hpp"
+
+namespace bulkmetrics::host {
+
+template <class T>
+auto fields_of(T& value) -> decltype(value.fields()) {
+  return value.fields();
+}
+
+// The public and the kernels' structs. A column leaves out its data.
+inline auto fields_of(Column& c) { return std::tie(c.size, c.type, c.name, c.categories); }
+inline auto fields_of(Columns& c) { return std::tie(c.list); }
+inline auto fields_of(Model& m) { return std::tie(m.name, m.scores, m.predictions, m.threshold); }
+inline auto fields_of(Rows& r) {
+  return std::tie(r.weight, r.count, r.cluster, r.slices, r.fold, r.repeat);
+}
+inline auto fields_of(ModelSummary& m) { return std::tie(m.name, m.threshold); }
+inline auto fields_of(Warning& w) { return std::tie(w.code, w.message); }
+inline auto fields_of(Bootstrap& b) {
+  return std::tie(b.resamples, b.seed, b.confidence, b.interval, b.scheme, b.keep_resamples,
+                  b.bands);
+}
+inline auto fields_of(Options& o) {
+  return std::tie(o.metrics, o.averages, o.bootstrap, o.missing, o.curves, o.figures, o.train_rows);
+}
+inline auto fields_of(Survey& s) { return std::tie(s.extent, s.type); }
+inline auto fields_of(Resampling& r) { return std::tie(r.kind, r.lanes, r.seed, r.strata); }
+inline auto fields_of(kernels::SweepRequest& r) {
+  return std::tie(r.segments, r.resampling, r.metrics, r.band_points, r.negative_weight, r.starts,
+                  r.ignores_weights);
+}
+inline auto fields_of(kernels::CurveRequest& r) {
+  return std::tie(r.most_points, r.starts, r.groups);
+}
+inline auto fields_of(kernels::Curves& c) { return std::tie(c.points, c.offsets); }
+template <class A, class B>
+auto fields_of(std::pair<A, B>& pair) {
+  return std::tie(pair.first, pair.second);
+}
+
+template <class T>
+concept HasFields = requires(T& value) {
+  fields_of(value);
+};
+
+template <class T>
+concept IsPlain = std::is_trivially_copyable_v<T> && !HasFields<T>;
+
+/// Walks a value in one order for measuring, writing and reading.
+class Archive {
+ public:
+  enum class Mode : u8 { Measure, Write, Read };
+
+  Archive(Mode mode, Bytes bytes) : mode_(mode), bytes_(std::move(bytes)) {}
+
+  i64 position() const { return position_; }
+
+  template <HasFields T>
+  void pass(T& value) {
+    std::apply([this](auto&... members) { (this->pass(members), ...); }, fields_of(value));
+  }
+
+  template <IsPlain T>
+  void pass(T& value) {
+    transfer(&value, sizeof(T));
+  }
+
+  void pass(std::string& text) {
+    text.resize(length(text.size()));
+    transfer(text.data(), std::ssize(text));
+  }
+
+  void pass(Bytes& value) {
+    const auto size = static_cast<i64>(length(value.size));
+    u64 padding = 0;
+    transfer(&padding, -position_ & 7);
+    if (mode_ != Mode::Read && value.data() != nullptr) return transfer(value.writable(), size);
+    advance(size);  // A size without data leaves room for the writer to fill.
+    if (mode_ == Mode::Read) value = bytes_.part({position_ - size, position_});
+  }
+
+  template <class T>
+  void pass(std::vector<T>& values) {
+    values.resize(length(values.size()));
+    if constexpr (std::is_arithmetic_v<T> ||
+                  (IsPlain<T> && !requires(T value) { value.has_value(); })) {
+      transfer(values.data(), std::ssize(values) * static_cast<i64>(sizeof(T)));
+    } else {
+      for (T& value : values) pass(value);
+    }
+  }
+
+  template <class T>
+  void pass(std::set<T>& values) {
+    std::vector<T> listed(values.begin(), values.end());
+    pass(listed);
+    if (mode_ == Mode::Read) values = {listed.begin(), listed.end()};
+  }
+
+  template <class Key, class T, class Less>
+  void pass(std::map<Key, T, Less>& values) {
+    const std::size_t size = length(values.size());
+    for (auto& [key, value] : values) {
+      pass(const_cast<Key&>(key));
+      pass(value);
+    }
+    for (std::size_t read = 0; mode_ == Mode::Read && read < size; ++read) {
+      Key key;
+      pass(key);
+      pass(values[key]);
+    }
+  }
+
+  template <class T>
+  void pass(std::optional<T>& value) {
+    u8 present = value ? 1 : 0;
+    pass(present);
+    if (present != 0) pass(value ? *value : value.emplace());
+  }
+
+  template <class... T>
+  void pass(std::variant<T...>& value) {
+    u64 index = value.index();
+    pass(index);
+    u64 place = 0;
+    if (mode_ == Mode::Read) ((place++ == index ? void(value.template emplace<T>()) : void()), ...);
+    std::visit([this](auto& held) { this->pass(held); }, value);
+  }
+
+ private:
+  void advance(i64 size) {
+    if (mode_ == Mode::Read && (size < 0 || size > bytes_.size - position_))
+      throw InputError("the saved data is cut short or damaged");
+    position_ += size;
+  }
+
+  std::size_t length(std::size_t own) {
+    auto size = static_cast<i64>(own);
+    pass(size);
+    advance(size);  // No element takes less than a byte.
+    position_ -= size;
+    return size;
+  }
+
+  void transfer(void* value, i64 size) {
+    advance(size);
+    if (size == 0 || mode_ == Mode::Measure) return;
+    std::byte* place = bytes_.writable() + position_ - size;
+    mode_ == Mode::Read ? std::memcpy(value, place, size) : std::memcpy(place, value, size);
+  }
+
+  Mode mode_;
+  Bytes bytes_;
+  i64 position_ = 0;
+};
+
+template <class... T>
+Bytes to_bytes(const T&... values) {
+  Archive measure(Archive::Mode::Measure, {});
+  (measure.pass(const_cast<T&>(values)), ...);
+  Bytes bytes = Bytes::allocate(measure.position());
+  Archive write(Archive::Mode::Write, bytes);
+  (write.pass(const_cast<T&>(values)), ...);
+  return bytes;
+}
+
+template <class T>
+T from_bytes(const Bytes& bytes) {
+  T value{};
+  Archive(Archive::Mode::Read, bytes).pass(value);
+  return value;
+}
+
+}  // namespace bulkmetrics::host
