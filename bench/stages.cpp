@@ -88,7 +88,7 @@ class Stages {
   bool all_right() const { return all_right_; }
 
   void register_all() {
-    add("survey", 1, [this] { return survey(); });
+    add("survey", 1, [this] { return column_stats(); });
     add("rank", 1, [this] { return rank(false); });
     add("rank_and_collapse", 1, [this] { return rank(true); });
     add("sweep_auc_ap", 1, [this] { return point_sweep(); });
@@ -151,7 +151,7 @@ class Stages {
 
   RankRequest request() const {
     return {.items = {.scores = view_, .positive = labels_.data()},
-            .survey = backend_->survey(view_),
+            .stats = backend_->column_stats(view_),
             .total_units = work_.rows};
   }
 
@@ -161,12 +161,12 @@ class Stages {
 
   Resampling poisson() const { return {DrawKind::Poisson, work_.resamples}; }
 
-  Step survey() {
-    if (backend_->survey(view_).max() !=
+  Step column_stats() {
+    if (backend_->column_stats(view_).max() !=
         *std::max_element(work_.scores.begin(), work_.scores.end())) {
       throw std::runtime_error("wrong largest score");
     }
-    return [this] { backend_->survey(view_); };
+    return [this] { backend_->column_stats(view_); };
   }
 
   Step rank(bool collapse) {

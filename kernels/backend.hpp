@@ -35,7 +35,7 @@ class Backend {
   virtual i64 batch_cells() const = 0;
 
   // Checking (stages/check.hpp).
-  virtual Survey survey(const View& view) = 0;
+  virtual ColumnStats column_stats(const View& view) = 0;
   virtual Rejected reject(const ColumnTest& test) = 0;
   /// The rows that pass every test.
   virtual Array<i64> select(const std::vector<ColumnTest>& tests) = 0;
@@ -61,9 +61,9 @@ class Backend {
 
   // Categories (stages/categories.hpp).
   /// The distinct ordinals in rising order.
-  virtual Array<u64> distinct(const View& view, const Survey& survey) = 0;
+  virtual Array<u64> distinct(const View& view, const ColumnStats& stats) = 0;
   /// Replaces the element `ordinals[i]` by `codes[i]`, or without codes by i.
-  virtual Array<i32> encode(const View& view, const Survey& survey, const Array<u64>& ordinals,
+  virtual Array<i32> encode(const View& view, const ColumnStats& stats, const Array<u64>& ordinals,
                             const i32* codes) = 0;
   virtual Array<i32> decode(const CodeView& codes) = 0;
   virtual Pairs occupied(const Cells& cells) = 0;

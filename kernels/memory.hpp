@@ -77,7 +77,7 @@ class Array {
   template <class U>
   friend class Array;
 
-  static i64 bytes_for(i64 size) { return greater<i64>(size, 1) * static_cast<i64>(sizeof(T)); }
+  static i64 bytes_for(i64 size) { return max<i64>(size, 1) * static_cast<i64>(sizeof(T)); }
 
   struct Release {
     Memory* memory;

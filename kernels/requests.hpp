@@ -29,7 +29,7 @@ struct Rejected {
   i64 first = std::numeric_limits<i64>::max();  // Flat index, row by row.
 
   BM_INLINE friend Rejected operator+(Rejected a, Rejected b) {
-    return {a.count + b.count, lesser(a.first, b.first)};
+    return {a.count + b.count, min(a.first, b.first)};
   }
 };
 
@@ -45,8 +45,8 @@ struct ClassWeightRange {
 
   BM_INLINE friend ClassWeightRange operator+(ClassWeightRange a, const ClassWeightRange& b) {
     BM_FOR_LANES(label, 2) {
-      a.low[label] = lesser(a.low[label], b.low[label]);
-      a.high[label] = greater(a.high[label], b.high[label]);
+      a.low[label] = min(a.low[label], b.low[label]);
+      a.high[label] = max(a.high[label], b.high[label]);
     }
     return a;
   }
@@ -150,7 +150,7 @@ struct UnitNumbers {
 /// Which resamples a sweep computes.
 struct Resampling {
   DrawKind kind = DrawKind::Observed;
-  i64 lanes = 1;
+  i64 resamples = 1;
   u64 seed = 0;
   /// For stored draws: boundaries of the runs of units that keep their size in every resample.
   std::vector<i64> strata;
@@ -175,8 +175,8 @@ constexpr i64 kByteValues = 256;
 
 struct RankRequest {
   Items items;
-  Survey survey;  // Of the scores.
-  Units units;    // Of the rows, without their weights.
+  ColumnStats stats;  // Of the scores.
+  Units units;        // Of the rows, without their weights.
   ScaledWeights weights{};
   i64 total_units = 0;
   /// Whether resamples may merge rows. If not, and `keyed`, each entry keeps its row's key.
@@ -195,7 +195,7 @@ struct RankRequest {
   }
 
   bool can_be_presorted() const {
-    return is_anonymous() && !keep_scores && items.is_one_column() && Coder(survey).bits() < 32;
+    return is_anonymous() && !keep_scores && items.is_one_column() && Coder(stats).bits() < 32;
   }
 };
 
@@ -257,7 +257,7 @@ struct SweepRequest {
   std::vector<Position> starts{};
   bool ignores_weights = false;
 
-  i64 tables() const { return greater<i64>(std::ssize(metrics), 1); }
+  i64 tables() const { return max<i64>(std::ssize(metrics), 1); }
 };
 
 /// What the mean AUC of groups is summed from. A group that lacks a class has zeros.
@@ -294,7 +294,7 @@ struct ResampleSummary {
 };
 
 struct CurveRequest {
-  i64 most_points = 0;
+  i64 max_points = 0;
   // For a part of a longer ranking: where it starts in each segment, and all of that segment's tie
   // groups, counted from its first one in the part.
   std::vector<Position> starts{};
@@ -381,7 +381,7 @@ struct Distances {
   double spread = 0;   // That of sqrt(H (1 - H)), which noise in the area grows with.
 
   BM_INLINE friend Distances operator+(const Distances& a, const Distances& b) {
-    return {greater(a.largest, b.largest), a.area + b.area, a.spread + b.spread};
+    return {max(a.largest, b.largest), a.area + b.area, a.spread + b.spread};
   }
 };
 

@@ -170,7 +170,7 @@ struct PoissonDraws {
   static constexpr int kLanes = Source::kLanes;
   /// Past this many terms of the largest table (a mean of 2^20), their sum is stretched to the
   /// right mean and variance. That overstates the skewness by less than 0.001.
-  static constexpr i64 kMostTerms = 32;
+  static constexpr i64 kMaxTerms = 32;
   Source source;
   const Draw& draw;
   i64 first;
@@ -189,12 +189,12 @@ struct PoissonDraws {
     i64 base = 0;
     u32 stream = first_stream;
     const i64 multiples = run.size / kLargestMean;
-    for (i64 term = lesser(multiples, kMostTerms); term > 0; --term) {
+    for (i64 term = min(multiples, kMaxTerms); term > 0; --term) {
       base += add(run.key, stream++, kLargestTable, counts);
     }
-    if (multiples > kMostTerms) {
-      const double stretch = std::sqrt(static_cast<double>(multiples) / kMostTerms);
-      const auto centre = static_cast<i32>(kMostTerms * kLargestMean - base);
+    if (multiples > kMaxTerms) {
+      const double stretch = std::sqrt(static_cast<double>(multiples) / kMaxTerms);
+      const auto centre = static_cast<i32>(kMaxTerms * kLargestMean - base);
       BM_FOR_LANES(lane, kLanes) {
         counts[lane] = static_cast<i32>(std::rint((counts[lane] - centre) * stretch));
       }

@@ -25,12 +25,12 @@ struct Extent {
   }
 
   BM_INLINE friend Extent operator+(const Extent& a, const Extent& b) {
-    return {lesser(a.low, b.low), greater(a.high, b.high), lesser(a.gap, b.gap), a.bits | b.bits};
+    return {min(a.low, b.low), max(a.high, b.high), min(a.gap, b.gap), a.bits | b.bits};
   }
 };
 
 /// The range of a non-empty array.
-struct Survey {
+struct ColumnStats {
   Extent<u64> extent;
   DataType type = DataType::Float64;
 
@@ -57,13 +57,13 @@ class Coder {
  public:
   Coder() = default;
 
-  explicit Coder(const Survey& survey)
-      : zero_(ordinal_of_zero(survey.type)),
-        nearest_(survey.extent.gap + 1),
-        shift_(survey.unused_bits()),
-        top_(squeeze(survey.extent.high)),
-        last_(top_ - squeeze(survey.extent.low)),
-        all_negative_(survey.extent.high < zero_) {}
+  explicit Coder(const ColumnStats& stats)
+      : zero_(ordinal_of_zero(stats.type)),
+        nearest_(stats.extent.gap + 1),
+        shift_(stats.unused_bits()),
+        top_(squeeze(stats.extent.high)),
+        last_(top_ - squeeze(stats.extent.low)),
+        all_negative_(stats.extent.high < zero_) {}
 
   int bits() const { return bits_for(last_); }
 

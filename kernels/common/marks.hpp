@@ -36,7 +36,7 @@ BM_INLINE i64 first_group_end(const MarkWord* marks, Range range) {
   i64 word = word_of(range.begin);
   u32 ends = marks[word].ends_group & ~bits_before(range.begin);
   while (ends == 0 && word < word_of(range.end - 1)) ends = marks[++word].ends_group;
-  return ends == 0 ? range.end : lesser(range.end, word * kMarksPerWord + lowest_one(ends));
+  return ends == 0 ? range.end : min(range.end, word * kMarksPerWord + lowest_one(ends));
 }
 
 }  // namespace bulkmetrics::kernels

@@ -11,7 +11,7 @@ namespace bulkmetrics::kernels {
 BM_INLINE double normal_cdf(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
 
 BM_INLINE double normal_quantile(double probability) {
-  const double tail = lesser(probability, 1 - probability);
+  const double tail = min(probability, 1 - probability);
   // Newton's method on the logarithm of the distribution function. That is concave, so the steps
   // rise to the root from a start below it.
   double z = -std::sqrt(-2 * std::log(tail));

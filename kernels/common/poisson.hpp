@@ -16,7 +16,7 @@ constexpr u32 kSingleColumns = 16;
 /// An alias table with 2^b columns. The low b bits of a random word pick a column, whose entry
 /// holds a threshold above its alias. Whichever of word and entry is smaller then has the outcome
 /// in its low bits: the column if it is the word, the alias if it is the entry.
-BM_INLINE u32 alias_outcome(u32 word, u32 entry, u32 mask) { return lesser(word, entry) & mask; }
+BM_INLINE u32 alias_outcome(u32 word, u32 entry, u32 mask) { return min(word, entry) & mask; }
 
 /// Where one table lies in `PoissonTables::entries`.
 struct AliasTable {

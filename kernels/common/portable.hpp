@@ -41,18 +41,18 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // By value, unlike std::min and std::max, whose references get in the vectoriser's way.
 template <class T>
-BM_INLINE constexpr T lesser(T a, T b) {
+BM_INLINE constexpr T min(T a, T b) {
   return b < a ? b : a;
 }
 
 template <class T>
-BM_INLINE constexpr T greater(T a, T b) {
+BM_INLINE constexpr T max(T a, T b) {
   return a < b ? b : a;
 }
 
 template <class T>
 BM_INLINE constexpr T clamped(T value, T low, T high) {
-  return lesser(greater(value, low), high);
+  return min(max(value, low), high);
 }
 
 BM_INLINE constexpr i64 divide_up(i64 a, i64 b) { return (a + b - 1) / b; }

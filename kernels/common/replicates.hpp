@@ -42,7 +42,7 @@ class Replicates {
   /// BCa's acceleration, if these are the values with one group of units left out each.
   BM_INLINE double acceleration() const {
     const double mean = mean_;
-    const double largest = greater(most_ - mean, mean - least_);
+    const double largest = max(most_ - mean, mean - least_);
     if (!(largest > 1e-13 * std::abs(mean))) return 0;  // They differ by rounding alone.
     const auto influence = [=](double value) { return (mean - value) / largest; };
     const double squares = sum([=](double value) { return influence(value) * influence(value); });
@@ -63,7 +63,7 @@ class Replicates {
     });
     if (below == 0 || below == valid_) return {};
     const double bias = normal_quantile(below / valid_);
-    if (greater(acceleration * (bias + z), acceleration * (bias - z)) >= 1) return {};
+    if (max(acceleration * (bias + z), acceleration * (bias - z)) >= 1) return {};
     const auto level = [=](double shifted) {
       return normal_cdf(bias + shifted / (1 - acceleration * shifted));
     };
@@ -73,7 +73,7 @@ class Replicates {
   /// With linear interpolation between neighbours, as in NumPy. It needs two values.
   BM_INLINE double quantile(double level) const {
     const double place = level * (valid_ - 1);
-    const double rank = lesser(std::floor(place), valid_ - 2);
+    const double rank = min(std::floor(place), valid_ - 2);
     const auto [below, above] = neighbours(rank);
     const double step = place - rank;
     // A threshold can be infinite, and nothing lies between it and its neighbour.

@@ -37,7 +37,7 @@ struct StepMetric {
 struct SumOrMaximum {
   bool sum;
 
-  BM_INLINE double operator()(double a, double b) const { return sum ? a + b : greater(a, b); }
+  BM_INLINE double operator()(double a, double b) const { return sum ? a + b : max(a, b); }
 };
 
 /// Forgives rounding in `bound * total`, so that 3 of 10 meets a bound of 0.3 from either side.
@@ -60,7 +60,7 @@ BM_INLINE double f_beta_of(double tp, double fp, double fn, double beta) {
 }
 
 BM_INLINE double precision_of(double tp, double fp, double negative_weight) {
-  return tp / greater(tp + fp * negative_weight, kTiny);
+  return tp / max(tp + fp * negative_weight, kTiny);
 }
 
 /// Adds one step to `so_far`. The result is not yet divided by the class totals.
@@ -72,22 +72,22 @@ BM_INLINE double add_step(double so_far, const Step& step, const StepMetric& met
            step.group.positives * precision_of(step.tp(), step.fp(), metric.negative_weight);
   } else if constexpr (kKind == StepKind::PartialAuc) {
     // The horizontal strip between the step and the bound: its mean width times its height.
-    const double room = greater(metric.bound * total.negatives - step.above.negatives, 0.0);
+    const double room = max(metric.bound * total.negatives - step.above.negatives, 0.0);
     const double run = step.group.negatives;
-    const double width = run <= room ? room - run / 2 : room * room / (2 * greater(run, kTiny));
+    const double width = run <= room ? room - run / 2 : room * room / (2 * max(run, kTiny));
     return so_far + step.group.positives * width;
   } else if constexpr (kKind == StepKind::Ks) {
     const double before =
         step.above.positives * total.negatives - step.above.negatives * total.positives;
     const double after = step.tp() * total.negatives - step.fp() * total.positives;
-    return greater(so_far, greater(std::abs(before), std::abs(after)));
+    return max(so_far, max(std::abs(before), std::abs(after)));
   } else if constexpr (kKind == StepKind::TprAtFpr) {
     const bool allowed = stays_within(step.fp(), metric.bound, total.negatives);
-    return greater(so_far, allowed ? step.tp() : 0.0);
+    return max(so_far, allowed ? step.tp() : 0.0);
   } else {
     const bool allowed = reaches(step.tp(), metric.bound, total.positives);
     const double precision = precision_of(step.tp(), step.fp(), metric.negative_weight);
-    return greater(so_far, allowed ? precision : 0.0);
+    return max(so_far, allowed ? precision : 0.0);
   }
 }
 

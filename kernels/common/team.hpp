@@ -18,14 +18,14 @@ struct Plus {
 struct Maximum {
   template <class T>
   BM_INLINE T operator()(T a, T b) const {
-    return greater(a, b);
+    return max(a, b);
   }
 };
 
 struct Minimum {
   template <class T>
   BM_INLINE T operator()(T a, T b) const {
-    return lesser(a, b);
+    return min(a, b);
   }
 };
 

@@ -40,14 +40,14 @@ class CpuExecutor {
 
   void limit(i64 bytes) {
     memory_.limit(bytes);
-    tally_budget_ = lesser(kTallyBudget, tallies_within(bytes));
+    tally_budget_ = min(kTallyBudget, tallies_within(bytes));
   }
 
   /// Resampled sweeps also run in parallel over blocks of lanes, so few tiles are enough. The
   /// largest still takes a fraction of a second, since a job can be cancelled only between tiles.
   i64 tile_size(i64 entries, i64 lanes) const {
-    return greater(lanes == 1 ? kGrain / 2 : clamped<i64>(entries / 48, 2048, i64{1} << 20),
-                   least_tile_size(entries, lanes, tally_budget_));
+    return max(lanes == 1 ? kGrain / 2 : clamped<i64>(entries / 48, 2048, i64{1} << 20),
+               least_tile_size(entries, lanes, tally_budget_));
   }
 
   static void attach_tables(Draw& draw) {
@@ -113,7 +113,7 @@ class CpuExecutor {
         std::array<Increment, kBatch> batch;
         const auto count = [&](i64 size, const auto& increment_at) {
           for (i64 first = 0; first < size; first += kBatch) {
-            const i64 used = lesser(kBatch, size - first);
+            const i64 used = min(kBatch, size - first);
             for (i64 index = 0; index < used; ++index) batch[index] = increment_at(first + index);
             for (i64 index = 0; index < used; ++index) own[batch[index].bin] += batch[index].amount;
           }
@@ -123,8 +123,8 @@ class CpuExecutor {
         // A strip of columns at a time, so that their bins stay in the cache.
         for (i64 top = range.begin; top < range.end; top += kStripRows) {
           for (i64 left = 0; left < columns; left += kBatch) {
-            for (i64 row = top; row < lesser(top + kStripRows, range.end); ++row) {
-              count(lesser(kBatch, columns - left),
+            for (i64 row = top; row < min(top + kStripRows, range.end); ++row) {
+              count(min(kBatch, columns - left),
                     [&](i64 column) { return local(row, left + column); });
             }
           }
@@ -202,7 +202,7 @@ class CpuExecutor {
           ends_group |= mark.ends_group << bit;
         };
         // The last entry stays out of the loop, which then vectorises.
-        const auto count = static_cast<u32>(lesser<i64>(kMarksPerWord, size - 1 - begin));
+        const auto count = static_cast<u32>(min<i64>(kMarksPerWord, size - 1 - begin));
         for (u32 bit = 0; bit < count; ++bit) put(bit, false);
         if (count < kMarksPerWord) put(count, true);
         words[word_of(begin)] = {positive, ends_group};
@@ -261,7 +261,7 @@ class CpuExecutor {
   /// `cost` is that of one entry, in rows.
   static i64 tiles_per_task(const Tiles& tiles, i64 cost) {
     const i64 entries = tiles.offsets[tiles.segments / tiles.columns] - tiles.offsets[0];
-    return greater<i64>(kGrain * tiles.count / greater<i64>(entries * tiles.columns * cost, 1), 1);
+    return max<i64>(kGrain * tiles.count / max<i64>(entries * tiles.columns * cost, 1), 1);
   }
 
   Workers& workers_;

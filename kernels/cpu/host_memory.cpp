@@ -35,9 +35,9 @@ i64 free_host_bytes() {
   for (const char* path :
        {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
     if (const i64 limit = number_in(path); limit > 0)
-      bytes = lesser(bytes, limit - number_in("/proc/self/status", "RssAnon:") * kKilobyte);
+      bytes = min(bytes, limit - number_in("/proc/self/status", "RssAnon:") * kKilobyte);
   }
-  return greater<i64>(bytes, 0);
+  return max<i64>(bytes, 0);
 }
 
 template <class Predicate>

@@ -17,7 +17,7 @@ Isa detect_isa() {
   const char* setting = std::getenv("BULKMETRICS_ISA");
   const std::string_view limit = setting != nullptr ? setting : "";
   if (limit == "baseline") return Isa::Baseline;
-  return limit == "avx2" ? lesser(best, Isa::Avx2) : best;
+  return limit == "avx2" ? min(best, Isa::Avx2) : best;
 }
 
 }  // namespace bulkmetrics::kernels

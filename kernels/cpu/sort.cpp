@@ -14,7 +14,7 @@ namespace {
 constexpr i64 kInsertionSize = 20;
 constexpr int kDigitBits = 11;
 constexpr int kBinBits = 14;
-constexpr i64 kMostBuckets = 1024;
+constexpr i64 kMaxBuckets = 1024;
 constexpr i64 kBucketBytes = i64{64} << 10;  // Aimed for, unless that makes too many.
 constexpr i64 kLargestRound = i64{1} << 24;  // Keys dealt between two chances to cancel.
 constexpr i64 kCacheSize = i64{1} << 18;     // Keys that one thread sorts by itself.
@@ -43,8 +43,8 @@ Span<Key> span_of(const Key* keys, i64 size, int low_bit) {
   Key low = keys[0];
   Key high = keys[0];
   for (i64 index = 1; index < size; ++index) {
-    low = lesser(low, keys[index]);
-    high = greater(high, keys[index]);
+    low = min(low, keys[index]);
+    high = max(high, keys[index]);
   }
   const Key base = low >> low_bit << low_bit;
   return {base, bits_for(high - base)};
@@ -58,10 +58,9 @@ void sort_in_cache(Key* keys, Key* spare, i64 size, int low_bit, Span<Key> span)
   if (width <= 0) return;
   const int log_size = bits_for(size);
   // Wider digits than separating the keys takes are worth it only if they finish the job.
-  const int digit_bits = width <= 2 * lesser(log_size, kDigitBits)
-                             ? (width + 1) / 2
-                             : lesser(log_size / 2 + 3, kDigitBits);
-  const int shift = greater(span.high_bit - 2 * digit_bits, low_bit);
+  const int digit_bits =
+      width <= 2 * min(log_size, kDigitBits) ? (width + 1) / 2 : min(log_size / 2 + 3, kDigitBits);
+  const int shift = max(span.high_bit - 2 * digit_bits, low_bit);
   const Key mask = (Key{1} << digit_bits) - 1;
   const auto digits = [&](Key key) { return static_cast<Key>(key - span.base) >> shift; };
   {
@@ -109,7 +108,7 @@ class Sorter {
   void sort(i64 size, Span<Key> span, const Fill<Key>& fill, Key* sorted) {
     if (size <= 4 * kBucketBytes / static_cast<i64>(sizeof(Key))) {
       for (i64 begin = 0; begin < size; begin += kFillSize) {
-        fill({begin, lesser(begin + kFillSize, size)}, sorted + begin);
+        fill({begin, min(begin + kFillSize, size)}, sorted + begin);
       }
       return sort_in_cache(sorted, Array<Key>(memory_, size).data(), size, low_bit_, span);
     }
@@ -117,7 +116,7 @@ class Sorter {
 
     i64 largest = 0;
     for (const Bucket& bucket : buckets) {
-      if (bucket.keys.size() <= kCacheSize) largest = greater(largest, bucket.keys.size());
+      if (bucket.keys.size() <= kCacheSize) largest = max(largest, bucket.keys.size());
     }
     const Array<Key> spares(memory_, largest * workers_.size());
     workers_.run(std::ssize(buckets), [&](i64 task, int worker) {
@@ -163,7 +162,7 @@ class Sorter {
       std::array<Key, kFillSize> keys;
       const i64 end = size * (part + 1) / parts;
       for (i64 begin = size * part / parts; begin < end; begin += kFillSize) {
-        const Range range{begin, lesser(begin + kFillSize, end)};
+        const Range range{begin, min(begin + kFillSize, end)};
         fill(range, keys.data());
         use(part, keys.data(), range.size());
       }
@@ -173,8 +172,8 @@ class Sorter {
   /// Counts the keys in fine bins and joins neighbouring bins into buckets of about equal size,
   /// since scores crowd into a few exponents.
   std::vector<Bucket> deal(i64 size, Span<Key> span, const Fill<Key>& fill, Key* sorted) {
-    const int shift = greater(span.high_bit - kBinBits, low_bit_);
-    const i64 bins = i64{1} << greater(span.high_bit - shift, 0);
+    const int shift = max(span.high_bit - kBinBits, low_bit_);
+    const i64 bins = i64{1} << max(span.high_bit - shift, 0);
     const i64 parts = clamped<i64>(size / (2 * bins + kFillSize), 1,
                                    workers_.size() * divide_up(size, kLargestRound));
     const auto bin_of = [base = span.base, shift](Key key) {
@@ -187,7 +186,7 @@ class Sorter {
       for (i64 index = 0; index < count; ++index) ++own[bin(keys[index])];
     });
 
-    const i64 aim = greater(kBucketBytes / static_cast<i64>(sizeof(Key)), size / kMostBuckets);
+    const i64 aim = max(kBucketBytes / static_cast<i64>(sizeof(Key)), size / kMaxBuckets);
     std::vector<Bucket> buckets;
     std::vector<u16> bucket_of(bins);
     for (i64 bin = 0, first_bin = 0, placed = 0; bin < bins; ++bin) {

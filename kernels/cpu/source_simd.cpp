@@ -193,7 +193,7 @@ struct Row {
 /// order.
 template <u32 kBlocks, class Use>
 BM_INLINE void generate(const RoundKeys& seed, u64 key, u32 block, u32 stream, const Use& use) {
-  constexpr u32 kRegisters = lesser<u32>(kBlocks / kBlocksPerRegister, 4);
+  constexpr u32 kRegisters = min<u32>(kBlocks / kBlocksPerRegister, 4);
   using Words = Row<kRegisters>;
   for (u32 done = 0; done < kBlocks; done += kRegisters * kBlocksPerRegister) {
     Words a = Words::all(static_cast<u32>(key));

@@ -96,7 +96,7 @@ class RowBlock {
 inline Sums sum_tile(const SumTiles& job, const Tile& tile) {
   RowBlock::PartialSums partial{};
   for (i64 first = tile.entries.begin; first < tile.entries.end; first += RowBlock::kRows) {
-    const RowBlock block(job, tile, {first, lesser(first + RowBlock::kRows, tile.entries.end)});
+    const RowBlock block(job, tile, {first, min(first + RowBlock::kRows, tile.entries.end)});
     with_kind(job.terms.kind, [&](auto kind) { block.add_to<decltype(kind)::value>(partial); });
   }
   Sums sums;

@@ -13,7 +13,7 @@ int usable_processors() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
 #endif
-  return greater(static_cast<int>(std::thread::hardware_concurrency()), 1);
+  return max(static_cast<int>(std::thread::hardware_concurrency()), 1);
 }
 
 }  // namespace
@@ -25,7 +25,7 @@ void Workers::run(i64 tasks, const Task& task) {
     for (i64 index = 0; index < tasks; ++index) run_one(task, index, 0);
     return;
   }
-  while (std::ssize(threads_) + 1 < lesser<i64>(size_, tasks)) {
+  while (std::ssize(threads_) + 1 < min<i64>(size_, tasks)) {
     threads_.emplace_back(&Workers::serve, this, static_cast<int>(threads_.size()) + 1, round_);
   }
   {

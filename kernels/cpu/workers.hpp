@@ -34,7 +34,7 @@ class Workers {
   template <class Use>
   void run_ranges(i64 size, i64 grain, const Use& use) {
     run(divide_up(size, grain), [&](i64 task, int worker) {
-      use(Range{task * grain, lesser(size, (task + 1) * grain)}, worker);
+      use(Range{task * grain, min(size, (task + 1) * grain)}, worker);
     });
   }
 

@@ -11,7 +11,7 @@ namespace {
 constexpr int kThreads = 512;
 constexpr int kBytesPerLoad = sizeof(uint4);
 /// Enough that a block's tables and totals are a small share of its traffic.
-constexpr i64 kLeastRowsPerBlock = i64{1} << 17;
+constexpr i64 kMinRowsPerBlock = i64{1} << 17;
 
 /// The first `loads` x 16 rows are read 16 at a time, and the rest one by one.
 template <bool kHasInner>
@@ -63,7 +63,7 @@ Array<i64> count_byte_cells(CudaContext& context, const Cells& cells) {
   const bool aligned = is_aligned(cells.outer) && is_aligned(cells.inner);
   const i64 resident = i64{context.multiprocessors()} * (2048 / kThreads);
   launch(context, cells.inner.is_bytes() ? byte_cells_kernel<true> : byte_cells_kernel<false>,
-         lesser(divide_up(cells.rows, kLeastRowsPerBlock), resident), kThreads, cells,
+         min(divide_up(cells.rows, kMinRowsPerBlock), resident), kThreads, cells,
          aligned ? cells.rows / kBytesPerLoad : 0, totals.data());
   return totals;
 }

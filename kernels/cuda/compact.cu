@@ -19,7 +19,7 @@ struct ScratchAllocator {
   Memory* memory;
 
   char* allocate(std::ptrdiff_t bytes) const {
-    return static_cast<char*>(memory->acquire(greater<i64>(bytes, 1)));
+    return static_cast<char*>(memory->acquire(max<i64>(bytes, 1)));
   }
   void deallocate(char* block, std::size_t bytes) const noexcept {
     memory->release(block, static_cast<i64>(bytes));

@@ -10,7 +10,7 @@ namespace {
 /// A model that is being trained on the same GPU needs the rest.
 constexpr i64 kKeptBytes = i64{1} << 30;
 /// The driver sends less than this along with the command, which is as fast as pinned memory.
-constexpr i64 kLeastPinnedBytes = i64{64} << 10;
+constexpr i64 kMinPinnedBytes = i64{64} << 10;
 
 }  // namespace
 
@@ -59,7 +59,7 @@ i64 CudaContext::free_bytes() const {
 }
 
 void CudaContext::upload(void* target, const void* source, i64 bytes) {
-  if (bytes >= kLeastPinnedBytes) {
+  if (bytes >= kMinPinnedBytes) {
     return upload_filled(target, bytes, [&](Range range, std::byte* staged) {
       std::memcpy(staged, static_cast<const std::byte*>(source) + range.begin, range.size());
     });

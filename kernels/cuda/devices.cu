@@ -67,9 +67,9 @@ std::shared_ptr<void> allocate_on_device(i64 bytes) {
 
 void write_nans(const View& valid, const View& target) {
   constexpr i64 kThreads = 256;
-  constexpr i64 kMostBlocks = 4096;
+  constexpr i64 kMaxBlocks = 4096;
   cudaLaunchConfig_t launch{};
-  launch.gridDim = clamped<i64>(divide_up(target.size(), kThreads), 1, kMostBlocks);
+  launch.gridDim = clamped<i64>(divide_up(target.size(), kThreads), 1, kMaxBlocks);
   launch.blockDim = kThreads;
   launch.stream = cudaStreamLegacy;
   BM_CUDA(cudaLaunchKernelEx(&launch, write_nans_kernel, valid, target));

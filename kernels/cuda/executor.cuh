@@ -20,7 +20,7 @@ class CudaExecutor {
   Memory& memory() { return context_; }
   void release_scratch() { context_.release_scratch(); }
   i64 free_bytes() const { return context_.free_bytes(); }
-  void limit(i64 bytes) { tally_budget_ = lesser(kTallyBudget, tallies_within(bytes)); }
+  void limit(i64 bytes) { tally_budget_ = min(kTallyBudget, tallies_within(bytes)); }
   i64 tally_budget() const { return tally_budget_; }
   static void begin_stage(const char* name) { nvtxRangePushA(name); }
   static void end_stage() { nvtxRangePop(); }
@@ -34,17 +34,16 @@ class CudaExecutor {
 
   /// The same on every card that has room for the tallies, so that floating-point sums are too.
   i64 tile_size(i64 entries, i64 lanes) const {
-    const i64 size = entries *
-                     threads_per_tile(lesser(lanes, lanes_within(kLongestSweep, entries))) /
+    const i64 size = entries * threads_per_tile(min(lanes, lanes_within(kLongestSweep, entries))) /
                      kSweepThreads;
-    const i64 bounded = lanes == 1 ? clamped<i64>(size * 4, 64, 512) : greater<i64>(size, 128);
+    const i64 bounded = lanes == 1 ? clamped<i64>(size * 4, 64, 512) : max<i64>(size, 128);
     const i64 least = least_tile_size(entries, lanes, tally_budget_);
-    return divide_up(greater(bounded, least), kMarksPerWord) * kMarksPerWord;
+    return divide_up(max(bounded, least), kMarksPerWord) * kMarksPerWord;
   }
 
   i64 lanes_at_once(const Tiles& tiles) const {
-    return lesser(lanes_within(tally_budget_, tiles.count),
-                  lanes_within(kLongestSweep, tiles.count * tiles.size));
+    return min(lanes_within(tally_budget_, tiles.count),
+               lanes_within(kLongestSweep, tiles.count * tiles.size));
   }
 
   void attach_tables(Draw& draw) {
@@ -58,7 +57,7 @@ class CudaExecutor {
 
   template <class F>
   void for_each(i64 size, const F& f, i64 /*cost*/ = 1) {
-    launch(context_, for_each_kernel<F>, lesser(divide_up(size, kBlock), 4 * resident_blocks()),
+    launch(context_, for_each_kernel<F>, min(divide_up(size, kBlock), 4 * resident_blocks()),
            kBlock, size, f);
   }
 
@@ -171,7 +170,7 @@ class CudaExecutor {
   i64 resident_blocks() const { return i64{context_.multiprocessors()} * (2048 / kBlock); }
 
   i64 streaming_blocks(i64 size, i64 least_per_block) const {
-    return lesser(divide_up(size, least_per_block), resident_blocks());
+    return min(divide_up(size, least_per_block), resident_blocks());
   }
 
   template <class T, class F, class Target>

@@ -51,7 +51,7 @@ template <class T, class Target, class F>
 __global__ void __launch_bounds__(kBlock) encode_kernel(i64 size, F f, Target target) {
   const i64 first = i64{blockIdx.x} * (kBlock * kUnroll) + threadIdx.x;
   T own[kUnroll];
-  BM_FOR_LANES(item, kUnroll) own[item] = f(lesser(first + item * kBlock, size - 1));
+  BM_FOR_LANES(item, kUnroll) own[item] = f(min(first + item * kBlock, size - 1));
   BM_FOR_LANES(item, kUnroll) {
     if (first + item * kBlock < size) put(target, first + item * kBlock, own[item]);
   }
@@ -83,7 +83,7 @@ __device__ void for_each_increment(i64 size, i64 columns, const F& f, const Use&
        start += thread_count() * kUnroll) {
     Increment own[kUnroll];
     BM_FOR_LANES(item, kUnroll) {
-      const i64 index = lesser(start + item * kBlock + threadIdx.x, size - 1);
+      const i64 index = min(start + item * kBlock + threadIdx.x, size - 1);
       const i64 row = columns == 1 ? index : index / columns;
       own[item] = f(row, index - row * columns);
     }
@@ -132,7 +132,7 @@ __global__ void __launch_bounds__(kBlock) marks_kernel(i64 size, F f, MarkWord* 
   const i64 first = i64{blockIdx.x} * (kBlock * kUnroll) + threadIdx.x;
   Mark marks[kUnroll];
   BM_FOR_LANES(item, kUnroll) {
-    const i64 entry = lesser(first + item * kBlock, size - 1);
+    const i64 entry = min(first + item * kBlock, size - 1);
     marks[item] = f(entry, entry == size - 1);
   }
   BM_FOR_LANES(item, kUnroll) {

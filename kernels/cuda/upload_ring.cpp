@@ -38,7 +38,7 @@ UploadRing::Buffer& UploadRing::take(i64 bytes) {
 void UploadRing::upload(void* target, i64 bytes, const Memory::Filler& fill, Workers& workers,
                         cudaStream_t stream) {
   for (i64 first = 0; first < bytes; first += kBufferBytes) {
-    const i64 size = lesser(kBufferBytes, bytes - first);
+    const i64 size = min(kBufferBytes, bytes - first);
     Buffer& buffer = take(size);
     workers.run_ranges(size, kTaskBytes, [&](Range range, int /*worker*/) {
       fill({first + range.begin, first + range.end},

@@ -201,7 +201,7 @@ struct CohenKappa {
 /// The share of the rows that have a class, which drift reports.
 struct LabelRate {
   using Tally = Outcomes;
-  static constexpr MetricInfo info{"", Pass::Own};
+  static constexpr MetricInfo info{"", Pass::Custom};
 
   BM_INLINE static Value value(const Tally& of) {
     return proportion(of.support(), of.total(), no_weight());

@@ -33,7 +33,7 @@ enum class Pass : u8 {
   Calibration,  // Probabilities and outcomes, by bin.
   Errors,       // Differences between predictions and targets.
   Spread,       // The same, beside the targets' own spread.
-  Own,          // One that an analysis makes for itself.
+  Custom,       // One that an analysis makes for itself.
 };
 
 /// Sets of tasks.

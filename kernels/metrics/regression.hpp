@@ -66,7 +66,7 @@ struct RSquared {
 /// The mean of any value that an analysis has for each row.
 struct RowMean {
   using Tally = RowValues;
-  static constexpr MetricInfo info{"", Pass::Own};
+  static constexpr MetricInfo info{"", Pass::Custom};
 
   BM_INLINE static Value value(const Tally& of) { return mean(of.sum, of.weight); }
 };

@@ -13,10 +13,10 @@ struct Slots {
   int shift;
   u64 last;
 
-  explicit Slots(const Survey& survey)
-      : low(survey.extent.low),
-        shift(survey.unused_bits()),
-        last((survey.extent.high - low) >> shift) {}
+  explicit Slots(const ColumnStats& stats)
+      : low(stats.extent.low),
+        shift(stats.unused_bits()),
+        last((stats.extent.high - low) >> shift) {}
 
   /// Whether it is cheaper than sorting or searching.
   bool suits(i64 size) const {
@@ -54,10 +54,10 @@ Array<u64> distinct_by_sort(Exec& exec, Reader reader, i64 size, Coder coder) {
 }
 
 template <class Exec>
-Array<u64> distinct(Exec& exec, const View& view, const Survey& survey) {
-  const Slots slots(survey);
+Array<u64> distinct(Exec& exec, const View& view, const ColumnStats& stats) {
+  const Slots slots(stats);
   if (!slots.suits(view.size()))
-    return distinct_by_sort(exec, StridedReader{view}, view.size(), Coder(survey));
+    return distinct_by_sort(exec, StridedReader{view}, view.size(), Coder(stats));
   return with_reader(
       view, [&](auto reader) { return distinct_by_table(exec, reader, view.size(), slots); });
 }
@@ -94,10 +94,10 @@ Array<i32> encode_by_search(Exec& exec, Reader reader, i64 size, Dictionary know
 }
 
 template <class Exec>
-Array<i32> encode(Exec& exec, const View& view, const Survey& survey, const Array<u64>& ordinals,
-                  const i32* codes) {
+Array<i32> encode(Exec& exec, const View& view, const ColumnStats& stats,
+                  const Array<u64>& ordinals, const i32* codes) {
   const Dictionary known{ordinals.data(), codes, ordinals.size()};
-  const Slots slots(survey);
+  const Slots slots(stats);
   if (!slots.suits(view.size()))
     return encode_by_search(exec, StridedReader{view}, view.size(), known);
   return with_reader(
@@ -110,7 +110,7 @@ struct CellReader {
 
   BM_INLINE u64 ordinal(i64 row) const { return static_cast<u64>(cells(row)); }
 
-  Survey survey() const {
+  ColumnStats column_stats() const {
     return {{0, static_cast<u64>(cells.size() - 1), 0, 1}, DataType::UInt64};
   }
 };
@@ -118,11 +118,11 @@ struct CellReader {
 template <class Exec>
 Pairs occupied(Exec& exec, const Cells& cells) {
   const CellReader reader{cells};
-  const Slots slots(reader.survey());
+  const Slots slots(reader.column_stats());
   const bool by_table = slots.suits(cells.rows);
   const Array<u64> numbers =
       by_table ? distinct_by_table(exec, reader, cells.rows, slots)
-               : distinct_by_sort(exec, reader, cells.rows, Coder(reader.survey()));
+               : distinct_by_sort(exec, reader, cells.rows, Coder(reader.column_stats()));
   const u64* cell = numbers.data();
   const Dictionary known{cell, nullptr, numbers.size()};
   const auto inner = static_cast<u64>(cells.inner_cells);

@@ -42,7 +42,7 @@ std::optional<Extent<u64>> extent_of_flags(Exec& exec, const View& view) {
 }
 
 template <class Exec>
-Survey survey(Exec& exec, View view) {
+ColumnStats column_stats(Exec& exec, View view) {
   if (view.columns > 1 && view.row_stride == size_of(view.type)) {
     // Order does not matter here, and a column-major array is dense when transposed.
     std::swap(view.rows, view.columns);

@@ -75,8 +75,7 @@ struct OutOfBagTiles {
     constexpr int kLanes = Draws::kLanes;
     double last_flagged[kLanes];
     BM_FOR_LANES(lane, kLanes) {
-      last_flagged[lane] =
-          chosen[tile.segment * lanes + lesser(first_lane + lane, lanes - 1)].entry;
+      last_flagged[lane] = chosen[tile.segment * lanes + min(first_lane + lane, lanes - 1)].entry;
     }
     LaneSums<double, kLanes> flagged;
     LaneSums<double, kLanes> total;
@@ -146,7 +145,7 @@ void choose_run(Exec& exec, const Ranking& ranking, const ChoiceRequest& request
 
   const Split* splits = left_out.data();
   const ScoreReader score_of = score_reader(ranking);
-  const i64 all_lanes = request.resampling.lanes;
+  const i64 all_lanes = request.resampling.resamples;
   exec.for_each(tiles.segments * lanes, [=] BM_LAMBDA(i64 task) {
     const Range own = tiles.of_segment(task / lanes);
     const i64 lane = task % lanes;
@@ -164,8 +163,8 @@ template <class Exec>
 std::vector<Choice> choose(Exec& exec, const Ranking& ranking, const ChoiceRequest& request) {
   const Entries& entries = ranking.sorted;
   const Resampling& resampling = request.resampling;
-  const Tiling tiling = tiles_for(exec, entries.offsets, request.segments, resampling.lanes);
-  const Array<Choice> choices(exec.memory(), request.segments.size() * resampling.lanes);
+  const Tiling tiling = tiles_for(exec, entries.offsets, request.segments, resampling.resamples);
+  const Array<Choice> choices(exec.memory(), request.segments.size() * resampling.resamples);
   for_each_draw(exec, resampling, entries.units(), tiling.tiles, [&](const Draw& draw) {
     choose_run(exec, ranking, request, tiling.tiles, draw, choices.data());
   });

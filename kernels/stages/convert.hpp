@@ -85,7 +85,7 @@ Array<i64> integers(Exec& exec, View view) {
 
 template <class Exec>
 Array<double> product(Exec& exec, View a, View b, double scale) {
-  return tabulate<double>(exec, greater(a.rows, b.rows), [=] BM_LAMBDA(i64 row) {
+  return tabulate<double>(exec, max(a.rows, b.rows), [=] BM_LAMBDA(i64 row) {
     return scale * (a.data != nullptr ? a.number(row) : 1) *
            (b.data != nullptr ? b.number(row) : 1);
   });
@@ -97,7 +97,7 @@ Array<i32> even_bins(Exec& exec, View a, View b, double low, double high, i32 bi
   const double scale = high > low ? bins / (high - low) : 0;
   return tabulate<i32>(exec, a.rows, [=] BM_LAMBDA(i64 row) {
     const double place = (a.number(row) - (b.data != nullptr ? b.number(row) : 0) - low) * scale;
-    return place > 0 ? static_cast<i32>(lesser(place, bins - 1.0)) : 0;
+    return place > 0 ? static_cast<i32>(min(place, bins - 1.0)) : 0;
   });
 }
 
@@ -109,7 +109,7 @@ Array<i32> probability_bins(Exec& exec, View scores, bool logits, i32 bins) {
     // The product can round across an edge, so the edge itself has the last word.
     const auto nearest_edge = static_cast<i32>(std::rint(probability * bins));
     const bool above = probability > static_cast<double>(nearest_edge) / bins;
-    return greater(above ? nearest_edge : nearest_edge - 1, 0);
+    return max(above ? nearest_edge : nearest_edge - 1, 0);
   });
 }
 

@@ -41,8 +41,7 @@ struct CurveTiles {
       const double tpr = total.positives > 0 ? at.positives / total.positives : 0;
       const double fpr = total.negatives > 0 ? at.negatives / total.negatives : 0;
       const double share = (tpr + fpr) / (total.positives > 0 && total.negatives > 0 ? 2 : 1);
-      return lesser(static_cast<i64>(share * static_cast<double>(slots.size() - 1)),
-                    slots.size() - 2);
+      return min(static_cast<i64>(share * static_cast<double>(slots.size() - 1)), slots.size() - 2);
     }
 
     BM_INLINE void operator()(int /*lane*/, i64 entry, const Step& step) const {
@@ -97,7 +96,7 @@ TracedCurves trace_curves(Exec& exec, const Ranking& ranking, const CurveRequest
     Range& own = groups[segment];
     if (!request.groups.empty())
       own = {own.begin + request.groups[segment].begin, own.begin + request.groups[segment].end};
-    traced.offsets.push_back(traced.offsets.back() + lesser(own.size(), request.most_points));
+    traced.offsets.push_back(traced.offsets.back() + min(own.size(), request.max_points));
   }
   const Array<Range> all_groups(exec.memory(), groups);
   const Array<Position> starts = upload_any(exec, request.starts);

@@ -46,7 +46,7 @@ BM_INLINE LossParts split_zero_one_loss(const Runs& runs, i64 row, double label)
     for (i64 run = 0; run < runs.size; ++run) {
       const double predicted = runs.number(run, row);
       votes += predicted == current ? 1 : 0;
-      if (predicted > current) next = lesser(next, predicted);
+      if (predicted > current) next = min(next, predicted);
     }
     if (current == label) right_votes = votes;
     if (votes > main_votes) {

@@ -140,9 +140,8 @@ std::vector<double> weights_above(Exec& exec, const Distribution& of,
 /// The distances over some steps of the merge of two lists. Each tile finds its own start on the
 /// merge path, so one huge pair and many small ones both fill the device.
 BM_INLINE Distances merge_steps(const Sorted& a, const Sorted& b, double share_of_a, Range steps) {
-  i64 from_a =
-      partition_index(greater<i64>(steps.begin - b.size(), 0), lesser(steps.begin, a.size()),
-                      [&](i64 taken) { return a[taken] >= b[steps.begin - taken - 1]; });
+  i64 from_a = partition_index(max<i64>(steps.begin - b.size(), 0), min(steps.begin, a.size()),
+                               [&](i64 taken) { return a[taken] >= b[steps.begin - taken - 1]; });
   i64 from_b = steps.begin - from_a;
   const double per_a = 1 / a.stretch.weight;
   const double per_b = 1 / b.stretch.weight;
@@ -150,13 +149,13 @@ BM_INLINE Distances merge_steps(const Sorted& a, const Sorted& b, double share_o
   double next_b = from_b < b.size() ? b[from_b] : -kInfinity;
   Distances sums;
   for (i64 step = steps.begin; step < steps.end; ++step) {
-    const double value = greater(next_a, next_b);
+    const double value = max(next_a, next_b);
     const i64 takes_a = static_cast<i64>(next_a >= next_b) & static_cast<i64>(from_a < a.size());
     from_a += takes_a;
     from_b += 1 - takes_a;
     next_a = from_a < a.size() ? a[from_a] : -kInfinity;
     next_b = from_b < b.size() ? b[from_b] : -kInfinity;
-    const double next = greater(next_a, next_b);
+    const double next = max(next_a, next_b);
     const double width = next < value ? value - next : 0;
     const double above_a = a.weight_of(from_a) * per_a;
     const double above_b = b.weight_of(from_b) * per_b;
@@ -177,7 +176,7 @@ std::vector<Distances> distances(Exec& exec, const Distribution& first, const Di
         first.segments[pair.first].present.size() + second.segments[pair.second].present.size();
     offsets.push_back(offsets.back() + numbers - 1);
   }
-  const i64 size = greater(exec.tile_size(offsets.back(), 1), offsets.back() / exec.tally_budget());
+  const i64 size = max(exec.tile_size(offsets.back(), 1), offsets.back() / exec.tally_budget());
   const Offsets steps(exec.memory(), offsets);
   const Tiling tiling = cut_tiles(exec, steps, steps.all(), 1, size);
   const Tiles tiles = tiling.tiles;

@@ -137,12 +137,12 @@ struct Order {
 /// a key too wide for the rest takes several rounds, lowest digits first.
 template <class Exec, class F>
 Order sort_indices(Exec& exec, i64 size, int key_bits, const F& digits) {
-  Order order{{}, greater(bits_for(size - 1), 1), false};
+  Order order{{}, max(bits_for(size - 1), 1), false};
   const int room = 64 - order.index_bits;
   order.holds_whole_keys = key_bits <= room;
   for (int done = 0; done == 0 || done < key_bits; done += room) {
     order.words = exec.template sort<u64>(
-        size, order.index_bits, order.index_bits + lesser(room, key_bits - done),
+        size, order.index_bits, order.index_bits + min(room, key_bits - done),
         OrderKey<F>{digits, order.words.data(), done, order.index_bits});
   }
   return order;

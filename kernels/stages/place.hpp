@@ -26,7 +26,7 @@ struct PlacedSegment {
   int shift;
 
   BM_INLINE u64 guide_of(u64 code) const {
-    return lesser<u64>((greater(code, first_code) - first_code) >> shift, last_guide);
+    return min<u64>((max(code, first_code) - first_code) >> shift, last_guide);
   }
 };
 
@@ -46,8 +46,8 @@ struct Places {
     place += codes[place] < code ? 1 : 0;
     if (codes[place] < code) {
       i64 stride = 1;
-      for (; codes[lesser<i64>(place + stride, own.sentinel)] < code; stride *= 2) place += stride;
-      place = partition_index(place + 1, lesser<i64>(place + stride, own.sentinel),
+      for (; codes[min<i64>(place + stride, own.sentinel)] < code; stride *= 2) place += stride;
+      place = partition_index(place + 1, min<i64>(place + stride, own.sentinel),
                               [&](i64 other) { return codes[other] < code; });
     }
     return first_entry(place - segment, segment) +
@@ -123,7 +123,7 @@ struct PlaceItems {
 template <class Exec>
 Ranking place(Exec& exec, const RankRequest& request) {
   const Items items = request.items;
-  const Coder coder(request.survey);
+  const Coder coder(request.stats);
   const i64 segment_count = items.segments();
   const SortedPositives sorted = sort_positives(exec, items, coder);
   const Array<PlacedSegment> placed = describe_segments(exec, sorted);

@@ -62,7 +62,7 @@ struct SortedKeys {
 template <class Exec, class Keys>
 Entries mark_entries(Exec& exec, const RankRequest& request, const Keys& key_at) {
   const i64 size = request.items.size();
-  const SortedKeys<Keys> keys{key_at, Coder(request.survey).bits()};
+  const SortedKeys<Keys> keys{key_at, Coder(request.stats).bits()};
   Entries entries;
   entries.marks = exec.pack_marks(size, keys);
   entries.offsets = segment_offsets(exec, size, request.items.segments(), keys);
@@ -94,7 +94,7 @@ struct KeyAt {
 template <class Key, class Exec>
 Array<Key> rank_keys(Exec& exec, int key_bits, Ranking& ranking) {
   const RankRequest& request = ranking.request;
-  Array<Key> sorted = with_keys<Key>(request.items, Coder(request.survey), [&](const auto& key_of) {
+  Array<Key> sorted = with_keys<Key>(request.items, Coder(request.stats), [&](const auto& key_of) {
     return exec.template sort<Key>(request.items.size(), 0, key_bits, key_of);
   });
   ranking.sorted = mark_entries(exec, request, KeyAt<Key>{sorted.data()});
@@ -115,7 +115,7 @@ struct KeyWithSlice {
 /// `kByteValues`. Each slice's ranking is then one stable pass away.
 template <class Exec>
 TaggedKeys sort_with_slices(Exec& exec, const RankRequest& request) {
-  const Coder coder(request.survey);
+  const Coder coder(request.stats);
   Items whole = request.items;
   whole.slice = nullptr;
   return with_keys<u32>(whole, coder, [&](auto key_of) {
@@ -132,7 +132,7 @@ Entries rank_presorted(Exec& exec, const RankRequest& request) {
       exec.group_by_tag(*request.presorted, bits_for(request.items.slices - 1));
   const u32* keys = grouped.keys.data();
   const u8* slices = grouped.tags.data();
-  const int key_bits = Coder(request.survey).bits() + 1;
+  const int key_bits = Coder(request.stats).bits() + 1;
   return mark_entries(exec, request, [=] BM_LAMBDA(i64 place) {
     return u64{slices[place]} << key_bits | keys[place];
   });
@@ -175,7 +175,7 @@ template <class Exec>
 void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
   const RankRequest& request = ranking.request;
   const Items items = request.items;
-  const Coder coder(request.survey);
+  const Coder coder(request.stats);
   const ItemKey<WideKey> key_of{items, coder, coder.bits()};
   Order order = sort_items(exec, items, coder, key_bits);
 
@@ -220,7 +220,7 @@ template <class Exec>
 Ranking rank(Exec& exec, const RankRequest& request) {
   Ranking ranking;
   ranking.request = request;
-  const int key_bits = bits_for(request.items.segments() - 1) + Coder(request.survey).bits() + 1;
+  const int key_bits = bits_for(request.items.segments() - 1) + Coder(request.stats).bits() + 1;
   if (request.presorted != nullptr) {
     ranking.sorted = rank_presorted(exec, request);
   } else if (request.is_anonymous() && key_bits <= 32) {

@@ -98,8 +98,8 @@ void for_each_draw(Exec& exec, const Resampling& resampling, const Units& units,
 
   exec.attach_tables(draw);
   const auto for_each_run = [&](i64 most_lanes, const auto& run) {
-    for (; draw.first < resampling.lanes; draw.first += most_lanes) {
-      draw.lanes = lesser(most_lanes, resampling.lanes - draw.first);
+    for (; draw.first < resampling.resamples; draw.first += most_lanes) {
+      draw.lanes = min(most_lanes, resampling.resamples - draw.first);
       run(draw);
     }
   };
@@ -109,7 +109,7 @@ void for_each_draw(Exec& exec, const Resampling& resampling, const Units& units,
   const Tiling tiling = tiles_for(exec, strata, strata.all(), kStoredLanes);
   i64 largest = 0;
   for (i64 stratum = 0; stratum < strata.segments(); ++stratum)
-    largest = greater(largest, resampling.strata[stratum + 1] - resampling.strata[stratum]);
+    largest = max(largest, resampling.strata[stratum + 1] - resampling.strata[stratum]);
   const Array<u8> stored(exec.memory(), strata.entries.end * kStoredLanes);
   draw.stored = stored.data();
   for_each_run(kStoredLanes, [&](const Draw& run) {

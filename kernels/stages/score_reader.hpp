@@ -26,7 +26,7 @@ struct ScoreReader {
 };
 
 inline ScoreReader score_reader(const Ranking& ranking) {
-  const Coder coder(ranking.request.survey);
+  const Coder coder(ranking.request.stats);
   return {ranking.narrow_keys.data(),
           ranking.wide_keys.data(),
           ranking.items.data(),

@@ -15,7 +15,7 @@ std::vector<Item> sample(Exec& exec, Items items, i64 size) {
   return tabulate<Item>(exec, size,
                         [=] BM_LAMBDA(i64 index) {
                           const i64 length = stride + (index < longer ? 1 : 0);
-                          return items[index * stride + lesser(index, longer) +
+                          return items[index * stride + min(index, longer) +
                                        philox(0, index, 0, 0)[0] % length];
                         })
       .to_host();

@@ -32,7 +32,9 @@ class StagedBackend final : public Backend {
   void limit(i64 bytes) override { exec_.limit(bytes); }
   i64 batch_cells() const override { return exec_.tally_budget(); }
 
-  Survey survey(const View& view) override { return kernels::survey(*stage(__func__), view); }
+  ColumnStats column_stats(const View& view) override {
+    return kernels::column_stats(*stage(__func__), view);
+  }
   Rejected reject(const ColumnTest& test) override {
     return kernels::reject(*stage(__func__), test);
   }
@@ -70,12 +72,12 @@ class StagedBackend final : public Backend {
     return kernels::probability_bins(*stage(__func__), scores, logits, bins);
   }
 
-  Array<u64> distinct(const View& view, const Survey& survey) override {
-    return kernels::distinct(*stage(__func__), view, survey);
+  Array<u64> distinct(const View& view, const ColumnStats& stats) override {
+    return kernels::distinct(*stage(__func__), view, stats);
   }
-  Array<i32> encode(const View& view, const Survey& survey, const Array<u64>& ordinals,
+  Array<i32> encode(const View& view, const ColumnStats& stats, const Array<u64>& ordinals,
                     const i32* codes) override {
-    return kernels::encode(*stage(__func__), view, survey, ordinals, codes);
+    return kernels::encode(*stage(__func__), view, stats, ordinals, codes);
   }
   Array<i32> decode(const CodeView& codes) override {
     return tabulate<i32>(*stage(__func__), codes.view.rows, codes);

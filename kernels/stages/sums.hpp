@@ -74,14 +74,14 @@ Array<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& 
                 const Units& units, const Resampling& resampling) {
   // A whole warp sums a tile of the observed rows, and needs this many to be worth its reduction.
   const i64 least = resampling.kind == DrawKind::Observed ? 1024 : 1;
-  const i64 size = exec.tile_size(grouping.offsets.entries.end * terms.columns, resampling.lanes);
-  const Tiling tiling =
-      cut_tiles(exec, grouping.offsets, cells, terms.columns, greater(size, least));
-  Array<Sums> results(exec.memory(), tiling.tiles.segments * resampling.lanes);
+  const i64 size =
+      exec.tile_size(grouping.offsets.entries.end * terms.columns, resampling.resamples);
+  const Tiling tiling = cut_tiles(exec, grouping.offsets, cells, terms.columns, max(size, least));
+  Array<Sums> results(exec.memory(), tiling.tiles.segments * resampling.resamples);
   const SumTiles sum_tiles{terms,   units, grouping.rows.data(), cells.begin * terms.columns,
                            nullptr, 0};
   for_each_draw(exec, resampling, units, tiling.tiles, [&](const Draw& draw) {
-    sum_run(exec, tiling.tiles, draw, sum_tiles, resampling.lanes, results.data());
+    sum_run(exec, tiling.tiles, draw, sum_tiles, resampling.resamples, results.data());
   });
   return results;
 }

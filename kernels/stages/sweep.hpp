@@ -66,7 +66,7 @@ struct BandTiles {
     }
 
     BM_INLINE bool wants(int lane, const Step& step) const {
-      return greater(step.tp() - next.positives[lane], step.fp() - next.negatives[lane]) >= 0;
+      return max(step.tp() - next.positives[lane], step.fp() - next.negatives[lane]) >= 0;
     }
 
     BM_INLINE void operator()(int lane, i64 /*entry*/, const Step& step) {
@@ -182,13 +182,13 @@ void for_each_run(Exec& exec, const Ranking& ranking, const SweepRequest& reques
   const Entries& entries = collapsed ? ranking.collapsed : ranking.sorted;
   RankedEntries ranked{entries.marks.data(), entries.units()};
   if (request.ignores_weights) ranked.units.weight = nullptr;
-  const Tiling tiling = tiles_for(exec, entries.offsets, request.segments, resampling.lanes);
+  const Tiling tiling = tiles_for(exec, entries.offsets, request.segments, resampling.resamples);
   const Array<Position> starts = upload_any(exec, request.starts);
   for_each_draw(exec, resampling, ranked.units, tiling.tiles, [&](const Draw& draw) {
     const FirstPass pass = first_pass(exec, ranking.request, ranked, tiling.tiles, draw);
     const Position* start = request.starts.empty() ? nullptr : starts.data() + draw.first;
-    use(SweepRun{ranked, tiling.tiles, draw, pass.scanned(start, resampling.lanes),
-                 resampling.lanes});
+    use(SweepRun{ranked, tiling.tiles, draw, pass.scanned(start, resampling.resamples),
+                 resampling.resamples});
   });
 }
 
@@ -204,7 +204,7 @@ template <class Exec>
 std::vector<RocTally<double>> tally(Exec& exec, const Ranking& ranking,
                                     const SweepRequest& request) {
   const Array<RocTally<double>> tallies(exec.memory(),
-                                        request.segments.size() * request.resampling.lanes);
+                                        request.segments.size() * request.resampling.resamples);
   for_each_run(exec, ranking, request,
                [&](const SweepRun& run) { collect_tallies(exec, run, tallies.data()); });
   return tallies.to_host();
@@ -212,7 +212,7 @@ std::vector<RocTally<double>> tally(Exec& exec, const Ranking& ranking,
 
 template <class Exec>
 RocSweep sweep(Exec& exec, const Ranking& ranking, const SweepRequest& request) {
-  const i64 cells = request.segments.size() * request.resampling.lanes;
+  const i64 cells = request.segments.size() * request.resampling.resamples;
   RocSweep found{{}, filled(exec, 2 * request.band_points * cells, kNaN)};
   for (i64 table = 0; table < request.tables(); ++table)
     found.tallies.emplace_back(exec.memory(), cells);

@@ -39,7 +39,7 @@ struct Tiles {
     return {index,
             segment,
             segment - run * columns,
-            {begin, lesser(begin + size, offsets[run + 1])},
+            {begin, min(begin + size, offsets[run + 1])},
             offsets[run],
             siblings};
   }
@@ -50,7 +50,7 @@ struct Tiles {
 inline i64 tallies_within(i64 bytes) {
   constexpr i64 kBytesPerTally = 64;
   return static_cast<i64>(
-      std::bit_floor(static_cast<u64>(greater<i64>(bytes / 4 / kBytesPerTally, 256))));
+      std::bit_floor(static_cast<u64>(max<i64>(bytes / 4 / kBytesPerTally, 256))));
 }
 
 /// Resamples are handed out in multiples of this.
@@ -58,12 +58,12 @@ constexpr i64 kLaneBlock = 128;
 
 /// The resamples whose cost, at `cost_of_one` each, fits the budget; at least one block of them.
 inline i64 lanes_within(i64 budget, i64 cost_of_one) {
-  return greater<i64>(budget / greater<i64>(cost_of_one, 1) / kLaneBlock, 1) * kLaneBlock;
+  return max<i64>(budget / max<i64>(cost_of_one, 1) / kLaneBlock, 1) * kLaneBlock;
 }
 
 /// The size from which the tiles' tallies for one run of resamples fit the budget.
 inline i64 least_tile_size(i64 entries, i64 lanes, i64 budget) {
-  return divide_up(entries * lesser(lanes, kLaneBlock), budget);
+  return divide_up(entries * min(lanes, kLaneBlock), budget);
 }
 
 /// Owns what `Tiles` points to, apart from the offsets.
@@ -115,7 +115,7 @@ void scan_tiles(Exec& exec, Tiles tiles, i64 lanes, Tally* tallies, Merge merge 
         [=] BM_LAMBDA(i64 task) {
           const i64 begin = task / lanes * span;
           Tally* lane = tallies + task % lanes;
-          const i64 end = lesser(begin + span, tiles.count);
+          const i64 end = min(begin + span, tiles.count);
           for (i64 tile = begin + 2 * stride - 1; tile < end; tile += stride) {
             if (tiles.segment_of[tile - stride] != tiles.segment_of[tile]) continue;
             lane[tile * lanes] = merge(lane[(tile - stride) * lanes], lane[tile * lanes]);

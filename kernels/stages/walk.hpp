@@ -42,7 +42,7 @@ BM_INLINE void walk_rows(const MarkWord* marks, Range range, LaneSums<Sum, 1>& o
   u32 rows = 0;
   for (i64 first = range.begin - bit_of(range.begin); first < range.end; first += kMarksPerWord) {
     const MarkWord word = marks[word_of(first)];
-    u32 left = ~bits_before(greater(range.begin, first));
+    u32 left = ~bits_before(max(range.begin, first));
     if (range.end - first < kMarksPerWord) left &= bits_before(range.end);
     for (u32 ends = word.ends_group & left; ends != 0; ends &= ends - 1) {
       const u32 group = left & (ends ^ (ends - 1));
@@ -79,11 +79,11 @@ BM_INLINE void walk(const RankedEntries& ranked, Range range, i64 origin, const 
     const MarkWord word = ranked.marks[word_of(entry)];
     u32 positive = word.positive >> bit_of(entry);
     u32 ends = word.ends_group >> bit_of(entry);
-    auto left = static_cast<int>(lesser<i64>(kMarksPerWord - bit_of(entry), range.end - entry));
+    auto left = static_cast<int>(min<i64>(kMarksPerWord - bit_of(entry), range.end - entry));
     for (; left > 0; --left, ++entry, positive >>= 1, ends >>= 1) {
       alignas(kLanes >= 16 ? 64 : alignof(Sum)) Sum amounts[kLanes];
       if constexpr (kLanes >= 16)
-        draws.prefetch(ranked.units, lesser(entry + 24, range.end - 1), origin);
+        draws.prefetch(ranked.units, min(entry + 24, range.end - 1), origin);
       draw_amounts(ranked.units, entry, origin, draws, amounts);
       if constexpr (kLanes == 1 && Visitor::kIgnoresEmptyGroups) {
         // With one lane a mispredicted or divergent branch would cost more than the work it saves.
@@ -175,7 +175,7 @@ struct TallyTiles {
     const i64 used = lanes - first_lane;
     const i64 origin = ranked.units.origin(tile.first_entry);
     const i64 group_end = first_group_end(ranked.marks, tile.entries);
-    const Range rest{lesser(group_end + 1, tile.entries.end), tile.entries.end};
+    const Range rest{min(group_end + 1, tile.entries.end), tile.entries.end};
 
     LaneSums<Sum, kLanes> open;
     for (i64 entry = tile.entries.begin; entry < rest.begin; ++entry) {

@@ -11,7 +11,7 @@ namespace bulkmetrics::python {
 namespace {
 
 using host::Batch;
-using host::Batches;
+using host::BatchStore;
 using host::Bytes;
 using host::Handle;
 using host::i64;
@@ -38,61 +38,62 @@ void on_host(Engine& engine, const Use& use) {
 }
 
 /// A site in Python, whose handles are its own objects. It needs the GIL throughout.
-class PythonSite final : public host::Site {
+class PythonScheduler final : public host::Scheduler {
  public:
-  explicit PythonSite(nb::handle site) : site_(site) {}
+  explicit PythonScheduler(nb::handle scheduler) : scheduler_(scheduler) {}
 
   static Handle handle_of(nb::handle object) {
     return object.is_none() ? nullptr : std::make_shared<nb::object>(nb::borrow(object));
   }
 
-  void run(const host::Round& round) override {
+  void run(const host::Stage& stage) override {
     nb::list calls;
-    for (i64 index = 0; index < round.calls; ++index) {
-      const host::Call call = round.call_at(index);
+    for (i64 index = 0; index < stage.calls; ++index) {
+      const host::TaskCall call = stage.call_at(index);
       nb::list inputs;
       for (const Handle& input : call.inputs)
         inputs.append(*static_cast<const nb::object*>(input.get()));
       calls.append(nb::make_tuple(to_python(call.order), inputs));
     }
-    for (i64 index = 0; const nb::handle done : site_.attr("run")(to_python(round.step), calls)) {
-      host::Outcome outcome{Bytes::copy_of(text_of(nb::cast<nb::bytes>(done[0]))), {}};
+    for (i64 index = 0;
+         const nb::handle done : scheduler_.attr("run")(to_python(stage.step), calls)) {
+      host::TaskResult outcome{Bytes::copy_of(text_of(nb::cast<nb::bytes>(done[0]))), {}};
       for (const nb::handle output : nb::object(done[1]))
         outcome.outputs.push_back(handle_of(output));
-      round.take(index++, std::move(outcome));
+      stage.take(index++, std::move(outcome));
     }
   }
 
  private:
-  nb::handle site_;
+  nb::handle scheduler_;
 };
 
 /// Each partition is a handle, its rows and its shape.
-Report evaluate_at(Engine& engine, nb::handle site,
+Report evaluate_at(Engine& engine, nb::handle scheduler,
                    const std::vector<std::tuple<nb::object, i64, nb::bytes>>& partitions, Task task,
-                   i64 step_bytes, i64 least_calls, Options options, nb::handle progress) {
+                   i64 task_bytes, i64 min_tasks, Options options, nb::handle progress) {
   Batch shape = host::from_bytes<Batch>(borrow(std::get<2>(partitions.at(0))));
   std::vector<host::StoredBatch> batches;
   for (const auto& [handle, rows, packed_shape] : partitions) {
     auto own = host::from_bytes<Batch>(borrow(packed_shape));
     host::check_same_shape(shape, own);
     host::widen(shape, std::move(own));
-    batches.push_back({PythonSite::handle_of(handle), rows});
+    batches.push_back({PythonScheduler::handle_of(handle), rows});
   }
   shape.task = task;
   host::check_options(shape.problem(), options);
   if (const auto obstacle = host::needs_all_rows(shape.problem(), options))
     throw InputError(*obstacle + " needs all rows in one place, and so cannot run on a cluster");
-  PythonSite remote(site);
+  PythonScheduler remote(scheduler);
   return Runner::of(engine).run_on(kHost, listener_of(progress), [&](const Session& session) {
-    return host::evaluate_in_parts(session, remote, {step_bytes, least_calls}, shape, batches,
-                                   options);
+    return host::evaluate_out_of_core(session, remote, {task_bytes, min_tasks}, shape, batches,
+                                      options);
   });
 }
 
 /// Gives the reply, the outputs, the back end, and the message of a GPU that failed.
-nb::tuple run_step(Engine& engine, const nb::bytes& step, const nb::bytes& order,
-                   const std::vector<nb::bytes>& inputs, i64 step_bytes) {
+nb::tuple run_task(Engine& engine, const nb::bytes& step, const nb::bytes& order,
+                   const std::vector<nb::bytes>& inputs, i64 task_bytes) {
   std::vector<Bytes> borrowed;
   double values = 0;
   for (const nb::bytes& input : inputs) {
@@ -104,9 +105,9 @@ nb::tuple run_step(Engine& engine, const nb::bytes& step, const nb::bytes& order
   const Report report = [&, step = borrow(step), order = borrow(order)] {
     const nb::gil_scoped_release unlock;
     return Runner::of(engine).run_on_host_data(values, {}, [&](const Session& session) {
-      session.workspace.backend().limit(step_bytes / 2);
-      host::Work work{session.workspace, borrowed};
-      reply = host::run_step(work, step, order);
+      session.workspace.backend().limit(task_bytes / 2);
+      host::TaskContext work{session.workspace, borrowed};
+      reply = host::run_task(work, step, order);
       outputs = std::move(work.outputs);
       return Report{};
     });
@@ -118,9 +119,9 @@ nb::tuple run_step(Engine& engine, const nb::bytes& step, const nb::bytes& order
 }
 
 void bind_parts(nb::module_& module, nb::class_<Engine>& engine) {
-  nb::class_<Batches>(module, "Batches")
+  nb::class_<BatchStore>(module, "Batches")
       .def(nb::init<std::optional<i64>>(), "memory_limit"_a.none());
-  engine.def("keep", [](Engine& self, const Table& table, Batches& batches) {
+  engine.def("keep", [](Engine& self, const Table& table, BatchStore& batches) {
     const Batch batch(host::problem_of(table.dataset.input));
     if (!batches.all().empty())
       host::check_same_shape(host::unpack(batches.all()[0].packed->read()), batch);
@@ -130,7 +131,7 @@ void bind_parts(nb::module_& module, nb::class_<Engine>& engine) {
   });
   engine.def(
       "evaluate_batches",
-      [](Engine& self, const Batches& batches, Task task, const Options& options,
+      [](Engine& self, const BatchStore& batches, Task task, const Options& options,
          nb::handle progress) {
         return run(options, progress, [&](const Options& all) {
           Batch shape = batches.shape();
@@ -147,7 +148,7 @@ void bind_parts(nb::module_& module, nb::class_<Engine>& engine) {
     return nb::make_tuple(to_python(packed), batch.size(),
                           to_python(host::to_bytes(host::unpack(packed).shape())));
   });
-  engine.def("run_step", run_step);
+  engine.def("run_step", run_task);
   engine.def("evaluate_at", evaluate_at, "site"_a, "partitions"_a, "task"_a, "step_bytes"_a,
              "least_calls"_a, "options"_a, "progress"_a.none());
 }

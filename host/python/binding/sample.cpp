@@ -31,8 +31,8 @@ View rows_of(View view, i64 begin, i64 end) {
 /// each value that it finds, however many rows there are.
 class Sampler {
  public:
-  Sampler(const Session& session, i64 most_distinct)
-      : session_(session), backend_(session.workspace.backend()), most_distinct_(most_distinct) {}
+  Sampler(const Session& session, i64 max_distinct)
+      : session_(session), backend_(session.workspace.backend()), max_distinct_(max_distinct) {}
 
   /// The elements, in the view's own type.
   std::vector<std::byte> sample(const View& view) && {
@@ -49,7 +49,7 @@ class Sampler {
  private:
   static i64 rows_in_run(const View& view) { return std::max<i64>(kRunValues / view.columns, 1); }
 
-  bool wants_distinct() const { return std::ssize(ordinals_) < most_distinct_; }
+  bool wants_distinct() const { return std::ssize(ordinals_) < max_distinct_; }
 
   void search(const View& view) {
     session_.poll();
@@ -82,13 +82,13 @@ class Sampler {
   }
 
   bool holds_new_value(const View& view) const {
-    const kernels::Survey survey = backend_.survey(view);
-    if (!survey.has_nan()) {
-      const u64 low = survey.extent.low;
-      const u64 high = survey.extent.high;
+    const kernels::ColumnStats stats = backend_.column_stats(view);
+    if (!stats.has_nan()) {
+      const u64 low = stats.extent.low;
+      const u64 high = stats.extent.high;
       if (!ordinals_.contains(low) || !ordinals_.contains(high)) return true;
-      const bool has_room_between = (high - low) >> survey.unused_bits() > 1;
-      if (!has_room_between || survey.is_zeros_and_ones()) return false;
+      const bool has_room_between = (high - low) >> stats.unused_bits() > 1;
+      if (!has_room_between || stats.is_zeros_and_ones()) return false;
     }
     std::set<double> numbers;
     for (const u64 ordinal : ordinals_) numbers.insert(kernels::number_of(ordinal, view.type));
@@ -96,7 +96,7 @@ class Sampler {
 
     // The tests compare doubles, which round away the low bits of a very large integer.
     const bool is_rounded =
-        !is_floating(view.type) && std::max(-survey.min(), survey.max()) >= 0x1p53;
+        !is_floating(view.type) && std::max(-stats.min(), stats.max()) >= 0x1p53;
     if (!is_rounded) return false;
     static_assert(std::endian::native == std::endian::little);
     View low_halves = view;
@@ -118,19 +118,19 @@ class Sampler {
 
   const Session& session_;
   host::Backend& backend_;
-  i64 most_distinct_;
+  i64 max_distinct_;
   std::set<u64> ordinals_;
   bool has_fraction_ = false;
   std::vector<std::byte> elements_;
 };
 
-nb::bytes sample(Engine& engine, const Block& block, std::optional<i64> rows, i64 most_distinct) {
+nb::bytes sample(Engine& engine, const Block& block, std::optional<i64> rows, i64 max_distinct) {
   std::vector<std::byte> elements;
   if (block.array.size() > 0) {
     run_beside(engine, block.columns[0], [&](const Session& session) {
       const View view = session.workspace.stage(block.columns);
       const i64 end = std::min(view.rows, rows.value_or(view.rows));
-      elements = Sampler(session, most_distinct).sample(rows_of(view, 0, end));
+      elements = Sampler(session, max_distinct).sample(rows_of(view, 0, end));
     });
   }
   return nb::bytes(elements.data(), elements.size());

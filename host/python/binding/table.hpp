@@ -23,9 +23,9 @@ using Names = std::vector<std::string>;
 
 inline DataType type_of(nb::dlpack::dtype dtype) {
   using Code = nb::dlpack::dtype_code;
-  const auto is = [&](Code code, int least_bits, int most_bits) {
+  const auto is = [&](Code code, int min_bits, int max_bits) {
     return dtype.code == static_cast<std::uint8_t>(code) && dtype.lanes == 1 &&
-           dtype.bits >= least_bits && dtype.bits <= most_bits;
+           dtype.bits >= min_bits && dtype.bits <= max_bits;
   };
   const auto widened = [&](DataType narrowest) {
     return static_cast<DataType>(static_cast<int>(narrowest) + std::countr_zero(dtype.bits / 8U));
@@ -88,8 +88,8 @@ inline std::function<void(double)> listener_of(nb::handle progress) {
 }
 
 /// Runs `call(options)` without the GIL.
-template <class Call>
-Report run(Options options, nb::handle progress, const Call& call) {
+template <class TaskCall>
+Report run(Options options, nb::handle progress, const TaskCall& call) {
   options.progress = listener_of(progress);
   const nb::gil_scoped_release unlock;
   return call(options);

@@ -17,9 +17,9 @@ namespace {
 constexpr i64 kRowsWorthMerging = i64{1} << 17;
 constexpr i64 kBytesToMerge = 96;  // A row.
 /// A larger batch is taken in runs of this much working memory.
-constexpr i64 kMostRunBytes = i64{1} << 28;
+constexpr i64 kMaxRunBytes = i64{1} << 28;
 
-Keeping keeping_for(const Batch& shape, const Options& options) {
+Retention retention_for(const Batch& shape, const Options& options) {
   const Bootstrap& bootstrap = options.bootstrap;
   const bool for_figures = options.figures || options.curves > 0 || bootstrap.bands > 0;
   if (shape.task == Task::Regression)
@@ -53,7 +53,7 @@ class Accumulation {
     if (rows() > 0) check_like_first(batch);
     Addition addition;
     Report report = runner_.run({&problem}, {}, options_, [&](const Session& session) {
-      addition = {summary_};
+      addition = {metadata_};
       take(session, batch, addition);
       return Report{};
     });
@@ -64,38 +64,38 @@ class Accumulation {
   void merge(const Accumulation& other) {
     if (to_bytes(options_).text() != to_bytes(other.options_).text())
       throw InputError("the accumulators have different options");
-    if (!other.summary_.shape) return;
-    const Summary& theirs = other.summary_;
+    if (!other.metadata_.shape) return;
+    const Metadata& theirs = other.metadata_;
     if (rows() > 0 && other.rows() > 0) {
       check_like_first(*theirs.shape);
-      if (summary_.keeping.counts != theirs.keeping.counts)
+      if (metadata_.retention.counts != theirs.retention.counts)
         throw InputError("one accumulator has scores of 16 bits and the other has wider ones");
-      check_classes(theirs.description);
+      check_classes(theirs.header);
     }
-    Addition addition{rows() > 0 ? summary_ : theirs, other.sums_, other.batches_.all()};
-    addition.summary.outline = summary_.outline;
-    addition.summary.outline.add(theirs.outline);
+    Addition addition{rows() > 0 ? metadata_ : theirs, other.sums_, other.batches_.all()};
+    addition.metadata.input_summary = metadata_.input_summary;
+    addition.metadata.input_summary.add(theirs.input_summary);
     addition.sums.decouple_from(rows(), other.rows(), options_.bootstrap.seed);
     commit(std::move(addition));
   }
 
   Report result() {
-    const Outline& outline = summary_.outline;
-    check_any_left(outline.rows, outline.dropped_rows,
-                   summary_.shape ? std::max<i64>(outline.dropped_rows, 1) : 0);
+    const InputSummary& input_summary = metadata_.input_summary;
+    check_any_left(input_summary.rows, input_summary.dropped_rows,
+                   metadata_.shape ? std::max<i64>(input_summary.dropped_rows, 1) : 0);
     tidy(true);
-    Report report = summary_.keeping.sums ? result_of_sums() : result_of_rows();
-    if (outline.dropped_rows > 0)
-      report.warnings.insert(report.warnings.begin(), dropped_rows(outline.dropped_rows));
+    Report report = metadata_.retention.sums ? result_of_sums() : result_of_rows();
+    if (input_summary.dropped_rows > 0)
+      report.warnings.insert(report.warnings.begin(), dropped_rows(input_summary.dropped_rows));
     if (gpu_failure_) report.warnings.push_back(*gpu_failure_);
     return report;
   }
 
-  i64 rows() const { return summary_.outline.total_rows; }
+  i64 rows() const { return metadata_.input_summary.total_rows; }
 
   i64 bytes() {
     tidy(true);
-    return batches_.bytes() + to_bytes(summary_, sums_).size;
+    return batches_.bytes() + to_bytes(metadata_, sums_).size;
   }
 
   void set_progress(std::function<void(double)> progress) {
@@ -106,13 +106,14 @@ class Accumulation {
 
   std::string save() {
     tidy(true);
-    Saved saved{options_, options_.memory_limit, summary_, sums_};
-    for (const Batches::Kept& kept : batches_.all()) saved.batches.push_back(kept.packed->read());
+    Saved saved{options_, options_.memory_limit, metadata_, sums_};
+    for (const BatchStore::PackedBatch& kept : batches_.all())
+      saved.batches.push_back(kept.packed->read());
     return write_saved(saved);
   }
 
   void restore(Saved saved) {
-    Addition addition{std::move(saved.summary), std::move(saved.sums)};
+    Addition addition{std::move(saved.metadata), std::move(saved.sums)};
     for (const Bytes& packed : saved.batches)
       addition.kept.push_back(batches_.keep(Bytes::copy_of(packed.text())));
     commit(std::move(addition));
@@ -121,18 +122,19 @@ class Accumulation {
  private:
   /// A call's work, kept apart until nothing more can fail.
   struct Addition {
-    Summary summary;  // Of the old rows too.
+    Metadata metadata;  // Of the old rows too.
     RunningSums sums{};
-    std::vector<Batches::Kept> kept{};
+    std::vector<BatchStore::PackedBatch> kept{};
   };
 
   void take(const Session& session, const Batch& batch, Addition& addition) const {
-    Summary& summary = addition.summary;
-    if (rows() == 0) summary = {batch.shape(), keeping_for(batch, options_), summary_.outline};
+    Metadata& metadata = addition.metadata;
+    if (rows() == 0)
+      metadata = {batch.shape(), retention_for(batch, options_), metadata_.input_summary};
     const double row_bytes =
         footprint_of(batch.problem(), options_, session.workspace.device() != kHost).row +
         kBytesToMerge;
-    i64 room = std::min(options_.memory_limit.value_or(kernels::kNoLimit) / 2, kMostRunBytes);
+    i64 room = std::min(options_.memory_limit.value_or(kernels::kNoLimit) / 2, kMaxRunBytes);
     if (session.workspace.device() != kHost)
       room = std::min(room, session.workspace.backend().free_bytes() / 2);
     session.workspace.backend().limit(room);
@@ -147,25 +149,25 @@ class Accumulation {
   }
 
   void take_run(Workspace& workspace, Batch batch, Addition& addition) const {
-    Summary& summary = addition.summary;
+    Metadata& metadata = addition.metadata;
     const Batch given = batch;
     const Problem problem = given.problem();
     const Preparation preparation(workspace, problem, options_.missing,
                                   {.partial = true, .clusters = false});
-    const Outline own = preparation.outline();
-    const i64 rows_before = summary.outline.total_rows;
-    summary.outline.add(own);
+    const InputSummary own = preparation.input_summary();
+    const i64 rows_before = metadata.input_summary.total_rows;
+    metadata.input_summary.add(own);
     if (own.rows == 0) return;
 
-    Outline whole = summary.outline;
+    InputSummary whole = metadata.input_summary;
     if (batch.task == Task::Binary && batch.positive)
       whole.labels[0].insert(*batch.positive);  // It may yet come.
-    Data data = preparation.encode(&whole);
+    PreparedData data = preparation.encode(&whole);
     data.rows_before = rows_before;
     make_plan(data, options_);
-    if (rows_before == 0) summary.description = {data.classes, describe(data).models, {}};
+    if (rows_before == 0) metadata.header = {data.classes, describe(data).models, {}};
 
-    if (summary.keeping.sums) {
+    if (metadata.retention.sums) {
       for (i32 number = 0; number < preparation.slicings(); ++number)
         data.slicings.push_back(preparation.slicing(number));
       RunningSums sums(data, options_.bootstrap);
@@ -173,20 +175,20 @@ class Accumulation {
       return addition.sums.add(std::move(sums));
     }
     if (own.rows < batch.size()) keep_rows(workspace, preparation.kept_rows(), own.rows, batch);
-    if (summary.keeping.predictions) {
-      if (summary_.outline.rows > 0) check_classes(describe(data));
+    if (metadata.retention.predictions) {
+      if (metadata_.input_summary.rows > 0) check_classes(describe(data));
       keep_predictions(data, batch);
     }
-    if (summary.keeping.counts) add_counts(batch);
-    if (summary.keeping.counts && batch.size() >= kRowsWorthMerging)
+    if (metadata.retention.counts) add_counts(batch);
+    if (metadata.retention.counts && batch.size() >= kRowsWorthMerging)
       merge_equal_rows(workspace, batch);
-    for (Batches::Kept& kept : batches_.keep(workspace, batch))
+    for (BatchStore::PackedBatch& kept : batches_.keep(workspace, batch))
       addition.kept.push_back(std::move(kept));
   }
 
   /// A threshold is rounded to the scores' type, which so must not change.
   void check_like_first(const Batch& batch) const {
-    check_same_shape(*summary_.shape, batch);
+    check_same_shape(*metadata_.shape, batch);
     const auto types_in = [](const Batch& of) {
       std::vector<DataType> types;
       for (const Model& model : of.models) {
@@ -195,17 +197,17 @@ class Accumulation {
       }
       return types;
     };
-    if (types_in(batch) != types_in(*summary_.shape))
+    if (types_in(batch) != types_in(*metadata_.shape))
       throw InputError("the batches differ in the type of their scores", "convert them to one");
   }
 
   /// Class numbers that stand in for scores must mean the same in every batch.
-  void check_classes(const Description& other) const {
-    const Batch& shape = *summary_.shape;
+  void check_classes(const ReportHeader& other) const {
+    const Batch& shape = *metadata_.shape;
     const bool scored = std::any_of(shape.models.begin(), shape.models.end(),
                                     [](const Model& model) { return !model.scores.list.empty(); });
-    if (shape.task == Task::Multiclass && scored && summary_.keeping.predictions &&
-        other.classes != summary_.description.classes)
+    if (shape.task == Task::Multiclass && scored && metadata_.retention.predictions &&
+        other.classes != metadata_.header.classes)
       throw InputError("the batches' labels give the score columns different classes",
                        "pass `classes`");
   }
@@ -218,19 +220,19 @@ class Accumulation {
       return Report{};
     });
     sums_.add(std::move(addition.sums));
-    summary_ = std::move(addition.summary);
+    metadata_ = std::move(addition.metadata);
   }
 
   /// Joins small batches and merges equal rows: `now`, or else if it is worth while.
   void tidy(bool now) {
     const i64 rows = batches_.rows();
     const bool merges =
-        summary_.keeping.counts &&
+        metadata_.retention.counts &&
         (now ? rows > distinct_rows_ : rows >= std::max(2 * distinct_rows_, kRowsWorthMerging / 2));
     if (!merges && !now) return;
     runner_.run_on(kHost, {}, [&](const Session& session) {
       if (merges) merge_kept_rows(session.workspace);
-      batches_.settle(session.workspace.cpu());
+      batches_.join_small_batches(session.workspace.cpu());
       return Report{};
     });
   }
@@ -239,10 +241,10 @@ class Accumulation {
   void merge_kept_rows(const Workspace& workspace) {
     const i64 most =
         options_.memory_limit.value_or(kernels::kNoLimit) / kBytesToMerge / 2 + kRowsWorthMerging;
-    std::vector<Batches::Kept> done;
+    std::vector<BatchStore::PackedBatch> done;
     i64 distinct = 0;
     i64 waiting = 0;
-    for (const Batches::Kept& kept : batches_.all()) {
+    for (const BatchStore::PackedBatch& kept : batches_.all()) {
       done.push_back(kept);
       waiting += kept.rows;
       const bool is_last = &kept == &batches_.all().back();
@@ -261,27 +263,27 @@ class Accumulation {
 
   Report result_of_rows() {
     Report report = evaluate_batches(runner_, batches_.shape(), batches_, options_);
-    if (summary_.keeping.predictions) report.models = summary_.description.models;
+    if (metadata_.retention.predictions) report.models = metadata_.header.models;
     return report;
   }
 
   Report result_of_sums() {
-    Outline whole = summary_.outline;
+    InputSummary whole = metadata_.input_summary;
     // The sums are of the weights as given, which is what a largest weight of 1 stands for.
     if (whole.weights && whole.weights->max() > 0)
       whole.weights = {{.low = kernels::kWideZero, .high = kernels::kWideZero + 1},
                        DataType::Int64};
     return runner_.run_on(kHost, options_.progress, [&](const Session& session) {
-      Data data = data_without_rows(session.workspace, summary_.shape->problem(), whole,
-                                    summary_.description, sums_.keys(), sums_);
+      PreparedData data = data_without_rows(session.workspace, metadata_.shape->problem(), whole,
+                                            metadata_.header, sums_.keys(), sums_);
       return evaluate(session, data, make_plan(data, options_), options_);
     });
   }
 
   Options options_;
   Runner runner_;
-  Summary summary_;
-  Batches batches_;
+  Metadata metadata_;
+  BatchStore batches_;
   i64 distinct_rows_ = 0;  // Of the batches, when equal ones were last merged.
   RunningSums sums_;
   std::optional<Warning> gpu_failure_;

@@ -30,7 +30,7 @@ void keep_rows(Workspace& workspace, const i64* rows, i64 size, Batch& batch) {
   }
 }
 
-void keep_predictions(Data& data, Batch& batch) {
+void keep_predictions(PreparedData& data, Batch& batch) {
   for (std::size_t index = 0; index < batch.models.size(); ++index) {
     Model& model = batch.models[index];
     if (model.scores.list.empty()) continue;
@@ -67,8 +67,8 @@ void merge_equal_rows(Workspace& workspace, Batch& batch) {
   Codes kinds;
   for (const Column* column : batch.columns()) {
     const View view = workspace.stage({column, 1});
-    const Staged staged{"", {column, 1}, view, backend.survey(view)};
-    Codes own = number_ids(backend, staged, distinct_ordinals(backend, staged));
+    const CheckedColumn checked{"", {column, 1}, view, backend.column_stats(view)};
+    Codes own = number_ids(backend, checked, distinct_ordinals(backend, checked));
     if (kinds.size > 0) {
       Pairs pairs = cross(backend, kinds.of_row, kinds.size, own);
       own = {std::move(pairs.of_row), pairs.size()};

@@ -12,7 +12,7 @@ namespace bulkmetrics::host {
 void keep_rows(Workspace& workspace, const i64* rows, i64 size, Batch& batch);
 
 /// Replaces scores by the predictions that come of them. The batch has the rows of `data`.
-void keep_predictions(Data& data, Batch& batch);
+void keep_predictions(PreparedData& data, Batch& batch);
 
 /// Gives the batch a column of counts, if it has none.
 void add_counts(Batch& batch);

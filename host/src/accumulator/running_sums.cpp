@@ -13,20 +13,20 @@ namespace {
 using kernels::kJackknifeGroups;
 
 /// Slices x models x lanes, at 64 bytes each.
-constexpr i64 kMostRunningSums = 20'000'000;
+constexpr i64 kMaxRunningSums = 20'000'000;
 
 i64 lanes_for(i64 resamples) { return resamples > 0 ? 1 + resamples + kJackknifeGroups : 1; }
 
-void check_size(i64 slices, i64 lanes) {
-  if (slices * lanes <= kMostRunningSums) return;
+void check_size(i64 slices, i64 resamples) {
+  if (slices * resamples <= kMaxRunningSums) return;
   throw InputError(
-      cat("this needs ", slices * lanes, " running sums, and the limit is ", kMostRunningSums),
+      cat("this needs ", slices * resamples, " running sums, and the limit is ", kMaxRunningSums),
       "ask for fewer `slices` or `resamples`");
 }
 
 }  // namespace
 
-void RunningSums::Track::recentre(double mean) {
+void RunningSums::SliceSums::recentre(double mean) {
   const double shift = centre - mean;
   for (Sums& sums : spreads) {
     auto& [weight, squared_errors, deviations, squares] = sums.of;
@@ -39,7 +39,7 @@ void RunningSums::Track::recentre(double mean) {
   centre = mean;
 }
 
-void RunningSums::Track::add(Track other) {
+void RunningSums::SliceSums::add(SliceSums other) {
   if (other.errors.empty()) return;
   add_each(other.errors, errors);
   const double mean = spread_about_means({{errors[0]}}).numbers[0];
@@ -48,47 +48,48 @@ void RunningSums::Track::add(Track other) {
   add_each(other.spreads, spreads);
 }
 
-std::vector<RunningSums::Track> RunningSums::tracks_of(Design& design, Data& data) {
+std::vector<RunningSums::SliceSums> RunningSums::sums_by_slice(SamplingDesign& design,
+                                                               PreparedData& data) {
   const Range all{0, design.slicing.size};
   std::vector<Resampling> runs = {{}};
   if (design.is_resampled()) runs.insert(runs.end(), {design.resampling(all), design.jackknife()});
-  std::vector<Track> tracks(all.size());
-  const auto append = [&](RowSums& sums, std::vector<Sums> Track::*lanes) {
+  std::vector<SliceSums> slice_sums(all.size());
+  const auto append = [&](RowSums& sums, std::vector<Sums> SliceSums::*resamples) {
     for (const Resampling& run : runs) {
       SumTable table = sums.tally(all, run).to_host();
       for (i64 cell = 0; cell < std::ssize(table.sums); ++cell) {
         for (double& sum : table.sums[cell].of) sum = design.unscale(sum);
-        (tracks[cell / run.lanes].*lanes).push_back(table.sums[cell]);
+        (slice_sums[cell / run.resamples].*resamples).push_back(table.sums[cell]);
       }
     }
   };
   const SumQuery spread = spread_about_means(
       sum_rows(design, data.models[0], {SumKind::Errors})->tally(all, {}).to_host());
-  for (i64 slice = 0; slice < all.size(); ++slice) tracks[slice].centre = spread.numbers[slice];
+  for (i64 slice = 0; slice < all.size(); ++slice) slice_sums[slice].centre = spread.numbers[slice];
   for (ModelData& model : data.models) {
-    append(*sum_rows(design, model, {SumKind::Errors}), &Track::errors);
-    append(*sum_rows(design, model, spread), &Track::spreads);
+    append(*sum_rows(design, model, {SumKind::Errors}), &SliceSums::errors);
+    append(*sum_rows(design, model, spread), &SliceSums::spreads);
   }
-  return tracks;
+  return slice_sums;
 }
 
-RunningSums::RunningSums(Data& data, const Bootstrap& bootstrap)
+RunningSums::RunningSums(PreparedData& data, const Bootstrap& bootstrap)
     : resamples_(bootstrap.resamples), lanes_(lanes_for(resamples_) * std::ssize(data.models)) {
   for (const Slicing& slicing : data.slicings) {
     check_size(slicing.size, lanes_);
-    Design design(data, slicing, bootstrap, true);
-    Design plain(data, slicing, {.resamples = 0}, false);
-    const Census census(design);
-    std::vector<Track> tracks = tracks_of(design, data);
-    std::vector<Track> unweighted =
-        data.weights ? tracks_of(plain, data) : std::vector<Track>(slicing.size);
+    SamplingDesign design(data, slicing, bootstrap, true);
+    SamplingDesign plain(data, slicing, {.resamples = 0}, false);
+    const SampleSizes sample_sizes(design);
+    std::vector<SliceSums> slice_sums = sums_by_slice(design, data);
+    std::vector<SliceSums> unweighted =
+        data.weights ? sums_by_slice(plain, data) : std::vector<SliceSums>(slicing.size);
     auto& slices = slicings_.emplace_back();
     for (i64 slice = 0; slice < slicing.size; ++slice) {
-      const auto [rows, weight, squares] = census.total(slice);
+      const auto [rows, weight, squares] = sample_sizes.total(slice);
       slices.emplace_hint(
           slices.end(), slicing.keys[slice],
           Slice{{rows, design.unscale(weight), design.unscale(design.unscale(squares))},
-                std::move(tracks[slice]),
+                std::move(slice_sums[slice]),
                 std::move(unweighted[slice])});
     }
   }
@@ -115,8 +116,8 @@ void RunningSums::add(RunningSums other) {
   for (std::size_t number = 0; number < other.slicings_.size(); ++number) {
     for (auto& [key, theirs] : other.slicings_[number]) {
       Slice& own = slicings_[number][key];
-      own.amount = own.amount + theirs.amount;
-      own.track.add(std::move(theirs.track));
+      own.size = own.size + theirs.size;
+      own.weighted.add(std::move(theirs.weighted));
       own.unweighted.add(std::move(theirs.unweighted));
     }
   }
@@ -129,10 +130,10 @@ void RunningSums::decouple_from(i64 rows, i64 own_rows, u64 seed) {
   const auto words = kernels::philox(own_rows, rows, 0, kernels::kShuffleStream);
   const u64 key = u64{words[0]} << 32 | words[1];
   // Sattolo's shuffle leaves no resample in its place.
-  for (i64 lane = resamples_; lane > 1; --lane)
-    std::swap(
-        source[lane],
-        source[1 + kernels::philox(seed, key, lane, kernels::kShuffleStream)[0] % (lane - 1)]);
+  for (i64 resample = resamples_; resample > 1; --resample)
+    std::swap(source[resample],
+              source[1 + kernels::philox(seed, key, resample, kernels::kShuffleStream)[0] %
+                             (resample - 1)]);
   // The first rows have a jackknife group each, and keep it by moving past the others' groups.
   std::rotate(source.end() - kJackknifeGroups, source.end() - rows % kJackknifeGroups,
               source.end());
@@ -140,10 +141,11 @@ void RunningSums::decouple_from(i64 rows, i64 own_rows, u64 seed) {
   const auto width = std::ssize(source);
   for (auto& slices : slicings_) {
     for (auto& entry : slices) {
-      for (std::vector<Sums>* lanes : {&entry.second.track.errors, &entry.second.track.spreads}) {
-        const std::vector<Sums> before = *lanes;
-        for (i64 lane = 0; lane < lanes_; ++lane)
-          (*lanes)[lane] = before[lane / width * width + source[lane % width]];
+      for (std::vector<Sums>* resamples :
+           {&entry.second.weighted.errors, &entry.second.weighted.spreads}) {
+        const std::vector<Sums> before = *resamples;
+        for (i64 resample = 0; resample < lanes_; ++resample)
+          (*resamples)[resample] = before[resample / width * width + source[resample % width]];
       }
     }
   }
@@ -158,39 +160,40 @@ std::vector<std::vector<SliceKey>> RunningSums::keys() const {
   return keys;
 }
 
-Census RunningSums::census(const Design& design) {
+SampleSizes RunningSums::sample_sizes(const SamplingDesign& design) {
   listed_.clear();
-  std::vector<Amount> amounts;
+  std::vector<SampleSize> sizes;
   for (const auto& [key, slice] : slicings_[design.slicing.number]) {
     listed_.push_back(&slice);
-    amounts.push_back(slice.amount);
+    sizes.push_back(slice.size);
   }
-  return Census(amounts);
+  return SampleSizes(sizes);
 }
 
-SumTable RunningSums::sum(const Design& design, i32 model, const SumQuery& query, Range slices,
-                          const Resampling& resampling) {
+SumTable RunningSums::sum(const SamplingDesign& design, i32 model, const SumQuery& query,
+                          Range slices, const Resampling& resampling) {
   const bool ignores_weights = design.data.weights && !design.is_weighted();
   const i64 first = model * lanes_for(ignores_weights ? 0 : resamples_) +
                     (resampling.kind == DrawKind::Observed  ? 0
                      : resampling.kind == DrawKind::Poisson ? 1
                                                             : 1 + resamples_);
-  SumTable table{.lanes = resampling.lanes};
+  SumTable table{.resamples = resampling.resamples};
   for (i64 slice = slices.begin; slice < slices.end; ++slice) {
-    const Track& track = ignores_weights ? listed_[slice]->unweighted : listed_[slice]->track;
-    const auto lanes =
-        (query.kind == SumKind::Spread ? track.spreads : track.errors).begin() + first;
-    table.sums.insert(table.sums.end(), lanes, lanes + resampling.lanes);
+    const SliceSums& weighted =
+        ignores_weights ? listed_[slice]->unweighted : listed_[slice]->weighted;
+    const auto resamples =
+        (query.kind == SumKind::Spread ? weighted.spreads : weighted.errors).begin() + first;
+    table.sums.insert(table.sums.end(), resamples, resamples + resampling.resamples);
   }
   return table;
 }
 
-std::unique_ptr<Ranked> RunningSums::rank(const Design& /*design*/, i32 /*model*/,
-                                          kernels::Layout /*layout*/) {
+std::unique_ptr<RankedScores> RunningSums::rank(const SamplingDesign& /*design*/, i32 /*model*/,
+                                                kernels::Layout /*layout*/) {
   throw std::logic_error("a regression has no scores");
 }
 
-std::vector<i64> RunningSums::count_matrices(const Design& /*design*/, i32 /*model*/) {
+std::vector<i64> RunningSums::confusion_counts(const SamplingDesign& /*design*/, i32 /*model*/) {
   throw std::logic_error("a regression has no classes");
 }
 

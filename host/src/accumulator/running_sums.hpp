@@ -8,11 +8,11 @@
 
 namespace bulkmetrics::host {
 
-class RunningSums final : public Tallier {
+class RunningSums final : public Aggregator {
  public:
   RunningSums() = default;
   /// Of one batch. `data` has every slicing.
-  RunningSums(Data& data, const Bootstrap& bootstrap);
+  RunningSums(PreparedData& data, const Bootstrap& bootstrap);
 
   BM_FIELDS(resamples_, lanes_, slicings_)
 
@@ -25,34 +25,35 @@ class RunningSums final : public Tallier {
 
   std::vector<std::vector<SliceKey>> keys() const;
 
-  Census census(const Design& design) override;
-  SumTable sum(const Design& design, i32 model, const SumQuery& query, Range slices,
+  SampleSizes sample_sizes(const SamplingDesign& design) override;
+  SumTable sum(const SamplingDesign& design, i32 model, const SumQuery& query, Range slices,
                const Resampling& resampling) override;
-  std::unique_ptr<Ranked> rank(const Design& design, i32 model, kernels::Layout layout) override;
-  std::vector<i64> count_matrices(const Design& design, i32 model) override;
+  std::unique_ptr<RankedScores> rank(const SamplingDesign& design, i32 model,
+                                     kernels::Layout layout) override;
+  std::vector<i64> confusion_counts(const SamplingDesign& design, i32 model) override;
 
  private:
   /// At [model][lane]. The lanes are the observed data, then the bootstrap and the jackknife.
-  struct Track {
+  struct SliceSums {
     std::vector<Sums> errors;
     std::vector<Sums> spreads;
     double centre = 0;  // Of the spreads.
 
     BM_FIELDS(errors, spreads, centre)
 
-    void add(Track other);
+    void add(SliceSums other);
     void recentre(double mean);
   };
 
   struct Slice {
-    Amount amount;
-    Track track;
-    Track unweighted;  // If there are weights. It has only the observed lane.
+    SampleSize size;
+    SliceSums weighted;
+    SliceSums unweighted;  // If there are weights. It has only the observed lane.
 
-    BM_FIELDS(amount, track, unweighted)
+    BM_FIELDS(size, weighted, unweighted)
   };
 
-  static std::vector<Track> tracks_of(Design& design, Data& data);
+  static std::vector<SliceSums> sums_by_slice(SamplingDesign& design, PreparedData& data);
 
   i64 resamples_ = 0;
   i64 lanes_ = 0;  // For all models.

@@ -12,30 +12,30 @@
 namespace bulkmetrics::host {
 
 /// What an accumulator keeps of its rows.
-struct Keeping {
+struct Retention {
   bool sums = false;         // Only running sums.
   bool predictions = false;  // In place of scores.
   bool counts = false;       // Of the distinct rows, of which there are few.
 };
 
 /// All but the rows themselves.
-struct Summary {
+struct Metadata {
   std::optional<Batch> shape;  // Of the first batch.
-  Keeping keeping;
-  Outline outline;
-  Description description;
+  Retention retention;
+  InputSummary input_summary;
+  ReportHeader header;
 
-  BM_FIELDS(shape, keeping, outline, description)
+  BM_FIELDS(shape, retention, input_summary, header)
 };
 
 struct Saved {
   Options options;
   std::optional<i64> memory_limit;
-  Summary summary;
+  Metadata metadata;
   RunningSums sums;
   std::vector<Bytes> batches;
 
-  BM_FIELDS(options, memory_limit, summary, sums, batches)
+  BM_FIELDS(options, memory_limit, metadata, sums, batches)
 };
 
 std::string write_saved(const Saved& saved);

@@ -1,5 +1,5 @@
 // All that an evaluation asks of the rows. The answers of blocks of rows merge, so each function
-// here either runs the kernels or passes the question to `Data::elsewhere`.
+// here either runs the kernels or passes the question to `PreparedData::elsewhere`.
 #pragma once
 
 #include <memory>
@@ -13,13 +13,13 @@ namespace bulkmetrics::host {
 struct SumTable {
   std::vector<Sums> sums;
   i64 width = 1;
-  i64 lanes = 1;
+  i64 resamples = 1;
   i64 unnormalised_rows = 0;  // Of class losses: those whose probabilities do not sum to 1.
 
-  BM_FIELDS(sums, width, lanes, unnormalised_rows)
+  BM_FIELDS(sums, width, resamples, unnormalised_rows)
 
-  const Sums& at(i64 slice, i64 cell, i64 lane) const {
-    return sums[(slice * width + cell) * lanes + lane];
+  const Sums& at(i64 slice, i64 cell, i64 resample) const {
+    return sums[(slice * width + cell) * resamples + resample];
   }
 };
 
@@ -27,17 +27,17 @@ struct SumTable {
 struct Tallies {
   Array<Sums> sums;
   i64 width = 1;
-  i64 lanes = 1;
+  i64 resamples = 1;
   i64 unnormalised_rows = 0;
 
-  SumTable to_host() const { return {sums.to_host(), width, lanes, unnormalised_rows}; }
+  SumTable to_host() const { return {sums.to_host(), width, resamples, unnormalised_rows}; }
 };
 
 Tallies upload(Backend& backend, const SumTable& table);
 
 /// `grouping` has the same number of cells for each slice of the design.
-Tallies sum_slices(const Design& design, const Grouping& grouping, Range slices, const Terms& terms,
-                   const Units& units, const Resampling& resampling);
+Tallies sum_slices(const SamplingDesign& design, const Grouping& grouping, Range slices,
+                   const Terms& terms, const Units& units, const Resampling& resampling);
 
 /// The cells of a slice, and the terms that are summed in each.
 enum class SumKind : u8 {
@@ -74,34 +74,35 @@ class RowSums {
 };
 
 /// A model's scores in order.
-class Ranked {
+class RankedScores {
  public:
-  virtual ~Ranked() = default;
+  virtual ~RankedScores() = default;
   virtual kernels::RocSweep sweep(const kernels::SweepRequest& request) = 0;
-  virtual kernels::Curves curves(i64 most_points) = 0;
+  virtual kernels::Curves curves(i64 max_points) = 0;
 };
 
-enum class RankFor : u8 { Metrics, Bands, Curves };
+enum class RankingUse : u8 { Metrics, Bands, Curves };
 
-std::unique_ptr<RowSums> sum_rows(Design& design, ModelData& model, const SumQuery& query);
+std::unique_ptr<RowSums> sum_rows(SamplingDesign& design, ModelData& model, const SumQuery& query);
 /// The means of any value for each row, by slice.
-std::unique_ptr<RowSums> sum_values(Design& design, const View& values);
-std::unique_ptr<Ranked> rank_rows(Design& design, ModelData& model, kernels::Layout layout,
-                                  RankFor use);
+std::unique_ptr<RowSums> sum_values(SamplingDesign& design, const View& values);
+std::unique_ptr<RankedScores> rank_rows(SamplingDesign& design, ModelData& model,
+                                        kernels::Layout layout, RankingUse use);
 /// Rows at [slice][true class][predicted class], each taken `count` times.
-const Array<i64>& count_matrices(Design& design, ModelData& model);
+const Array<i64>& confusion_counts(SamplingDesign& design, ModelData& model);
 /// Downloads counts in the narrowest type that holds them, as most cells of a large matrix are 0.
 std::vector<i64> fetch_counts(const Workspace& workspace, const Array<i64>& counts);
 
-/// Answers for rows that are not in a `Data`. `model` is a place among its models.
-class Tallier {
+/// Answers for rows that are not in a `PreparedData`. `model` is a place among its models.
+class Aggregator {
  public:
-  virtual ~Tallier() = default;
-  virtual Census census(const Design& design) = 0;
-  virtual SumTable sum(const Design& design, i32 model, const SumQuery& query, Range slices,
+  virtual ~Aggregator() = default;
+  virtual SampleSizes sample_sizes(const SamplingDesign& design) = 0;
+  virtual SumTable sum(const SamplingDesign& design, i32 model, const SumQuery& query, Range slices,
                        const Resampling& resampling) = 0;
-  virtual std::unique_ptr<Ranked> rank(const Design& design, i32 model, kernels::Layout layout) = 0;
-  virtual std::vector<i64> count_matrices(const Design& design, i32 model) = 0;
+  virtual std::unique_ptr<RankedScores> rank(const SamplingDesign& design, i32 model,
+                                             kernels::Layout layout) = 0;
+  virtual std::vector<i64> confusion_counts(const SamplingDesign& design, i32 model) = 0;
 };
 
 }  // namespace bulkmetrics::host

@@ -15,11 +15,11 @@ constexpr i64 kManyClasses = 8;
 /// Wide enough for probabilities stored in 16 bits or written with two decimals.
 constexpr double kRowSumSlack = 0.03;
 
-i32 place_of(const Design& design, const ModelData& model) {
+i32 place_of(const SamplingDesign& design, const ModelData& model) {
   return static_cast<i32>(&model - design.data.models.data());
 }
 
-Cells matrix_cells(Design& design, ModelData& model) {
+Cells matrix_cells(SamplingDesign& design, ModelData& model) {
   Cells cells = design.cells(design.data.stored_labels, std::ssize(design.data.classes));
   cells.inner = design.data.stored_predictions(model);
   cells.inner_cells = cells.outer_cells;
@@ -29,7 +29,7 @@ Cells matrix_cells(Design& design, ModelData& model) {
 /// The queries that are one sum of terms over one grouping.
 class TermSums final : public RowSums {
  public:
-  TermSums(Design& design, ModelData& model, const SumQuery& query)
+  TermSums(SamplingDesign& design, ModelData& model, const SumQuery& query)
       : design_(design),
         data_(design.data),
         backend_(data_.backend()),
@@ -125,8 +125,8 @@ class TermSums final : public RowSums {
     group_by(backend_.probability_bins(terms_.a, terms_.logits, bins), bins);
   }
 
-  Design& design_;
-  const Data& data_;
+  SamplingDesign& design_;
+  const PreparedData& data_;
   Backend& backend_;
   Workspace own_;
   Terms terms_;
@@ -137,7 +137,7 @@ class TermSums final : public RowSums {
 
 class ValueSums final : public RowSums {
  public:
-  ValueSums(Design& design, const View& values) : design_(design), values_(values) {}
+  ValueSums(SamplingDesign& design, const View& values) : design_(design), values_(values) {}
 
   Tallies tally(Range slices, const Resampling& resampling) override {
     return sum_slices(design_, design_.by_slice(), slices, {.a = values_}, design_.units(),
@@ -145,13 +145,13 @@ class ValueSums final : public RowSums {
   }
 
  private:
-  Design& design_;
+  SamplingDesign& design_;
   View values_;
 };
 
 class SumsElsewhere final : public RowSums {
  public:
-  SumsElsewhere(const Design& design, i32 model, SumQuery query)
+  SumsElsewhere(const SamplingDesign& design, i32 model, SumQuery query)
       : design_(design), model_(model), query_(std::move(query)) {}
 
   Tallies tally(Range slices, const Resampling& resampling) override {
@@ -160,14 +160,14 @@ class SumsElsewhere final : public RowSums {
   }
 
  private:
-  const Design& design_;
+  const SamplingDesign& design_;
   i32 model_;
   SumQuery query_;
 };
 
 /// The whole data and the first slicing share one sort where they can. The model holds it from the
 /// ranking of the one until that of the other.
-std::shared_ptr<kernels::TaggedKeys> shared_sort(const Design& design, ModelData& model,
+std::shared_ptr<kernels::TaggedKeys> shared_sort(const SamplingDesign& design, ModelData& model,
                                                  kernels::RankRequest request) {
   const std::vector<Slicing>& slicings = design.data.slicings;
   if (slicings.size() < 2 || !request.can_be_presorted()) return nullptr;
@@ -182,18 +182,18 @@ std::shared_ptr<kernels::TaggedKeys> shared_sort(const Design& design, ModelData
   return model.sorted;
 }
 
-class RankedHere final : public Ranked {
+class RankedHere final : public RankedScores {
  public:
-  RankedHere(Design& design, ModelData& model, Layout layout, RankFor use)
+  RankedHere(SamplingDesign& design, ModelData& model, Layout layout, RankingUse use)
       : backend_(design.data.backend()) {
-    const Data& data = design.data;
+    const PreparedData& data = design.data;
     kernels::RankRequest request = rank_request(design, model, layout);
-    request.keep_scores = use == RankFor::Curves;
-    const bool place = use == RankFor::Metrics && data.task == Task::Multiclass &&
+    request.keep_scores = use == RankingUse::Curves;
+    const bool place = use == RankingUse::Metrics && data.task == Task::Multiclass &&
                        data.columns() >= kManyClasses && data.rows < kernels::kPlacedRows &&
                        layout != Layout::Pairs && !request.keyed &&
                        request.weights.view.data == nullptr;
-    const auto sorted = use == RankFor::Metrics ? shared_sort(design, model, request) : nullptr;
+    const auto sorted = use == RankingUse::Metrics ? shared_sort(design, model, request) : nullptr;
     request.presorted = sorted.get();
     ranking_ = place ? backend_.place(request) : backend_.rank(request);
   }
@@ -202,8 +202,8 @@ class RankedHere final : public Ranked {
     return backend_.sweep(ranking_, request);
   }
 
-  kernels::Curves curves(i64 most_points) override {
-    return backend_.curves(ranking_, {most_points});
+  kernels::Curves curves(i64 max_points) override {
+    return backend_.curves(ranking_, {max_points});
   }
 
  private:
@@ -214,14 +214,14 @@ class RankedHere final : public Ranked {
 }  // namespace
 
 Tallies upload(Backend& backend, const SumTable& table) {
-  return {{backend.memory(), table.sums}, table.width, table.lanes, table.unnormalised_rows};
+  return {{backend.memory(), table.sums}, table.width, table.resamples, table.unnormalised_rows};
 }
 
-Tallies sum_slices(const Design& design, const Grouping& grouping, Range slices, const Terms& terms,
-                   const Units& units, const Resampling& resampling) {
+Tallies sum_slices(const SamplingDesign& design, const Grouping& grouping, Range slices,
+                   const Terms& terms, const Units& units, const Resampling& resampling) {
   const i64 cells = grouping.offsets.segments() / design.slicing.size;
   return {design.data.backend().sum(grouping, slices.times(cells), terms, units, resampling),
-          cells * terms.columns, resampling.lanes};
+          cells * terms.columns, resampling.resamples};
 }
 
 SumQuery spread_about_means(const SumTable& observed_errors) {
@@ -231,29 +231,30 @@ SumQuery spread_about_means(const SumTable& observed_errors) {
   return query;
 }
 
-std::unique_ptr<RowSums> sum_rows(Design& design, ModelData& model, const SumQuery& query) {
+std::unique_ptr<RowSums> sum_rows(SamplingDesign& design, ModelData& model, const SumQuery& query) {
   if (design.data.elsewhere != nullptr)
     return std::make_unique<SumsElsewhere>(design, place_of(design, model), query);
   if (query.kind == SumKind::Outcomes) return sum_outcomes(design, model);
   return std::make_unique<TermSums>(design, model, query);
 }
 
-std::unique_ptr<RowSums> sum_values(Design& design, const View& values) {
+std::unique_ptr<RowSums> sum_values(SamplingDesign& design, const View& values) {
   return std::make_unique<ValueSums>(design, values);
 }
 
-std::unique_ptr<Ranked> rank_rows(Design& design, ModelData& model, Layout layout, RankFor use) {
-  if (Tallier* elsewhere = design.data.elsewhere)
+std::unique_ptr<RankedScores> rank_rows(SamplingDesign& design, ModelData& model, Layout layout,
+                                        RankingUse use) {
+  if (Aggregator* elsewhere = design.data.elsewhere)
     return elsewhere->rank(design, place_of(design, model), layout);
   return std::make_unique<RankedHere>(design, model, layout, use);
 }
 
-const Array<i64>& count_matrices(Design& design, ModelData& model) {
+const Array<i64>& confusion_counts(SamplingDesign& design, ModelData& model) {
   Array<i64>& counts = design.matrices[&model];
   if (counts.data() != nullptr) return counts;
   Backend& backend = design.data.backend();
-  if (Tallier* elsewhere = design.data.elsewhere) {
-    counts = {backend.memory(), elsewhere->count_matrices(design, place_of(design, model))};
+  if (Aggregator* elsewhere = design.data.elsewhere) {
+    counts = {backend.memory(), elsewhere->confusion_counts(design, place_of(design, model))};
   } else {
     counts = backend.count(matrix_cells(design, model), design.data.count);
   }
@@ -263,7 +264,7 @@ const Array<i64>& count_matrices(Design& design, ModelData& model) {
 std::vector<i64> fetch_counts(const Workspace& workspace, const Array<i64>& counts) {
   Workspace own = workspace.fresh();
   const View wide = view_of(counts.data(), counts.size());
-  const View narrow = own.as_type(wide, narrowest_type(0, own.backend().survey(wide).max()));
+  const View narrow = own.as_type(wide, narrowest_type(0, own.backend().column_stats(wide).max()));
   std::vector<std::byte> bytes(counts.size() * size_of(narrow.type));
   own.backend().memory().download(bytes.data(), narrow.data, std::ssize(bytes));
   std::vector<i64> fetched(counts.size());

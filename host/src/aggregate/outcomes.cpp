@@ -7,12 +7,12 @@ namespace bulkmetrics::host {
 namespace {
 
 /// Past this many cells in all slices' matrices, counting them costs more than it saves.
-constexpr i64 kMostCountedCells = i64{1} << 22;
+constexpr i64 kMaxCountedCells = i64{1} << 22;
 
 /// Rows with a true and a predicted class: the data's own, or one for each occupied cell.
 class Rows final : public RowSums {
  public:
-  Rows(Design& design, const View& predictions)
+  Rows(SamplingDesign& design, const View& predictions)
       : design_(design),
         labels_(design.data.labels()),
         predictions_(predictions),
@@ -24,7 +24,8 @@ class Rows final : public RowSums {
     }
   }
 
-  Rows(Design& design, kernels::MatrixRows rows) : design_(design), cells_(std::move(rows)) {
+  Rows(SamplingDesign& design, kernels::MatrixRows rows)
+      : design_(design), cells_(std::move(rows)) {
     Backend& backend = design.data.backend();
     const i64 size = cells_.key.size();
     units_ = {cells_.key.data(), cells_.size.data(), cells_.weight.data()};
@@ -56,7 +57,7 @@ class Rows final : public RowSums {
     const Tallies alarms =
         sum_slices(design_, by_prediction_, slices, wrong_and_right, units_, resampling);
     design_.data.backend().class_outcomes(outcomes.sums, alarms.sums, outcomes.width,
-                                          outcomes.lanes);
+                                          outcomes.resamples);
     return outcomes;
   }
 
@@ -71,7 +72,7 @@ class Rows final : public RowSums {
     by_prediction_ = backend.group(cells);
   }
 
-  Design& design_;
+  SamplingDesign& design_;
   kernels::MatrixRows cells_;
   View labels_;
   View predictions_;
@@ -84,26 +85,27 @@ class Rows final : public RowSums {
 
 }  // namespace
 
-std::unique_ptr<RowSums> sum_outcomes(Design& design, ModelData& model) {
+std::unique_ptr<RowSums> sum_outcomes(SamplingDesign& design, ModelData& model) {
   return std::make_unique<Rows>(design, design.data.predictions(model));
 }
 
-std::unique_ptr<RowSums> sum_outcomes_by_cell(Design& design, ModelData& model) {
-  const Data& data = design.data;
+std::unique_ptr<RowSums> sum_outcomes_by_cell(SamplingDesign& design, ModelData& model) {
+  const PreparedData& data = design.data;
   const i64 classes = std::ssize(data.classes);
   const bool collapse = data.task != Task::Multilabel && design.class_weights() &&
                         (!design.is_resampled() || design.may_collapse()) &&
-                        design.slicing.size * classes * classes <= kMostCountedCells;
+                        design.slicing.size * classes * classes <= kMaxCountedCells;
   if (!collapse) return sum_rows(design, model, {SumKind::Outcomes});
-  return std::make_unique<Rows>(
-      design,
-      data.backend().matrix_rows(count_matrices(design, model), classes, *design.class_weights()));
+  return std::make_unique<Rows>(design,
+                                data.backend().matrix_rows(confusion_counts(design, model), classes,
+                                                           *design.class_weights()));
 }
 
-std::unique_ptr<Family> make_confusion(const Context& context) {
-  auto family = std::make_unique<SumFamily>(context.design);
-  family->add(sum_outcomes_by_cell(context.design, context.model), context.design.data.columns());
-  return family;
+std::unique_ptr<MetricEvaluator> make_confusion(const EvaluatorContext& context) {
+  auto evaluator = std::make_unique<SumEvaluator>(context.design);
+  evaluator->add(sum_outcomes_by_cell(context.design, context.model),
+                 context.design.data.columns());
+  return evaluator;
 }
 
 }  // namespace bulkmetrics::host

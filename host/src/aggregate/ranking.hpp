@@ -6,19 +6,19 @@
 namespace bulkmetrics::host {
 
 /// The number and segments of a ranking's items, without their data.
-kernels::Items items_like(const Design& design, kernels::Layout layout);
+kernels::Items items_like(const SamplingDesign& design, kernels::Layout layout);
 
 /// Whether the design's resamples merge the rows that no ranking metric can tell apart.
-bool collapses(const Design& design);
+bool collapses(const SamplingDesign& design);
 
 /// For `RankRequest::total_units`.
-i64 most_draws(i64 units, bool clustered);
+i64 max_draws(i64 units, bool clustered);
 
 /// A request that ranks the model's scores for the design's resamples.
 ///
 /// With one weight a class the ranking is unweighted, and `negative_weight` makes up for it.
-kernels::RankRequest rank_request(Design& design, ModelData& model, kernels::Layout layout);
+kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, kernels::Layout layout);
 
-double negative_weight(const Design& design);
+double negative_weight(const SamplingDesign& design);
 
 }  // namespace bulkmetrics::host

@@ -21,11 +21,11 @@ Report bias_variance(const Session& session, const Problem& problem, const Optio
 Report find_leaks(const Session& session, const Problem& problem, const Options& options);
 
 /// For a metric whose values its family works out by itself.
-inline constexpr kernels::MetricInfo kWithoutDescriptor{"", Pass::Own};
+inline constexpr kernels::MetricInfo kWithoutDescriptor{"", Pass::Custom};
 
 /// A metric that only an analysis has. Its family tells them apart by `number`.
-inline Metric own_metric(std::string name, const kernels::MetricInfo& info, i64 number,
-                         unsigned traits) {
+inline Metric custom_metric(std::string name, const kernels::MetricInfo& info, i64 number,
+                            unsigned traits) {
   return {std::move(name), &info, traits, static_cast<double>(number)};
 }
 

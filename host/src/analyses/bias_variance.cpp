@@ -16,13 +16,13 @@ using kernels::LossParts;
 constexpr std::array<const char*, 4> kParts = {"loss", "bias", "variance", "net_variance"};
 static_assert(sizeof(LossParts) == kParts.size() * sizeof(double));
 
-std::unique_ptr<Family> make_means(const Context& context, const View& parts) {
-  auto family = std::make_unique<SumFamily>(context.design);
+std::unique_ptr<MetricEvaluator> make_means(const EvaluatorContext& context, const View& parts) {
+  auto evaluator = std::make_unique<SumEvaluator>(context.design);
   for (const Metric* metric : context.metrics) {
     const View part = column_of(parts, static_cast<i64>(metric->parameter));
-    family->add(sum_values(context.design, part), 1, metric);
+    evaluator->add(sum_values(context.design, part), 1, metric);
   }
-  return family;
+  return evaluator;
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ Report bias_variance(const Session& session, const Problem& problem, const Optio
   }
   if (!options.metrics.empty())
     throw InputError("the loss decides the metrics", "leave out `metrics`");
-  Data data = prepare(session.workspace, problem, options.missing);
+  PreparedData data = prepare(session.workspace, problem, options.missing);
   std::vector<View> runs;
   for (ModelData& run : data.models) {
     if (!data.has_predictions(run)) throw InputError("the scores of a run need a threshold");
@@ -46,13 +46,14 @@ Report bias_variance(const Session& session, const Problem& problem, const Optio
   View matrix = view_of(&parts.data()->loss, data.rows, std::ssize(kParts));
   if (!classes) --matrix.columns;  // All of the variance of a squared loss is net.
 
-  OwnMetrics own{{}, [&](const Context& context) { return make_means(context, matrix); }};
+  CustomMetrics custom{
+      {}, [&](const EvaluatorContext& context) { return make_means(context, matrix); }};
   for (i64 part = 0; part < matrix.columns; ++part)
-    own.metrics.push_back(own_metric(kParts.at(part), kernels::RowMean::info, part,
-                                     classes ? kLoss : kLoss | kUnbounded));
+    custom.metrics.push_back(custom_metric(kParts.at(part), kernels::RowMean::info, part,
+                                           classes ? kLoss : kLoss | kUnbounded));
   data.models = {{.name = "runs"}};
   const Options plain{.bootstrap = options.bootstrap};
-  Report report = evaluate(session, data, make_plan(data, plain, own), plain);
+  Report report = evaluate(session, data, make_plan(data, plain, custom), plain);
   report.analysis = Analysis::BiasVariance;
 
   const double loss = report.results[0].value;

@@ -14,12 +14,12 @@ namespace {
 constexpr double kLeakingR2 = 0.9;
 constexpr double kLeakingAuc = 0.99;
 /// An AUC must also lie this many standard deviations from chance, which a few rows cannot.
-constexpr double kLeastZ = 4;
+constexpr double kMinZ = 4;
 constexpr i64 kRowsPerBin = 10;
 /// Even a copy of the label explains too little of it through fewer, so few rows get smaller bins.
-constexpr i64 kLeastBins = 8;
-constexpr i64 kLeastRowsPerBin = 3;
-constexpr i64 kMostBins = 1024;
+constexpr i64 kMinBins = 8;
+constexpr i64 kMinRowsPerBin = 3;
+constexpr i64 kMaxBins = 1024;
 
 /// The labels of the rows that share a value or a bin.
 struct Cell {
@@ -29,7 +29,7 @@ struct Cell {
 };
 
 /// A class counts as a vector with a 1 in its place.
-std::vector<Cell> cells_of_classes(const Data& data, const Codes& codes) {
+std::vector<Cell> cells_of_classes(const PreparedData& data, const Codes& codes) {
   Backend& backend = data.backend();
   const Cells by_class{
       .rows = data.rows, .inner = data.stored_labels, .inner_cells = std::ssize(data.classes)};
@@ -62,7 +62,8 @@ std::vector<Cell> cells_of_classes(const Data& data, const Codes& codes) {
   return cells;
 }
 
-std::vector<Cell> cells_of_targets(const Data& data, const View& targets, const Codes& codes) {
+std::vector<Cell> cells_of_targets(const PreparedData& data, const View& targets,
+                                   const Codes& codes) {
   Backend& backend = data.backend();
   const Units units{.size = data.count};
   const Sums all =
@@ -97,7 +98,7 @@ double left_out_r2(const std::vector<Cell>& cells) {
 
 /// Values that occur once share a cell. An id then predicts nothing, but free text that only one
 /// class has does.
-Codes pool_singletons(const Data& data, Codes codes) {
+Codes pool_singletons(const PreparedData& data, Codes codes) {
   std::vector<i32> places;
   const auto pool = static_cast<i32>(codes.size);
   for (const i64 rows :
@@ -110,7 +111,7 @@ Codes pool_singletons(const Data& data, Codes codes) {
   return {look_up(data.backend(), codes.of_row, places), codes.size + 1};
 }
 
-Codes quantile_bins(Design& design, const Scores& numbers, i64 bins) {
+Codes quantile_bins(SamplingDesign& design, const Scores& numbers, i64 bins) {
   Backend& backend = design.data.backend();
   return {backend.bins_between(numbers.view,
                                bin_edges(backend, distribution_of(design, numbers), bins)),
@@ -118,9 +119,9 @@ Codes quantile_bins(Design& design, const Scores& numbers, i64 bins) {
 }
 
 /// A cell for each number, if they recur. Bins would lump rare ones together.
-std::optional<Codes> exact_values(const Data& data, const Scores& numbers) {
-  const Array<u64> ordinals = data.backend().distinct(numbers.view, numbers.survey);
-  if (ordinals.size() > std::min(data.total_rows / 2, kMostClasses)) return std::nullopt;
+std::optional<Codes> exact_values(const PreparedData& data, const Scores& numbers) {
+  const Array<u64> ordinals = data.backend().distinct(numbers.view, numbers.stats);
+  if (ordinals.size() > std::min(data.total_rows / 2, kMaxClasses)) return std::nullopt;
   std::vector<double> edges;
   for (const u64 ordinal : ordinals.to_host()) {
     const double number = kernels::number_of(ordinal, numbers.view.type);
@@ -131,10 +132,10 @@ std::optional<Codes> exact_values(const Data& data, const Scores& numbers) {
 
 /// The most of the label that any way to divide the rows by a feature explains. `ranks` are those
 /// of a regression's targets, where a few outliers can make up most of the variation.
-Value explained(Design& design, std::optional<Slicing> categories, const Scores* numbers,
+Value explained(SamplingDesign& design, std::optional<Slicing> categories, const Scores* numbers,
                 const Array<i32>& ranks) {
-  const Data& data = design.data;
-  const Survey labels = data.backend().survey(data.labels());
+  const PreparedData& data = design.data;
+  const ColumnStats labels = data.backend().column_stats(data.labels());
   if (labels.min() == labels.max()) return undefined("the labels do not vary");
   double most = kNaN;
   const auto offer = [&](Codes given) {
@@ -148,9 +149,9 @@ Value explained(Design& design, std::optional<Slicing> categories, const Scores*
   };
   if (categories) offer({std::move(categories->of_row), categories->size});
   if (numbers != nullptr) {
-    const i64 least = std::clamp<i64>(data.total_rows / kLeastRowsPerBin, 2, kLeastBins);
+    const i64 least = std::clamp<i64>(data.total_rows / kMinRowsPerBin, 2, kMinBins);
     offer(quantile_bins(design, *numbers,
-                        std::clamp(data.total_rows / kRowsPerBin, least, kMostBins)));
+                        std::clamp(data.total_rows / kRowsPerBin, least, kMaxBins)));
     if (std::optional<Codes> values = exact_values(data, *numbers)) offer(std::move(*values));
   }
   return kernels::if_finite(most);
@@ -162,11 +163,11 @@ struct Separation {
 };
 
 /// In whichever direction is better.
-Separation separation_of(const Data& data, const Scores& numbers, const u8* positive) {
+Separation separation_of(const PreparedData& data, const Scores& numbers, const u8* positive) {
   Backend& backend = data.backend();
   const kernels::RocSweep sweep =
       backend.sweep(backend.rank({.items = {.scores = numbers.view, .positive = positive},
-                                  .survey = numbers.survey,
+                                  .stats = numbers.stats,
                                   .units = {.size = data.count},
                                   .total_units = data.total_rows}),
                     {.segments = {0, 1}});
@@ -196,14 +197,15 @@ Report find_leaks(const Session& session, const Problem& problem, const Options&
   if (rows.weight || rows.cluster || rows.fold || rows.repeat || !rows.slices.empty() ||
       !problem.models.empty())
     throw InputError("a leak check takes labels, features and counts, and no other column");
-  Data data = prepare(session.workspace, problem, options.missing);
-  Design design(data, data.slicings[0], {.resamples = 0}, false);
+  PreparedData data = prepare(session.workspace, problem, options.missing);
+  SamplingDesign design(data, data.slicings[0], {.resamples = 0}, false);
   const Array<u8> positive =
       data.classes.size() == 2 ? data.backend().within(data.labels(), 1, 1) : Array<u8>();
   Array<i32> ranks;
   if (data.task == Task::Regression)
-    ranks = quantile_bins(design, {data.labels(), data.backend().survey(data.labels())}, kMostBins)
-                .of_row;
+    ranks =
+        quantile_bins(design, {data.labels(), data.backend().column_stats(data.labels())}, kMaxBins)
+            .of_row;
 
   Report report = empty_report(data);
   report.analysis = Analysis::Leaks;
@@ -219,7 +221,7 @@ Report find_leaks(const Session& session, const Problem& problem, const Options&
     if (positive.data() != nullptr && numeric) {
       const auto [auc, z] = separation_of(data, feature.numbers, positive.data());
       add_result("feature_auc", feature.name, auc, report);
-      if (auc.number >= kLeakingAuc && z >= kLeastZ)
+      if (auc.number >= kLeakingAuc && z >= kMinZ)
         evidence = "has an AUC of " + rounded(auc.number);
     }
     if (!evidence.empty()) {

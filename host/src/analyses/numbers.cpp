@@ -5,17 +5,17 @@
 
 namespace bulkmetrics::host {
 
-Scores numbers_in(const Data& data, const Slicing& categories) {
+Scores numbers_in(const PreparedData& data, const Slicing& categories) {
   std::vector<double> table;
   table.reserve(categories.size);
   for (const SliceKey& key : categories.keys)
     table.push_back(key[0].second ? parse_number(*key[0].second) : kNaN);
   const View view =
       view_of(data.workspace.keep(look_up(data.backend(), categories.of_row, table)), data.rows);
-  return {view, data.backend().survey(view)};
+  return {view, data.backend().column_stats(view)};
 }
 
-kernels::Distribution distribution_of(Design& design, const Scores& numbers) {
+kernels::Distribution distribution_of(SamplingDesign& design, const Scores& numbers) {
   Backend& backend = design.data.backend();
   // A ranking needs labels, and none matters here.
   const Array<u8> zeros = backend.zeros(design.data.rows);
@@ -23,7 +23,7 @@ kernels::Distribution distribution_of(Design& design, const Scores& numbers) {
                                                       .positive = zeros.data(),
                                                       .slice = design.slicing.of_row.data(),
                                                       .slices = design.slicing.size},
-                                            .survey = numbers.survey,
+                                            .stats = numbers.stats,
                                             .units = design.unweighted_units(),
                                             .weights = design.weights(),
                                             .total_units = design.data.total_rows,

@@ -8,10 +8,10 @@
 namespace bulkmetrics::host {
 
 /// Text as numbers, where a word is missing.
-Scores numbers_in(const Data& data, const Slicing& categories);
+Scores numbers_in(const PreparedData& data, const Slicing& categories);
 
 /// A segment for each slice of the design, which is not resampled.
-kernels::Distribution distribution_of(Design& design, const Scores& numbers);
+kernels::Distribution distribution_of(SamplingDesign& design, const Scores& numbers);
 
 /// For each segment, the `bins` - 1 upper edges of bins of equal weight. A number that is several
 /// of the quantiles gets a bin to itself, so that the rest of a feature that is mostly one value is

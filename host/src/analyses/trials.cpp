@@ -69,7 +69,7 @@ std::vector<Point> points_of(const std::vector<SliceKey>& keys, Analysis analysi
 }
 
 /// Whether each fold holds out one row, on which few metrics are defined.
-bool leaves_one_out(const Data& data, const std::vector<Point>& points) {
+bool leaves_one_out(const PreparedData& data, const std::vector<Point>& points) {
   const Slicing& slicing = data.slicings.back();
   const std::vector<i64> rows =
       data.backend()
@@ -251,9 +251,9 @@ void read_curves(const Plan& plan, const Skill& skill, Simpler simpler, Report& 
   for (const std::vector<i64>& slots : plan.results.of) {
     // The first target with a direction, and the first that is the skill.
     const auto first = [&](const auto& test) {
-      std::size_t target = 0;
-      while (slots[target] < 0 || !test(*plan.targets[target].metric)) ++target;
-      return target;
+      std::size_t estimand = 0;
+      while (slots[estimand] < 0 || !test(*plan.estimands[estimand].metric)) ++estimand;
+      return estimand;
     };
     const std::size_t judged =
         first([&](const Metric& metric) { return metric.name == skill.metric; });
@@ -262,7 +262,7 @@ void read_curves(const Plan& plan, const Skill& skill, Simpler simpler, Report& 
       report.findings.push_back(read_fit(line, point, skill));
     if (learning) continue;
     const std::size_t leading = first([](const Metric& metric) { return !metric.is(kCount); });
-    choose_value({report, plan.results.size, slots[leading]}, *plan.targets[leading].metric,
+    choose_value({report, plan.results.size, slots[leading]}, *plan.estimands[leading].metric,
                  simpler, report.findings);
   }
   report.findings.push_back(
@@ -289,7 +289,7 @@ Report trial_curve(const Session& session, const Trials& trials, Analysis analys
   }
   const bool has_folds = crossed.list.size() > 2;
   rows.slices = {std::move(crossed)};
-  std::optional<Data> data(prepare(session.workspace, problem, options.missing));
+  std::optional<PreparedData> data(prepare(session.workspace, problem, options.missing));
   std::vector<Point> points = points_of(data->slicings.back().keys, analysis);
   const bool by_fold = has_folds && !leaves_one_out(*data, points);
   if (has_folds && !by_fold) {

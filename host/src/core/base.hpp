@@ -15,6 +15,7 @@ using kernels::Array;
 using kernels::Backend;
 using kernels::Cells;
 using kernels::CodeView;
+using kernels::ColumnStats;
 using kernels::DrawKind;
 using kernels::Grouping;
 using kernels::i32;
@@ -25,7 +26,6 @@ using kernels::Pairs;
 using kernels::Range;
 using kernels::Resampling;
 using kernels::Sums;
-using kernels::Survey;
 using kernels::TermKind;
 using kernels::Terms;
 using kernels::u64;
@@ -35,18 +35,18 @@ using kernels::View;
 using kernels::view_of;
 
 /// Each taken `count` times. They must be exact in a double.
-constexpr i64 kMostRows = i64{1} << 53;
-constexpr i64 kMostSlices = 1'000'000;  // Of one column or cross.
-constexpr i64 kMostClasses = 100'000;
+constexpr i64 kMaxRows = i64{1} << 53;
+constexpr i64 kMaxSlices = 1'000'000;  // Of one column or cross.
+constexpr i64 kMaxClasses = 100'000;
 constexpr const char* kNumbersAdvice = "for numbers pass `task=regression`";
-constexpr i64 kMostPairedClasses = 100;  // For one-vs-one AUC.
-constexpr i64 kMostResamples = 1'000'000;
-constexpr i64 kMostResults = 20'000'000;
+constexpr i64 kMaxPairedClasses = 100;  // For one-vs-one AUC.
+constexpr i64 kMaxResamples = 1'000'000;
+constexpr i64 kMaxResults = 20'000'000;
 /// Tallies held for one slice (classes x resamples), and numbers in kept resamples or bands.
-constexpr i64 kMostCells = 100'000'000;
+constexpr i64 kMaxCells = 100'000'000;
 /// Rows or clusters under the multinomial and stratified schemes, which store 128 bytes for each.
-constexpr i64 kMostStoredUnits = 50'000'000;
-constexpr i64 kMostCodes = 2'000'000'000;  // Distinct clusters or groups.
+constexpr i64 kMaxStoredUnits = 50'000'000;
+constexpr i64 kMaxCodes = 2'000'000'000;  // Distinct clusters or groups.
 
 /// Adds `from` to `to`, element by element. An empty `to` stands for zeros.
 template <class T>

@@ -25,10 +25,10 @@ constexpr double kReliableTest = 30;
 constexpr const char* kShakyTestNote = "with so little data the p-value may be far too small";
 
 struct SlicingJob {
-  Data& data;
+  PreparedData& data;
   const Plan& plan;
-  Design& design;
-  const Census& census;
+  SamplingDesign& design;
+  const SampleSizes& sample_sizes;
   i64 first_slice;  // In the report.
   kernels::Workers& workers;
   /// Told the share of this slicing that is done.

@@ -15,6 +15,7 @@ struct DeLongErrors {
 };
 
 /// One entry for each model. Those without scores are empty.
-std::vector<DeLongErrors> delong_errors(Data& data, const Slicing& slicing, const Census& census);
+std::vector<DeLongErrors> delong_errors(PreparedData& data, const Slicing& slicing,
+                                        const SampleSizes& sample_sizes);
 
 }  // namespace bulkmetrics::host

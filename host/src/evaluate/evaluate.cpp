@@ -18,20 +18,20 @@ Slice fold_of(const SliceKey& key) {
   return {.fold = key.size() == 1 ? *key[0].second : cat(*key[0].second, "/", *key[1].second)};
 }
 
-Report start_report(Data& data, const Plan& plan) {
+Report start_report(PreparedData& data, const Plan& plan) {
   Report report = empty_report(data);
-  for (const Target& target : plan.targets) {
+  for (const Estimand& estimand : plan.estimands) {
     Quantity& quantity =
-        report.quantities.emplace_back(Quantity{target.metric->name, {}, target.average});
-    if (target.label >= 0) quantity.class_ = data.classes[target.label];
+        report.quantities.emplace_back(Quantity{estimand.metric->name, {}, estimand.average});
+    if (estimand.label >= 0) quantity.class_ = data.classes[estimand.label];
   }
   for (Slicing& slicing : data.slicings) {
     report.slices.reserve(report.slices.size() + slicing.size);
     for (SliceKey& key : slicing.keys) {
       // An analysis may still need the keys. Otherwise they move, as there can be millions.
-      report.slices.push_back(slicing.is_folds           ? fold_of(key)
-                              : plan.own.metrics.empty() ? Slice{std::move(key)}
-                                                         : Slice{key});
+      report.slices.push_back(slicing.is_folds              ? fold_of(key)
+                              : plan.custom.metrics.empty() ? Slice{std::move(key)}
+                                                            : Slice{key});
     }
   }
   report.results.resize(report.slices.size() * plan.results.size);
@@ -52,10 +52,10 @@ void explain_accuracy(const SlicingJob& job, const Slice& slice, i64 index, Resu
   }
   if (job.data.task == Task::Multilabel) return;
   double largest = 0;
-  for (i64 label = 0; label < job.census.classes(); ++label) {
-    largest = std::max(largest, job.census.of_class(index, label).weight);
+  for (i64 label = 0; label < job.sample_sizes.classes(); ++label) {
+    largest = std::max(largest, job.sample_sizes.of_class(index, label).weight);
   }
-  result.majority_baseline = largest / job.census.total(index).weight;
+  result.majority_baseline = largest / job.sample_sizes.total(index).weight;
   append_note(result.note, "majority-class baseline " + rounded(result.majority_baseline));
 }
 
@@ -63,11 +63,11 @@ void describe_slices(const SlicingJob& job, Report& report) {
   const i64 width = job.plan.results.size;
   for (i64 index = 0; index < job.design.slicing.size; ++index) {
     Slice& slice = report.slices[job.first_slice + index];
-    slice.rows = static_cast<i64>(job.census.total(index).rows);
-    slice.weight = job.design.unscale(job.census.total(index).weight);
+    slice.rows = static_cast<i64>(job.sample_sizes.total(index).rows);
+    slice.weight = job.design.unscale(job.sample_sizes.total(index).weight);
     for (Result& result :
          std::span(report.results).subspan((job.first_slice + index) * width, width)) {
-      if (job.plan.targets[result.quantity].metric->info->name == "accuracy") {
+      if (job.plan.estimands[result.quantity].metric->info->name == "accuracy") {
         explain_accuracy(job, slice, index, result);
       }
     }
@@ -102,7 +102,7 @@ void adjust_p_values(Report& report) {
   }
 }
 
-Report empty_report(const Data& data) {
+Report empty_report(const PreparedData& data) {
   Report report;
   report.task = data.task;
   report.weighted = data.weights.has_value();
@@ -136,7 +136,8 @@ void append(Report part, std::string_view prefix, Report& report) {
   move(part.warnings, report.warnings);
 }
 
-Report evaluate(const Session& session, Data& data, const Plan& plan, const Options& options) {
+Report evaluate(const Session& session, PreparedData& data, const Plan& plan,
+                const Options& options) {
   Report report = start_report(data, plan);
   const bool reuses_rows =
       !data.repeat_of_fold.empty() && data.repeat_of_fold.back() > 0 && !data.clusters;
@@ -144,12 +145,12 @@ Report evaluate(const Session& session, Data& data, const Plan& plan, const Opti
   i64 first_slice = 0;
   double done = 0;
   for (const Slicing& slicing : data.slicings) {
-    Design design(data, slicing,
-                  reuses_rows && !slicing.is_folds ? Bootstrap{.resamples = 0} : options.bootstrap,
-                  true);
-    const Census census(design);
+    SamplingDesign design(
+        data, slicing,
+        reuses_rows && !slicing.is_folds ? Bootstrap{.resamples = 0} : options.bootstrap, true);
+    const SampleSizes sample_sizes(design);
     const SlicingJob job{
-        data, plan, design, census, first_slice, session.workers, [&](double share) {
+        data, plan, design, sample_sizes, first_slice, session.workers, [&](double share) {
           session.advance((done + share) / static_cast<double>(data.slicings.size()));
         }};
     estimate(job, report);
@@ -173,7 +174,7 @@ Report evaluate(const Session& session, Data& data, const Plan& plan, const Opti
 }
 
 Report evaluate(const Session& session, const Problem& problem, const Options& options) {
-  Data data = prepare(session.workspace, problem, options.missing);
+  PreparedData data = prepare(session.workspace, problem, options.missing);
   return evaluate(session, data, make_plan(data, options), options);
 }
 

@@ -27,10 +27,11 @@ struct Session {
 Report evaluate(const Session& session, const Problem& problem, const Options& options);
 
 /// The planned results in every slicing of the data.
-Report evaluate(const Session& session, Data& data, const Plan& plan, const Options& options);
+Report evaluate(const Session& session, PreparedData& data, const Plan& plan,
+                const Options& options);
 
 /// A report with the data's task, models and warnings, and no slice or result.
-Report empty_report(const Data& data);
+Report empty_report(const PreparedData& data);
 
 /// Adds the numbers, findings and warnings of a report on the same models; warnings get the prefix.
 void append(Report part, std::string_view prefix, Report& report);
@@ -39,8 +40,8 @@ void append(Report part, std::string_view prefix, Report& report);
 void adjust_p_values(Report& report);
 
 /// Runs `work` on one of a call's two inputs, and has its errors say which.
-template <class Work>
-auto on_input(int input, const char* name, const Work& work) {
+template <class TaskContext>
+auto on_input(int input, const char* name, const TaskContext& work) {
   try {
     return work();
   } catch (const InputError& error) {

@@ -6,7 +6,7 @@ namespace bulkmetrics::host {
 namespace {
 
 /// A slicing whose matrices would have more cells than this in all gets none.
-constexpr i64 kMostMatrixCells = i64{1} << 20;
+constexpr i64 kMaxMatrixCells = i64{1} << 20;
 
 // What `Options::figures` asks for.
 constexpr i64 kFigurePoints = 256;
@@ -15,16 +15,16 @@ constexpr i64 kFigureBandPoints = 101;
 constexpr i64 kFigureResamples = 256;
 constexpr i32 kResidualBins = 40;
 
-std::optional<std::string> label_of(const Data& data, i64 column) {
+std::optional<std::string> label_of(const PreparedData& data, i64 column) {
   if (data.task == Task::Binary) return std::nullopt;
   return data.classes[column];
 }
 
-SumTable observe(Design& design, ModelData& model, const SumQuery& query) {
+SumTable observe(SamplingDesign& design, ModelData& model, const SumQuery& query) {
   return sum_rows(design, model, query)->tally({0, design.slicing.size}, {}).to_host();
 }
 
-Curve curve_of(std::span<const kernels::CurvePoint> points, const Design& design) {
+Curve curve_of(std::span<const kernels::CurvePoint> points, const SamplingDesign& design) {
   const std::array<double, 2> weights = design.class_weights().value_or(std::array{1.0, 1.0});
   Curve curve;
   const auto total = points.back().at_least;
@@ -57,17 +57,17 @@ void fill_band(const double* observed, const kernels::ResampleSummary* resampled
 }
 
 void add_confusion_matrices(const SlicingJob& job, i32 model, Report& report) {
-  const Data& data = job.data;
+  const PreparedData& data = job.data;
   const i64 classes = std::ssize(data.classes);
-  Design design(data, job.design.slicing, {.resamples = 0}, true);
+  SamplingDesign design(data, job.design.slicing, {.resamples = 0}, true);
   const i64 cells = design.slicing.size * classes * classes;
-  if (cells > kMostMatrixCells) return;
+  if (cells > kMaxMatrixCells) return;
 
   ModelData& own = job.data.models[model];
   std::vector<double> weights;
   weights.reserve(cells);
   if (const auto& of_class = design.class_weights()) {
-    for (const i64 rows : fetch_counts(data.workspace, count_matrices(job.design, own)))
+    for (const i64 rows : fetch_counts(data.workspace, confusion_counts(job.design, own)))
       weights.push_back(static_cast<double>(rows) * (*of_class)[weights.size() / 2 % 2]);
   } else {
     for (const Sums& sums : observe(design, own, {SumKind::Matrix}).sums)
@@ -81,12 +81,12 @@ void add_confusion_matrices(const SlicingJob& job, i32 model, Report& report) {
   }
 }
 
-void add_curves(const SlicingJob& job, i32 model, i64 most_points, Report& report) {
-  const Data& data = job.data;
-  Design design(data, job.design.slicing, {.resamples = 0}, true);
+void add_curves(const SlicingJob& job, i32 model, i64 max_points, Report& report) {
+  const PreparedData& data = job.data;
+  SamplingDesign design(data, job.design.slicing, {.resamples = 0}, true);
   const kernels::Curves curves =
-      rank_rows(design, job.data.models[model], kernels::Layout::PerColumn, RankFor::Curves)
-          ->curves(most_points);
+      rank_rows(design, job.data.models[model], kernels::Layout::PerColumn, RankingUse::Curves)
+          ->curves(max_points);
   const kernels::CurvePoint* points = curves.points.data();
   for (i64 segment = 0; segment < design.slicing.size * data.columns(); ++segment) {
     Curve& curve = report.curves.emplace_back(
@@ -98,7 +98,7 @@ void add_curves(const SlicingJob& job, i32 model, i64 most_points, Report& repor
 }
 
 void add_reliability(const SlicingJob& job, i32 model, Report& report) {
-  Design design(job.data, job.design.slicing, {.resamples = 0}, true);
+  SamplingDesign design(job.data, job.design.slicing, {.resamples = 0}, true);
   const auto& metrics = job.plan.metrics;
   const auto ece = std::find_if(metrics.begin(), metrics.end(), [](const Metric& metric) {
     return metric.info->pass == Pass::Calibration;
@@ -120,12 +120,12 @@ void add_reliability(const SlicingJob& job, i32 model, Report& report) {
 }
 
 void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Report& report) {
-  Design design(job.data, job.design.slicing, settings, true);
+  SamplingDesign design(job.data, job.design.slicing, settings, true);
   Backend& backend = job.data.backend();
   const i64 points = settings.bands;
   const i64 columns = job.data.columns();
   const auto ranked =
-      rank_rows(design, job.data.models[model], kernels::Layout::PerColumn, RankFor::Bands);
+      rank_rows(design, job.data.models[model], kernels::Layout::PerColumn, RankingUse::Bands);
   const i64 step =
       std::max<i64>(backend.batch_cells() / (columns * points * settings.resamples), 1);
   for (i64 first = 0; first < design.slicing.size; first += step) {
@@ -154,14 +154,14 @@ void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Repo
 
 void add_residuals(const SlicingJob& job, i32 model, Report& report) {
   ModelData& own = job.data.models[model];
-  Design design(job.data, job.design.slicing, {.resamples = 0}, true);
+  SamplingDesign design(job.data, job.design.slicing, {.resamples = 0}, true);
   const auto sum = [&](SumKind kind, double low, double high) {
     return observe(design, own, {kind, kResidualBins, {low, high}}).sums;
   };
 
   Residuals& residuals = report.residuals.emplace_back();
   residuals.model = model;
-  const Survey& range = own.predicted;
+  const ColumnStats& range = own.predicted;
   const std::vector<Sums> values = sum(SumKind::ValuesByPrediction, range.min(), range.max());
   const std::vector<Sums> errors = sum(SumKind::ErrorsByPrediction, range.min(), range.max());
   Sums total;
@@ -186,7 +186,7 @@ void add_residuals(const SlicingJob& job, i32 model, Report& report) {
 }  // namespace
 
 void add_figures(const SlicingJob& job, const Options& options, Report& report) {
-  const Data& data = job.data;
+  const PreparedData& data = job.data;
   const bool for_page = options.figures && job.design.slicing.is_whole();
   const bool one_label = data.task != Task::Multilabel;
   i64 points = options.curves;

@@ -18,19 +18,19 @@ constexpr double kFarOffRows = 2;
 constexpr const char* kStratify = "; consider stratified folds";
 
 void warn_about_balance(const SlicingJob& job, Report& report) {
-  const Census& census = job.census;
+  const SampleSizes& sample_sizes = job.sample_sizes;
   const i64 folds = job.design.slicing.size;
   std::set<i64> lacking;
   std::set<i64> unbalanced;
   std::string lack;
   std::string imbalance;
-  for (i64 label = 0; label < census.classes(); ++label) {
+  for (i64 label = 0; label < sample_sizes.classes(); ++label) {
     double rows = 0;
-    for (i64 fold = 0; fold < folds; ++fold) rows += census.of_class(fold, label).rows;
+    for (i64 fold = 0; fold < folds; ++fold) rows += sample_sizes.of_class(fold, label).rows;
     const double share = rows / static_cast<double>(job.data.total_rows);
     for (i64 fold = 0; rows > 0 && fold < folds; ++fold) {
-      const double found = census.of_class(fold, label).rows;
-      const double expected = share * census.total(fold).rows;
+      const double found = sample_sizes.of_class(fold, label).rows;
+      const double expected = share * sample_sizes.total(fold).rows;
       const auto name = [&] {
         return "fold " + quote(*report.slices[job.first_slice + fold].fold);
       };
@@ -42,8 +42,8 @@ void warn_about_balance(const SlicingJob& job, Report& report) {
         unbalanced.insert(fold);
         if (!imbalance.empty()) continue;
         imbalance = cat(quote(job.data.classes[label]), " is ",
-                        rounded(100 * found / census.total(fold).rows, 3), "% of ", name(), " but ",
-                        rounded(100 * share, 3), "% of all rows");
+                        rounded(100 * found / sample_sizes.total(fold).rows, 3), "% of ", name(),
+                        " but ", rounded(100 * share, 3), "% of all rows");
       }
     }
   }
@@ -60,7 +60,7 @@ void warn_about_balance(const SlicingJob& job, Report& report) {
 }
 
 /// The clusters that have rows in several folds of one repeat.
-i64 count_spanning(const Data& data, const Slicing& folds) {
+i64 count_spanning(const PreparedData& data, const Slicing& folds) {
   Backend& backend = data.backend();
   const Pairs parts = cross(backend, folds.of_row, folds.size, *data.clusters);
   const Codes repeats{look_up(backend, parts.first, data.repeat_of_fold),
@@ -73,11 +73,11 @@ i64 count_spanning(const Data& data, const Slicing& folds) {
   if (several.size() == 0) return 0;
   const Array<i32> clusters(backend.memory(), several.size());
   backend.copy(view_of(in_repeat.first), several.data(), view_of(clusters));
-  return backend.distinct(view_of(clusters), backend.survey(view_of(clusters))).size();
+  return backend.distinct(view_of(clusters), backend.column_stats(view_of(clusters))).size();
 }
 
 void warn_about_clusters(const SlicingJob& job, Report& report) {
-  const Data& data = job.data;
+  const PreparedData& data = job.data;
   const i64 spanning = count_spanning(data, job.design.slicing);
   if (spanning == 0) return;
   report.warnings.push_back(
@@ -89,7 +89,8 @@ void warn_about_clusters(const SlicingJob& job, Report& report) {
 }
 
 /// The mean of test rows over training rows; NaN if some repeat has one fold and so hides it.
-double test_to_train(const Data& data, std::span<const Slice> folds, const Options& options) {
+double test_to_train(const PreparedData& data, std::span<const Slice> folds,
+                     const Options& options) {
   std::vector<double> of_repeat(data.repeat_of_fold.back() + 1);
   for (std::size_t fold = 0; fold < folds.size(); ++fold)
     of_repeat[data.repeat_of_fold[fold]] += static_cast<double>(folds[fold].rows);
@@ -139,7 +140,7 @@ std::vector<double> across(const std::vector<Record>& records, i64 width, i64 sl
 
 }  // namespace
 
-void add_folds(Slicing folds, bool repeated, Data& data) {
+void add_folds(Slicing folds, bool repeated, PreparedData& data) {
   for (i64 index = 0; index < folds.size; ++index) {
     const bool is_new = index > 0 && repeated && folds.keys[index][0] != folds.keys[index - 1][0];
     data.repeat_of_fold.push_back((index > 0 ? data.repeat_of_fold.back() : 0) + (is_new ? 1 : 0));
@@ -154,7 +155,8 @@ void warn_about_folds(const SlicingJob& job, Report& report) {
   if (job.data.clusters) warn_about_clusters(job, report);
 }
 
-void summarise_folds(const Data& data, const Plan& plan, const Options& options, Report& report) {
+void summarise_folds(const PreparedData& data, const Plan& plan, const Options& options,
+                     Report& report) {
   const i64 folds = data.slicings.back().size;
   for (i64 slot = 0; slot < plan.results.size; ++slot) {
     const std::vector<double> of_fold = across(report.results, plan.results.size, slot, folds);

@@ -18,7 +18,8 @@ struct Obstacle {
 };
 
 /// Why the metric cannot be computed for the model.
-std::optional<Obstacle> obstacle(const Data& data, const ModelData& model, const Metric& metric) {
+std::optional<Obstacle> obstacle(const PreparedData& data, const ModelData& model,
+                                 const Metric& metric) {
   if (metric.source() == Source::Confusion && !data.has_predictions(model)) {
     return Obstacle{
         cat("needs a threshold, and the scores of ", quote(model.name), " are not in [0, 1]"),
@@ -32,14 +33,14 @@ std::optional<Obstacle> obstacle(const Data& data, const ModelData& model, const
   if (metric.info->pass == Pass::GroupAuc && !data.groups) {
     return Obstacle{"needs groups", "say with `group` which rows are ranked together"};
   }
-  if (metric.info->pass == Pass::PairRanking && data.columns() > kMostPairedClasses) {
-    return Obstacle{cat("takes at most ", kMostPairedClasses, " classes"),
+  if (metric.info->pass == Pass::PairRanking && data.columns() > kMaxPairedClasses) {
+    return Obstacle{cat("takes at most ", kMaxPairedClasses, " classes"),
                     "use roc_auc, one against the rest"};
   }
   return std::nullopt;
 }
 
-Names default_names(const Data& data) {
+Names default_names(const PreparedData& data) {
   if (data.task == Task::Regression) return {"mae", "rmse", "r2"};
   if (data.task != Task::Binary) return {"accuracy", "f1", "roc_auc"};
   Names names = {"roc_auc", "average_precision", "precision", "recall", "f1"};
@@ -51,7 +52,7 @@ Names default_names(const Data& data) {
   return names;
 }
 
-Names all_names(const Data& data) {
+Names all_names(const PreparedData& data) {
   Names names;
   for (const std::string& name : metric_names()) {
     const Metric metric = parse_metric(name, data.task);
@@ -86,34 +87,34 @@ FamilyKind family_of(const Metric& metric, Average average) {
     case Pass::Errors:
     case Pass::Spread:
       return FamilyKind::Regression;
-    case Pass::Own:
-      return FamilyKind::Own;
+    case Pass::Custom:
+      return FamilyKind::Custom;
   }
   throw std::logic_error("an unknown pass");
 }
 
-std::vector<Target> targets_of(const Metric& metric, const Data& data,
-                               const std::vector<Average>& wanted) {
+std::vector<Estimand> estimands_of(const Metric& metric, const PreparedData& data,
+                                   const std::vector<Average>& wanted) {
   const bool by_class = (data.task == Task::Multiclass && metric.is(kOfOneClass)) ||
                         (data.task == Task::Multilabel && metric.info->pass != Pass::AllRight);
   const bool by_pair = metric.info->pass == Pass::PairRanking;
   if (!by_class && !by_pair) return {{&metric, family_of(metric, Average::None)}};
 
-  std::vector<Target> targets;
+  std::vector<Estimand> estimands;
   for (const Average average : {Average::Macro, Average::Micro, Average::Weighted, Average::None}) {
     const bool mean = average == Average::Macro || average == Average::Weighted;
     if (std::count(wanted.begin(), wanted.end(), average) == 0) continue;
     if (mean ? metric.is(kCount) : by_pair) continue;
     const FamilyKind family = family_of(metric, average);
-    if (average != Average::None) targets.push_back({&metric, family, average});
+    if (average != Average::None) estimands.push_back({&metric, family, average});
     for (i32 label = 0; average == Average::None && label < data.columns(); ++label) {
-      targets.push_back({&metric, family, average, label});
+      estimands.push_back({&metric, family, average, label});
     }
   }
-  if (targets.empty()) {
+  if (estimands.empty()) {
     throw InputError(cat(metric.name, " has none of the averages asked for"), "check `average`");
   }
-  return targets;
+  return estimands;
 }
 
 Slots number_slots(const std::vector<std::vector<bool>>& used) {
@@ -125,7 +126,7 @@ Slots number_slots(const std::vector<std::vector<bool>>& used) {
   return slots;
 }
 
-void check_size(const Data& data, const Options& options, const Plan& plan) {
+void check_size(const PreparedData& data, const Options& options, const Plan& plan) {
   const Bootstrap& bootstrap = options.bootstrap;
   double slices = 0;
   for (const Slicing& slicing : data.slicings) slices += static_cast<double>(slicing.size);
@@ -136,22 +137,22 @@ void check_size(const Data& data, const Options& options, const Plan& plan) {
     throw InputError(cat("this needs ", size, what, ", and the limit is ", most), advice);
   };
   const double results = slices * static_cast<double>(plan.results.size);
-  limit(results, kMostResults, " results", "ask for fewer `slices` or `metrics`, or one `average`");
-  limit(slices * columns, kMostResults, " slices x classes", "ask for fewer `slices`");
+  limit(results, kMaxResults, " results", "ask for fewer `slices` or `metrics`, or one `average`");
+  limit(slices * columns, kMaxResults, " slices x classes", "ask for fewer `slices`");
   for (const Metric& metric : plan.metrics) {
     const double cells = metric.info->pass == Pass::PairRanking   ? columns * columns
                          : metric.info->pass == Pass::Calibration ? metric.parameter
                                                                   : columns;
-    limit(slices * cells, kMostCells, " tallies for the slices", "ask for fewer `slices`");
-    limit(cells * resamples, kMostCells, " tallies for the resamples", "ask for fewer `resamples`");
+    limit(slices * cells, kMaxCells, " tallies for the slices", "ask for fewer `slices`");
+    limit(cells * resamples, kMaxCells, " tallies for the resamples", "ask for fewer `resamples`");
   }
   if (bootstrap.keep_resamples)
-    limit(results * resamples, kMostCells, " kept values", "leave out `keep_resamples`");
-  limit(std::max(slices, resamples) * columns * static_cast<double>(bootstrap.bands), kMostCells,
+    limit(results * resamples, kMaxCells, " kept values", "leave out `keep_resamples`");
+  limit(std::max(slices, resamples) * columns * static_cast<double>(bootstrap.bands), kMaxCells,
         " band points", "ask for fewer `bands`");
   if (bootstrap.scheme != Scheme::Poisson && bootstrap.resamples > 0) {
     limit(static_cast<double>(data.clusters ? data.clusters->size : data.total_rows),
-          kMostStoredUnits, " stored counts",
+          kMaxStoredUnits, " stored counts",
           "use `scheme=poisson`, which agrees with it at this size");
   }
 }
@@ -175,8 +176,8 @@ void check_interval_applies(const Plan& plan, Interval interval) {
 }  // namespace
 
 bool Plan::uses(i64 model, FamilyKind family) const {
-  for (std::size_t target = 0; target < targets.size(); ++target) {
-    if (targets[target].family == family && results.of[model][target] >= 0) return true;
+  for (std::size_t estimand = 0; estimand < estimands.size(); ++estimand) {
+    if (estimands[estimand].family == family && results.of[model][estimand] >= 0) return true;
   }
   return false;
 }
@@ -187,8 +188,8 @@ void check_options(const Problem& problem, const Options& options) {
   };
   const Bootstrap& bootstrap = options.bootstrap;
   const Rows& rows = problem.rows;
-  refuse_if(bootstrap.resamples < 0 || bootstrap.resamples > kMostResamples,
-            cat("the number of resamples must be from 0 to ", kMostResamples), "check `resamples`");
+  refuse_if(bootstrap.resamples < 0 || bootstrap.resamples > kMaxResamples,
+            cat("the number of resamples must be from 0 to ", kMaxResamples), "check `resamples`");
   refuse_if(!(bootstrap.confidence > 0 && bootstrap.confidence < 1),
             "the confidence level must lie between 0 and 1", "write 95% as `confidence=0.95`");
   refuse_if(bootstrap.interval > Interval::DeLong, "that interval method cannot be asked for",
@@ -236,13 +237,13 @@ void check_options(const Problem& problem, const Options& options) {
   }
 }
 
-Plan make_plan(const Data& data, const Options& options, const OwnMetrics& own) {
-  Plan plan{.own = own};
+Plan make_plan(const PreparedData& data, const Options& options, const CustomMetrics& custom) {
+  Plan plan{.custom = custom};
   std::vector<std::vector<bool>> used(data.models.size());
-  for (const Metric& metric : own.metrics) {
-    for (const Target& target :
-         targets_of(plan.metrics.emplace_back(metric), data, {Average::None})) {
-      plan.targets.push_back(target);
+  for (const Metric& metric : custom.metrics) {
+    for (const Estimand& estimand :
+         estimands_of(plan.metrics.emplace_back(metric), data, {Average::None})) {
+      plan.estimands.push_back(estimand);
       for (std::size_t model = 0; model < used.size(); ++model)
         used[model].push_back(model == 0 || !metric.is(kOfLabels));
     }
@@ -263,14 +264,14 @@ Plan make_plan(const Data& data, const Options& options, const OwnMetrics& own) 
                                      data.has_probabilities(model)));
     }
     if (std::count(possible.begin(), possible.end(), true) == 0) return;
-    for (const Target& target :
-         targets_of(plan.metrics.emplace_back(metric), data, options.averages)) {
-      plan.targets.push_back(target);
+    for (const Estimand& estimand :
+         estimands_of(plan.metrics.emplace_back(metric), data, options.averages)) {
+      plan.estimands.push_back(estimand);
       for (std::size_t model = 0; model < used.size(); ++model)
         used[model].push_back(possible[model]);
     }
   };
-  const bool by_default = options.metrics.empty() && own.metrics.empty();
+  const bool by_default = options.metrics.empty() && custom.metrics.empty();
   for (const std::string& name : by_default ? Names{"default"} : options.metrics) {
     const Names names = name == "all"       ? all_names(data)
                         : name == "default" ? default_names(data)
@@ -280,10 +281,10 @@ Plan make_plan(const Data& data, const Options& options, const OwnMetrics& own) 
 
   plan.results = number_slots(used);
   for (std::size_t model = used.size(); model-- > 0;) {
-    for (std::size_t target = 0; target < plan.targets.size(); ++target) {
-      const Metric& metric = *plan.targets[target].metric;
-      used[model][target] = model > 0 && used[model][target] && used[0][target] &&
-                            !metric.is(kNotCompared) && !metric.is(kNoInterval);
+    for (std::size_t estimand = 0; estimand < plan.estimands.size(); ++estimand) {
+      const Metric& metric = *plan.estimands[estimand].metric;
+      used[model][estimand] = model > 0 && used[model][estimand] && used[0][estimand] &&
+                              !metric.is(kNotCompared) && !metric.is(kNoInterval);
     }
   }
   plan.comparisons = number_slots(used);

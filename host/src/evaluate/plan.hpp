@@ -22,20 +22,20 @@ enum class FamilyKind : u8 {
   Probability,
   Calibration,
   Regression,
-  Own,
+  Custom,
 };
 
-class Family;
-struct Context;
+class MetricEvaluator;
+struct EvaluatorContext;
 
 /// What an analysis computes beside the catalogue's metrics, and the family that does it.
-struct OwnMetrics {
+struct CustomMetrics {
   std::vector<Metric> metrics;
-  std::function<std::unique_ptr<Family>(const Context&)> make_family;
+  std::function<std::unique_ptr<MetricEvaluator>(const EvaluatorContext&)> make_evaluator;
 };
 
 /// One number to compute in every slice. `Report::quantities` has the same order.
-struct Target {
+struct Estimand {
   const Metric* metric;
   FamilyKind family;
   Average average = Average::None;
@@ -50,10 +50,10 @@ struct Slots {
 
 struct Plan {
   std::deque<Metric> metrics;
-  std::vector<Target> targets;
+  std::vector<Estimand> estimands;
   Slots results;
   Slots comparisons;
-  OwnMetrics own;
+  CustomMetrics custom;
   bool curves_only = false;  // Of all the figures.
 
   /// Whether the model has a target in the family.
@@ -64,6 +64,6 @@ struct Plan {
 void check_options(const Problem& problem, const Options& options);
 
 /// With metrics of its own, a plan has only those others that the options name.
-Plan make_plan(const Data& data, const Options& options, const OwnMetrics& own = {});
+Plan make_plan(const PreparedData& data, const Options& options, const CustomMetrics& custom = {});
 
 }  // namespace bulkmetrics::host

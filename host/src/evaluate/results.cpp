@@ -32,15 +32,15 @@ bool takes_wilson(const SlicingJob& job, const Metric& metric, const Value& valu
          (settings.resamples > 0 && !job.data.weights && !job.data.clusters);
 }
 
-std::string note_of(const Target& target, const Value& value) {
+std::string note_of(const Estimand& estimand, const Value& value) {
   if (std::isnan(value.number))
     return value.reason != nullptr ? value.reason : kernels::no_weight().reason;
   if (value.defined_parts == value.parts) return {};
   const std::string share = cat("mean over ", value.defined_parts, " of ", value.parts);
-  if (target.family == FamilyKind::GroupAuc) {
+  if (estimand.family == FamilyKind::GroupAuc) {
     return cat(share, " groups; the other ", value.parts - value.defined_parts, " lack a class");
   }
-  return share + (target.family == FamilyKind::PairRanking ? " pairs of classes" : " classes");
+  return share + (estimand.family == FamilyKind::PairRanking ? " pairs of classes" : " classes");
 }
 
 void set_limits(Estimate& estimate, Interval method, Limits limits) {
@@ -55,9 +55,9 @@ class Records {
  public:
   Records(const ResultBatch& batch, Report& report) : batch_(batch), report_(report) {}
 
-  i64 size() const { return std::ssize(batch_.of_metric.targets) * batch_.slices.size(); }
-  const Target& target(i64 index) const {
-    return batch_.of_metric.targets[index / batch_.slices.size()];
+  i64 size() const { return std::ssize(batch_.of_metric.estimands) * batch_.slices.size(); }
+  const Estimand& estimand(i64 index) const {
+    return batch_.of_metric.estimands[index / batch_.slices.size()];
   }
   i64 slice_in_batch(i64 index) const { return index % batch_.slices.size(); }
   i64 slice(i64 index) const { return batch_.slices.begin + slice_in_batch(index); }
@@ -76,7 +76,7 @@ class Records {
 
   /// Says in the record what it is of.
   void label(Estimate& record, std::size_t model, i64 index) const {
-    record.model = target(index).metric->is(kOfLabels) ? kNoModel : static_cast<i32>(model);
+    record.model = estimand(index).metric->is(kOfLabels) ? kNoModel : static_cast<i32>(model);
     record.slice = static_cast<i32>(batch_.job.first_slice + slice(index));
     record.quantity = quantity(index);
   }
@@ -117,7 +117,7 @@ class ResultFiller {
       : batch_(batch),
         job_(batch.job),
         settings_(job_.design.bootstrap),
-        metric_(*batch.of_metric.targets[0].metric),
+        metric_(*batch.of_metric.estimands[0].metric),
         records_(batch, report) {}
 
   void fill(std::span<const ModelValues> models) const {
@@ -138,11 +138,11 @@ class ResultFiller {
   std::vector<i64> fill_values(std::size_t model, const ModelValues& values) const {
     std::vector<i64> defined_parts(records_.size());
     records_.for_each([&](i64 index) {
-      const Value value = values.observed(records_.target(index), records_.slice_in_batch(index));
+      const Value value = values.observed(records_.estimand(index), records_.slice_in_batch(index));
       Result& result = records_.result(model, index);
       records_.label(result, model, index);
       result.value = value.number;
-      result.note = note_of(records_.target(index), value);
+      result.note = note_of(records_.estimand(index), value);
       defined_parts[index] = value.defined_parts;
       if (takes_wilson(job_, metric_, value))
         set_limits(result, Interval::Wilson,
@@ -156,9 +156,9 @@ class ResultFiller {
   }
 
   void resample(const ModelValues& values, Resamples& own) const {
-    if (values.bootstrap) own.bootstrap = values.bootstrap(batch_.of_metric.targets);
+    if (values.bootstrap) own.bootstrap = values.bootstrap(batch_.of_metric.estimands);
     if (values.jackknife && takes_jackknife(job_, metric_, batch_.slices))
-      own.jackknife = values.jackknife(batch_.of_metric.targets);
+      own.jackknife = values.jackknife(batch_.of_metric.estimands);
   }
 
   void fill_intervals(std::size_t model, const ModelValues& values, const Resamples& own) const {
@@ -219,7 +219,7 @@ class ResultFiller {
 
   /// The effective number of units that a result rests on.
   double evidence(i64 index, const Resamples& own) const {
-    const double rows = job_.census.evidence(records_.slice(index));
+    const double rows = job_.sample_sizes.evidence(records_.slice(index));
     if (!metric_.is<kernels::GroupAuc>()) return rows;
     return std::min(rows, static_cast<double>(own.defined_parts[index]));
   }
@@ -285,7 +285,7 @@ bool takes_jackknife(const SlicingJob& job, const Metric& metric, Range slices) 
   // A few outliers or groups can skew a metric however many rows there are.
   double evidence = metric.is(kUnbounded) || metric.is<kernels::GroupAuc>() ? 0 : kInfinity;
   for (i64 slice = slices.begin; slice < slices.end; ++slice)
-    evidence = std::min(evidence, job.census.evidence(slice));
+    evidence = std::min(evidence, job.sample_sizes.evidence(slice));
   return takes_bca(job.design.bootstrap, metric, evidence);
 }
 
@@ -296,10 +296,10 @@ void fill_results(const ResultBatch& batch, std::span<const ModelValues> models,
 void fill_unweighted(const ResultBatch& batch, std::size_t model, const ObservedValues& values,
                      Report& report) {
   const Records records(batch, report);
-  if (!records.has_results(model) || records.target(0).metric->is(kNoInterval)) return;
+  if (!records.has_results(model) || records.estimand(0).metric->is(kNoInterval)) return;
   records.for_each([&](i64 index) {
     records.result(model, index).unweighted =
-        values(records.target(index), records.slice_in_batch(index)).number;
+        values(records.estimand(index), records.slice_in_batch(index)).number;
   });
 }
 

@@ -12,15 +12,15 @@
 namespace bulkmetrics::host {
 
 /// One metric's targets in one family, and the place of each in `Report::quantities`.
-struct MetricTargets {
-  std::vector<Target> targets;
+struct MetricEstimands {
+  std::vector<Estimand> estimands;
   std::vector<i32> quantities;
 };
 
 /// Each model's results are numbered [target][slice], as the back end holds their resamples.
 struct ResultBatch {
   const SlicingJob& job;
-  const MetricTargets& of_metric;
+  const MetricEstimands& of_metric;
   Range slices;
 };
 

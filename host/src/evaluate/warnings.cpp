@@ -10,14 +10,14 @@
 namespace bulkmetrics::host {
 namespace {
 
-constexpr double kMostUndefinedShare = 0.01;
+constexpr double kMaxUndefinedShare = 0.01;
 constexpr double kReliableTailRows = 20;
 constexpr double kWideGap = 0.1;  // Between macro and micro F1.
 constexpr const char* kTooNarrow = ", so intervals may be too narrow";
 
-std::string describe(const Amount& amount, const char* noun) {
-  const auto rows = static_cast<i64>(amount.rows);
-  const i64 effective = std::llround(amount.effective());
+std::string describe(const SampleSize& size, const char* noun) {
+  const auto rows = static_cast<i64>(size.rows);
+  const i64 effective = std::llround(size.effective());
   return counted(rows, noun) + (effective == rows ? "" : cat(" (", effective, " effective)"));
 }
 
@@ -35,21 +35,20 @@ std::string describe(const Report& report, const Estimate& estimate) {
 }
 
 void warn_about_classes(const SlicingJob& job, bool has_intervals, std::vector<Warning>& warnings) {
-  const Data& data = job.data;
+  const PreparedData& data = job.data;
   std::vector<std::string> absent;
   std::vector<std::string> small;
-  for (i64 label = 0; label < job.census.classes(); ++label) {
-    const Amount& amount = job.census.of_class(0, label);
-    if (amount.weight == 0 && data.task != Task::Regression) absent.push_back(data.classes[label]);
-    if (amount.weight == 0 || !has_intervals ||
-        job.census.smaller_side(0, label) >= kReliableClassRows)
+  for (i64 label = 0; label < job.sample_sizes.classes(); ++label) {
+    const SampleSize& size = job.sample_sizes.of_class(0, label);
+    if (size.weight == 0 && data.task != Task::Regression) absent.push_back(data.classes[label]);
+    if (size.weight == 0 || !has_intervals ||
+        job.sample_sizes.minority_rows(0, label) >= kReliableClassRows)
       continue;
     if (data.task == Task::Regression) {
-      warnings.push_back({"few_rows", cat("only ", describe(amount, "row"), kTooNarrow)});
+      warnings.push_back({"few_rows", cat("only ", describe(size, "row"), kTooNarrow)});
     } else if (data.task == Task::Binary) {
       const char* noun = label == 1 ? "positive" : "negative";
-      warnings.push_back(
-          {cat("few_", noun, "s"), cat("only ", describe(amount, noun), kTooNarrow)});
+      warnings.push_back({cat("few_", noun, "s"), cat("only ", describe(size, noun), kTooNarrow)});
     } else {
       small.push_back(data.classes[label]);
     }
@@ -70,11 +69,11 @@ void warn_about_classes(const SlicingJob& job, bool has_intervals, std::vector<W
 
 /// A metric at the far end of a curve hangs on the few rows there, however many there are in all.
 void warn_about_tails(const SlicingJob& job, Report& report) {
-  const double negatives = job.census.of_class(0, 0).effective();
-  const double positives = job.census.of_class(0, 1).effective();
+  const double negatives = job.sample_sizes.of_class(0, 0).effective();
+  const double positives = job.sample_sizes.of_class(0, 1).effective();
   if (std::min(negatives, positives) < kReliableClassRows) return;  // That has its own warning.
   for (const Result& result : std::span(report.results).first(job.plan.results.size)) {
-    const Metric& metric = *job.plan.targets[result.quantity].metric;
+    const Metric& metric = *job.plan.estimands[result.quantity].metric;
     double rows = kInfinity;
     if (metric.is<kernels::TprAtFpr>() || metric.is<kernels::PartialAuc>())
       rows = metric.parameter * negatives;
@@ -90,17 +89,18 @@ void warn_about_tails(const SlicingJob& job, Report& report) {
   }
 }
 
-void warn_about_probabilities(const Data& data, const Plan& plan, std::vector<Warning>& warnings) {
+void warn_about_probabilities(const PreparedData& data, const Plan& plan,
+                              std::vector<Warning>& warnings) {
   for (i64 index = 0; index < std::ssize(data.models); ++index) {
     const ModelData& model = data.models[index];
     if (data.logits ||
         !(plan.uses(index, FamilyKind::Probability) || plan.uses(index, FamilyKind::Calibration))) {
       continue;
     }
-    const Survey& survey = model.scores->survey;
-    if (survey.min() >= 0 && survey.max() <= 1) continue;
+    const ColumnStats& stats = model.scores->stats;
+    if (stats.min() >= 0 && stats.max() <= 1) continue;
     const std::string range = cat("the scores of ", quote(model.name), " run from ",
-                                  rounded(survey.min(), 7), " to ", rounded(survey.max(), 7));
+                                  rounded(stats.min(), 7), " to ", rounded(stats.max(), 7));
     warnings.push_back(
         data.has_probabilities(model)
             ? Warning{"clipped_probabilities", range + " and were clipped to [0, 1]"}
@@ -119,13 +119,13 @@ void warn_about_settings(const Plan& plan, const Bootstrap& settings,
                                              rounded(100 * settings.confidence), "% interval")});
   }
   std::vector<std::string> names;
-  for (const Target& target : plan.targets) {
+  for (const Estimand& estimand : plan.estimands) {
     // A micro or weighted average leans on the class shares, whatever the metric.
-    const bool leans = target.metric->is(kPrevalence) || target.average == Average::Micro ||
-                       target.average == Average::Weighted;
-    const bool listed = !names.empty() && names.back() == target.metric->name;
+    const bool leans = estimand.metric->is(kPrevalence) || estimand.average == Average::Micro ||
+                       estimand.average == Average::Weighted;
+    const bool listed = !names.empty() && names.back() == estimand.metric->name;
     if (leans && !listed && settings.scheme == Scheme::Stratified)
-      names.push_back(target.metric->name);
+      names.push_back(estimand.metric->name);
   }
   if (names.empty()) return;
   warnings.push_back({"stratified_prevalence",
@@ -150,14 +150,14 @@ void warn_about_averages(const Plan& plan, Report& report) {
     double macro = kNaN;
     double micro = kNaN;
     std::vector<const Result*> classes;
-    for (std::size_t index = 0; index < plan.targets.size(); ++index) {
-      const Target& target = plan.targets[index];
+    for (std::size_t index = 0; index < plan.estimands.size(); ++index) {
+      const Estimand& estimand = plan.estimands[index];
       const i64 slot = plan.results.of[model][index];
-      if (slot < 0 || target.metric->name != "f1") continue;
+      if (slot < 0 || estimand.metric->name != "f1") continue;
       const Result& result = report.results[slot];
-      if (target.average == Average::Macro) macro = result.value;
-      if (target.average == Average::Micro) micro = result.value;
-      if (target.label >= 0) classes.push_back(&result);
+      if (estimand.average == Average::Macro) macro = result.value;
+      if (estimand.average == Average::Micro) micro = result.value;
+      if (estimand.label >= 0) classes.push_back(&result);
     }
     if (!(std::abs(macro - micro) >= kWideGap)) continue;
     const auto pull = [&](const Result* result) {
@@ -181,21 +181,21 @@ void warn_about_averages(const Plan& plan, Report& report) {
 
 void warn_about_sizes(const SlicingJob& job, Report& report) {
   const bool has_intervals = host::has_intervals(job.design.bootstrap);
-  const Census& census = job.census;
+  const SampleSizes& sample_sizes = job.sample_sizes;
   if (job.design.slicing.is_whole()) {
     warn_about_classes(job, has_intervals, report.warnings);
     if (has_intervals && job.data.task == Task::Binary) warn_about_tails(job, report);
-    if (census.clusters(0) >= kReliableClusters) return;
+    if (sample_sizes.clusters(0) >= kReliableClusters) return;
     report.warnings.push_back(
         {"few_clusters",
-         cat("only ", counted(std::llround(census.clusters(0)), "effective cluster"),
-             job.census.classes() > 1 ? " for a class" : "", kTooNarrow)});
+         cat("only ", counted(std::llround(sample_sizes.clusters(0)), "effective cluster"),
+             job.sample_sizes.classes() > 1 ? " for a class" : "", kTooNarrow)});
     return;
   }
   i64 small = 0;
   for (i64 slice = 0; has_intervals && slice < job.design.slicing.size; ++slice) {
-    small += census.smallest_class(slice) < kReliableClassRows ||
-                     census.clusters(slice) < kReliableClusters
+    small += sample_sizes.smallest_class(slice) < kReliableClassRows ||
+                     sample_sizes.clusters(slice) < kReliableClusters
                  ? 1
                  : 0;
   }
@@ -208,7 +208,7 @@ void warn_about_sizes(const SlicingJob& job, Report& report) {
                            columns, small == 1 ? " has" : " have", " little data", kTooNarrow)});
 }
 
-void warn_about_results(const Data& data, const Plan& plan, const Bootstrap& settings,
+void warn_about_results(const PreparedData& data, const Plan& plan, const Bootstrap& settings,
                         Report& report) {
   warn_about_probabilities(data, plan, report.warnings);
   warn_about_settings(plan, settings, report.warnings);
@@ -218,7 +218,7 @@ void warn_about_results(const Data& data, const Plan& plan, const Bootstrap& set
       [&](const Result& result) {
         return result.valid_resamples && result.interval != Interval::Wilson &&
                static_cast<double>(*result.valid_resamples) <
-                   (1 - kMostUndefinedShare) * static_cast<double>(settings.resamples);
+                   (1 - kMaxUndefinedShare) * static_cast<double>(settings.resamples);
       },
       [&](const Result& result) {
         return cat(describe(report, result), " is undefined in ",
@@ -242,7 +242,7 @@ void warn_about_results(const Data& data, const Plan& plan, const Bootstrap& set
       [&](const Result& result) {
         // A threshold takes few values, and can well be the same in every resample.
         return result.high - result.low <= 1e-14 * std::abs(result.high) &&
-               !plan.targets[result.quantity].metric->is(kNotCompared);
+               !plan.estimands[result.quantity].metric->is(kNotCompared);
       },
       [&](const Result& result) {
         return cat(

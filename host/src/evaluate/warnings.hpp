@@ -14,7 +14,7 @@ constexpr double kReliableClusters = 200;
 void warn_about_sizes(const SlicingJob& job, Report& report);
 
 /// About the scores, the settings and the finished results. Also drops repeated warnings.
-void warn_about_results(const Data& data, const Plan& plan, const Bootstrap& settings,
+void warn_about_results(const PreparedData& data, const Plan& plan, const Bootstrap& settings,
                         Report& report);
 
 }  // namespace bulkmetrics::host

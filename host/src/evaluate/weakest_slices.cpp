@@ -17,11 +17,12 @@ struct Entry {
 };
 
 double size_of(const SlicingJob& job, const Metric& metric, i64 slice) {
-  const Census& census = job.census;
+  const SampleSizes& sample_sizes = job.sample_sizes;
   // What is said about a class against the rest is only as sure as the smaller of the two allows.
   const bool by_class = job.data.task == Task::Binary && metric.is(kOfOneClass);
-  return std::min(by_class ? census.smallest_class(slice) : census.total(slice).effective(),
-                  census.clusters(slice));
+  return std::min(
+      by_class ? sample_sizes.smallest_class(slice) : sample_sizes.total(slice).effective(),
+      sample_sizes.clusters(slice));
 }
 
 /// A stand-in for one observation's variance, where no standard errors were computed.
@@ -40,21 +41,22 @@ double temper(double t, double size) {
 }  // namespace
 
 void WeakestSlices::consider(const SlicingJob& job, const Report& report) {
-  if (!job.plan.own.metrics.empty()) return;
+  if (!job.plan.custom.metrics.empty()) return;
   of_model_.resize(job.data.models.size());
   for (std::size_t model = 0; model < of_model_.size(); ++model) {
-    for (std::size_t target = 0; target < job.plan.targets.size(); ++target) {
-      if (job.plan.results.of[model][target] < 0 || job.plan.targets[target].metric->is(kCount))
+    for (std::size_t estimand = 0; estimand < job.plan.estimands.size(); ++estimand) {
+      if (job.plan.results.of[model][estimand] < 0 ||
+          job.plan.estimands[estimand].metric->is(kCount))
         continue;
-      consider(job, report, model, target);
+      consider(job, report, model, estimand);
       break;
     }
   }
 }
 
 void WeakestSlices::consider(const SlicingJob& job, const Report& report, std::size_t model,
-                             std::size_t target) {
-  const Metric& metric = *job.plan.targets[target].metric;
+                             std::size_t estimand) {
+  const Metric& metric = *job.plan.estimands[estimand].metric;
   std::vector<Entry> entries;
   double weight = 0;
   double weighted_values = 0;
@@ -63,12 +65,12 @@ void WeakestSlices::consider(const SlicingJob& job, const Report& report, std::s
   double measured_variance = 0;
   for (i64 slice = 0; slice < job.design.slicing.size; ++slice) {
     const i64 index =
-        (job.first_slice + slice) * job.plan.results.size + job.plan.results.of[model][target];
+        (job.first_slice + slice) * job.plan.results.size + job.plan.results.of[model][estimand];
     const Result& result = report.results[index];
     if (std::isnan(result.value)) continue;
     const Entry& entry = entries.emplace_back(
-        Entry{index, result.value, job.census.total(slice).weight, size_of(job, metric, slice),
-              result.std_error * result.std_error});
+        Entry{index, result.value, job.sample_sizes.total(slice).weight,
+              size_of(job, metric, slice), result.std_error * result.std_error});
     weight += entry.weight;
     weighted_values += entry.weight * entry.value;
     size += entry.size;

@@ -19,7 +19,8 @@ class WeakestSlices {
     double evidence;
   };
 
-  void consider(const SlicingJob& job, const Report& report, std::size_t model, std::size_t target);
+  void consider(const SlicingJob& job, const Report& report, std::size_t model,
+                std::size_t estimand);
 
   std::vector<std::vector<Candidate>> of_model_;
 };

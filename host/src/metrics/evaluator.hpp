@@ -13,16 +13,16 @@
 namespace bulkmetrics::host {
 
 /// The observed value of a target in a slice, which is counted from the first of its batch.
-using ObservedValues = std::function<Value(const Target& target, i64 slice)>;
+using ObservedValues = std::function<Value(const Estimand& estimand, i64 slice)>;
 /// The values of some targets of one metric at [target][slice][resample], on the back end.
-using ResampledValues = std::function<Array<double>(std::span<const Target> targets)>;
+using ResampledValues = std::function<Array<double>(std::span<const Estimand> estimands)>;
 
-class Family {
+class MetricEvaluator {
  public:
-  Family() = default;
-  Family(const Family&) = delete;
-  Family& operator=(const Family&) = delete;
-  virtual ~Family() = default;
+  MetricEvaluator() = default;
+  MetricEvaluator(const MetricEvaluator&) = delete;
+  MetricEvaluator& operator=(const MetricEvaluator&) = delete;
+  virtual ~MetricEvaluator() = default;
 
   /// The tallies that one slice has in one resample.
   virtual i64 cells_per_slice() const = 0;
@@ -30,21 +30,23 @@ class Family {
   /// Of the slices that were last observed.
   virtual ResampledValues resample(Range slices, const Resampling& resampling) = 0;
   /// The family of the same rows without their weights, if it can take over this one's work.
-  virtual std::unique_ptr<Family> without_weights(Design& /*unweighted*/) { return nullptr; }
+  virtual std::unique_ptr<MetricEvaluator> without_weights(SamplingDesign& /*unweighted*/) {
+    return nullptr;
+  }
 };
 
 /// What a family is made from. `metrics` are the distinct ones that it will be asked for.
-struct Context {
-  Design& design;
+struct EvaluatorContext {
+  SamplingDesign& design;
   ModelData& model;
   std::span<const Metric* const> metrics;
   kernels::Workers& workers;
 };
 
 /// Applies the metrics' descriptors to tables of tallies. Only the observed ones are downloaded.
-class TalliedFamily : public Family {
+class TallyEvaluator : public MetricEvaluator {
  public:
-  explicit TalliedFamily(Design& design) : design(design) {}
+  explicit TallyEvaluator(SamplingDesign& design) : design(design) {}
 
   ObservedValues observe(Range slices) override;
   ResampledValues resample(Range slices, const Resampling& resampling) override;
@@ -52,7 +54,7 @@ class TalliedFamily : public Family {
  protected:
   virtual std::vector<Tallies> tally(Range slices, const Resampling& resampling) = 0;
 
-  Design& design;
+  SamplingDesign& design;
   std::map<const Metric*, std::size_t> tables;  // Any other metric reads the first.
 
  private:
@@ -62,9 +64,9 @@ class TalliedFamily : public Family {
 };
 
 /// A family whose tables are sums over the rows.
-class SumFamily : public TalliedFamily {
+class SumEvaluator : public TallyEvaluator {
  public:
-  using TalliedFamily::TalliedFamily;
+  using TallyEvaluator::TallyEvaluator;
 
   /// Adds a table with `cells` for each slice. Only the first can do without a `reader`.
   void add(std::unique_ptr<RowSums> sums, i64 cells, const Metric* reader = nullptr);
@@ -79,29 +81,32 @@ class SumFamily : public TalliedFamily {
 };
 
 /// A family that works out each resample's values on the host.
-class HostFamily : public Family {
+class HostEvaluator : public MetricEvaluator {
  public:
-  explicit HostFamily(const Context& context) : design(context.design), workers_(context.workers) {}
+  explicit HostEvaluator(const EvaluatorContext& context)
+      : design(context.design), workers_(context.workers) {}
 
   ObservedValues observe(Range slices) override;
   ResampledValues resample(Range slices, const Resampling& resampling) override;
 
  protected:
-  using ValueAt = std::function<Value(const Target& target, i64 slice, i64 lane)>;
+  using ValueAt = std::function<Value(const Estimand& estimand, i64 slice, i64 resample)>;
   virtual ValueAt tally(Range slices, const Resampling& resampling) = 0;
 
-  Design& design;
+  SamplingDesign& design;
 
  private:
   kernels::Workers& workers_;
 };
 
-std::unique_ptr<Family> make_ranking(const Context& context, kernels::Layout layout);
-std::unique_ptr<Family> make_group_auc(const Context& context);
-std::unique_ptr<Family> make_confusion(const Context& context);
-std::unique_ptr<Family> make_row_credit(const Context& context);
-std::unique_ptr<Family> make_probability(const Context& context, std::vector<Warning>& warnings);
-std::unique_ptr<Family> make_calibration(const Context& context);
-std::unique_ptr<Family> make_regression(const Context& context);
+std::unique_ptr<MetricEvaluator> make_ranking(const EvaluatorContext& context,
+                                              kernels::Layout layout);
+std::unique_ptr<MetricEvaluator> make_group_auc(const EvaluatorContext& context);
+std::unique_ptr<MetricEvaluator> make_confusion(const EvaluatorContext& context);
+std::unique_ptr<MetricEvaluator> make_row_credit(const EvaluatorContext& context);
+std::unique_ptr<MetricEvaluator> make_probability(const EvaluatorContext& context,
+                                                  std::vector<Warning>& warnings);
+std::unique_ptr<MetricEvaluator> make_calibration(const EvaluatorContext& context);
+std::unique_ptr<MetricEvaluator> make_regression(const EvaluatorContext& context);
 
 }  // namespace bulkmetrics::host

@@ -6,15 +6,15 @@
 namespace bulkmetrics::host {
 namespace {
 
-class GroupAucFamily final : public TalliedFamily {
+class GroupAucEvaluator final : public TallyEvaluator {
  public:
-  explicit GroupAucFamily(const Context& context) : TalliedFamily(context.design) {
-    const Data& data = design.data;
+  explicit GroupAucEvaluator(const EvaluatorContext& context) : TallyEvaluator(context.design) {
+    const PreparedData& data = design.data;
     Backend& backend = data.backend();
     // A group that spans slices has a part in each, and the parts are the rows of a small table.
     Pairs parts = cross(backend, design.slicing.of_row, design.slicing.size, *data.groups);
     const Slicing by_part{std::move(parts.of_row), {}, parts.size()};
-    Design observed(data, by_part, {.resamples = 0}, design.is_weighted());
+    SamplingDesign observed(data, by_part, {.resamples = 0}, design.is_weighted());
     const kernels::RocSweep sweep = backend.sweep(
         backend.rank(rank_request(observed, context.model, kernels::Layout::PerColumn)),
         {.segments = {0, by_part.size}});
@@ -27,11 +27,11 @@ class GroupAucFamily final : public TalliedFamily {
   i64 cells_per_slice() const override { return 1; }
 
   ObservedValues observe(Range slices) override {
-    return [means = TalliedFamily::observe(slices),
+    return [means = TallyEvaluator::observe(slices),
             counts = sum_slices(design, by_slice_, slices, {.label = aucs_.defined.data()}, {}, {})
-                         .to_host()](const Target& target, i64 slice) {
+                         .to_host()](const Estimand& estimand, i64 slice) {
       const auto groups = kernels::named<kernels::RowValues>(counts.at(slice, 0, 0));
-      Value mean = means(target, slice);
+      Value mean = means(estimand, slice);
       mean.parts = static_cast<i64>(groups.weight);
       mean.defined_parts = static_cast<i64>(groups.flagged);
       return mean;
@@ -55,7 +55,7 @@ class GroupAucFamily final : public TalliedFamily {
 
   /// Of the parts, from their groups. Without keys, a part draws by its own number.
   Array<i64> keys_of(const Array<i32>& groups) const {
-    const Data& data = design.data;
+    const PreparedData& data = design.data;
     Backend& backend = data.backend();
     const bool stored = design.bootstrap.scheme != Scheme::Poisson;
     if (!data.clusters) return stored ? Array<i64>() : backend.integers(view_of(groups));
@@ -77,8 +77,8 @@ class GroupAucFamily final : public TalliedFamily {
 
 }  // namespace
 
-std::unique_ptr<Family> make_group_auc(const Context& context) {
-  return std::make_unique<GroupAucFamily>(context);
+std::unique_ptr<MetricEvaluator> make_group_auc(const EvaluatorContext& context) {
+  return std::make_unique<GroupAucEvaluator>(context);
 }
 
 }  // namespace bulkmetrics::host

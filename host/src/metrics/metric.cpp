@@ -60,8 +60,8 @@ Source Metric::source() const {
     case Pass::Errors:
     case Pass::Spread:
       return Source::Regression;
-    case Pass::Own:
-      return Source::Own;
+    case Pass::Custom:
+      return Source::Custom;
   }
   throw std::logic_error("an unknown pass");
 }

@@ -16,7 +16,7 @@ using kernels::Value;
 using enum kernels::Trait;
 
 /// What a metric is computed from.
-enum class Source : u8 { Ranking, Confusion, Probability, Regression, Own };
+enum class Source : u8 { Ranking, Confusion, Probability, Regression, Custom };
 
 struct Metric {
   std::string name;  // As the caller spelt it.

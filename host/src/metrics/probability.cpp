@@ -5,24 +5,24 @@
 namespace bulkmetrics::host {
 namespace {
 
-class NoProbabilities final : public HostFamily {
+class NoProbabilities final : public HostEvaluator {
  public:
-  using HostFamily::HostFamily;
+  using HostEvaluator::HostEvaluator;
 
   i64 cells_per_slice() const override { return 1; }
 
  private:
   ValueAt tally(Range /*slices*/, const Resampling& /*resampling*/) override {
-    return [](const Target& /*target*/, i64 /*slice*/, i64 /*lane*/) {
+    return [](const Estimand& /*estimand*/, i64 /*slice*/, i64 /*resample*/) {
       return undefined("the scores are not in [0, 1]; if they are logits, say so with `logits`");
     };
   }
 };
 
-class LossFamily final : public SumFamily {
+class LossEvaluator final : public SumEvaluator {
  public:
-  LossFamily(const Context& context, std::vector<Warning>& warnings)
-      : SumFamily(context.design), model_(context.model), warnings_(warnings) {
+  LossEvaluator(const EvaluatorContext& context, std::vector<Warning>& warnings)
+      : SumEvaluator(context.design), model_(context.model), warnings_(warnings) {
     const SumKind kind =
         design.data.task == Task::Multiclass ? SumKind::ClassLosses : SumKind::FlagLosses;
     add(sum_rows(design, context.model, {kind}), design.data.columns());
@@ -30,7 +30,7 @@ class LossFamily final : public SumFamily {
 
  private:
   std::vector<Tallies> tally(Range slices, const Resampling& resampling) override {
-    std::vector<Tallies> losses = SumFamily::tally(slices, resampling);
+    std::vector<Tallies> losses = SumEvaluator::tally(slices, resampling);
     if (const i64 rows = losses[0].unnormalised_rows; rows > 0 && slices.begin == 0) {
       warnings_.push_back({"probabilities_do_not_sum",
                            cat("the class scores of ", quote(model_.name), " do not sum to 1 in ",
@@ -45,22 +45,23 @@ class LossFamily final : public SumFamily {
 
 }  // namespace
 
-std::unique_ptr<Family> make_probability(const Context& context, std::vector<Warning>& warnings) {
+std::unique_ptr<MetricEvaluator> make_probability(const EvaluatorContext& context,
+                                                  std::vector<Warning>& warnings) {
   if (!context.design.data.has_probabilities(context.model))
     return std::make_unique<NoProbabilities>(context);
-  return std::make_unique<LossFamily>(context, warnings);
+  return std::make_unique<LossEvaluator>(context, warnings);
 }
 
-std::unique_ptr<Family> make_calibration(const Context& context) {
+std::unique_ptr<MetricEvaluator> make_calibration(const EvaluatorContext& context) {
   if (!context.design.data.has_probabilities(context.model))
     return std::make_unique<NoProbabilities>(context);
-  auto family = std::make_unique<SumFamily>(context.design);
+  auto evaluator = std::make_unique<SumEvaluator>(context.design);
   for (const Metric* metric : context.metrics) {
     const auto bins = static_cast<i32>(metric->parameter);
-    family->add(sum_rows(context.design, context.model, {SumKind::Calibration, bins}), bins,
-                metric);
+    evaluator->add(sum_rows(context.design, context.model, {SumKind::Calibration, bins}), bins,
+                   metric);
   }
-  return family;
+  return evaluator;
 }
 
 }  // namespace bulkmetrics::host

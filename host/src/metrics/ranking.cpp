@@ -5,11 +5,11 @@ namespace {
 
 using kernels::Layout;
 
-class RankingFamily final : public TalliedFamily {
+class RankingEvaluator final : public TallyEvaluator {
  public:
-  RankingFamily(Design& design, std::span<const Metric* const> metrics, Layout layout,
-                std::unique_ptr<Ranked> ranked)
-      : TalliedFamily(design), metrics_(metrics), layout_(layout), ranked_(std::move(ranked)) {
+  RankingEvaluator(SamplingDesign& design, std::span<const Metric* const> metrics, Layout layout,
+                   std::unique_ptr<RankedScores> ranked)
+      : TallyEvaluator(design), metrics_(metrics), layout_(layout), ranked_(std::move(ranked)) {
     for (const Metric* metric : metrics) {
       if (!metric->info->step) continue;
       tables[metric] = steps_.size();
@@ -20,12 +20,12 @@ class RankingFamily final : public TalliedFamily {
   i64 cells_per_slice() const override { return items_like(design, layout_).segments_per_slice(); }
 
   /// The order of the rows does not depend on their weights.
-  std::unique_ptr<Family> without_weights(Design& unweighted) override {
+  std::unique_ptr<MetricEvaluator> without_weights(SamplingDesign& unweighted) override {
     if (design.counts_are_weights()) return nullptr;
-    auto family =
-        std::make_unique<RankingFamily>(unweighted, metrics_, layout_, std::move(ranked_));
-    family->ignores_weights_ = true;
-    return family;
+    auto evaluator =
+        std::make_unique<RankingEvaluator>(unweighted, metrics_, layout_, std::move(ranked_));
+    evaluator->ignores_weights_ = true;
+    return evaluator;
   }
 
  private:
@@ -38,59 +38,59 @@ class RankingFamily final : public TalliedFamily {
     std::vector<Tallies> tallies;
     tallies.reserve(sweep.tallies.size());
     for (Array<Sums>& sums : sweep.tallies)
-      tallies.push_back({std::move(sums), width, resampling.lanes});
+      tallies.push_back({std::move(sums), width, resampling.resamples});
     return tallies;
   }
 
   std::span<const Metric* const> metrics_;
   Layout layout_;
-  std::unique_ptr<Ranked> ranked_;
+  std::unique_ptr<RankedScores> ranked_;
   std::vector<kernels::StepMetric> steps_;
   bool ignores_weights_ = false;
 };
 
 }  // namespace
 
-kernels::Items items_like(const Design& design, Layout layout) {
+kernels::Items items_like(const SamplingDesign& design, Layout layout) {
   return {.scores = {.rows = design.data.rows, .columns = design.data.columns()},
           .layout = layout,
           .slices = design.slicing.size};
 }
 
-bool collapses(const Design& design) {
+bool collapses(const SamplingDesign& design) {
   return design.is_resampled() && design.may_collapse() && design.class_weights() &&
          design.data.task == Task::Binary;
 }
 
-i64 most_draws(i64 units, bool clustered) {
+i64 max_draws(i64 units, bool clustered) {
   // Integer sums have room for twice the rows, but one huge cluster can be drawn 8 times.
   return clustered ? units * kernels::kLargestSingle / 2 : units;
 }
 
-kernels::RankRequest rank_request(Design& design, ModelData& model, Layout layout) {
-  const Data& data = design.data;
+kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, Layout layout) {
+  const PreparedData& data = design.data;
   const Scores& scores = data.comparable_scores(model);
   const bool uniform = design.class_weights().has_value();
   const bool collapse = collapses(design);
   return {.items = {scores.view, layout, data.positive(), data.label(),
                     design.slicing.of_row.data(), design.slicing.size},
-          .survey = scores.survey,
+          .stats = scores.stats,
           .units = collapse ? Units{.size = data.count} : design.unweighted_units(),
           .weights = uniform ? kernels::ScaledWeights{} : design.weights(),
-          .total_units = most_draws(data.total_rows, data.clusters.has_value()),
+          .total_units = max_draws(data.total_rows, data.clusters.has_value()),
           .collapse = collapse,
           .keyed = design.is_resampled() && !collapse};
 }
 
-double negative_weight(const Design& design) {
+double negative_weight(const SamplingDesign& design) {
   const auto& weights = design.class_weights();
   return weights ? (*weights)[0] / (*weights)[1] : 1;
 }
 
-std::unique_ptr<Family> make_ranking(const Context& context, Layout layout) {
-  return std::make_unique<RankingFamily>(
+std::unique_ptr<MetricEvaluator> make_ranking(const EvaluatorContext& context, Layout layout) {
+  return std::make_unique<RankingEvaluator>(
       context.design, context.metrics, layout,
-      rank_rows(context.design, context.model, layout, RankFor::Metrics));
+      rank_rows(context.design, context.model, layout, RankingUse::Metrics));
 }
 
 }  // namespace bulkmetrics::host

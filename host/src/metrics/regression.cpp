@@ -8,7 +8,7 @@ namespace {
 /// Sums with one cell a slice, whose observed values are taken once for all slices.
 class ObservedOnce final : public RowSums {
  public:
-  ObservedOnce(Design& design, std::unique_ptr<RowSums> sums)
+  ObservedOnce(SamplingDesign& design, std::unique_ptr<RowSums> sums)
       : backend_(design.data.backend()),
         sums_(std::move(sums)),
         observed_(sums_->tally({0, design.slicing.size}, {}).to_host()) {}
@@ -29,19 +29,19 @@ class ObservedOnce final : public RowSums {
 
 }  // namespace
 
-std::unique_ptr<Family> make_regression(const Context& context) {
-  Design& design = context.design;
+std::unique_ptr<MetricEvaluator> make_regression(const EvaluatorContext& context) {
+  SamplingDesign& design = context.design;
   auto errors =
       std::make_unique<ObservedOnce>(design, sum_rows(design, context.model, {SumKind::Errors}));
   const SumQuery spread = spread_about_means(errors->observed());
-  auto family = std::make_unique<SumFamily>(design);
+  auto evaluator = std::make_unique<SumEvaluator>(design);
   const auto needs_errors = [](const Metric* metric) { return metric->info->pass == Pass::Errors; };
   if (std::any_of(context.metrics.begin(), context.metrics.end(), needs_errors))
-    family->add(std::move(errors), 1);
+    evaluator->add(std::move(errors), 1);
   for (const Metric* metric : context.metrics) {
-    if (!needs_errors(metric)) family->add(sum_rows(design, context.model, spread), 1, metric);
+    if (!needs_errors(metric)) evaluator->add(sum_rows(design, context.model, spread), 1, metric);
   }
-  return family;
+  return evaluator;
 }
 
 }  // namespace bulkmetrics::host

@@ -4,15 +4,15 @@
 
 namespace bulkmetrics::host {
 
-std::unique_ptr<Family> make_row_credit(const Context& context) {
-  auto family = std::make_unique<SumFamily>(context.design);
+std::unique_ptr<MetricEvaluator> make_row_credit(const EvaluatorContext& context) {
+  auto evaluator = std::make_unique<SumEvaluator>(context.design);
   for (const Metric* metric : context.metrics) {
     const SumKind kind = metric->info->pass == Pass::TopK ? SumKind::TopK : SumKind::AllRight;
-    family->add(
+    evaluator->add(
         sum_rows(context.design, context.model, {kind, static_cast<i32>(metric->parameter)}), 1,
         metric);
   }
-  return family;
+  return evaluator;
 }
 
 }  // namespace bulkmetrics::host

@@ -10,8 +10,8 @@ namespace bulkmetrics::host {
 std::optional<std::string> needs_all_rows(const Problem& problem, const Options& options);
 
 /// `shape` says what the batches' columns mean.
-Report evaluate_in_parts(const Session& session, Site& site, const Capacity& capacity,
-                         const Batch& shape, const std::vector<StoredBatch>& batches,
-                         const Options& options);
+Report evaluate_out_of_core(const Session& session, Scheduler& scheduler, const Capacity& capacity,
+                            const Batch& shape, const std::vector<StoredBatch>& batches,
+                            const Options& options);
 
 }  // namespace bulkmetrics::host

@@ -8,10 +8,10 @@
 namespace bulkmetrics::host {
 namespace {
 
-Batch batch_of(const Work& work, const Setting& setting, const Block& block) {
-  Batch batch = work.inputs.empty() ? *work.borrowed : unpack(work.inputs[0]);
+Batch batch_of(const TaskContext& context, const BlockSettings& settings, const Block& block) {
+  Batch batch = context.inputs.empty() ? *context.borrowed : unpack(context.inputs[0]);
   batch.narrow(block.rows);
-  batch.task = setting.task;
+  batch.task = settings.task;
   return batch;
 }
 
@@ -28,31 +28,31 @@ Slicing among_all(Backend& backend, Slicing own, const std::vector<SliceKey>& ke
   std::vector<u64> ordinals(own.size);
   for (i32 code = 0; code < own.size; ++code) ordinals[code] = kernels::ordinal_of(code);
   const View view = view_of(own.of_row.data(), own.of_row.size());
-  own.of_row = encode(backend, view, backend.survey(view), ordinals, codes);
+  own.of_row = encode(backend, view, backend.column_stats(view), ordinals, codes);
   own.size = std::ssize(keys);
   return own;
 }
 
 /// A block, encoded and ready to be tallied.
-struct Opened {
-  Opened(const Work& work, const Setting& setting, const Block& block)
-      : batch(batch_of(work, setting, block)),
+struct PreparedBlock {
+  PreparedBlock(const TaskContext& context, const BlockSettings& settings, const Block& block)
+      : batch(batch_of(context, settings, block)),
         problem(batch.problem()),
-        preparation(work.workspace, problem, setting.missing,
-                    {true, setting.slicing, setting.bootstrap.resamples > 0}),
-        data(preparation.encode(&setting.whole)),
-        slicing(among_all(data.backend(), preparation.slicing(setting.slicing), setting.keys)),
-        design(data, slicing, setting.bootstrap, setting.weighted),
-        model(data.models[setting.model]) {
+        preparation(context.workspace, problem, settings.missing,
+                    {true, settings.slicing, settings.bootstrap.resamples > 0}),
+        data(preparation.encode(&settings.whole)),
+        slicing(among_all(data.backend(), preparation.slicing(settings.slicing), settings.keys)),
+        design(data, slicing, settings.bootstrap, settings.weighted),
+        model(data.models[settings.model]) {
     data.rows_before = block.rows_before;
   }
 
   Batch batch;
   Problem problem;
   Preparation preparation;
-  Data data;
+  PreparedData data;
   Slicing slicing;
-  Design design;
+  SamplingDesign design;
   ModelData& model;
 };
 
@@ -78,30 +78,31 @@ class SortedBlock {
   i64 size() const { return offsets_.back(); }
 
   /// The number of items before a place.
-  i64 before(const Place& place) const {
+  i64 before(const SortKey& place) const {
     return kernels::partition_index(offsets_[place.segment], offsets_[place.segment + 1],
                                     [&](i64 item) { return at(item, place.segment) < place; });
   }
 
-  Ends ends(Range items) const {
-    const Place last = at(items.end - 1, segment_of(items.end - 1));
+  KeyRange key_range(Range items) const {
+    const SortKey last = at(items.end - 1, segment_of(items.end - 1));
     const i64 group = std::max(before({last.segment, last.ordinal}), items.begin);
     return {items.size(), at(items.begin, segment_of(items.begin)), last,
             all_.positive.as<u8>()[group] != 0};
   }
 
-  Piece piece(Range items) const {
-    Piece piece{.type = all_.type,
-                .scores = all_.scores.part(items, size_of(all_.type)),
-                .positive = all_.positive.part(items),
-                .key = all_.key.part(items, sizeof(i64)),
-                .size = all_.size.part(items, sizeof(i64)),
-                .weight = all_.weight.part(items, sizeof(double))};
-    for (i64 item = items.begin; item < items.end; item += piece.lengths.back()) {
-      piece.segments.push_back(segment_of(item));
-      piece.lengths.push_back(std::min(offsets_[piece.segments.back() + 1], items.end) - item);
+  ShuffleBlock shuffle_block(Range items) const {
+    ShuffleBlock shuffle_block{.type = all_.type,
+                               .scores = all_.scores.part(items, size_of(all_.type)),
+                               .positive = all_.positive.part(items),
+                               .key = all_.key.part(items, sizeof(i64)),
+                               .size = all_.size.part(items, sizeof(i64)),
+                               .weight = all_.weight.part(items, sizeof(double))};
+    for (i64 item = items.begin; item < items.end; item += shuffle_block.lengths.back()) {
+      shuffle_block.segments.push_back(segment_of(item));
+      shuffle_block.lengths.push_back(
+          std::min(offsets_[shuffle_block.segments.back() + 1], items.end) - item);
     }
-    return piece;
+    return shuffle_block;
   }
 
  private:
@@ -109,91 +110,93 @@ class SortedBlock {
     return std::upper_bound(offsets_.begin(), offsets_.end(), item) - offsets_.begin() - 1;
   }
 
-  Place at(i64 item, i64 segment) const {
+  SortKey at(i64 item, i64 segment) const {
     return {segment, dense(all_.scores.data(), all_.type, size()).ordinal(item),
             all_.positive.as<u8>()[item] != 0 ? 0 : 1, block_};
   }
 
   i64 block_;
-  Piece all_;
+  ShuffleBlock all_;
   std::vector<i64> offsets_;
 };
 
 }  // namespace
 
-Surveying::Reply Surveying::run(Work& work, const Block& block) const {
-  const Batch batch = batch_of(work, setting, block);
+SummariseBlock::Reply SummariseBlock::run(TaskContext& context, const Block& block) const {
+  const Batch batch = batch_of(context, settings, block);
   const Problem problem = batch.problem();
-  const Preparation preparation(work.workspace, problem, setting.missing, {.partial = true});
-  Reply reply{preparation.outline(), {}};
-  for (i32 number = 0; reply.outline.rows > 0 && number < preparation.slicings(); ++number)
+  const Preparation preparation(context.workspace, problem, settings.missing, {.partial = true});
+  Reply reply{preparation.input_summary(), {}};
+  for (i32 number = 0; reply.input_summary.rows > 0 && number < preparation.slicings(); ++number)
     reply.keys.push_back(preparation.slicing(number).keys);
   return reply;
 }
 
-Describing::Reply Describing::run(Work& work, const Block& block) const {
-  const Opened opened(work, setting, block);
-  const Data& data = opened.data;
+DescribeBlock::Reply DescribeBlock::run(TaskContext& context, const Block& block) const {
+  const PreparedBlock prepared(context, settings, block);
+  const PreparedData& data = prepared.data;
   Reply reply{describe(data), {}};
   if (data.task == Task::Binary && data.weights)
     reply.class_weights = data.backend().class_weights(data.weights->given, data.positive());
   return reply;
 }
 
-Census TakingCensus::run(Work& work, const Block& block) const {
-  Opened opened(work, setting, block);
-  return Census(opened.design);
+SampleSizes MeasureSampleSizes::run(TaskContext& context, const Block& block) const {
+  PreparedBlock prepared(context, settings, block);
+  return SampleSizes(prepared.design);
 }
 
-std::vector<i64> CountingMatrices::run(Work& work, const Block& block) const {
-  Opened opened(work, setting, block);
-  return fetch_counts(work.workspace, count_matrices(opened.design, opened.model));
+std::vector<i64> CountConfusion::run(TaskContext& context, const Block& block) const {
+  PreparedBlock prepared(context, settings, block);
+  return fetch_counts(context.workspace, confusion_counts(prepared.design, prepared.model));
 }
 
-SumTable Summing::run(Work& work, const Block& block) const {
-  Opened opened(work, setting, block);
-  return sum_rows(opened.design, opened.model, query)->tally(slices, resampling).to_host();
+SumTable SumRows::run(TaskContext& context, const Block& block) const {
+  PreparedBlock prepared(context, settings, block);
+  return sum_rows(prepared.design, prepared.model, query)->tally(slices, resampling).to_host();
 }
 
-i64 DealingClusters::run(Work& work, const Block& block) const {
-  Opened opened(work, setting, block);
-  const std::vector<ClusterShare> shares = cluster_shares(opened.design);
-  std::vector<std::vector<ClusterShare>> dealt(hands);
+i64 ShuffleClusters::run(TaskContext& context, const Block& block) const {
+  PreparedBlock prepared(context, settings, block);
+  const std::vector<ClusterShare> shares = cluster_shares(prepared.design);
+  std::vector<std::vector<ClusterShare>> outputs(partitions);
   for (const ClusterShare& share : shares)
-    dealt[kernels::philox(0, share.cluster, 0, 0)[0] % hands].push_back(share);
-  for (const auto& hand : dealt) work.outputs.push_back(hand.empty() ? Bytes{} : to_bytes(hand));
+    outputs[kernels::philox(0, share.cluster, 0, 0)[0] % partitions].push_back(share);
+  for (const auto& partition : outputs)
+    context.outputs.push_back(partition.empty() ? Bytes{} : to_bytes(partition));
   return std::ssize(shares);
 }
 
-std::vector<Place> Sampling::run(Work& work, const Block& block) const {
-  Opened opened(work, setting, block);
-  const kernels::Items items = rank_request(opened.design, opened.model, layout).items;
-  std::vector<Place> places;
+std::vector<SortKey> SampleKeys::run(TaskContext& context, const Block& block) const {
+  PreparedBlock prepared(context, settings, block);
+  const kernels::Items items = rank_request(prepared.design, prepared.model, layout).items;
+  std::vector<SortKey> places;
   for (const kernels::Item& item :
-       opened.data.backend().sample(items, kernels::divide_up(items.size(), stride)))
+       prepared.data.backend().sample(items, kernels::divide_up(items.size(), stride)))
     places.push_back({item.segment, item.ordinal, item.positive ? 0 : 1, block.first_row});
   return places;
 }
 
-std::vector<Ends> Splitting::run(Work& work, const Block& block) const {
-  Opened opened(work, setting, block);
-  kernels::RankRequest request = rank_request(opened.design, opened.model, layout);
+std::vector<KeyRange> SortAndSplit::run(TaskContext& context, const Block& block) const {
+  PreparedBlock prepared(context, settings, block);
+  kernels::RankRequest request = rank_request(prepared.design, prepared.model, layout);
   request.collapse = false;
   request.keep_scores = true;
-  const SortedBlock sorted(opened.data.backend(), request, block.first_row);
-  std::vector<Ends> ends;
+  const SortedBlock sorted(prepared.data.backend(), request, block.first_row);
+  std::vector<KeyRange> key_range;
   Range items;
-  for (std::size_t cut = 0; cut <= cuts.size(); ++cut) {
-    items = {items.end, cut < cuts.size() ? sorted.before(cuts[cut]) : sorted.size()};
-    ends.push_back(items.size() > 0 ? sorted.ends(items) : Ends{});
-    work.outputs.push_back(items.size() > 0 ? to_bytes(sorted.piece(items)) : Bytes{});
+  for (std::size_t splitter = 0; splitter <= splitters.size(); ++splitter) {
+    items = {items.end,
+             splitter < splitters.size() ? sorted.before(splitters[splitter]) : sorted.size()};
+    key_range.push_back(items.size() > 0 ? sorted.key_range(items) : KeyRange{});
+    context.outputs.push_back(items.size() > 0 ? to_bytes(sorted.shuffle_block(items)) : Bytes{});
   }
-  return ends;
+  return key_range;
 }
 
-std::vector<Amount> CountingClusters::run(Work& work, const i64& /*hand*/) const {
+std::vector<SampleSize> CountClusters::run(TaskContext& context, const i64& /*partition*/) const {
   std::vector<ClusterShare> shares;
-  for (const Bytes& input : work.inputs) {
+  for (const Bytes& input : context.inputs) {
     if (input.size == 0) continue;
     const auto some = from_bytes<std::vector<ClusterShare>>(input);
     shares.insert(shares.end(), some.begin(), some.end());

@@ -87,9 +87,9 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
   const double working = std::max(items * (sorting + models * kept), grouping);
 
   // An item in transit is held as it is read, sorted, copied to the host, and written.
-  const double part_item = 4 * (score + 1 + payload) + sorting + 24;
+  const double partition_item = 4 * (score + 1 + payload) + sorting + 24;
   return {uploaded + encoded + working,
-          input + uploaded + encoded + std::max(items * part_item, grouping), part_item};
+          input + uploaded + encoded + std::max(items * partition_item, grouping), partition_item};
 }
 
 }  // namespace bulkmetrics::host

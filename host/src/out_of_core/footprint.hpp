@@ -7,9 +7,9 @@ namespace bulkmetrics::host {
 
 /// In bytes.
 struct Footprint {
-  double row = 0;        // When all rows are evaluated at once.
-  double block_row = 0;  // In the dearest step on a block of rows.
-  double part_item = 0;  // Of one item in a part of a ranking.
+  double row = 0;             // When all rows are evaluated at once.
+  double block_row = 0;       // In the dearest step on a block of rows.
+  double partition_item = 0;  // Of one item in a partition of a ranking.
 };
 
 Footprint footprint_of(const Problem& problem, const Options& options, bool on_gpu);

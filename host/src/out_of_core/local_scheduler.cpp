@@ -11,9 +11,9 @@ struct Stopped : std::exception {};
 /// Threads that take tasks in order. Those that have not started when it goes are dropped.
 class Crew {
  public:
-  using Task = std::packaged_task<Outcome(i64 lane)>;
+  using Task = std::packaged_task<TaskResult(i64 resample)>;
 
-  explicit Crew(i64 lanes) : lanes_(lanes) {}
+  explicit Crew(i64 resamples) : lanes_(resamples) {}
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
 
@@ -28,8 +28,8 @@ class Crew {
 
   bool is_stopping() const { return stopping_; }
 
-  std::future<Outcome> submit(Task task) {
-    std::future<Outcome> outcome = task.get_future();
+  std::future<TaskResult> submit(Task task) {
+    std::future<TaskResult> outcome = task.get_future();
     if (std::ssize(threads_) < lanes_)
       threads_.emplace_back(&Crew::serve, this, std::ssize(threads_));
     const std::lock_guard lock(mutex_);
@@ -39,7 +39,7 @@ class Crew {
   }
 
  private:
-  void serve(i64 lane) {
+  void serve(i64 resample) {
     while (true) {
       std::unique_lock lock(mutex_);
       wake_.wait(lock, [&] { return stopping_ || !tasks_.empty(); });
@@ -47,7 +47,7 @@ class Crew {
       Task task = std::move(tasks_.front());
       tasks_.pop_front();
       lock.unlock();
-      task(lane);
+      task(resample);
     }
   }
 
@@ -61,8 +61,9 @@ class Crew {
 
 }  // namespace
 
-LocalSite::LocalSite(const Session& session, i64 bytes, Spool& spool, const Batch* borrowed)
-    : session_(session), bytes_(bytes), spool_(spool), borrowed_(borrowed) {
+LocalScheduler::LocalScheduler(const Session& session, i64 bytes, SpillStore& spill_store,
+                               const Batch* borrowed)
+    : session_(session), bytes_(bytes), spill_store_(spill_store), borrowed_(borrowed) {
   // This also waits for the caller's stream, which may still be writing the columns.
   session.workspace.backend().release_scratch();
   const int threads = session.workers.size();
@@ -71,40 +72,40 @@ LocalSite::LocalSite(const Session& session, i64 bytes, Spool& spool, const Batc
     lanes_.emplace_back(EngineOptions{.threads = std::max(threads / 2, 1)});
 }
 
-Outcome LocalSite::run_call(Runner& lane, const Bytes& step, const Call& call,
-                            const std::function<void(double)>& poll) const {
-  Outcome outcome;
-  lane.run_on(session_.workspace.device(), poll, [&](const Session& session) {
-    session.workspace.backend().limit(step_bytes() / 2);
-    Work work{session.workspace, {}, borrowed_};
+TaskResult LocalScheduler::run_call(Runner& resample, const Bytes& task, const TaskCall& call,
+                                    const std::function<void(double)>& poll) const {
+  TaskResult outcome;
+  resample.run_on(session_.workspace.device(), poll, [&](const Session& session) {
+    session.workspace.backend().limit(task_bytes() / 2);
+    TaskContext context{session.workspace, {}, borrowed_};
     for (const Handle& input : call.inputs)
-      work.inputs.push_back(static_cast<const Spool::Entry*>(input.get())->read());
-    outcome.reply = run_step(work, step, call.order);
-    for (Bytes& output : work.outputs)
-      outcome.outputs.push_back(output.size > 0 ? spool_.put(std::move(output)) : nullptr);
+      context.inputs.push_back(static_cast<const SpillStore::Entry*>(input.get())->read());
+    outcome.reply = run_task(context, task, call.arguments);
+    for (Bytes& output : context.outputs)
+      outcome.outputs.push_back(output.size > 0 ? spill_store_.put(std::move(output)) : nullptr);
     return Report{};
   });
   return outcome;
 }
 
-void LocalSite::run(const Round& round) {
+void LocalScheduler::run(const Stage& stage) {
   constexpr std::chrono::milliseconds kPatience{50};
-  std::deque<std::future<Outcome>> running;
-  Crew crew(lanes());
+  std::deque<std::future<TaskResult>> running;
+  Crew crew(resamples());
   const auto check = [&crew](double /*share*/) {
     if (crew.is_stopping()) throw Stopped();
   };
-  for (i64 taken = 0, started = 0; taken < round.calls; ++taken) {
-    for (; started < std::min(taken + 2 * lanes(), round.calls); ++started) {
-      running.push_back(
-          crew.submit(Crew::Task([this, &round, check, call = round.call_at(started)](i64 lane) {
-            return run_call(lanes_[lane], round.step, call, check);
+  for (i64 taken = 0, started = 0; taken < stage.calls; ++taken) {
+    for (; started < std::min(taken + 2 * resamples(), stage.calls); ++started) {
+      running.push_back(crew.submit(
+          Crew::Task([this, &stage, check, call = stage.call_at(started)](i64 resample) {
+            return run_call(lanes_[resample], stage.task, call, check);
           })));
     }
     do {
       session_.poll();
     } while (running.front().wait_for(kPatience) != std::future_status::ready);
-    round.take(taken, running.front().get());
+    stage.take(taken, running.front().get());
     running.pop_front();
   }
 }

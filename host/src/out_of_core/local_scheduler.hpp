@@ -9,23 +9,23 @@
 
 namespace bulkmetrics::host {
 
-/// Its handles are `Spool::Entry`s.
-class LocalSite final : public Site {
+/// Its handles are `SpillStore::Entry`s.
+class LocalScheduler final : public Scheduler {
  public:
   /// The steps run on the session's device, and have `bytes` between them.
-  LocalSite(const Session& session, i64 bytes, Spool& spool, const Batch* borrowed);
+  LocalScheduler(const Session& session, i64 bytes, SpillStore& spill_store, const Batch* borrowed);
 
-  i64 lanes() const { return std::ssize(lanes_); }
-  i64 step_bytes() const { return bytes_ / lanes(); }
-  void run(const Round& round) override;
+  i64 resamples() const { return std::ssize(lanes_); }
+  i64 task_bytes() const { return bytes_ / resamples(); }
+  void run(const Stage& stage) override;
 
  private:
-  Outcome run_call(Runner& lane, const Bytes& step, const Call& call,
-                   const std::function<void(double)>& poll) const;
+  TaskResult run_call(Runner& resample, const Bytes& task, const TaskCall& call,
+                      const std::function<void(double)>& poll) const;
 
   const Session& session_;
   i64 bytes_;
-  Spool& spool_;
+  SpillStore& spill_store_;
   const Batch* borrowed_;
   std::deque<Runner> lanes_;  // Each has its own threads, or its own stream.
 };

@@ -1,4 +1,4 @@
-// The steps that make and sweep a part of a ranking.
+// The steps that make and sweep a partition of a ranking.
 #include <algorithm>
 #include <numeric>
 
@@ -24,7 +24,7 @@ struct StoredEntries {
   BM_FIELDS(offsets, marks, key, size, weight, rank)
 };
 
-struct StoredPart {
+struct StoredPartition {
   i64 total_units = 0;
   StoredEntries sorted;
   StoredEntries collapsed;
@@ -62,22 +62,23 @@ Array<T> upload(Memory& memory, const std::vector<Bytes>& runs) {
 }
 
 template <class T>
-Array<T> join(Memory& memory, const std::vector<Piece>& pieces, Bytes Piece::*field) {
+Array<T> join(Memory& memory, const std::vector<ShuffleBlock>& shuffle_blocks,
+              Bytes ShuffleBlock::*field) {
   std::vector<Bytes> runs;
-  runs.reserve(pieces.size());
-  for (const Piece& piece : pieces) runs.push_back(piece.*field);
+  runs.reserve(shuffle_blocks.size());
+  for (const ShuffleBlock& shuffle_block : shuffle_blocks) runs.push_back(shuffle_block.*field);
   return upload<T>(memory, runs);
 }
 
-Array<i32> segments_of(Memory& memory, const std::vector<Piece>& pieces, Range segments,
-                       i64 items) {
+Array<i32> segments_of(Memory& memory, const std::vector<ShuffleBlock>& shuffle_blocks,
+                       Range segments, i64 items) {
   if (segments.size() == 1) return {};
   std::vector<i32> of_item;
   of_item.reserve(items);
-  for (const Piece& piece : pieces) {
-    for (std::size_t run = 0; run < piece.segments.size(); ++run)
-      of_item.insert(of_item.end(), piece.lengths[run],
-                     static_cast<i32>(piece.segments[run] - segments.begin));
+  for (const ShuffleBlock& shuffle_block : shuffle_blocks) {
+    for (std::size_t run = 0; run < shuffle_block.segments.size(); ++run)
+      of_item.insert(of_item.end(), shuffle_block.lengths[run],
+                     static_cast<i32>(shuffle_block.segments[run] - segments.begin));
   }
   return {memory, of_item};
 }
@@ -100,18 +101,18 @@ std::vector<i64> count_groups(const StoredEntries& entries) {
   return groups;
 }
 
-/// The entries of some segments, with the part's ends made to fit its neighbours. The other
+/// The entries of some segments, with the partition's ends made to fit its neighbours. The other
 /// segments are left out, and so `segments` is renumbered.
-Ranking load(Memory& memory, const StoredPart& part, const Seam& seam, DrawKind kind,
-             Range& segments) {
-  const bool collapsed = kind != DrawKind::Observed && part.collapsed.rank.size > 0;
-  const StoredEntries& stored = collapsed ? part.collapsed : part.sorted;
+Ranking load(Memory& memory, const StoredPartition& partition, const Boundary& boundary,
+             DrawKind kind, Range& segments) {
+  const bool collapsed = kind != DrawKind::Observed && partition.collapsed.rank.size > 0;
+  const StoredEntries& stored = collapsed ? partition.collapsed : partition.sorted;
   const Range words{kernels::word_of(stored.offsets[segments.begin]),
                     kernels::words_for(stored.offsets[segments.end])};
   const Range range{words.begin * kernels::kMarksPerWord, stored.offsets[segments.end]};
 
   Ranking ranking;
-  ranking.request.total_units = part.total_units + seam.carried_in;
+  ranking.request.total_units = partition.total_units + boundary.carried_in;
   Entries& entries = ranking.sorted;
   std::vector<i64> offsets;
   for (i64 segment = segments.begin; segment <= segments.end; ++segment)
@@ -124,14 +125,14 @@ Ranking load(Memory& memory, const StoredPart& part, const Seam& seam, DrawKind 
   entries.rank = upload<i64>(memory, {stored.rank.part({range.begin, range.end + 1}, sizeof(i64))});
 
   if (collapsed && segments.begin == 0) {
-    const i64 first_rank = -seam.carried_in;
+    const i64 first_rank = -boundary.carried_in;
     memory.upload(entries.rank.data(), &first_rank, sizeof(first_rank));
-    entries.units_before = seam.units_before - seam.carried_in;
+    entries.units_before = boundary.units_before - boundary.carried_in;
   }
   const bool has_end = segments.end + 1 == std::ssize(stored.offsets);
-  if (has_end && collapsed && seam.entry_goes_on) {
+  if (has_end && collapsed && boundary.entry_continues) {
     --offsets.back();
-  } else if (has_end && seam.tie_goes_on) {
+  } else if (has_end && boundary.tie_continues) {
     MarkWord last = stored.marks.as<MarkWord>()[words.end - 1];
     last.ends_group &= kernels::bits_before(range.end - 1);
     memory.upload(entries.marks.data() + words.size() - 1, &last, sizeof(last));
@@ -142,87 +143,92 @@ Ranking load(Memory& memory, const StoredPart& part, const Seam& seam, DrawKind 
 }
 
 template <class Use>
-auto with_loaded(Work& work, const SweepOrder& order, const Use& use) {
-  Backend& backend = work.workspace.backend();
-  kernels::SweepRequest request = order.second;
-  const Ranking ranking = load(backend.memory(), from_bytes<StoredPart>(work.inputs[0]),
-                               order.first, request.resampling.kind, request.segments);
+auto with_loaded(TaskContext& context, const SweepArguments& arguments, const Use& use) {
+  Backend& backend = context.workspace.backend();
+  kernels::SweepRequest request = arguments.second;
+  const Ranking ranking = load(backend.memory(), from_bytes<StoredPartition>(context.inputs[0]),
+                               arguments.first, request.resampling.kind, request.segments);
   return (backend.*use)(ranking, request);
 }
 
 }  // namespace
 
-Joining::Reply Joining::run(Work& work, const Order& order) const {
-  Backend& backend = work.workspace.backend();
+MergePartition::Reply MergePartition::run(TaskContext& context, const Arguments& arguments) const {
+  Backend& backend = context.workspace.backend();
   Memory& memory = backend.memory();
-  std::vector<Piece> pieces;
-  for (const Bytes& input : work.inputs) pieces.push_back(from_bytes<Piece>(input));
-  StoredPart part{.type = pieces[0].type};
+  std::vector<ShuffleBlock> shuffle_blocks;
+  for (const Bytes& input : context.inputs)
+    shuffle_blocks.push_back(from_bytes<ShuffleBlock>(input));
+  StoredPartition partition{.type = shuffle_blocks[0].type};
   {
-    const Array<u8> scores = join<u8>(memory, pieces, &Piece::scores);
-    const Array<u8> positive = join<u8>(memory, pieces, &Piece::positive);
-    const Array<i64> key = join<i64>(memory, pieces, &Piece::key);
-    const Array<i64> size = join<i64>(memory, pieces, &Piece::size);
-    const Array<double> weight = join<double>(memory, pieces, &Piece::weight);
+    const Array<u8> scores = join<u8>(memory, shuffle_blocks, &ShuffleBlock::scores);
+    const Array<u8> positive = join<u8>(memory, shuffle_blocks, &ShuffleBlock::positive);
+    const Array<i64> key = join<i64>(memory, shuffle_blocks, &ShuffleBlock::key);
+    const Array<i64> size = join<i64>(memory, shuffle_blocks, &ShuffleBlock::size);
+    const Array<double> weight = join<double>(memory, shuffle_blocks, &ShuffleBlock::weight);
     const i64 items = positive.size();
-    const Array<i32> segment = segments_of(memory, pieces, order.segments, items);
-    pieces.clear();
-    work.inputs.clear();
+    const Array<i32> segment = segments_of(memory, shuffle_blocks, arguments.segments, items);
+    shuffle_blocks.clear();
+    context.inputs.clear();
 
-    const View view = dense(scores.data(), part.type, items);
-    part.total_units = most_draws(count_rows(backend, items, size.data()), clustered);
-    const Ranking ranking = backend.rank({.items = {.scores = view,
-                                                    .positive = positive.data(),
-                                                    .slice = segment.data(),
-                                                    .slices = order.segments.size()},
-                                          .survey = backend.survey(view),
-                                          .units = {key.data(), size.data()},
-                                          .weights = {view_of(weight)},
-                                          .collapse = collapse,
-                                          .keyed = key.data() != nullptr,
-                                          .keep_scores = keep_scores,
-                                          .starts_among_positives = order.starts_among_positives});
-    part.sorted = store(memory, ranking.sorted);
-    part.collapsed = store(memory, ranking.collapsed);
+    const View view = dense(scores.data(), partition.type, items);
+    partition.total_units = max_draws(count_rows(backend, items, size.data()), clustered);
+    const Ranking ranking =
+        backend.rank({.items = {.scores = view,
+                                .positive = positive.data(),
+                                .slice = segment.data(),
+                                .slices = arguments.segments.size()},
+                      .stats = backend.column_stats(view),
+                      .units = {key.data(), size.data()},
+                      .weights = {view_of(weight)},
+                      .collapse = collapse,
+                      .keyed = key.data() != nullptr,
+                      .keep_scores = keep_scores,
+                      .starts_among_positives = arguments.starts_among_positives});
+    partition.sorted = store(memory, ranking.sorted);
+    partition.collapsed = store(memory, ranking.collapsed);
     if (keep_scores)
-      part.scores =
+      partition.scores =
           Bytes::download(memory, backend.sorted_items(ranking).scores.data(), scores.size());
   }
 
   Reply reply;
-  if (keep_scores) reply.groups = count_groups(part.sorted);
+  if (keep_scores) reply.groups = count_groups(partition.sorted);
   if (collapse) {
-    const std::vector<i64>& offsets = part.collapsed.offsets;
-    const i64* rank = part.collapsed.rank.as<i64>();
+    const std::vector<i64>& offsets = partition.collapsed.offsets;
+    const i64* rank = partition.collapsed.rank.as<i64>();
     reply.entries = offsets.back();
     reply.last_entry_units = rank[reply.entries] - rank[reply.entries - 1];
     reply.last_segment_units = rank[reply.entries] - rank[offsets[offsets.size() - 2]];
   }
-  work.outputs = {to_bytes(part)};
+  context.outputs = {to_bytes(partition)};
   return reply;
 }
 
-std::vector<kernels::RocTally<double>> Tallying::run(Work& work, const SweepOrder& order) {
-  return with_loaded(work, order, &Backend::tally);
+std::vector<kernels::RocTally<double>> TallyPartition::run(TaskContext& context,
+                                                           const SweepArguments& arguments) {
+  return with_loaded(context, arguments, &Backend::tally);
 }
 
-Sweeping::Reply Sweeping::run(Work& work, const SweepOrder& order) {
-  const kernels::RocSweep sweep = with_loaded(work, order, &Backend::sweep);
+SweepPartition::Reply SweepPartition::run(TaskContext& context, const SweepArguments& arguments) {
+  const kernels::RocSweep sweep = with_loaded(context, arguments, &Backend::sweep);
   Reply reply{{}, sweep.bands.to_host()};
   for (const Array<Sums>& tallies : sweep.tallies) reply.tallies.push_back(tallies.to_host());
   return reply;
 }
 
-kernels::Curves Tracing::run(Work& work, const CurveOrder& order) {
-  Backend& backend = work.workspace.backend();
-  const auto part = from_bytes<StoredPart>(work.inputs[0]);
-  Range segments{0, std::ssize(part.sorted.offsets) - 1};
-  Ranking ranking = load(backend.memory(), part, order.first, DrawKind::Observed, segments);
-  const Array<u8> scores = upload<u8>(backend.memory(), {part.scores});
+kernels::Curves TraceCurves::run(TaskContext& context, const CurveArguments& arguments) {
+  Backend& backend = context.workspace.backend();
+  const auto partition = from_bytes<StoredPartition>(context.inputs[0]);
+  Range segments{0, std::ssize(partition.sorted.offsets) - 1};
+  Ranking ranking =
+      load(backend.memory(), partition, arguments.first, DrawKind::Observed, segments);
+  const Array<u8> scores = upload<u8>(backend.memory(), {partition.scores});
   // The scores are read as items, for which any bytes will do as labels.
-  ranking.request.items = {.scores = dense(scores.data(), part.type, part.sorted.offsets.back()),
-                           .positive = scores.data()};
-  return backend.curves(ranking, order.second);
+  ranking.request.items = {
+      .scores = dense(scores.data(), partition.type, partition.sorted.offsets.back()),
+      .positive = scores.data()};
+  return backend.curves(ranking, arguments.second);
 }
 
 }  // namespace bulkmetrics::host

@@ -5,41 +5,42 @@
 
 namespace bulkmetrics::host {
 
-class RankedInParts final : public Ranked {
+class PartitionedRanking final : public RankedScores {
  public:
-  RankedInParts(const Job& job, const Design& design, i32 model, kernels::Layout layout,
-                bool keep_scores);
+  PartitionedRanking(const OutOfCoreJob& job, const SamplingDesign& design, i32 model,
+                     kernels::Layout layout, bool keep_scores);
 
   kernels::RocSweep sweep(const kernels::SweepRequest& request) override;
-  kernels::Curves curves(i64 most_points) override;
+  kernels::Curves curves(i64 max_points) override;
 
  private:
-  struct Part {
-    Ends ends;
-    std::vector<Handle> pieces;
+  struct Partition {
+    KeyRange key_range;
+    std::vector<Handle> shuffle_blocks;
     Handle stored;
     bool starts_among_positives = false;
-    Seam seam;
-    Joining::Reply summary;
+    Boundary boundary;
+    MergePartition::Reply summary;
 
-    Range segments() const { return {ends.first.segment, ends.last.segment + 1}; }
+    Range segments() const { return {key_range.first.segment, key_range.last.segment + 1}; }
   };
 
   /// The first pass over the parts that have any of some segments.
   struct Pass;
 
-  std::vector<Place> choose_cuts(const Setting& setting, kernels::Layout layout, i64 items) const;
-  void split(const Splitting& step);
-  void join(const Joining& step);
+  std::vector<SortKey> choose_splitters(const BlockSettings& settings, kernels::Layout layout,
+                                        i64 items) const;
+  void split(const SortAndSplit& task);
+  void join(const MergePartition& task);
   Pass first_pass(const kernels::SweepRequest& request) const;
-  /// Adds the step metrics and the bands of every part.
+  /// Adds the step metrics and the bands of every partition.
   void second_pass(const Pass& pass, const kernels::SweepRequest& request,
-                   Sweeping::Reply& all) const;
+                   SweepPartition::Reply& all) const;
 
-  const Job& job_;
+  const OutOfCoreJob& job_;
   kernels::Memory& memory_;
   i64 segments_;
-  std::vector<Part> parts_;
+  std::vector<Partition> partitions_;
 };
 
 }  // namespace bulkmetrics::host

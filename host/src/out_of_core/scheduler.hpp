@@ -13,30 +13,30 @@ namespace bulkmetrics::host {
 using Handle = std::shared_ptr<const void>;
 
 /// One run of a step.
-struct Call {
-  Bytes order;
+struct TaskCall {
+  Bytes arguments;
   std::vector<Handle> inputs;
 };
 
-struct Outcome {
+struct TaskResult {
   Bytes reply;
   std::vector<Handle> outputs;  // That of an empty output may be null.
 };
 
-struct Round {
-  Bytes step;
+struct Stage {
+  Bytes task;
   i64 calls = 0;
-  std::function<Call(i64)> call_at;
-  std::function<void(i64, Outcome)> take;
+  std::function<TaskCall(i64)> call_at;
+  std::function<void(i64, TaskResult)> take;
 };
 
-class Site {
+class Scheduler {
  public:
-  virtual ~Site() = default;
+  virtual ~Scheduler() = default;
 
-  /// Has `run_step` run for each call. Both functions of the round run on this thread, and outcomes
+  /// Has `run_task` run for each call. Both functions of the round run on this thread, and outcomes
   /// and errors are taken in the order of the calls, so that sums repeat exactly.
-  virtual void run(const Round& round) = 0;
+  virtual void run(const Stage& stage) = 0;
 };
 
 }  // namespace bulkmetrics::host

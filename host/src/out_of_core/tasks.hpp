@@ -1,7 +1,7 @@
 // The steps of a job in parts. Each is a function of its settings, an order and some stored bytes,
 // so it can run anywhere and be run again.
 //
-// A block is a run of rows. A part is a stretch of a ranking, and is made of a piece from each
+// A block is a run of rows. A partition is a stretch of a ranking, and is made of a piece from each
 // block.
 #pragma once
 
@@ -16,7 +16,7 @@
 namespace bulkmetrics::host {
 
 /// What a call of a step works with.
-struct Work {
+struct TaskContext {
   Workspace& workspace;
   std::vector<Bytes> inputs;
   const Batch* borrowed = nullptr;  // The caller's own columns, for a block without an input.
@@ -30,10 +30,10 @@ struct Block {
 };
 
 /// How a block is encoded and resampled.
-struct Setting {
+struct BlockSettings {
   Task task = Task::Binary;
   Missing missing = Missing::Error;
-  Outline whole;
+  InputSummary whole;
   i32 slicing = 0;
   std::vector<SliceKey> keys;  // Of that slicing, in all blocks.
   Bootstrap bootstrap{.resamples = 0};
@@ -44,32 +44,32 @@ struct Setting {
 };
 
 /// Where an item lies in a ranking. Its block decides between equals, so that any tie can be cut.
-struct Place {
+struct SortKey {
   i64 segment = 0;
   u64 ordinal = 0;
   i64 negative = 0;
   i64 block = 0;
 
-  bool ties(const Place& other) const {
+  bool ties(const SortKey& other) const {
     return segment == other.segment && ordinal == other.ordinal;
   }
 
-  friend bool operator<(const Place& a, const Place& b) {
+  friend bool operator<(const SortKey& a, const SortKey& b) {
     return std::tie(a.segment, b.ordinal, a.negative, a.block) <
            std::tie(b.segment, a.ordinal, b.negative, b.block);
   }
 };
 
-/// The two ends of a piece or a part.
-struct Ends {
+/// The two ends of a piece or a partition.
+struct KeyRange {
   i64 items = 0;
-  Place first;
-  Place last;
+  SortKey first;
+  SortKey last;
   bool among_positives = false;  // Whether the last tie group has any.
 };
 
 /// Sorted items.
-struct Piece {
+struct ShuffleBlock {
   DataType type = DataType::Float32;
   std::vector<i64> segments;  // Those that have items,
   std::vector<i64> lengths;   // and how many.
@@ -82,101 +82,101 @@ struct Piece {
   BM_FIELDS(type, segments, lengths, scores, positive, key, size, weight)
 };
 
-/// How a part joins its neighbours.
-struct Seam {
-  bool tie_goes_on = false;  // Its last tie group does, in the next part.
-  // For collapsed resamples. An entry belongs to the part in which it ends.
-  bool entry_goes_on = false;
+/// How a partition joins its neighbours.
+struct Boundary {
+  bool tie_continues = false;  // Its last tie group does, in the next partition.
+  // For collapsed resamples. An entry belongs to the partition in which it ends.
+  bool entry_continues = false;
   i64 carried_in = 0;    // The units that its first entry has in earlier parts.
   i64 units_before = 0;  // Those that its first segment has there.
 };
 
 // Steps on a block. Their order is the `Block`, and their input its batch.
 
-struct Surveying {
-  Setting setting;
-  BM_FIELDS(setting)
+struct SummariseBlock {
+  BlockSettings settings;
+  BM_FIELDS(settings)
 
   struct Reply {
-    Outline outline;
+    InputSummary input_summary;
     std::vector<std::vector<SliceKey>> keys;
-    BM_FIELDS(outline, keys)
+    BM_FIELDS(input_summary, keys)
   };
-  Reply run(Work& work, const Block& block) const;
+  Reply run(TaskContext& context, const Block& block) const;
 };
 
-struct Describing {
-  Setting setting;
-  BM_FIELDS(setting)
+struct DescribeBlock {
+  BlockSettings settings;
+  BM_FIELDS(settings)
 
   struct Reply {
-    Description description;
+    ReportHeader header;
     kernels::ClassWeightRange class_weights;
-    BM_FIELDS(description, class_weights)
+    BM_FIELDS(header, class_weights)
   };
-  Reply run(Work& work, const Block& block) const;
+  Reply run(TaskContext& context, const Block& block) const;
 };
 
-struct TakingCensus {
-  Setting setting;
-  BM_FIELDS(setting)
-  Census run(Work& work, const Block& block) const;
+struct MeasureSampleSizes {
+  BlockSettings settings;
+  BM_FIELDS(settings)
+  SampleSizes run(TaskContext& context, const Block& block) const;
 };
 
-struct CountingMatrices {
-  Setting setting;
-  BM_FIELDS(setting)
-  std::vector<i64> run(Work& work, const Block& block) const;
+struct CountConfusion {
+  BlockSettings settings;
+  BM_FIELDS(settings)
+  std::vector<i64> run(TaskContext& context, const Block& block) const;
 };
 
-struct Summing {
-  Setting setting;
+struct SumRows {
+  BlockSettings settings;
   SumQuery query;
   Range slices;
   Resampling resampling;
-  BM_FIELDS(setting, query, slices, resampling)
-  SumTable run(Work& work, const Block& block) const;
+  BM_FIELDS(settings, query, slices, resampling)
+  SumTable run(TaskContext& context, const Block& block) const;
 };
 
 /// Deals the `ClusterShare`s into outputs by their cluster, and replies with their number.
-struct DealingClusters {
-  Setting setting;
-  i64 hands = 1;
-  BM_FIELDS(setting, hands)
-  i64 run(Work& work, const Block& block) const;
+struct ShuffleClusters {
+  BlockSettings settings;
+  i64 partitions = 1;
+  BM_FIELDS(settings, partitions)
+  i64 run(TaskContext& context, const Block& block) const;
 };
 
-struct Sampling {
-  Setting setting;
+struct SampleKeys {
+  BlockSettings settings;
   kernels::Layout layout = kernels::Layout::PerColumn;
   i64 stride = 1;  // Items for each one taken.
-  BM_FIELDS(setting, layout, stride)
-  std::vector<Place> run(Work& work, const Block& block) const;
+  BM_FIELDS(settings, layout, stride)
+  std::vector<SortKey> run(TaskContext& context, const Block& block) const;
 };
 
-/// Sorts the items, and cuts them before each of `cuts` into `Piece`s.
-struct Splitting {
-  Setting setting;
+/// Sorts the items, and cuts them before each of `splitters` into `ShuffleBlock`s.
+struct SortAndSplit {
+  BlockSettings settings;
   kernels::Layout layout = kernels::Layout::PerColumn;
-  std::vector<Place> cuts;
-  BM_FIELDS(setting, layout, cuts)
-  std::vector<Ends> run(Work& work, const Block& block) const;
+  std::vector<SortKey> splitters;
+  BM_FIELDS(settings, layout, splitters)
+  std::vector<KeyRange> run(TaskContext& context, const Block& block) const;
 };
 
-// Steps on what those gave. Segments are counted from the part's first.
+// Steps on what those gave. Segments are counted from the partition's first.
 
-struct CountingClusters {
+struct CountClusters {
   i64 cells = 0;
-  std::vector<Amount> run(Work& work, const i64& hand) const;
+  std::vector<SampleSize> run(TaskContext& context, const i64& partition) const;
 };
 
-/// Makes a part of its pieces.
-struct Joining {
+/// Makes a partition of its pieces.
+struct MergePartition {
   bool collapse = false;
   bool keep_scores = false;
   bool clustered = false;
 
-  struct Order {
+  struct Arguments {
     Range segments;  // In the whole ranking.
     bool starts_among_positives = false;
   };
@@ -187,17 +187,18 @@ struct Joining {
     i64 last_segment_units = 0;
     BM_FIELDS(groups, entries, last_entry_units, last_segment_units)
   };
-  Reply run(Work& work, const Order& order) const;
+  Reply run(TaskContext& context, const Arguments& arguments) const;
 };
 
-using SweepOrder = std::pair<Seam, kernels::SweepRequest>;
-using CurveOrder = std::pair<Seam, kernels::CurveRequest>;
+using SweepArguments = std::pair<Boundary, kernels::SweepRequest>;
+using CurveArguments = std::pair<Boundary, kernels::CurveRequest>;
 
-struct Tallying {
-  static std::vector<kernels::RocTally<double>> run(Work& work, const SweepOrder& order);
+struct TallyPartition {
+  static std::vector<kernels::RocTally<double>> run(TaskContext& context,
+                                                    const SweepArguments& arguments);
 };
 
-struct Sweeping {
+struct SweepPartition {
   /// A `RocSweep` on the host.
   struct Reply {
     std::vector<std::vector<Sums>> tallies;
@@ -205,35 +206,36 @@ struct Sweeping {
     BM_FIELDS(tallies, bands)
   };
 
-  static Reply run(Work& work, const SweepOrder& order);
+  static Reply run(TaskContext& context, const SweepArguments& arguments);
 };
 
-struct Tracing {
-  static kernels::Curves run(Work& work, const CurveOrder& order);
+struct TraceCurves {
+  static kernels::Curves run(TaskContext& context, const CurveArguments& arguments);
 };
 
-using Step =
-    std::variant<Surveying, Describing, TakingCensus, CountingMatrices, Summing, DealingClusters,
-                 Sampling, Splitting, CountingClusters, Joining, Tallying, Sweeping, Tracing>;
+using WorkerTask = std::variant<SummariseBlock, DescribeBlock, MeasureSampleSizes, CountConfusion,
+                                SumRows, ShuffleClusters, SampleKeys, SortAndSplit, CountClusters,
+                                MergePartition, TallyPartition, SweepPartition, TraceCurves>;
 
 template <class Run>
 struct Signature;
 
 template <class R, class O>
-struct Signature<R (*)(Work&, const O&)> {
+struct Signature<R (*)(TaskContext&, const O&)> {
   using Reply = R;
-  using Order = O;
+  using Arguments = O;
 };
 
 template <class R, class S, class O>
-struct Signature<R (S::*)(Work&, const O&) const> : Signature<R (*)(Work&, const O&)> {};
+struct Signature<R (S::*)(TaskContext&, const O&) const>
+    : Signature<R (*)(TaskContext&, const O&)> {};
 
 template <class S>
-using OrderOf = typename Signature<decltype(&S::run)>::Order;
+using ArgumentsOf = typename Signature<decltype(&S::run)>::Arguments;
 template <class S>
 using ReplyOf = typename Signature<decltype(&S::run)>::Reply;
 
-/// Gives the reply, and leaves the outputs in `work`.
-Bytes run_step(Work& work, const Bytes& step, const Bytes& order);
+/// Gives the reply, and leaves the outputs in `context`.
+Bytes run_task(TaskContext& context, const Bytes& task, const Bytes& arguments);
 
 }  // namespace bulkmetrics::host

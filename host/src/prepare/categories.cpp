@@ -13,7 +13,7 @@ double sort_value(const std::string& text) { return std::fmin(parse_number(text)
 
 }  // namespace
 
-std::optional<std::string> name_of(u64 ordinal, const Staged& column) {
+std::optional<std::string> name_of(u64 ordinal, const CheckedColumn& column) {
   const DataType type = column.view.type;
   const double number = kernels::number_of(ordinal, type);
   if (const auto& categories = column.categories()) {
@@ -28,22 +28,23 @@ std::optional<std::string> name_of(u64 ordinal, const Staged& column) {
   return shortest(static_cast<i64>(ordinal - kernels::kWideZero));
 }
 
-Array<u64> distinct_ordinals(Backend& backend, const Staged& column, i64 limit,
+Array<u64> distinct_ordinals(Backend& backend, const CheckedColumn& column, i64 limit,
                              const char* advice) {
-  Array<u64> ordinals = backend.distinct(column.view, column.survey);
+  Array<u64> ordinals = backend.distinct(column.view, column.stats);
   if (ordinals.size() > limit) {
     throw InputError(cat(column.describe(), " has more than ", limit, " distinct values"), advice);
   }
   return ordinals;
 }
 
-Distinct distinct_values(Backend& backend, const Staged& column, i64 limit, const char* advice) {
-  const Survey& survey = column.survey;
+Distinct distinct_values(Backend& backend, const CheckedColumn& column, i64 limit,
+                         const char* advice) {
+  const ColumnStats& stats = column.stats;
   Distinct values{column.distinct, {}};
-  if (survey.extent.low == survey.extent.high) {
-    values.ordinals = {survey.extent.low};
-  } else if (survey.is_zeros_and_ones()) {
-    values.ordinals = {survey.extent.low, survey.extent.high};
+  if (stats.extent.low == stats.extent.high) {
+    values.ordinals = {stats.extent.low};
+  } else if (stats.is_zeros_and_ones()) {
+    values.ordinals = {stats.extent.low, stats.extent.high};
   } else if (values.ordinals.empty()) {
     values.ordinals = distinct_ordinals(backend, column, limit, advice).to_host();
   }
@@ -59,14 +60,14 @@ bool natural_less(const std::optional<std::string>& a, const std::optional<std::
   return x != y ? x < y : *a < *b;
 }
 
-Array<i32> encode(Backend& backend, const View& view, const Survey& survey,
+Array<i32> encode(Backend& backend, const View& view, const ColumnStats& stats,
                   const std::vector<u64>& ordinals, const std::vector<i32>& codes) {
-  return backend.encode(view, survey, {backend.memory(), ordinals},
+  return backend.encode(view, stats, {backend.memory(), ordinals},
                         Array<i32>(backend.memory(), codes).data());
 }
 
-Codes number_ids(Backend& backend, const Staged& column, const Array<u64>& ordinals) {
-  return {backend.encode(column.view, column.survey, ordinals, nullptr), ordinals.size()};
+Codes number_ids(Backend& backend, const CheckedColumn& column, const Array<u64>& ordinals) {
+  return {backend.encode(column.view, column.stats, ordinals, nullptr), ordinals.size()};
 }
 
 Pairs cross(Backend& backend, const Array<i32>& first, i64 first_size, const Codes& second) {

@@ -15,12 +15,13 @@ struct Distinct {
   std::vector<std::optional<std::string>> names;  // Nothing stands for a missing value.
 };
 
-std::optional<std::string> name_of(u64 ordinal, const Staged& column);
+std::optional<std::string> name_of(u64 ordinal, const CheckedColumn& column);
 
 /// Both throw if there are more than `limit`; `advice` then says what to do.
-Array<u64> distinct_ordinals(Backend& backend, const Staged& column, i64 limit = kMostCodes,
+Array<u64> distinct_ordinals(Backend& backend, const CheckedColumn& column, i64 limit = kMaxCodes,
                              const char* advice = "");
-Distinct distinct_values(Backend& backend, const Staged& column, i64 limit, const char* advice);
+Distinct distinct_values(Backend& backend, const CheckedColumn& column, i64 limit,
+                         const char* advice);
 
 /// Numbers by value and before text, text by bytes, and the missing value last.
 bool natural_less(const std::optional<std::string>& a, const std::optional<std::string>& b);
@@ -32,12 +33,12 @@ struct Codes {
 };
 
 /// Replaces the element `ordinals[i]` by `codes[i]`.
-Array<i32> encode(Backend& backend, const View& view, const Survey& survey,
+Array<i32> encode(Backend& backend, const View& view, const ColumnStats& stats,
                   const std::vector<u64>& ordinals, const std::vector<i32>& codes);
 
 /// Codes in the order of the values, for a column whose names are not needed. `ordinals` are its
 /// distinct ones.
-Codes number_ids(Backend& backend, const Staged& column, const Array<u64>& ordinals);
+Codes number_ids(Backend& backend, const CheckedColumn& column, const Array<u64>& ordinals);
 
 /// The pairs of two codings that occur. An absent `first` puts every row in its code 0.
 Pairs cross(Backend& backend, const Array<i32>& first, i64 first_size, const Codes& second);

@@ -11,7 +11,7 @@ namespace {
 using kernels::is_id;
 
 /// The ids of a column that has no missing value. Only text and fractions need the host for that.
-Array<i64> find_ids(Backend& backend, const Staged& column, const Array<u64>& ordinals) {
+Array<i64> find_ids(Backend& backend, const CheckedColumn& column, const Array<u64>& ordinals) {
   const kernels::Accepted whole{-kernels::kLargestId, kernels::kLargestId, true};
   if (!column.categories() &&
       (!is_floating(column.view.type) || backend.reject({column.view, whole}).count == 0)) {
@@ -31,7 +31,7 @@ i64 id_of(std::string_view text) {
   return hash.id();
 }
 
-std::vector<double> ids_of(const Staged& column, const std::vector<u64>& ordinals) {
+std::vector<double> ids_of(const CheckedColumn& column, const std::vector<u64>& ordinals) {
   std::vector<double> ids;
   ids.reserve(ordinals.size());
   for (const u64 ordinal : ordinals) {
@@ -45,16 +45,16 @@ std::vector<double> ids_of(const Staged& column, const std::vector<u64>& ordinal
   return ids;
 }
 
-Clusters number_clusters(Backend& backend, const Staged& column, const std::set<i64>* all) {
+Clusters number_clusters(Backend& backend, const CheckedColumn& column, const std::set<i64>* all) {
   const Array<u64> ordinals = distinct_ordinals(backend, column);
   Clusters clusters{number_ids(backend, column, ordinals), find_ids(backend, column, ordinals)};
   if (all != nullptr && all->size() > kFewClusters) return clusters;
 
   const View ids = view_of(clusters.keys);
-  const Survey survey = backend.survey(ids);
-  const Array<u64> sorted = backend.distinct(ids, survey);
+  const ColumnStats stats = backend.column_stats(ids);
+  const Array<u64> sorted = backend.distinct(ids, stats);
   if (sorted.size() > static_cast<i64>(kFewClusters)) return clusters;
-  const Array<i32> ranks = backend.encode(ids, survey, sorted, nullptr);
+  const Array<i32> ranks = backend.encode(ids, stats, sorted, nullptr);
   if (all == nullptr) {
     clusters.keys = backend.integers(view_of(ranks));
     return clusters;
@@ -71,7 +71,7 @@ Clusters number_clusters(Backend& backend, const Staged& column, const std::set<
   return clusters;
 }
 
-std::set<i64> few_ids(Backend& backend, const Staged& column) {
+std::set<i64> few_ids(Backend& backend, const CheckedColumn& column) {
   std::set<i64> few;
   for (const i64 id : find_ids(backend, column, distinct_ordinals(backend, column)).to_host()) {
     if (few.size() > kFewClusters) break;

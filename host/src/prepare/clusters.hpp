@@ -21,13 +21,13 @@ struct Clusters : Codes {
   Array<i64> keys;  // Of each code.
 };
 
-/// `all` has the ids of all blocks, as in `Outline`. It is null if this is the only one.
-Clusters number_clusters(Backend& backend, const Staged& column, const std::set<i64>* all);
+/// `all` has the ids of all blocks, as in `InputSummary`. It is null if this is the only one.
+Clusters number_clusters(Backend& backend, const CheckedColumn& column, const std::set<i64>* all);
 
 /// The id of each of the column's ordinals, where NaN is a missing one.
-std::vector<double> ids_of(const Staged& column, const std::vector<u64>& ordinals);
+std::vector<double> ids_of(const CheckedColumn& column, const std::vector<u64>& ordinals);
 
-/// The column's ids, as `Outline` holds them.
-std::set<i64> few_ids(Backend& backend, const Staged& column);
+/// The column's ids, as `InputSummary` holds them.
+std::set<i64> few_ids(Backend& backend, const CheckedColumn& column);
 
 }  // namespace bulkmetrics::host

@@ -8,7 +8,7 @@ namespace bulkmetrics::host {
 double round_to(DataType type, double number) {
   struct Format {
     int digits;
-    int least_exponent;
+    int min_exponent;
   };
   if (!is_floating(type) || type == DataType::Float64 || !std::isfinite(number)) return number;
   const Format format = type == DataType::Float16    ? Format{11, -13}
@@ -16,25 +16,25 @@ double round_to(DataType type, double number) {
                                                      : Format{24, -125};
   int exponent = 0;
   std::frexp(number, &exponent);
-  const int last_place = std::max(exponent, format.least_exponent) - format.digits;
+  const int last_place = std::max(exponent, format.min_exponent) - format.digits;
   return std::ldexp(std::nearbyint(std::ldexp(number, -last_place)), last_place);
 }
 
-bool Data::has_probabilities(const ModelData& model) const {
-  return model.scores && (logits || (model.scores->survey.min() >= -kProbabilitySlack &&
-                                     model.scores->survey.max() <= 1 + kProbabilitySlack));
+bool PreparedData::has_probabilities(const ModelData& model) const {
+  return model.scores && (logits || (model.scores->stats.min() >= -kProbabilitySlack &&
+                                     model.scores->stats.max() <= 1 + kProbabilitySlack));
 }
 
-bool Data::has_predictions(const ModelData& model) const {
+bool PreparedData::has_predictions(const ModelData& model) const {
   return model.predicts || model.threshold || task == Task::Multiclass;
 }
 
-const View& Data::decoded(CodeView& codes) const {
+const View& PreparedData::decoded(CodeView& codes) const {
   if (codes.table != nullptr) codes = view_of(workspace.keep(backend().decode(codes)), rows);
   return codes.view;
 }
 
-CodeView& Data::stored_predictions(ModelData& model) const {
+CodeView& PreparedData::stored_predictions(ModelData& model) const {
   if (model.predictions.view.data != nullptr) return model.predictions;
   const View& scores = model.scores->view;
   if (task == Task::Multiclass) {
@@ -47,12 +47,12 @@ CodeView& Data::stored_predictions(ModelData& model) const {
   return model.predictions;
 }
 
-const Scores& Data::comparable_scores(ModelData& model) const {
+const Scores& PreparedData::comparable_scores(ModelData& model) const {
   if (task != Task::Multiclass || !logits) return *model.scores;
   if (!model.log_probabilities) {
     const View view =
         view_of(workspace.keep(backend().log_softmax(model.scores->view)), rows, columns());
-    model.log_probabilities = {view, backend().survey(view)};
+    model.log_probabilities = {view, backend().column_stats(view)};
   }
   return *model.log_probabilities;
 }

@@ -17,23 +17,23 @@ namespace bulkmetrics::host {
 /// Scores this far outside [0, 1] still count as probabilities, and are clipped.
 constexpr double kProbabilitySlack = 1e-3;
 
-class Tallier;
+class Aggregator;
 
 struct Scores {
   View view;
-  Survey survey;
+  ColumnStats stats;
 };
 
 struct ModelData {
   std::string name;
   std::optional<Scores> scores;
   /// Flags for binary and multilabel tasks, class numbers, or values. Empty unless they were
-  /// given, until `Data::predictions` makes them.
+  /// given, until `PreparedData::predictions` makes them.
   CodeView predictions;
   std::optional<double> threshold;                // If predictions come from it.
   std::optional<Scores> log_probabilities;        // Of multiclass logits, once they are needed.
   bool predicts = false;                          // Whether predictions were given.
-  Survey predicted{};                             // Their range, in regression.
+  ColumnStats predicted{};                        // Their range, in regression.
   std::shared_ptr<kernels::TaggedKeys> sorted{};  // A sort of the scores that slicings share.
 };
 
@@ -62,7 +62,7 @@ struct Weights {
   std::optional<std::array<double, 2>> of_class;
 };
 
-struct Data {
+struct PreparedData {
   Workspace& workspace;
   Task task;
   i64 rows = 0;
@@ -85,7 +85,7 @@ struct Data {
   bool joint_resamples = false;  // Values of several families are combined in each resample.
   std::vector<Warning> warnings{};
   /// If set, it has the rows, and every pointer, view and array of rows here is null.
-  Tallier* elsewhere = nullptr;
+  Aggregator* elsewhere = nullptr;
 
   Backend& backend() const { return workspace.backend(); }
 
@@ -122,6 +122,6 @@ double round_to(DataType type, double number);
 std::string model_name(const Problem& problem, std::size_t index);
 
 /// Throws `InputError` for anything that cannot be evaluated.
-Data prepare(Workspace& workspace, const Problem& problem, Missing missing);
+PreparedData prepare(Workspace& workspace, const Problem& problem, Missing missing);
 
 }  // namespace bulkmetrics::host

@@ -7,46 +7,46 @@
 namespace bulkmetrics::host {
 namespace {
 
-Survey as_float64(const Survey& survey) {
-  require_float64(survey);
-  return {{kernels::ordinal_of(survey.min()), kernels::ordinal_of(survey.max()), 0, 1},
+ColumnStats as_float64(const ColumnStats& stats) {
+  require_float64(stats);
+  return {{kernels::ordinal_of(stats.min()), kernels::ordinal_of(stats.max()), 0, 1},
           DataType::Float64};
 }
 
-void cover(std::optional<Survey>& survey, const std::optional<Survey>& other) {
+void cover(std::optional<ColumnStats>& stats, const std::optional<ColumnStats>& other) {
   if (!other) return;
-  if (!survey) {
-    survey = other;
-  } else if (survey->type == other->type) {
-    survey->extent = survey->extent + other->extent;
+  if (!stats) {
+    stats = other;
+  } else if (stats->type == other->type) {
+    stats->extent = stats->extent + other->extent;
   } else {
-    survey = {as_float64(*survey).extent + as_float64(*other).extent, DataType::Float64};
+    stats = {as_float64(*stats).extent + as_float64(*other).extent, DataType::Float64};
   }
 }
 
 }  // namespace
 
-bool exceeds_float64(const Survey& survey) {
-  return !is_floating(survey.type) && (survey.min() <= -0x1p53 || survey.max() >= 0x1p53);
+bool exceeds_float64(const ColumnStats& stats) {
+  return !is_floating(stats.type) && (stats.min() <= -0x1p53 || stats.max() >= 0x1p53);
 }
 
-void require_float64(const Survey& survey) {
-  if (!exceeds_float64(survey)) return;
+void require_float64(const ColumnStats& stats) {
+  if (!exceeds_float64(stats)) return;
   throw InputError(
       "a column has integers too large for float64, and elsewhere nulls or another type",
       "convert it to one type");
 }
 
-void Outline::add(const Outline& other) {
+void InputSummary::add(const InputSummary& other) {
   rows += other.rows;
   dropped_rows += other.dropped_rows;
   total_rows += other.total_rows;
-  if (total_rows > kMostRows) throw InputError("the counts add up to more than 2^53");
+  if (total_rows > kMaxRows) throw InputError("the counts add up to more than 2^53");
   labels.resize(std::max(labels.size(), other.labels.size()));
   for (std::size_t column = 0; column < other.labels.size(); ++column) {
     labels[column].insert(other.labels[column].begin(), other.labels[column].end());
-    if (std::ssize(labels[column]) > kMostClasses)
-      throw InputError(cat("there are more than ", kMostClasses, " classes"), kNumbersAdvice);
+    if (std::ssize(labels[column]) > kMaxClasses)
+      throw InputError(cat("there are more than ", kMaxClasses, " classes"), kNumbersAdvice);
   }
   outputs.resize(std::max(outputs.size(), other.outputs.size()));
   for (std::size_t model = 0; model < other.outputs.size(); ++model)

@@ -10,15 +10,15 @@
 
 namespace bulkmetrics::host {
 
-struct Outline {
+struct InputSummary {
   i64 rows = 0;  // Those that count.
   i64 dropped_rows = 0;
   i64 total_rows = 0;  // Each taken `count` times.
   /// The distinct labels, then each model's predicted ones, of a binary or multiclass task.
   std::vector<std::set<std::string>> labels;
   /// Of each model's scores, or in regression its predictions. They are float64 if types differ.
-  std::vector<std::optional<Survey>> outputs;
-  std::optional<Survey> weights;
+  std::vector<std::optional<ColumnStats>> outputs;
+  std::optional<ColumnStats> weights;
   /// Of a binary task. It takes the classes to find this, and so a second pass.
   kernels::ClassWeightRange class_weights;
   /// The ids of the clusters, or of more than `kFewClusters` of them.
@@ -26,12 +26,12 @@ struct Outline {
 
   BM_FIELDS(rows, dropped_rows, total_rows, labels, outputs, weights, class_weights, clusters)
 
-  void add(const Outline& other);
+  void add(const InputSummary& other);
 };
 
 /// Whether they are integers that float64 would round.
-bool exceeds_float64(const Survey& survey);
+bool exceeds_float64(const ColumnStats& stats);
 /// Refuses those, where batches of several types meet.
-void require_float64(const Survey& survey);
+void require_float64(const ColumnStats& stats);
 
 }  // namespace bulkmetrics::host

@@ -112,7 +112,7 @@ Spelling spelling_of(const std::string& name) {
 }
 
 /// A model may predict a class that no row has, but not a value of another kind than any label.
-void check_alike(const Staged& column, const Values& predicted, const Names& labels) {
+void check_alike(const CheckedColumn& column, const Values& predicted, const Names& labels) {
   std::set<Spelling> known;
   for (const std::string& name : labels) known.insert(spelling_of(name));
   if (known.contains(Spelling::Fraction)) known.insert(Spelling::Whole);
@@ -140,10 +140,15 @@ std::optional<Names> conventional_classes(const LabelSet& labels) {
 
 class Encoder {
  public:
-  Encoder(const Problem& problem, const Intake& intake, const Outline* whole, Data& data)
-      : problem_(problem), intake_(intake), whole_(whole), data_(data), backend_(data.backend()) {}
+  Encoder(const Problem& problem, const Validator& validator, const InputSummary* whole,
+          PreparedData& data)
+      : problem_(problem),
+        validator_(validator),
+        whole_(whole),
+        data_(data),
+        backend_(data.backend()) {}
 
-  void binary(const Staged& labels, std::span<const ClassColumns> predictions) {
+  void binary(const CheckedColumn& labels, std::span<const ClassColumns> predictions) {
     const Values truth = values_of(labels, 0);
     LabelSet known;
     known.add(truth);
@@ -160,13 +165,13 @@ class Encoder {
     data_.stored_labels = flags(labels, truth, data_.classes[1]);
     for (std::size_t model = 0; model < predictions.size(); ++model) {
       if (predictions[model].empty()) continue;
-      const Staged& column = *predictions[model][0];
+      const CheckedColumn& column = *predictions[model][0];
       codes_of(column, predicted[model], known.sorted(), "pass probabilities as `score`");
       data_.models[model].predictions = flags(column, predicted[model], data_.classes[1]);
     }
   }
 
-  void multiclass(const Staged& labels, std::span<const ClassColumns> predictions) {
+  void multiclass(const CheckedColumn& labels, std::span<const ClassColumns> predictions) {
     const Values truth = values_of(labels, 0);
     std::vector<Values> predicted;
     LabelSet known;
@@ -201,9 +206,9 @@ class Encoder {
   }
 
  private:
-  /// `place` is that of the column in `Outline::labels`.
-  Values values_of(const Staged& column, std::size_t place) const {
-    Values values{distinct_values(backend_, column, kMostClasses, kNumbersAdvice), {}};
+  /// `place` is that of the column in `InputSummary::labels`.
+  Values values_of(const CheckedColumn& column, std::size_t place) const {
+    Values values{distinct_values(backend_, column, kMaxClasses, kNumbersAdvice), {}};
     if (whole_ != nullptr && !whole_->labels.empty()) {
       values.everywhere.assign(whole_->labels[place].begin(), whole_->labels[place].end());
     } else {
@@ -212,7 +217,7 @@ class Encoder {
     return values;
   }
 
-  Names binary_classes(const Staged& labels, const LabelSet& known) {
+  Names binary_classes(const CheckedColumn& labels, const LabelSet& known) {
     const std::string holds = cat(labels.describe(), " holds ", quote_some(known.sorted()));
     if (!problem_.positive) {
       if (auto classes = conventional_classes(known)) return *classes;
@@ -245,7 +250,7 @@ class Encoder {
     return classes;
   }
 
-  Names multiclass_classes(const Staged& labels, LabelSet known,
+  Names multiclass_classes(const CheckedColumn& labels, LabelSet known,
                            const std::vector<Values>& predicted) const {
     const auto scored = std::find_if(problem_.models.begin(), problem_.models.end(),
                                      [](const Model& model) { return !model.scores.list.empty(); });
@@ -274,8 +279,8 @@ class Encoder {
   }
 
   /// The place of each value among `classes`; an error if it has none.
-  std::vector<i32> codes_of(const Staged& column, const Distinct& values, const Names& classes,
-                            const char* advice) const {
+  std::vector<i32> codes_of(const CheckedColumn& column, const Distinct& values,
+                            const Names& classes, const char* advice) const {
     std::map<std::string, i32> places;
     for (const std::string& name : classes)
       places.emplace(key_of(name), static_cast<i32>(places.size()));
@@ -287,16 +292,16 @@ class Encoder {
       if (place == places.end()) unknown.push_back(*name);
     }
     if (unknown.empty()) return codes;
-    const Array<i32> rows = encode(backend_, column.view, column.survey, values.ordinals, codes);
+    const Array<i32> rows = encode(backend_, column.view, column.stats, values.ordinals, codes);
     const kernels::Rejected rejected =
         backend_.reject({view_of(rows.data(), data_.rows), {.low = 0}});
     throw InputError(
         cat("the classes are ", quote_some(classes), ", but ", column.describe(), " has ",
-            quote_some(unknown), " in ", intake_.faults(rejected.count, "row")),
-        advice, intake_.original_row(rejected.first));
+            quote_some(unknown), " in ", validator_.faults(rejected.count, "row")),
+        advice, validator_.original_row(rejected.first));
   }
 
-  CodeView class_numbers(const Staged& column, const Distinct& values) const {
+  CodeView class_numbers(const CheckedColumn& column, const Distinct& values) const {
     const std::vector<i32> codes = codes_of(column, values, data_.classes, "check `classes`");
     if (column.is_bytes()) {
       std::vector<i32> table(kernels::kByteValues);
@@ -305,12 +310,13 @@ class Encoder {
       return {column.view, data_.workspace.keep(Array<i32>(backend_.memory(), table))};
     }
     return view_of(
-        data_.workspace.keep(encode(backend_, column.view, column.survey, values.ordinals, codes)),
+        data_.workspace.keep(encode(backend_, column.view, column.stats, values.ordinals, codes)),
         data_.rows);
   }
 
   /// 1 where the label is `positive`.
-  View flags(const Staged& column, const Distinct& values, const std::string& positive) const {
+  View flags(const CheckedColumn& column, const Distinct& values,
+             const std::string& positive) const {
     const View& view = column.view;
     std::vector<i32> codes;
     for (const auto& name : values.names)
@@ -318,18 +324,18 @@ class Encoder {
     const auto keep = [&](Array<u8> array) {
       return view_of(data_.workspace.keep(std::move(array)), view.rows, view.columns);
     };
-    const bool as_stored = column.survey.is_zeros_and_ones() &&
-                           codes.front() == column.survey.min() &&
-                           codes.back() == column.survey.max();
+    const bool as_stored = column.stats.is_zeros_and_ones() &&
+                           codes.front() == column.stats.min() &&
+                           codes.back() == column.stats.max();
     if (as_stored && view.is_dense() && size_of(view.type) == 1) {
       return view_of(static_cast<const u8*>(view.data), view.rows, view.columns);
     }
     if (as_stored) return keep(backend_.within(view, 1, 1));
-    const Array<i32> encoded = encode(backend_, view, column.survey, values.ordinals, codes);
+    const Array<i32> encoded = encode(backend_, view, column.stats, values.ordinals, codes);
     return keep(backend_.within(view_of(encoded.data(), view.size()), 1, 1));
   }
 
-  View conventional_flags(const Staged& columns) const {
+  View conventional_flags(const CheckedColumn& columns) const {
     const Values values = values_of(columns, 0);
     LabelSet known;
     known.add(values);
@@ -352,9 +358,9 @@ class Encoder {
   }
 
   const Problem& problem_;
-  const Intake& intake_;
-  const Outline* whole_;
-  Data& data_;
+  const Validator& validator_;
+  const InputSummary* whole_;
+  PreparedData& data_;
   Backend& backend_;
 };
 
@@ -382,9 +388,10 @@ std::vector<Column> in_class_order(const Problem& problem, const std::vector<Col
   return columns;
 }
 
-void encode_classes(const Problem& problem, const Intake& intake, const ClassColumns& labels,
-                    std::span<const ClassColumns> predictions, const Outline* whole, Data& data) {
-  Encoder encoder(problem, intake, whole, data);
+void encode_classes(const Problem& problem, const Validator& validator, const ClassColumns& labels,
+                    std::span<const ClassColumns> predictions, const InputSummary* whole,
+                    PreparedData& data) {
+  Encoder encoder(problem, validator, whole, data);
   if (problem.task == Task::Binary) return encoder.binary(*labels[0], predictions);
   if (problem.task == Task::Multiclass) return encoder.multiclass(*labels[0], predictions);
   encoder.multilabel(labels, predictions);

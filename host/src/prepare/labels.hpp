@@ -11,14 +11,15 @@
 namespace bulkmetrics::host {
 
 /// The staged columns of the labels, or of one model's predictions; none if it has only scores.
-using ClassColumns = std::vector<const Staged*>;
+using ClassColumns = std::vector<const CheckedColumn*>;
 
 /// A model's columns for the classes, put in the classes' order if they are named after them.
 std::vector<Column> in_class_order(const Problem& problem, const std::vector<Column>& columns);
 
 /// Sets the classes, the labels and the given predictions of a classification task. `whole` is null
 /// unless these rows are one block of many.
-void encode_classes(const Problem& problem, const Intake& intake, const ClassColumns& labels,
-                    std::span<const ClassColumns> predictions, const Outline* whole, Data& data);
+void encode_classes(const Problem& problem, const Validator& validator, const ClassColumns& labels,
+                    std::span<const ClassColumns> predictions, const InputSummary* whole,
+                    PreparedData& data);
 
 }  // namespace bulkmetrics::host

@@ -1,4 +1,4 @@
-// From the caller's columns to `Data`.
+// From the caller's columns to `PreparedData`.
 #include "prepare/prepare.hpp"
 
 #include <algorithm>
@@ -34,7 +34,7 @@ void check_model(const Problem& problem, const Model& model, const std::string& 
   if (predictions != 0 && predictions != labels) {
     fail(cat(" has ", counted(predictions, "prediction column"), ", not ", labels));
   }
-  if (classes > kMostClasses) fail(cat(" has more than ", kMostClasses, " classes"));
+  if (classes > kMaxClasses) fail(cat(" has more than ", kMaxClasses, " classes"));
   if (!model.threshold) return;
   if (std::isnan(*model.threshold)) fail(" has a threshold that is not a number");
   if (predictions > 0 || problem.task == Task::Multiclass) {
@@ -59,26 +59,26 @@ std::vector<ModelData> check_models(const Problem& problem) {
 }
 
 /// Numbers are staged as one matrix. Text is staged column by column, as each has its own codes.
-ClassColumns add_outcomes(Intake& intake, Task task, const char* role,
+ClassColumns add_outcomes(Validator& validator, Task task, const char* role,
                           std::span<const Column> columns) {
   if (columns.empty()) return {};
-  const Content content = task == Task::Regression   ? Content::Finite
-                          : task == Task::Multiclass ? Content::Classes
-                                                     : Content::Categories;
+  const ColumnContent content = task == Task::Regression   ? ColumnContent::Finite
+                                : task == Task::Multiclass ? ColumnContent::Classes
+                                                           : ColumnContent::Categories;
   if (std::none_of(columns.begin(), columns.end(),
                    [](const Column& column) { return column.categories.has_value(); })) {
-    return {&intake.add(role, columns, content)};
+    return {&validator.add(role, columns, content)};
   }
   ClassColumns parts;
-  for (const Column& column : columns) parts.push_back(&intake.add(role, column, content));
+  for (const Column& column : columns) parts.push_back(&validator.add(role, column, content));
   return parts;
 }
 
 /// The same columns given twice, in any order, are sliced once.
-std::vector<std::vector<const Staged*>> add_slices(Intake& intake,
-                                                   const std::vector<Columns>& slices,
-                                                   std::optional<i32> only) {
-  std::vector<std::vector<const Staged*>> staged;
+std::vector<std::vector<const CheckedColumn*>> add_slices(Validator& validator,
+                                                          const std::vector<Columns>& slices,
+                                                          std::optional<i32> only) {
+  std::vector<std::vector<const CheckedColumn*>> checked;
   std::set<std::set<std::string>> seen;
   for (const Columns& crossed : slices) {
     std::set<std::string> names;
@@ -89,44 +89,45 @@ std::vector<std::vector<const Staged*>> add_slices(Intake& intake,
       }
     }
     if (names.empty() || !seen.insert(names).second) continue;
-    staged.emplace_back();
-    if (only && *only != std::ssize(staged)) continue;
+    checked.emplace_back();
+    if (only && *only != std::ssize(checked)) continue;
     for (const Column& column : crossed.list) {
-      staged.back().push_back(&intake.add("slice", column, Content::Slices));
+      checked.back().push_back(&validator.add("slice", column, ColumnContent::Slices));
     }
   }
-  return staged;
+  return checked;
 }
 
-std::vector<const Staged*> add_features(Intake& intake, const std::vector<Variable>& features) {
-  std::vector<const Staged*> staged;
+std::vector<const CheckedColumn*> add_features(Validator& validator,
+                                               const std::vector<Variable>& features) {
+  std::vector<const CheckedColumn*> checked;
   std::set<std::string> names;
   for (const auto& [column, categorical, output] : features) {
     if (output != nullptr) {
-      staged.push_back(
-          &intake.add(output, *column, categorical ? Content::Categories : Content::Scores));
+      checked.push_back(&validator.add(
+          output, *column, categorical ? ColumnContent::Categories : ColumnContent::Scores));
       continue;
     }
     if (column->name.empty()) throw InputError("a feature has no name");
     if (!names.insert(column->name).second)
       throw InputError(cat("two features are named ", quote(column->name)));
-    staged.push_back(&intake.add("feature", *column, Content::Slices));
+    checked.push_back(&validator.add("feature", *column, ColumnContent::Slices));
   }
-  return staged;
+  return checked;
 }
 
-Weights weights_of(const View& view, const Survey& survey,
+Weights weights_of(const View& view, const ColumnStats& stats,
                    const kernels::ClassWeightRange& of_class) {
-  const int exponent = survey.max() > 0 ? -std::ilogb(survey.max()) : 0;
+  const int exponent = stats.max() > 0 ? -std::ilogb(stats.max()) : 0;
   Weights weights{view, std::ldexp(1.0, std::min(exponent, 1000)), {}};
-  if (of_class.low == of_class.high && survey.min() > 0)
+  if (of_class.low == of_class.high && stats.min() > 0)
     weights.of_class = {of_class.low[0] * weights.scale, of_class.low[1] * weights.scale};
   return weights;
 }
 
-void check_any_weight(const Problem& problem, const Survey& survey) {
-  if (survey.max() > 0) return;
-  const Staged column{"weight", {&*problem.rows.weight, 1}, {}, survey};
+void check_any_weight(const Problem& problem, const ColumnStats& stats) {
+  if (stats.max() > 0) return;
+  const CheckedColumn column{"weight", {&*problem.rows.weight, 1}, {}, stats};
   throw InputError(cat(column.describe(), " is 0 in every row"));
 }
 
@@ -138,12 +139,12 @@ i64 rows_of(const Problem& problem) {
   return first.size;
 }
 
-void add_slicing(const Problem& problem, Slicing slicing, Data& data) {
+void add_slicing(const Problem& problem, Slicing slicing, PreparedData& data) {
   if (slicing.is_folds) return add_folds(std::move(slicing), problem.rows.repeat.has_value(), data);
   data.slicings.push_back(std::move(slicing));
 }
 
-void choose_threshold(const Data& data, std::optional<double> given, ModelData& model) {
+void choose_threshold(const PreparedData& data, std::optional<double> given, ModelData& model) {
   if (data.task == Task::Multiclass || model.predictions.view.data != nullptr) return;
   model.threshold = given;
   if (!given && data.has_probabilities(model)) model.threshold = data.logits ? 0 : 0.5;
@@ -161,90 +162,92 @@ std::string model_name(const Problem& problem, std::size_t index) {
 }
 
 Preparation::Preparation(Workspace& workspace, const Problem& problem, Missing missing,
-                         Purpose purpose)
+                         PrepareScope scope)
     : workspace_(workspace),
       problem_(problem),
-      purpose_(purpose),
-      intake_(workspace, rows_of(problem), missing, purpose.partial) {
+      scope_(scope),
+      validator_(workspace, rows_of(problem), missing, scope.partial) {
   models_ = check_models(problem);
-  labels_ = add_outcomes(intake_, problem.task, "label", problem.labels);
+  labels_ = add_outcomes(validator_, problem.task, "label", problem.labels);
   const auto in_order = [&](const Columns& columns) -> std::span<const Column> {
     return ordered_.emplace_back(in_class_order(problem, columns.list));
   };
   for (const Model& model : problem.models) {
-    scores_.push_back(model.scores.list.empty()
-                          ? nullptr
-                          : &intake_.add("score", in_order(model.scores), Content::Scores));
+    scores_.push_back(model.scores.list.empty() ? nullptr
+                                                : &validator_.add("score", in_order(model.scores),
+                                                                  ColumnContent::Scores));
     predictions_.push_back(
-        add_outcomes(intake_, problem.task, "prediction", in_order(model.predictions)));
+        add_outcomes(validator_, problem.task, "prediction", in_order(model.predictions)));
   }
-  const auto add = [&](const char* role, const std::optional<Column>& column, Content content) {
-    return column ? &intake_.add(role, *column, content) : nullptr;
+  const auto add = [&](const char* role, const std::optional<Column>& column,
+                       ColumnContent content) {
+    return column ? &validator_.add(role, *column, content) : nullptr;
   };
-  weight_ = add("weight", problem.rows.weight, Content::Weights);
-  count_ = add("count", problem.rows.count, Content::Counts);
-  cluster_ = add("cluster", problem.rows.cluster, Content::Categories);
-  if (problem.group != nullptr) group_ = &intake_.add("group", *problem.group, Content::Categories);
-  const Staged* fold = add("fold", problem.rows.fold, Content::Categories);
-  folds_ = {add("repeat", problem.rows.repeat, Content::Categories), fold};
+  weight_ = add("weight", problem.rows.weight, ColumnContent::Weights);
+  count_ = add("count", problem.rows.count, ColumnContent::Counts);
+  cluster_ = add("cluster", problem.rows.cluster, ColumnContent::Categories);
+  if (problem.group != nullptr)
+    group_ = &validator_.add("group", *problem.group, ColumnContent::Categories);
+  const CheckedColumn* fold = add("fold", problem.rows.fold, ColumnContent::Categories);
+  folds_ = {add("repeat", problem.rows.repeat, ColumnContent::Categories), fold};
   std::erase(folds_, nullptr);
-  features_ = add_features(intake_, problem.features);
-  slices_ = add_slices(intake_, problem.rows.slices, purpose.slicing);
-  intake_.finish();
+  features_ = add_features(validator_, problem.features);
+  slices_ = add_slices(validator_, problem.rows.slices, scope.slicing);
+  validator_.finish();
 }
 
-const Staged* Preparation::output(std::size_t model) const {
+const CheckedColumn* Preparation::output(std::size_t model) const {
   return problem_.task == Task::Regression ? predictions_[model][0] : scores_[model];
 }
 
-Outline Preparation::outline() const {
+InputSummary Preparation::input_summary() const {
   Backend& backend = workspace_.backend();
-  Outline outline{intake_.rows(), intake_.dropped_rows()};
-  if (outline.rows == 0) return outline;
+  InputSummary input_summary{validator_.rows(), validator_.dropped_rows()};
+  if (input_summary.rows == 0) return input_summary;
   const Array<i64> counts = count_ != nullptr ? backend.integers(count_->view) : Array<i64>();
-  outline.total_rows = count_rows(backend, outline.rows, counts.data());
+  input_summary.total_rows = count_rows(backend, input_summary.rows, counts.data());
   const auto add_labels = [&](const ClassColumns& columns) {
     if (problem_.task != Task::Binary && problem_.task != Task::Multiclass) return;
-    std::set<std::string>& names = outline.labels.emplace_back();
+    std::set<std::string>& names = input_summary.labels.emplace_back();
     if (columns.empty()) return;
-    for (auto& name : distinct_values(backend, *columns[0], kMostClasses, kNumbersAdvice).names)
+    for (auto& name : distinct_values(backend, *columns[0], kMaxClasses, kNumbersAdvice).names)
       names.insert(std::move(*name));
   };
   add_labels(labels_);
   for (std::size_t model = 0; model < models_.size(); ++model) {
     add_labels(predictions_[model]);
-    outline.outputs.emplace_back();
-    if (output(model) != nullptr) outline.outputs.back() = output(model)->survey;
+    input_summary.outputs.emplace_back();
+    if (output(model) != nullptr) input_summary.outputs.back() = output(model)->stats;
   }
-  if (weight_ != nullptr) outline.weights = weight_->survey;
-  if (cluster_ != nullptr && purpose_.clusters) outline.clusters = few_ids(backend, *cluster_);
-  return outline;
+  if (weight_ != nullptr) input_summary.weights = weight_->stats;
+  if (cluster_ != nullptr && scope_.clusters) input_summary.clusters = few_ids(backend, *cluster_);
+  return input_summary;
 }
 
-Data Preparation::encode(const Outline* whole) const {
+PreparedData Preparation::encode(const InputSummary* whole) const {
   Backend& backend = workspace_.backend();
-  Data data{.workspace = workspace_,
-            .task = problem_.task,
-            .rows = intake_.rows(),
-            .logits = problem_.logits,
-            .models = models_};
-  if (const i64 dropped = whole != nullptr ? whole->dropped_rows : intake_.dropped_rows())
+  PreparedData data{.workspace = workspace_,
+                    .task = problem_.task,
+                    .rows = validator_.rows(),
+                    .logits = problem_.logits,
+                    .models = models_};
+  if (const i64 dropped = whole != nullptr ? whole->dropped_rows : validator_.dropped_rows())
     data.warnings.push_back(dropped_rows(dropped));
   if (problem_.task == Task::Regression) {
     if (!labels_.empty()) data.stored_labels = labels_[0]->view;
   } else {
-    encode_classes(problem_, intake_, labels_, predictions_, whole, data);
+    encode_classes(problem_, validator_, labels_, predictions_, whole, data);
   }
   for (std::size_t index = 0; index < data.models.size(); ++index) {
     ModelData& model = data.models[index];
     model.predicts = !predictions_[index].empty();
-    if (const Staged* column = output(index)) {
-      const Survey& survey = whole != nullptr ? *whole->outputs[index] : column->survey;
+    if (const CheckedColumn* column = output(index)) {
+      const ColumnStats& stats = whole != nullptr ? *whole->outputs[index] : column->stats;
       if (problem_.task == Task::Regression) {
         model.predictions = column->view;
-        model.predicted = survey;
+        model.predicted = stats;
       } else {
-        model.scores = {workspace_.as_type(column->view, survey.type), survey};
+        model.scores = {workspace_.as_type(column->view, stats.type), stats};
       }
     }
     choose_threshold(data, problem_.models[index].threshold, model);
@@ -252,23 +255,23 @@ Data Preparation::encode(const Outline* whole) const {
   if (weight_ != nullptr && whole != nullptr) {
     data.weights = weights_of(weight_->view, *whole->weights, whole->class_weights);
   } else if (weight_ != nullptr) {
-    check_any_weight(problem_, weight_->survey);
-    data.weights = weights_of(weight_->view, weight_->survey,
-                              data.task == Task::Binary && weight_->survey.min() > 0
+    check_any_weight(problem_, weight_->stats);
+    data.weights = weights_of(weight_->view, weight_->stats,
+                              data.task == Task::Binary && weight_->stats.min() > 0
                                   ? backend.class_weights(weight_->view, data.positive())
                                   : kernels::ClassWeightRange{});
   }
   data.has_counts = count_ != nullptr;
   if (data.has_counts) data.count = workspace_.keep(backend.integers(count_->view));
   data.total_rows = count_rows(backend, data.rows, data.count);
-  if (cluster_ != nullptr && purpose_.clusters)
+  if (cluster_ != nullptr && scope_.clusters)
     data.clusters =
         number_clusters(backend, *cluster_, whole != nullptr ? &whole->clusters : nullptr);
   if (group_ != nullptr)
     data.groups = number_ids(backend, *group_, distinct_ordinals(backend, *group_));
   for (std::size_t index = 0; index < features_.size(); ++index) {
-    const Staged& column = *features_[index];
-    data.features.push_back({column.columns[0].name, {column.view, column.survey}, {}});
+    const CheckedColumn& column = *features_[index];
+    data.features.push_back({column.columns[0].name, {column.view, column.stats}, {}});
     if (problem_.features[index].categorical)
       data.features.back().categories =
           slice_by(backend, {&features_[index], 1}, "leave it out of `features`");
@@ -286,9 +289,9 @@ Slicing Preparation::slicing(i32 number) const {
   return slicing;
 }
 
-Data prepare(Workspace& workspace, const Problem& problem, Missing missing) {
+PreparedData prepare(Workspace& workspace, const Problem& problem, Missing missing) {
   const Preparation preparation(workspace, problem, missing);
-  Data data = preparation.encode();
+  PreparedData data = preparation.encode();
   for (i32 number = 0; number < preparation.slicings(); ++number)
     add_slicing(problem, preparation.slicing(number), data);
   return data;
@@ -298,29 +301,28 @@ Warning dropped_rows(i64 rows) {
   return {"dropped_rows", cat("dropped ", counted(rows, "row"), " with missing values")};
 }
 
-Description describe(const Data& data) {
-  Description description{data.classes, {}, data.warnings};
-  for (const ModelData& model : data.models)
-    description.models.push_back({model.name, model.threshold});
-  return description;
+ReportHeader describe(const PreparedData& data) {
+  ReportHeader header{data.classes, {}, data.warnings};
+  for (const ModelData& model : data.models) header.models.push_back({model.name, model.threshold});
+  return header;
 }
 
-Data data_without_rows(Workspace& workspace, const Problem& problem, const Outline& whole,
-                       const Description& description, std::vector<std::vector<SliceKey>> keys,
-                       Tallier& elsewhere) {
-  Data data{.workspace = workspace,
-            .task = problem.task,
-            .rows = whole.rows,
-            .logits = problem.logits,
-            .classes = description.classes,
-            .has_counts = problem.rows.count.has_value(),
-            .total_rows = whole.total_rows,
-            .warnings = description.warnings,
-            .elsewhere = &elsewhere};
-  for (std::size_t index = 0; index < description.models.size(); ++index) {
+PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
+                               const InputSummary& whole, const ReportHeader& header,
+                               std::vector<std::vector<SliceKey>> keys, Aggregator& elsewhere) {
+  PreparedData data{.workspace = workspace,
+                    .task = problem.task,
+                    .rows = whole.rows,
+                    .logits = problem.logits,
+                    .classes = header.classes,
+                    .has_counts = problem.rows.count.has_value(),
+                    .total_rows = whole.total_rows,
+                    .warnings = header.warnings,
+                    .elsewhere = &elsewhere};
+  for (std::size_t index = 0; index < header.models.size(); ++index) {
     ModelData& model = data.models.emplace_back();
-    model.name = description.models[index].name;
-    model.threshold = description.models[index].threshold;
+    model.name = header.models[index].name;
+    model.threshold = header.models[index].threshold;
     model.predicts = !problem.models[index].predictions.list.empty();
     if (problem.task == Task::Regression) {
       model.predicted = *whole.outputs[index];

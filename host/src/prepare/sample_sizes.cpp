@@ -7,11 +7,13 @@
 namespace bulkmetrics::host {
 namespace {
 
-Amount alike(double rows, double weight) { return {rows, rows * weight, rows * weight * weight}; }
+SampleSize alike(double rows, double weight) {
+  return {rows, rows * weight, rows * weight * weight};
+}
 
 /// The pairs of a cell and a cluster that occur, and the weight of each.
-std::pair<Pairs, Array<double>> weigh_clusters(Design& design) {
-  const Data& data = design.data;
+std::pair<Pairs, Array<double>> weigh_clusters(SamplingDesign& design) {
+  const PreparedData& data = design.data;
   const bool by_class = data.task == Task::Binary || data.task == Task::Multiclass;
   Cells cells =
       by_class ? design.cells(data.stored_labels, std::ssize(data.classes)) : design.cells();
@@ -25,13 +27,13 @@ std::pair<Pairs, Array<double>> weigh_clusters(Design& design) {
 
 /// `clusters_by_cell` for rows that are all here, without bringing the clusters to the host. Only
 /// the weights and their squares are filled in.
-std::vector<Amount> sum_clusters(Design& design, i64 cells) {
+std::vector<SampleSize> sum_clusters(SamplingDesign& design, i64 cells) {
   Backend& backend = design.data.backend();
   const auto [pairs, weights] = weigh_clusters(design);
   const Grouping by_cell =
       backend.group({.rows = pairs.size(), .slice = pairs.first.data(), .slices = cells});
   const Terms moments{.kind = TermKind::Moments, .a = view_of(weights)};
-  std::vector<Amount> of_cell;
+  std::vector<SampleSize> of_cell;
   for (const Sums& sums : backend.sum(by_cell, {0, cells}, moments, {}, {}).to_host())
     of_cell.push_back({.weight = sums.of[0], .squares = sums.of[1]});
   return of_cell;
@@ -39,14 +41,14 @@ std::vector<Amount> sum_clusters(Design& design, i64 cells) {
 
 }  // namespace
 
-Census::Census(Design& design)
+SampleSizes::SampleSizes(SamplingDesign& design)
     : multilabel_(design.data.task == Task::Multilabel),
       width_(std::max<i64>(std::ssize(design.data.classes), 1)),
       totals_(design.slicing.size),
       classes_(design.slicing.size * width_) {
-  const Data& data = design.data;
+  const PreparedData& data = design.data;
   if (data.elsewhere != nullptr) {
-    *this = data.elsewhere->census(design);
+    *this = data.elsewhere->sample_sizes(design);
     return;
   }
   Backend& backend = data.backend();
@@ -80,7 +82,7 @@ Census::Census(Design& design)
   if (data.clusters && design.is_resampled()) set_clusters(sum_clusters(design, cluster_cells()));
 }
 
-void Census::add(const Census& other) {
+void SampleSizes::add(const SampleSizes& other) {
   if (totals_.empty()) {
     *this = other;
     return;
@@ -89,8 +91,8 @@ void Census::add(const Census& other) {
   add_each(other.classes_, classes_);
 }
 
-void Census::weigh(Design& design) {
-  const Data& data = design.data;
+void SampleSizes::weigh(SamplingDesign& design) {
+  const PreparedData& data = design.data;
   Terms terms{.kind = TermKind::Moments,
               .a = data.weights->given,
               .label = data.positive(),
@@ -104,8 +106,8 @@ void Census::weigh(Design& design) {
           .sum(grouping, grouping.offsets.all(), terms, {.size = data.count}, {})
           .to_host();
 
-  const auto set = [](Amount& amount, double weight, double squares) {
-    amount = {amount.rows, weight, squares};
+  const auto set = [](SampleSize& size, double weight, double squares) {
+    size = {size.rows, weight, squares};
   };
   for (std::size_t cell = 0; cell < sums.size(); ++cell) {
     const auto [negatives, negative_squares, positives, positive_squares] = sums[cell].of;
@@ -121,7 +123,7 @@ void Census::weigh(Design& design) {
   }
 }
 
-std::vector<ClusterShare> cluster_shares(Design& design) {
+std::vector<ClusterShare> cluster_shares(SamplingDesign& design) {
   const auto [pairs, on_backend] = weigh_clusters(design);
   const std::vector<i32> cells = pairs.first.to_host();
   const std::vector<i64> keys =
@@ -133,14 +135,14 @@ std::vector<ClusterShare> cluster_shares(Design& design) {
   return shares;
 }
 
-std::vector<Amount> clusters_by_cell(const std::vector<ClusterShare>& shares, i64 cells) {
-  std::vector<Amount> of_cell(cells);
+std::vector<SampleSize> clusters_by_cell(const std::vector<ClusterShare>& shares, i64 cells) {
+  std::vector<SampleSize> of_cell(cells);
   for (const ClusterShare& share : shares)
     of_cell[share.cell] = of_cell[share.cell] + alike(1, share.weight);
   return of_cell;
 }
 
-void Census::set_clusters(const std::vector<Amount>& of_cell) {
+void SampleSizes::set_clusters(const std::vector<SampleSize>& of_cell) {
   clusters_.assign(totals_.size(), kInfinity);
   for (std::size_t cell = 0; cell < of_cell.size(); ++cell) {
     double& fewest = clusters_[cell / (of_cell.size() / totals_.size())];
@@ -148,25 +150,25 @@ void Census::set_clusters(const std::vector<Amount>& of_cell) {
   }
 }
 
-double Census::smaller_side(i64 slice, i64 label) const {
-  const Amount& all = total(slice);
-  const Amount& own = of_class(slice, label);
+double SampleSizes::minority_rows(i64 slice, i64 label) const {
+  const SampleSize& all = total(slice);
+  const SampleSize& own = of_class(slice, label);
   if (!multilabel_) return own.effective();
-  const Amount others{all.rows - own.rows, all.weight - own.weight, all.squares - own.squares};
+  const SampleSize others{all.rows - own.rows, all.weight - own.weight, all.squares - own.squares};
   return others.rows > 0 && others.effective() > 0 ? std::min(own.effective(), others.effective())
                                                    : own.effective();
 }
 
-double Census::smallest_class(i64 slice) const {
+double SampleSizes::smallest_class(i64 slice) const {
   double smallest = total(slice).effective();
   for (i64 label = 0; label < width_; ++label) {
-    const double rows = smaller_side(slice, label);
+    const double rows = minority_rows(slice, label);
     if (rows > 0) smallest = std::min(smallest, rows);
   }
   return smallest;
 }
 
-double Census::evidence(i64 slice) const {
+double SampleSizes::evidence(i64 slice) const {
   return std::min(smallest_class(slice), clusters(slice));
 }
 

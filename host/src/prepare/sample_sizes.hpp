@@ -8,7 +8,7 @@
 namespace bulkmetrics::host {
 
 /// Some rows, each taken `count` times.
-struct Amount {
+struct SampleSize {
   double rows = 0;
   double weight = 0;   // Scaled.
   double squares = 0;  // Of the weights.
@@ -16,7 +16,7 @@ struct Amount {
   /// Kish's effective size: the number of equal rows that would be as informative.
   double effective() const { return squares > 0 ? weight * weight / squares : 0; }
 
-  friend Amount operator+(const Amount& a, const Amount& b) {
+  friend SampleSize operator+(const SampleSize& a, const SampleSize& b) {
     return {a.rows + b.rows, a.weight + b.weight, a.squares + b.squares};
   }
 };
@@ -29,31 +29,33 @@ struct ClusterShare {
 };
 
 /// One for each pair that occurs.
-std::vector<ClusterShare> cluster_shares(Design& design);
+std::vector<ClusterShare> cluster_shares(SamplingDesign& design);
 /// Each cell's clusters, as if each were one row.
-std::vector<Amount> clusters_by_cell(const std::vector<ClusterShare>& shares, i64 cells);
+std::vector<SampleSize> clusters_by_cell(const std::vector<ClusterShare>& shares, i64 cells);
 
-class Census {
+class SampleSizes {
  public:
-  Census() = default;
-  explicit Census(Design& design);
+  SampleSizes() = default;
+  explicit SampleSizes(SamplingDesign& design);
   /// Of a regression.
-  explicit Census(const std::vector<Amount>& slices) : totals_(slices), classes_(slices) {}
+  explicit SampleSizes(const std::vector<SampleSize>& slices) : totals_(slices), classes_(slices) {}
 
   BM_FIELDS(multilabel_, width_, totals_, classes_, clusters_)
 
   /// Adds the rows of another block. Clusters do not add up, and are set afterwards.
-  void add(const Census& other);
+  void add(const SampleSizes& other);
   i64 cluster_cells() const { return std::ssize(multilabel_ ? totals_ : classes_); }
-  void set_clusters(const std::vector<Amount>& of_cell);
+  void set_clusters(const std::vector<SampleSize>& of_cell);
 
-  const Amount& total(i64 slice) const { return totals_[slice]; }
+  const SampleSize& total(i64 slice) const { return totals_[slice]; }
   /// Binary tasks have negatives and positives; a multilabel class is the rows that have it.
-  const Amount& of_class(i64 slice, i64 label) const { return classes_[slice * width_ + label]; }
+  const SampleSize& of_class(i64 slice, i64 label) const {
+    return classes_[slice * width_ + label];
+  }
   i64 classes() const { return width_; }
 
   /// Effective rows of a class; for a multilabel one, of the rows without it if those are fewer.
-  double smaller_side(i64 slice, i64 label) const;
+  double minority_rows(i64 slice, i64 label) const;
   /// Effective rows of the smallest class that occurs; for regression, of the slice.
   double smallest_class(i64 slice) const;
   /// The effective clusters of the class that has the fewest; infinitely many without clusters, or
@@ -63,12 +65,12 @@ class Census {
   double evidence(i64 slice) const;
 
  private:
-  void weigh(Design& design);
+  void weigh(SamplingDesign& design);
 
   bool multilabel_ = false;
   i64 width_ = 1;
-  std::vector<Amount> totals_;
-  std::vector<Amount> classes_;
+  std::vector<SampleSize> totals_;
+  std::vector<SampleSize> classes_;
   std::vector<double> clusters_;
 };
 

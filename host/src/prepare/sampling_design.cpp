@@ -2,7 +2,8 @@
 
 namespace bulkmetrics::host {
 
-Design::Design(const Data& data, const Slicing& slicing, const Bootstrap& bootstrap, bool weighted)
+SamplingDesign::SamplingDesign(const PreparedData& data, const Slicing& slicing,
+                               const Bootstrap& bootstrap, bool weighted)
     : data(data),
       slicing(slicing),
       bootstrap(bootstrap),
@@ -13,12 +14,12 @@ Design::Design(const Data& data, const Slicing& slicing, const Bootstrap& bootst
   class_weights_ = weighted_ ? data.weights->of_class : std::array{1.0, 1.0};
 }
 
-bool Design::may_collapse() const {
+bool SamplingDesign::may_collapse() const {
   return bootstrap.scheme == Scheme::Poisson && !data.clusters && data.models.size() == 1 &&
          !bootstrap.keep_resamples && !data.joint_resamples;
 }
 
-void Design::number_units() {
+void SamplingDesign::number_units() {
   if (numbers_) return;
   Backend& backend = data.backend();
   if (data.clusters) {
@@ -40,7 +41,7 @@ void Design::number_units() {
   }
 }
 
-Units Design::unweighted_units() {
+Units SamplingDesign::unweighted_units() {
   Units units{.size = counts_are_weights_ ? nullptr : data.count};
   if (is_resampled()) {
     number_units();
@@ -50,12 +51,12 @@ Units Design::unweighted_units() {
   return units;
 }
 
-kernels::ScaledWeights Design::weights() {
+kernels::ScaledWeights SamplingDesign::weights() {
   if (counts_are_weights_) return {view_of(units().weight, data.rows)};
   return {weighted_ ? data.weights->given : View{}, scale_};
 }
 
-Units Design::units() {
+Units SamplingDesign::units() {
   Units units = unweighted_units();
   if (weighted_ || counts_are_weights_) {
     if (weights_.data() == nullptr) {
@@ -68,7 +69,7 @@ Units Design::units() {
   return units;
 }
 
-Cells Design::cells(const CodeView& codes, i64 size) const {
+Cells SamplingDesign::cells(const CodeView& codes, i64 size) const {
   return {.rows = data.rows,
           .slice = slicing.of_row.data(),
           .slices = slicing.size,
@@ -76,7 +77,7 @@ Cells Design::cells(const CodeView& codes, i64 size) const {
           .outer_cells = size};
 }
 
-Array<double> Design::weigh(const Cells& cells) {
+Array<double> SamplingDesign::weigh(const Cells& cells) {
   Backend& backend = data.backend();
   if (!weighted_) return backend.product(view_of(backend.count(cells, data.count)), {}, 1);
   const Array<Sums> sums = backend.sum(backend.group(cells), {0, cells.size()}, {}, units(), {});
@@ -84,19 +85,19 @@ Array<double> Design::weigh(const Cells& cells) {
   return backend.product(column_of(terms, 0), {}, 1);
 }
 
-const Grouping& Design::by_slice() {
+const Grouping& SamplingDesign::by_slice() {
   if (!by_slice_) by_slice_ = data.backend().group(cells());
   return *by_slice_;
 }
 
-const Grouping& Design::by_slice_and_label() {
+const Grouping& SamplingDesign::by_slice_and_label() {
   if (!by_slice_and_label_) {
     by_slice_and_label_ = data.backend().group(cells(data.stored_labels, std::ssize(data.classes)));
   }
   return *by_slice_and_label_;
 }
 
-Resampling Design::resampling(Range slices) {
+Resampling SamplingDesign::resampling(Range slices) {
   Resampling resampling{DrawKind::Poisson, bootstrap.resamples, bootstrap.seed, {}};
   if (bootstrap.scheme == Scheme::Poisson) return resampling;
   resampling.kind = DrawKind::Stored;
@@ -108,7 +109,7 @@ Resampling Design::resampling(Range slices) {
   return resampling;
 }
 
-Resampling Design::jackknife() const {
+Resampling SamplingDesign::jackknife() const {
   return {DrawKind::Jackknife, kernels::kJackknifeGroups, bootstrap.seed, {}};
 }
 

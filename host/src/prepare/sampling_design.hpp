@@ -15,15 +15,16 @@ inline bool has_intervals(const Bootstrap& settings) {
          settings.interval == Interval::Wilson;
 }
 
-class Design {
+class SamplingDesign {
  public:
   /// With `weighted` unset, the data's weights are ignored.
-  Design(const Data& data, const Slicing& slicing, const Bootstrap& bootstrap, bool weighted);
+  SamplingDesign(const PreparedData& data, const Slicing& slicing, const Bootstrap& bootstrap,
+                 bool weighted);
 
-  const Data& data;
+  const PreparedData& data;
   const Slicing& slicing;
   const Bootstrap bootstrap;
-  /// What `count_matrices` has found, which the metrics and the figures share.
+  /// What `confusion_counts` has found, which the metrics and the figures share.
   std::map<const ModelData*, Array<i64>> matrices;
 
   bool is_resampled() const { return bootstrap.resamples > 0; }

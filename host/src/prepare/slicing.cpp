@@ -9,8 +9,8 @@
 namespace bulkmetrics::host {
 namespace {
 
-Slicing slice_by_one(Backend& backend, const Staged& column, const char* advice) {
-  Distinct values = distinct_values(backend, column, kMostSlices, advice);
+Slicing slice_by_one(Backend& backend, const CheckedColumn& column, const char* advice) {
+  Distinct values = distinct_values(backend, column, kMaxSlices, advice);
   auto& names = values.names;
   std::vector<i32> order(names.size());
   std::iota(order.begin(), order.end(), 0);
@@ -32,7 +32,7 @@ Slicing slice_by_one(Backend& backend, const Staged& column, const char* advice)
     }
     codes[value] = static_cast<i32>(slicing.keys.size() - 1);
   }
-  slicing.of_row = encode(backend, column.view, column.survey, values.ordinals, codes);
+  slicing.of_row = encode(backend, column.view, column.stats, values.ordinals, codes);
   slicing.size = std::ssize(slicing.keys);
   return slicing;
 }
@@ -46,20 +46,21 @@ bool KeyOrder::operator()(const SliceKey& a, const SliceKey& b) const {
 }
 
 void check_slice_count(std::size_t slices, const SliceKey& example) {
-  if (slices <= kMostSlices) return;
+  if (slices <= kMaxSlices) return;
   throw InputError(
-      cat("column ", quote(example.back().first), " gives more than ", kMostSlices, " slices"),
+      cat("column ", quote(example.back().first), " gives more than ", kMaxSlices, " slices"),
       kSlicesAdvice);
 }
 
-Slicing slice_by(Backend& backend, std::span<const Staged* const> columns, const char* advice) {
+Slicing slice_by(Backend& backend, std::span<const CheckedColumn* const> columns,
+                 const char* advice) {
   Slicing slicing = slice_by_one(backend, *columns[0], advice);
-  for (const Staged* column : columns.subspan(1)) {
+  for (const CheckedColumn* column : columns.subspan(1)) {
     Slicing next = slice_by_one(backend, *column, advice);
     Pairs pairs = cross(backend, slicing.of_row, slicing.size, {std::move(next.of_row), next.size});
-    if (pairs.size() > kMostSlices) {
+    if (pairs.size() > kMaxSlices) {
       throw InputError(
-          cat("crossing with ", column->describe(), " gives more than ", kMostSlices, " slices"),
+          cat("crossing with ", column->describe(), " gives more than ", kMaxSlices, " slices"),
           advice);
     }
     const std::vector<i32> first = pairs.first.to_host();

@@ -20,6 +20,7 @@ void check_slice_count(std::size_t slices, const SliceKey& example);
 
 /// One slice for each combination of the columns' values that occurs, in natural order. `advice`
 /// says what to do if there are too many.
-Slicing slice_by(Backend& backend, std::span<const Staged* const> columns, const char* advice);
+Slicing slice_by(Backend& backend, std::span<const CheckedColumn* const> columns,
+                 const char* advice);
 
 }  // namespace bulkmetrics::host

@@ -13,64 +13,66 @@ namespace {
 
 constexpr double kLargest = std::numeric_limits<double>::max();
 
-bool holds_categories(Content content) {
-  return content == Content::Categories || content == Content::Classes ||
-         content == Content::Slices;
+bool holds_categories(ColumnContent content) {
+  return content == ColumnContent::Categories || content == ColumnContent::Classes ||
+         content == ColumnContent::Slices;
 }
 
 }  // namespace
 
-std::string Staged::describe(i64 column) const {
+std::string CheckedColumn::describe(i64 column) const {
   const std::string& name = columns[column].name;
   if (!name.empty()) return cat(role, " column ", quote(name));
   return columns.size() > 1 ? cat(role, " column ", column) : cat(role, " column");
 }
 
-const Staged& Intake::add(std::string role, std::span<const Column> columns, Content content) {
-  Staged& staged = staged_.emplace_back(Staged{std::move(role), columns, {}, {}, content});
-  check_layout(staged, content);
-  staged.view = workspace_.stage(columns, holds_categories(content));
-  survey(staged);
-  if (content != Content::Slices) check_missing(staged);
-  check_range(staged, content);
-  return staged;
+const CheckedColumn& Validator::add(std::string role, std::span<const Column> columns,
+                                    ColumnContent content) {
+  CheckedColumn& checked =
+      checked_.emplace_back(CheckedColumn{std::move(role), columns, {}, {}, content});
+  check_layout(checked, content);
+  checked.view = workspace_.stage(columns, holds_categories(content));
+  column_stats(checked);
+  if (content != ColumnContent::Slices) check_missing(checked);
+  check_range(checked, content);
+  return checked;
 }
 
-void Intake::survey(Staged& staged) const {
+void Validator::column_stats(CheckedColumn& checked) const {
   Backend& backend = workspace_.backend();
-  if (staged.content != Content::Classes || !staged.is_bytes()) {
-    staged.survey = backend.survey(staged.view);
+  if (checked.content != ColumnContent::Classes || !checked.is_bytes()) {
+    checked.stats = backend.column_stats(checked.view);
     return;
   }
   // Counting the bytes gives their range and their distinct values in one pass.
-  const DataType type = staged.view.type;
+  const DataType type = checked.view.type;
   const std::vector<i64> counts =
       backend
-          .count({.rows = rows_, .outer = staged.view, .outer_cells = kernels::kByteValues},
+          .count({.rows = rows_, .outer = checked.view, .outer_cells = kernels::kByteValues},
                  nullptr)
           .to_host();
-  staged.survey = {{}, type};
-  staged.distinct.clear();
+  checked.stats = {{}, type};
+  checked.distinct.clear();
   for (i64 value = 0; value < kernels::kByteValues; ++value) {
     if (counts[value] == 0) continue;
     const i64 number =
         type == DataType::Int8 && value > INT8_MAX ? value - kernels::kByteValues : value;
-    const u64 ordinal = staged.distinct.emplace_back(kernels::ordinal_of(number));
-    staged.survey.extent =
-        staged.survey.extent + kernels::Extent<u64>::of(ordinal, kernels::ordinal_of_zero(type));
+    const u64 ordinal = checked.distinct.emplace_back(kernels::ordinal_of(number));
+    checked.stats.extent =
+        checked.stats.extent + kernels::Extent<u64>::of(ordinal, kernels::ordinal_of_zero(type));
   }
-  std::sort(staged.distinct.begin(), staged.distinct.end());
+  std::sort(checked.distinct.begin(), checked.distinct.end());
 }
 
-void Intake::check_layout(const Staged& staged, Content content) const {
-  for (i64 index = 0; index < std::ssize(staged.columns); ++index) {
-    const Column& column = staged.columns[index];
+void Validator::check_layout(const CheckedColumn& checked, ColumnContent content) const {
+  for (i64 index = 0; index < std::ssize(checked.columns); ++index) {
+    const Column& column = checked.columns[index];
     const auto fail = [&](const std::string& problem) {
-      throw InputError(cat(staged.describe(index), problem));
+      throw InputError(cat(checked.describe(index), problem));
     };
     const i64 element = size_of(column.type);
     if (column.size != rows_) {
-      fail(cat(" has ", counted(column.size, "row"), " but the ", staged_.front().role, "s have ",
+      fail(cat(" has ", counted(column.size, "row"), " but the ", checked_.front().role, "s have ",
                rows_));
     }
     if (column.data == nullptr) fail(" has no data");
@@ -86,55 +88,57 @@ void Intake::check_layout(const Staged& staged, Content content) const {
   }
 }
 
-void Intake::check_missing(const Staged& staged) {
-  const bool coded = staged.categories().has_value();
-  if (!staged.survey.has_nan() && !(coded && staged.survey.min() < 0)) return;
+void Validator::check_missing(const CheckedColumn& checked) {
+  const bool coded = checked.categories().has_value();
+  if (!checked.stats.has_nan() && !(coded && checked.stats.min() < 0)) return;
   const kernels::Accepted present{.low = coded ? 0 : -kInfinity};
   if (missing_ == Missing::Error) {
-    require(staged, present, "missing value", "pass `missing=drop` to skip such rows");
+    require(checked, present, "missing value", "pass `missing=drop` to skip such rows");
   }
-  complete_.push_back({staged.view, present});
+  complete_.push_back({checked.view, present});
 }
 
-void Intake::check_range(const Staged& staged, Content content) {
+void Validator::check_range(const CheckedColumn& checked, ColumnContent content) {
   // The survey settles most columns without another pass. A NaN, dealt with before, hides the
   // range.
   const auto check = [&](kernels::Accepted accepted, const char* what) {
-    const Survey& survey = staged.survey;
-    const bool settled = accepted(survey.min()) && accepted(survey.max()) &&
-                         !(accepted.whole && is_floating(survey.type));
+    const ColumnStats& stats = checked.stats;
+    const bool settled = accepted(stats.min()) && accepted(stats.max()) &&
+                         !(accepted.whole && is_floating(stats.type));
     accepted.nan = true;
-    if (!settled) require(staged, accepted, what);
+    if (!settled) require(checked, accepted, what);
   };
-  if (const auto& categories = staged.categories()) {
+  if (const auto& categories = checked.categories()) {
     check({.high = static_cast<double>(categories->size()) - 1}, "unnamed category code");
   }
-  if (content == Content::Weights || content == Content::Counts)
+  if (content == ColumnContent::Weights || content == ColumnContent::Counts)
     check({.low = 0}, "negative value");
-  if (content == Content::Weights || content == Content::Counts || content == Content::Finite) {
+  if (content == ColumnContent::Weights || content == ColumnContent::Counts ||
+      content == ColumnContent::Finite) {
     check({.low = -kLargest, .high = kLargest}, "infinite value");
   }
-  if (content == Content::Counts) {
+  if (content == ColumnContent::Counts) {
     check({.whole = true}, "fractional value");
-    check({.high = static_cast<double>(kMostRows) / static_cast<double>(rows_)}, "oversized value");
-    if (!(staged.survey.min() > 0)) counted_ = {staged.view, {.low = 1}};
+    check({.high = static_cast<double>(kMaxRows) / static_cast<double>(rows_)}, "oversized value");
+    if (!(checked.stats.min() > 0)) counted_ = {checked.view, {.low = 1}};
   }
 }
 
-void Intake::require(const Staged& staged, kernels::Accepted accepted, const char* what,
-                     const char* advice) const {
+void Validator::require(const CheckedColumn& checked, kernels::Accepted accepted, const char* what,
+                        const char* advice) const {
   Backend& backend = workspace_.backend();
-  const kernels::Rejected rejected = backend.reject({staged.view, accepted});
+  const kernels::Rejected rejected = backend.reject({checked.view, accepted});
   if (rejected.count == 0) return;
-  const i64 columns = staged.view.columns;
+  const i64 columns = checked.view.columns;
   const i64 column = rejected.first % columns;
-  const i64 count = columns == 1 ? rejected.count
-                                 : backend.reject({column_of(staged.view, column), accepted}).count;
-  throw InputError(cat(staged.describe(column), " has ", faults(count, what)), advice,
+  const i64 count = columns == 1
+                        ? rejected.count
+                        : backend.reject({column_of(checked.view, column), accepted}).count;
+  throw InputError(cat(checked.describe(column), " has ", faults(count, what)), advice,
                    rejected.first / columns);
 }
 
-std::string Intake::faults(i64 found, std::string_view noun) const {
+std::string Validator::faults(i64 found, std::string_view noun) const {
   return (partial_ ? "at least " : "") + counted(found, noun);
 }
 
@@ -145,7 +149,7 @@ void check_any_left(i64 rows, i64 dropped_rows, i64 all_rows) {
                                               : "every count is 0");
 }
 
-void Intake::finish() {
+void Validator::finish() {
   Backend& backend = workspace_.backend();
   if (!complete_.empty()) {
     kept_ = backend.select(complete_);
@@ -159,11 +163,11 @@ void Intake::finish() {
   if (!partial_) check_any_left(kept_.size(), dropped_rows_, rows_);
   rows_ = kept_.size();
   if (rows_ == 0) return;
-  for (Staged& staged : staged_) {
-    const View compact = workspace_.allocate(staged.view.type, rows_, staged.view.columns);
-    backend.copy(staged.view, kept_.data(), compact);
-    staged.view = compact;
-    survey(staged);
+  for (CheckedColumn& checked : checked_) {
+    const View compact = workspace_.allocate(checked.view.type, rows_, checked.view.columns);
+    backend.copy(checked.view, kept_.data(), compact);
+    checked.view = compact;
+    column_stats(checked);
   }
 }
 

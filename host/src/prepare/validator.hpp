@@ -12,7 +12,7 @@
 namespace bulkmetrics::host {
 
 /// What a column may hold.
-enum class Content : u8 {
+enum class ColumnContent : u8 {
   Scores,  // Any number, infinities too.
   Finite,
   Weights,
@@ -22,12 +22,12 @@ enum class Content : u8 {
   Slices,      // Categories where a missing value is one more category.
 };
 
-struct Staged {
+struct CheckedColumn {
   std::string role;  // "label", "score" and so on.
   std::span<const Column> columns;
   View view;
-  Survey survey;
-  Content content = Content::Categories;
+  ColumnStats stats;
+  ColumnContent content = ColumnContent::Categories;
   std::vector<u64> distinct{};  // The ordinals that occur, if the survey found them on its way.
 
   bool is_bytes() const { return size_of(view.type) == 1 && view.columns == 1 && view.is_dense(); }
@@ -40,15 +40,16 @@ struct Staged {
 
 void check_any_left(i64 rows, i64 dropped_rows, i64 all_rows);
 
-class Intake {
+class Validator {
  public:
   /// A `partial` one has only a block of the rows, and may be left with none.
-  Intake(Workspace& workspace, i64 rows, Missing missing, bool partial)
+  Validator(Workspace& workspace, i64 rows, Missing missing, bool partial)
       : workspace_(workspace), rows_(rows), missing_(missing), partial_(partial) {}
 
   /// The reference lasts as long as the intake, and `finish` updates what it refers to.
-  const Staged& add(std::string role, std::span<const Column> columns, Content content);
-  const Staged& add(std::string role, const Column& column, Content content) {
+  const CheckedColumn& add(std::string role, std::span<const Column> columns,
+                           ColumnContent content);
+  const CheckedColumn& add(std::string role, const Column& column, ColumnContent content) {
     return add(std::move(role), {&column, 1}, content);
   }
 
@@ -65,19 +66,19 @@ class Intake {
   std::string faults(i64 found, std::string_view noun) const;
 
  private:
-  void survey(Staged& staged) const;
-  void check_layout(const Staged& staged, Content content) const;
-  void check_missing(const Staged& staged);
-  void check_range(const Staged& staged, Content content);
+  void column_stats(CheckedColumn& checked) const;
+  void check_layout(const CheckedColumn& checked, ColumnContent content) const;
+  void check_missing(const CheckedColumn& checked);
+  void check_range(const CheckedColumn& checked, ColumnContent content);
   /// Throws unless every value is accepted. `what` is the name of one that is not.
-  void require(const Staged& staged, kernels::Accepted accepted, const char* what,
+  void require(const CheckedColumn& checked, kernels::Accepted accepted, const char* what,
                const char* advice = "") const;
 
   Workspace& workspace_;
   i64 rows_;
   Missing missing_;
   bool partial_;
-  std::deque<Staged> staged_;
+  std::deque<CheckedColumn> checked_;
   std::vector<kernels::ColumnTest> complete_;
   std::optional<kernels::ColumnTest> counted_;
   Array<i64> kept_;

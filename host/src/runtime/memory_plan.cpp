@@ -53,17 +53,18 @@ bool runs_whole(const Session& session, const Problem& problem, double need, boo
 }
 
 /// Half of the memory goes to the steps, and a quarter each to the spool and the merged tallies.
-Report run_locally(const Session& session, Spool& spool, const Batch& shape, const Batch* borrowed,
-                   const std::vector<StoredBatch>& batches, const Options& options) {
+Report run_locally(const Session& session, SpillStore& spill_store, const Batch& shape,
+                   const Batch* borrowed, const std::vector<StoredBatch>& batches,
+                   const Options& options) {
   Backend& backend = session.workspace.backend();
   const i64 room = std::min(room_in(backend, options), room_in(session.workspace.cpu(), options));
   backend.limit(room / 2);
-  LocalSite site(session, room / 2, spool, borrowed);
-  return evaluate_in_parts(session, site, {site.step_bytes(), site.lanes()}, shape, batches,
-                           options);
+  LocalScheduler scheduler(session, room / 2, spill_store, borrowed);
+  return evaluate_out_of_core(session, scheduler, {scheduler.task_bytes(), scheduler.resamples()},
+                              shape, batches, options);
 }
 
-Report run_batches(const Session& session, const Batch& shape, const Batches& batches,
+Report run_batches(const Session& session, const Batch& shape, const BatchStore& batches,
                    const Options& options) {
   const Problem problem = shape.problem();
   // Joining them takes a copy beside the batches themselves.
@@ -80,7 +81,7 @@ Report run_batches(const Session& session, const Batch& shape, const Batches& ba
   }
   std::vector<StoredBatch> stored;
   for (const auto& [packed, rows] : batches.all()) stored.push_back({packed, rows});
-  return run_locally(session, batches.spool(), shape, nullptr, stored, options);
+  return run_locally(session, batches.spill_store(), shape, nullptr, stored, options);
 }
 
 }  // namespace
@@ -90,11 +91,12 @@ Report evaluate_to_fit(const Session& session, const Problem& problem, const Opt
   if (runs_whole(session, problem, need_of(session, problem, rows, options), true, options))
     return evaluate(session, problem, options);
   const Batch batch(problem);
-  const auto spool = std::make_shared<Spool>(room_in(session.workspace.cpu(), options) / 4);
-  return run_locally(session, *spool, batch, &batch, {{nullptr, rows}}, options);
+  const auto spill_store =
+      std::make_shared<SpillStore>(room_in(session.workspace.cpu(), options) / 4);
+  return run_locally(session, *spill_store, batch, &batch, {{nullptr, rows}}, options);
 }
 
-Report evaluate_batches(Runner& runner, const Batch& shape, const Batches& batches,
+Report evaluate_batches(Runner& runner, const Batch& shape, const BatchStore& batches,
                         const Options& options) {
   check_options(shape.problem(), options);
   const auto values = static_cast<double>(batches.rows() * std::ssize(shape.problem().columns()));

@@ -9,7 +9,7 @@ namespace bulkmetrics::host {
 Report evaluate_to_fit(const Session& session, const Problem& problem, const Options& options);
 
 /// `shape` is that of the batches, with the task that they are to be read for.
-Report evaluate_batches(Runner& runner, const Batch& shape, const Batches& batches,
+Report evaluate_batches(Runner& runner, const Batch& shape, const BatchStore& batches,
                         const Options& options);
 
 /// For an analysis that cannot run in parts. Throws if it would pass the options' memory limit.

@@ -9,15 +9,15 @@
 namespace bulkmetrics::host {
 namespace {
 
-constexpr int kMostThreads = 1024;
+constexpr int kMaxThreads = 1024;
 
 /// Whether a GPU would finish a job on host data sooner. A resample costs about a hundredth of a
 /// sort there, and a fortieth on the CPU.
 bool gains_from_gpu(double rows, double resamples, int threads, int gpu) {
-  constexpr double kLeastRows = 1e5;
+  constexpr double kMinRows = 1e5;
   constexpr double kSecondsToStartCuda = 0.3;
   constexpr double kCpuSecondsPerRow = 5e-9;
-  if (rows * (1 + resamples / 100) < kLeastRows) return false;
+  if (rows * (1 + resamples / 100) < kMinRows) return false;
   // Memory, not arithmetic, limits many threads.
   const double cpu_seconds = rows * kCpuSecondsPerRow * (1 + resamples / 40) / std::sqrt(threads);
   return cpu_seconds > kSecondsToStartCuda || kernels::cuda_has_started(gpu);
@@ -77,8 +77,8 @@ class Finally {
 
 Runner::Runner(const EngineOptions& options)
     : options_(options), workers_(options.threads), cpu_(kernels::make_cpu_backend(workers_)) {
-  if (options.threads < 0 || options.threads > kMostThreads) {
-    throw InputError(cat("the number of threads must be from 0 to ", kMostThreads),
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    throw InputError(cat("the number of threads must be from 0 to ", kMaxThreads),
                      "check `threads`");
   }
   if (options.device == Device::Cuda) require_gpu(options.gpu.value_or(0));

@@ -40,14 +40,14 @@ inline auto fields_of(Bootstrap& b) {
 inline auto fields_of(Options& o) {
   return std::tie(o.metrics, o.averages, o.bootstrap, o.missing, o.curves, o.figures, o.train_rows);
 }
-inline auto fields_of(Survey& s) { return std::tie(s.extent, s.type); }
-inline auto fields_of(Resampling& r) { return std::tie(r.kind, r.lanes, r.seed, r.strata); }
+inline auto fields_of(ColumnStats& s) { return std::tie(s.extent, s.type); }
+inline auto fields_of(Resampling& r) { return std::tie(r.kind, r.resamples, r.seed, r.strata); }
 inline auto fields_of(kernels::SweepRequest& r) {
   return std::tie(r.segments, r.resampling, r.metrics, r.band_points, r.negative_weight, r.starts,
                   r.ignores_weights);
 }
 inline auto fields_of(kernels::CurveRequest& r) {
-  return std::tie(r.most_points, r.starts, r.groups);
+  return std::tie(r.max_points, r.starts, r.groups);
 }
 inline auto fields_of(kernels::Curves& c) { return std::tie(c.points, c.offsets); }
 template <class A, class B>

@@ -32,12 +32,12 @@ void point_at(const void* data, Column& column) {
 DataType narrowest(Backend& backend, const View& view, bool labels) {
   const bool keeps_type = !labels && (is_floating(view.type) || view.type == DataType::UInt64);
   if (keeps_type || size_of(view.type) == 1) return view.type;
-  const Survey survey = backend.survey(view);
+  const ColumnStats stats = backend.column_stats(view);
   if (is_floating(view.type))
-    return !survey.has_nan() && survey.is_zeros_and_ones() ? DataType::Int8 : view.type;
+    return !stats.has_nan() && stats.is_zeros_and_ones() ? DataType::Int8 : view.type;
   for (const DataType type : {DataType::Int8, DataType::Int16, DataType::Int32}) {
     const auto reach = static_cast<double>(i64{1} << (8 * size_of(type) - 1));
-    if (size_of(type) < size_of(view.type) && survey.min() >= -reach && survey.max() < reach)
+    if (size_of(type) < size_of(view.type) && stats.min() >= -reach && stats.max() < reach)
       return type;
   }
   return view.type;
@@ -62,18 +62,18 @@ DataType common_type(DataType a, DataType b) {
   return is_exact(a) && is_exact(b) ? DataType::Int64 : DataType::Float64;
 }
 
-Staged staged_on(Backend& cpu, const Column& column) {
-  return {"", {&column, 1}, view_of_column(column), cpu.survey(view_of_column(column))};
+CheckedColumn checked_on(Backend& cpu, const Column& column) {
+  return {"", {&column, 1}, view_of_column(column), cpu.column_stats(view_of_column(column))};
 }
 
 /// Gives clusters or groups the numbers that text and large integers have wherever they occur.
 void join_ids(Backend& cpu, const std::vector<Column*>& columns, Column& joined) {
   auto* target = static_cast<double*>(const_cast<void*>(joined.data));
   for (const Column* column : columns) {
-    const Staged staged = staged_on(cpu, *column);
-    const Array<u64> ordinals = distinct_ordinals(cpu, staged);
-    const std::vector<double> ids = ids_of(staged, ordinals.to_host());
-    const Codes codes = number_ids(cpu, staged, ordinals);
+    const CheckedColumn checked = checked_on(cpu, *column);
+    const Array<u64> ordinals = distinct_ordinals(cpu, checked);
+    const std::vector<double> ids = ids_of(checked, ordinals.to_host());
+    const Codes codes = number_ids(cpu, checked, ordinals);
     for (const i32 code : codes.of_row.to_host()) *target++ = ids[code];
   }
 }
@@ -84,14 +84,14 @@ void join_categories(Backend& cpu, const std::vector<Column*>& columns, Column& 
   std::vector<std::string> names;
   auto* target = static_cast<i32*>(const_cast<void*>(joined.data));
   for (const Column* column : columns) {
-    const Staged staged = staged_on(cpu, *column);
-    const Distinct values = distinct_values(cpu, staged, kMostCodes, "");
+    const CheckedColumn checked = checked_on(cpu, *column);
+    const Distinct values = distinct_values(cpu, checked, kMaxCodes, "");
     std::vector<i32> codes;
     for (const auto& name : values.names) {
       if (name && places.emplace(*name, names.size()).second) names.push_back(*name);
       codes.push_back(name ? places[*name] : -1);
     }
-    const Array<i32> encoded = encode(cpu, staged.view, staged.survey, values.ordinals, codes);
+    const Array<i32> encoded = encode(cpu, checked.view, checked.stats, values.ordinals, codes);
     cpu.memory().download(target, encoded.data(), column->size * size_of(DataType::Int32));
     target += column->size;
   }
@@ -117,9 +117,9 @@ Join choose_type(Backend& cpu, const Batch& all, const std::vector<Column*>& par
   bool rounds = false;
   for (const Column* part : parts) {
     if (joined.type != DataType::Float64 || is_floating(part->type)) continue;
-    const Survey survey = cpu.survey(view_of_column(*part));
-    if (!names) require_float64(survey);
-    rounds = rounds || exceeds_float64(survey);
+    const ColumnStats stats = cpu.column_stats(view_of_column(*part));
+    if (!names) require_float64(stats);
+    rounds = rounds || exceeds_float64(stats);
   }
   if (named == 0 && !rounds) return Join::AsNumbers;
   const bool as_ids = ids && named < parts.size();

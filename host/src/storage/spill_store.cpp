@@ -56,8 +56,8 @@ i64 SpillFile::write(const Bytes& bytes) {
 Bytes SpillFile::read(i64 offset, i64 size) const {
   // A reader of a few rows touches only their pages. Small entries are copied, since a process may
   // have only so many mappings.
-  constexpr i64 kLeastMapped = i64{1} << 20;
-  if (size < kLeastMapped) {
+  constexpr i64 kMinMapped = i64{1} << 20;
+  if (size < kMinMapped) {
     Bytes bytes = Bytes::allocate(size);
     if (pread(descriptor_, bytes.writable(), size, offset) != size) fail(errno);
     return bytes;
@@ -77,28 +77,30 @@ void SpillFile::erase(i64 offset, i64 size) const noexcept {
     fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
 }
 
-Spool::Entry::Entry(std::shared_ptr<Spool> spool, Bytes bytes)
-    : spool_(std::move(spool)), size_(bytes.size) {
-  if ((spool_->held_ += size_) <= spool_->most_held_ || size_ == 0) {
+SpillStore::Entry::Entry(std::shared_ptr<SpillStore> spill_store, Bytes bytes)
+    : spill_store_(std::move(spill_store)), size_(bytes.size) {
+  if ((spill_store_->held_ += size_) <= spill_store_->memory_limit_ || size_ == 0) {
     held_ = std::move(bytes);
     return;
   }
-  spool_->held_ -= size_;
-  std::unique_lock lock(spool_->files_[0].writing, std::try_to_lock);
-  SpillFile& file = spool_->files_[lock ? 0 : 1];
+  spill_store_->held_ -= size_;
+  std::unique_lock lock(spill_store_->files_[0].writing, std::try_to_lock);
+  SpillFile& file = spill_store_->files_[lock ? 0 : 1];
   if (!lock) lock = std::unique_lock(file.writing);
   offset_ = file.write(bytes);
   file_ = &file;
 }
 
-Spool::Entry::~Entry() {
+SpillStore::Entry::~Entry() {
   if (file_ != nullptr) {
     file_->erase(offset_, size_);
   } else {
-    spool_->held_ -= size_;
+    spill_store_->held_ -= size_;
   }
 }
 
-Bytes Spool::Entry::read() const { return file_ != nullptr ? file_->read(offset_, size_) : held_; }
+Bytes SpillStore::Entry::read() const {
+  return file_ != nullptr ? file_->read(offset_, size_) : held_;
+}
 
 }  // namespace bulkmetrics::host

@@ -29,12 +29,12 @@ class SpillFile {
 };
 
 /// Any number of threads may use a spool.
-class Spool : public std::enable_shared_from_this<Spool> {
+class SpillStore : public std::enable_shared_from_this<SpillStore> {
  public:
   /// Its memory or disk space is given back when it goes.
   class Entry {
    public:
-    Entry(std::shared_ptr<Spool> spool, Bytes bytes);
+    Entry(std::shared_ptr<SpillStore> spill_store, Bytes bytes);
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
     ~Entry();
@@ -43,14 +43,14 @@ class Spool : public std::enable_shared_from_this<Spool> {
     i64 size() const { return size_; }
 
    private:
-    std::shared_ptr<Spool> spool_;
+    std::shared_ptr<SpillStore> spill_store_;
     i64 size_;
     Bytes held_;
     const SpillFile* file_ = nullptr;  // If it is not held.
     i64 offset_ = 0;
   };
 
-  explicit Spool(i64 most_held) : most_held_(most_held) {}
+  explicit SpillStore(i64 memory_limit) : memory_limit_(memory_limit) {}
 
   /// Throws `StorageError` if the file cannot be written.
   std::shared_ptr<const Entry> put(Bytes bytes) {
@@ -58,7 +58,7 @@ class Spool : public std::enable_shared_from_this<Spool> {
   }
 
  private:
-  i64 most_held_;
+  i64 memory_limit_;
   std::atomic<i64> held_ = 0;
   std::array<SpillFile, 2> files_;  // The system lets one thread at a time write to a file.
 };

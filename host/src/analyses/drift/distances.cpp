@@ -39,20 +39,20 @@ Distance psi_of(const Histogram& a, const Histogram& b) {
 }
 
 /// At [slice][category].
-std::vector<double> weigh_categories(Side& side, const Slicing& categories) {
-  Design& design = side.design;
+std::vector<double> weigh_categories(SlicedData& side, const Slicing& categories) {
+  SamplingDesign& design = side.design;
   const Cells cells =
       design.cells(view_of(categories.of_row.data(), design.data.rows), categories.size);
-  if (cells.size() > kMostResults) {
+  if (cells.size() > kMaxResults) {
     throw InputError(cat("feature ", quote(categories.keys[0][0].first), " has ", cells.size(),
-                         " slices x categories, and the limit is ", kMostResults),
+                         " slices x categories, and the limit is ", kMaxResults),
                      "group its values, or ask for fewer `slices`");
   }
   return design.weigh(cells).to_host();
 }
 
-std::vector<std::vector<Distance>> of_categories(Side& reference, const Slicing& old_values,
-                                                 Side& current, const Slicing& new_values,
+std::vector<std::vector<Distance>> of_categories(SlicedData& reference, const Slicing& old_values,
+                                                 SlicedData& current, const Slicing& new_values,
                                                  std::span<const i64> matches) {
   // The reference's categories keep their numbers, and new ones follow them.
   std::map<std::optional<std::string>, std::size_t> places;
@@ -82,7 +82,7 @@ std::vector<std::vector<Distance>> of_categories(Side& reference, const Slicing&
 /// One side's numbers.
 struct Numbers {
   /// They are rounded to the type of the `other` side, so that 0.1 in float64 meets 0.1 in float32.
-  Numbers(Side& side, const Scores& scores, DataType other)
+  Numbers(SlicedData& side, const Scores& scores, DataType other)
       : side(side), distribution(distribution_of(side.design, scores)) {
     if (other == scores.view.type || other == DataType::Float64 || !is_floating(other)) return;
     std::vector<double> values = distribution.values.to_host();  // Rounding keeps their order.
@@ -113,7 +113,7 @@ struct Numbers {
     return bins;
   }
 
-  const Side& side;
+  const SlicedData& side;
   kernels::Distribution distribution;
 };
 
@@ -183,24 +183,25 @@ double Distance::far_noise(double probability) const {
   return noise(probability) * (1 + std::sqrt(freedom * noise_scale));
 }
 
-Side::Side(const Data& data, const Slicing& slicing)
+SlicedData::SlicedData(const PreparedData& data, const Slicing& slicing)
     : design(data, slicing, {.resamples = 0}, true) {
-  Design resampled(data, slicing, {}, true);  // Only then does a census count clusters.
-  const Census census(resampled);
+  SamplingDesign resampled(data, slicing, {}, true);  // Only then does a census count clusters.
+  const SampleSizes sample_sizes(resampled);
   for (i64 slice = 0; slice < slicing.size; ++slice) {
-    const Amount& total = census.total(slice);
+    const SampleSize& total = sample_sizes.total(slice);
     slices.push_back(
         {slicing.keys[slice], static_cast<i64>(total.rows), design.unscale(total.weight)});
-    sizes.push_back(std::min(total.effective(), census.clusters(slice)));
+    sizes.push_back(std::min(total.effective(), sample_sizes.clusters(slice)));
     const bool lacks_class =
-        data.task == Task::Binary &&
-        std::min(census.of_class(slice, 0).weight, census.of_class(slice, 1).weight) == 0;
-    scarcest.push_back(lacks_class ? 0 : census.evidence(slice));
+        data.task == Task::Binary && std::min(sample_sizes.of_class(slice, 0).weight,
+                                              sample_sizes.of_class(slice, 1).weight) == 0;
+    rarest_class_size.push_back(lacks_class ? 0 : sample_sizes.evidence(slice));
   }
 }
 
-std::vector<std::vector<Distance>> distances_of(Side& reference, Side& current, std::size_t feature,
-                                                std::span<const i64> matches, i64 bins) {
+std::vector<std::vector<Distance>> distances_of(SlicedData& reference, SlicedData& current,
+                                                std::size_t feature, std::span<const i64> matches,
+                                                i64 bins) {
   const Feature& before = reference.design.data.features[feature];
   const Feature& after = current.design.data.features[feature];
   if (before.categories && after.categories)

@@ -32,20 +32,21 @@ constexpr const char* kWasserstein = "wasserstein";
 constexpr const char* kNotInReference = "the reference has no such slice";
 
 /// One slicing of one data set.
-struct Side {
-  Side(const Data& data, const Slicing& slicing);
+struct SlicedData {
+  SlicedData(const PreparedData& data, const Slicing& slicing);
 
-  Design design;
+  SamplingDesign design;
   std::vector<Slice> slices;
   /// The independent observations in each slice: its effective rows or, if fewer, clusters.
   std::vector<double> sizes;
   /// The same for the class that has the fewest, which is 0 if a binary task lacks one.
-  std::vector<double> scarcest;
+  std::vector<double> rarest_class_size;
 };
 
 /// For each current slice, the distances of one feature from the reference slice that `matches`
 /// names, where -1 is none.
-std::vector<std::vector<Distance>> distances_of(Side& reference, Side& current, std::size_t feature,
-                                                std::span<const i64> matches, i64 bins);
+std::vector<std::vector<Distance>> distances_of(SlicedData& reference, SlicedData& current,
+                                                std::size_t feature, std::span<const i64> matches,
+                                                i64 bins);
 
 }  // namespace bulkmetrics::host

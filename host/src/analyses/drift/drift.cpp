@@ -18,12 +18,12 @@ namespace {
 constexpr double kMaterialDistance = 0.1;
 /// With this many categories, it is they and not the rows that make PSI noisy.
 constexpr double kManyCategories = 50;
-constexpr i64 kMostBins = 1000;
+constexpr i64 kMaxBins = 1000;
 /// Each is merged with the whole reference.
-constexpr i64 kMostWindows = 10'000;
+constexpr i64 kMaxWindows = 10'000;
 
 /// What a variable's results are filed under.
-struct Subject {
+struct VariableId {
   i32 model = kNoModel;
   std::optional<std::string> class_{};
   std::optional<std::string> feature{};
@@ -45,21 +45,21 @@ struct Variables {
       for (std::size_t index = 0; index < columns.size(); ++index) {
         problem.features.push_back({&columns[index], !scored && given.task != Task::Regression,
                                     scored ? "score" : "prediction"});
-        subjects.emplace_back().model = model;
+        ids.emplace_back().model = model;
         if (columns.size() == 1) continue;
         const std::string& name =
             given.classes.size() == columns.size() ? given.classes[index] : columns[index].name;
-        subjects.back().class_ = name.empty() ? shortest(index) : name;
+        ids.back().class_ = name.empty() ? shortest(index) : name;
       }
     }
     for (const Variable& feature : given.features) {
       problem.features.push_back(feature);
-      subjects.emplace_back().feature = feature.column->name;
+      ids.emplace_back().feature = feature.column->name;
     }
   }
 
   Problem problem;
-  std::vector<Subject> subjects;
+  std::vector<VariableId> ids;
 };
 
 void check_alike(const Problem& reference, const Problem& current) {
@@ -96,9 +96,9 @@ void add_window(const Column& window, Problem& current) {
 bool is_of_dropped_rows(const Warning& warning) { return warning.code == "dropped_rows"; }
 
 /// The current slices, also those whose rows were all dropped, and those of the reference alone.
-std::vector<SliceKey> every_slice(const Problem& current, const Data& before, const Data& after,
-                                  std::vector<Warning>& warnings) {
-  std::optional<Data> undropped;
+std::vector<SliceKey> every_slice(const Problem& current, const PreparedData& before,
+                                  const PreparedData& after, std::vector<Warning>& warnings) {
+  std::optional<PreparedData> undropped;
   if (after.slicings.size() > 1 &&
       std::any_of(after.warnings.begin(), after.warnings.end(), is_of_dropped_rows)) {
     // A problem needs a label or a feature, and any column will do.
@@ -147,32 +147,31 @@ struct Measured {
   std::vector<Distance> distances;
 };
 
-void add_results(std::span<const Measured> all, std::span<const Subject> subjects,
-                 double confidence, Report& report) {
+void add_results(std::span<const Measured> all, std::span<const VariableId> ids, double confidence,
+                 Report& report) {
   std::map<std::size_t, i32> first_quantity;
   for (const auto& [variable, slice, distances] : all) {
-    const Subject& subject = subjects[variable];
+    const VariableId& id = ids[variable];
     const auto [first, is_new] = first_quantity.emplace(variable, report.quantities.size());
     for (i32 quantity = first->second; const Distance& distance : distances) {
       if (is_new)
-        report.quantities.push_back(
-            {distance.metric, subject.class_, Average::None, subject.feature});
+        report.quantities.push_back({distance.metric, id.class_, Average::None, id.feature});
       Result& result =
-          report.results.emplace_back(Result{{subject.model, slice, quantity++, distance.value}});
+          report.results.emplace_back(Result{{id.model, slice, quantity++, distance.value}});
       result.noise = distance.noise(1 - confidence);
       if (distance.reason != nullptr) result.note = distance.reason;
     }
   }
 }
 
-void read_distances(std::span<const Measured> all, std::span<const Subject> subjects,
+void read_distances(std::span<const Measured> all, std::span<const VariableId> ids,
                     double confidence, Report& report) {
   // Bonferroni's level, so that many features and windows raise no more false alarms than one.
   const double level = (1 - confidence) / (2 * static_cast<double>(all.size()));
   bool unclear = false;
   std::set<std::size_t> crowded;
   for (const auto& [variable, slice, distances] : all) {
-    const Subject& subject = subjects[variable];
+    const VariableId& id = ids[variable];
     std::string evidence;
     for (const Distance& distance :
          std::span(distances).first(std::min<std::size_t>(distances.size(), 2))) {
@@ -187,8 +186,8 @@ void read_distances(std::span<const Measured> all, std::span<const Subject> subj
                                 " against noise of ", rounded(distance.noise(1 - confidence), 2)));
     }
     if (evidence.empty()) continue;
-    report.findings.push_back({"data_shift", cat(subject.name(), " has shifted: ", evidence),
-                               subject.model, slice, subject.feature});
+    report.findings.push_back(
+        {"data_shift", cat(id.name(), " has shifted: ", evidence), id.model, slice, id.feature});
   }
   if (report.findings.empty()) {
     report.findings.push_back(
@@ -198,20 +197,19 @@ void read_distances(std::span<const Measured> all, std::span<const Subject> subj
                            : "there is no clear shift in the data"});
   }
   for (const std::size_t variable : crowded) {
-    const Subject& subject = subjects[variable];
+    const VariableId& id = ids[variable];
     report.findings.push_back(
         {"shift_unknown",
-         cat(subject.name(),
-             " has too many distinct values to tell a shift from noise; group them"),
-         subject.model, std::nullopt, subject.feature});
+         cat(id.name(), " has too many distinct values to tell a shift from noise; group them"),
+         id.model, std::nullopt, id.feature});
   }
 }
 
 }  // namespace
 
 Report drift(const Session& session, const Drift& input, const Options& options) {
-  if (input.bins < 2 || input.bins > kMostBins)
-    throw InputError(cat("the number of bins must be from 2 to ", kMostBins), "check `bins`");
+  if (input.bins < 2 || input.bins > kMaxBins)
+    throw InputError(cat("the number of bins must be from 2 to ", kMaxBins), "check `bins`");
   Problem reference = problem_of(input.reference);
   Problem current = problem_of(input.current);
   check_alike(reference, current);
@@ -229,16 +227,16 @@ Report drift(const Session& session, const Drift& input, const Options& options)
   Variables new_variables(current);
   const std::vector<Mismatch> mismatches =
       agree_on_kinds(old_variables.problem, new_variables.problem);
-  Data before = on_input(0, "reference", [&] {
+  PreparedData before = on_input(0, "reference", [&] {
     return prepare(session.workspace, old_variables.problem, options.missing);
   });
-  Data after = on_input(1, "current", [&] {
+  PreparedData after = on_input(1, "current", [&] {
     return prepare(session.workspace, new_variables.problem, options.missing);
   });
 
-  if (window && after.slicings.back().size > kMostWindows) {
+  if (window && after.slicings.back().size > kMaxWindows) {
     throw InputError(
-        cat("there are ", after.slicings.back().size, " windows, and the limit is ", kMostWindows),
+        cat("there are ", after.slicings.back().size, " windows, and the limit is ", kMaxWindows),
         "make `window` a day or a week, for example with `slice_expr`");
   }
 
@@ -249,22 +247,23 @@ Report drift(const Session& session, const Drift& input, const Options& options)
     report.models.push_back({model_name(current, model), {}});
   for (const Warning& warning : before.warnings)
     report.warnings.push_back({warning.code, "in the reference, " + warning.message});
-  for (const Mismatch& mismatch : mismatches) settle(mismatch, before, after, report.warnings);
+  for (const Mismatch& mismatch : mismatches)
+    convert_mismatch(mismatch, before, after, report.warnings);
   agree_on_spellings(before, after);
 
   const std::size_t variables = after.features.size();
   double slices = 0;
   for (const Slicing& slicing : after.slicings) slices += static_cast<double>(slicing.size);
   if (slices * static_cast<double>(std::max<i64>(3 * static_cast<i64>(variables), input.bins)) >
-      kMostResults)
+      kMaxResults)
     throw InputError(cat("there are too many slices and windows: ", slices),
                      "ask for fewer `slices`, or a longer `window`");
   const double share = labelled ? 0.3 : 1;
   std::vector<Measured> measured;
   for (std::size_t index = 0; index < after.slicings.size(); ++index) {
     const Slicing& old_slicing = before.slicings[index < before.slicings.size() ? index : 0];
-    Side old_side(before, old_slicing);
-    Side new_side(after, after.slicings[index]);
+    SlicedData old_side(before, old_slicing);
+    SlicedData new_side(after, after.slicings[index]);
     const std::vector<i64> matches = match_slices(old_slicing, after.slicings[index], window);
     for (std::size_t variable = 0; variable < variables; ++variable) {
       auto slice = static_cast<i32>(report.slices.size());
@@ -276,8 +275,8 @@ Report drift(const Session& session, const Drift& input, const Options& options)
     }
     report.slices.insert(report.slices.end(), new_side.slices.begin(), new_side.slices.end());
   }
-  add_results(measured, new_variables.subjects, options.bootstrap.confidence, report);
-  read_distances(measured, new_variables.subjects, options.bootstrap.confidence, report);
+  add_results(measured, new_variables.ids, options.bootstrap.confidence, report);
+  read_distances(measured, new_variables.ids, options.bootstrap.confidence, report);
   fill_slices(every_slice(new_variables.problem, before, after, report.warnings),
               "the current data has no rows here", report);
 

@@ -71,10 +71,10 @@ std::vector<Mismatch> agree_on_kinds(Problem& reference, Problem& current) {
   return mismatches;
 }
 
-void settle(const Mismatch& mismatch, Data& reference, Data& current,
-            std::vector<Warning>& warnings) {
-  const Data& numeric = mismatch.current_has_numbers ? current : reference;
-  Data& other = mismatch.current_has_numbers ? reference : current;
+void convert_mismatch(const Mismatch& mismatch, PreparedData& reference, PreparedData& current,
+                      std::vector<Warning>& warnings) {
+  const PreparedData& numeric = mismatch.current_has_numbers ? current : reference;
+  PreparedData& other = mismatch.current_has_numbers ? reference : current;
   Feature& text = other.features[mismatch.feature];
   // An empty column has no type to speak of.
   const bool empty =
@@ -96,7 +96,7 @@ void settle(const Mismatch& mismatch, Data& reference, Data& current,
                                    " data but not in the other, ", outcome)});
 }
 
-void agree_on_spellings(Data& reference, const Data& current) {
+void agree_on_spellings(PreparedData& reference, const PreparedData& current) {
   respell(reference.classes, current.classes);
   for (std::size_t index = 0; index < reference.features.size(); ++index) {
     auto& before = reference.features[index].categories;

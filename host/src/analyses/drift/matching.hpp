@@ -20,15 +20,15 @@ struct Mismatch {
 /// stray word would hide any shift.
 std::vector<Mismatch> agree_on_kinds(Problem& reference, Problem& current);
 /// Carries that out once the data is encoded, and warns of it.
-void settle(const Mismatch& mismatch, Data& reference, Data& current,
-            std::vector<Warning>& warnings);
+void convert_mismatch(const Mismatch& mismatch, PreparedData& reference, PreparedData& current,
+                      std::vector<Warning>& warnings);
 
 /// Gives distinct names the spelling that they have in `like`. Exact matches come first and each
 /// name is matched once, so "1.1" and "1.10" stay apart where a data set has both.
 void respell(std::vector<std::string>& names, const std::vector<std::string>& like);
 
 /// The reference takes the current data's spelling of classes, categories and slices.
-void agree_on_spellings(Data& reference, const Data& current);
+void agree_on_spellings(PreparedData& reference, const PreparedData& current);
 
 /// The slice of the reference that a slice of the current data is set against.
 SliceKey reference_key(const SliceKey& current, const std::optional<std::string>& window);

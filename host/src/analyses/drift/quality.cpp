@@ -25,10 +25,10 @@ constexpr double kMaterialChange = 0.05;
 constexpr u64 kReferenceSeed = 0x9E3779B97F4A7C15ULL;
 
 /// The share of each class, or the mean target.
-class LabelFamily final : public SumFamily {
+class LabelEvaluator final : public SumEvaluator {
  public:
-  explicit LabelFamily(Design& design) : SumFamily(design) {
-    const Data& data = design.data;
+  explicit LabelEvaluator(SamplingDesign& design) : SumEvaluator(design) {
+    const PreparedData& data = design.data;
     // A confusion matrix of the labels with themselves holds the classes, and can collapse.
     truth_.predictions = data.stored_labels;
     add(data.task == Task::Regression ? sum_values(design, data.labels())
@@ -45,11 +45,11 @@ bool is_of_labels(const std::string& metric) { return metric.starts_with("label_
 /// The independent observations in a slice, and in the class that has the fewest there.
 struct Size {
   double all = kInfinity;
-  double scarcest = kInfinity;
+  double rarest_class_size = kInfinity;
 };
 
 /// One data set's results.
-struct Judged {
+struct Evaluated {
   Report report;
   std::map<SliceKey, Size> sizes{};  // Only with intervals.
 
@@ -60,7 +60,7 @@ struct Judged {
 };
 
 /// The classes of `own`, then those that only the other data set has.
-std::vector<std::string> with_classes_of(const Data& own, const Data& other) {
+std::vector<std::string> with_classes_of(const PreparedData& own, const PreparedData& other) {
   std::vector<std::string> all = own.classes;
   std::vector<std::string> more = other.classes;
   respell(more, all);
@@ -70,29 +70,31 @@ std::vector<std::string> with_classes_of(const Data& own, const Data& other) {
   return all;
 }
 
-Judged evaluate_with_labels(const Session& session, Data& data, const Options& options) {
-  const OwnMetrics labels{
+Evaluated evaluate_with_labels(const Session& session, PreparedData& data, const Options& options) {
+  const CustomMetrics labels{
       {data.task == Task::Regression
-           ? own_metric("label_mean", kernels::RowMean::info, 0, kOfLabels | kUnbounded)
-           : own_metric("label_rate", kernels::LabelRate::info, 0,
-                        kOfLabels | kOfOneClass | kProportion | kPrevalence)},
-      [](const Context& context) { return std::make_unique<LabelFamily>(context.design); }};
+           ? custom_metric("label_mean", kernels::RowMean::info, 0, kOfLabels | kUnbounded)
+           : custom_metric("label_rate", kernels::LabelRate::info, 0,
+                           kOfLabels | kOfOneClass | kProportion | kPrevalence)},
+      [](const EvaluatorContext& context) {
+        return std::make_unique<LabelEvaluator>(context.design);
+      }};
   Options all = options;
   if (all.metrics.empty()) all.metrics = {"default"};
   Plan plan = make_plan(data, all, labels);
   plan.curves_only = true;
-  Judged judged{evaluate(session, data, plan, all)};
+  Evaluated evaluated{evaluate(session, data, plan, all)};
   // These are comparisons between models, which give way to the changes.
-  judged.report.comparisons.clear();
-  std::erase_if(judged.report.warnings,
+  evaluated.report.comparisons.clear();
+  std::erase_if(evaluated.report.warnings,
                 [](const Warning& warning) { return warning.code == "unreliable_p_values"; });
-  if (!has_intervals(options.bootstrap)) return judged;
+  if (!has_intervals(options.bootstrap)) return evaluated;
   for (const Slicing& slicing : data.slicings) {
-    const Side side(data, slicing);
+    const SlicedData side(data, slicing);
     for (i64 slice = 0; slice < slicing.size; ++slice)
-      judged.sizes[slicing.keys[slice]] = {side.sizes[slice], side.scarcest[slice]};
+      evaluated.sizes[slicing.keys[slice]] = {side.sizes[slice], side.rarest_class_size[slice]};
   }
-  return judged;
+  return evaluated;
 }
 
 /// Zou and Donner's MOVER: the difference of independent estimates takes its limits from theirs,
@@ -133,11 +135,12 @@ bool is_shaky(const Quantity& quantity, const Result& now, Size now_size, const 
   }
   const bool of_rows = quantity.metric == "accuracy" || quantity.average == Average::Micro ||
                        quantity.average == Average::Weighted;
-  return (of_rows ? all : std::min(now_size.scarcest, before_size.scarcest)) < kReliableTest;
+  return (of_rows ? all : std::min(now_size.rarest_class_size, before_size.rarest_class_size)) <
+         kReliableTest;
 }
 
-void add_changes(const Judged& reference, const std::optional<std::string>& window,
-                 double confidence, Judged& current) {
+void add_changes(const Evaluated& reference, const std::optional<std::string>& window,
+                 double confidence, Evaluated& current) {
   Report& report = current.report;
   using Key = std::tuple<i32, SliceKey, std::string, std::optional<std::string>, Average>;
   const auto key_of = [&](const Report& of, const Result& result) {
@@ -243,8 +246,8 @@ Report quality_change(const Session& session, Problem reference, Problem current
     return on_input(input, input == 0 ? "reference" : "current",
                     [&] { return prepare(session.workspace, problem, options.missing); });
   };
-  std::optional<Data> new_data(prepared(1, current));
-  std::optional<Data> old_data(prepared(0, reference));
+  std::optional<PreparedData> new_data(prepared(1, current));
+  std::optional<PreparedData> old_data(prepared(0, reference));
   // A class that one side lacks has a rate of 0 there. Class scores fix the classes themselves.
   if (current.task == Task::Multiclass && old_data->classes != new_data->classes &&
       std::all_of(current.models.begin(), current.models.end(),
@@ -259,10 +262,10 @@ Report quality_change(const Session& session, Problem reference, Problem current
   agree_on_spellings(*old_data, *new_data);
 
   Options plain{options.metrics, options.averages, options.bootstrap, options.missing};
-  Judged now = on_input(
+  Evaluated now = on_input(
       1, "current", [&] { return evaluate_with_labels(session.part(0, 0.5), *new_data, plain); });
   plain.bootstrap.seed ^= kReferenceSeed;
-  const Judged earlier = on_input(
+  const Evaluated earlier = on_input(
       0, "reference", [&] { return evaluate_with_labels(session.part(0.5, 1), *old_data, plain); });
   Report& report = now.report;
   const Report& before = earlier.report;

@@ -34,16 +34,16 @@ Value confusion_metric(const Metric& metric, const Sums& outcomes, const Sums& o
 
 /// What the rows that choose and those that test have in common: a threshold's outcomes are read
 /// beside those of the default threshold, on the same resamples.
-class JudgedFamily : public HostFamily {
+class ThresholdEvaluator : public HostEvaluator {
  public:
   i64 cells_per_slice() const override { return 2; }
 
  protected:
-  JudgedFamily(const Context& context, const Readouts& readouts)
-      : HostFamily(context), model(context.model), readouts(readouts) {}
+  ThresholdEvaluator(const EvaluatorContext& context, const Readouts& readouts)
+      : HostEvaluator(context), model(context.model), readouts(readouts) {}
 
-  const Readout& readout_of(const Target& target) const {
-    return readouts.list[static_cast<std::size_t>(target.metric->parameter)];
+  const Readout& readout_of(const Estimand& estimand) const {
+    return readouts.list[static_cast<std::size_t>(estimand.metric->parameter)];
   }
 
   SumTable tally_flags(const View& flags, Range slices, const Resampling& resampling) {
@@ -60,30 +60,30 @@ class JudgedFamily : public HostFamily {
 
   /// Totals are out of that of the `observed` outcomes, which a resample does not keep.
   Value read(const Readout& readout, const Outcomes& chosen, const SumTable& defaults, i64 slice,
-             i64 lane, const Outcomes& observed) const {
+             i64 resample, const Outcomes& observed) const {
     const auto cost = [&](const Outcomes& of) {
       return design.unscale(
           kernels::out_of(observed.total(), cost_of(readouts.goal, of.fp, of.fn), of.total()));
     };
-    if (readout.figure == Figure::Cost) return {cost(chosen)};
-    if (readout.figure == Figure::Confusion)
+    if (readout.kind == ReadoutKind::Cost) return {cost(chosen)};
+    if (readout.kind == ReadoutKind::Confusion)
       return confusion_metric(readout.metric, sums_of(chosen), sums_of(observed), design.scale());
     if (defaults.sums.empty())
       return undefined("the scores are not in [0, 1]; pass `threshold` or `logits`");
-    const double usual = cost(outcomes_of(defaults.at(slice, 0, lane)));
-    return {readout.figure == Figure::DefaultCost ? usual
-                                                  : kernels::difference_of(usual, cost(chosen))};
+    const double usual = cost(outcomes_of(defaults.at(slice, 0, resample)));
+    return {readout.kind == ReadoutKind::DefaultCost ? usual
+                                                     : kernels::difference_of(usual, cost(chosen))};
   }
 
   ModelData& model;
   const Readouts& readouts;
 };
 
-class ChoosingFamily final : public JudgedFamily {
+class ChoosingEvaluator final : public ThresholdEvaluator {
  public:
-  ChoosingFamily(const Context& context, const Readouts& readouts, kernels::Objective objective,
-                 bool out_of_bag)
-      : JudgedFamily(context, readouts),
+  ChoosingEvaluator(const EvaluatorContext& context, const Readouts& readouts,
+                    kernels::Objective objective, bool out_of_bag)
+      : ThresholdEvaluator(context, readouts),
         objective_(objective),
         out_of_bag_(out_of_bag && design.is_resampled()) {
     objective_.negative_weight = negative_weight(design);
@@ -98,12 +98,12 @@ class ChoosingFamily final : public JudgedFamily {
     SumTable defaults = tally_default(slices, resampling);
     std::vector<double> optimism(slices.size());
     for (i64 slice = 0; !observed && slice < slices.size(); ++slice)
-      optimism[slice] = optimism_of(slice, resampling.lanes);
-    return [this, observed, lanes = resampling.lanes, defaults = std::move(defaults),
-            optimism = std::move(optimism)](const Target& target, i64 slice, i64 lane) {
-      const Readout& readout = readout_of(target);
-      const Choice& choice = observed ? observed_[slice] : resampled_[slice * lanes + lane];
-      Value value = value_of(readout, choice, defaults, slice, lane);
+      optimism[slice] = optimism_of(slice, resampling.resamples);
+    return [this, observed, resamples = resampling.resamples, defaults = std::move(defaults),
+            optimism = std::move(optimism)](const Estimand& estimand, i64 slice, i64 resample) {
+      const Readout& readout = readout_of(estimand);
+      const Choice& choice = observed ? observed_[slice] : resampled_[slice * resamples + resample];
+      Value value = value_of(readout, choice, defaults, slice, resample);
       const double sign = optimism[slice] > 0 ? bearing_of_loss(readout) : 0;
       if (sign != 0)
         value.number =
@@ -114,19 +114,19 @@ class ChoosingFamily final : public JudgedFamily {
 
  private:
   Value value_of(const Readout& readout, const Choice& choice, const SumTable& defaults, i64 slice,
-                 i64 lane) const {
-    if (readout.figure == Figure::Threshold) return {choice.threshold, kUnmet};
-    if (std::isnan(choice.threshold) && readout.figure != Figure::DefaultCost)
+                 i64 resample) const {
+    if (readout.kind == ReadoutKind::Threshold) return {choice.threshold, kUnmet};
+    if (std::isnan(choice.threshold) && readout.kind != ReadoutKind::DefaultCost)
       return undefined(kUnmet);
     const Outcomes chosen = readout.out_of_bag ? out_of_bag(slice) : outcomes_in(choice.drawn);
     if (chosen.total() == 0) return kernels::no_weight();
-    return read(readout, chosen, defaults, slice, lane, outcomes_in(observed_[slice].drawn));
+    return read(readout, chosen, defaults, slice, resample, outcomes_in(observed_[slice].drawn));
   }
 
   /// What the threshold minimises: the cost, or 1 less F-beta. NaN for the other goals.
   double loss_of(const Choice& choice, i64 slice) const {
     if (objective_.kind == ObjectiveKind::Cost)
-      return value_of({Figure::Cost}, choice, {}, slice, 0).number;
+      return value_of({ReadoutKind::Cost}, choice, {}, slice, 0).number;
     if (objective_.kind != ObjectiveKind::FBeta) return kNaN;
     const Outcomes of = outcomes_in(choice.drawn);
     return 1 - kernels::f_beta_of(of.tp, of.fp, of.fn, objective_.parameter);
@@ -135,15 +135,15 @@ class ChoosingFamily final : public JudgedFamily {
   /// 1 if the readout rises with that loss, -1 if it falls, and 0 if it is something else.
   double bearing_of_loss(const Readout& readout) const {
     if (objective_.kind == ObjectiveKind::Cost)
-      return readout.figure == Figure::Cost ? 1 : readout.figure == Figure::Saving ? -1 : 0;
+      return readout.kind == ReadoutKind::Cost ? 1 : readout.kind == ReadoutKind::Saving ? -1 : 0;
     const Metric& metric = readout.metric;
     return metric.is<kernels::FBeta>() && metric.parameter == objective_.parameter ? -1 : 0;
   }
 
   /// The share by which the resamples' losses must rise to centre on the population's least.
-  double optimism_of(i64 slice, i64 lanes) const {
+  double optimism_of(i64 slice, i64 resamples) const {
     std::vector<double> losses;
-    for (const Choice& choice : std::span(resampled_).subspan(slice * lanes, lanes))
+    for (const Choice& choice : std::span(resampled_).subspan(slice * resamples, resamples))
       losses.push_back(loss_of(choice, slice));
     const double mean = replicates_of(losses).mean();
     return mean > 0 ? kOptimismPerBias * (loss_of(observed_[slice], slice) - mean) / mean : 0;
@@ -168,9 +168,9 @@ class ChoosingFamily final : public JudgedFamily {
 
   /// Over all resamples that found a threshold.
   Outcomes out_of_bag(i64 slice) const {
-    const i64 lanes = design.bootstrap.resamples;
+    const i64 resamples = design.bootstrap.resamples;
     Sums sum;
-    for (const Choice& choice : std::span(resampled_).subspan(slice * lanes, lanes)) {
+    for (const Choice& choice : std::span(resampled_).subspan(slice * resamples, resamples)) {
       if (!std::isnan(choice.threshold)) sum = sum + sums_of(outcomes_in(choice.out_of_bag));
     }
     return outcomes_of(sum);
@@ -183,10 +183,11 @@ class ChoosingFamily final : public JudgedFamily {
   std::vector<Choice> resampled_;
 };
 
-class TestingFamily final : public JudgedFamily {
+class TestingEvaluator final : public ThresholdEvaluator {
  public:
-  TestingFamily(const Context& context, const Readouts& readouts, const Thresholds& chosen)
-      : JudgedFamily(context, readouts) {
+  TestingEvaluator(const EvaluatorContext& context, const Readouts& readouts,
+                   const Thresholds& chosen)
+      : ThresholdEvaluator(context, readouts) {
     const View& scores = model.scores->view;
     std::vector<double> bounds;
     for (const SliceKey& key : design.slicing.keys) {
@@ -200,14 +201,13 @@ class TestingFamily final : public JudgedFamily {
   ValueAt tally(Range slices, const Resampling& resampling) override {
     SumTable table = tally_flags(view_of(flags_.data(), design.data.rows), slices, resampling);
     if (resampling.kind == DrawKind::Observed) observed_ = table;
-    return
-        [this, first = slices.begin, table = std::move(table),
-         defaults = tally_default(slices, resampling)](const Target& target, i64 slice, i64 lane) {
-          if (!was_chosen_[first + slice])
-            return undefined("no threshold was chosen for this slice");
-          return read(readout_of(target), outcomes_of(table.at(slice, 0, lane)), defaults, slice,
-                      lane, outcomes_of(observed_.at(slice, 0, 0)));
-        };
+    return [this, first = slices.begin, table = std::move(table),
+            defaults = tally_default(slices, resampling)](const Estimand& estimand, i64 slice,
+                                                          i64 resample) {
+      if (!was_chosen_[first + slice]) return undefined("no threshold was chosen for this slice");
+      return read(readout_of(estimand), outcomes_of(table.at(slice, 0, resample)), defaults, slice,
+                  resample, outcomes_of(observed_.at(slice, 0, 0)));
+    };
   }
 
  private:
@@ -218,14 +218,16 @@ class TestingFamily final : public JudgedFamily {
 
 }  // namespace
 
-std::unique_ptr<Family> make_choosing(const Context& context, const Readouts& readouts,
-                                      const kernels::Objective& objective, bool out_of_bag) {
-  return std::make_unique<ChoosingFamily>(context, readouts, objective, out_of_bag);
+std::unique_ptr<MetricEvaluator> make_choosing(const EvaluatorContext& context,
+                                               const Readouts& readouts,
+                                               const kernels::Objective& objective,
+                                               bool out_of_bag) {
+  return std::make_unique<ChoosingEvaluator>(context, readouts, objective, out_of_bag);
 }
 
-std::unique_ptr<Family> make_testing(const Context& context, const Readouts& readouts,
-                                     const Thresholds& chosen) {
-  return std::make_unique<TestingFamily>(context, readouts, chosen);
+std::unique_ptr<MetricEvaluator> make_testing(const EvaluatorContext& context,
+                                              const Readouts& readouts, const Thresholds& chosen) {
+  return std::make_unique<TestingEvaluator>(context, readouts, chosen);
 }
 
 }  // namespace bulkmetrics::host

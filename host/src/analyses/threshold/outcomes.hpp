@@ -8,11 +8,11 @@
 
 namespace bulkmetrics::host {
 
-enum class Figure : u8 { Threshold, Cost, DefaultCost, Saving, Confusion };
+enum class ReadoutKind : u8 { Threshold, Cost, DefaultCost, Saving, Confusion };
 
 /// One number about a threshold.
 struct Readout {
-  Figure figure;
+  ReadoutKind kind;
   bool out_of_bag = false;
   Metric metric{};  // Of the confusion matrix.
 };
@@ -25,19 +25,20 @@ struct Readouts {
 
   void add(const std::string& name, Readout readout, unsigned traits = 0) {
     if (readout.out_of_bag) traits |= kNoInterval;
-    metrics.push_back(own_metric(name, kWithoutDescriptor, std::ssize(list), traits | kPercentile));
+    metrics.push_back(
+        custom_metric(name, kWithoutDescriptor, std::ssize(list), traits | kPercentile));
     list.push_back(std::move(readout));
   }
 
   /// All that can be said of a threshold on one kind of rows.
   void add_all(const std::string& prefix, bool out_of_bag, const std::vector<Metric>& confusion,
                bool has_default) {
-    add(prefix + "cost", {Figure::Cost, out_of_bag}, kLoss | kPrevalence);
+    add(prefix + "cost", {ReadoutKind::Cost, out_of_bag}, kLoss | kPrevalence);
     if (has_default && !out_of_bag)
-      add(prefix + "default_cost", {Figure::DefaultCost}, kLoss | kPrevalence);
-    if (has_default) add(prefix + "saving", {Figure::Saving, out_of_bag}, kPrevalence);
+      add(prefix + "default_cost", {ReadoutKind::DefaultCost}, kLoss | kPrevalence);
+    if (has_default) add(prefix + "saving", {ReadoutKind::Saving, out_of_bag}, kPrevalence);
     for (const Metric& metric : confusion)
-      add(prefix + metric.name, {Figure::Confusion, out_of_bag, metric},
+      add(prefix + metric.name, {ReadoutKind::Confusion, out_of_bag, metric},
           metric.traits & kPrevalence);
   }
 };
@@ -55,11 +56,13 @@ inline double rest_of(double total, double part) {
 using Thresholds = std::map<std::pair<std::string, SliceKey>, double>;
 
 /// Every resample chooses its own threshold.
-std::unique_ptr<Family> make_choosing(const Context& context, const Readouts& readouts,
-                                      const kernels::Objective& objective, bool out_of_bag);
+std::unique_ptr<MetricEvaluator> make_choosing(const EvaluatorContext& context,
+                                               const Readouts& readouts,
+                                               const kernels::Objective& objective,
+                                               bool out_of_bag);
 
 /// The thresholds stay as they were chosen.
-std::unique_ptr<Family> make_testing(const Context& context, const Readouts& readouts,
-                                     const Thresholds& chosen);
+std::unique_ptr<MetricEvaluator> make_testing(const EvaluatorContext& context,
+                                              const Readouts& readouts, const Thresholds& chosen);
 
 }  // namespace bulkmetrics::host

@@ -62,7 +62,8 @@ std::vector<Metric> take_confusion_metrics(const ThresholdGoal& goal,
   return taken;
 }
 
-Data prepare_scored(const Session& session, const Problem& problem, const Options& options) {
+PreparedData prepare_scored(const Session& session, const Problem& problem,
+                            const Options& options) {
   for (const Model& model : problem.models) {
     if (model.scores.list.empty() || !model.predictions.list.empty())
       throw InputError("a threshold is chosen from scores alone",
@@ -72,7 +73,7 @@ Data prepare_scored(const Session& session, const Problem& problem, const Option
     throw InputError("a threshold is chosen on the pooled rows",
                      "leave out `fold`, or pass it as `slices`");
   }
-  Data data = prepare(session.workspace, problem, options.missing);
+  PreparedData data = prepare(session.workspace, problem, options.missing);
   data.joint_resamples = true;
   return data;
 }
@@ -87,13 +88,13 @@ void add_cost_curves(const ThresholdGoal& goal, Report& report) {
 }
 
 /// An infinite threshold flags the infinite scores if it recalls anything, and else nothing.
-void explain_infinities(const Data& data, Report& report) {
+void explain_infinities(const PreparedData& data, Report& report) {
   Result* threshold = nullptr;
   for (Result& result : report.results) {
     const std::string& metric = report.quantities[result.quantity].metric;
     if (metric == "threshold") threshold = &result;
     if (metric != "recall" || threshold == nullptr || threshold->value != kInfinity) continue;
-    const bool reached = data.models[result.model].scores->survey.max() == kInfinity;
+    const bool reached = data.models[result.model].scores->stats.max() == kInfinity;
     append_note(threshold->note,
                 result.value > 0 ? "it is best to flag only the infinite scores"
                                  : cat(kFlagNothing, reached ? ", not even infinite scores" : ""));
@@ -102,12 +103,12 @@ void explain_infinities(const Data& data, Report& report) {
 
 /// Differences at chosen thresholds are too skewed for a standard error to describe, so their
 /// p-values are read from the intervals, and agree with those.
-Report evaluate_chosen(const Session& session, Data& data, const Plan& plan,
+Report evaluate_chosen(const Session& session, PreparedData& data, const Plan& plan,
                        const Options& options) {
   Report report = evaluate(session, data, plan, options);
   const double z = critical_z(options.bootstrap.confidence);
   for (Comparison& comparison : report.comparisons) {
-    if (!plan.targets[comparison.quantity].metric->is(kPercentile)) continue;
+    if (!plan.estimands[comparison.quantity].metric->is(kPercentile)) continue;
     comparison.p_value = p_value_of((comparison.low + comparison.high) / 2,
                                     (comparison.high - comparison.low) / (2 * z));
   }
@@ -117,7 +118,7 @@ Report evaluate_chosen(const Session& session, Data& data, const Plan& plan,
 
 void add_test(const Session& session, const Problem& test, const Readouts& readouts,
               const Options& options, Report& report) {
-  Data data = prepare_scored(session, test, options);
+  PreparedData data = prepare_scored(session, test, options);
   if (data.models.size() != report.models.size())
     throw InputError("the number of models is not the same");
   for (std::size_t model = 0; model < data.models.size(); ++model) {
@@ -132,11 +133,11 @@ void add_test(const Session& session, const Problem& test, const Readouts& reado
         result.note.find(kFlagNothing) == std::string::npos ? result.value : kNaN;
   }
   const Options plain{.bootstrap = options.bootstrap};
-  const OwnMetrics own{readouts.metrics, [&](const Context& context) {
-                         return make_testing(context, readouts, chosen);
-                       }};
-  append(evaluate_chosen(session, data, make_plan(data, plain, own), plain), "in the test data, ",
-         report);
+  const CustomMetrics custom{readouts.metrics, [&](const EvaluatorContext& context) {
+                               return make_testing(context, readouts, chosen);
+                             }};
+  append(evaluate_chosen(session, data, make_plan(data, plain, custom), plain),
+         "in the test data, ", report);
 }
 
 }  // namespace
@@ -152,21 +153,21 @@ Report best_threshold(const Session& session, const Problem& problem, const Prob
     throw InputError("a cost curve has no bands", "leave out `bands`");
   Options rest = options;
   const std::vector<Metric> confusion = take_confusion_metrics(goal, rest.metrics);
-  Data data = prepare_scored(session, problem, options);
+  PreparedData data = prepare_scored(session, problem, options);
   const bool has_default =
       std::any_of(data.models.begin(), data.models.end(),
                   [](const ModelData& model) { return model.threshold.has_value(); });
   const bool out_of_bag = test == nullptr && options.bootstrap.resamples > 0;
 
   Readouts readouts{goal};
-  readouts.add("threshold", {Figure::Threshold}, kNotCompared);
+  readouts.add("threshold", {ReadoutKind::Threshold}, kNotCompared);
   readouts.add_all("", false, confusion, has_default);
   if (out_of_bag) readouts.add_all("out_of_bag_", true, confusion, has_default);
-  const OwnMetrics own{readouts.metrics, [&](const Context& context) {
-                         return make_choosing(context, readouts, objective, out_of_bag);
-                       }};
+  const CustomMetrics custom{readouts.metrics, [&](const EvaluatorContext& context) {
+                               return make_choosing(context, readouts, objective, out_of_bag);
+                             }};
   const double share = test != nullptr ? 0.7 : 1;
-  Plan plan = make_plan(data, rest, own);
+  Plan plan = make_plan(data, rest, custom);
   plan.curves_only = true;
   Report report = evaluate_chosen(session.part(0, share), data, plan, rest);
   report.analysis = Analysis::Threshold;
