@@ -22,9 +22,9 @@ find_package(Threads REQUIRED)
 # For all of the project's own code. Contraction is off so that no result depends on whether the
 # processor has fused multiply-add; the two other flags change no value and let loops vectorise.
 add_library(bulkmetrics_flags INTERFACE)
-target_include_directories(bulkmetrics_flags INTERFACE . host/include host/src)
+target_include_directories(bulkmetrics_flags INTERFACE ${PROJECT_SOURCE_DIR} host/include host/src)
 target_compile_options(bulkmetrics_flags INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Werror=switch-enum;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-trapping-math>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--expt-relaxed-constexpr;-lineinfo>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${BULKMETRICS_WERROR}>>:-Werror>")

@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
-target_include_directories(_core PRIVATE .)
+target_include_directories(_core PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE bulkmetrics bulkmetrics_flags bulkmetrics_reference)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)  # It exports only its entry point.
 target_compile_definitions(_core PRIVATE BM_VERSION="${PROJECT_VERSION}"

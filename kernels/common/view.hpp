@@ -128,9 +128,12 @@ struct View {
         return As::from(load<u64>(at));
       case DataType::Float16:
         return As::from(float_of_half(load<u16>(at)));
-      default:
-        return As::from(std::bit_cast<float>(u32{load<u16>(at)} << 16));
+      case DataType::BFloat16:
+      case DataType::Float32:  // These two are tested first, as they are by far the most common.
+      case DataType::Float64:
+        break;
     }
+    return As::from(std::bit_cast<float>(u32{load<u16>(at)} << 16));
   }
 };
 
@@ -180,21 +183,14 @@ struct StridedReader {
 /// Calls `use` with the fastest reader for `view`.
 template <class Use>
 auto with_reader(const View& view, const Use& use) {
-  switch (view.is_dense() ? view.type : DataType::Float16) {
-    case DataType::Float32:
-      return use(DenseReader<float>{static_cast<const float*>(view.data)});
-    case DataType::Float64:
-      return use(DenseReader<double>{static_cast<const double*>(view.data)});
-    case DataType::Bool:
-    case DataType::UInt8:
-      return use(DenseReader<u8>{static_cast<const u8*>(view.data)});
-    case DataType::Int32:
-      return use(DenseReader<i32>{static_cast<const i32*>(view.data)});
-    case DataType::Int64:
-      return use(DenseReader<i64>{static_cast<const i64*>(view.data)});
-    default:
-      return use(StridedReader{view});
-  }
+  const auto is = [&](DataType type) { return view.is_dense() && view.type == type; };
+  if (is(DataType::Float32)) return use(DenseReader<float>{static_cast<const float*>(view.data)});
+  if (is(DataType::Float64)) return use(DenseReader<double>{static_cast<const double*>(view.data)});
+  if (is(DataType::Bool) || is(DataType::UInt8))
+    return use(DenseReader<u8>{static_cast<const u8*>(view.data)});
+  if (is(DataType::Int32)) return use(DenseReader<i32>{static_cast<const i32*>(view.data)});
+  if (is(DataType::Int64)) return use(DenseReader<i64>{static_cast<const i64*>(view.data)});
+  return use(StridedReader{view});
 }
 
 }  // namespace bulkmetrics::kernels

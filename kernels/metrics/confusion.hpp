@@ -53,7 +53,8 @@ struct Agreement {
 };
 
 constexpr MetricInfo count_info(std::string_view name) {
-  return {name, Pass::Outcomes, kClassifiers, kOfOneClass | kCount | kPrevalence, kNotNegative};
+  return {name, Pass::Outcomes, kClassifiers, kOfOneClass | kCount | kNoDirection | kPrevalence,
+          kNotNegative};
 }
 
 struct TruePositives {

@@ -31,8 +31,7 @@ enum class Pass : u8 {
   Outcomes,     // Each class's true and false positives and negatives.
   Losses,       // Log loss and squared error of probabilities.
   Calibration,  // Probabilities and outcomes, by bin.
-  Errors,       // Differences between predictions and targets.
-  Spread,       // The same, beside the targets' own spread.
+  Regression,   // Terms of each prediction and its target.
   Custom,       // One that an analysis makes for itself.
 };
 
@@ -47,7 +46,7 @@ enum Tasks : unsigned {
 
 enum Trait : unsigned {
   kLoss = 1,          // Lower is better.
-  kCount = 2,         // A number of rows, neither better nor worse.
+  kCount = 2,         // A number of rows, which has no mean over classes.
   kProportion = 4,    // Rows out of rows, so that Wilson's interval applies.
   kPrevalence = 8,    // Changes with the share of positives.
   kBiased = 16,       // Noise alone pushes it up.
@@ -55,8 +54,9 @@ enum Trait : unsigned {
   kUnbounded = 64,    // A few rows can carry most of it.
   kPercentile = 128,  // Jumps with the data, so that the jackknife, and with it BCa, fails.
   kNoInterval = 256,
-  kNotCompared = 512,  // Its difference between models means nothing.
-  kOfLabels = 1024,    // The same for every model.
+  kNotCompared = 512,   // Its difference between models means nothing.
+  kOfLabels = 1024,     // The same for every model.
+  kNoDirection = 2048,  // Neither higher nor lower is better.
 };
 
 /// The number that ends a name such as `partial_auc@0.1` or `f2`.
@@ -69,8 +69,8 @@ struct Parameter {
 
 /// Bounds that no value of a metric passes.
 struct ValueRange {
-  double least;
-  double most;
+  double min;
+  double max;
 };
 
 constexpr ValueRange kNotNegative{0, kInfinity};
@@ -82,7 +82,8 @@ struct MetricInfo {
   unsigned traits = 0;
   ValueRange range{0, 1};
   std::optional<Parameter> parameter{};
-  std::optional<StepKind> step{};  // What a ranking's sweep folds for it.
+  std::optional<StepKind> step{};   // What a ranking's sweep folds for it.
+  std::optional<TermKind> terms{};  // What each row adds to a regression metric's tally.
 };
 
 struct Value {

@@ -8,6 +8,7 @@
 namespace bulkmetrics::kernels {
 
 struct Errors {
+  static constexpr TermKind kTerms = TermKind::Errors;
   double weight;
   double absolute;
   double squared;
@@ -16,32 +17,37 @@ struct Errors {
 
 /// The deviations are those of the targets from a number near their mean.
 struct Spread {
+  static constexpr TermKind kTerms = TermKind::Spread;
   double weight;
   double squared_errors;
   double deviations;
   double squared_deviations;
 };
 
+/// The defaults suit an error: lower is better, and a few outliers can make up most of it.
+template <class Tally>
+constexpr MetricInfo regression_info(std::string_view name, unsigned traits = kLoss | kUnbounded,
+                                     ValueRange range = kNotNegative) {
+  return {name, Pass::Regression, kRegression, traits, range, {}, {}, Tally::kTerms};
+}
+
 struct MeanAbsoluteError {
   using Tally = Errors;
-  static constexpr MetricInfo info{"mae", Pass::Errors, kRegression, kLoss | kUnbounded,
-                                   kNotNegative};
+  static constexpr MetricInfo info = regression_info<Tally>("mae");
 
   BM_INLINE static Value value(const Tally& of) { return mean(of.absolute, of.weight); }
 };
 
 struct MeanSquaredError {
   using Tally = Errors;
-  static constexpr MetricInfo info{"mse", Pass::Errors, kRegression, kLoss | kUnbounded,
-                                   kNotNegative};
+  static constexpr MetricInfo info = regression_info<Tally>("mse");
 
   BM_INLINE static Value value(const Tally& of) { return mean(of.squared, of.weight); }
 };
 
 struct RootMeanSquaredError {
   using Tally = Errors;
-  static constexpr MetricInfo info{"rmse", Pass::Errors, kRegression, kLoss | kUnbounded,
-                                   kNotNegative};
+  static constexpr MetricInfo info = regression_info<Tally>("rmse");
 
   BM_INLINE static Value value(const Tally& of) {
     Value error = MeanSquaredError::value(of);
@@ -52,7 +58,7 @@ struct RootMeanSquaredError {
 
 struct RSquared {
   using Tally = Spread;
-  static constexpr MetricInfo info{"r2", Pass::Spread, kRegression, kUnbounded, {-kInfinity, 1}};
+  static constexpr MetricInfo info = regression_info<Tally>("r2", kUnbounded, {-kInfinity, 1});
 
   BM_INLINE static Value value(const Tally& of) {
     if (of.weight <= 0) return no_weight();

@@ -9,7 +9,7 @@ if(NOT BULKMETRICS_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "/cuda/[^/]+$")
 endif()
 add_executable(bulkmetrics_tests ${sources})
-target_include_directories(bulkmetrics_tests PRIVATE .)
+target_include_directories(bulkmetrics_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(bulkmetrics_tests PRIVATE
   bulkmetrics bulkmetrics_flags bulkmetrics_reference GTest::gtest_main)
 target_compile_options(bulkmetrics_tests PRIVATE -O1)  # The tests take longer to build than to run.

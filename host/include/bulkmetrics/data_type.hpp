@@ -37,9 +37,12 @@ constexpr std::int64_t size_of(DataType type) {
     case DataType::UInt32:
     case DataType::Float32:
       return 4;
-    default:
-      return 8;
+    case DataType::Int64:
+    case DataType::UInt64:
+    case DataType::Float64:
+      break;
   }
+  return 8;
 }
 
 constexpr bool is_floating(DataType type) { return type >= DataType::Float16; }

@@ -55,6 +55,14 @@ struct ModelSummary {
   std::optional<double> threshold;  ///< If its predictions were made from scores.
 };
 
+/// Flags for some of what a note can say, so that a program need not read its words.
+enum Caveat : std::uint8_t {
+  kOutliers = 1,          ///< A few outliers dominate the value.
+  kFewGroups = 2,         ///< The interval rests on few groups.
+  kUnreliablePValue = 4,  ///< There is too little data to trust the p-value.
+  kFlagsNothing = 8,      ///< The best threshold predicts no row to be positive.
+};
+
 /// A number and its uncertainty.
 struct Estimate {
   std::int32_t model = 0;
@@ -67,6 +75,7 @@ struct Estimate {
   std::optional<Interval> interval;  ///< The method used; never `Auto`.
   std::optional<std::int64_t> valid_resamples;
   std::string note;
+  std::uint8_t caveats = 0;  ///< A union of `Caveat`s.
 };
 
 struct Result : Estimate {

@@ -1,11 +1,11 @@
-#include "binding/batches.hpp"
+#include "binding/bindings.hpp"
 
 #include <nanobind/stl/pair.h>
 
+#include "evaluate/check_options.hpp"
 #include "kernels/cpu/host_memory.hpp"
 #include "out_of_core/aggregator.hpp"
 #include "runtime/memory_plan.hpp"
-#include "runtime/runner.hpp"
 
 namespace bulkmetrics::python {
 namespace {
@@ -31,10 +31,8 @@ Bytes borrow(const nb::bytes& bytes) {
 template <class Use>
 void on_host(Engine& engine, const Use& use) {
   const nb::gil_scoped_release unlock;
-  Runner::of(engine).run_on(kHost, listener_of(Py_None), [&](const Session& session) {
-    use(session.workspace);
-    return Report{};
-  });
+  Runner::of(engine).run_on(kHost, listener_of(Py_None),
+                            [&](const Session& session) { use(session.workspace); });
 }
 
 /// A site in Python, whose handles are its own objects. It needs the GIL throughout.
@@ -53,10 +51,10 @@ class PythonScheduler final : public host::Scheduler {
       nb::list inputs;
       for (const Handle& input : call.inputs)
         inputs.append(*static_cast<const nb::object*>(input.get()));
-      calls.append(nb::make_tuple(to_python(call.order), inputs));
+      calls.append(nb::make_tuple(to_python(call.arguments), inputs));
     }
     for (i64 index = 0;
-         const nb::handle done : scheduler_.attr("run")(to_python(stage.step), calls)) {
+         const nb::handle done : scheduler_.attr("run")(to_python(stage.task), calls)) {
       host::TaskResult outcome{Bytes::copy_of(text_of(nb::cast<nb::bytes>(done[0]))), {}};
       for (const nb::handle output : nb::object(done[1]))
         outcome.outputs.push_back(handle_of(output));
@@ -85,7 +83,7 @@ Report evaluate_at(Engine& engine, nb::handle scheduler,
   if (const auto obstacle = host::needs_all_rows(shape.problem(), options))
     throw InputError(*obstacle + " needs all rows in one place, and so cannot run on a cluster");
   PythonScheduler remote(scheduler);
-  return Runner::of(engine).run_on(kHost, listener_of(progress), [&](const Session& session) {
+  return Runner::of(engine).report_on(kHost, listener_of(progress), [&](const Session& session) {
     return host::evaluate_out_of_core(session, remote, {task_bytes, min_tasks}, shape, batches,
                                       options);
   });

@@ -1,4 +1,4 @@
-#include "binding/doctor.hpp"
+#include "binding/bindings.hpp"
 
 #include <array>
 

@@ -1,9 +1,4 @@
-#include "binding/document.hpp"
-
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
+#include "binding/bindings.hpp"
 
 #include <array>
 #include <cmath>
@@ -13,8 +8,6 @@
 
 namespace bulkmetrics::python {
 namespace {
-
-namespace nb = nanobind;
 
 nb::object number(double value) { return std::isnan(value) ? nb::none() : nb::cast(value); }
 

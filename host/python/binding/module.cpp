@@ -1,9 +1,5 @@
 // The engine as `bulkmetrics._core`. bulkmetrics/_core.pyi describes it.
-#include "binding/batches.hpp"
-#include "binding/doctor.hpp"
-#include "binding/document.hpp"
-#include "binding/sample.hpp"
-#include "binding/table.hpp"
+#include "binding/bindings.hpp"
 #include "binding/tensors.hpp"
 
 namespace bulkmetrics::python {

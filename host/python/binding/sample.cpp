@@ -1,9 +1,10 @@
-#include "binding/sample.hpp"
+#include "binding/bindings.hpp"
 
 #include <cmath>
 #include <set>
 
 #include "binding/tensors.hpp"
+#include "core/uploads.hpp"
 
 namespace bulkmetrics::python {
 namespace {
@@ -128,7 +129,7 @@ nb::bytes sample(Engine& engine, const Block& block, std::optional<i64> rows, i6
   std::vector<std::byte> elements;
   if (block.array.size() > 0) {
     run_beside(engine, block.columns[0], [&](const Session& session) {
-      const View view = session.workspace.stage(block.columns);
+      const View view = stage(session.workspace, block.columns);
       const i64 end = std::min(view.rows, rows.value_or(view.rows));
       elements = Sampler(session, max_distinct).sample(rows_of(view, 0, end));
     });

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "core/uploads.hpp"
 #include "kernels/devices.hpp"
 
 namespace bulkmetrics::python {
@@ -43,7 +44,7 @@ void copy_to_host(const Block& block, const nb::ndarray<nb::c_contig, nb::device
   if (block.array.size() == 0) return;
   Engine engine = passing_engine();
   run_beside(engine, block.columns[0], [&](const Session& session) {
-    download(session.workspace, session.workspace.stage(block.columns), target.data());
+    download(session.workspace, stage(session.workspace, block.columns), target.data());
   });
 }
 
@@ -72,11 +73,11 @@ nb::tuple with_nans(const Block& values, const Block& valid) {
   Engine engine = passing_engine();
   run_beside(engine, values.columns[0], [&](const Session& session) {
     host::Backend& backend = session.workspace.backend();
-    const View source = session.workspace.stage(values.columns);
+    const View source = stage(session.workspace, values.columns);
     *memory = kernels::allocate_on_device(source.size() * size_of(type));
     const View target = host::dense(memory->get(), type, source.rows, source.columns);
     backend.copy(source, nullptr, target);
-    kernels::write_nans(session.workspace.stage(valid.columns), target);
+    kernels::write_nans(stage(session.workspace, valid.columns), target);
     if (type != source.type) check_fits_floats(backend, target);
   });
   const auto address = std::bit_cast<std::uintptr_t>(memory->get());

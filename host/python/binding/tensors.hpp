@@ -9,18 +9,14 @@ namespace bulkmetrics::python {
 /// Runs `use(session)` without the GIL, on the device that holds the column.
 template <class Use>
 void run_beside(Engine& engine, const Column& column, const Use& use) {
-  const Options options{.progress = listener_of(Py_None)};
-  const auto task = [&](const host::Session& session) {
-    use(session);
-    return Report{};
-  };
+  const host::ProgressListener listener = listener_of(Py_None);
   const nb::gil_scoped_release unlock;
   host::Runner& runner = host::Runner::of(engine);
-  if (column.device == kHost) {
-    runner.run_on(kHost, options.progress, task);
-  } else {
-    runner.run({}, {&column}, options, task);
-  }
+  if (column.device == kHost) return runner.run_on(kHost, listener, use);
+  runner.run({}, {&column}, {.progress = listener}, [&](const host::Session& session) {
+    use(session);
+    return Report{};
+  });
 }
 
 /// Copies the elements of `view` to host memory, row by row and without gaps.

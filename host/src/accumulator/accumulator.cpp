@@ -4,6 +4,7 @@
 
 #include "accumulator/reduce.hpp"
 #include "accumulator/saved.hpp"
+#include "evaluate/evaluate.hpp"
 #include "out_of_core/footprint.hpp"
 #include "runtime/memory_plan.hpp"
 #include "runtime/runner.hpp"
@@ -164,13 +165,13 @@ class Accumulation {
       whole.labels[0].insert(*batch.positive);  // It may yet come.
     PreparedData data = preparation.encode(&whole);
     data.rows_before = rows_before;
-    make_plan(data, options_);
+    const Plan plan = make_plan(data, options_);
     if (rows_before == 0) metadata.header = {data.classes, describe(data).models, {}};
 
     if (metadata.retention.sums) {
       for (i32 number = 0; number < preparation.slicings(); ++number)
         data.slicings.push_back(preparation.slicing(number));
-      RunningSums sums(data, options_.bootstrap);
+      RunningSums sums(data, plan, options_.bootstrap);
       addition.sums.check_room_for(sums);
       return addition.sums.add(std::move(sums));
     }
@@ -217,7 +218,6 @@ class Accumulation {
     tidy(false);
     runner_.run_on(kHost, {}, [&](const Session& session) {
       batches_.add(session.workspace.cpu(), addition.kept);
-      return Report{};
     });
     sums_.add(std::move(addition.sums));
     metadata_ = std::move(addition.metadata);
@@ -233,7 +233,6 @@ class Accumulation {
     runner_.run_on(kHost, {}, [&](const Session& session) {
       if (merges) merge_kept_rows(session.workspace);
       batches_.join_small_batches(session.workspace.cpu());
-      return Report{};
     });
   }
 
@@ -273,10 +272,15 @@ class Accumulation {
     if (whole.weights && whole.weights->max() > 0)
       whole.weights = {{.low = kernels::kWideZero, .high = kernels::kWideZero + 1},
                        DataType::Int64};
-    return runner_.run_on(kHost, options_.progress, [&](const Session& session) {
+    return runner_.report_on(kHost, options_.progress, [&](const Session& session) {
       PreparedData data = data_without_rows(session.workspace, metadata_.shape->problem(), whole,
-                                            metadata_.header, sums_.keys(), sums_);
-      return evaluate(session, data, make_plan(data, options_), options_);
+                                            metadata_.header, sums_.keys());
+      Options options = options_;
+      options.metrics.clear();
+      for (const Metric& metric : make_plan(data, options_).metrics) {
+        if (sums_.can_compute(metric)) options.metrics.push_back(metric.name);
+      }
+      return evaluate(session, data, sums_, make_plan(data, options), options);
     });
   }
 

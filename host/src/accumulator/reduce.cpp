@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/uploads.hpp"
+
 namespace bulkmetrics::host {
 namespace {
 
@@ -23,7 +25,7 @@ Column stored_in(Batch& batch, const std::vector<T>& values) {
 void keep_rows(Workspace& workspace, const i64* rows, i64 size, Batch& batch) {
   for (Column* column : batch.columns()) {
     const View kept = workspace.allocate(column->type, size, 1);
-    workspace.backend().copy(workspace.stage({column, 1}), rows, kept);
+    workspace.backend().copy(stage(workspace, {column, 1}), rows, kept);
     Column taken = column_in(workspace, kept).named(column->name);
     taken.categories = std::move(column->categories);
     *column = std::move(taken);
@@ -60,13 +62,13 @@ void add_counts(Batch& batch) {
 void merge_equal_rows(Workspace& workspace, Batch& batch) {
   Backend& backend = workspace.backend();
   add_counts(batch);
-  const Array<i64> counts = backend.integers(workspace.stage({&*batch.rows.count, 1}));
+  const Array<i64> counts = backend.integers(stage(workspace, {&*batch.rows.count, 1}));
   const std::optional<Column> weight = std::exchange(batch.rows.weight, std::nullopt);
   batch.rows.count.reset();
 
   Codes kinds;
   for (const Column* column : batch.columns()) {
-    const View view = workspace.stage({column, 1});
+    const View view = stage(workspace, {column, 1});
     const CheckedColumn checked{"", {column, 1}, view, backend.column_stats(view)};
     Codes own = number_ids(backend, checked, distinct_ordinals(backend, checked));
     if (kinds.size > 0) {
@@ -88,7 +90,7 @@ void merge_equal_rows(Workspace& workspace, Batch& batch) {
   if (!weight) return;
   const std::vector<Sums> sums =
       backend
-          .sum(grouping, {0, kinds.size}, {.a = workspace.stage({&*weight, 1})},
+          .sum(grouping, {0, kinds.size}, {.a = stage(workspace, {&*weight, 1})},
                {.size = counts.data()}, {})
           .to_host();
   std::vector<double> means;

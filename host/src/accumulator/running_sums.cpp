@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <stdexcept>
 
+#include "aggregate/in_memory.hpp"
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
 
@@ -15,7 +17,7 @@ using kernels::kJackknifeGroups;
 /// Slices x models x lanes, at 64 bytes each.
 constexpr i64 kMaxRunningSums = 20'000'000;
 
-i64 lanes_for(i64 resamples) { return resamples > 0 ? 1 + resamples + kJackknifeGroups : 1; }
+i64 sums_per_model(i64 resamples) { return resamples > 0 ? 1 + resamples + kJackknifeGroups : 1; }
 
 void check_size(i64 slices, i64 resamples) {
   if (slices * resamples <= kMaxRunningSums) return;
@@ -39,8 +41,20 @@ void RunningSums::SliceSums::recentre(double mean) {
   centre = mean;
 }
 
+std::vector<Sums>& RunningSums::SliceSums::of(TermKind terms) {
+  if (terms == TermKind::Errors) return errors;
+  return terms == TermKind::Spread ? spreads : others[terms];
+}
+
 void RunningSums::SliceSums::add(SliceSums other) {
   if (other.errors.empty()) return;
+  // Terms that only one side has summed cannot describe all the rows, and so are dropped.
+  std::map<TermKind, std::vector<Sums>> shared;
+  for (auto& [terms, sums] : other.others) {
+    if (!errors.empty() && !others.contains(terms)) continue;
+    add_each(sums, shared[terms] = std::move(others[terms]));
+  }
+  others = std::move(shared);
   add_each(other.errors, errors);
   const double mean = spread_about_means({{errors[0]}}).numbers[0];
   recentre(mean);
@@ -49,40 +63,45 @@ void RunningSums::SliceSums::add(SliceSums other) {
 }
 
 std::vector<RunningSums::SliceSums> RunningSums::sums_by_slice(SamplingDesign& design,
-                                                               PreparedData& data) {
+                                                               PreparedData& data,
+                                                               const Plan& plan) {
   const Range all{0, design.slicing.size};
   std::vector<Resampling> runs = {{}};
   if (design.is_resampled()) runs.insert(runs.end(), {design.resampling(all), design.jackknife()});
   std::vector<SliceSums> slice_sums(all.size());
-  const auto append = [&](RowSums& sums, std::vector<Sums> SliceSums::*resamples) {
-    for (const Resampling& run : runs) {
-      SumTable table = sums.tally(all, run).to_host();
-      for (i64 cell = 0; cell < std::ssize(table.sums); ++cell) {
-        for (double& sum : table.sums[cell].of) sum = design.unscale(sum);
-        (slice_sums[cell / run.resamples].*resamples).push_back(table.sums[cell]);
+  InMemoryAggregator aggregator;
+  const SumQuery spread =
+      spread_about_means(aggregator.sum(design, data.models[0], {})(all, {}).to_host());
+  for (i64 slice = 0; slice < all.size(); ++slice) slice_sums[slice].centre = spread.numbers[slice];
+  std::set<TermKind> kinds = {TermKind::Errors, TermKind::Spread};
+  for (const Metric& metric : plan.metrics) kinds.insert(*metric.info->terms);
+  for (ModelData& model : data.models) {
+    for (const TermKind terms : kinds) {
+      const RowSums sums = aggregator.sum(
+          design, model, terms == TermKind::Spread ? spread : SumQuery{.terms = terms});
+      for (const Resampling& run : runs) {
+        SumTable table = sums(all, run).to_host();
+        for (i64 cell = 0; cell < std::ssize(table.sums); ++cell) {
+          for (double& sum : table.sums[cell].of) sum = design.unscale(sum);
+          slice_sums[cell / run.resamples].of(terms).push_back(table.sums[cell]);
+        }
       }
     }
-  };
-  const SumQuery spread = spread_about_means(
-      sum_rows(design, data.models[0], {SumKind::Errors})->tally(all, {}).to_host());
-  for (i64 slice = 0; slice < all.size(); ++slice) slice_sums[slice].centre = spread.numbers[slice];
-  for (ModelData& model : data.models) {
-    append(*sum_rows(design, model, {SumKind::Errors}), &SliceSums::errors);
-    append(*sum_rows(design, model, spread), &SliceSums::spreads);
   }
   return slice_sums;
 }
 
-RunningSums::RunningSums(PreparedData& data, const Bootstrap& bootstrap)
-    : resamples_(bootstrap.resamples), lanes_(lanes_for(resamples_) * std::ssize(data.models)) {
+RunningSums::RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& bootstrap)
+    : resamples_(bootstrap.resamples),
+      sums_per_slice_(sums_per_model(resamples_) * std::ssize(data.models)) {
   for (const Slicing& slicing : data.slicings) {
-    check_size(slicing.size, lanes_);
+    check_size(slicing.size, sums_per_slice_);
     SamplingDesign design(data, slicing, bootstrap, true);
     SamplingDesign plain(data, slicing, {.resamples = 0}, false);
     const SampleSizes sample_sizes(design);
-    std::vector<SliceSums> slice_sums = sums_by_slice(design, data);
+    std::vector<SliceSums> slice_sums = sums_by_slice(design, data, plan);
     std::vector<SliceSums> unweighted =
-        data.weights ? sums_by_slice(plain, data) : std::vector<SliceSums>(slicing.size);
+        data.weights ? sums_by_slice(plain, data, plan) : std::vector<SliceSums>(slicing.size);
     auto& slices = slicings_.emplace_back();
     for (i64 slice = 0; slice < slicing.size; ++slice) {
       const auto [rows, weight, squares] = sample_sizes.total(slice);
@@ -105,7 +124,7 @@ void RunningSums::check_room_for(const RunningSums& other) const {
     check_slice_count(own, slicings_[number].begin()->first);
     slices += static_cast<i64>(own);
   }
-  check_size(slices, lanes_);
+  check_size(slices, sums_per_slice_);
 }
 
 void RunningSums::add(RunningSums other) {
@@ -125,7 +144,7 @@ void RunningSums::add(RunningSums other) {
 
 void RunningSums::decouple_from(i64 rows, i64 own_rows, u64 seed) {
   if (resamples_ == 0 || rows == 0) return;
-  std::vector<i64> source(lanes_for(resamples_));
+  std::vector<i64> source(sums_per_model(resamples_));
   std::iota(source.begin(), source.end(), 0);
   const auto words = kernels::philox(own_rows, rows, 0, kernels::kShuffleStream);
   const u64 key = u64{words[0]} << 32 | words[1];
@@ -139,16 +158,24 @@ void RunningSums::decouple_from(i64 rows, i64 own_rows, u64 seed) {
               source.end());
 
   const auto width = std::ssize(source);
+  const auto shuffle = [&](std::vector<Sums>& sums) {
+    const std::vector<Sums> before = sums;
+    for (i64 index = 0; index < sums_per_slice_; ++index)
+      sums[index] = before[index / width * width + source[index % width]];
+  };
   for (auto& slices : slicings_) {
-    for (auto& entry : slices) {
-      for (std::vector<Sums>* resamples :
-           {&entry.second.weighted.errors, &entry.second.weighted.spreads}) {
-        const std::vector<Sums> before = *resamples;
-        for (i64 resample = 0; resample < lanes_; ++resample)
-          (*resamples)[resample] = before[resample / width * width + source[resample % width]];
-      }
+    for (auto& [name, slice] : slices) {
+      shuffle(slice.weighted.errors);
+      shuffle(slice.weighted.spreads);
+      for (auto& [terms, sums] : slice.weighted.others) shuffle(sums);
     }
   }
+}
+
+bool RunningSums::can_compute(const Metric& metric) const {
+  const TermKind terms = *metric.info->terms;
+  const SliceSums& whole = slicings_[0].begin()->second.weighted;
+  return terms == TermKind::Errors || terms == TermKind::Spread || whole.others.contains(terms);
 }
 
 std::vector<std::vector<SliceKey>> RunningSums::keys() const {
@@ -160,40 +187,39 @@ std::vector<std::vector<SliceKey>> RunningSums::keys() const {
   return keys;
 }
 
-SampleSizes RunningSums::sample_sizes(const SamplingDesign& design) {
+SampleSizes RunningSums::sample_sizes(SamplingDesign& design) {
   listed_.clear();
   std::vector<SampleSize> sizes;
-  for (const auto& [key, slice] : slicings_[design.slicing.number]) {
+  for (auto& [key, slice] : slicings_[design.slicing.number]) {
     listed_.push_back(&slice);
     sizes.push_back(slice.size);
   }
   return SampleSizes(sizes);
 }
 
-SumTable RunningSums::sum(const SamplingDesign& design, i32 model, const SumQuery& query,
-                          Range slices, const Resampling& resampling) {
+RowSums RunningSums::sum(SamplingDesign& design, ModelData& model, const SumQuery& query) {
   const bool ignores_weights = design.data.weights && !design.is_weighted();
-  const i64 first = model * lanes_for(ignores_weights ? 0 : resamples_) +
-                    (resampling.kind == DrawKind::Observed  ? 0
-                     : resampling.kind == DrawKind::Poisson ? 1
-                                                            : 1 + resamples_);
-  SumTable table{.resamples = resampling.resamples};
-  for (i64 slice = slices.begin; slice < slices.end; ++slice) {
-    const SliceSums& weighted =
-        ignores_weights ? listed_[slice]->unweighted : listed_[slice]->weighted;
-    const auto resamples =
-        (query.kind == SumKind::Spread ? weighted.spreads : weighted.errors).begin() + first;
-    table.sums.insert(table.sums.end(), resamples, resamples + resampling.resamples);
-  }
-  return table;
+  const i64 start = design.data.index_of(model) * sums_per_model(ignores_weights ? 0 : resamples_);
+  return [=, this, &design](Range slices, const Resampling& resampling) {
+    const i64 first = start + (resampling.kind == DrawKind::Observed  ? 0
+                               : resampling.kind == DrawKind::Poisson ? 1
+                                                                      : 1 + resamples_);
+    SumTable table{.resamples = resampling.resamples};
+    for (Slice* slice : std::span(listed_).subspan(slices.begin, slices.size())) {
+      const auto sums =
+          (ignores_weights ? slice->unweighted : slice->weighted).of(query.terms).begin() + first;
+      table.sums.insert(table.sums.end(), sums, sums + resampling.resamples);
+    }
+    return upload(design.data.backend(), table);
+  };
 }
 
-std::unique_ptr<RankedScores> RunningSums::rank(const SamplingDesign& /*design*/, i32 /*model*/,
-                                                kernels::Layout /*layout*/) {
+std::shared_ptr<RankedScores> RunningSums::rank(SamplingDesign& /*design*/, ModelData& /*model*/,
+                                                kernels::Layout /*layout*/, RankingUse /*use*/) {
   throw std::logic_error("a regression has no scores");
 }
 
-std::vector<i64> RunningSums::confusion_counts(const SamplingDesign& /*design*/, i32 /*model*/) {
+Array<i64> RunningSums::count_confusion(SamplingDesign& /*design*/, ModelData& /*model*/) {
   throw std::logic_error("a regression has no classes");
 }
 

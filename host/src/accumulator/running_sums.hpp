@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "aggregate/aggregator.hpp"
+#include "evaluate/plan.hpp"
 #include "prepare/slicing.hpp"
 
 namespace bulkmetrics::host {
@@ -12,9 +12,9 @@ class RunningSums final : public Aggregator {
  public:
   RunningSums() = default;
   /// Of one batch. `data` has every slicing.
-  RunningSums(PreparedData& data, const Bootstrap& bootstrap);
+  RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& bootstrap);
 
-  BM_FIELDS(resamples_, lanes_, slicings_)
+  BM_FIELDS(resamples_, sums_per_slice_, slicings_)
 
   /// Throws if the two would be too large together.
   void check_room_for(const RunningSums& other) const;
@@ -25,22 +25,26 @@ class RunningSums final : public Aggregator {
 
   std::vector<std::vector<SliceKey>> keys() const;
 
-  SampleSizes sample_sizes(const SamplingDesign& design) override;
-  SumTable sum(const SamplingDesign& design, i32 model, const SumQuery& query, Range slices,
-               const Resampling& resampling) override;
-  std::unique_ptr<RankedScores> rank(const SamplingDesign& design, i32 model,
-                                     kernels::Layout layout) override;
-  std::vector<i64> confusion_counts(const SamplingDesign& design, i32 model) override;
+  /// Whether there are sums for the metric. Those saved before it existed have none.
+  bool can_compute(const Metric& metric) const;
+
+  SampleSizes sample_sizes(SamplingDesign& design) override;
+  RowSums sum(SamplingDesign& design, ModelData& model, const SumQuery& query) override;
+  std::shared_ptr<RankedScores> rank(SamplingDesign& design, ModelData& model,
+                                     kernels::Layout layout, RankingUse use) override;
 
  private:
-  /// At [model][lane]. The lanes are the observed data, then the bootstrap and the jackknife.
+  /// Each list is at [model][resample], where the observed rows come first, then the bootstrap
+  /// resamples, then the jackknife's.
   struct SliceSums {
     std::vector<Sums> errors;
     std::vector<Sums> spreads;
-    double centre = 0;  // Of the spreads.
+    double centre = 0;                             // The number that the spreads are measured from.
+    std::map<TermKind, std::vector<Sums>> others;  // Only those that some metric reads.
 
-    BM_FIELDS(errors, spreads, centre)
+    BM_FIELDS(errors, spreads, centre, AddedIn{2, others})
 
+    std::vector<Sums>& of(TermKind terms);
     void add(SliceSums other);
     void recentre(double mean);
   };
@@ -53,12 +57,14 @@ class RunningSums final : public Aggregator {
     BM_FIELDS(size, weighted, unweighted)
   };
 
-  static std::vector<SliceSums> sums_by_slice(SamplingDesign& design, PreparedData& data);
+  static std::vector<SliceSums> sums_by_slice(SamplingDesign& design, PreparedData& data,
+                                              const Plan& plan);
+  Array<i64> count_confusion(SamplingDesign& design, ModelData& model) override;
 
   i64 resamples_ = 0;
-  i64 lanes_ = 0;  // For all models.
+  i64 sums_per_slice_ = 0;  // For all models.
   std::vector<std::map<SliceKey, Slice, KeyOrder>> slicings_;
-  std::vector<const Slice*> listed_;  // Those of the slicing whose census was last taken.
+  std::vector<Slice*> listed_;  // Those of the slicing whose census was last taken.
 };
 
 }  // namespace bulkmetrics::host

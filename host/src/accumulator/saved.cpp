@@ -7,7 +7,6 @@ namespace bulkmetrics::host {
 namespace {
 
 constexpr std::string_view kSignature = "bulkmetrics accumulator\n";
-constexpr i64 kFormat = 1;
 
 using Header = std::pair<i64, u64>;  // The format, and a checksum of the rest.
 
@@ -29,15 +28,15 @@ Saved read_saved(std::string_view text) {
   text.remove_prefix(kSignature.size());
   const auto [format, checksum] =
       from_bytes<Header>(Bytes::copy_of(text.substr(0, sizeof(Header))));
-  if (format != kFormat) {
+  if (format < 1 || format > kFormat) {
     throw InputError(cat("the accumulator was saved in format ", format,
-                         ", and this release reads format ", kFormat),
+                         ", and this release reads formats up to ", kFormat),
                      "upgrade bulkmetrics");
   }
   text.remove_prefix(sizeof(Header));
   if (checksum_of(text) != checksum)
     throw InputError("the saved accumulator is cut short or damaged");
-  auto saved = from_bytes<Saved>(Bytes::copy_of(text));
+  auto saved = from_bytes<Saved>(Bytes::copy_of(text), format);
   saved.options.memory_limit = saved.memory_limit;
   return saved;
 }

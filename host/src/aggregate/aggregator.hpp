@@ -1,5 +1,5 @@
-// All that an evaluation asks of the rows. The answers of blocks of rows merge, so each function
-// here either runs the kernels or passes the question to `PreparedData::elsewhere`.
+// Aggregates rows into tallies, which are all that a metric's formula reads. Tallies of separate
+// blocks of rows can be merged, so the rows may be in memory, out of core, or already summed.
 #pragma once
 
 #include <memory>
@@ -39,41 +39,38 @@ Tallies upload(Backend& backend, const SumTable& table);
 Tallies sum_slices(const SamplingDesign& design, const Grouping& grouping, Range slices,
                    const Terms& terms, const Units& units, const Resampling& resampling);
 
-/// The cells of a slice, and the terms that are summed in each.
+/// What is summed. Each comment says how a slice is divided into cells, then the sums of a cell.
 enum class SumKind : u8 {
-  Outcomes,            // By class: tn, fp, fn, tp.
-  Matrix,              // By true and predicted class: the weight.
-  AllRight,            // The weight, and that of the rows with every class right.
-  TopK,                // The weight and the credit, for k = `size`.
-  FlagLosses,          // By column: `TermKind::Probability`.
-  ClassLosses,         // By class: the weight, the log loss and the squared error.
-  Calibration,         // By `size` bins of the (top class's) probability: `TermKind::Calibration`.
-  Errors,              // `TermKind::Errors`.
-  Spread,              // `TermKind::Spread`, about the centres in `numbers`.
-  ValuesByPrediction,  // By `size` even bins between two `numbers`: `TermKind::Values`.
-  ErrorsByPrediction,
-  ValuesByResidual,
+  Outcomes,      // One cell a class: tn, fp, fn, tp.
+  Matrix,        // One for each true and predicted class: the weight.
+  AllRight,      // One cell: the weight, and that of the rows with every label predicted right.
+  TopK,          // One cell: the weight, and that of the rows whose class is in the top `size`.
+  FlagLosses,    // One a score column: the weight, log loss, squared error and positives.
+  ClassLosses,   // One a true class: the weight, log loss and squared error.
+  Calibration,   // `size` bins of the probability: the weight, probabilities and positives.
+  Regression,    // One cell: the `terms` of the prediction and the target.
+  ByPrediction,  // `size` even bins of the prediction between two `numbers`: the same.
+  ByResidual,    // As above, but the bins are of the target minus the prediction.
 };
 
 struct SumQuery {
-  SumKind kind = SumKind::Errors;
+  SumKind kind = SumKind::Regression;
   i32 size = 0;
-  std::vector<double> numbers{};
+  std::vector<double> numbers{};  // The ends of the bins, or each slice's centre for `Spread`.
+  TermKind terms = TermKind::Errors;
 
-  BM_FIELDS(kind, size, numbers)
+  BM_FIELDS(kind, size, numbers, terms)
 };
 
-/// Deviations from each slice's mean keep their digits when the targets are far from 0.
+/// The query for the targets' spread. It measures them from each slice's mean, since squares of
+/// targets that are far from 0 would lose their digits.
 SumQuery spread_about_means(const SumTable& observed_errors);
 
-/// A query, made ready for many runs of slices and resamples.
-class RowSums {
- public:
-  virtual ~RowSums() = default;
-  virtual Tallies tally(Range slices, const Resampling& resampling) = 0;
-};
+/// Gives the sums of some slices in some resamples. The rows are grouped once, when it is made, so
+/// that each batch of slices can be summed without sorting again.
+using RowSums = std::function<Tallies(Range slices, const Resampling& resampling)>;
 
-/// A model's scores in order.
+/// A model's scores, sorted once so that they can be swept for many resamples.
 class RankedScores {
  public:
   virtual ~RankedScores() = default;
@@ -81,28 +78,28 @@ class RankedScores {
   virtual kernels::Curves curves(i64 max_points) = 0;
 };
 
+/// Curves need the scores kept, and metrics alone can often do without a full sort.
 enum class RankingUse : u8 { Metrics, Bands, Curves };
 
-std::unique_ptr<RowSums> sum_rows(SamplingDesign& design, ModelData& model, const SumQuery& query);
-/// The means of any value for each row, by slice.
-std::unique_ptr<RowSums> sum_values(SamplingDesign& design, const View& values);
-std::unique_ptr<RankedScores> rank_rows(SamplingDesign& design, ModelData& model,
-                                        kernels::Layout layout, RankingUse use);
-/// Rows at [slice][true class][predicted class], each taken `count` times.
-const Array<i64>& confusion_counts(SamplingDesign& design, ModelData& model);
-/// Downloads counts in the narrowest type that holds them, as most cells of a large matrix are 0.
-std::vector<i64> fetch_counts(const Workspace& workspace, const Array<i64>& counts);
-
-/// Answers for rows that are not in a `PreparedData`. `model` is a place among its models.
 class Aggregator {
  public:
   virtual ~Aggregator() = default;
-  virtual SampleSizes sample_sizes(const SamplingDesign& design) = 0;
-  virtual SumTable sum(const SamplingDesign& design, i32 model, const SumQuery& query, Range slices,
-                       const Resampling& resampling) = 0;
-  virtual std::unique_ptr<RankedScores> rank(const SamplingDesign& design, i32 model,
-                                             kernels::Layout layout) = 0;
-  virtual std::vector<i64> confusion_counts(const SamplingDesign& design, i32 model) = 0;
+
+  /// An evaluation calls this first for each slicing.
+  virtual SampleSizes sample_sizes(SamplingDesign& design) = 0;
+  virtual RowSums sum(SamplingDesign& design, ModelData& model, const SumQuery& query) = 0;
+  virtual std::shared_ptr<RankedScores> rank(SamplingDesign& design, ModelData& model,
+                                             kernels::Layout layout, RankingUse use) = 0;
+
+  /// The number of rows at [slice][true class][predicted class]. The design keeps the answer, since
+  /// both the metrics and the figures ask for it.
+  const Array<i64>& confusion_counts(SamplingDesign& design, ModelData& model);
+
+ private:
+  virtual Array<i64> count_confusion(SamplingDesign& design, ModelData& model) = 0;
 };
+
+/// Downloads counts in the narrowest type that holds them, as most cells of a large matrix are 0.
+std::vector<i64> fetch_counts(const Workspace& workspace, const Array<i64>& counts);
 
 }  // namespace bulkmetrics::host

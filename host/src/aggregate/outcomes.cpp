@@ -1,8 +1,6 @@
 // Tallying predicted against true classes.
 #include "aggregate/outcomes.hpp"
 
-#include "metrics/evaluator.hpp"
-
 namespace bulkmetrics::host {
 namespace {
 
@@ -10,9 +8,9 @@ namespace {
 constexpr i64 kMaxCountedCells = i64{1} << 22;
 
 /// Rows with a true and a predicted class: the data's own, or one for each occupied cell.
-class Rows final : public RowSums {
+class OutcomeSums {
  public:
-  Rows(SamplingDesign& design, const View& predictions)
+  OutcomeSums(SamplingDesign& design, const View& predictions)
       : design_(design),
         labels_(design.data.labels()),
         predictions_(predictions),
@@ -24,7 +22,7 @@ class Rows final : public RowSums {
     }
   }
 
-  Rows(SamplingDesign& design, kernels::MatrixRows rows)
+  OutcomeSums(SamplingDesign& design, kernels::MatrixRows rows)
       : design_(design), cells_(std::move(rows)) {
     Backend& backend = design.data.backend();
     const i64 size = cells_.key.size();
@@ -42,7 +40,7 @@ class Rows final : public RowSums {
     }
   }
 
-  Tallies tally(Range slices, const Resampling& resampling) override {
+  Tallies tally(Range slices, const Resampling& resampling) {
     if (by_slice_ != nullptr) {
       const Terms terms{.kind = TermKind::Confusion,
                         .a = predictions_,
@@ -85,27 +83,22 @@ class Rows final : public RowSums {
 
 }  // namespace
 
-std::unique_ptr<RowSums> sum_outcomes(SamplingDesign& design, ModelData& model) {
-  return std::make_unique<Rows>(design, design.data.predictions(model));
+RowSums sum_outcomes(SamplingDesign& design, ModelData& model) {
+  return std::bind_front(&OutcomeSums::tally,
+                         std::make_shared<OutcomeSums>(design, design.data.predictions(model)));
 }
 
-std::unique_ptr<RowSums> sum_outcomes_by_cell(SamplingDesign& design, ModelData& model) {
+RowSums sum_outcomes_by_cell(Aggregator& aggregator, SamplingDesign& design, ModelData& model) {
   const PreparedData& data = design.data;
   const i64 classes = std::ssize(data.classes);
   const bool collapse = data.task != Task::Multilabel && design.class_weights() &&
                         (!design.is_resampled() || design.may_collapse()) &&
                         design.slicing.size * classes * classes <= kMaxCountedCells;
-  if (!collapse) return sum_rows(design, model, {SumKind::Outcomes});
-  return std::make_unique<Rows>(design,
-                                data.backend().matrix_rows(confusion_counts(design, model), classes,
-                                                           *design.class_weights()));
-}
-
-std::unique_ptr<MetricEvaluator> make_confusion(const EvaluatorContext& context) {
-  auto evaluator = std::make_unique<SumEvaluator>(context.design);
-  evaluator->add(sum_outcomes_by_cell(context.design, context.model),
-                 context.design.data.columns());
-  return evaluator;
+  if (!collapse) return aggregator.sum(design, model, {SumKind::Outcomes});
+  kernels::MatrixRows cells = data.backend().matrix_rows(aggregator.confusion_counts(design, model),
+                                                         classes, *design.class_weights());
+  return std::bind_front(&OutcomeSums::tally,
+                         std::make_shared<OutcomeSums>(design, std::move(cells)));
 }
 
 }  // namespace bulkmetrics::host

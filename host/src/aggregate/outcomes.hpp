@@ -5,9 +5,9 @@
 namespace bulkmetrics::host {
 
 /// `SumKind::Outcomes`, of the rows in the design's data.
-std::unique_ptr<RowSums> sum_outcomes(SamplingDesign& design, ModelData& model);
+RowSums sum_outcomes(SamplingDesign& design, ModelData& model);
 
 /// The same, from the counts of the confusion matrices if rows of one cell are alike.
-std::unique_ptr<RowSums> sum_outcomes_by_cell(SamplingDesign& design, ModelData& model);
+RowSums sum_outcomes_by_cell(Aggregator& aggregator, SamplingDesign& design, ModelData& model);
 
 }  // namespace bulkmetrics::host

@@ -1,7 +1,7 @@
 // What the ranking family shares with curves, bands, DeLong's variance and the AUC of groups.
 #pragma once
 
-#include "metrics/evaluator.hpp"
+#include "aggregate/aggregator.hpp"
 
 namespace bulkmetrics::host {
 
@@ -20,5 +20,8 @@ i64 max_draws(i64 units, bool clustered);
 kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, kernels::Layout layout);
 
 double negative_weight(const SamplingDesign& design);
+
+std::shared_ptr<RankedScores> rank_in_memory(SamplingDesign& design, ModelData& model,
+                                             kernels::Layout layout, RankingUse use);
 
 }  // namespace bulkmetrics::host

@@ -3,6 +3,7 @@
 
 #include "bulkmetrics/analyses.hpp"
 #include "evaluate/evaluate.hpp"
+#include "prepare/prepare.hpp"
 
 namespace bulkmetrics::host {
 

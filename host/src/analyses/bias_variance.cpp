@@ -2,6 +2,7 @@
 #include <array>
 #include <cstddef>
 
+#include "aggregate/in_memory.hpp"
 #include "analyses/analyses.hpp"
 #include "core/text.hpp"
 #include "kernels/metrics/regression.hpp"
@@ -20,7 +21,7 @@ std::unique_ptr<MetricEvaluator> make_means(const EvaluatorContext& context, con
   auto evaluator = std::make_unique<SumEvaluator>(context.design);
   for (const Metric* metric : context.metrics) {
     const View part = column_of(parts, static_cast<i64>(metric->parameter));
-    evaluator->add(sum_values(context.design, part), 1, metric);
+    evaluator->add(sum_values(context.design, part), 1, {metric});
   }
   return evaluator;
 }

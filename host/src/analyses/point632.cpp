@@ -30,7 +30,7 @@ void add_632_estimates(Report& report, const Report& apparent, const Report& no_
   for (const FoldSummary& folds : report.folds) {
     const Quantity& quantity = report.quantities[folds.quantity];
     const host::Metric metric = host::parse_metric(quantity.metric);
-    if (metric.is(host::kCount)) continue;
+    if (metric.is(host::kNoDirection)) continue;
     const Selection same{.model = report.models[folds.model].name,
                          .class_ = quantity.class_,
                          .average = quantity.average};

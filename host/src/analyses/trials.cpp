@@ -20,9 +20,7 @@ constexpr std::array<const char*, 2> kSplits = {"train", "validation"};
 
 /// 0 for training rows and 1 for held-out ones.
 int split_of(const std::optional<std::string>& value) {
-  std::string word = value.value_or("");
-  for (char& letter : word)
-    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  const std::string word = lowercase(value.value_or(""));
   if (word == "train" || word == "training") return 0;
   if (word == "validation" || word == "valid" || word == "val" || word == "dev" || word == "test")
     return 1;
@@ -113,8 +111,8 @@ Result mean_over_folds(const Report& report, const std::vector<i64>& slices, i64
   const Limits limits = student_limits(mean.value, mean.std_error, count - 1, confidence);
   const kernels::ValueRange range =
       parse_metric(report.quantities[first.quantity].metric).info->range;
-  mean.low = std::max(limits.low, range.least);
-  mean.high = std::min(limits.high, range.most);
+  mean.low = std::max(limits.low, range.min);
+  mean.high = std::min(limits.high, range.max);
   mean.interval = Interval::StudentT;
   return mean;
 }
@@ -261,7 +259,8 @@ void read_curves(const Plan& plan, const Skill& skill, Simpler simpler, Report& 
     for (i64 point = learning ? line.size() - 1 : 0; point < line.size(); ++point)
       report.findings.push_back(read_fit(line, point, skill));
     if (learning) continue;
-    const std::size_t leading = first([](const Metric& metric) { return !metric.is(kCount); });
+    const std::size_t leading =
+        first([](const Metric& metric) { return !metric.is(kNoDirection); });
     choose_value({report, plan.results.size, slots[leading]}, *plan.estimands[leading].metric,
                  simpler, report.findings);
   }

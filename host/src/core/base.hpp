@@ -7,7 +7,7 @@
 
 /// Lists the members of a struct that parts/archive.hpp writes and reads.
 #define BM_FIELDS(...) \
-  auto fields() { return std::tie(__VA_ARGS__); }
+  auto fields() { return ::bulkmetrics::host::list_fields(__VA_ARGS__); }
 
 namespace bulkmetrics::host {
 
@@ -47,6 +47,22 @@ constexpr i64 kMaxCells = 100'000'000;
 /// Rows or clusters under the multinomial and stratified schemes, which store 128 bytes for each.
 constexpr i64 kMaxStoredUnits = 50'000'000;
 constexpr i64 kMaxCodes = 2'000'000'000;  // Distinct clusters or groups.
+
+/// In a list of fields, marks a member that stored formats before `format` do not have.
+template <class T>
+struct AddedIn {
+  i64 format;
+  T& member;
+};
+
+template <class T>
+AddedIn(i64, T&) -> AddedIn<T>;
+
+/// Like `std::tie`, except that it also takes `AddedIn` marks, which it holds by value.
+template <class... T>
+std::tuple<T...> list_fields(T&&... fields) {
+  return {std::forward<T>(fields)...};
+}
 
 /// Adds `from` to `to`, element by element. An empty `to` stands for zeros.
 template <class T>

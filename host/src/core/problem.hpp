@@ -59,9 +59,10 @@ constexpr const char* name_of(Task task) {
       return "multiclass";
     case Task::Multilabel:
       return "multilabel";
-    default:
+    case Task::Regression:
       return "regression";
   }
+  __builtin_unreachable();
 }
 
 }  // namespace bulkmetrics::host

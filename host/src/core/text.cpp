@@ -19,6 +19,13 @@ double parse_number(std::string_view text) {
   return std::from_chars(text.data(), end, number).ptr == end ? number : kNoNumber;
 }
 
+std::string lowercase(std::string text) {
+  for (char& letter : text) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return text;
+}
+
 std::string quote(std::string_view text) { return cat("\"", text, "\""); }
 
 std::string quote_some(const std::vector<std::string>& texts) {

@@ -42,6 +42,9 @@ std::string cat(const Parts&... parts) {
   return text;
 }
 
+/// Changes ASCII letters only, so that the result does not depend on the locale.
+std::string lowercase(std::string text);
+
 std::string quote(std::string_view text);
 
 /// `"a", "b" and 7 more`.

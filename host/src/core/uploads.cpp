@@ -52,8 +52,23 @@ std::optional<View> upload_narrowed(Workspace& workspace, const View& host) {
   return std::nullopt;
 }
 
-}  // namespace
+/// The columns as one view, if they are alike and evenly spaced.
+std::optional<View> as_matrix(std::span<const Column> columns) {
+  const Column& first = columns.front();
+  const auto offset = [&](const Column& column) {
+    return reinterpret_cast<std::intptr_t>(column.data) -
+           reinterpret_cast<std::intptr_t>(first.data);
+  };
+  const i64 step = columns.size() > 1 ? offset(columns[1]) : size_of(first.type);
+  for (i64 index = 0; const Column& column : columns) {
+    const bool alike =
+        column.type == first.type && column.stride == first.stride && column.device == first.device;
+    if (!alike || offset(column) != step * index++) return std::nullopt;
+  }
+  return View{first.data, first.type, first.size, std::ssize(columns), first.stride, step};
+}
 
+/// Copies a matrix from the host to the workspace's GPU.
 View upload(Workspace& workspace, const View& host, bool narrow) {
   if (narrow && host.is_dense() && host.columns == 1) {
     std::optional<View> narrowed;
@@ -77,6 +92,26 @@ View upload(Workspace& workspace, const View& host, bool narrow) {
     memory.upload(block, packed.data(), bytes);
   }
   return target;
+}
+
+}  // namespace
+
+View stage(Workspace& workspace, std::span<const Column> columns, bool narrow) {
+  const Column& first = columns.front();
+  if (const std::optional<View> matrix = as_matrix(columns)) {
+    return first.device == workspace.device() ? *matrix : upload(workspace, *matrix, narrow);
+  }
+  const bool one_type = std::all_of(columns.begin(), columns.end(), [&](const Column& column) {
+    return column.type == first.type;
+  });
+  const View matrix = workspace.allocate(one_type ? first.type : DataType::Float64, first.size,
+                                         std::ssize(columns));
+  for (i64 index = 0; index < matrix.columns; ++index) {
+    Workspace temporary = workspace.fresh();
+    workspace.backend().copy(stage(temporary, columns.subspan(index, 1)), nullptr,
+                             column_of(matrix, index));
+  }
+  return matrix;
 }
 
 }  // namespace bulkmetrics::host

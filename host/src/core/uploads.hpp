@@ -1,11 +1,14 @@
-// Sending host columns to a GPU.
+// Brings the caller's columns to where the back end can read them.
 #pragma once
+
+#include <span>
 
 #include "core/workspace.hpp"
 
 namespace bulkmetrics::host {
 
-/// A copy in the workspace's memory. With `narrow`, integers go in a smaller type if they all fit.
-View upload(Workspace& workspace, const View& host, bool narrow);
+/// The columns as one matrix in the back end's memory. Nothing is copied if they already are one.
+/// With `narrow`, integers may cross the bus in a smaller type that holds them all.
+View stage(Workspace& workspace, std::span<const Column> columns, bool narrow = false);
 
 }  // namespace bulkmetrics::host

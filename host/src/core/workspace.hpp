@@ -2,7 +2,7 @@
 #pragma once
 
 #include <memory>
-#include <span>
+
 #include <utility>
 #include <vector>
 
@@ -31,10 +31,6 @@ class Workspace {
     kept_.push_back(owner);
     return owner->data();
   }
-
-  /// The columns as one matrix that the back end can read; in place if they already are one.
-  /// With `narrow`, integers may cross the bus in a smaller type that holds them all.
-  View stage(std::span<const Column> columns, bool narrow = false);
 
   /// The view itself if it has this type, else a copy that does.
   View as_type(const View& view, DataType type);

@@ -4,152 +4,148 @@
 #include <map>
 #include <stdexcept>
 
-#include "evaluate/delong.hpp"
+#include "evaluate/interval_method.hpp"
+#include "evaluate/intervals.hpp"
 #include "evaluate/results.hpp"
-#include "metrics/evaluator.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
-using kernels::Layout;
-
-std::unique_ptr<MetricEvaluator> make_evaluator(const Plan& plan, FamilyKind kind,
-                                                const EvaluatorContext& context,
-                                                std::vector<Warning>& warnings) {
-  switch (kind) {
-    case FamilyKind::Ranking:
-      return make_ranking(context, Layout::PerColumn);
-    case FamilyKind::PooledRanking:
-      return make_ranking(context, Layout::Pooled);
-    case FamilyKind::PairRanking:
+std::unique_ptr<MetricEvaluator> make_evaluator(const Plan& plan, const Estimand& estimand,
+                                                const EvaluatorContext& context) {
+  using kernels::Layout;
+  switch (estimand.pass()) {
+    case Pass::Ranking:
+      return make_ranking(context, estimand.pools_classes() ? Layout::Pooled : Layout::PerColumn);
+    case Pass::PairRanking:
       return make_ranking(context, Layout::Pairs);
-    case FamilyKind::Custom:
-      return plan.custom.make_evaluator(context);
-    case FamilyKind::GroupAuc:
+    case Pass::GroupAuc:
       return make_group_auc(context);
-    case FamilyKind::RowCredit:
+    case Pass::TopK:
+    case Pass::AllRight:
       return make_row_credit(context);
-    case FamilyKind::Confusion:
+    case Pass::Outcomes:
       return make_confusion(context);
-    case FamilyKind::Probability:
-      return make_probability(context, warnings);
-    case FamilyKind::Calibration:
+    case Pass::Losses:
+      return make_probability(context);
+    case Pass::Calibration:
       return make_calibration(context);
-    case FamilyKind::Regression:
+    case Pass::Regression:
       return make_regression(context);
+    case Pass::Custom:
+      return plan.custom.make_evaluator(context);
   }
-  throw std::logic_error("an unknown family");
+  throw std::logic_error("an unknown pass");
 }
 
-/// Runs one family for all models, which share their resamples.
-class FamilyRun {
+/// Runs one pass over the rows for all models, in batches of slices that fit in memory.
+class PassRun {
  public:
-  FamilyRun(const SlicingJob& job, FamilyKind kind, const std::vector<i32>& quantities,
-            Report& report)
-      : job_(job), kind_(kind), report_(report), evaluators_(job.data.models.size()) {
+  PassRun(const SlicingJob& job, const std::vector<i32>& quantities, Report& report)
+      : job_(job), report_(report), evaluators_(job.data.models.size()) {
     for (const i32 quantity : quantities) {
       const Estimand& estimand = job.plan.estimands[quantity];
       if (metrics_.empty() || metrics_.back() != estimand.metric) {
         metrics_.push_back(estimand.metric);
-        estimands_.emplace_back();
+        by_metric_.emplace_back();
       }
-      estimands_.back().estimands.push_back(estimand);
-      estimands_.back().quantities.push_back(quantity);
+      by_metric_.back().estimands.push_back(estimand);
+      by_metric_.back().quantities.push_back(quantity);
     }
   }
 
-  /// `advance` is told the share of the slices that is done.
+  /// Reports the share of the slices that is done to `advance`.
   void estimate(const std::function<void(double)>& advance) {
-    const Bootstrap& settings = job_.design.bootstrap;
+    SamplingDesign& design = job_.design;
+    const Bootstrap& settings = design.bootstrap;
     std::vector<DeLongErrors> delong;
-    if (std::any_of(metrics_.begin(), metrics_.end(),
-                    [&](const Metric* metric) { return takes_delong(settings, *metric); })) {
-      delong = delong_errors(job_.data, job_.design.slicing, job_.sample_sizes);
+    if (std::ranges::any_of(metrics_, [&](const Metric* metric) {
+          return choose_interval(settings, *metric, 0) == Interval::DeLong;
+        })) {
+      delong = delong_errors(job_.data, design.slicing, job_.sample_sizes);
     }
     const bool resample = settings.resamples > 0 &&
                           (settings.keep_resamples || delong.empty() || metrics_.size() > 1);
-    make_evaluators(job_.design);
-    for_each_batch(std::max<i64>(settings.resamples, 1), [&](Range slices) {
-      const bool jackknife =
-          resample && std::any_of(metrics_.begin(), metrics_.end(), [&](const Metric* metric) {
-            return takes_jackknife(job_, *metric, slices);
-          });
+    make_missing_evaluators(design);
+    for_each_batch(std::max<i64>(settings.resamples, 1), [&](Range slices, const Batches& batches) {
+      const bool jackknife = resample && std::ranges::any_of(batches, needs_jackknife);
       std::vector<ModelValues> models(evaluators_.size());
       for (std::size_t model = 0; model < models.size(); ++model) {
         MetricEvaluator* evaluator = evaluators_[model].get();
         if (evaluator == nullptr) continue;
         models[model].observed = evaluator->observe(slices);
         if (resample)
-          models[model].bootstrap = evaluator->resample(slices, job_.design.resampling(slices));
-        if (jackknife)
-          models[model].jackknife = evaluator->resample(slices, job_.design.jackknife());
+          models[model].bootstrap = evaluator->resample(slices, design.resampling(slices));
+        if (jackknife) models[model].jackknife = evaluator->resample(slices, design.jackknife());
         if (!delong.empty()) models[model].delong = &delong[model];
       }
-      for (const MetricEstimands& estimands : estimands_)
-        fill_results({job_, estimands, slices}, models, report_);
-      advance(static_cast<double>(slices.end) / static_cast<double>(job_.design.slicing.size));
+      for (const ResultBatch& batch : batches) fill_results(batch, models);
+      advance(static_cast<double>(slices.end) / static_cast<double>(design.slicing.size));
     });
   }
 
-  /// After `estimate`.
+  /// Call this after `estimate`, since a ranking is reused without its weights.
   void estimate_unweighted(SamplingDesign& design) {
     for (auto& evaluator : evaluators_) {
       if (evaluator) evaluator = evaluator->without_weights(design);
     }
-    make_evaluators(design);
-    for_each_batch(1, [&](Range slices) {
-      for (std::size_t model = 0; model < evaluators_.size(); ++model) {
+    make_missing_evaluators(design);
+    for_each_batch(1, [&](Range slices, const Batches& batches) {
+      for (i32 model = 0; model < std::ssize(evaluators_); ++model) {
         if (!evaluators_[model]) continue;
         const ObservedValues values = evaluators_[model]->observe(slices);
-        for (const MetricEstimands& estimands : estimands_)
-          fill_unweighted({job_, estimands, slices}, model, values, report_);
+        for (const ResultBatch& batch : batches) fill_unweighted(batch, model, values);
       }
     });
   }
 
  private:
-  /// Those that are needed and not there yet.
-  void make_evaluators(SamplingDesign& design) {
-    for (std::size_t model = 0; model < evaluators_.size(); ++model) {
-      if (evaluators_[model] || !job_.plan.uses(static_cast<i64>(model), kind_)) continue;
-      evaluators_[model] = make_evaluator(job_.plan, kind_,
-                                          {design, job_.data.models[model], metrics_, job_.workers},
-                                          report_.warnings);
+  using Batches = std::vector<ResultBatch>;  // One for each metric.
+
+  void make_missing_evaluators(SamplingDesign& design) {
+    const Estimand& first = by_metric_[0].estimands[0];
+    for (i32 model = 0; model < std::ssize(evaluators_); ++model) {
+      if (evaluators_[model] || !job_.plan.uses(model, first.pass())) continue;
+      evaluators_[model] = make_evaluator(job_.plan, first,
+                                          {job_.aggregator, design, job_.data.models[model],
+                                           metrics_, job_.workers, report_.warnings});
     }
   }
 
-  template <class Use>
-  void for_each_batch(i64 resamples, const Use& use) const {
+  void for_each_batch(i64 resamples, const std::function<void(Range, const Batches&)>& use) const {
     i64 cells = 0;
     for (const auto& evaluator : evaluators_)
       cells += evaluator ? evaluator->cells_per_slice() * resamples : 0;
     const i64 step = std::max<i64>(job_.data.backend().batch_cells() / cells, 1);
-    const i64 slices = job_.design.slicing.size;
-    for (i64 first = 0; first < slices; first += step)
-      use(Range{first, std::min(first + step, slices)});
+    for (i64 first = 0; first < job_.design.slicing.size; first += step) {
+      const Range slices{first, std::min(first + step, job_.design.slicing.size)};
+      Batches batches;
+      batches.reserve(by_metric_.size());
+      for (const MetricEstimands& of_metric : by_metric_)
+        batches.push_back({job_, of_metric, slices, report_});
+      use(slices, batches);
+    }
   }
 
   const SlicingJob& job_;
-  FamilyKind kind_;
   Report& report_;
   std::vector<const Metric*> metrics_;
-  std::vector<MetricEstimands> estimands_;  // Of each of the metrics.
-  std::vector<std::unique_ptr<MetricEvaluator>> evaluators_;
+  std::vector<MetricEstimands> by_metric_;
+  std::vector<std::unique_ptr<MetricEvaluator>> evaluators_;  // Null for a model that needs none.
 };
 
 }  // namespace
 
 void estimate(const SlicingJob& job, Report& report) {
-  std::map<FamilyKind, std::vector<i32>> families;
-  for (i32 estimand = 0; estimand < std::ssize(job.plan.estimands); ++estimand) {
-    families[job.plan.estimands[estimand].evaluator].push_back(estimand);
-  }
+  std::map<std::pair<Pass, bool>, std::vector<i32>> by_pass;
+  for (i32 quantity = 0; const Estimand& estimand : job.plan.estimands)
+    by_pass[{estimand.pass(), estimand.pools_classes()}].push_back(quantity++);
   SamplingDesign unweighted(job.data, job.design.slicing, {.resamples = 0}, false);
   double done = 0;
-  for (const auto& [kind, estimands] : families) {
-    FamilyRun run(job, kind, estimands, report);
+  for (const auto& [pass, quantities] : by_pass) {
+    PassRun run(job, quantities, report);
     run.estimate(
-        [&](double share) { job.advance((done + share) / static_cast<double>(families.size())); });
+        [&](double share) { job.advance((done + share) / static_cast<double>(by_pass.size())); });
     if (job.data.weights) run.estimate_unweighted(unweighted);
     ++done;
   }

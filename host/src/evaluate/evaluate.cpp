@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "aggregate/in_memory.hpp"
 #include "core/text.hpp"
 #include "evaluate/bootstrap.hpp"
+#include "evaluate/comparisons.hpp"
 #include "evaluate/figures.hpp"
 #include "evaluate/folds.hpp"
 #include "evaluate/warnings.hpp"
 #include "evaluate/weakest_slices.hpp"
-#include "stats/statistics.hpp"
+#include "prepare/prepare.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -88,20 +90,6 @@ void explain_missing_intervals(Report& report) {
 
 }  // namespace
 
-void adjust_p_values(Report& report) {
-  std::vector<std::vector<Comparison*>> families(report.quantities.size());
-  for (Comparison& comparison : report.comparisons)
-    families[comparison.quantity].push_back(&comparison);
-  for (const std::vector<Comparison*>& family : families) {
-    std::vector<double> p_values;
-    p_values.reserve(family.size());
-    for (const Comparison* comparison : family) p_values.push_back(comparison->p_value);
-    p_values = holm(p_values);
-    for (std::size_t test = 0; test < family.size(); ++test)
-      family[test]->p_adjusted = p_values[test];
-  }
-}
-
 Report empty_report(const PreparedData& data) {
   Report report;
   report.task = data.task;
@@ -136,8 +124,8 @@ void append(Report part, std::string_view prefix, Report& report) {
   move(part.warnings, report.warnings);
 }
 
-Report evaluate(const Session& session, PreparedData& data, const Plan& plan,
-                const Options& options) {
+Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregator,
+                const Plan& plan, const Options& options) {
   Report report = start_report(data, plan);
   const bool reuses_rows =
       !data.repeat_of_fold.empty() && data.repeat_of_fold.back() > 0 && !data.clusters;
@@ -148,9 +136,16 @@ Report evaluate(const Session& session, PreparedData& data, const Plan& plan,
     SamplingDesign design(
         data, slicing,
         reuses_rows && !slicing.is_folds ? Bootstrap{.resamples = 0} : options.bootstrap, true);
-    const SampleSizes sample_sizes(design);
+    const SampleSizes sample_sizes = aggregator.sample_sizes(design);
     const SlicingJob job{
-        data, plan, design, sample_sizes, first_slice, session.workers, [&](double share) {
+        data,
+        aggregator,
+        plan,
+        design,
+        sample_sizes,
+        first_slice,
+        session.workers,
+        [&](double share) {
           session.advance((done + share) / static_cast<double>(data.slicings.size()));
         }};
     estimate(job, report);
@@ -171,6 +166,12 @@ Report evaluate(const Session& session, PreparedData& data, const Plan& plan,
   adjust_p_values(report);
   warn_about_results(data, plan, options.bootstrap, report);
   return report;
+}
+
+Report evaluate(const Session& session, PreparedData& data, const Plan& plan,
+                const Options& options) {
+  InMemoryAggregator aggregator;
+  return evaluate(session, data, aggregator, plan, options);
 }
 
 Report evaluate(const Session& session, const Problem& problem, const Options& options) {

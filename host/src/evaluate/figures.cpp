@@ -1,5 +1,7 @@
 #include "evaluate/figures.hpp"
 
+#include <algorithm>
+
 #include "aggregate/ranking.hpp"
 
 namespace bulkmetrics::host {
@@ -20,8 +22,9 @@ std::optional<std::string> label_of(const PreparedData& data, i64 column) {
   return data.classes[column];
 }
 
-SumTable observe(SamplingDesign& design, ModelData& model, const SumQuery& query) {
-  return sum_rows(design, model, query)->tally({0, design.slicing.size}, {}).to_host();
+SumTable observe(const SlicingJob& job, SamplingDesign& design, ModelData& model,
+                 const SumQuery& query) {
+  return job.aggregator.sum(design, model, query)({0, design.slicing.size}, {}).to_host();
 }
 
 Curve curve_of(std::span<const kernels::CurvePoint> points, const SamplingDesign& design) {
@@ -67,10 +70,11 @@ void add_confusion_matrices(const SlicingJob& job, i32 model, Report& report) {
   std::vector<double> weights;
   weights.reserve(cells);
   if (const auto& of_class = design.class_weights()) {
-    for (const i64 rows : fetch_counts(data.workspace, confusion_counts(job.design, own)))
+    for (const i64 rows :
+         fetch_counts(data.workspace, job.aggregator.confusion_counts(job.design, own)))
       weights.push_back(static_cast<double>(rows) * (*of_class)[weights.size() / 2 % 2]);
   } else {
-    for (const Sums& sums : observe(design, own, {SumKind::Matrix}).sums)
+    for (const Sums& sums : observe(job, design, own, {SumKind::Matrix}).sums)
       weights.push_back(sums.of[0]);
   }
   for (double& weight : weights) weight = design.unscale(weight);
@@ -85,7 +89,8 @@ void add_curves(const SlicingJob& job, i32 model, i64 max_points, Report& report
   const PreparedData& data = job.data;
   SamplingDesign design(data, job.design.slicing, {.resamples = 0}, true);
   const kernels::Curves curves =
-      rank_rows(design, job.data.models[model], kernels::Layout::PerColumn, RankingUse::Curves)
+      job.aggregator
+          .rank(design, job.data.models[model], kernels::Layout::PerColumn, RankingUse::Curves)
           ->curves(max_points);
   const kernels::CurvePoint* points = curves.points.data();
   for (i64 segment = 0; segment < design.slicing.size * data.columns(); ++segment) {
@@ -104,7 +109,7 @@ void add_reliability(const SlicingJob& job, i32 model, Report& report) {
     return metric.info->pass == Pass::Calibration;
   });
   const auto bins = static_cast<i32>((ece != metrics.end() ? *ece : parse_metric("ece")).parameter);
-  const SumTable table = observe(design, job.data.models[model], {SumKind::Calibration, bins});
+  const SumTable table = observe(job, design, job.data.models[model], {SumKind::Calibration, bins});
   for (i64 slice = 0; slice < design.slicing.size; ++slice) {
     Reliability& curve = report.reliability.emplace_back();
     curve.model = model;
@@ -124,8 +129,8 @@ void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Repo
   Backend& backend = job.data.backend();
   const i64 points = settings.bands;
   const i64 columns = job.data.columns();
-  const auto ranked =
-      rank_rows(design, job.data.models[model], kernels::Layout::PerColumn, RankingUse::Bands);
+  const auto ranked = job.aggregator.rank(design, job.data.models[model],
+                                          kernels::Layout::PerColumn, RankingUse::Bands);
   const i64 step =
       std::max<i64>(backend.batch_cells() / (columns * points * settings.resamples), 1);
   for (i64 first = 0; first < design.slicing.size; first += step) {
@@ -155,15 +160,17 @@ void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Repo
 void add_residuals(const SlicingJob& job, i32 model, Report& report) {
   ModelData& own = job.data.models[model];
   SamplingDesign design(job.data, job.design.slicing, {.resamples = 0}, true);
-  const auto sum = [&](SumKind kind, double low, double high) {
-    return observe(design, own, {kind, kResidualBins, {low, high}}).sums;
+  const auto sum = [&](SumKind kind, TermKind terms, double low, double high) {
+    return observe(job, design, own, {kind, kResidualBins, {low, high}, terms}).sums;
   };
 
   Residuals& residuals = report.residuals.emplace_back();
   residuals.model = model;
   const ColumnStats& range = own.predicted;
-  const std::vector<Sums> values = sum(SumKind::ValuesByPrediction, range.min(), range.max());
-  const std::vector<Sums> errors = sum(SumKind::ErrorsByPrediction, range.min(), range.max());
+  const std::vector<Sums> values =
+      sum(SumKind::ByPrediction, TermKind::Values, range.min(), range.max());
+  const std::vector<Sums> errors =
+      sum(SumKind::ByPrediction, TermKind::Errors, range.min(), range.max());
   Sums total;
   for (i32 bin = 0; bin < kResidualBins; ++bin) {
     const auto [weight, predicted, targets, unused] = values[bin].of;
@@ -176,7 +183,7 @@ void add_residuals(const SlicingJob& job, i32 model, Report& report) {
     total = total + errors[bin];
   }
   const double reach = 4 * std::sqrt(total.of[2] / total.of[0]);
-  for (const Sums& sums : sum(SumKind::ValuesByResidual, -reach, reach)) {
+  for (const Sums& sums : sum(SumKind::ByResidual, TermKind::Values, -reach, reach)) {
     residuals.weight.push_back(design.unscale(sums.of[0]));
   }
   for (i32 edge = 0; edge <= kResidualBins; ++edge)
@@ -201,13 +208,13 @@ void add_figures(const SlicingJob& job, const Options& options, Report& report) 
       if (points > 0) add_curves(job, model, points, report);
       continue;
     }
-    if (one_label && job.plan.uses(model, FamilyKind::Confusion))
+    if (one_label && job.plan.uses(model, Pass::Outcomes))
       add_confusion_matrices(job, model, report);
     if (for_page && data.task == Task::Regression) add_residuals(job, model, report);
     if (!data.models[model].scores) continue;
     if (points > 0) add_curves(job, model, points, report);
     if (one_label && data.has_probabilities(data.models[model]) &&
-        (for_page || points > 0 || job.plan.uses(model, FamilyKind::Calibration))) {
+        (for_page || points > 0 || job.plan.uses(model, Pass::Calibration))) {
       add_reliability(job, model, report);
     }
     if (banding.bands > 0 && banding.resamples > 0) add_bands(job, model, banding, report);

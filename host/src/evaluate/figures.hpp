@@ -1,7 +1,7 @@
 // The parts of a report that are more than one number: matrices, curves, bands and residuals.
 #pragma once
 
-#include "evaluate/bootstrap.hpp"
+#include "evaluate/slicing_job.hpp"
 
 namespace bulkmetrics::host {
 

@@ -140,16 +140,6 @@ std::vector<double> across(const std::vector<Record>& records, i64 width, i64 sl
 
 }  // namespace
 
-void add_folds(Slicing folds, bool repeated, PreparedData& data) {
-  for (i64 index = 0; index < folds.size; ++index) {
-    const bool is_new = index > 0 && repeated && folds.keys[index][0] != folds.keys[index - 1][0];
-    data.repeat_of_fold.push_back((index > 0 ? data.repeat_of_fold.back() : 0) + (is_new ? 1 : 0));
-  }
-  if (folds.size < data.total_rows) return data.slicings.push_back(std::move(folds));
-  data.warnings.push_back(
-      {"leave_one_out", "each fold is one row, so only pooled values are reported"});
-}
-
 void warn_about_folds(const SlicingJob& job, Report& report) {
   if (job.data.task != Task::Regression) warn_about_balance(job, report);
   if (job.data.clusters) warn_about_clusters(job, report);

@@ -1,7 +1,6 @@
 #include "evaluate/plan.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
@@ -67,48 +66,22 @@ Names all_names(const PreparedData& data) {
   return names;
 }
 
-FamilyKind family_of(const Metric& metric, Average average) {
-  switch (metric.info->pass) {
-    case Pass::Ranking:
-      return average == Average::Micro ? FamilyKind::PooledRanking : FamilyKind::Ranking;
-    case Pass::PairRanking:
-      return FamilyKind::PairRanking;
-    case Pass::GroupAuc:
-      return FamilyKind::GroupAuc;
-    case Pass::TopK:
-    case Pass::AllRight:
-      return FamilyKind::RowCredit;
-    case Pass::Outcomes:
-      return FamilyKind::Confusion;
-    case Pass::Losses:
-      return FamilyKind::Probability;
-    case Pass::Calibration:
-      return FamilyKind::Calibration;
-    case Pass::Errors:
-    case Pass::Spread:
-      return FamilyKind::Regression;
-    case Pass::Custom:
-      return FamilyKind::Custom;
-  }
-  throw std::logic_error("an unknown pass");
-}
-
 std::vector<Estimand> estimands_of(const Metric& metric, const PreparedData& data,
                                    const std::vector<Average>& wanted) {
   const bool by_class = (data.task == Task::Multiclass && metric.is(kOfOneClass)) ||
                         (data.task == Task::Multilabel && metric.info->pass != Pass::AllRight);
   const bool by_pair = metric.info->pass == Pass::PairRanking;
-  if (!by_class && !by_pair) return {{&metric, family_of(metric, Average::None)}};
+  if (!by_class && !by_pair) return {{&metric}};
 
   std::vector<Estimand> estimands;
   for (const Average average : {Average::Macro, Average::Micro, Average::Weighted, Average::None}) {
     const bool mean = average == Average::Macro || average == Average::Weighted;
     if (std::count(wanted.begin(), wanted.end(), average) == 0) continue;
     if (mean ? metric.is(kCount) : by_pair) continue;
-    const FamilyKind family = family_of(metric, average);
-    if (average != Average::None) estimands.push_back({&metric, family, average});
+
+    if (average != Average::None) estimands.push_back({&metric, average});
     for (i32 label = 0; average == Average::None && label < data.columns(); ++label) {
-      estimands.push_back({&metric, family, average, label});
+      estimands.push_back({&metric, average, label});
     }
   }
   if (estimands.empty()) {
@@ -175,66 +148,11 @@ void check_interval_applies(const Plan& plan, Interval interval) {
 
 }  // namespace
 
-bool Plan::uses(i64 model, FamilyKind family) const {
+bool Plan::uses(i64 model, Pass pass) const {
   for (std::size_t estimand = 0; estimand < estimands.size(); ++estimand) {
-    if (estimands[estimand].family == family && results.of[model][estimand] >= 0) return true;
+    if (estimands[estimand].pass() == pass && results.of[model][estimand] >= 0) return true;
   }
   return false;
-}
-
-void check_options(const Problem& problem, const Options& options) {
-  const auto refuse_if = [](bool condition, const auto& what, const char* advice) {
-    if (condition) throw InputError(what, advice);
-  };
-  const Bootstrap& bootstrap = options.bootstrap;
-  const Rows& rows = problem.rows;
-  refuse_if(bootstrap.resamples < 0 || bootstrap.resamples > kMaxResamples,
-            cat("the number of resamples must be from 0 to ", kMaxResamples), "check `resamples`");
-  refuse_if(!(bootstrap.confidence > 0 && bootstrap.confidence < 1),
-            "the confidence level must lie between 0 and 1", "write 95% as `confidence=0.95`");
-  refuse_if(bootstrap.interval > Interval::DeLong, "that interval method cannot be asked for",
-            "check `interval`");
-  refuse_if(options.train_rows && !(*options.train_rows >= 1 && (rows.fold || rows.repeat)),
-            "the training size is a number of rows, and is for folds",
-            "check `train_rows` and `fold`");
-  refuse_if(options.memory_limit.value_or(1) <= 0, "the memory limit must be above 0",
-            "check `memory_limit`");
-  refuse_if(options.curves < 0 || options.curves == 1, "a curve needs at least 2 points",
-            "check `curves`");
-  refuse_if(bootstrap.bands < 0 || bootstrap.bands == 1, "a band needs at least 2 points",
-            "check `bands`");
-  refuse_if((bootstrap.bands > 0 || bootstrap.keep_resamples) && bootstrap.resamples == 0,
-            "bands and kept resamples need resamples", "raise `resamples`");
-  refuse_if((bootstrap.bands > 0 || options.curves > 0) &&
-                std::all_of(problem.models.begin(), problem.models.end(),
-                            [](const Model& model) { return model.scores.list.empty(); }),
-            "curves and bands need scores", "pass `score` or `class_scores`");
-
-  const bool stratified = bootstrap.scheme == Scheme::Stratified;
-  refuse_if(stratified && rows.cluster,
-            "a cluster can hold several classes, so clusters cannot be stratified",
-            "use `scheme=multinomial` or `scheme=poisson`");
-  refuse_if(stratified && (problem.task == Task::Regression || problem.task == Task::Multilabel),
-            cat("a ", name_of(problem.task), " row has no one class to stratify by"),
-            "use `scheme=multinomial` or `scheme=poisson`");
-  if (bootstrap.interval == Interval::DeLong || bootstrap.interval == Interval::Wilson) {
-    const std::string method = bootstrap.interval == Interval::DeLong ? "DeLong's" : "Wilson's";
-    refuse_if(
-        rows.cluster.has_value(),
-        method + " interval assumes independent rows, which clusters are not",
-        "use the cluster bootstrap, with `interval=auto`, `interval=bca` or `interval=percentile`");
-    refuse_if(rows.weight.has_value(), method + " interval is for rows of equal weight",
-              "use `interval=bca` or `interval=percentile`, or `count` for repeated rows");
-  }
-  refuse_if(bootstrap.interval == Interval::DeLong && problem.task != Task::Binary,
-            "DeLong's interval is for binary tasks", "use `interval=bca` or `interval=percentile`");
-
-  for (const std::string& name : options.metrics) {
-    refuse_if(name != "all" && name != "default" &&
-                  !parse_metric(name, problem.task).applies_to(problem.task),
-              cat(name, " does not apply to a ", name_of(problem.task), " task"),
-              "check `metrics` and `task`");
-  }
 }
 
 Plan make_plan(const PreparedData& data, const Options& options, const CustomMetrics& custom) {

@@ -1,30 +1,14 @@
-// Filling in one metric's results and comparisons for a batch of slices: the values, the choice of
-// an interval method, and the limits.
+// Fills in one metric's results for a batch of slices: values, then intervals, then comparisons.
 #pragma once
 
 #include <span>
-#include <vector>
 
-#include "evaluate/bootstrap.hpp"
 #include "evaluate/delong.hpp"
-#include "metrics/evaluator.hpp"
+#include "evaluate/result_batch.hpp"
 
 namespace bulkmetrics::host {
 
-/// One metric's targets in one family, and the place of each in `Report::quantities`.
-struct MetricEstimands {
-  std::vector<Estimand> estimands;
-  std::vector<i32> quantities;
-};
-
-/// Each model's results are numbered [target][slice], as the back end holds their resamples.
-struct ResultBatch {
-  const SlicingJob& job;
-  const MetricEstimands& of_metric;
-  Range slices;
-};
-
-/// One model's values in a batch of slices. Those that are not needed are empty.
+/// One model's values in a batch of slices. Those that no metric needs are empty.
 struct ModelValues {
   ObservedValues observed;
   ResampledValues bootstrap;
@@ -32,13 +16,9 @@ struct ModelValues {
   const DeLongErrors* delong = nullptr;
 };
 
-bool takes_delong(const Bootstrap& settings, const Metric& metric);
-/// Whether the metric's interval needs the jackknife in any of these slices.
-bool takes_jackknife(const SlicingJob& job, const Metric& metric, Range slices);
-
 /// The first model is the baseline that the others are compared with.
-void fill_results(const ResultBatch& batch, std::span<const ModelValues> models, Report& report);
-void fill_unweighted(const ResultBatch& batch, std::size_t model, const ObservedValues& values,
-                     Report& report);
+void fill_results(const ResultBatch& batch, std::span<const ModelValues> models);
+/// Sets the value that each result would have if all rows weighed the same.
+void fill_unweighted(const ResultBatch& batch, i32 model, const ObservedValues& values);
 
 }  // namespace bulkmetrics::host

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "core/text.hpp"
+#include "evaluate/caveats.hpp"
 #include "kernels/metrics/ranking.hpp"
 
 namespace bulkmetrics::host {
@@ -93,8 +93,7 @@ void warn_about_probabilities(const PreparedData& data, const Plan& plan,
                               std::vector<Warning>& warnings) {
   for (i64 index = 0; index < std::ssize(data.models); ++index) {
     const ModelData& model = data.models[index];
-    if (data.logits ||
-        !(plan.uses(index, FamilyKind::Probability) || plan.uses(index, FamilyKind::Calibration))) {
+    if (data.logits || !(plan.uses(index, Pass::Losses) || plan.uses(index, Pass::Calibration))) {
       continue;
     }
     const ColumnStats& stats = model.scores->stats;
@@ -226,13 +225,12 @@ void warn_about_results(const PreparedData& data, const Plan& plan, const Bootst
                    " resamples, and its interval rests on the others");
       });
   warn_once(
-      report, "outliers", [](const Result& result) { return result.note.ends_with(kOutlierNote); },
+      report, "outliers", [](const Result& result) { return has_caveat(result, kOutliers); },
       [&](const Result& result) {
         return cat("a few outliers dominate ", describe(report, result), kTooNarrow);
       });
   warn_once(
-      report, "few_groups",
-      [](const Result& result) { return result.note.ends_with(kFewGroupsNote); },
+      report, "few_groups", [](const Result& result) { return has_caveat(result, kFewGroups); },
       [&](const Result& result) {
         return cat(describe(report, result), " has fewer than ", kReliableGroups, " groups",
                    kTooNarrow);
@@ -250,9 +248,8 @@ void warn_about_results(const PreparedData& data, const Plan& plan, const Bootst
             " is a single point, which shows a lack of variety in the data and not certainty");
       });
   const auto shaky = std::count_if(
-      report.comparisons.begin(), report.comparisons.end(), [](const Comparison& comparison) {
-        return comparison.note.find(kShakyTestNote) != std::string::npos;
-      });
+      report.comparisons.begin(), report.comparisons.end(),
+      [](const Comparison& comparison) { return has_caveat(comparison, kUnreliablePValue); });
   if (shaky > 0) {
     report.warnings.push_back(
         {"unreliable_p_values",

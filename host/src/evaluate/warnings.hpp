@@ -1,7 +1,7 @@
 // What a reader should know before trusting the numbers.
 #pragma once
 
-#include "evaluate/bootstrap.hpp"
+#include "evaluate/slicing_job.hpp"
 
 namespace bulkmetrics::host {
 

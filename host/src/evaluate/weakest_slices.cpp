@@ -46,7 +46,7 @@ void WeakestSlices::consider(const SlicingJob& job, const Report& report) {
   for (std::size_t model = 0; model < of_model_.size(); ++model) {
     for (std::size_t estimand = 0; estimand < job.plan.estimands.size(); ++estimand) {
       if (job.plan.results.of[model][estimand] < 0 ||
-          job.plan.estimands[estimand].metric->is(kCount))
+          job.plan.estimands[estimand].metric->is(kNoDirection))
         continue;
       consider(job, report, model, estimand);
       break;

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "evaluate/bootstrap.hpp"
+#include "evaluate/slicing_job.hpp"
 
 namespace bulkmetrics::host {
 

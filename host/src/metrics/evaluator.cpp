@@ -55,8 +55,8 @@ ResampledValues TallyEvaluator::resample(Range slices, const Resampling& resampl
   };
 }
 
-void SumEvaluator::add(std::unique_ptr<RowSums> sums, i64 cells, const Metric* reader) {
-  tables[reader] = sums_.size();
+void SumEvaluator::add(RowSums sums, i64 cells, const std::vector<const Metric*>& readers) {
+  for (const Metric* reader : readers) tables[reader] = sums_.size();
   sums_.push_back(std::move(sums));
   cells_ += cells;
 }
@@ -64,7 +64,7 @@ void SumEvaluator::add(std::unique_ptr<RowSums> sums, i64 cells, const Metric* r
 std::vector<Tallies> SumEvaluator::tally(Range slices, const Resampling& resampling) {
   std::vector<Tallies> tallies;
   tallies.reserve(sums_.size());
-  for (const auto& sums : sums_) tallies.push_back(sums->tally(slices, resampling));
+  for (const auto& sums : sums_) tallies.push_back(sums(slices, resampling));
   return tallies;
 }
 

@@ -1,4 +1,5 @@
-// A family is the metrics that share a pass over the rows, for one model in one slicing.
+// A metric evaluator computes the metrics that share one pass over the rows, for one model in one
+// slicing: first their observed values, then their values in every resample.
 #pragma once
 
 #include <functional>
@@ -7,12 +8,23 @@
 #include <span>
 
 #include "aggregate/aggregator.hpp"
-#include "evaluate/plan.hpp"
 #include "kernels/cpu/workers.hpp"
+#include "metrics/metric.hpp"
 
 namespace bulkmetrics::host {
 
-/// The observed value of a target in a slice, which is counted from the first of its batch.
+/// One number to estimate in every slice: a metric, for one class or averaged over the classes.
+struct Estimand {
+  const Metric* metric;
+  Average average = Average::None;
+  i32 label = -1;  // The class, or -1 if the value is not that of one class.
+
+  Pass pass() const { return metric->info->pass; }
+  /// A micro average ranks the scores of all classes together, which takes a pass of its own.
+  bool pools_classes() const { return pass() == Pass::Ranking && average == Average::Micro; }
+};
+
+/// The observed value of an estimand in a slice, which is counted from the first of its batch.
 using ObservedValues = std::function<Value(const Estimand& estimand, i64 slice)>;
 /// The values of some targets of one metric at [target][slice][resample], on the back end.
 using ResampledValues = std::function<Array<double>(std::span<const Estimand> estimands)>;
@@ -37,10 +49,14 @@ class MetricEvaluator {
 
 /// What a family is made from. `metrics` are the distinct ones that it will be asked for.
 struct EvaluatorContext {
+  Aggregator& aggregator;
   SamplingDesign& design;
   ModelData& model;
   std::span<const Metric* const> metrics;
   kernels::Workers& workers;
+  std::vector<Warning>& warnings;
+
+  RowSums sum(const SumQuery& query) const { return aggregator.sum(design, model, query); }
 };
 
 /// Applies the metrics' descriptors to tables of tallies. Only the observed ones are downloaded.
@@ -68,15 +84,16 @@ class SumEvaluator : public TallyEvaluator {
  public:
   using TallyEvaluator::TallyEvaluator;
 
-  /// Adds a table with `cells` for each slice. Only the first can do without a `reader`.
-  void add(std::unique_ptr<RowSums> sums, i64 cells, const Metric* reader = nullptr);
+  /// Adds a table with `cells` for each slice, which the `readers` take their values from. A metric
+  /// that is no table's reader takes the first table.
+  void add(RowSums sums, i64 cells, const std::vector<const Metric*>& readers = {});
   i64 cells_per_slice() const override { return cells_; }
 
  protected:
   std::vector<Tallies> tally(Range slices, const Resampling& resampling) override;
 
  private:
-  std::vector<std::unique_ptr<RowSums>> sums_;
+  std::vector<RowSums> sums_;
   i64 cells_ = 0;
 };
 
@@ -104,8 +121,7 @@ std::unique_ptr<MetricEvaluator> make_ranking(const EvaluatorContext& context,
 std::unique_ptr<MetricEvaluator> make_group_auc(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_confusion(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_row_credit(const EvaluatorContext& context);
-std::unique_ptr<MetricEvaluator> make_probability(const EvaluatorContext& context,
-                                                  std::vector<Warning>& warnings);
+std::unique_ptr<MetricEvaluator> make_probability(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_calibration(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_regression(const EvaluatorContext& context);
 

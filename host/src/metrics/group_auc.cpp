@@ -2,6 +2,7 @@
 // independent: the groups are what is resampled, or the clusters that hold them.
 #include "aggregate/ranking.hpp"
 #include "bulkmetrics/errors.hpp"
+#include "metrics/evaluator.hpp"
 
 namespace bulkmetrics::host {
 namespace {

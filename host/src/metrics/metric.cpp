@@ -57,8 +57,7 @@ Source Metric::source() const {
     case Pass::Losses:
     case Pass::Calibration:
       return Source::Probability;
-    case Pass::Errors:
-    case Pass::Spread:
+    case Pass::Regression:
       return Source::Regression;
     case Pass::Custom:
       return Source::Custom;

@@ -21,11 +21,11 @@ class NoProbabilities final : public HostEvaluator {
 
 class LossEvaluator final : public SumEvaluator {
  public:
-  LossEvaluator(const EvaluatorContext& context, std::vector<Warning>& warnings)
-      : SumEvaluator(context.design), model_(context.model), warnings_(warnings) {
+  LossEvaluator(const EvaluatorContext& context)
+      : SumEvaluator(context.design), model_(context.model), warnings_(context.warnings) {
     const SumKind kind =
         design.data.task == Task::Multiclass ? SumKind::ClassLosses : SumKind::FlagLosses;
-    add(sum_rows(design, context.model, {kind}), design.data.columns());
+    add(context.sum({kind}), design.data.columns());
   }
 
  private:
@@ -45,11 +45,10 @@ class LossEvaluator final : public SumEvaluator {
 
 }  // namespace
 
-std::unique_ptr<MetricEvaluator> make_probability(const EvaluatorContext& context,
-                                                  std::vector<Warning>& warnings) {
+std::unique_ptr<MetricEvaluator> make_probability(const EvaluatorContext& context) {
   if (!context.design.data.has_probabilities(context.model))
     return std::make_unique<NoProbabilities>(context);
-  return std::make_unique<LossEvaluator>(context, warnings);
+  return std::make_unique<LossEvaluator>(context);
 }
 
 std::unique_ptr<MetricEvaluator> make_calibration(const EvaluatorContext& context) {
@@ -58,8 +57,7 @@ std::unique_ptr<MetricEvaluator> make_calibration(const EvaluatorContext& contex
   auto evaluator = std::make_unique<SumEvaluator>(context.design);
   for (const Metric* metric : context.metrics) {
     const auto bins = static_cast<i32>(metric->parameter);
-    evaluator->add(sum_rows(context.design, context.model, {SumKind::Calibration, bins}), bins,
-                   metric);
+    evaluator->add(context.sum({SumKind::Calibration, bins}), bins, {metric});
   }
   return evaluator;
 }

@@ -1,45 +1,28 @@
-#include <algorithm>
-
+// Evaluates regression metrics. Those that read the same terms share one table of sums.
 #include "metrics/evaluator.hpp"
 
 namespace bulkmetrics::host {
-namespace {
-
-/// Sums with one cell a slice, whose observed values are taken once for all slices.
-class ObservedOnce final : public RowSums {
- public:
-  ObservedOnce(SamplingDesign& design, std::unique_ptr<RowSums> sums)
-      : backend_(design.data.backend()),
-        sums_(std::move(sums)),
-        observed_(sums_->tally({0, design.slicing.size}, {}).to_host()) {}
-
-  const SumTable& observed() const { return observed_; }
-
-  Tallies tally(Range slices, const Resampling& resampling) override {
-    if (resampling.kind != DrawKind::Observed) return sums_->tally(slices, resampling);
-    const auto first = observed_.sums.begin();
-    return upload(backend_, {{first + slices.begin, first + slices.end}});
-  }
-
- private:
-  Backend& backend_;
-  std::unique_ptr<RowSums> sums_;
-  SumTable observed_;
-};
-
-}  // namespace
 
 std::unique_ptr<MetricEvaluator> make_regression(const EvaluatorContext& context) {
-  SamplingDesign& design = context.design;
-  auto errors =
-      std::make_unique<ObservedOnce>(design, sum_rows(design, context.model, {SumKind::Errors}));
-  const SumQuery spread = spread_about_means(errors->observed());
-  auto evaluator = std::make_unique<SumEvaluator>(design);
-  const auto needs_errors = [](const Metric* metric) { return metric->info->pass == Pass::Errors; };
-  if (std::any_of(context.metrics.begin(), context.metrics.end(), needs_errors))
-    evaluator->add(std::move(errors), 1);
-  for (const Metric* metric : context.metrics) {
-    if (!needs_errors(metric)) evaluator->add(sum_rows(design, context.model, spread), 1, metric);
+  std::map<TermKind, std::vector<const Metric*>> readers;
+  for (const Metric* metric : context.metrics) readers[*metric->info->terms].push_back(metric);
+
+  // The spread is measured from each slice's mean, which takes the observed errors of all slices.
+  // They are kept, so that the metrics of the errors do not read the rows a second time.
+  const RowSums errors = context.sum({});
+  const SumTable observed = errors({0, context.design.slicing.size}, {}).to_host();
+  const RowSums kept_errors = [=, &backend = context.design.data.backend()](
+                                  Range slices, const Resampling& resampling) {
+    if (resampling.kind != DrawKind::Observed) return errors(slices, resampling);
+    const auto first = observed.sums.begin();
+    return upload(backend, {{first + slices.begin, first + slices.end}});
+  };
+
+  auto evaluator = std::make_unique<SumEvaluator>(context.design);
+  for (const auto& [terms, metrics] : readers) {
+    const SumQuery query =
+        terms == TermKind::Spread ? spread_about_means(observed) : SumQuery{.terms = terms};
+    evaluator->add(terms == TermKind::Errors ? kept_errors : context.sum(query), 1, metrics);
   }
   return evaluator;
 }

@@ -8,9 +8,7 @@ std::unique_ptr<MetricEvaluator> make_row_credit(const EvaluatorContext& context
   auto evaluator = std::make_unique<SumEvaluator>(context.design);
   for (const Metric* metric : context.metrics) {
     const SumKind kind = metric->info->pass == Pass::TopK ? SumKind::TopK : SumKind::AllRight;
-    evaluator->add(
-        sum_rows(context.design, context.model, {kind, static_cast<i32>(metric->parameter)}), 1,
-        metric);
+    evaluator->add(context.sum({kind, static_cast<i32>(metric->parameter)}), 1, {metric});
   }
   return evaluator;
 }

@@ -15,28 +15,16 @@ constexpr i64 kMaxCurvePoints = 100'000;
 /// As it is read, gathered and sorted.
 constexpr double kBytesPerShare = 4 * sizeof(ClusterShare);
 
-class SharedRanking final : public RankedScores {
+/// Answers each question by running a task on every block of rows, and merging the replies.
+class OutOfCoreAggregator final : public Aggregator {
  public:
-  explicit SharedRanking(std::shared_ptr<RankedScores> ranked) : ranked_(std::move(ranked)) {}
-
-  kernels::RocSweep sweep(const kernels::SweepRequest& request) override {
-    return ranked_->sweep(request);
-  }
-  kernels::Curves curves(i64 max_points) override { return ranked_->curves(max_points); }
-
- private:
-  std::shared_ptr<RankedScores> ranked_;
-};
-
-class TallierOfBlocks final : public Aggregator {
- public:
-  TallierOfBlocks(const OutOfCoreJob& job, const Options& options)
+  OutOfCoreAggregator(const OutOfCoreJob& job, const Options& options)
       : job_(job),
         has_curves_(options.figures || options.curves > 0),
         reuses_rankings_(has_curves_ || options.bootstrap.bands > 0) {}
 
-  SampleSizes sample_sizes(const SamplingDesign& design) override {
-    rankings_.clear();  // Each slicing starts with its census.
+  SampleSizes sample_sizes(SamplingDesign& design) override {
+    rankings_.clear();  // A new slicing begins, and the last one's rankings are of no more use.
     MeasureSampleSizes task{job_.settings_for(design)};
     task.settings.bootstrap.resamples = 0;
     SampleSizes all;
@@ -46,42 +34,46 @@ class TallierOfBlocks final : public Aggregator {
     return all;
   }
 
-  SumTable sum(const SamplingDesign& design, i32 model, const SumQuery& query, Range slices,
-               const Resampling& resampling) override {
-    SumTable all;
-    job_.ask_blocks(SumRows{job_.settings_for(design, model), query, slices, resampling},
-                    [&](const SumTable& own) {
-                      add_each(own.sums, all.sums);
-                      all.width = own.width;
-                      all.resamples = own.resamples;
-                      all.unnormalised_rows += own.unnormalised_rows;
-                    });
-    return all;
+  RowSums sum(SamplingDesign& design, ModelData& model, const SumQuery& query) override {
+    return [this, &design, &model, query](Range slices, const Resampling& resampling) {
+      SumTable all;
+      job_.ask_blocks(SumRows{job_.settings_for(design, design.data.index_of(model)), query, slices,
+                              resampling},
+                      [&](const SumTable& own) {
+                        add_each(own.sums, all.sums);
+                        all.width = own.width;
+                        all.resamples = own.resamples;
+                        all.unnormalised_rows += own.unnormalised_rows;
+                      });
+      return upload(design.data.backend(), all);
+    };
   }
 
-  std::vector<i64> confusion_counts(const SamplingDesign& design, i32 model) override {
-    CountConfusion task{job_.settings_for(design, model)};
-    task.settings.bootstrap.resamples = 0;
-    std::vector<i64> all;
-    job_.ask_blocks(task, [&](const std::vector<i64>& own) { add_each(own, all); });
-    return all;
-  }
-
-  /// The ranking that the metrics had also serves curves and bands, if it weighs rows as they do.
-  std::unique_ptr<RankedScores> rank(const SamplingDesign& design, i32 model,
-                                     Layout layout) override {
+  /// Sorting out of core is slow, so curves and bands reuse the metrics' ranking if it weighs the
+  /// rows as they do.
+  std::shared_ptr<RankedScores> rank(SamplingDesign& design, ModelData& model, Layout layout,
+                                     RankingUse /*use*/) override {
+    const i32 index = design.data.index_of(model);
     if (!reuses_rankings_ || layout != Layout::PerColumn)
-      return std::make_unique<PartitionedRanking>(job_, design, model, layout, false);
+      return std::make_shared<PartitionedRanking>(job_, design, index, layout, false);
     auto& [ranked, resampled] =
-        rankings_[{model, design.is_weighted(), design.class_weights().has_value()}];
+        rankings_[{index, design.is_weighted(), design.class_weights().has_value()}];
     if (!ranked || (design.is_resampled() && !resampled)) {
-      ranked = std::make_shared<PartitionedRanking>(job_, design, model, layout, has_curves_);
+      ranked = std::make_shared<PartitionedRanking>(job_, design, index, layout, has_curves_);
       resampled = design.is_resampled();
     }
-    return std::make_unique<SharedRanking>(ranked);
+    return ranked;
   }
 
  private:
+  Array<i64> count_confusion(SamplingDesign& design, ModelData& model) override {
+    CountConfusion task{job_.settings_for(design, design.data.index_of(model))};
+    task.settings.bootstrap.resamples = 0;
+    std::vector<i64> all;
+    job_.ask_blocks(task, [&](const std::vector<i64>& own) { add_each(own, all); });
+    return {design.data.backend().memory(), all};
+  }
+
   std::vector<SampleSize> count_clusters(const SamplingDesign& design, i64 cells) const {
     std::vector<std::vector<Handle>> partitions(
         job_.partitions_for(design.data.rows, kBytesPerShare));
@@ -147,10 +139,10 @@ Report evaluate_out_of_core(const Session& session, Scheduler& scheduler, const 
   job.settings = {shape.task, options.missing};
   job.summarise_input();
   const ReportHeader header = describe(job);
-  TallierOfBlocks tallier(job, options);
+  OutOfCoreAggregator aggregator(job, options);
   PreparedData data =
-      data_without_rows(session.workspace, problem, job.settings.whole, header, job.keys, tallier);
-  return evaluate(session, data, make_plan(data, options), options);
+      data_without_rows(session.workspace, problem, job.settings.whole, header, job.keys);
+  return evaluate(session, data, aggregator, make_plan(data, options), options);
 }
 
 }  // namespace bulkmetrics::host

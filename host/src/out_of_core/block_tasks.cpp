@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 
+#include "aggregate/in_memory.hpp"
 #include "aggregate/ranking.hpp"
 #include "out_of_core/tasks.hpp"
 
@@ -148,12 +149,15 @@ SampleSizes MeasureSampleSizes::run(TaskContext& context, const Block& block) co
 
 std::vector<i64> CountConfusion::run(TaskContext& context, const Block& block) const {
   PreparedBlock prepared(context, settings, block);
-  return fetch_counts(context.workspace, confusion_counts(prepared.design, prepared.model));
+  return fetch_counts(context.workspace,
+                      InMemoryAggregator().confusion_counts(prepared.design, prepared.model));
 }
 
 SumTable SumRows::run(TaskContext& context, const Block& block) const {
   PreparedBlock prepared(context, settings, block);
-  return sum_rows(prepared.design, prepared.model, query)->tally(slices, resampling).to_host();
+  return InMemoryAggregator()
+      .sum(prepared.design, prepared.model, query)(slices, resampling)
+      .to_host();
 }
 
 i64 ShuffleClusters::run(TaskContext& context, const Block& block) const {

@@ -1,33 +1,43 @@
-// Running steps in this process, two at a time: while one copies or reads, the other computes.
 #pragma once
 
 #include <deque>
+#include <mutex>
 
+#include "core/backends.hpp"
 #include "out_of_core/tasks.hpp"
-#include "runtime/runner.hpp"
 #include "storage/spill_store.hpp"
 
 namespace bulkmetrics::host {
 
-/// Its handles are `SpillStore::Entry`s.
+/// Runs tasks in this process, two at a time, so that one computes while the other reads or copies.
+/// Its handles point to entries of the spill store.
 class LocalScheduler final : public Scheduler {
  public:
-  /// The steps run on the session's device, and have `bytes` between them.
+  /// The tasks run on the session's device and share `bytes` of memory. Blocks that were never
+  /// stored are read from the caller's own columns, which `borrowed` refers to.
   LocalScheduler(const Session& session, i64 bytes, SpillStore& spill_store, const Batch* borrowed);
 
-  i64 resamples() const { return std::ssize(lanes_); }
-  i64 task_bytes() const { return bytes_ / resamples(); }
+  i64 slots() const { return std::ssize(slots_); }
+  i64 task_bytes() const { return bytes_ / slots(); }
   void run(const Stage& stage) override;
 
  private:
-  TaskResult run_call(Runner& resample, const Bytes& task, const TaskCall& call,
-                      const std::function<void(double)>& poll) const;
+  /// Runs one task at a time, on threads or a CUDA stream of its own.
+  struct Slot {
+    explicit Slot(int threads) : backends({.threads = threads}) {}
+
+    Backends backends;
+    std::mutex busy;
+  };
+
+  TaskResult run_call(Slot& slot, const Bytes& task, const TaskCall& call,
+                      const ProgressListener& check_cancelled) const;
 
   const Session& session_;
   i64 bytes_;
   SpillStore& spill_store_;
   const Batch* borrowed_;
-  std::deque<Runner> lanes_;  // Each has its own threads, or its own stream.
+  std::deque<Slot> slots_;
 };
 
 }  // namespace bulkmetrics::host

@@ -17,8 +17,6 @@ namespace bulkmetrics::host {
 /// Scores this far outside [0, 1] still count as probabilities, and are clipped.
 constexpr double kProbabilitySlack = 1e-3;
 
-class Aggregator;
-
 struct Scores {
   View view;
   ColumnStats stats;
@@ -84,10 +82,10 @@ struct PreparedData {
   std::vector<Feature> features{};
   bool joint_resamples = false;  // Values of several families are combined in each resample.
   std::vector<Warning> warnings{};
-  /// If set, it has the rows, and every pointer, view and array of rows here is null.
-  Aggregator* elsewhere = nullptr;
 
   Backend& backend() const { return workspace.backend(); }
+
+  i32 index_of(const ModelData& model) const { return static_cast<i32>(&model - models.data()); }
 
   /// The number of score columns.
   i64 columns() const {
@@ -118,10 +116,5 @@ struct PreparedData {
 
 /// The nearest number of a floating-point type, so that a float32 score of 0.7 meets 0.7.
 double round_to(DataType type, double number);
-
-std::string model_name(const Problem& problem, std::size_t index);
-
-/// Throws `InputError` for anything that cannot be evaluated.
-PreparedData prepare(Workspace& workspace, const Problem& problem, Missing missing);
 
 }  // namespace bulkmetrics::host

@@ -7,30 +7,13 @@
 #include <set>
 
 #include "bulkmetrics/errors.hpp"
+#include "core/label_key.hpp"
 #include "core/text.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
 using Names = std::vector<std::string>;
-
-/// What two spellings of one label share: "1", "1.0", " TRUE" and true are the same.
-std::string key_of(std::string_view name) {
-  const std::size_t first = name.find_first_not_of(" \t");
-  if (first == std::string_view::npos) return "";
-  std::string key(name.substr(first, name.find_last_not_of(" \t") - first + 1));
-  std::string word = key;
-  for (char& letter : word) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  if (word == "true" || word == "+1") return "1";
-  if (word == "false") return "0";
-  if (word == "yes" || word == "no") return word;
-  const std::size_t point = key.find_first_not_of("-0123456789");
-  const bool whole = point != std::string::npos && point > 0 && key[point] == '.' &&
-                     key.find_first_not_of('0', point + 1) == std::string::npos;
-  return whole ? key.substr(0, point) : key;
-}
 
 /// The distinct values of a column in these rows, and their names in all blocks of rows.
 struct Values : Distinct {
@@ -40,23 +23,23 @@ struct Values : Distinct {
 /// Labels by key, each with the first spelling met.
 class LabelSet {
  public:
-  void add(const std::string& name) { names_.emplace(key_of(name), name); }
+  void add(const std::string& name) { names_.emplace(label_key(name), name); }
   void add(const Values& values) {
     for (const std::string& name : values.everywhere) add(name);
   }
 
   i64 size() const { return std::ssize(names_); }
-  bool contains(const std::string& name) const { return names_.contains(key_of(name)); }
+  bool contains(const std::string& name) const { return names_.contains(label_key(name)); }
 
   bool is_within(const Names& names) const {
     std::set<std::string> keys;
-    for (const std::string& name : names) keys.insert(key_of(name));
+    for (const std::string& name : names) keys.insert(label_key(name));
     return std::all_of(names_.begin(), names_.end(),
                        [&](const auto& entry) { return keys.contains(entry.first); });
   }
 
   std::string spelling(const std::string& name) const {
-    return contains(name) ? names_.at(key_of(name)) : name;
+    return contains(name) ? names_.at(label_key(name)) : name;
   }
 
   Names sorted() const {
@@ -92,10 +75,10 @@ bool are_distinct(const Names& names) {
 std::optional<std::vector<std::size_t>> places_of(const Names& wanted, const Names& names) {
   std::map<std::string, std::size_t> unused;
   for (std::size_t place = 0; place < names.size(); ++place)
-    unused.emplace(key_of(names[place]), place);
+    unused.emplace(label_key(names[place]), place);
   std::vector<std::size_t> places;
   for (const std::string& name : wanted) {
-    if (auto node = unused.extract(key_of(name))) places.push_back(node.mapped());
+    if (auto node = unused.extract(label_key(name))) places.push_back(node.mapped());
   }
   if (places.size() != names.size() || places.size() != wanted.size()) return std::nullopt;
   return places;
@@ -104,7 +87,7 @@ std::optional<std::vector<std::size_t>> places_of(const Names& wanted, const Nam
 enum class Spelling : u8 { Word, Whole, Fraction };
 
 Spelling spelling_of(const std::string& name) {
-  const std::string key = key_of(name);
+  const std::string key = label_key(name);
   double number = 0;
   if (std::from_chars(key.data(), key.data() + key.size(), number).ptr != key.data() + key.size())
     return Spelling::Word;
@@ -283,11 +266,11 @@ class Encoder {
                             const Names& classes, const char* advice) const {
     std::map<std::string, i32> places;
     for (const std::string& name : classes)
-      places.emplace(key_of(name), static_cast<i32>(places.size()));
+      places.emplace(label_key(name), static_cast<i32>(places.size()));
     std::vector<i32> codes;
     Names unknown;
     for (const auto& name : values.names) {
-      const auto place = places.find(key_of(*name));
+      const auto place = places.find(label_key(*name));
       codes.push_back(place != places.end() ? place->second : -1);
       if (place == places.end()) unknown.push_back(*name);
     }
@@ -320,7 +303,7 @@ class Encoder {
     const View& view = column.view;
     std::vector<i32> codes;
     for (const auto& name : values.names)
-      codes.push_back(key_of(*name) == key_of(positive) ? 1 : 0);
+      codes.push_back(label_key(*name) == label_key(positive) ? 1 : 0);
     const auto keep = [&](Array<u8> array) {
       return view_of(data_.workspace.keep(std::move(array)), view.rows, view.columns);
     };

@@ -7,7 +7,7 @@
 
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
-#include "evaluate/folds.hpp"
+
 #include "prepare/slicing.hpp"
 
 namespace bulkmetrics::host {
@@ -137,6 +137,17 @@ i64 rows_of(const Problem& problem) {
   const Column& first = problem.labels.empty() ? *problem.features[0].column : problem.labels[0];
   if (first.size <= 0) throw InputError("there are no rows");
   return first.size;
+}
+
+/// Adds the slicing by repeat and fold, unless every fold is one row.
+void add_folds(Slicing folds, bool repeated, PreparedData& data) {
+  for (i64 index = 0; index < folds.size; ++index) {
+    const bool is_new = index > 0 && repeated && folds.keys[index][0] != folds.keys[index - 1][0];
+    data.repeat_of_fold.push_back((index > 0 ? data.repeat_of_fold.back() : 0) + (is_new ? 1 : 0));
+  }
+  if (folds.size < data.total_rows) return data.slicings.push_back(std::move(folds));
+  data.warnings.push_back(
+      {"leave_one_out", "each fold is one row, so only pooled values are reported"});
 }
 
 void add_slicing(const Problem& problem, Slicing slicing, PreparedData& data) {
@@ -309,7 +320,7 @@ ReportHeader describe(const PreparedData& data) {
 
 PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
                                const InputSummary& whole, const ReportHeader& header,
-                               std::vector<std::vector<SliceKey>> keys, Aggregator& elsewhere) {
+                               std::vector<std::vector<SliceKey>> keys) {
   PreparedData data{.workspace = workspace,
                     .task = problem.task,
                     .rows = whole.rows,
@@ -317,8 +328,7 @@ PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
                     .classes = header.classes,
                     .has_counts = problem.rows.count.has_value(),
                     .total_rows = whole.total_rows,
-                    .warnings = header.warnings,
-                    .elsewhere = &elsewhere};
+                    .warnings = header.warnings};
   for (std::size_t index = 0; index < header.models.size(); ++index) {
     ModelData& model = data.models.emplace_back();
     model.name = header.models[index].name;

@@ -10,6 +10,11 @@
 
 namespace bulkmetrics::host {
 
+std::string model_name(const Problem& problem, std::size_t index);
+
+/// Throws `InputError` for anything that cannot be evaluated.
+PreparedData prepare(Workspace& workspace, const Problem& problem, Missing missing);
+
 /// What a block of rows is wanted for. It spares staging and encoding the rest.
 struct PrepareScope {
   bool partial = false;
@@ -80,6 +85,6 @@ ReportHeader describe(const PreparedData& data);
 /// The data of a problem whose rows are `elsewhere`. `keys` has those of each slicing.
 PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
                                const InputSummary& whole, const ReportHeader& header,
-                               std::vector<std::vector<SliceKey>> keys, Aggregator& elsewhere);
+                               std::vector<std::vector<SliceKey>> keys);
 
 }  // namespace bulkmetrics::host

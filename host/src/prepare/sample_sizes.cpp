@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "aggregate/aggregator.hpp"
-
 namespace bulkmetrics::host {
 namespace {
 
@@ -47,10 +45,6 @@ SampleSizes::SampleSizes(SamplingDesign& design)
       totals_(design.slicing.size),
       classes_(design.slicing.size * width_) {
   const PreparedData& data = design.data;
-  if (data.elsewhere != nullptr) {
-    *this = data.elsewhere->sample_sizes(design);
-    return;
-  }
   Backend& backend = data.backend();
   if (multilabel_) {
     const std::vector<Sums> sums =
@@ -168,7 +162,7 @@ double SampleSizes::smallest_class(i64 slice) const {
   return smallest;
 }
 
-double SampleSizes::evidence(i64 slice) const {
+double SampleSizes::limiting_size(i64 slice) const {
   return std::min(smallest_class(slice), clusters(slice));
 }
 

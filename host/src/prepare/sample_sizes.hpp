@@ -62,7 +62,7 @@ class SampleSizes {
   /// without intervals.
   double clusters(i64 slice) const { return clusters_.empty() ? kInfinity : clusters_[slice]; }
   /// The smaller of those two.
-  double evidence(i64 slice) const;
+  double limiting_size(i64 slice) const;
 
  private:
   void weigh(SamplingDesign& design);

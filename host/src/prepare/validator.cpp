@@ -7,6 +7,7 @@
 
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
+#include "core/uploads.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -31,7 +32,7 @@ const CheckedColumn& Validator::add(std::string role, std::span<const Column> co
   CheckedColumn& checked =
       checked_.emplace_back(CheckedColumn{std::move(role), columns, {}, {}, content});
   check_layout(checked, content);
-  checked.view = workspace_.stage(columns, holds_categories(content));
+  checked.view = stage(workspace_, columns, holds_categories(content));
   column_stats(checked);
   if (content != ColumnContent::Slices) check_missing(checked);
   check_range(checked, content);

@@ -15,10 +15,10 @@ using host::Session;
 
 /// Runs an analysis, which needs all of its rows at once.
 Report analyse(Runner& runner, const char* name, std::initializer_list<const Problem*> problems,
-               ColumnList columns, const Options& options, const Runner::Task& task) {
+               ColumnList columns, const Options& options, const Runner::Job& job) {
   return runner.run(problems, std::move(columns), options, [&](const Session& session) {
     host::require_fit(session, name, problems, options);
-    return task(session);
+    return job(session);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "evaluate/check_options.hpp"
 #include "out_of_core/aggregator.hpp"
 #include "out_of_core/local_scheduler.hpp"
 
@@ -60,7 +61,7 @@ Report run_locally(const Session& session, SpillStore& spill_store, const Batch&
   const i64 room = std::min(room_in(backend, options), room_in(session.workspace.cpu(), options));
   backend.limit(room / 2);
   LocalScheduler scheduler(session, room / 2, spill_store, borrowed);
-  return evaluate_out_of_core(session, scheduler, {scheduler.task_bytes(), scheduler.resamples()},
+  return evaluate_out_of_core(session, scheduler, {scheduler.task_bytes(), scheduler.slots()},
                               shape, batches, options);
 }
 

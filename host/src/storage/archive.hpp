@@ -19,6 +19,10 @@
 
 namespace bulkmetrics::host {
 
+/// The format that this release writes. There are no tags, so the order of a stored struct's fields
+/// is the format. To add a field, raise this number and list the field as `AddedIn{number, field}`.
+constexpr i64 kFormat = 2;
+
 template <class T>
 auto fields_of(T& value) -> decltype(value.fields()) {
   return value.fields();
@@ -68,13 +72,20 @@ class Archive {
  public:
   enum class Mode : u8 { Measure, Write, Read };
 
-  Archive(Mode mode, Bytes bytes) : mode_(mode), bytes_(std::move(bytes)) {}
+  /// Reading bytes of an older `format` leaves the members that were added since as they are.
+  Archive(Mode mode, Bytes bytes, i64 format = kFormat)
+      : mode_(mode), bytes_(std::move(bytes)), format_(format) {}
 
   i64 position() const { return position_; }
 
   template <HasFields T>
   void pass(T& value) {
-    std::apply([this](auto&... members) { (this->pass(members), ...); }, fields_of(value));
+    std::apply([this](auto&&... members) { (this->pass(members), ...); }, fields_of(value));
+  }
+
+  template <class T>
+  void pass(AddedIn<T>& added) {
+    if (format_ >= added.format) pass(added.member);
   }
 
   template <IsPlain T>
@@ -168,6 +179,7 @@ class Archive {
 
   Mode mode_;
   Bytes bytes_;
+  i64 format_;
   i64 position_ = 0;
 };
 
@@ -182,9 +194,9 @@ Bytes to_bytes(const T&... values) {
 }
 
 template <class T>
-T from_bytes(const Bytes& bytes) {
+T from_bytes(const Bytes& bytes, i64 format = kFormat) {
   T value{};
-  Archive(Archive::Mode::Read, bytes).pass(value);
+  Archive(Archive::Mode::Read, bytes, format).pass(value);
   return value;
 }
 

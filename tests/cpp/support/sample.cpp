@@ -119,10 +119,11 @@ Report Sample::with_input(const std::function<Report(const Input&)>& use) const 
       return use(Multiclass{labels, models, {}, shape.logits, rows});
     case Task::Multilabel:
       return use(Multilabel{Columns::row_major(labels, width), models, {}, shape.logits, rows});
-    default:
-      for (Model& model : models) std::swap(model.scores, model.predictions);
-      return use(Regression{labels, models, rows});
+    case Task::Regression:
+      break;
   }
+  for (Model& model : models) std::swap(model.scores, model.predictions);
+  return use(Regression{labels, models, rows});
 }
 
 Sample Sample::take(const std::vector<std::size_t>& rows) const {

@@ -195,7 +195,7 @@ SlicedData::SlicedData(const PreparedData& data, const Slicing& slicing)
     const bool lacks_class =
         data.task == Task::Binary && std::min(sample_sizes.of_class(slice, 0).weight,
                                               sample_sizes.of_class(slice, 1).weight) == 0;
-    rarest_class_size.push_back(lacks_class ? 0 : sample_sizes.evidence(slice));
+    rarest_class_size.push_back(lacks_class ? 0 : sample_sizes.limiting_size(slice));
   }
 }
 

@@ -6,27 +6,17 @@
 #include <utility>
 
 #include "analyses/numbers.hpp"
+#include "core/label_key.hpp"
 #include "core/text.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
-/// What a value keeps whatever type it was stored in: "1", "1.0" and "True" are the same, and so is
-/// a fraction in float32 and in float64.
-std::string meaning_of(const std::string& name) {
-  std::string word = name;
-  for (char& letter : word)
-    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  if (word == "true" || word == "yes") return "1";
-  if (word == "false" || word == "no") return "0";
-  const double number = parse_number(name);
-  if (!(std::abs(number) < 0x1p53)) return name;
-  return number == std::floor(number) ? shortest(number) : shortest(static_cast<float>(number));
-}
+std::string match_key(const std::string& name) { return loose_label_key(name); }
 
-SliceKey meaning_of(SliceKey key) {
+SliceKey match_key(SliceKey key) {
   for (auto& [column, value] : key) {
-    if (value) value = meaning_of(*value);
+    if (value) value = match_key(*value);
   }
   return key;
 }
@@ -40,11 +30,11 @@ void respell_any(std::vector<Name>& names, const std::vector<Name>& like) {
   }
   std::map<Name, const Name*> unmatched;
   for (const auto& [name, shared] : is_shared) {
-    if (!shared) unmatched.emplace(meaning_of(name), &name);
+    if (!shared) unmatched.emplace(match_key(name), &name);
   }
   for (Name& name : names) {
     if (unmatched.empty() || is_shared.contains(name)) continue;
-    if (const auto match = unmatched.extract(meaning_of(name))) name = *match.mapped();
+    if (const auto match = unmatched.extract(match_key(name))) name = *match.mapped();
   }
 }
 

@@ -5,15 +5,18 @@
 #include <set>
 #include <tuple>
 
+#include "aggregate/in_memory.hpp"
 #include "aggregate/outcomes.hpp"
 #include "analyses/analyses.hpp"
 #include "analyses/drift/distances.hpp"
 #include "analyses/drift/matching.hpp"
 #include "core/text.hpp"
-#include "evaluate/bootstrap.hpp"
+#include "evaluate/caveats.hpp"
+#include "evaluate/comparisons.hpp"
 #include "kernels/metrics/confusion.hpp"
 #include "kernels/metrics/regression.hpp"
 #include "metrics/evaluator.hpp"
+#include "prepare/prepare.hpp"
 #include "stats/statistics.hpp"
 
 namespace bulkmetrics::host {
@@ -27,12 +30,12 @@ constexpr u64 kReferenceSeed = 0x9E3779B97F4A7C15ULL;
 /// The share of each class, or the mean target.
 class LabelEvaluator final : public SumEvaluator {
  public:
-  explicit LabelEvaluator(SamplingDesign& design) : SumEvaluator(design) {
+  explicit LabelEvaluator(const EvaluatorContext& context) : SumEvaluator(context.design) {
     const PreparedData& data = design.data;
     // A confusion matrix of the labels with themselves holds the classes, and can collapse.
     truth_.predictions = data.stored_labels;
     add(data.task == Task::Regression ? sum_values(design, data.labels())
-                                      : sum_outcomes_by_cell(design, truth_),
+                                      : sum_outcomes_by_cell(context.aggregator, design, truth_),
         data.columns());
   }
 
@@ -76,9 +79,7 @@ Evaluated evaluate_with_labels(const Session& session, PreparedData& data, const
            ? custom_metric("label_mean", kernels::RowMean::info, 0, kOfLabels | kUnbounded)
            : custom_metric("label_rate", kernels::LabelRate::info, 0,
                            kOfLabels | kOfOneClass | kProportion | kPrevalence)},
-      [](const EvaluatorContext& context) {
-        return std::make_unique<LabelEvaluator>(context.design);
-      }};
+      [](const EvaluatorContext& context) { return std::make_unique<LabelEvaluator>(context); }};
   Options all = options;
   if (all.metrics.empty()) all.metrics = {"default"};
   Plan plan = make_plan(data, all, labels);
@@ -162,21 +163,21 @@ void add_changes(const Evaluated& reference, const std::optional<std::string>& w
         !is_shaky(report.quantities[result.quantity], result, current.size_of(result), *before,
                   reference.size_of(*before)))
       continue;
-    change.note = kShakyTestNote;
+    add_caveat(change, kUnreliablePValue);
     ++shaky;
   }
   adjust_p_values(report);
   if (shaky == 0) return;
   report.warnings.push_back(
-      {"unreliable_p_values",
-       cat("for ", counted(shaky, "change"), ", ", kShakyTestNote, ", so no finding rests on it")});
+      {"unreliable_p_values", cat("for ", counted(shaky, "change"), ", ",
+                                  words_for(kUnreliablePValue), ", so no finding rests on it")});
 }
 
 /// Why a change says nothing about quality; empty if it does.
 std::string obstacle_to(const Comparison& change, const std::string& metric) {
   if (std::isnan(change.value))
     return cat("the change in ", metric, " is undefined: ", change.note);
-  if (change.note == kShakyTestNote)
+  if (has_caveat(change, kUnreliablePValue))
     return cat("there is too little data to tell a loss of quality from noise: a test takes ",
                kReliableTest, " rows, and as many of each class");
   if (!std::isnan(change.p_adjusted)) return {};
@@ -203,7 +204,7 @@ void read_changes(double confidence, Report& report) {
       const double scale = quantity.metric == "label_rate"
                                ? std::min(result.reference, 1 - result.reference)
                                : std::abs(result.reference);
-      if (change.note != kShakyTestNote && change.p_adjusted * classes < 1 - confidence &&
+      if (!has_caveat(change, kUnreliablePValue) && change.p_adjusted * classes < 1 - confidence &&
           std::abs(change.value) >= kMaterialChange * scale)
         report.findings.push_back({"label_shift",
                                    "the labels have shifted: " + describe(" went from "), kNoModel,
@@ -211,7 +212,7 @@ void read_changes(double confidence, Report& report) {
       continue;
     }
     const Metric metric = parse_metric(quantity.metric);
-    if (metric.is(kCount) ||
+    if (metric.is(kNoDirection) ||
         leading.emplace(result.model, result.quantity).first->second != result.quantity)
       continue;
     if (const std::string obstacle = obstacle_to(change, metric.name); !obstacle.empty()) {

@@ -1,14 +1,13 @@
 // Choosing a threshold, and judging it on rows that had no say in the choice.
 #include "analyses/threshold/outcomes.hpp"
-#include "core/text.hpp"
+#include "evaluate/caveats.hpp"
+#include "evaluate/comparisons.hpp"
 #include "stats/statistics.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
 using kernels::ObjectiveKind;
-
-constexpr const char* kFlagNothing = "it is best to flag nothing";
 
 kernels::Objective objective_of(const ThresholdGoal& goal) {
   const auto require = [](double value, kernels::Accepted accepted, const char* what,
@@ -94,10 +93,13 @@ void explain_infinities(const PreparedData& data, Report& report) {
     const std::string& metric = report.quantities[result.quantity].metric;
     if (metric == "threshold") threshold = &result;
     if (metric != "recall" || threshold == nullptr || threshold->value != kInfinity) continue;
-    const bool reached = data.models[result.model].scores->stats.max() == kInfinity;
-    append_note(threshold->note,
-                result.value > 0 ? "it is best to flag only the infinite scores"
-                                 : cat(kFlagNothing, reached ? ", not even infinite scores" : ""));
+    if (result.value > 0) {
+      append_note(threshold->note, "it is best to flag only the infinite scores");
+      continue;
+    }
+    add_caveat(*threshold, kFlagsNothing);
+    if (data.models[result.model].scores->stats.max() == kInfinity)
+      threshold->note += ", not even infinite scores";
   }
 }
 
@@ -130,7 +132,7 @@ void add_test(const Session& session, const Problem& test, const Readouts& reado
     if (report.quantities[result.quantity].metric != "threshold" || std::isnan(result.value))
       continue;
     chosen[{report.models[result.model].name, report.slices[result.slice].key}] =
-        result.note.find(kFlagNothing) == std::string::npos ? result.value : kNaN;
+        has_caveat(result, kFlagsNothing) ? kNaN : result.value;
   }
   const Options plain{.bootstrap = options.bootstrap};
   const CustomMetrics custom{readouts.metrics, [&](const EvaluatorContext& context) {

@@ -1,0 +1,41 @@
+#include "aggregate/aggregator.hpp"
+
+namespace bulkmetrics::host {
+
+Tallies upload(Backend& backend, const SumTable& table) {
+  return {{backend.memory(), table.sums}, table.width, table.resamples, table.unnormalised_rows};
+}
+
+Tallies sum_slices(const SamplingDesign& design, const Grouping& grouping, Range slices,
+                   const Terms& terms, const Units& units, const Resampling& resampling) {
+  const i64 cells = grouping.offsets.segments() / design.slicing.size;
+  return {design.data.backend().sum(grouping, slices.times(cells), terms, units, resampling),
+          cells * terms.columns, resampling.resamples};
+}
+
+SumQuery spread_about_means(const SumTable& observed_errors) {
+  SumQuery query{.terms = TermKind::Spread};
+  for (const Sums& sums : observed_errors.sums)
+    query.numbers.push_back(sums.of[0] > 0 ? sums.of[3] / sums.of[0] : 0);
+  return query;
+}
+
+const Array<i64>& Aggregator::confusion_counts(SamplingDesign& design, ModelData& model) {
+  Array<i64>& counts = design.matrices[&model];
+  if (counts.data() == nullptr) counts = count_confusion(design, model);
+  return counts;
+}
+
+std::vector<i64> fetch_counts(const Workspace& workspace, const Array<i64>& counts) {
+  Workspace own = workspace.fresh();
+  const View wide = view_of(counts.data(), counts.size());
+  const View narrow = own.as_type(wide, narrowest_type(0, own.backend().column_stats(wide).max()));
+  std::vector<std::byte> bytes(counts.size() * size_of(narrow.type));
+  own.backend().memory().download(bytes.data(), narrow.data, std::ssize(bytes));
+  std::vector<i64> fetched(counts.size());
+  own.cpu().copy(dense(bytes.data(), narrow.type, counts.size()), nullptr,
+                 view_of(fetched.data(), counts.size()));
+  return fetched;
+}
+
+}  // namespace bulkmetrics::host

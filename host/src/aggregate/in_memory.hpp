@@ -1,0 +1,22 @@
+#pragma once
+
+#include "aggregate/aggregator.hpp"
+
+namespace bulkmetrics::host {
+
+/// Runs the kernels on prepared data whose rows are all in the back end's memory.
+class InMemoryAggregator final : public Aggregator {
+ public:
+  SampleSizes sample_sizes(SamplingDesign& design) override { return SampleSizes(design); }
+  RowSums sum(SamplingDesign& design, ModelData& model, const SumQuery& query) override;
+  std::shared_ptr<RankedScores> rank(SamplingDesign& design, ModelData& model,
+                                     kernels::Layout layout, RankingUse use) override;
+
+ private:
+  Array<i64> count_confusion(SamplingDesign& design, ModelData& model) override;
+};
+
+/// The weighted sum in each slice of any value that an analysis has worked out for each row.
+RowSums sum_values(SamplingDesign& design, const View& values);
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,100 @@
+#include "aggregate/ranking.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+using kernels::Layout;
+
+/// With this many classes, placing each score among the positives is faster than sorting them all.
+constexpr i64 kManyClasses = 8;
+
+/// The whole data and the first slicing share one sort where they can. The model holds it from the
+/// ranking of the one until that of the other.
+std::shared_ptr<kernels::TaggedKeys> shared_sort(const SamplingDesign& design, ModelData& model,
+                                                 kernels::RankRequest request) {
+  const std::vector<Slicing>& slicings = design.data.slicings;
+  if (slicings.size() < 2 || !request.can_be_presorted()) return nullptr;
+  const Slicing& first = slicings[1];
+  if (&design.slicing == &first) return std::move(model.sorted);
+  if (!design.slicing.is_whole() || first.size > kernels::kByteValues) return nullptr;
+  request.items.slice = first.of_row.data();
+  if (!model.sorted) {
+    model.sorted =
+        std::make_shared<kernels::TaggedKeys>(design.data.backend().sort_with_slices(request));
+  }
+  return model.sorted;
+}
+
+class InMemoryRanking final : public RankedScores {
+ public:
+  InMemoryRanking(SamplingDesign& design, ModelData& model, Layout layout, RankingUse use)
+      : backend_(design.data.backend()) {
+    const PreparedData& data = design.data;
+    kernels::RankRequest request = rank_request(design, model, layout);
+    request.keep_scores = use == RankingUse::Curves;
+    const bool place = use == RankingUse::Metrics && data.task == Task::Multiclass &&
+                       data.columns() >= kManyClasses && data.rows < kernels::kPlacedRows &&
+                       layout != Layout::Pairs && !request.keyed &&
+                       request.weights.view.data == nullptr;
+    const auto sorted = use == RankingUse::Metrics ? shared_sort(design, model, request) : nullptr;
+    request.presorted = sorted.get();
+    ranking_ = place ? backend_.place(request) : backend_.rank(request);
+  }
+
+  kernels::RocSweep sweep(const kernels::SweepRequest& request) override {
+    return backend_.sweep(ranking_, request);
+  }
+
+  kernels::Curves curves(i64 max_points) override {
+    return backend_.curves(ranking_, {max_points});
+  }
+
+ private:
+  Backend& backend_;
+  kernels::Ranking ranking_;
+};
+
+}  // namespace
+
+kernels::Items items_like(const SamplingDesign& design, Layout layout) {
+  return {.scores = {.rows = design.data.rows, .columns = design.data.columns()},
+          .layout = layout,
+          .slices = design.slicing.size};
+}
+
+bool collapses(const SamplingDesign& design) {
+  return design.is_resampled() && design.may_collapse() && design.class_weights() &&
+         design.data.task == Task::Binary;
+}
+
+i64 max_draws(i64 units, bool clustered) {
+  // Integer sums have room for twice the rows, but one huge cluster can be drawn 8 times.
+  return clustered ? units * kernels::kLargestSingle / 2 : units;
+}
+
+kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, Layout layout) {
+  const PreparedData& data = design.data;
+  const Scores& scores = data.comparable_scores(model);
+  const bool uniform = design.class_weights().has_value();
+  const bool collapse = collapses(design);
+  return {.items = {scores.view, layout, data.positive(), data.label(),
+                    design.slicing.of_row.data(), design.slicing.size},
+          .stats = scores.stats,
+          .units = collapse ? Units{.size = data.count} : design.unweighted_units(),
+          .weights = uniform ? kernels::ScaledWeights{} : design.weights(),
+          .total_units = max_draws(data.total_rows, data.clusters.has_value()),
+          .collapse = collapse,
+          .keyed = design.is_resampled() && !collapse};
+}
+
+double negative_weight(const SamplingDesign& design) {
+  const auto& weights = design.class_weights();
+  return weights ? (*weights)[0] / (*weights)[1] : 1;
+}
+
+std::shared_ptr<RankedScores> rank_in_memory(SamplingDesign& design, ModelData& model,
+                                             Layout layout, RankingUse use) {
+  return std::make_shared<InMemoryRanking>(design, model, layout, use);
+}
+
+}  // namespace bulkmetrics::host

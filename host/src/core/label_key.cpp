@@ -1,0 +1,31 @@
+#include "core/label_key.hpp"
+
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace bulkmetrics::host {
+
+std::string label_key(std::string_view label) {
+  const std::size_t first = label.find_first_not_of(" \t");
+  if (first == std::string_view::npos) return "";
+  std::string key(label.substr(first, label.find_last_not_of(" \t") - first + 1));
+  std::string word = lowercase(key);
+  if (word == "true" || word == "+1") return "1";
+  if (word == "false") return "0";
+  if (word == "yes" || word == "no") return word;
+  const std::size_t point = key.find_first_not_of("-0123456789");
+  const bool whole = point != std::string::npos && point > 0 && key[point] == '.' &&
+                     key.find_first_not_of('0', point + 1) == std::string::npos;
+  return whole ? key.substr(0, point) : key;
+}
+
+std::string loose_label_key(std::string_view label) {
+  std::string key = label_key(label);
+  if (key == "yes" || key == "no") return key == "yes" ? "1" : "0";
+  const double number = parse_number(key);
+  if (!(std::abs(number) < 0x1p53)) return key;
+  return number == std::floor(number) ? shortest(number) : shortest(static_cast<float>(number));
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,38 @@
+// Caveats on a result. Code decides by their flags, and the words are only for the reader.
+#pragma once
+
+#include "bulkmetrics/report.hpp"
+#include "core/base.hpp"
+#include "core/text.hpp"
+
+namespace bulkmetrics::host {
+
+/// With fewer groups than this, the interval of a mean over groups is too narrow.
+constexpr i64 kReliableGroups = 200;
+/// With fewer effective rows of a class than this, a difference is far from normal.
+constexpr double kReliableTest = 30;
+
+constexpr const char* words_for(Caveat caveat) {
+  switch (caveat) {
+    case kOutliers:
+      return "a few outliers dominate it";
+    case kFewGroups:
+      return "its interval rests on few groups";
+    case kUnreliablePValue:
+      return "with so little data the p-value may be far too small";
+    case kFlagsNothing:
+      return "it is best to flag nothing";
+  }
+  __builtin_unreachable();
+}
+
+inline void add_caveat(Estimate& estimate, Caveat caveat) {
+  estimate.caveats |= caveat;
+  append_note(estimate.note, words_for(caveat));
+}
+
+inline bool has_caveat(const Estimate& estimate, Caveat caveat) {
+  return (estimate.caveats & caveat) != 0;
+}
+
+}  // namespace bulkmetrics::host

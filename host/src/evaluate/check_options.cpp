@@ -1,0 +1,66 @@
+#include "evaluate/check_options.hpp"
+
+#include <algorithm>
+
+#include "bulkmetrics/errors.hpp"
+#include "core/text.hpp"
+#include "metrics/metric.hpp"
+
+namespace bulkmetrics::host {
+
+void check_options(const Problem& problem, const Options& options) {
+  const auto refuse_if = [](bool condition, const auto& what, const char* advice) {
+    if (condition) throw InputError(what, advice);
+  };
+  const Bootstrap& bootstrap = options.bootstrap;
+  const Rows& rows = problem.rows;
+  refuse_if(bootstrap.resamples < 0 || bootstrap.resamples > kMaxResamples,
+            cat("the number of resamples must be from 0 to ", kMaxResamples), "check `resamples`");
+  refuse_if(!(bootstrap.confidence > 0 && bootstrap.confidence < 1),
+            "the confidence level must lie between 0 and 1", "write 95% as `confidence=0.95`");
+  refuse_if(bootstrap.interval > Interval::DeLong, "that interval method cannot be asked for",
+            "check `interval`");
+  refuse_if(options.train_rows && !(*options.train_rows >= 1 && (rows.fold || rows.repeat)),
+            "the training size is a number of rows, and is for folds",
+            "check `train_rows` and `fold`");
+  refuse_if(options.memory_limit.value_or(1) <= 0, "the memory limit must be above 0",
+            "check `memory_limit`");
+  refuse_if(options.curves < 0 || options.curves == 1, "a curve needs at least 2 points",
+            "check `curves`");
+  refuse_if(bootstrap.bands < 0 || bootstrap.bands == 1, "a band needs at least 2 points",
+            "check `bands`");
+  refuse_if((bootstrap.bands > 0 || bootstrap.keep_resamples) && bootstrap.resamples == 0,
+            "bands and kept resamples need resamples", "raise `resamples`");
+  refuse_if((bootstrap.bands > 0 || options.curves > 0) &&
+                std::all_of(problem.models.begin(), problem.models.end(),
+                            [](const Model& model) { return model.scores.list.empty(); }),
+            "curves and bands need scores", "pass `score` or `class_scores`");
+
+  const bool stratified = bootstrap.scheme == Scheme::Stratified;
+  refuse_if(stratified && rows.cluster,
+            "a cluster can hold several classes, so clusters cannot be stratified",
+            "use `scheme=multinomial` or `scheme=poisson`");
+  refuse_if(stratified && (problem.task == Task::Regression || problem.task == Task::Multilabel),
+            cat("a ", name_of(problem.task), " row has no one class to stratify by"),
+            "use `scheme=multinomial` or `scheme=poisson`");
+  if (bootstrap.interval == Interval::DeLong || bootstrap.interval == Interval::Wilson) {
+    const std::string method = bootstrap.interval == Interval::DeLong ? "DeLong's" : "Wilson's";
+    refuse_if(
+        rows.cluster.has_value(),
+        method + " interval assumes independent rows, which clusters are not",
+        "use the cluster bootstrap, with `interval=auto`, `interval=bca` or `interval=percentile`");
+    refuse_if(rows.weight.has_value(), method + " interval is for rows of equal weight",
+              "use `interval=bca` or `interval=percentile`, or `count` for repeated rows");
+  }
+  refuse_if(bootstrap.interval == Interval::DeLong && problem.task != Task::Binary,
+            "DeLong's interval is for binary tasks", "use `interval=bca` or `interval=percentile`");
+
+  for (const std::string& name : options.metrics) {
+    refuse_if(name != "all" && name != "default" &&
+                  !parse_metric(name, problem.task).applies_to(problem.task),
+              cat(name, " does not apply to a ", name_of(problem.task), " task"),
+              "check `metrics` and `task`");
+  }
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "evaluate/slicing_job.hpp"
+
+namespace bulkmetrics::host {
+
+/// Some estimands of one metric, and the place of each in `Report::quantities`.
+struct MetricEstimands {
+  std::vector<Estimand> estimands;
+  std::vector<i32> quantities;
+};
+
+/// One metric's records in a run of slices. Each model's are numbered [estimand][slice], which is
+/// how the back end holds their resamples, and this finds each one in the report.
+struct ResultBatch {
+  const SlicingJob& job;
+  const MetricEstimands& of_metric;
+  Range slices;
+  Report& report;
+
+  const Metric& metric() const { return *of_metric.estimands[0].metric; }
+  const Bootstrap& settings() const { return job.design.bootstrap; }
+
+  i64 size() const { return std::ssize(of_metric.estimands) * slices.size(); }
+  const Estimand& estimand(i64 index) const { return of_metric.estimands[index / slices.size()]; }
+  i32 quantity(i64 index) const { return of_metric.quantities[index / slices.size()]; }
+  i64 slice_in_batch(i64 index) const { return index % slices.size(); }
+  i64 slice(i64 index) const { return slices.begin + slice_in_batch(index); }
+
+  bool has_results(i32 model) const { return job.plan.results.of[model][quantity(0)] >= 0; }
+  bool has_comparisons(i32 model) const { return job.plan.comparisons.of[model][quantity(0)] >= 0; }
+
+  Result& result(i32 model, i64 index) const {
+    return report.results[place(job.plan.results, model, index)];
+  }
+  Comparison& comparison(i32 model, i64 index) const {
+    return report.comparisons[place(job.plan.comparisons, model, index)];
+  }
+
+  /// Calls `use(index)` for each record, on several threads.
+  template <class Use>
+  void for_each(const Use& use) const {
+    constexpr i64 kRecordsPerTask = 1 << 12;
+    job.workers.run_ranges(size(), kRecordsPerTask, [&](Range range, int /*worker*/) {
+      for (i64 index = range.begin; index < range.end; ++index) use(index);
+    });
+  }
+
+ private:
+  i64 place(const Slots& slots, i32 model, i64 index) const {
+    return (job.first_slice + slice(index)) * slots.size + slots.of[model][quantity(index)];
+  }
+};
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "evaluate/plan.hpp"
+
+namespace bulkmetrics::host {
+
+/// What the steps of an evaluation share while they work on one slicing of the rows.
+struct SlicingJob {
+  PreparedData& data;
+  Aggregator& aggregator;
+  const Plan& plan;
+  SamplingDesign& design;
+  const SampleSizes& sample_sizes;
+  i64 first_slice;  // The place of this slicing's first slice in the report.
+  kernels::Workers& workers;
+  /// Reports the share of this slicing's work that is done.
+  std::function<void(double)> advance;
+};
+
+}  // namespace bulkmetrics::host
