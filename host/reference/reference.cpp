@@ -1,10 +1,12 @@
 #include "reference.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cfloat>
 #include <cmath>
 #include <map>
 #include <set>
+#include <stdexcept>
 
 namespace bulkmetrics::reference {
 namespace {
@@ -152,6 +154,10 @@ Real flag_metric(const Table& table, const std::string& name,
       {"precision", divide(tp, tp + fp)},
       {"recall", divide(tp, tp + fn)},
       {"specificity", divide(tn, tn + fp)},
+      {"npv", divide(tn, tn + fn)},
+      {"fpr", divide(fp, tn + fp)},
+      {"fnr", divide(fn, tp + fn)},
+      {"selection_rate", divide(tp + fp, tp + fp + fn + tn)},
       {"log_loss", loss.value()},
       {"brier", brier.value()},
       {"normalized_entropy", divide(loss.value(), entropy)},
@@ -159,7 +165,8 @@ Real flag_metric(const Table& table, const std::string& name,
   if (simple.contains(name)) return simple.at(name);
   if (name == "balanced_accuracy" && one_class) return NAN;
   if (is_matrix_metric(name)) return matrix_metric(name, matrix);
-  if (name[0] != 'f') return ranking_metric(name, points_of(table, columns));
+  const bool is_f_score = name[0] == 'f' && std::isdigit(name[1]) != 0;
+  if (!is_f_score) return ranking_metric(name, points_of(table, columns));
   const Real beta = std::stold(name.substr(1));
   return divide((1 + beta * beta) * tp, beta * beta * (tp + fn) + (tp + fp));
 }
@@ -250,20 +257,30 @@ Real multiclass_loss(const Table& table, const std::string& name) {
   return name == "log_loss" ? loss : divide(loss, entropy);
 }
 
-Real regression_metric(const Table& table, const std::string& name) {
-  const auto error = [](const Row& row) { return Real{row.scores[0]} - row.labels[0]; };
-  if (name == "mae")
-    return mean_over_rows(table, [&](const Row& row) { return std::abs(error(row)); });
-  const Real mse = mean_over_rows(table, [&](const Row& row) { return error(row) * error(row); });
-  if (name != "r2") return name == "mse" ? mse : std::sqrt(mse);
+Real regression_metric(Table table, const std::string& name) {
+  std::erase_if(table.rows, [](const Row& row) { return row.weight == 0; });
   std::set<double> targets;
-  for (const Row& row : table.rows) {
-    if (row.weight > 0) targets.insert(row.labels[0]);
-  }
-  if (targets.size() < 2) return NAN;
-  const Real mean = mean_over_rows(table, [](const Row& row) { return row.labels[0]; });
-  return 1 - mse / mean_over_rows(
-                       table, [&](const Row& row) { return std::pow(row.labels[0] - mean, 2); });
+  for (const Row& row : table.rows) targets.insert(row.labels[0]);
+  // Each function takes a row's target and its error.
+  const auto mean = [&](const std::function<Real(Real, Real)>& f) {
+    return mean_over_rows(table, [&](const Row& row) {
+      return f(row.labels[0], Real{row.scores[0]} - row.labels[0]);
+    });
+  };
+  const Real mae = mean([](Real /*y*/, Real e) { return std::abs(e); });
+  const Real mse = mean([](Real /*y*/, Real e) { return e * e; });
+  const Real centre = mean([](Real y, Real /*e*/) { return y; });
+  const Real variance = mean([&](Real y, Real /*e*/) { return (y - centre) * (y - centre); });
+  const std::map<std::string, Real> values = {
+      {"mae", mae},
+      {"mse", mse},
+      {"rmse", std::sqrt(mse)},
+      {"r2", targets.size() < 2 ? NAN : 1 - mse / variance},
+      {"mape", targets.contains(0) ? NAN : mean([](Real y, Real e) { return std::abs(e / y); })},
+      {"wape", divide(mae, mean([](Real y, Real /*e*/) { return std::abs(y); }))},
+  };
+  if (!values.contains(name)) throw std::invalid_argument("the reference has no metric " + name);
+  return values.at(name);
 }
 
 Real evaluate_precisely(const Table& table, const Query& query) {

@@ -20,15 +20,17 @@ struct Sums {
   }
 };
 
-/// The four terms of each kind, in order. `a` and `b` are the views of `Terms`.
+/// The four terms of each kind, in order. `a` and `b` are the views of `Terms`. Saved
+/// accumulators hold these numbers, so a new kind goes at the end.
 enum class TermKind : u8 {
-  Values,       // 1, a, b, label; an absent input gives 0.
-  Confusion,    // tn, fp, fn, tp, with predictions in a.
-  Probability,  // 1, log loss, squared error, label, with scores in a.
-  Calibration,  // 1, probability, label, 0, with scores in a.
-  Errors,       // 1, |a - b|, (a - b)^2, b, with predictions in a and targets in b.
-  Spread,       // 1, (a - b)^2, d, d^2, where d is b less the centre of its segment.
-  Moments,      // d, d^2 for negatives, then for positives, where d = a - b.
+  Values,          // 1, a, b, label; an absent input gives 0.
+  Confusion,       // tn, fp, fn, tp, with predictions in a.
+  Probability,     // 1, log loss, squared error, label, with scores in a.
+  Calibration,     // 1, probability, label, 0, with scores in a.
+  Errors,          // 1, |a - b|, (a - b)^2, b, with predictions in a and targets in b.
+  Spread,          // 1, (a - b)^2, d, d^2, where d is b less the centre of its segment.
+  Moments,         // d, d^2 for negatives, then for positives, where d = a - b.
+  RelativeErrors,  // 1, |a - b| / |b| or NaN if b is 0, |a - b|, |b|.
 };
 
 /// Calls `use` with the kind as a compile-time constant.
@@ -49,6 +51,8 @@ void with_kind(TermKind kind, const Use& use) {
       return use(std::integral_constant<TermKind, TermKind::Spread>{});
     case TermKind::Moments:
       return use(std::integral_constant<TermKind, TermKind::Moments>{});
+    case TermKind::RelativeErrors:
+      return use(std::integral_constant<TermKind, TermKind::RelativeErrors>{});
   }
 }
 
@@ -110,6 +114,8 @@ struct Terms {
         const double d = difference * scale;
         return {{negative * d, negative * (d * d), positive * d, positive * (d * d)}};
       }
+      case TermKind::RelativeErrors:
+        return {{1, y != 0 ? std::abs(difference / y) : kNaN, std::abs(difference), std::abs(y)}};
     }
     return {};
   }

@@ -155,6 +155,47 @@ struct Specificity {
   }
 };
 
+struct NegativePredictiveValue {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{"npv", Pass::Outcomes, kClassifiers,
+                                   kOfOneClass | kProportion | kPrevalence};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return proportion(of.tn, of.tn + of.fn, undefined("nothing is predicted negative"));
+  }
+};
+
+struct FalsePositiveRate {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{"fpr", Pass::Outcomes, kClassifiers,
+                                   kOfOneClass | kProportion | kLoss};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return proportion(of.fp, of.fp + of.tn, no_negatives());
+  }
+};
+
+struct FalseNegativeRate {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{"fnr", Pass::Outcomes, kClassifiers,
+                                   kOfOneClass | kProportion | kLoss};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return proportion(of.fn, of.fn + of.tp, no_positives());
+  }
+};
+
+/// The share of the rows that are predicted positive.
+struct SelectionRate {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{"selection_rate", Pass::Outcomes, kClassifiers,
+                                   kOfOneClass | kProportion | kPrevalence | kNoDirection};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return proportion(of.tp + of.fp, of.total(), no_weight());
+  }
+};
+
 struct FBeta {
   using Tally = Outcomes;
   static constexpr MetricInfo info{
@@ -209,8 +250,10 @@ struct LabelRate {
   }
 };
 
-using ConfusionMetrics = std::tuple<TruePositives, FalsePositives, FalseNegatives, TrueNegatives,
-                                    Accuracy, SubsetAccuracy, BalancedAccuracy, Precision, Recall,
-                                    Specificity, FBeta, MatthewsCorrelation, CohenKappa, LabelRate>;
+using ConfusionMetrics =
+    std::tuple<TruePositives, FalsePositives, FalseNegatives, TrueNegatives, Accuracy,
+               SubsetAccuracy, BalancedAccuracy, Precision, Recall, Specificity,
+               NegativePredictiveValue, FalsePositiveRate, FalseNegativeRate, SelectionRate, FBeta,
+               MatthewsCorrelation, CohenKappa, LabelRate>;
 
 }  // namespace bulkmetrics::kernels

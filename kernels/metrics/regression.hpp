@@ -24,6 +24,14 @@ struct Spread {
   double squared_deviations;
 };
 
+struct RelativeErrors {
+  static constexpr TermKind kTerms = TermKind::RelativeErrors;
+  double weight;
+  double relative;  // Of |error| / |target|. It is NaN if some target is 0.
+  double absolute;
+  double absolute_targets;
+};
+
 /// The defaults suit an error: lower is better, and a few outliers can make up most of it.
 template <class Tally>
 constexpr MetricInfo regression_info(std::string_view name, unsigned traits = kLoss | kUnbounded,
@@ -69,6 +77,29 @@ struct RSquared {
   }
 };
 
+/// As a fraction, so 0.05 is 5%.
+struct MeanAbsolutePercentageError {
+  using Tally = RelativeErrors;
+  static constexpr MetricInfo info = regression_info<Tally>("mape");
+
+  BM_INLINE static Value value(const Tally& of) {
+    if (std::isnan(of.relative)) return undefined("some labels are 0; use wape, which allows that");
+    return mean(of.relative, of.weight);
+  }
+};
+
+/// The total error over the total size of the targets.
+struct WeightedAbsolutePercentageError {
+  using Tally = RelativeErrors;
+  static constexpr MetricInfo info = regression_info<Tally>("wape");
+
+  BM_INLINE static Value value(const Tally& of) {
+    if (of.weight <= 0) return no_weight();
+    if (of.absolute_targets <= 0) return undefined("every label is 0");
+    return if_finite(std::isfinite(of.absolute_targets) ? of.absolute / of.absolute_targets : kNaN);
+  }
+};
+
 /// The mean of any value that an analysis has for each row.
 struct RowMean {
   using Tally = RowValues;
@@ -78,6 +109,7 @@ struct RowMean {
 };
 
 using RegressionMetrics =
-    std::tuple<MeanAbsoluteError, MeanSquaredError, RootMeanSquaredError, RSquared, RowMean>;
+    std::tuple<MeanAbsoluteError, MeanSquaredError, RootMeanSquaredError, RSquared,
+               MeanAbsolutePercentageError, WeightedAbsolutePercentageError, RowMean>;
 
 }  // namespace bulkmetrics::kernels

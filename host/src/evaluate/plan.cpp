@@ -141,8 +141,9 @@ void check_interval_applies(const Plan& plan, Interval interval) {
   }
   if (interval == Interval::Wilson &&
       !any([](const Metric& metric) { return metric.is(kProportion); })) {
-    throw InputError("Wilson's interval is for accuracy, precision, recall and specificity",
-                     "for other metrics use `interval=bca`");
+    throw InputError(
+        "Wilson's interval is for accuracy, precision, recall and other shares of rows",
+        "for other metrics use `interval=bca`");
   }
 }
 

@@ -289,6 +289,35 @@ TEST_P(Cases, ARowOfNoWeightCannotOverflow) {
   EXPECT_EQ(rmse.high, 2);
 }
 
+TEST_P(Cases, PercentageErrorsAndLabelsOfZero) {
+  const Ints slices{0, 0, 1, 1, 2};
+  const Report report = engine.evaluate(Regression{Doubles{2, -4, 0, 1, 0},
+                                                   {{.predictions = Doubles{3, -3, 1, 1, 0}}},
+                                                   {.slices = {Column(slices).named("s")}}},
+                                        {.metrics = {"mape", "wape"}});
+  const auto in = [&](const char* metric, const char* slice) {
+    return report.get(metric, {.slice = {{"s", slice}}});
+  };
+  EXPECT_EQ(in("mape", "0").value, 0.375);
+  EXPECT_EQ(in("mape", "1").note, "some labels are 0; use wape, which allows that");
+  EXPECT_TRUE(std::isnan(report.get("mape").value));
+  EXPECT_EQ(report.get("wape").value, 3.0 / 7);
+  EXPECT_EQ(in("wape", "2").note, "every label is 0");
+}
+
+TEST_P(Cases, RatesOfAConfusionMatrix) {
+  // One true positive, two false negatives, three false positives and four true negatives.
+  const Report report =
+      engine.evaluate(Binary{Ints{1, 1, 1, 0, 0, 0, 0, 0, 0, 0},
+                             {{.predictions = Ints{1, 0, 0, 1, 1, 1, 0, 0, 0, 0}}}},
+                      {.metrics = {"npv", "fpr", "fnr", "selection_rate"}});
+  EXPECT_EQ(report.get("npv").value, 4.0 / 6);
+  EXPECT_EQ(report.get("fpr").value, 3.0 / 7);
+  EXPECT_EQ(report.get("fnr").value, 2.0 / 3);
+  EXPECT_EQ(report.get("selection_rate").value, 0.4);
+  for (const Result& result : report.results) EXPECT_EQ(result.interval, Interval::Wilson);
+}
+
 TEST_P(Cases, RSquaredDoesNotCancel) {
   const Report report = engine.evaluate(
       Regression{Doubles{1e9, 1e9 + 1, 1e9 + 2}, {{.predictions = Doubles{1e9, 1e9 + 1, 1e9 + 3}}}},
