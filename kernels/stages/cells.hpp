@@ -44,8 +44,15 @@ Array<i64> count(Exec& exec, Cells cells, const i64* repeats) {
     return flags ? Array<i64>(exec.memory(), count_flags(exec, cells))
                  : exec.count_byte_cells(cells);
   }
+  // Testing `repeats` for each row would compile to masked loads from a null address, which make an
+  // AVX-512 processor eight times slower.
+  if (repeats == nullptr) {
+    return exec.histogram(cells.rows, 1, cells.size(), [=] BM_LAMBDA(i64 row, i64 /*column*/) {
+      return Increment{cells(row), 1};
+    });
+  }
   return exec.histogram(cells.rows, 1, cells.size(), [=] BM_LAMBDA(i64 row, i64 /*column*/) {
-    return Increment{cells(row), repeats != nullptr ? repeats[row] : 1};
+    return Increment{cells(row), repeats[row]};
   });
 }
 
