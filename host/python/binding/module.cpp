@@ -1,6 +1,8 @@
 // The engine as `bulkmetrics._core`. bulkmetrics/_core.pyi describes it.
 #include "binding/bindings.hpp"
 #include "binding/tensors.hpp"
+#include "core/label_key.hpp"
+#include "metrics/metric.hpp"
 
 namespace bulkmetrics::python {
 namespace {
@@ -118,6 +120,8 @@ void bind(nb::module_& module) {
   module.attr("version") = BM_VERSION;
   module.def("gpu_count", gpu_count);
   module.def("metric_names", metric_names);
+  module.def("is_regression_metric", host::is_regression_metric);
+  module.def("label_key", [](const std::string& label) { return host::label_key(label); });
 
   bind_tensors(module);
   bind_doctor(module);

@@ -79,6 +79,12 @@ Metric parse_metric(std::string_view name, Task task) {
                    cat("`metrics` takes ", known, "or all"));
 }
 
+bool is_regression_metric(const std::string& name) {
+  return std::ranges::any_of(named_metrics(), [&](const MetricInfo* info) {
+    return info->tasks == kernels::kRegression && without_mark(info->name) == without_mark(name);
+  });
+}
+
 }  // namespace bulkmetrics::host
 
 std::vector<std::string> bulkmetrics::metric_names() {

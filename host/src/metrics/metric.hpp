@@ -37,4 +37,7 @@ struct Metric {
 /// metrics of one name.
 Metric parse_metric(std::string_view name, Task task = Task::Binary);
 
+/// False for a name that is no metric's.
+bool is_regression_metric(const std::string& name);
+
 }  // namespace bulkmetrics::host
