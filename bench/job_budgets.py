@@ -98,36 +98,40 @@ class Job:
     global_bytes_a_row: float
     launches: int
     synchronisations: int
+    # For its figures, and for the first rows, from which the task is guessed.
+    more_bytes_down: int = 0
 
 
 HOST = "AUC + AP from the host, int64 labels"
 PIXELS = "confusion values, byte labels"
 MULTINOMIAL = "AUC, multinomial scheme"
 JOBS = {
-    "AUC + AP": Job(500_000, values, 1, 1, 1),
-    "AUC + AP, 100 slices": Job(500_000, lambda n: values(n, slices={"s": ids(n, 100)}), 159, 1, 1),
-    "AUC + AP, weights": Job(500_000, lambda n: values(n, weight=uniform(n)), 207, 1, 1),
-    HOST: Job(500_000, from_host, 1, 1, 1),
-    "regression values": Job(500_000, lambda n: regression(n, 0), 1, 1, 1),
-    "regression": Job(20_000, lambda n: regression(n, 128), 1, 1, 1),
-    PIXELS: Job(2_000_000, lambda n: pixels(n, 0), 6, 1, 1),
-    "confusion, byte labels": Job(2_000_000, lambda n: pixels(n, 128), 1, 1, 1),
+    "AUC + AP": Job(500_000, values, 81, 35, 15),
+    "AUC + AP, 100 slices": Job(
+        500_000, lambda n: values(n, slices={"s": ids(n, 100)}), 159, 72, 33
+    ),
+    "AUC + AP, weights": Job(500_000, lambda n: values(n, weight=uniform(n)), 207, 72, 24),
+    HOST: Job(500_000, from_host, 81, 35, 12),
+    "regression values": Job(500_000, lambda n: regression(n, 0), 38, 30, 23, 1_200),
+    "regression": Job(20_000, lambda n: regression(n, 128), 2_300, 150, 43, 5_500),
+    PIXELS: Job(2_000_000, lambda n: pixels(n, 0), 6, 52, 27, 1_000),
+    "confusion, byte labels": Job(2_000_000, lambda n: pixels(n, 128), 8, 83, 36, 2_000),
     "AUC, 500 slices x 500": Job(
-        10_000, lambda n: auc(n, slices={"s": ids(n, 500)}, resamples=500), 1, 1, 1
+        10_000, lambda n: auc(n, slices={"s": ids(n, 500)}, resamples=500), 17_000, 130, 46
     ),
-    "AUC, clusters of 10": Job(50_000, lambda n: auc(n, cluster=ids(n, n // 10)), 1, 1, 1),
+    "AUC, clusters of 10": Job(50_000, lambda n: auc(n, cluster=ids(n, n // 10)), 740, 100, 46),
     "AUC, clusters in folds": Job(
-        20_000, lambda n: auc(n, cluster=ids(n, n // 10), fold=ids(n, 2, 5)), 1, 1, 1
+        20_000, lambda n: auc(n, cluster=ids(n, n // 10), fold=ids(n, 2, 5)), 2_500, 250, 110
     ),
-    "AUC, two models": Job(20_000, two_models, 1, 1, 1),
-    "AUC, DeLong": Job(50_000, lambda n: auc(n, resamples=0, interval="delong"), 1, 1, 1),
-    MULTINOMIAL: Job(20_000, lambda n: auc(n, scheme="multinomial"), 1, 1, 1),
+    "AUC, two models": Job(20_000, two_models, 1_200, 83, 26),
+    "AUC, DeLong": Job(50_000, lambda n: auc(n, resamples=0, interval="delong"), 410, 67, 19),
+    MULTINOMIAL: Job(20_000, lambda n: auc(n, scheme="multinomial"), 930, 56, 19),
     "group AUC, groups of 20": Job(
-        100_000, lambda n: auc(n, metrics="group_auc", group=ids(n, n // 20)), 1, 1, 1
+        100_000, lambda n: auc(n, metrics="group_auc", group=ids(n, n // 20)), 330, 110, 37
     ),
-    "all binary metrics": Job(10_000, lambda n: auc(n, metrics="all"), 1, 1, 1),
-    "default report, 50 classes x 500": Job(500, lambda n: classes(n, 50), 1, 1, 1),
-    "default report, 10 labels": Job(2_000, multilabel, 1, 1, 1),
+    "all binary metrics": Job(10_000, lambda n: auc(n, metrics="all"), 3_700, 320, 110),
+    "default report, 50 classes x 500": Job(500, lambda n: classes(n, 50), 280_000, 250, 69),
+    "default report, 10 labels": Job(2_000, multilabel, 28_000, 230, 40, 62_000),
 }
 
 # What any job may download: the columns' ranges, and a few counts.
@@ -165,7 +169,7 @@ def main() -> int:
     lines = special_counts(profiles)
     for name, job in JOBS.items():
         found = profiles[name]
-        most_down = BYTES_DOWN_A_JOB + BYTES_DOWN_A_RESULT * int(found.output)
+        most_down = BYTES_DOWN_A_JOB + job.more_bytes_down + BYTES_DOWN_A_RESULT * int(found.output)
         lines += [
             (f"{name}: global bytes a row", found.global_bytes / job.rows, job.global_bytes_a_row),
             (f"{name}: bytes down", found.bytes_down, most_down),
