@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+import bulkmetrics as bm
 from measures import print_counts
 from simulator import Profile, profile
 from workloads import binary, multiclass
-
-import bulkmetrics as bm
 
 Arguments = dict[str, Any]
 HOST_TO_DEVICE = 1

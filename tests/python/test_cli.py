@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import bulkmetrics as bm
-from bulkmetrics._gates import Gate
+from bulkmetrics._cli.gates import Gate
 
 MODELS = ("--label", "churned", "--score", "old", "--score", "new")
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn import datasets, linear_model, metrics, model_selection, tree
 
 import bulkmetrics as bm
-from bulkmetrics._gates import Gate
+from bulkmetrics._cli.gates import Gate
 
 LOGISTIC = linear_model.LogisticRegression()
 TREE = tree.DecisionTreeClassifier(random_state=0)

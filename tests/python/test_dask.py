@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import bulkmetrics as bm
-from bulkmetrics import _dask
-from bulkmetrics._dask_worker import own_gpu
+from bulkmetrics._run import dask as _dask
+from bulkmetrics._run.dask_worker import own_gpu
 from jobs import JOBS, assert_same, table
 
 

@@ -8,7 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 import bulkmetrics as bm
-from bulkmetrics import _cli, _doctor, _self_test
+from bulkmetrics import _cli
+from bulkmetrics._cli import doctor as _doctor
+from bulkmetrics._cli import self_test as _self_test
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 import bulkmetrics as bm
-from bulkmetrics._gates import Gate
+from bulkmetrics._cli.gates import Gate
 
 
 def messages(records):

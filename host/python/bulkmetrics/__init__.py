@@ -13,18 +13,18 @@ from bulkmetrics._errors import DeviceError, InputError, StorageError
 if TYPE_CHECKING:
     from bulkmetrics import metrics
     from bulkmetrics._accumulator import Accumulator
-    from bulkmetrics._bias_variance import bias_variance
+    from bulkmetrics._api.bias_variance import bias_variance
+    from bulkmetrics._api.cross_validate import cross_validate
+    from bulkmetrics._api.curves import learning_curve, validation_curve
+    from bulkmetrics._api.drift import drift
+    from bulkmetrics._api.evaluate import evaluate
+    from bulkmetrics._api.leaks import find_leaks
+    from bulkmetrics._api.threshold import best_threshold
     from bulkmetrics._core import gpu_count
-    from bulkmetrics._cross_validate import cross_validate
-    from bulkmetrics._curves import learning_curve, validation_curve
-    from bulkmetrics._drift import drift
-    from bulkmetrics._engine import release_memory
-    from bulkmetrics._evaluate import evaluate
-    from bulkmetrics._leaks import find_leaks
     from bulkmetrics._out_of_bag import OutOfBagBootstrap
     from bulkmetrics._records import Comparison, Result
     from bulkmetrics._report import Report
-    from bulkmetrics._threshold import best_threshold
+    from bulkmetrics._run.engine import release_memory
 
     __version__: str
 
@@ -56,17 +56,17 @@ _HOMES = {
     "Comparison": "_records",
     "Report": "_report",
     "Result": "_records",
-    "evaluate": "_evaluate",
-    "best_threshold": "_threshold",
-    "bias_variance": "_bias_variance",
-    "cross_validate": "_cross_validate",
-    "drift": "_drift",
-    "find_leaks": "_leaks",
-    "learning_curve": "_curves",
-    "validation_curve": "_curves",
+    "evaluate": "_api.evaluate",
+    "best_threshold": "_api.threshold",
+    "bias_variance": "_api.bias_variance",
+    "cross_validate": "_api.cross_validate",
+    "drift": "_api.drift",
+    "find_leaks": "_api.leaks",
+    "learning_curve": "_api.curves",
+    "validation_curve": "_api.curves",
     "OutOfBagBootstrap": "_out_of_bag",
     "gpu_count": "_core",
-    "release_memory": "_engine",
+    "release_memory": "_run.engine",
 }
 
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from bulkmetrics import _core
-from bulkmetrics._call import Call, column_names_of
-from bulkmetrics._engine import read_device, track_scratch
+from bulkmetrics._api.evaluate import shared_call
 from bulkmetrics._errors import InputError, NoRowsError, quoted, suggestion
-from bulkmetrics._evaluate import shared_call
+from bulkmetrics._io.tables import loaded
 from bulkmetrics._report import Report
+from bulkmetrics._run.call import Call, column_names_of
+from bulkmetrics._run.engine import read_device, track_scratch
 from bulkmetrics._shared import SHARED
-from bulkmetrics._tables import loaded
 
 _FORMAT = 1
 _COLUMNS = (

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bulkmetrics._errors import InputError
-from bulkmetrics._settings import whole
+from bulkmetrics._run.settings import whole
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bulkmetrics._arrays import Converted, Kind, Values, is_cudf, label_text, values_of
+from bulkmetrics._api.evaluate import evaluate
+from bulkmetrics._columns.arrays import Converted, Kind, Values, is_cudf, label_text, values_of
 from bulkmetrics._errors import InputError, quoted
-from bulkmetrics._evaluate import evaluate
 from bulkmetrics._report import Report
 
 Floats = NDArray[np.float64]

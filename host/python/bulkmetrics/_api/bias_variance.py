@@ -1,0 +1,52 @@
+"""`bulkmetrics.bias_variance`."""
+
+from typing import Any, Literal
+
+from bulkmetrics import _core
+from bulkmetrics._api.evaluate import shared_call
+from bulkmetrics._columns.request import Request
+from bulkmetrics._errors import InputError
+from bulkmetrics._io.features import expand, names_in_use
+from bulkmetrics._report import Report
+
+_TASKS = {None: None, "squared": "regression", "zero_one": "multiclass"}
+
+
+def bias_variance(
+    data: Any = None,
+    *,
+    runs: Any,
+    loss: Literal["squared", "zero_one"] | None = None,
+    **arguments: Any,
+) -> Report:
+    """Split the loss on the same rows, over many training runs, into bias and variance.
+
+    The report has `loss`, `bias` and `variance`. For the squared loss `bias` is squared, and the
+    two add up to `loss`. For the 0-1 loss, `bias` and `net_variance` do.
+
+    Args:
+        data: As for `evaluate`.
+        runs: A rows x runs matrix of predictions, or its columns' names; `*` matches any text.
+        loss: Needed where the labels leave it open whether they are classes.
+        **arguments: `label`, and those of `evaluate` for weights, slices, intervals and reading.
+    """
+    if loss not in _TASKS:
+        raise InputError(f'there is no loss "{loss}"', "`loss` takes squared or zero_one")
+    call = shared_call("bias_variance", arguments)
+    is_named = isinstance(runs, str) or (
+        isinstance(runs, list | tuple) and all(isinstance(name, str) for name in runs)
+    )
+    if data is not None and is_named:
+        others = names_in_use(Request(True, call.arguments, labelled=False))
+        runs = expand(data, runs, others, call.reading)
+    request = Request(data is not None, {**call.arguments, "prediction": {"runs": runs}})
+
+    def task_of(request: Request) -> str:
+        try:
+            return "regression" if call.infer_task(request) == "regression" else "multiclass"
+        except InputError as error:
+            raise InputError(error.problem, "say `loss=zero_one` or `loss=squared`") from None
+
+    with call.table(data, request, _TASKS[loss] or task_of, runs=True) as table:
+        name = "squared" if table.task == "regression" else "zero_one"
+        return call.run(_core.Engine.bias_variance, table.native, loss=name, **table.origin)

@@ -1,0 +1,92 @@
+"""`bulkmetrics.cross_validate`."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bulkmetrics._api.evaluate import evaluate, shared_call
+from bulkmetrics._out_of_bag import OutOfBagBootstrap
+from bulkmetrics._report import Report
+
+if TYPE_CHECKING:
+    from bulkmetrics._api.fitting import Fitting
+
+_MOST_MISMATCHED_VALUES = 2_000_000
+
+
+def cross_validate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    n_jobs: int | None = None,
+    **arguments: Any,
+) -> Report:
+    """Fit a fresh clone for each split, and evaluate all the held-out predictions in one call.
+
+    The report has each fold's values, their mean and standard deviation in `folds`, and the pooled
+    values. It needs scikit-learn.
+
+    Args:
+        estimator: A scikit-learn estimator, or `{model name: estimator}` to compare several.
+        X: The features, in any form that the estimator takes.
+        y: The labels or targets.
+        cv: Whatever scikit-learn takes: a number of folds, a splitter, or pairs of row numbers.
+            With `OutOfBagBootstrap` the report also has `estimates_632`.
+        groups: For the splitter. They are also the default `cluster`.
+        n_jobs: How many fits run at once, as in scikit-learn.
+        **arguments: Those of `evaluate` that the estimator does not supply. Columns have a value
+            for each row of `X`, and are not passed to `fit`.
+    """
+    from bulkmetrics._api.fitting import Fitting
+
+    shared_call("evaluate", arguments)  # Refuses a wrong option before anything is trained.
+    fitting = Fitting(estimator, X, y, cv, groups, n_jobs, arguments)
+    trials = fitting.trials
+    columns = fitting.columns(trials) | fitting.folds(trials)
+    if "repeat" in columns and columns["cluster"] is None and columns.get("scheme") != "stratified":
+        columns["cluster"] = np.concatenate([trial.test for trial in trials])
+    is_bootstrap = isinstance(fitting.splitter, OutOfBagBootstrap)
+    if is_bootstrap:  # Two resamples of a few rows can leave out different ones by chance.
+        sizes = [len(trial.test) for trial in trials]
+        columns |= {"fold": None, "repeat": np.repeat(np.arange(1, len(trials) + 1), sizes)}
+    if columns.get("train_rows") is None:
+        columns["train_rows"] = fitting.train_rows()
+    report = evaluate(**columns)
+    if is_bootstrap:
+        _add_632_estimates(report, fitting)
+    return report
+
+
+def _add_632_estimates(report: Report, fitting: "Fitting") -> None:
+    from bulkmetrics._api.fitting import Trial
+
+    rows = fitting.rows
+    plain: dict[str, Any] = {
+        "slices": None,
+        "cluster": None,
+        "train_rows": None,
+        "resamples": 0,
+        "interval": "auto",
+    }
+    plain |= {"curves": False, "bands": False, "figures": False, "keep_resamples": False}
+    fitted = fitting.columns([Trial(rows, rows)]) | plain
+
+    # Each label meets every row's prediction or, past the limit, those of random rows.
+    width = max(len(report.classes), 1)
+    random = np.random.default_rng(fitting.arguments.get("seed", 0))
+    order = random.permutation(rows)
+    shifts = random.permutation(rows)[: max(_MOST_MISMATCHED_VALUES // (width * len(rows)), 1)]
+    others = order[(rows + shifts[:, None]) % len(rows)].reshape(-1)
+    mismatched = (
+        fitted | fitting.of_rows(np.tile(rows, len(shifts))) | plain | {"task": fitted["task"]}
+    )
+    for role in ("score", "class_scores", "prediction"):
+        if fitted.get(role):
+            mismatched[role] = {
+                name: None if each is None else each[others] for name, each in fitted[role].items()
+            }
+    report._native.add_632_estimates(evaluate(**fitted)._native, evaluate(**mismatched)._native)
+    del report._data  # It is made again when next used.

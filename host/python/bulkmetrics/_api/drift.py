@@ -1,0 +1,80 @@
+"""`bulkmetrics.drift`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bulkmetrics import _core
+from bulkmetrics._api.evaluate import shared_call
+from bulkmetrics._columns.arrays import Kind
+from bulkmetrics._columns.request import Request
+from bulkmetrics._errors import InputError
+from bulkmetrics._io.features import feature_columns, refuse_lists
+from bulkmetrics._io.tables import is_table
+from bulkmetrics._report import Report
+from bulkmetrics._run.call import Call
+from bulkmetrics._run.settings import whole
+
+
+def drift(
+    reference: Any,
+    current: Any,
+    *,
+    features: str | Sequence[str] | None = None,
+    categorical: str | Sequence[str] | None = None,
+    window: str | None = None,
+    bins: int = 10,
+    **arguments: Any,
+) -> Report:
+    """Measure how far the current data has moved from the reference, and whether quality fell.
+
+    The report has `psi`, `ks_distance` and `wasserstein` for each model's output and each feature,
+    with `noise`. With `label` it also has the label rate and the metrics, with `reference`, and
+    their changes as comparisons. `findings` say what it all amounts to.
+
+    Args:
+        reference: A table or files, as for `evaluate`, or simply an array of scores.
+        current: The same, with the same columns.
+        features: Columns to compare. `*` in a name matches any text.
+        categorical: Features that are categories although they are numbers.
+        window: A column of `current`, or a name in `slice_expr`, that divides it into periods.
+        bins: For the PSI of numbers, at the reference's quantiles.
+        **arguments: Those of `evaluate`, with columns by name. `labels_from` is for `current`.
+    """
+    if not is_table(reference) and not is_table(current):
+        if arguments.get("score") is not None:
+            raise InputError("the two arrays are the scores", "leave out `score`, or pass tables")
+        reference, current = {"score": reference}, {"score": current}
+        arguments["score"] = "score"
+    if not isinstance(window, str | None):
+        raise InputError("the window is not the name of a column", "check `window`")
+    call = shared_call("drift", arguments)
+    bins = whole("bins", bins)
+    before, after = (Request(True, call.arguments, labelled=False) for _ in range(2))
+    after.add("window", Kind.SLICE, window)
+    after.require_names("current")
+    for role, (kind, names) in feature_columns(
+        reference, features, categorical, after, call.reading
+    ).items():
+        before.add(role, kind, names)
+        after.add(role, kind, names)
+    expressions = {name: sql for name, sql in call.reading.slice_expr.items() if name != window}
+    with (
+        call.table(
+            reference,
+            before,
+            lambda request: _task_of(call, request),
+            slice_expr=expressions,
+            labels_from=None,
+            id=None,
+        ) as old,
+        call.table(current, after, old.task, input=1) as new,
+    ):
+        refuse_lists(before)
+        refuse_lists(after)
+        origin = new.origin | {"reference": old.origin.get("files", True), "bins": bins}
+        return call.run(_core.Engine.drift, old.native, new.native, bins, **origin)
+
+
+def _task_of(call: Call, request: Request) -> str:
+    """Without labels it decides only whether predictions are numbers or classes."""
+    return call.infer_task(request) if request.models else "regression"

@@ -1,0 +1,102 @@
+"""`bulkmetrics.find_leaks`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bulkmetrics import _core
+from bulkmetrics._api.evaluate import shared_call
+from bulkmetrics._columns.request import Request
+from bulkmetrics._errors import InputError, counted, quoted
+from bulkmetrics._io.features import feature_columns, refuse_lists
+from bulkmetrics._io.inspection import SharedIds, shared_ids
+from bulkmetrics._report import Report
+from bulkmetrics._report.document import COLUMNS
+from bulkmetrics._run.call import Call
+
+
+def find_leaks(
+    *tables: Any,
+    id: str | None = None,
+    features: str | Sequence[str] = "*",
+    categorical: str | Sequence[str] | None = None,
+    **arguments: Any,
+) -> Report:
+    """Look for ids that tables share, and for features that alone give the label away.
+
+    The report has `shared_ids`, `feature_r2` and `feature_auc`, and `findings` name the leaks.
+
+    Args:
+        *tables: The training table or files, then the validation and test ones.
+        id: The column whose values no two tables should share.
+        features: Columns of the first table to check against `label`; `*` matches any text. By
+            default all the others.
+        categorical: Features that are categories although they are numbers.
+        **arguments: `label`, `task`, `count`, and those of `evaluate` for reading and devices.
+            `where` is for the features alone.
+    """
+    call = shared_call("find_leaks", arguments)
+    call.settings["resamples"] = 0
+    if not tables or (call.arguments["label"] is None and id is None):
+        raise InputError("there is nothing to check", "pass tables, with `id`, `label` or both")
+    if len(tables) > 1 and id is None:
+        raise InputError("several tables are compared by a column", "pass `id`")
+    if len(tables) == 1 and call.arguments["label"] is None:
+        raise InputError("ids are compared between tables", "pass another table, or `label`")
+    shared = shared_ids(tables, id, call.reading) if id is not None and len(tables) > 1 else []
+
+    if call.arguments["label"] is None:
+        report = Report(_core.Report(), call.settings | {"columns": {}})
+        report._data.update(analysis="leaks", task=None, backend="cpu")
+    else:
+        request = Request(True, call.arguments, labelled=False)
+        columns = feature_columns(
+            tables[0], features, categorical, request, call.reading, filter(None, [id])
+        )
+        for role, (kind, names) in columns.items():
+            request.add(role, kind, names)
+        with call.table(tables[0], request, lambda loaded: _task_of(call, loaded)) as table:
+            refuse_lists(request)
+            report = call.run(_core.Engine.find_leaks, table.native, **table.origin)
+    report._data["settings"]["id"] = id
+    report._data["results"][:0] = map(_result, shared)
+    report._data["findings"][:0] = _findings(shared)
+    return report
+
+
+def _task_of(call: Call, request: Request) -> str:
+    """Labels without a model need no positive class, even if there are two."""
+    task = call.infer_task(request)
+    return "multiclass" if task == "binary" else task
+
+
+def _pair(shared: SharedIds) -> dict[str, str]:
+    return dict(zip(("first", "second"), shared.tables, strict=False))
+
+
+def _result(shared: SharedIds) -> dict[str, Any]:
+    return dict.fromkeys(COLUMNS) | {
+        "slice": _pair(shared),
+        "metric": "shared_ids",
+        "rows": shared.out_of,
+        "weight": float(shared.out_of),
+        "value": float(shared.ids),
+    }
+
+
+def _findings(shared: list[SharedIds]) -> list[dict[str, Any]]:
+    found = [
+        (
+            "shared_ids",
+            f"{' and '.join(each.tables)} share {counted(each.ids, 'id')}, "
+            f"such as {quoted(each.examples)}",
+            _pair(each),
+        )
+        for each in shared[1:]
+        if each.ids
+    ]
+    if shared and not found:
+        found = [("no_shared_ids", "no id is in more than one table", {})]
+    return [
+        {"code": code, "message": message, "model": None, "slice": pair, "feature": None}
+        for code, message, pair in found
+    ]

@@ -1,0 +1,243 @@
+"""The `bulkmetrics` command."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from inspect import Parameter, Signature
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from bulkmetrics._errors import InputError, StorageError
+from bulkmetrics._options import FLAGS, REQUIRED
+from bulkmetrics._shared import SHARED
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+_CHECK_FAILED, _BAD_INPUT, _FAILURE, _INTERRUPTED = 1, 2, 3, 130
+_FORMATS = ("text", "json", "csv")
+_MOST_FAILURES_SHOWN = 20
+
+_KINDS_OF_FILE = "CSV, Parquet, Arrow or JSON Lines files, globs or folders; - for a pipe."
+_TABLES = {
+    "files": Annotated[list[str], typer.Argument(metavar="FILE...", help=_KINDS_OF_FILE)],
+    "reference": Annotated[str, typer.Argument(help="A file, a quoted glob or a folder.")],
+    "current": Annotated[list[str], typer.Argument(help=_KINDS_OF_FILE)],
+    "tables": Annotated[
+        list[str],
+        typer.Argument(
+            metavar="TRAIN [OTHER]...", help="Each is a file, a quoted glob or a folder."
+        ),
+    ],
+}
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from bulkmetrics import _core
+
+        print(f"bulkmetrics {_core.version}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Exact model metrics with confidence intervals, for very large sets of predictions.
+
+    Exit status: 0 done, 1 a --require gate or a check of doctor failed, 2 bad input or usage,
+    3 any other failure.
+    """
+
+
+@dataclass(frozen=True)
+class _Command:
+    name: str
+    entry: str  # The function that it calls.
+    help: str
+    own_flags: tuple[str, ...] = ()
+    tables: tuple[str, ...] = ("files",)
+
+    def register(self) -> None:
+        """Typer reads a command's flags off its signature, so one is made for it."""
+
+        def run(**flags: Any) -> None:
+            _run(self, flags)
+
+        taken = {*SHARED[self.entry], *self.own_flags, "format", "html", "require"}
+        parameters = [
+            Parameter(name, Parameter.KEYWORD_ONLY, annotation=_TABLES[name])
+            for name in self.tables
+        ]
+        parameters += [
+            Parameter(
+                name,
+                Parameter.KEYWORD_ONLY,
+                default=Parameter.empty if default is REQUIRED else default,
+                annotation=annotation,
+            )
+            for name, (annotation, default) in FLAGS.items()
+            if name in taken
+        ]
+        run.__dict__["__signature__"] = Signature(parameters)
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app.command(self.name, help=self.help)(run)
+
+
+for _command in (
+    _Command("evaluate", "evaluate", "Compute metrics with intervals from files of predictions."),
+    _Command(
+        "threshold",
+        "best_threshold",
+        "Find the cheapest threshold, or the best by another goal.",
+        ("cost_fp", "cost_fn", "beta", "min_precision", "min_recall", "test"),
+    ),
+    _Command(
+        "drift",
+        "drift",
+        "Compare current data with a reference.",
+        ("features", "categorical", "window", "bins"),
+        ("reference", "current"),
+    ),
+    _Command(
+        "learning-curve",
+        "learning_curve",
+        "Read training and validation metrics by training size.",
+        ("size", "split"),
+    ),
+    _Command(
+        "validation-curve",
+        "validation_curve",
+        "Choose a hyperparameter's value.",
+        ("parameter", "split", "simpler"),
+    ),
+    _Command(
+        "bias-variance", "bias_variance", "Split the loss of many training runs.", ("runs", "loss")
+    ),
+    _Command(
+        "leaks",
+        "find_leaks",
+        "Find shared ids, and features that give the label away.",
+        ("id", "features", "categorical"),
+        ("tables",),
+    ),
+):
+    _command.register()
+
+
+@app.command("doctor")
+def _check_installation() -> None:
+    """Show the build and the devices, and check each one's results against the reference."""
+    from bulkmetrics._cli.doctor import examine
+
+    if not examine(lambda line: print(line, flush=True)):
+        raise typer.Exit(_CHECK_FAILED)
+
+
+def _run(command: _Command, flags: dict[str, Any]) -> None:
+    import bulkmetrics
+    from bulkmetrics._cli import flags as _flags
+    from bulkmetrics._cli.gates import Gate
+    from bulkmetrics._render import terminal as _terminal
+
+    format, html, require = (flags.pop(name) for name in ("format", "html", "require"))
+    if format not in _FORMATS:
+        raise InputError(f'there is no format "{format}"', "`format` takes text, json or csv")
+    gates = [Gate.parse(text) for text in require or []]
+    tables = flags.pop("tables", None) or [flags.pop(name) for name in command.tables]
+    arguments = _flags.arguments_of(command.entry, flags, gates)
+    if html is not None:
+        _flags.check_page(html, [*tables, flags.get("test"), flags.get("labels_from")])
+    if "figures" in SHARED[command.entry]:
+        arguments["figures"] = html is not None or (
+            command.name == "threshold" and format == "json"
+        )
+    with _progress_bar() as progress:
+        report = getattr(bulkmetrics, command.entry)(*tables, progress=progress, **arguments)
+
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # A closed pipe ends the process quietly.
+    document = report._data
+    failures = [line for gate in gates for line in gate.failures(document)]
+    if format == "text":
+        print(_terminal.summary(document), flush=True)
+    else:
+        print(report.to_json() if format == "json" else report.to_csv(), end="", flush=True)
+    if html is not None:
+        report.to_html(html)
+    if len(failures) > _MOST_FAILURES_SHOWN:
+        failures[_MOST_FAILURES_SHOWN:] = [f"and {len(failures) - _MOST_FAILURES_SHOWN} more"]
+    for line in _terminal.warnings(document) + failures:
+        print(_terminal.printable(line), file=sys.stderr)
+    if failures:
+        raise typer.Exit(_CHECK_FAILED)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[float], Any] | None]:
+    """A bar that appears once the engine has worked for a moment, and only on a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True)
+    task = bar.add_task("Evaluating", total=1)
+
+    def advance(share: float) -> None:
+        bar.start()
+        bar.update(task, completed=share)
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def _as_flag(name: str, value: str | None) -> str:
+    flag = "--slice" if name == "slices" else "--" + name.replace("_", "-")
+    return flag if value is None else f"{flag} {value}"
+
+
+def _fail(message: str, status: int) -> None:
+    from bulkmetrics._render.terminal import printable
+
+    print(f"error: {printable(message)}", file=sys.stderr)
+    sys.exit(status)
+
+
+def main() -> None:
+    # Ending by an exception removes temporary files.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:
+            signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="bulkmetrics")
+    except InputError as error:
+        _fail(error._message(_as_flag), _BAD_INPUT)
+    except StorageError as error:
+        _fail(str(error), _FAILURE)
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    except Exception as error:
+        if os.environ.get("BULKMETRICS_TRACEBACK"):
+            import traceback
+
+            traceback.print_exc()
+        _fail(f"{type(error).__name__}: {error}", _FAILURE)

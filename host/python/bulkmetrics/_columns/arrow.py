@@ -1,0 +1,154 @@
+"""Columns that NumPy cannot hold as plain numbers: text, nulls, dictionaries, lists and dates."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bulkmetrics import _core
+from bulkmetrics._columns.arrays import Kind, Values, is_cudf, is_tensor, label_text, values_of
+from bulkmetrics._errors import InputError
+
+_MOST_NAMES = 1_000_000  # The engine's limit on slices, checked before the names are copied.
+
+
+def as_arrow(data: Any, name: str = "") -> pa.ChunkedArray:
+    """One column of any library, on the host. A matrix becomes a column of lists."""
+    if is_cudf(data):
+        return pa.chunked_array([data.to_arrow()])
+    if is_tensor(data):
+        data = values_of(data, Kind.NUMBER, name)[0].on_host()
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        flat = as_arrow(data.reshape(-1)).combine_chunks()
+        width = data.shape[1]
+        return pa.chunked_array(
+            [flat if width == 1 else pa.FixedSizeListArray.from_arrays(flat, width)]
+        )
+    dtype = getattr(data, "dtype", None)
+    held = getattr(getattr(dtype, "categories", None), "dtype", dtype)
+    if str(held).startswith(("period[", "interval[")):  # Types that only pandas has.
+        data = data.astype("string")
+    if isinstance(data, np.ndarray) and data.dtype.kind == "T":
+        data = data.astype(object)
+    if hasattr(data, "__arrow_c_stream__"):
+        return pa.chunked_array(data)
+    return pa.chunked_array([pa.array(data, from_pandas=True)])
+
+
+def from_arrow(data: Any, kind: Kind, name: str) -> Values:
+    """Converts an Arrow-compatible column, or a NumPy array of objects, text or dates."""
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        flat = from_arrow(data.reshape(-1), kind, name)
+        return Values(flat.array.reshape(data.shape), name, flat.categories)
+    column = as_arrow(data)
+    if pa.types.is_struct(column.type) or pa.types.is_map(column.type):
+        raise ValueError("it holds records, not values or lists of them")
+    if pa.types.is_dictionary(column.type):
+        if kind is not Kind.NUMBER:
+            return _categories(column, kind, name)
+        column = column.cast(column.type.value_type)
+    if hasattr(column.type, "value_field"):
+        return _matrix(column, kind, name)
+    if kind is Kind.FEATURE and pa.types.is_temporal(column.type):
+        return Values(_seconds(column), name)
+    numeric = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
+    if pa.types.is_floating(column.type) or (numeric and column.null_count == 0):
+        return Values(_to_numpy(column), name)
+    if pa.types.is_decimal(column.type) and kind in (Kind.NUMBER, Kind.LABEL, Kind.FEATURE):
+        return Values(_to_numpy(column.cast(pa.float64())), name)
+    if pa.types.is_null(column.type) or (numeric and _fits_floats(column, kind)):
+        return Values(_to_numpy(column.cast(pa.float64(), safe=False)), name)
+    return _categories(column, kind, name)
+
+
+def _to_numpy(column: pa.ChunkedArray) -> Any:
+    # NumPy asks for huge pages, which makes its copy faster than Arrow's.
+    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks] or [
+        column.to_numpy()
+    ]
+    return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
+
+
+def _seconds(column: pa.ChunkedArray) -> Any:
+    """Of dates, times or durations."""
+    if pa.types.is_time(column.type):
+        column = column.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
+    times = _to_numpy(column)
+    if times.dtype.kind == "M":
+        times = times - np.datetime64(0, "s")
+    return times / np.timedelta64(1, "s")
+
+
+def _fits_floats(column: pa.ChunkedArray, kind: Kind) -> bool:
+    """Whether integers with nulls can become floats with NaN, and still mean the same."""
+    if pa.types.is_boolean(column.type):
+        return kind is Kind.NUMBER
+    ends = pc.min_max(column).as_py().values()
+    fits = all(abs(end or 0) <= 2**53 for end in ends)
+    if kind is Kind.NUMBER and not fits:
+        raise ValueError(
+            "it has both nulls and integers too large for float64; drop the nulls first"
+        )
+    return fits
+
+
+def _matrix(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
+    lengths = _to_numpy(pc.list_value_length(column).fill_null(-1))
+    width = int(lengths.max(initial=0))
+    present = lengths >= 0
+    if (uneven := np.flatnonzero(present & (lengths != lengths[present.argmax()]))).size:
+        raise InputError(f'the lists in column "{name}" differ in length', row=int(uneven[0]))
+    flat = from_arrow(pc.list_flatten(column), kind, name)
+    rows = flat.array.reshape(int(present.sum()), width)
+    if not present.all():
+        missing = np.nan if flat.categories is None else -1
+        filled = np.full((len(column), width), missing, np.result_type(rows, missing))
+        filled[present] = rows
+        rows = filled
+    return Values(rows, name, flat.categories)
+
+
+def _categories(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
+    value_type = getattr(column.type, "value_type", column.type)
+    if pa.types.is_string_view(value_type):
+        column = pa.chunked_array([_without_views(chunk) for chunk in column.chunks], None)
+    encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+    encoded = encoded.cast(pa.dictionary(pa.int32(), encoded.type.value_type))
+    # Before version 23, pyarrow cannot combine a dictionary column that has no chunks.
+    encoded = encoded.combine_chunks() if encoded.num_chunks else pa.nulls(0, encoded.type)
+    if encoded.dictionary.null_count:
+        encoded = encoded.dictionary_decode().dictionary_encode()
+    if kind is Kind.ID:
+        return Values(
+            _to_numpy(pa.chunked_array([_ids(encoded.dictionary).take(encoded.indices)])), name
+        )
+    if kind is Kind.NUMBER:
+        raise InputError(f'column "{name}" holds {value_type} values where numbers are needed')
+    if len(encoded.dictionary) > _MOST_NAMES:
+        raise InputError(
+            f'column "{name}" has more than {_MOST_NAMES} distinct values',
+            "group its values into bands, for example with `slice_expr`",
+        )
+    names = [label_text(value) for value in encoded.dictionary.to_pylist()]
+    return Values(encoded.indices.fill_null(-1).to_numpy(), name, names)
+
+
+def _ids(values: pa.Array) -> pa.Array:
+    if not (
+        pa.types.is_binary(values.type)
+        or pa.types.is_large_binary(values.type)
+        or pa.types.is_fixed_size_binary(values.type)
+    ):
+        values = values.cast(pa.large_string())
+    _, offsets, letters = pa.concat_arrays([values.cast(pa.large_binary())]).buffers()
+    ids = np.empty(len(values))
+    _core.text_ids(np.frombuffer(offsets, np.int64), np.frombuffer(letters or b"", np.uint8), ids)
+    return pa.array(ids)
+
+
+def _without_views(chunk: pa.Array) -> pa.Array:
+    """Few Arrow functions take string views."""
+    if not pa.types.is_dictionary(chunk.type):
+        return chunk.cast(pa.large_string())
+    return pa.DictionaryArray.from_arrays(chunk.indices, chunk.dictionary.cast(pa.large_string()))

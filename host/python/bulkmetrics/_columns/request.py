@@ -1,0 +1,199 @@
+"""The column arguments of `evaluate`, brought into one shape whatever their spelling."""
+
+import numbers
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bulkmetrics._columns.arrays import Converted, Kind, Values, column_names, is_tensor, values_of
+from bulkmetrics._errors import InputError, suggestion
+
+_KINDS = {
+    "label": Kind.LABEL,
+    "weight": Kind.NUMBER,
+    "count": Kind.NUMBER,
+    "cluster": Kind.ID,
+    "group": Kind.ID,
+    "fold": Kind.SLICE,
+    "repeat": Kind.SLICE,
+}
+
+
+@dataclass
+class Source:
+    """Some columns for one purpose. Those given by name have no values until they are loaded."""
+
+    role: str
+    kind: Kind
+    names: list[str] = field(default_factory=list)
+    values: list[Values] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.names or self.values)
+
+    @property
+    def width(self) -> int:
+        return sum(part.width for part in self.values)
+
+
+@dataclass
+class Model:
+    name: str
+    scores: Source = field(default_factory=lambda: Source("score", Kind.NUMBER))
+    predictions: Source = field(default_factory=lambda: Source("prediction", Kind.LABEL))
+    threshold: float | None = None
+
+
+class Request:
+    """With `by_name`, strings name the columns of a table; without, they are data.
+
+    Unless it is `labelled`, a request may lack labels and models.
+    """
+
+    def __init__(self, by_name: bool, arguments: Mapping[str, Any], labelled: bool = True) -> None:
+        self._by_name = by_name
+        arguments = defaultdict(lambda: None, arguments)
+        if labelled and arguments["label"] is None:
+            raise InputError("there are no labels", "pass `label`")
+        if arguments["score"] is not None and arguments["class_scores"] is not None:
+            raise InputError(
+                "there are both binary and class scores", "pass `score` or `class_scores`"
+            )
+        self.has_class_scores = arguments["class_scores"] is not None
+        self.roles: dict[str, Source] = {}
+        for role, kind in _KINDS.items():
+            self.add(role, kind, arguments[role])
+        self.label, self.weight = self.roles["label"], self.roles["weight"]
+        self.slices = self._slices(arguments["slices"])
+        self.models = self._models(arguments)
+        if labelled and not self.models:
+            raise InputError("there is no model", "pass `score`, `class_scores` or `prediction`")
+        self._set_thresholds(arguments["threshold"])
+
+    def add(self, role: str, kind: Kind, given: Any) -> Source:
+        self.roles[role] = self._source(role, kind, given)
+        return self.roles[role]
+
+    def sources(self) -> Iterator[Source]:
+        yield from (*self.roles.values(), *self.slices)
+        for model in self.models:
+            yield from (model.scores, model.predictions)
+
+    def require_names(self, other: str) -> None:
+        """An array belongs to one table, so with two every column must be a name."""
+        for source in self.sources():
+            if source.values:
+                raise InputError(
+                    f"with {other} data, the {source.role} column is given by name",
+                    "put the arrays in two dicts or tables",
+                )
+
+    def _names(self, given: Any) -> list[str] | None:
+        if isinstance(given, str) or (self._by_name and isinstance(given, int)):
+            return [str(given)]
+        is_listing = isinstance(given, list | tuple) or type(given).__name__ == "Index"
+        if not self._by_name or not is_listing or len(given) == 0:
+            return None
+        return list(given) if all(isinstance(name, str) for name in given) else None
+
+    def _source(self, role: str, kind: Kind, given: Any, name: str | None = None) -> Source:
+        if given is None:
+            return Source(role, kind)
+        names = self._names(given)
+        if names is None:
+            return Source(role, kind, values=values_of(given, kind, name))
+        if not self._by_name:
+            raise InputError(
+                f'"{names[0]}" is a column name, but there is no table', "pass it as `data`"
+            )
+        return Source(role, kind, names)
+
+    def _slices(self, given: Any) -> list[Source]:
+        if given is None:
+            return []
+        if (names := column_names(given)) is not None:
+            return [self._slice(given[name], str(name), True) for name in names]
+        if not (isinstance(given, list | tuple) and all(map(self._is_column, given))):
+            return [self._slice(given, "slice", False)]
+        return [
+            self._slice(entry, f"slice {number}", False) for number, entry in enumerate(given, 1)
+        ]
+
+    def _slice(self, entry: Any, name: str, renames: bool) -> Source:
+        """A column or a tuple of them. They keep their own names unless `renames`."""
+        if self._names(entry) is not None:
+            return self._source("slice", Kind.SLICE, entry)
+        crossed = (
+            entry if isinstance(entry, tuple) and all(map(self._is_column, entry)) else [entry]
+        )
+        if any(isinstance(column, str) for column in crossed):
+            raise InputError(
+                "a cross mixes column names and arrays", "give `slices` one or the other"
+            )
+        parts = [part for column in crossed for part in values_of(column, Kind.SLICE)]
+        for place, part in enumerate(parts):
+            own = name if len(parts) == 1 else f"{name}.{place + 1}"
+            parts[place] = replace(
+                part, name=own if renames and len(parts) == 1 else part.name or own
+            )
+        return Source("slice", Kind.SLICE, values=parts)
+
+    def _is_column(self, entry: Any) -> bool:
+        if isinstance(entry, str | bytes):
+            return self._by_name
+        return isinstance(entry, Converted) or hasattr(entry, "__len__") or is_tensor(entry)
+
+    def _outputs(
+        self, role: str, kind: Kind, given: Any, one_model: bool
+    ) -> list[tuple[str, Source]]:
+        """Each model's name and columns. Several names are several models unless `one_model`."""
+        if given is None:
+            return []
+        if isinstance(given, Mapping):
+            return [
+                (str(name), self._source(role, kind, columns)) for name, columns in given.items()
+            ]
+        if not one_model and (columns := column_names(given)) is not None:
+            return [
+                (str(name), self._source(role, kind, given[name], str(name))) for name in columns
+            ]
+        names = self._names(given)
+        if names is None or one_model:
+            return [("", self._source(role, kind, given))]
+        return [(name, self._source(role, kind, name)) for name in names]
+
+    def _models(self, arguments: Mapping[str, Any]) -> list[Model]:
+        wide = len(self.label.names) > 1 or self.label.width > 1
+        given = arguments["class_scores" if self.has_class_scores else "score"]
+        scores = self._outputs("score", Kind.NUMBER, given, wide or self.has_class_scores)
+        predictions = self._outputs("prediction", Kind.LABEL, arguments["prediction"], wide)
+        models = [Model(name, scores=source) for name, source in scores]
+        by_name = {model.name: model for model in models}
+        for name, source in predictions:
+            model = by_name.get(name)
+            if len(scores) == len(predictions) == 1 and not isinstance(
+                arguments["prediction"], Mapping
+            ):
+                model = models[0]
+            if model is None:
+                models.append(Model(name, predictions=source))
+            else:
+                model.predictions = source
+        return models
+
+    def _set_thresholds(self, given: Any) -> None:
+        scored = {model.name: model for model in self.models if model.scores}
+        if given is not None and not scored:
+            raise InputError("a threshold needs scores", "pass `score`, or leave out `threshold`")
+        for name, value in (
+            given if isinstance(given, Mapping) else dict.fromkeys(scored, given)
+        ).items():
+            if str(name) not in scored:
+                hint = suggestion(str(name), scored)
+                raise InputError(f'there is a threshold for "{name}" but no such model; {hint}')
+            if value is not None and not (
+                isinstance(value, numbers.Real) or hasattr(value, "__float__")
+            ):
+                raise InputError(f"the threshold {value!r} is not a number")
+            scored[str(name)].threshold = None if value is None else float(value)

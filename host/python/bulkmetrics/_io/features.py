@@ -1,0 +1,89 @@
+"""Naming many columns at once, with `*` for any text."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bulkmetrics._columns.arrays import Kind, column_names, is_cudf, is_tensor, values_of
+from bulkmetrics._columns.request import Request
+from bulkmetrics._errors import InputError, quoted
+from bulkmetrics._io.tables import Reading, as_table, folded, paths_of
+
+Patterns = str | Sequence[str] | None
+
+
+def names_in_use(request: Request) -> list[str]:
+    return [name for source in request.sources() for name in source.names]
+
+
+def _is_nested(column: Any) -> bool:
+    """Whether it starts with a list or a record."""
+    if is_cudf(column):
+        return column.dtype.name in ("list", "struct")
+    if is_tensor(column):
+        return len(values_of(column, Kind.NUMBER)[0].shape) > 1
+    first: Any = next(iter(column), None) if isinstance(column, Iterable) else None
+    return isinstance(first, Mapping | list) or np.ndim(first) > 0
+
+
+def expand(
+    data: Any, patterns: Patterns, used: Iterable[str], reading: Reading, flat: bool = False
+) -> list[str]:
+    """The names, where those with a `*` become the columns that match and are not `used`.
+
+    With `flat`, no column of lists or records matches.
+    """
+    listed = [patterns] if isinstance(patterns, str) else [] if patterns is None else list(patterns)
+    if not all(isinstance(pattern, str) for pattern in listed):
+        raise InputError("columns are given by name here", "put the arrays in the table")
+    if not any("*" in pattern for pattern in listed):
+        return listed
+    used = [*used, *filter(None, [reading.id]), *(name for name in listed if "*" not in name)]
+    if paths_of(data) is None:
+        table = as_table(data)
+        header = {str(name): flat and _is_nested(table[name]) for name in column_names(table) or []}
+    else:
+        from bulkmetrics._io.inspection import header_of
+
+        header = header_of(data, set(used), reading)
+    used += [name for name, nested in header.items() if flat and nested]
+    unused = [name for name in header if name and folded(name) not in map(folded, used)]
+    names = []
+    for pattern in listed:
+        shape = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.I | re.S)
+        matches = list(filter(shape.fullmatch, unused)) if "*" in pattern else [pattern]
+        if not matches and pattern != "*":
+            raise InputError(f'no column matches "{pattern}"; there are {quoted(header, 30)}')
+        names += matches
+    return list(dict.fromkeys(names))
+
+
+def feature_columns(
+    data: Any,
+    features: Patterns,
+    categorical: Patterns,
+    request: Request,
+    reading: Reading,
+    used: Iterable[str] = (),
+) -> dict[str, tuple[Kind, list[str] | None]]:
+    """The kind and the names for each of the two roles of features."""
+    used = [*used, *names_in_use(request)]
+    codes = expand(data, categorical, used, reading, flat=True)
+    others = [
+        name
+        for name in expand(data, features, used, reading, flat=True)
+        if folded(name) not in map(folded, codes)
+    ]
+    return {"feature": (Kind.FEATURE, others or None), "categorical": (Kind.SLICE, codes or None)}
+
+
+def refuse_lists(request: Request) -> None:
+    """Of the features, once they are loaded."""
+    for part in request.roles["feature"].values + request.roles["categorical"].values:
+        if part.width != 1:
+            raise InputError(
+                f'feature "{part.name}" holds lists, not single values',
+                "give their entries as columns, or leave it out of `features`",
+            )

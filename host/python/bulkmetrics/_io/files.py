@@ -1,0 +1,251 @@
+"""Presenting files, or a table in memory, to DuckDB as one relation."""
+
+import glob
+import itertools
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import pyarrow.ipc
+import pyarrow.parquet
+
+from bulkmetrics._columns.arrays import column_names
+from bulkmetrics._columns.arrow import as_arrow
+from bulkmetrics._errors import InputError, quoted
+from bulkmetrics._io import paths as _paths
+from bulkmetrics._io.csv_files import CsvReader, Dialect
+from bulkmetrics._io.sql import identifier, literal, literals
+from bulkmetrics._io.tables import as_table, find_column, folded, no_such_column, paths_of
+
+FILE = "__bm_file"  # The column that says which file a row came from.
+
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+_UNREADABLE = {
+    b"PK\x03\x04": "a zip archive or an Excel workbook",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"BZh9": "compressed with bzip2",
+    b"\xfd7zXZ": "compressed with xz",
+}
+
+
+@dataclass
+class Relation:
+    """Rows that DuckDB can read."""
+
+    title: str
+    sql: str  # A query with the `FILE` column.
+    files: list[str] = field(default_factory=list)
+    types: dict[str, str] = field(default_factory=dict)
+    names: list[str] = field(default_factory=list)  # Of all columns, also those left out.
+    untyped: set[str] = field(default_factory=set)  # Columns of text that may stand for any type.
+    semicolons: bool = False
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """What files must share to be read in one call."""
+
+    format: str
+    header: tuple[str, ...] = ()
+    compression: str = "uncompressed"
+    dialect: Dialect | None = None
+
+
+class Opener:
+    """Opens what has the `wanted` columns. `pad` fills the short rows of CSV files."""
+
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, scratch: Path, encoding: str, wanted: set[str]
+    ) -> None:
+        self._connection = connection
+        self._scratch = scratch
+        self._wanted = wanted
+        self._csv = CsvReader(connection, encoding, wanted)
+        self._numbers = itertools.count()
+        self._copies: dict[str, str] = {}  # Of pipes.
+        self.pad = False
+        self.rows: range | None = None  # Those of a single Parquet file that are wanted.
+
+    def title_of(self, file: str) -> str:
+        pipe = next((path for path, copy in self._copies.items() if copy == file), file)
+        return "standard input" if pipe == "-" else pipe
+
+    def open(self, data: Any) -> Relation:
+        paths = paths_of(data)
+        if paths is None:
+            table = as_table(data)
+            relation = Relation("the table", self._register(table, "", "the table"))
+            relation.names = list(map(str, column_names(table) or []))
+            self._describe(relation)
+            return relation
+
+        found = (file for path in paths for file in self._expand(path))
+        files = list({os.path.realpath(file): file for file in found}.values())
+        titles = list(map(self.title_of, files))
+        layouts = [self._layout(file, title) for file, title in zip(files, titles, strict=True)]
+        self._check_headers(titles, layouts)
+        queries = []
+        for layout, run in itertools.groupby(
+            zip(layouts, files, strict=True), key=lambda pair: pair[0]
+        ):
+            queries += self._queries(layout, [file for _, file in run])
+        title = titles[0] if len(files) == 1 else f"the {len(files)} files"
+        relation = Relation(
+            title, " UNION ALL BY NAME ".join(queries), titles, names=list(layouts[0].header)
+        )
+        relation.semicolons = all(
+            layout.dialect and layout.dialect.delimiter == ";" for layout in layouts
+        )
+        self._describe(relation)
+        if any(layout.format in ("csv", "json") for layout in layouts):
+            relation.untyped = set(relation.types)
+        for name in _paths.partition_names(files):
+            self._add_partition(relation, name)
+        return relation
+
+    def _describe(self, relation: Relation) -> None:
+        described = self._connection.sql(relation.sql)
+        pairs = zip(described.columns, described.types, strict=True)
+        relation.types = {name: str(kind) for name, kind in pairs if name != FILE}
+
+    @staticmethod
+    def _add_partition(relation: Relation, name: str) -> None:
+        """A folder's name gives a column, unless the files have one of that name themselves."""
+        if folded(name) in map(folded, relation.types):
+            return
+        pattern = literal(f"(?:^|.*/){re.escape(name)}=([^/]*)/")
+        text = f"url_decode(regexp_extract({FILE}, {pattern}, 1))"
+        value = f"nullif({text}, '__HIVE_DEFAULT_PARTITION__')"
+        relation.sql = f"SELECT *, {value} AS {identifier(name)} FROM ({relation.sql})"
+        relation.types[name] = "VARCHAR"
+        relation.untyped.add(name)
+
+    def _register(self, table: Any, file: str, title: str) -> str:
+        """Only the wanted columns, since DuckDB may not take the others."""
+        names = column_names(table) or []
+        columns = {
+            str(key): as_arrow(table[key], str(key)) for key in self._wanted_of(names, title)
+        }
+        rows = pa.table(columns)
+        return self._view(rows.cast(_without_halves(rows.schema)), file)
+
+    def _register_arrow(self, file: str) -> str:
+        """A file, unlike a stream, can be scanned without unpacking all of it at once."""
+        reader = _open_arrow(file)
+        if isinstance(reader, pa.ipc.RecordBatchStreamReader):
+            return self._register(reader.read_all(), file, self.title_of(file))
+        from pyarrow.dataset import dataset
+
+        names = self._wanted_of(reader.schema.names, self.title_of(file))
+        schema = pa.schema([reader.schema.field(name) for name in names])
+        return self._view(dataset(os.path.abspath(file), _without_halves(schema), "ipc"), file)
+
+    def _view(self, rows: Any, file: str) -> str:
+        view = f"__bm_table_{next(self._numbers)}"
+        self._connection.register(view, rows)
+        return f"SELECT *, {literal(file)} AS {FILE} FROM {view}"
+
+    def _wanted_of(self, names: list[Any], title: str) -> list[Any]:
+        keys = [
+            key
+            for name in sorted(self._wanted)
+            if (key := find_column(name, names, title)) is not None
+        ]
+        self._refuse_twins(list(map(str, dict.fromkeys(keys))), title)
+        return list(dict.fromkeys(keys)) or names[:1]
+
+    def _refuse_twins(self, names: list[str], title: str) -> None:
+        """SQL cannot tell apart names that differ only in letter case."""
+        for name in sorted(self._wanted):
+            twins = [other for other in names if other.lower() == name.lower()]
+            if len(twins) > 1:
+                raise InputError(
+                    f"the columns {quoted(twins)} of {title} differ only in letter case",
+                    "rename one",
+                )
+
+    def _expand(self, path: str) -> list[str]:
+        if path not in self._copies and _paths.is_pipe(path):
+            copy = self._scratch / f"pipe{next(self._numbers)}"
+            _paths.copy_pipe(path, copy)
+            self._copies[path] = str(copy)
+        return [self._copies[path]] if path in self._copies else _paths.expand(path)
+
+    def _layout(self, file: str, title: str) -> _Layout:
+        with open(file, "rb") as stream:
+            start = stream.read(8)
+        if start.startswith(b"PAR1"):
+            header = pa.parquet.read_schema(file).names
+            self._refuse_twins(header, title)
+            return _Layout("parquet", tuple(header))
+        if start.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
+            return _Layout("arrow", tuple(_open_arrow(file).schema.names))
+        for magic, what in _UNREADABLE.items():
+            if start.startswith(magic):
+                raise InputError(
+                    f"{title} is {what}", "save it as CSV or Parquet, plain or with gzip or zstd"
+                )
+        compression = next(
+            (name for magic, name in _COMPRESSIONS.items() if start.startswith(magic)),
+            "uncompressed",
+        )
+        lines = self._csv.first_lines(file, compression)
+        filled = [line.strip() for line in lines if line.strip()]
+        if not filled:
+            raise InputError(f"{title} is empty")
+        first = next((line for line in filled if not line.startswith("#")), "")
+        if first.startswith(("{", "[{")) or first == "[":
+            return _Layout("json", compression=compression)
+        dialect = self._csv.dialect(file, title, compression, lines)
+        header = [name.strip() for name in dialect.header]
+        self._refuse_twins([name for name in dict.fromkeys(header) if name in self._wanted], title)
+        return _Layout("csv", tuple(header), compression, dialect)
+
+    def _check_headers(self, titles: list[str], layouts: list[_Layout]) -> None:
+        """A wanted column must be in no header twice, and in all of them if in any."""
+        headers = {
+            layout.header: title
+            for title, layout in zip(titles, layouts, strict=True)
+            if layout.header
+        }
+        for name in sorted(self._wanted):
+            lacking = [
+                header
+                for header, title in headers.items()
+                if find_column(name, header, title) is None
+            ]
+            if lacking and len(lacking) < len(headers):
+                raise no_such_column(name, lacking[0], headers[lacking[0]])
+
+    def _queries(self, layout: _Layout, files: list[str]) -> list[str]:
+        if layout.format == "arrow":
+            return [self._register_arrow(file) for file in files]
+        source = literals(list(map(glob.escape, files)))
+        source += f", filename = '{FILE}', hive_partitioning = false"
+        if layout.format == "parquet" and self.rows is not None:
+            wanted = f"file_row_number BETWEEN {self.rows.start} AND {self.rows.stop - 1}"
+            return [f"SELECT * FROM read_parquet({source}) WHERE {wanted}"]
+        if layout.format == "parquet":
+            return [f"SELECT * FROM read_parquet({source}, union_by_name = true)"]
+        source += f", compression = '{layout.compression}'"
+        if layout.dialect is not None:
+            return [self._csv.query(source, layout.dialect, self.pad)]
+        # Formats that no text has keep DuckDB from guessing at dates.
+        source += ", dateformat = '%Y\x01', timestampformat = '%Y\x01'"
+        return [f"SELECT * FROM read_json({source}, sample_size = -1, union_by_name = true)"]
+
+
+def _without_halves(schema: pa.Schema) -> pa.Schema:
+    """DuckDB has no float16."""
+    return pa.schema(
+        each.with_type(pa.float32()) if each.type == pa.float16() else each for each in schema
+    )
+
+
+def _open_arrow(file: str) -> Any:
+    source = pa.memory_map(file)
+    return (pa.ipc.open_file if source.read_at(6, 0) == b"ARROW1" else pa.ipc.open_stream)(source)

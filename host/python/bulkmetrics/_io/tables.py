@@ -1,0 +1,140 @@
+"""Filling a request's named columns from a table in memory or from files."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from bulkmetrics._columns.arrays import Kind, column_names, values_of
+from bulkmetrics._columns.request import Request
+from bulkmetrics._errors import InputError, quoted, suggestion
+
+Overflow = Callable[[Request], None]
+TextCounts = Counter[tuple[str, Kind | None, str]]  # By column, use and condition.
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options of `evaluate` that say how rows are read."""
+
+    where: str | None
+    slice_expr: Mapping[str, str]
+    labels_from: Any
+    id: str | None
+    encoding: str
+    decimal: str | None
+    threads: int
+    declared_labels: list[str]  # These are labels even if they look like a missing value.
+    memory_limit: int | None = None
+    rows: range | None = None  # Those of a single Parquet file that are wanted.
+    partial: bool = False  # Whether these are only some of the rows.
+    # What the text columns hold in all rows, where that was counted beforehand.
+    text_counts: TextCounts | None = None
+    input: int = 0  # Which of a call's tables this is.
+
+    def __post_init__(self) -> None:
+        for option in ("where", "id", "encoding"):
+            if not isinstance(getattr(self, option), str | None):
+                raise InputError(f"{option} is not one string", f"check `{option}`")
+        if not isinstance(self.slice_expr, Mapping):
+            raise InputError("slice_expr is not a dict of names and SQL expressions")
+
+    @property
+    def needs_sql(self) -> bool:
+        return bool(self.where or self.slice_expr or self.labels_from is not None or self.id)
+
+
+def paths_of(data: Any) -> list[str] | None:
+    """The paths that `data` stands for, or None if it is a table."""
+    parts = data if isinstance(data, list | tuple) and data else [data]
+    return (
+        list(map(os.fspath, parts))
+        if all(isinstance(part, str | os.PathLike) for part in parts)
+        else None
+    )
+
+
+def folded(name: object) -> str:
+    return " ".join(str(name).split()).casefold()
+
+
+def find_column(name: str, names: Iterable[Any], table: str) -> Any | None:
+    """The column of that name or, failing that, the one that differs only in case or spaces."""
+    names = list(names)
+    matches = [other for other in names if str(other) == name]
+    matches = matches or [other for other in names if folded(other) == folded(name)]
+    if len(matches) > 1:
+        raise InputError(f'"{name}" could be any of the columns {quoted(matches)} in {table}')
+    return matches[0] if matches else None
+
+
+def no_such_column(name: str, names: Iterable[Any], table: str) -> InputError:
+    return InputError(
+        f'there is no column "{name}" in {table}; {suggestion(name, map(str, names))}'
+    )
+
+
+def is_dask(data: Any) -> bool:
+    return hasattr(data, "npartitions") and hasattr(data, "to_delayed")
+
+
+def is_table(data: Any) -> bool:
+    """Whether it is a table or paths, and not one column."""
+    is_relation = hasattr(data, "to_arrow_table") or hasattr(data, "collect_schema")
+    return (
+        is_relation
+        or paths_of(data) is not None
+        or column_names(data) is not None
+        or hasattr(data, "schema")
+    )
+
+
+def as_table(data: Any) -> Any:
+    """Something whose columns can be taken by name."""
+    if is_dask(data):
+        raise InputError("only evaluate takes a Dask DataFrame", "pass its compute()")
+    if hasattr(data, "to_arrow_table"):  # A DuckDB relation.
+        return data.to_arrow_table()
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):  # A lazy polars frame.
+        return data.collect()
+    if column_names(data) is not None:
+        return data
+    if hasattr(data, "__arrow_c_stream__"):
+        import pyarrow as pa
+
+        return pa.table(data)
+    raise InputError(
+        f"a {type(data).__name__} is neither a table nor a path",
+        "pass arrays as `label` and `score`",
+    )
+
+
+@contextmanager
+def loaded(
+    data: Any, request: Request, reading: Reading, overflow: Overflow | None = None
+) -> Iterator[dict[str, Any]]:
+    """Loads the columns, and gives what the report should record about where they came from.
+
+    Rows from files that would crowd the memory are loaded bit by bit, and each bit is passed to
+    `overflow`. The request is then left with the last.
+    """
+    if data is None and reading.needs_sql:
+        raise InputError("SQL and joins need a table", "pass it as `data`")
+    if data is not None and (reading.needs_sql or paths_of(data) is not None):
+        from bulkmetrics._io.query import queried
+
+        with queried(data, request, reading, overflow) as origin:
+            yield origin
+        return
+    if data is not None:
+        table = as_table(data)
+        names = column_names(table) or []
+        for source in request.sources():
+            for name in source.names:
+                key = find_column(name, names, "the table")
+                if key is None:
+                    raise no_such_column(name, names, "the table")
+                source.values += values_of(table[key], source.kind, name)
+    yield {}

@@ -1,0 +1,120 @@
+"""One relation of a query, and the typed columns taken from it."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import duckdb
+
+from bulkmetrics._columns.arrays import Kind
+from bulkmetrics._errors import InputError, counted
+from bulkmetrics._io.files import FILE, Relation
+from bulkmetrics._io.sql import identifier, interruptibly
+from bulkmetrics._io.tables import Reading, TextCounts, find_column, folded
+from bulkmetrics._io.text import TextColumn, TextProfile
+
+_Use = tuple[str, Kind | None]  # A column and what it is used as; None is in an expression.
+
+
+def id_text(column: str) -> str:
+    """As text, so that types need not agree; pandas turns ids into floats beside a gap."""
+    return rf"regexp_replace({column}::VARCHAR, '^(-?\d+)\.0$', '\1')"
+
+
+class Side:
+    """One relation, and the columns taken from it under names of our own."""
+
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        relation: Relation,
+        tag: str,
+        title_of: Callable[[str], str],
+    ) -> None:
+        self.connection = connection
+        self.relation = relation
+        self.row = f"__bm_row_{tag}"
+        self._tag = tag
+        self._title_of = title_of
+        self._aliases: dict[_Use, str] = {}
+        self._typed: dict[_Use, str] = {}
+
+    def find(self, name: str) -> str | None:
+        return find_column(name, self.relation.types, self.relation.title)
+
+    def take(self, column: str, kind: Kind | None) -> str:
+        alias = identifier(column) if kind is None else f"__bm_{self._tag}{len(self._aliases)}"
+        return self._aliases.setdefault((column, kind), alias)
+
+    def count_texts(self, reading: Reading) -> TextCounts:
+        """Reads the text columns once, to see what they hold."""
+        texts = self._texts(reading)
+        conditions = {
+            (folded(column), kind, counter): f"count_if({condition})"
+            for (column, kind), text in texts.items()
+            for counter, condition in text.counters(kind).items()
+        }
+        query = f"SELECT {', '.join(conditions.values())} FROM ({self.relation.sql})"
+        totals = zip(conditions, self._one(query) if conditions else (), strict=True)
+        counts = Counter({key: total or 0 for key, total in totals})
+        for (column, kind), text in texts.items():
+            words, lists = (counts[folded(column), kind, name] for name in ("words", "lists"))
+            if kind is Kind.NUMBER and words > lists:
+                raise self._not_numbers(text, words)
+        return counts
+
+    def choose_types(self, reading: Reading) -> None:
+        counts = self.count_texts(reading) if reading.text_counts is None else reading.text_counts
+        for column, kind in self._aliases:
+            # Arrow has no arithmetic for an interval.
+            timed = self.relation.types[column] == "INTERVAL" and kind is Kind.FEATURE
+            self._typed[column, kind] = ("epoch({})" if timed else "{}").format(identifier(column))
+        for (column, kind), text in self._texts(reading).items():
+            rows = {name: counts[folded(column), kind, name] for name in text.counters(kind)}
+            profile = TextProfile(text, rows, self.relation.semicolons)
+            self._typed[column, kind] = profile.typed(kind, reading.declared_labels)
+
+    def _texts(self, reading: Reading) -> dict[_Use, TextColumn]:
+        texts = {}
+        for column, kind in self._aliases:
+            stored, sql = self.relation.types[column], identifier(column)
+            if stored == "JSON":  # Values of mixed types.
+                texts[column, kind] = TextColumn(column, f"({sql} ->> '$')", reading.decimal)
+            elif stored == "VARCHAR" and (column in self.relation.untyped or kind is Kind.NUMBER):
+                texts[column, kind] = TextColumn(column, sql, reading.decimal)
+        return texts
+
+    def sql(self) -> str:
+        columns = [f"{self._typed[use]} AS {alias}" for use, alias in self._aliases.items()]
+        return f"(SELECT {', '.join(columns or ['1'])} FROM ({self.relation.sql}))"
+
+    def numbered(self) -> str:
+        """The rows with their numbers from 1. A table keeps their order where a window may not."""
+        table = f"__bm_side_{self._tag}"
+        create = f"CREATE TEMP TABLE IF NOT EXISTS {table} AS FROM {self.sql()}"
+        interruptibly(self.connection, lambda: self.connection.execute(create))
+        return f"(SELECT *, rowid + 1 AS {self.row} FROM {table})"
+
+    def place(self, number: int) -> str:
+        """A row, numbered from 1 through all files, as its number in its own file."""
+        rows = self._in_order(FILE)
+        file, first = self._one(
+            f"SELECT {FILE}, min(n) FROM ({rows}) GROUP BY ALL "
+            f"HAVING {number} BETWEEN min(n) AND max(n)"
+        )
+        return f"row {number - first + 1} of {self._title_of(file) or self.relation.title}"
+
+    def _in_order(self, columns: str) -> str:
+        self.connection.execute("SET threads = 1")  # Several would number files as they finish.
+        return f"SELECT {columns}, row_number() OVER () AS n FROM ({self.relation.sql})"
+
+    def _one(self, query: str) -> tuple[Any, ...]:
+        return interruptibly(self.connection, self.connection.sql(query).fetchall)[0]
+
+    def _not_numbers(self, text: TextColumn, count: int) -> InputError:
+        rows = self._in_order(f"{text.sql} AS value, {text.is_word} AS is_word")
+        number, value = self._one(f"SELECT n, value FROM ({rows}) WHERE is_word ORDER BY n LIMIT 1")
+        return InputError(
+            f'column "{text.name}" has {counted(count, "value")} that cannot be read as a number, '
+            f'first "{value[:80]}" in {self.place(number)}'
+        )

@@ -1,0 +1,306 @@
+"""What every entry point returns."""
+
+import io
+import json
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bulkmetrics import _core
+from bulkmetrics._columns.arrays import label_text
+from bulkmetrics._errors import InputError, suggestion
+from bulkmetrics._records import Comparison, Result
+from bulkmetrics._report import document as _document
+
+if TYPE_CHECKING:
+    import pandas
+    import pyarrow
+    from matplotlib.figure import Figure
+
+_Record = dict[str, Any]
+_Slice = Mapping[str, Any] | None
+_Section = Literal["results", "comparisons", "folds", "estimates_632"]
+_HOW_TO_GET = {
+    "comparisons": "pass several models",
+    "folds": "pass fold",
+    "estimates_632": "cross-validate with OutOfBagBootstrap",
+    "confusion": "ask for a confusion metric of a binary or multiclass task",
+    "curves": "pass curves=True",
+    "bands": "pass bands=True",
+    "reliability": "pass curves=True and probabilities",
+}
+
+
+def _slice_key(values: _Slice) -> frozenset[tuple[str, str | None]]:
+    if not isinstance(values, Mapping | None):
+        raise TypeError('slice is a dict of columns and values, such as {"country": "DE"}')
+    return frozenset(
+        (column, None if value is None or value != value else label_text(value))
+        for column, value in (values or {}).items()
+    )
+
+
+class Report:
+    """The results of an evaluation. `print` shows a summary, and `get` finds one number.
+
+    Lookups default to the first model, the whole data and the macro average. They raise `KeyError`
+    for what the report does not hold.
+    """
+
+    def __init__(self, native: _core.Report, settings: dict[str, Any]) -> None:
+        """Reports come from `evaluate`, `Report.from_dict` and `Report.load`."""
+        self._native = native
+        self._settings = settings
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Report":
+        """The report that gave this `to_dict()`, in this or any earlier release."""
+        report = cls.__new__(cls)
+        report.__dict__["_data"] = _document.from_plain(stored)
+        return report
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Report":
+        """Read a report that was saved as JSON."""
+        try:
+            return cls.from_dict(json.loads(Path(path).read_bytes()))
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{path} is not JSON: {error}") from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Report.from_dict, (self.to_dict(),)
+
+    @cached_property
+    def _data(self) -> dict[str, Any]:
+        # Made on first use: with very many slices this takes longer than the evaluation.
+        head = {"schema": _document.SCHEMA, "version": _core.version, "settings": self._settings}
+        return head | self._native.document()
+
+    @property
+    def task(self) -> str:
+        return str(self._data["task"])
+
+    @property
+    def backend(self) -> str:
+        """Which back end ran: "cpu" or "cuda"."""
+        return str(self._data["backend"])
+
+    @property
+    def classes(self) -> list[str]:
+        """The class labels; for a binary task, the negative and then the positive one."""
+        return list(self._data["classes"])
+
+    @property
+    def results(self) -> list[Result]:
+        return [Result._of(record) for record in self._data["results"]]
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return [Comparison._of(record) for record in self._data["comparisons"]]
+
+    @property
+    def folds(self) -> list[dict[str, Any]]:
+        """Each metric's `mean`, `std` and `count` over the folds in which it is defined."""
+        return list(self._data["folds"])
+
+    @property
+    def estimates_632(self) -> list[dict[str, Any]]:
+        """Each metric's `point632` and `point632_plus`, and the three values they are made of."""
+        return list(self._data["estimates_632"])
+
+    @property
+    def findings(self) -> list[dict[str, Any]]:
+        """Conclusions in words. Each has a `code`, `message`, `model`, `slice` and `feature`."""
+        return list(self._data["findings"])
+
+    def finding(self, code: str, *, model: str | None = None) -> dict[str, Any] | None:
+        """The first finding with this code, or None."""
+        found = (each for each in self.findings if each["code"] == code)
+        return next((each for each in found if model in (None, each["model"])), None)
+
+    @property
+    def weakest_slices(self) -> list[dict[str, Any]]:
+        """For each model, the slices with the strongest evidence of doing worse than the rest."""
+        return list(self._data["weakest_slices"])
+
+    @property
+    def warnings(self) -> list[dict[str, str]]:
+        """Each has a `code` and a `message`."""
+        return list(self._data["warnings"])
+
+    def get(
+        self,
+        metric: str,
+        *,
+        model: str | None = None,
+        slice: _Slice = None,
+        class_: Any = None,
+        average: str | None = None,
+        fold: Any = None,
+        feature: str | None = None,
+    ) -> Result:
+        """One result, with `.value`, `.low`, `.high` and `.std_error`."""
+        return Result._of(
+            self._find(
+                "results",
+                slice,
+                metric=metric,
+                fold=fold,
+                feature=feature,
+                model=model,
+                class_=class_,
+                average=average,
+            )
+        )
+
+    def across_folds(
+        self,
+        metric: str,
+        *,
+        model: str | None = None,
+        class_: Any = None,
+        average: str | None = None,
+    ) -> dict[str, Any]:
+        """One record of `folds`."""
+        return dict(
+            self._find("folds", None, metric=metric, model=model, class_=class_, average=average)
+        )
+
+    def comparison(
+        self,
+        metric: str,
+        *,
+        model: str | None = None,
+        slice: _Slice = None,
+        class_: Any = None,
+        average: str | None = None,
+    ) -> Comparison:
+        """A model's difference from the first or, in drift, the change from the reference."""
+        record = self._find(
+            "comparisons", slice, metric=metric, model=model, class_=class_, average=average
+        )
+        return Comparison._of(record)
+
+    def confusion_matrix(
+        self, *, model: str | None = None, slice: _Slice = None
+    ) -> NDArray[np.float64]:
+        """True classes down and predicted ones across, in the order of `classes`."""
+        return np.array(self._find("confusion", slice, model=model)["matrix"])
+
+    def curve(
+        self, *, model: str | None = None, slice: _Slice = None, class_: Any = None
+    ) -> dict[str, Any]:
+        """Arrays `threshold`, `tp`, `fp`, `fpr`, `tpr` and `precision`, by falling threshold.
+
+        The curve of `best_threshold` also has `cost`.
+        """
+        return dict(self._find("curves", slice, model=model, class_=class_))
+
+    def band(
+        self,
+        curve: Literal["roc", "pr"] = "roc",
+        *,
+        model: str | None = None,
+        slice: _Slice = None,
+        class_: Any = None,
+    ) -> dict[str, Any]:
+        """Arrays `grid`, `value`, `low` and `high`. The limits hold for each point by itself."""
+        return dict(self._find("bands", slice, curve=curve, model=model, class_=class_))
+
+    def reliability(self, *, model: str | None = None, slice: _Slice = None) -> dict[str, Any]:
+        """Arrays `predicted`, `observed` and `weight`, for the probability bins in use."""
+        return dict(self._find("reliability", slice, model=model))
+
+    @cached_property
+    def _by_slice(self) -> dict[str, dict[Any, list[_Record]]]:
+        return {}
+
+    def _find(self, section: str, slice: _Slice, **wanted: Any) -> _Record:
+        if not self._data[section]:
+            raise KeyError(f"the report has no {section}; {_HOW_TO_GET[section]}")
+        if section not in self._by_slice:
+            index = defaultdict(list)
+            for record in self._data[section]:
+                index[frozenset(record.get("slice", {}).items())].append(record)
+            self._by_slice[section] = index
+        records = self._by_slice[section].get(_slice_key(slice))
+        if not records:
+            raise KeyError(f"the report has no {section} for the slice {dict(slice or {})}")
+        for argument, value in wanted.items():
+            field = argument.rstrip("_")
+            if value is None and field not in ("class", "fold", "feature"):
+                continue
+            text = None if value is None else label_text(value)
+            known = dict.fromkeys(record.get(field) for record in records)
+            if text not in known:
+                hint = suggestion(text or "", filter(None, known)) if any(known) else "it has none"
+                raise KeyError(
+                    f'no {field} "{text}" here; {hint}' if text else f"say which {argument}; {hint}"
+                )
+            records = [record for record in records if record.get(field) == text]
+        return records[0]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as its JSON, where an undefined number is None."""
+        return dict(_document.plain(self._data))
+
+    def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The JSON text, also written to `path` if given."""
+        return self._saved(json.dumps(self.to_dict(), allow_nan=False) + "\n", path)
+
+    def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The results as CSV, also written to `path` if given."""
+        stream = io.StringIO()
+        _document.write_csv(self._data, stream)
+        return self._saved(stream.getvalue(), path)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """One self-contained page with figures, also written to `path` if given."""
+        from bulkmetrics._render.html import page
+
+        return self._saved(page(self._data), path)
+
+    def to_arrow(self, section: _Section = "results") -> "pyarrow.Table":
+        """A section as a table, where `slice` is JSON text."""
+        import pyarrow as pa
+
+        columns = _document.columns_of(self._data, section)
+        records = self._data[section]
+        return pa.table(
+            {
+                name: pa.array([_document.cell(record, name) for record in records], kind)
+                for name, kind in columns.items()
+            }
+        )
+
+    def to_pandas(self, section: _Section = "results") -> "pandas.DataFrame":
+        """`to_arrow` as a DataFrame."""
+        return self.to_arrow(section).to_pandas()
+
+    def plot(self) -> "Figure":
+        """A matplotlib figure with a panel for each thing in the report that can be drawn."""
+        from bulkmetrics._render.plots import figure
+
+        return figure(self._data)
+
+    @staticmethod
+    def _saved(text: str, path: str | os.PathLike[str] | None) -> str:
+        if path is not None:
+            _document.replace_file(path, text)
+        return text
+
+    def __repr__(self) -> str:
+        from bulkmetrics._render.terminal import summary, warnings
+
+        return summary(self._data) + "".join(f"\n{line}" for line in warnings(self._data))
+
+    def _repr_html_(self) -> str:
+        from bulkmetrics._render.html import fragment
+
+        return fragment(self._data)

@@ -1,0 +1,1 @@
+"""Runs one request on the engine: in memory, streamed in batches, or on a Dask cluster."""

@@ -1,0 +1,162 @@
+"""What every entry point does with the arguments that they share: from columns to the engine."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bulkmetrics import _core
+from bulkmetrics._columns.arrays import Kind, label_text
+from bulkmetrics._columns.request import Request, Source
+from bulkmetrics._errors import InputError
+from bulkmetrics._io.tables import Reading, is_dask, loaded
+from bulkmetrics._report import Report
+from bulkmetrics._run.engine import engine_for
+from bulkmetrics._run.settings import choice, read_settings, whole
+from bulkmetrics._run.task import guess_task, stated_task
+
+# The tasks in which an argument has a meaning.
+_TASKS_OF = {
+    "positive": ("binary",),
+    "group": ("binary",),
+    "classes": ("multiclass", "multilabel"),
+    "logits": ("binary", "multiclass", "multilabel"),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Loaded columns, and what a report records about them."""
+
+    native: _core.Table
+    task: str
+    origin: dict[str, Any]
+
+
+class Call:
+    """`arguments` are all those of `evaluate`."""
+
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        self.arguments = arguments
+        self.settings, self.options = read_settings(arguments)
+        self._threads = whole("threads", arguments["threads"] or 0, 1024)
+        self.classes = _class_names(arguments["classes"])
+        positive = arguments["positive"]
+        self.positive = None if positive is None else label_text(positive)
+        if arguments["task"] is not None:
+            choice(_core.Task, "task", arguments["task"])
+        self.reading = Reading(
+            arguments["where"],
+            arguments["slice_expr"] or {},
+            arguments["labels_from"],
+            arguments["id"],
+            arguments["encoding"],
+            arguments["decimal"],
+            self._threads,
+            [*self.classes, *filter(None, [self.positive])],
+            self.settings.get("memory_limit"),
+        )
+        self._device = str(arguments["device"])
+        if arguments["scheduler"] is None and not is_dask(arguments.get("data")):
+            with self.engine():
+                pass  # A device that is not there is refused before any file is read.
+
+    @contextmanager
+    def table(
+        self,
+        data: Any,
+        request: Request,
+        task: str | Callable[[Request], str] | None = None,
+        *,
+        runs: bool = False,
+        **reading: Any,
+    ) -> Iterator[Table]:
+        """Loads the columns. Errors that are raised meanwhile get their place in the files."""
+        task = self.arguments["task"] or task
+        _read_as_task(request, task)
+        with loaded(data, request, replace(self.reading, **reading)) as origin:
+            chosen = task(request) if callable(task) else task or self.infer_task(request)
+            native = self.native(request, chosen, runs)
+            yield Table(native, chosen, {**origin, "columns": column_names_of(request)})
+
+    def request(self, by_name: bool) -> Request:
+        request = Request(by_name, self.arguments)
+        _read_as_task(request, self.arguments["task"])
+        return request
+
+    def native(self, request: Request, task: str, runs: bool = False) -> _core.Table:
+        """The request's loaded columns."""
+        self.check_task(task, request)
+        return _core.Table(
+            task=_core.Task[task],
+            roles={source.role: _blocks(source) for source in request.roles.values() if source},
+            models=[
+                (model.name, _blocks(model.scores), _blocks(model.predictions), model.threshold)
+                for model in request.models
+            ],
+            slices=[_blocks(source) for source in request.slices],
+            classes=self.classes,
+            positive=self.positive,
+            logits=self.settings["logits"],
+            runs=runs,
+        )
+
+    def stated_task(self, request: Request) -> str | None:
+        """The task, unless it takes the columns' values to tell."""
+        return self.arguments["task"] or stated_task(
+            request, self.positive is not None, bool(self.classes), self.settings["metrics"]
+        )
+
+    def infer_task(self, request: Request) -> str:
+        if (task := self.stated_task(request)) is not None:
+            return task
+        with self.engine() as engine:
+            return guess_task(engine, request, self.settings["metrics"])
+
+    def engine(self) -> AbstractContextManager[_core.Engine]:
+        return engine_for(self._device, self.reading.threads)
+
+    def run(self, method: Callable[..., _core.Report], *given: Any, **settings: Any) -> Report:
+        """Calls a method of the engine. `settings` are recorded beside the shared ones."""
+        with self.engine() as engine:
+            native = method(engine, *given, self.options, self.arguments["progress"])
+        return Report(native, self.settings | settings)
+
+    def check_task(self, task: str, request: Request) -> None:
+        for option, tasks in _TASKS_OF.items():
+            value = self.arguments[option]
+            if value is not None and value is not False and task not in tasks:
+                raise InputError(
+                    f"{option} has no meaning in a {task} task", f"leave out `{option}`"
+                )
+        if task == "binary" and any(model.scores.width > 1 for model in request.models):
+            raise InputError(
+                "a binary model has one score column",
+                "name several models in a dict, or pass the scores of classes as `class_scores`",
+            )
+
+
+def _read_as_task(request: Request, task: object) -> None:
+    if task == "regression":
+        for source in [request.label, *(model.predictions for model in request.models)]:
+            source.kind = Kind.NUMBER
+
+
+def _class_names(classes: Any) -> list[str]:
+    if classes is None:
+        return []
+    if isinstance(classes, str):
+        return classes.split(",")
+    return [label_text(name) for name in classes]
+
+
+def _blocks(source: Source) -> list[_core.Block]:
+    return [part.block() for part in source.values]
+
+
+def column_names_of(request: Request) -> dict[str, list[list[str]]]:
+    """For each role, the names in each of its uses."""
+    names: dict[str, list[list[str]]] = {}
+    for source in filter(None, request.sources()):
+        names.setdefault(source.role, []).append([part.name for part in source.values])
+    return names

@@ -1,0 +1,45 @@
+"""Evaluating rows that are loaded bit by bit, because they may not fit in memory."""
+
+from typing import Any
+
+from bulkmetrics import _core
+from bulkmetrics._columns.request import Request
+from bulkmetrics._report import Report
+from bulkmetrics._run.call import Call, column_names_of
+from bulkmetrics._run.task import Outcomes, sample_of, task_of_samples
+
+
+def table_of_batch(call: Call, request: Request) -> tuple[_core.Table, list[Outcomes]]:
+    """The columns, and a sample of them if it takes all batches' values to tell the task."""
+    if (task := call.stated_task(request)) is not None:
+        return call.native(request, task), []
+    with call.engine() as engine:
+        sample = sample_of(engine, request)
+    return call.native(request, "multiclass"), [sample]  # It takes any labels.
+
+
+class Stream:
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._batches: _core.Batches | None = None
+        self._samples: list[Outcomes] = []
+
+    def add(self, request: Request) -> None:
+        """Keeps the rows that the request holds now."""
+        self._batches = self._batches or _core.Batches(self._call.reading.memory_limit)
+        table, sample = table_of_batch(self._call, request)
+        self._samples += sample
+        with self._call.engine() as engine:
+            engine.keep(table, self._batches)
+
+    def evaluate(self, request: Request, origin: dict[str, Any]) -> Report:
+        """The rows that were added or, if none were, those of the request."""
+        call = self._call
+        origin = {**origin, "columns": column_names_of(request)}
+        if self._batches is None:
+            return call.run(
+                _core.Engine.evaluate, call.native(request, call.infer_task(request)), **origin
+            )
+        task = call.stated_task(request) or task_of_samples(self._samples, call.settings["metrics"])
+        call.check_task(task, request)
+        return call.run(_core.Engine.evaluate_batches, self._batches, _core.Task[task], **origin)

@@ -1,0 +1,113 @@
+"""Telling the task from the arguments, and asking where they leave it open."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from bulkmetrics import _core
+from bulkmetrics._columns.arrays import Values, label_text
+from bulkmetrics._columns.request import Request
+from bulkmetrics._errors import InputError, quoted
+
+_REGRESSION_METRICS = {"mae", "mse", "rmse", "r2"}
+_NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d*\.?\d+")
+_FLAGS = {"true": "1", "false": "0", "yes": "yes", "no": "no"}
+_FIRST_ROWS = 4096
+_DISTINCT_NUMBERS = 3
+_DISTINCT_TEXTS = 8  # Text has more spellings of each class.
+
+
+Outcomes = tuple[list[Values], list[Values]]  # Labels and predictions.
+
+
+def stated_task(
+    request: Request, has_positive: bool, has_classes: bool, metrics: Sequence[str]
+) -> str | None:
+    if request.label.width > 1:
+        return "multilabel"
+    if request.has_class_scores:
+        return "multiclass"
+    if has_positive or any(model.scores for model in request.models):
+        return "binary"
+    if has_classes:
+        return "multiclass"
+    return "regression" if set(metrics) & _REGRESSION_METRICS else None
+
+
+def guess_task(engine: _core.Engine, request: Request, metrics: Sequence[str]) -> str:
+    """From the values of the labels and predictions, which stay where they are."""
+    # More rows cannot take back a fraction or a third class, so only these verdicts are final.
+    with suppress(InputError):
+        task = task_of_samples([sample_of(engine, request, _FIRST_ROWS)], metrics)
+        if task in ("regression", "multiclass"):
+            return task
+    return task_of_samples([sample_of(engine, request)], metrics)
+
+
+def sample_of(engine: _core.Engine, request: Request, rows: int | None = None) -> Outcomes:
+    """As few of the labels and predictions as tell the task, with none missing."""
+
+    def telling(part: Values) -> Values:
+        if part.categories is None:
+            return part.sample(engine, _DISTINCT_NUMBERS, rows)
+        codes = part.sample(engine, _DISTINCT_TEXTS + 1, rows).array  # One may be the missing code.
+        return replace(part, array=codes[codes >= 0][:_DISTINCT_TEXTS])
+
+    predictions = [part for model in request.models for part in model.predictions.values]
+    return list(map(telling, request.label.values)), list(map(telling, predictions))
+
+
+def task_of_samples(samples: Sequence[Outcomes], metrics: Sequence[str]) -> str:
+    labels, predictions = ([part for sample in samples for part in sample[side]] for side in (0, 1))
+    named = set(metrics) - {"all", "default"}
+    columns = labels + predictions
+    labels = labels or columns
+    if not named:
+        _refuse_spoilt_numbers(columns)
+    if named or any(part.categories is not None for part in columns):
+        return "binary" if _are_two(columns) else "multiclass"
+    if not _are_whole(labels) or not (_are_whole(columns) or _are_two(labels)):
+        return "regression"
+    if not _are_whole(columns):
+        raise InputError(
+            "the labels have two values but the predictions are fractions",
+            "pass probabilities as `score`, or say `task=regression`",
+        )
+    if _are_two(columns):
+        return "binary"
+    raise InputError(
+        "whole numbers can be classes or quantities", "say `task=multiclass` or `task=regression`"
+    )
+
+
+def _refuse_spoilt_numbers(columns: list[Values]) -> None:
+    """One stray word, or thousands separators, must not turn quantities into classes."""
+    for part in columns:
+        names = part.categories or []
+        odd = [name for name in names if not _PLAIN_NUMBER.fullmatch(name)]
+        if len(names) > 2 and sum(bool(_NUMBER.fullmatch(name)) for name in names) > len(names) / 2:
+            raise InputError(
+                f'column "{part.name}" is text of mostly numbers, with {quoted(odd or names, 3)}',
+                "say `task=regression` to read it as quantities, or `task=multiclass`",
+            )
+
+
+def _are_whole(columns: list[Values]) -> bool:
+    return all(
+        part.array.dtype.kind != "f" or np.array_equal(part.array, np.floor(part.array))
+        for part in columns
+    )
+
+
+def _are_two(columns: list[Values]) -> bool:
+    """Whether there are at most two distinct values in all."""
+    texts = (
+        label_text(value) if part.categories is None else part.categories[value]
+        for part in columns
+        for value in part.array
+    )
+    return len({_FLAGS.get(text.strip().lower(), text) for text in texts}) <= 2
