@@ -52,8 +52,8 @@ def assert_same_results(actual, expected):
 def run_in_new_process(call, **environment):
     """Runs a function of this file under other settings of the simulator. Gives its stderr."""
     done = subprocess.run(
-        [sys.executable, "-c", f"import test_interop; test_interop.{call}"],
-        cwd=Path(__file__).parent,
+        [sys.executable, "-c", f"from columns import test_interop; test_interop.{call}"],
+        cwd=Path(__file__).parents[1],
         env=os.environ | environment,
         capture_output=True,
         text=True,

@@ -161,7 +161,7 @@ def test_a_report_survives_json_and_pickle(tmp_path):
 
 
 def test_a_stored_report_of_schema_1_opens_whole():
-    path = Path(__file__).with_name("report_schema_1.json")
+    path = Path(__file__).parents[1] / "report_schema_1.json"
     report = bm.Report.load(path)
     stored = json.loads(path.read_text())
     assert {name: report.to_dict()[name] for name in stored} == stored
