@@ -8,7 +8,7 @@ from typing import Any
 from bulkmetrics import _core
 from bulkmetrics._api.evaluate import shared_call
 from bulkmetrics._errors import InputError, NoRowsError, quoted, suggestion
-from bulkmetrics._io.tables import loaded
+from bulkmetrics._io.load import loaded
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call, column_names_of
 from bulkmetrics._run.engine import read_device, track_scratch

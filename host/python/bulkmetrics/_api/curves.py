@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from bulkmetrics import _core
 from bulkmetrics._api.evaluate import shared_call
-from bulkmetrics._columns.arrays import Kind
 from bulkmetrics._columns.request import Request
+from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError
 from bulkmetrics._report import Report
 from bulkmetrics._run.settings import choice

@@ -5,8 +5,8 @@ from typing import Any
 
 from bulkmetrics import _core
 from bulkmetrics._api.evaluate import shared_call
-from bulkmetrics._columns.arrays import Kind
 from bulkmetrics._columns.request import Request
+from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.features import feature_columns, refuse_lists
 from bulkmetrics._io.tables import is_table

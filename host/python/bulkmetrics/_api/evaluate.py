@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from bulkmetrics._errors import suggestion
-from bulkmetrics._io.tables import is_dask, loaded
+from bulkmetrics._io.load import loaded
+from bulkmetrics._io.tables import is_dask
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
 from bulkmetrics._run.stream import Stream

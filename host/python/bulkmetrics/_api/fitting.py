@@ -15,8 +15,8 @@ except ImportError as error:
     raise ImportError("fitting estimators needs the extra bulkmetrics[sklearn]") from error
 
 from bulkmetrics._api.evaluate import evaluate
-from bulkmetrics._columns.arrays import Converted, Values, label_text
 from bulkmetrics._columns.request import Request, Source
+from bulkmetrics._columns.values import Converted, Values, label_text
 from bulkmetrics._errors import InputError
 
 _OWN = (

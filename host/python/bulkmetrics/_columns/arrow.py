@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bulkmetrics import _core
-from bulkmetrics._columns.arrays import Kind, Values, is_cudf, is_tensor, label_text, values_of
+from bulkmetrics._columns.tensors import is_cudf, is_tensor
+from bulkmetrics._columns.values import Kind, Values, from_tensor, label_text
 from bulkmetrics._errors import InputError
 
 _MOST_NAMES = 1_000_000  # The engine's limit on slices, checked before the names are copied.
@@ -18,7 +19,7 @@ def as_arrow(data: Any, name: str = "") -> pa.ChunkedArray:
     if is_cudf(data):
         return pa.chunked_array([data.to_arrow()])
     if is_tensor(data):
-        data = values_of(data, Kind.NUMBER, name)[0].on_host()
+        data = from_tensor(data, name).on_host()
     if isinstance(data, np.ndarray) and data.ndim == 2:
         flat = as_arrow(data.reshape(-1)).combine_chunks()
         width = data.shape[1]

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from bulkmetrics._columns.arrays import Kind, Values
 from bulkmetrics._columns.arrow import from_arrow
 from bulkmetrics._columns.tensors import is_instance
+from bulkmetrics._columns.values import Kind, Values
 from bulkmetrics._errors import InputError
 
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bulkmetrics._columns.arrays import Converted, Kind, Values, column_names, is_tensor, values_of
+from bulkmetrics._columns.arrays import values_of
+from bulkmetrics._columns.tensors import is_tensor
+from bulkmetrics._columns.values import Converted, Kind, Values, column_names
 from bulkmetrics._errors import InputError, suggestion
 
 _KINDS = {

@@ -4,6 +4,9 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import numpy as np
+
+_ARROW_METHODS = ("__arrow_c_stream__", "__arrow_c_array__", "__arrow_array__")
 _CUDA_DEVICES = (2, 13)  # DLPack's numbers for device and managed memory.
 _LEGACY_STREAM = 1  # DLPack's number for the stream that the engine runs on.
 
@@ -11,6 +14,21 @@ _LEGACY_STREAM = 1  # DLPack's number for the stream that the engine runs on.
 def is_instance(data: Any, library: str, type_name: str) -> bool:
     """Like `isinstance`, without importing a library that the program does not use."""
     return isinstance(data, getattr(sys.modules.get(library), type_name, ()))
+
+
+def is_arrow(data: Any) -> bool:
+    return any(hasattr(data, method) for method in _ARROW_METHODS)
+
+
+def is_tensor(data: Any) -> bool:
+    """Whether it is an array of a library other than NumPy and the libraries of tables."""
+    if isinstance(data, np.ndarray) or is_arrow(data):
+        return False
+    return hasattr(data, "__dlpack__") or hasattr(data, "__cuda_array_interface__")
+
+
+def is_cudf(data: Any) -> bool:
+    return is_instance(data, "cudf", "Series") or is_instance(data, "cudf", "Index")
 
 
 def plain(tensor: Any) -> Any:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bulkmetrics._columns.arrays import Kind, column_names, is_cudf, is_tensor, values_of
 from bulkmetrics._columns.request import Request
+from bulkmetrics._columns.tensors import is_cudf, is_tensor
+from bulkmetrics._columns.values import Kind, column_names, from_tensor
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io.tables import Reading, as_table, folded, paths_of
 
@@ -23,7 +24,7 @@ def _is_nested(column: Any) -> bool:
     if is_cudf(column):
         return column.dtype.name in ("list", "struct")
     if is_tensor(column):
-        return len(values_of(column, Kind.NUMBER)[0].shape) > 1
+        return len(from_tensor(column, "").shape) > 1
     first: Any = next(iter(column), None) if isinstance(column, Iterable) else None
     return isinstance(first, Mapping | list) or np.ndim(first) > 0
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.ipc
 import pyarrow.parquet
 
-from bulkmetrics._columns.arrays import column_names
 from bulkmetrics._columns.arrow import as_arrow
+from bulkmetrics._columns.values import column_names
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io import paths as _paths
 from bulkmetrics._io.csv_files import CsvReader, Dialect

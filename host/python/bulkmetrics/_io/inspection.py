@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bulkmetrics._columns.arrays import Kind
+from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.files import Opener
 from bulkmetrics._io.paths import is_pipe

@@ -11,8 +11,9 @@ import duckdb
 import pyarrow as pa
 
 from bulkmetrics import _core
-from bulkmetrics._columns.arrays import Kind, values_of
+from bulkmetrics._columns.arrays import values_of
 from bulkmetrics._columns.request import Request, Source
+from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, NoRowsError, counted, quoted
 from bulkmetrics._io.files import Opener
 from bulkmetrics._io.sql import connected, in_our_terms, input_error, interruptibly, literal

@@ -1,14 +1,13 @@
-"""Filling a request's named columns from a table in memory or from files."""
+"""The options for reading a table, and how tables and their columns are recognised."""
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bulkmetrics._columns.arrays import Kind, column_names, values_of
 from bulkmetrics._columns.request import Request
+from bulkmetrics._columns.values import Kind, column_names
 from bulkmetrics._errors import InputError, quoted, suggestion
 
 Overflow = Callable[[Request], None]
@@ -109,32 +108,3 @@ def as_table(data: Any) -> Any:
         f"a {type(data).__name__} is neither a table nor a path",
         "pass arrays as `label` and `score`",
     )
-
-
-@contextmanager
-def loaded(
-    data: Any, request: Request, reading: Reading, overflow: Overflow | None = None
-) -> Iterator[dict[str, Any]]:
-    """Loads the columns, and gives what the report should record about where they came from.
-
-    Rows from files that would crowd the memory are loaded bit by bit, and each bit is passed to
-    `overflow`. The request is then left with the last.
-    """
-    if data is None and reading.needs_sql:
-        raise InputError("SQL and joins need a table", "pass it as `data`")
-    if data is not None and (reading.needs_sql or paths_of(data) is not None):
-        from bulkmetrics._io.query import queried
-
-        with queried(data, request, reading, overflow) as origin:
-            yield origin
-        return
-    if data is not None:
-        table = as_table(data)
-        names = column_names(table) or []
-        for source in request.sources():
-            for name in source.names:
-                key = find_column(name, names, "the table")
-                if key is None:
-                    raise no_such_column(name, names, "the table")
-                source.values += values_of(table[key], source.kind, name)
-    yield {}

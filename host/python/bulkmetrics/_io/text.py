@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bulkmetrics._columns.arrays import Kind
+from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.sql import literal, literals
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import duckdb
 
-from bulkmetrics._columns.arrays import Kind
+from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, counted
 from bulkmetrics._io.files import FILE, Relation
 from bulkmetrics._io.sql import identifier, interruptibly

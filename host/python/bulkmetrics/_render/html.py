@@ -8,7 +8,6 @@ import jinja2
 
 from bulkmetrics._render import summary as _summary
 from bulkmetrics._render.cells import Document, Room
-from bulkmetrics._report.document import plain
 
 _PAGE_ROOM = Room(classes=100, slices=20, differences=4, matrices=0, parts=100)
 _NOTEBOOK_ROOM = Room(classes=10, slices=5, differences=2, matrices=1, parts=12)
@@ -48,12 +47,10 @@ def _shortened(value: Any) -> Any:
     return [*map(_shortened, value[:_MOST_LISTED]), *more]
 
 
-def page(document: Document) -> str:
+def page(document: Document, settings: dict[str, Any]) -> str:
+    """A whole page. `settings` are JSON values, which are listed at its end."""
     from bulkmetrics._render.plots import pictures
 
-    settings = {
-        name: document[name] for name in ("version", "task", "classes", "models")
-    } | document["settings"]
     return _render(
         "page.html",
         document,
@@ -66,7 +63,7 @@ def page(document: Document) -> str:
             or document["analysis"] not in ("evaluation", "threshold")
         ),
         settings={
-            name: json.dumps(_shortened(plain(value)), ensure_ascii=False)
+            name: json.dumps(_shortened(value), ensure_ascii=False)
             for name, value in settings.items()
         },
     )

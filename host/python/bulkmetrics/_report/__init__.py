@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bulkmetrics import _core
-from bulkmetrics._columns.arrays import label_text
+from bulkmetrics._columns.values import label_text
 from bulkmetrics._errors import InputError, suggestion
 from bulkmetrics._records import Comparison, Result
 from bulkmetrics._report import document as _document
@@ -264,7 +264,8 @@ class Report:
         """One self-contained page with figures, also written to `path` if given."""
         from bulkmetrics._render.html import page
 
-        return self._saved(page(self._data), path)
+        about = {name: self._data[name] for name in ("version", "task", "classes", "models")}
+        return self._saved(page(self._data, _document.plain(about | self._data["settings"])), path)
 
     def to_arrow(self, section: _Section = "results") -> "pyarrow.Table":
         """A section as a table, where `slice` is JSON text."""

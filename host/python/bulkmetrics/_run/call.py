@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from bulkmetrics import _core
-from bulkmetrics._columns.arrays import Kind, label_text
 from bulkmetrics._columns.request import Request, Source
+from bulkmetrics._columns.values import Kind, label_text
 from bulkmetrics._errors import InputError
-from bulkmetrics._io.tables import Reading, is_dask, loaded
+from bulkmetrics._io.load import loaded
+from bulkmetrics._io.tables import Reading, is_dask
 from bulkmetrics._report import Report
 from bulkmetrics._run.engine import engine_for
 from bulkmetrics._run.settings import choice, read_settings, whole

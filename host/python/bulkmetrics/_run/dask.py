@@ -10,7 +10,8 @@ from typing import Any
 from bulkmetrics import _core
 from bulkmetrics._errors import InputError, NoRowsError
 from bulkmetrics._io import paths as _paths
-from bulkmetrics._io.tables import TextCounts, find_column, is_dask, loaded, paths_of
+from bulkmetrics._io.load import loaded
+from bulkmetrics._io.tables import TextCounts, find_column, is_dask, paths_of
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
 from bulkmetrics._run.dask_worker import Part, Summary, count_part_texts, load_partition, run_step

@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 
 from bulkmetrics import _core
 from bulkmetrics._errors import NoRowsError
+from bulkmetrics._io.load import loaded
 from bulkmetrics._io.query import count_texts
-from bulkmetrics._io.tables import TextCounts, loaded
+from bulkmetrics._io.tables import TextCounts
 from bulkmetrics._run.call import Call, column_names_of
 from bulkmetrics._run.engine import engine_for
 from bulkmetrics._run.stream import table_of_batch

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from bulkmetrics import _core
-from bulkmetrics._columns.arrays import Values, label_text
 from bulkmetrics._columns.request import Request
+from bulkmetrics._columns.values import Values, label_text
 from bulkmetrics._errors import InputError, quoted
 
 _REGRESSION_METRICS = {"mae", "mse", "rmse", "r2"}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bulkmetrics._columns.arrays import Converted
+from bulkmetrics._columns.values import Converted
 from bulkmetrics._errors import InputError
 from bulkmetrics._report import Report
 from bulkmetrics.metrics._common import (

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bulkmetrics._api.evaluate import evaluate
-from bulkmetrics._columns.arrays import Converted, Kind, Values, is_cudf, label_text, values_of
+from bulkmetrics._columns.arrays import values_of
+from bulkmetrics._columns.tensors import is_cudf
+from bulkmetrics._columns.values import Converted, Kind, Values, label_text
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._report import Report
 

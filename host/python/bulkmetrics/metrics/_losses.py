@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bulkmetrics._columns.arrays import Converted, Kind
+from bulkmetrics._columns.values import Converted, Kind
 from bulkmetrics._errors import InputError
 from bulkmetrics._records import Result
 from bulkmetrics.metrics._common import (

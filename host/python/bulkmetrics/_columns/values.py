@@ -1,0 +1,139 @@
+"""The one form that every library's column is converted to before it reaches the engine."""
+
+import enum
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bulkmetrics import _core
+from bulkmetrics._columns.cuda_array import CudaArray
+from bulkmetrics._columns.tensors import capsule_of, plain
+from bulkmetrics._errors import InputError
+
+
+class Kind(enum.Enum):
+    """What a column is used as, which decides what becomes of its text."""
+
+    NUMBER = enum.auto()
+    LABEL = enum.auto()  # A class or a target: numbers if it holds only numbers.
+    FEATURE = enum.auto()  # The same, but times are numbers and "NA" among text is a value.
+    SLICE = enum.auto()
+    ID = enum.auto()  # Only equality matters. A value gets the same number in every batch.
+
+
+@dataclass(frozen=True)
+class Values:
+    """One column or a matrix, as a NumPy array or another library's tensor."""
+
+    array: Any
+    name: str = ""
+    categories: list[str] | None = None  # If the array holds indices into these; -1 is missing.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        shape = getattr(self.array, "shape", None)
+        return tuple(map(int, self.block().shape if shape is None else shape))
+
+    @property
+    def width(self) -> int:
+        shape = self.shape
+        return shape[1] if len(shape) == 2 else 1
+
+    @property
+    def is_empty(self) -> bool:
+        return self.shape[:1] == (0,)
+
+    def column(self, place: int) -> "Values":
+        if self.width == 1:
+            return self
+        array = self.array
+        return replace(
+            self, array=array.column(place) if isinstance(array, CudaArray) else array[:, place]
+        )
+
+    def on_host(self) -> Any:
+        """As a NumPy array. This copies all rows from a GPU, so only host code should need it."""
+        if isinstance(self.array, np.ndarray):
+            return self.array
+        block = self.block()
+        raw = np.empty(block.shape, _storage_type(block))
+        block.copy_to_host(raw)
+        return _numbers_of(raw, block)
+
+    def sample(self, engine: _core.Engine, distinct: int, rows: int | None) -> "Values":
+        """The first few distinct values and the first fraction in the first rows, on the host."""
+        block = replace(self, categories=None).block()
+        raw = np.frombuffer(engine.sample(block, rows, distinct), _storage_type(block))
+        return replace(self, array=_numbers_of(raw, block))
+
+    def block(self) -> _core.Block:
+        array = self.array
+        if isinstance(array, CudaArray):
+            return array.block(self.name, self.categories)
+        if not isinstance(array, np.ndarray):
+            with conversion_errors(array, self.name):
+                array = capsule_of(array)
+        return _core.Block(array, self.name, self.categories)
+
+
+def _storage_type(block: _core.Block) -> str:
+    return "uint16" if block.type == "bfloat16" else block.type
+
+
+def _numbers_of(raw: Any, block: _core.Block) -> Any:
+    """NumPy has no bfloat16, which is the upper half of a float32."""
+    return (raw.astype(np.uint32) << 16).view(np.float32) if block.type == "bfloat16" else raw
+
+
+@dataclass(frozen=True)
+class Converted:
+    """Columns that have been through `values_of` already."""
+
+    parts: list[Values]
+
+
+def label_text(value: Any) -> str:
+    """A label or slice value as the engine spells it."""
+    if isinstance(value, str):
+        return str(value)
+    if getattr(value, "ndim", None) == 0 and not isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def column_names(table: Any) -> list[Any] | None:
+    """The names of a table's columns, or None for something that is no table."""
+    if isinstance(table, np.ndarray):
+        return list(table.dtype.names) if table.dtype.names else None
+    if isinstance(table, dict):
+        return list(table)
+    names = getattr(table, "column_names", None)
+    if names is None:
+        names = getattr(table, "columns", None)
+    return None if names is None else list(names)
+
+
+@contextmanager
+def conversion_errors(data: Any, name: str) -> Iterator[None]:
+    """Turns another library's refusal into an error that names the column."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (TypeError, ValueError, RuntimeError, OverflowError, BufferError) as error:
+        what = f'column "{name}"' if name else f"a value of type {type(data).__name__}"
+        raise InputError(f"cannot read {what}: {error}") from error
+
+
+def from_tensor(tensor: Any, name: str) -> Values:
+    with conversion_errors(tensor, name):
+        return Values(
+            plain(tensor) if hasattr(tensor, "__dlpack__") else CudaArray.of(tensor), name
+        )

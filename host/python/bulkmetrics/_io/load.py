@@ -1,0 +1,47 @@
+"""Fills a request's named columns from a table in memory or from files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from bulkmetrics._columns.arrays import values_of
+from bulkmetrics._columns.request import Request
+from bulkmetrics._columns.values import column_names
+from bulkmetrics._errors import InputError
+from bulkmetrics._io.tables import (
+    Overflow,
+    Reading,
+    as_table,
+    find_column,
+    no_such_column,
+    paths_of,
+)
+
+
+@contextmanager
+def loaded(
+    data: Any, request: Request, reading: Reading, overflow: Overflow | None = None
+) -> Iterator[dict[str, Any]]:
+    """Loads the columns, and gives what the report should record about where they came from.
+
+    Rows from files that would crowd the memory are loaded bit by bit, and each bit is passed to
+    `overflow`. The request is then left with the last.
+    """
+    if data is None and reading.needs_sql:
+        raise InputError("SQL and joins need a table", "pass it as `data`")
+    if data is not None and (reading.needs_sql or paths_of(data) is not None):
+        from bulkmetrics._io.query import queried
+
+        with queried(data, request, reading, overflow) as origin:
+            yield origin
+        return
+    if data is not None:
+        table = as_table(data)
+        names = column_names(table) or []
+        for source in request.sources():
+            for name in source.names:
+                key = find_column(name, names, "the table")
+                if key is None:
+                    raise no_such_column(name, names, "the table")
+                source.values += values_of(table[key], source.kind, name)
+    yield {}
