@@ -3,34 +3,20 @@
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from bulkmetrics import _core
-from bulkmetrics._api.evaluate import shared_call
 from bulkmetrics._errors import InputError, NoRowsError, quoted, suggestion
 from bulkmetrics._io.load import loaded
+from bulkmetrics._options import AccumulatorOptions, Columns
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call, column_names_of
 from bulkmetrics._run.engine import read_device, track_scratch
-from bulkmetrics._shared import SHARED
+from bulkmetrics._signatures import declarations, show_options
 
 _FORMAT = 1
-_COLUMNS = (
-    "label",
-    "score",
-    "class_scores",
-    "prediction",
-    "weight",
-    "count",
-    "slices",
-    "cluster",
-    "group",
-    "fold",
-    "repeat",
-)
-
-
-# They may differ between accumulators that are merged.
+_COLUMNS = tuple(declarations(Columns))
+# These options may differ between accumulators that are merged.
 _LOCAL = (*_COLUMNS, "device", "threads", "memory_limit", "progress", "labels_from")
 
 
@@ -56,7 +42,8 @@ class Accumulator:
     0.75
     """
 
-    def __init__(self, **options: Any) -> None:
+    @show_options()
+    def __init__(self, **options: Unpack[AccumulatorOptions]) -> None:
         self._options: dict[str, Any] = {"figures": False} | {
             name: value for name, value in options.items() if value is not None
         }
@@ -70,7 +57,8 @@ class Accumulator:
         self._native = _core.Accumulator(call.options, *self._engine(call))
         track_scratch(self)
 
-    def update(self, data: Any = None, **columns: Any) -> None:
+    @show_options()
+    def update(self, data: Any = None, **columns: Unpack[Columns]) -> None:
         """Add a batch, on the host or on a GPU. One that is refused changes nothing."""
         for name in columns.keys() - _COLUMNS:
             hint = suggestion(name, _COLUMNS)
@@ -172,16 +160,15 @@ class Accumulator:
     def _meaning(self) -> dict[str, Any]:
         """The options that decide the report, each in one spelling."""
         call = self._call({})
-        given = {
-            **call.arguments,
-            **call.settings,
-            "classes": call.classes,
-            "positive": call.positive,
+        given = (
+            call.arguments | call.settings | {"classes": call.classes, "positive": call.positive}
+        )
+        return {
+            name: given[name] for name in declarations(AccumulatorOptions) if name not in _LOCAL
         }
-        return {name: given[name] for name in SHARED["Accumulator"] if name not in _LOCAL}
 
-    def _call(self, columns: dict[str, Any]) -> Call:
-        return shared_call("Accumulator", self._options | columns)
+    def _call(self, columns: Mapping[str, Any]) -> Call:
+        return Call(AccumulatorOptions, {**self._options, **columns})
 
     @staticmethod
     def _engine(call: Call) -> tuple[_core.Device, int | None, int]:

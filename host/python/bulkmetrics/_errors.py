@@ -13,6 +13,11 @@ def _as_argument(name: str, value: str | None) -> str:
     return f"{name}={value}" if value.replace(".", "").isdigit() else f'{name}="{value}"'
 
 
+def spell_options(text: str, spell: Callable[[str, str | None], str]) -> str:
+    """Rewrites each `name` or `name=value` in backquotes, for Python or for the command line."""
+    return _OPTION.sub(lambda option: spell(option[1], option[2]), text)
+
+
 class InputError(ValueError):
     """The data or the arguments cannot be evaluated.
 
@@ -33,9 +38,9 @@ class InputError(ValueError):
         return self._message(_as_argument)
 
     def _message(self, spell: Callable[[str, str | None], str]) -> str:
-        """The whole message, with each option in the advice written by `spell(name, value)`."""
+        """The whole message, with the options in the advice written by `spell`."""
         place = "" if self.row is None else f", first in row {self.row} (counting from 0)"
-        advice = _OPTION.sub(lambda option: spell(option[1], option[2]), self.advice)
+        advice = spell_options(self.advice, spell)
         return self.problem + place + (f"; {advice}" if advice else "")
 
 

@@ -1,107 +1,305 @@
-"""The command line's flags. Each is named after the argument that it stands for."""
+"""Every option of the public functions and of the command line, each declared once.
 
-from typing import Annotated, Any
+A function takes `**arguments: Unpack[SomeOptions]`, which is what editors and mypy read. Its
+defaults, its `help()` and its command's flags are all generated from the same fields. This module
+imports nothing heavy, because `bulkmetrics --help` loads it.
+"""
 
-from typer import Option
-
-_Text = str | None
-_Texts = list[str] | None
-_Number = float | None
-REQUIRED = ...
-
-
-def _flag(kind: Any, default: Any, metavar: str | None, help: str, *names: str) -> tuple[Any, Any]:
-    return Annotated[kind, Option(*names, metavar=metavar, help=help)], default
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypedDict
 
 
-def _column(help: str) -> tuple[Any, Any]:
-    return _flag(_Text, None, "COL", help)
+@dataclass(frozen=True)
+class Option:
+    """In `help`, backquotes mark the name of another option, which becomes a flag in `--help`."""
+
+    help: str
+    default: Any = None
 
 
-def _switch(name: str, help: str) -> tuple[Any, Any]:
-    return _flag(bool, False, None, help, name)
+@dataclass(frozen=True)
+class Flag:
+    """How an option differs on the command line. Without one, it still gets a flag."""
+
+    metavar: str | None = None
+    help: str | None = None  # Replaces a help text that speaks of Python values.
+    type: Any = None  # By default the option's own if that is a number or a bool, and else text.
+    name: str | None = None
 
 
-# Each one's annotation and default, in the order of the help.
-FLAGS = {
-    "label": _flag(_Texts, None, "COL", "The true class or target; A,B,C for multilabel."),
-    "score": _flag(_Texts, None, "COL", "A binary score; repeat for several models."),
-    "class_scores": _flag(
-        _Texts,
-        None,
-        "[MODEL=]A,B,C",
-        "One column for each class, or one column of lists; repeatable.",
-    ),
-    "classes": _flag(_Text, None, "a,b,c", "The label of each of those columns."),
-    "prediction": _flag(_Texts, None, "COL", "The predicted class or value; repeatable."),
-    "cost_fp": _flag(float, 1, None, "The cost of a false positive."),
-    "cost_fn": _flag(float, 1, None, "The cost of a false negative."),
-    "beta": _flag(_Number, None, None, "Choose for the best F-beta in place of the least cost."),
-    "min_precision": _flag(_Number, None, None, "Choose for the most recall with this precision."),
-    "min_recall": _flag(_Number, None, None, "Choose for the most precision with this recall."),
-    "test": _flag(_Texts, None, "FILE", "Judge the threshold on these rows, not out of bag."),
-    "features": _flag(
-        _Texts, None, "A,B", "Feature columns, where * matches any text; repeatable."
-    ),
-    "categorical": _flag(_Texts, None, "A,B", "Features that are categories although numbers."),
-    "window": _column("Compare each of these periods of CURRENT with the whole reference."),
-    "bins": _flag(int, 10, None, "For the PSI of numbers, at the reference's quantiles."),
-    "size": _column("The number of rows that each prediction's model was trained on."),
-    "parameter": _column("The hyperparameter's value for each prediction."),
-    "split": _column("Whether each prediction is of train or validation rows."),
-    "simpler": _flag(str, "auto", None, "Which values give simpler models: auto, lower or higher."),
-    "runs": _flag(
-        list[str], REQUIRED, "A,B,C", "Each run's predictions, where * matches any text."
-    ),
-    "loss": _flag(_Text, None, None, "squared or zero_one."),
-    "task": _flag(_Text, None, None, "binary, multiclass, multilabel or regression."),
-    "positive": _flag(
-        _Text, None, "LABEL", "Needed unless labels are true/false, yes/no, 0/1 or -1/1."
-    ),
-    "logits": _switch("--logits", "The scores are logits."),
-    "threshold": _flag(
-        _Texts, None, "[MODEL=]T", "Positive means score >= T; 0.5 for probabilities, 0 for logits."
-    ),
-    "weight": _column("The importance of each row."),
-    "count": _column("How many identical rows each one stands for."),
-    "slices": _flag(
-        _Texts, None, "COL[,COL]", "Report by this column or cross; repeatable.", "--slice"
-    ),
-    "slice_expr": _flag(_Texts, None, "NAME=SQL", "Report by a computed column; repeatable."),
-    "fold": _column("The cross-validation fold of each prediction."),
-    "repeat": _column("The repetition of the cross-validation."),
-    "train_rows": _flag(_Number, None, "N", "The training size, if not that of the other folds."),
-    "cluster": _column("Resample these units in place of rows."),
-    "group": _column("The unit within which group_auc ranks."),
-    "metrics": _flag(_Texts, None, "a,b", "Metric names, or all."),
-    "average": _flag(_Text, None, "a,b", "Which of macro, micro, weighted and class to compute."),
-    "resamples": _flag(int, 1000, None, "0 turns the bootstrap off."),
-    "confidence": _flag(float, 0.95, None, "The level of the intervals."),
-    "seed": _flag(int, 0, None, "Gives the same intervals on every back end."),
-    "interval": _flag(str, "auto", None, "auto, percentile, bca, wilson or delong."),
-    "scheme": _flag(str, "poisson", None, "poisson, multinomial or stratified."),
-    "curves": _flag(_Text, None, "N|all", "Add curves of at most N points to the JSON."),
-    "bands": _flag(int | None, None, "N", "Add pointwise bands on a grid of N points to the JSON."),
-    "keep_resamples": _switch("--keep-resamples", "Add the resampled values to the JSON."),
-    "missing": _flag(str, "error", None, "error, or drop rows with a missing value."),
-    "where": _flag(_Texts, None, "SQL", "Use only the rows that meet this; repeatable."),
-    "labels_from": _flag(
-        _Text, None, "FILE", "Take labels and weights from here, matched on --id."
-    ),
-    "id": _column("The column that matches rows between files."),
-    "encoding": _flag(str, "utf-8", None, "Of CSV files: utf-8, utf-16 or latin-1."),
-    "decimal": _flag(_Text, None, ".|,", "The decimal mark, where a file leaves it in doubt."),
-    "device": _flag(str, "auto", None, "auto, cpu, cuda or cuda:N."),
-    "threads": _flag(int | None, None, None, "By default one for each processor."),
-    "memory_limit": _flag(
-        _Text, None, "SIZE", "The most working memory, such as 4GB; by default what is free."
-    ),
-    "scheduler": _flag(
-        _Text, None, "ADDRESS", "Run on this Dask cluster, whose workers can read the files."
-    ),
-    "format": _flag(str, "text", None, "text, json or csv, on standard output."),
-    "html": _flag(_Text, None, "FILE", "Also write a page with figures."),
-    "require": _flag(
-        _Texts, None, "GATE", "Exit with 1 unless, say, 'roc_auc.low>=0.8'; repeatable."
-    ),
-}
+NO_FLAG = Flag(name="")
+_COLUMN = Flag("COL")
+_Names = str | Sequence[str] | None
+_NAME_LISTS = Flag("A,B", type=list[str])
+
+
+class _Label(TypedDict, total=False):
+    label: Annotated[
+        Any,
+        Option("The true class or target; several columns for a multilabel task."),
+        Flag("COL", "The true class or target; A,B,C for multilabel.", list[str]),
+    ]
+
+
+class _Scores(TypedDict, total=False):
+    score: Annotated[
+        Any,
+        Option("Binary scores, higher for positives. Several names are several models."),
+        Flag("COL", type=list[str]),
+    ]
+    group: Annotated[Any, Option("The unit within which group_auc ranks."), _COLUMN]
+
+
+class _Predictions(TypedDict, total=False):
+    class_scores: Annotated[
+        Any,
+        Option("One column for each class, an n x K array or a column of lists."),
+        Flag("[MODEL=]A,B,C", "One column for each class, or one column of lists.", list[str]),
+    ]
+    prediction: Annotated[Any, Option("The predicted class or value."), Flag("COL", type=list[str])]
+
+
+class _Count(TypedDict, total=False):
+    count: Annotated[Any, Option("How many identical rows each one stands for."), _COLUMN]
+
+
+class _Rows(_Count, total=False):
+    weight: Annotated[Any, Option("The importance of each row."), _COLUMN]
+    cluster: Annotated[Any, Option("Units to resample in place of rows, such as users."), _COLUMN]
+
+
+class _SliceColumns(TypedDict, total=False):
+    slices: Annotated[
+        Any,
+        Option("Columns to report by, where a tuple crosses its columns; or {name: array}."),
+        Flag("COL[,COL]", "Report by this column or cross.", list[str], "--slice"),
+    ]
+
+
+class _Folds(TypedDict, total=False):
+    fold: Annotated[Any, Option("The cross-validation fold of each prediction."), _COLUMN]
+    repeat: Annotated[
+        Any,
+        Option("The repetition of the cross-validation. Pooled intervals then need `cluster`."),
+        _COLUMN,
+    ]
+
+
+class Columns(_Label, _Scores, _Predictions, _Rows, _SliceColumns, _Folds):
+    """The options that hold a value for each row."""
+
+
+class _Task(TypedDict, total=False):
+    task: Annotated[
+        Literal["binary", "multiclass", "multilabel", "regression"] | None,
+        Option("Needed only where the other arguments leave it open."),
+    ]
+
+
+class _Binary(_Label, _Scores, _Task, total=False):
+    positive: Annotated[
+        Any, Option("Needed unless labels are true/false, yes/no, 0/1 or -1/1."), Flag("LABEL")
+    ]
+    logits: Annotated[bool, Option("The scores are logits.", False)]
+    threshold: Annotated[
+        float | Mapping[str, float] | None,
+        Option("Positive means score >= threshold; 0.5 for probabilities and 0 for logits."),
+        Flag("[MODEL=]T", type=list[str]),
+    ]
+    metrics: Annotated[_Names, Option('Names, "all" or "default".'), Flag("a,b", type=list[str])]
+
+
+class _AnyTask(_Binary, _Predictions, total=False):
+    classes: Annotated[
+        Any,
+        Option("The label of each of `class_scores`; by default their names, else 0 to K - 1."),
+        Flag("a,b,c"),
+    ]
+    average: Annotated[
+        _Names, Option("Which of macro, micro, weighted and class; by default all."), Flag("a,b")
+    ]
+
+
+class _Slices(_SliceColumns, total=False):
+    slice_expr: Annotated[
+        Mapping[str, str] | None,
+        Option("{name: SQL} of slices to compute."),
+        Flag("NAME=SQL", "Report by a computed column.", list[str]),
+    ]
+
+
+class _Figures(TypedDict, total=False):
+    curves: Annotated[
+        bool | int | Literal["all"],
+        Option(
+            'ROC, PR and reliability curves: True, the most points, or "all" thresholds.', False
+        ),
+        Flag("N|all", "Add curves of at most N points to the JSON."),
+    ]
+    figures: Annotated[
+        bool | None,
+        Option(
+            "Whether to compute what plot() and to_html() draw for the whole data. By default "
+            "they are, unless `metrics` is given or `resamples` is 0."
+        ),
+        NO_FLAG,
+    ]
+
+
+class _Intervals(TypedDict, total=False):
+    resamples: Annotated[int, Option("0 turns the bootstrap off.", 1000)]
+    confidence: Annotated[float, Option("The level of the intervals.", 0.95)]
+    seed: Annotated[int, Option("Gives the same intervals on every back end.", 0)]
+    interval: Annotated[
+        Literal["auto", "percentile", "bca", "wilson", "delong"],
+        Option(
+            "By default Wilson for plain proportions, BCa for small data, else percentile.", "auto"
+        ),
+    ]
+    scheme: Annotated[
+        Literal["poisson", "multinomial", "stratified"],
+        Option("How resamples are drawn.", "poisson"),
+    ]
+    keep_resamples: Annotated[bool, Option("Keep each result's resampled values.", False)]
+
+
+class _Input(TypedDict, total=False):
+    missing: Annotated[
+        Literal["error", "drop"], Option("What to do about rows with a missing value.", "error")
+    ]
+    where: Annotated[
+        str | None, Option("An SQL condition that rows must meet."), Flag("SQL", type=list[str])
+    ]
+    encoding: Annotated[str, Option("Of CSV files: utf-8, utf-16 or latin-1.", "utf-8")]
+    decimal: Annotated[
+        Literal[".", ","] | None,
+        Option("The decimal mark, where a text file leaves it in doubt."),
+        Flag(".|,"),
+    ]
+
+
+class _Resources(TypedDict, total=False):
+    device: Annotated[str, Option("auto, cpu, cuda or cuda:N.", "auto")]
+    threads: Annotated[int | None, Option("By default one for each processor.")]
+    memory_limit: Annotated[
+        int | str | None,
+        Option(
+            "The most working memory, in bytes or like 4GB; by default what is free. A larger job "
+            "runs in parts, with the same results. On a cluster it is for each worker."
+        ),
+        Flag("SIZE"),
+    ]
+    progress: Annotated[
+        Callable[[float], object] | None,
+        Option("Called about ten times a second with the share of the work that is done."),
+        NO_FLAG,
+    ]
+
+
+class _Common(_Rows, _Intervals, _Input, _Resources, total=False):
+    labels_from: Annotated[
+        Any, Option("Another table with the labels and weights, matched on `id`."), Flag("FILE")
+    ]
+    id: Annotated[str | None, Option("The column that matches rows to `labels_from`."), _COLUMN]
+
+
+class AccumulatorOptions(_AnyTask, _Slices, _Folds, _Common, _Figures, total=False):
+    bands: Annotated[
+        bool | int,
+        Option("Pointwise bands for the ROC and PR curves: True, or the grid size.", False),
+        Flag("N", "Add pointwise bands on a grid of N points to the JSON.", int),
+    ]
+    train_rows: Annotated[
+        float | None,
+        Option("For comparing models, a fold's training rows; by default the rest of its repeat."),
+        Flag("N"),
+    ]
+
+
+class EvaluateOptions(AccumulatorOptions, total=False):
+    scheduler: Annotated[
+        Any,
+        Option("A Dask cluster's address or Client; for a Dask DataFrame, by default the current."),
+        Flag("ADDRESS", "Run on this Dask cluster, whose workers can read the files."),
+    ]
+
+
+# An estimator supplies these options itself, or has no table for them to refer to.
+NOT_WITH_ESTIMATOR = (
+    *("label", "score", "class_scores", "prediction", "classes", "fold", "repeat", "logits"),
+    *("where", "slice_expr", "labels_from", "id"),
+)
+
+
+class ThresholdOptions(_Binary, _Slices, _Common, _Figures, total=False):
+    cost_fp: Annotated[float, Option("The cost of a false positive.", 1)]
+    cost_fn: Annotated[float, Option("The cost of a false negative.", 1)]
+    beta: Annotated[float | None, Option("Choose for the best F-beta in place of the least cost.")]
+    min_precision: Annotated[
+        float | None, Option("Choose for the most recall with at least this precision.")
+    ]
+    min_recall: Annotated[
+        float | None, Option("Choose for the most precision with at least this recall.")
+    ]
+    test: Annotated[
+        Any,
+        Option("Another table with the same columns, to judge the threshold on, not out of bag."),
+        Flag("FILE", type=list[str]),
+    ]
+
+
+class _Categorical(TypedDict, total=False):
+    categorical: Annotated[
+        _Names, Option("Features that are categories although numbers."), _NAME_LISTS
+    ]
+
+
+class DriftOptions(_AnyTask, _Slices, _Common, _Categorical, total=False):
+    features: Annotated[_Names, Option("Columns to compare; * matches any text."), _NAME_LISTS]
+    window: Annotated[
+        str | None,
+        Option("A column, or a name in `slice_expr`, that divides the current data into periods."),
+        _COLUMN,
+    ]
+    bins: Annotated[int, Option("For the PSI of numbers, at the reference's quantiles.", 10)]
+
+
+class _Curve(_AnyTask, _Folds, _Common, total=False):
+    split: Annotated[Any, Option('The column that says "train" or "validation".'), _COLUMN]
+
+
+class LearningCurveOptions(_Curve, total=False):
+    size: Annotated[Any, Option("How many rows each prediction's model was trained on."), _COLUMN]
+
+
+class ValidationCurveOptions(_Curve, total=False):
+    parameter: Annotated[Any, Option("The hyperparameter's value for each prediction."), _COLUMN]
+    simpler: Annotated[
+        Literal["auto", "lower", "higher"],
+        Option("Which values give simpler models; by default the end that trains worse.", "auto"),
+    ]
+
+
+class _Runs(TypedDict):
+    runs: Annotated[
+        Any,
+        Option("A rows x runs matrix of predictions, or its columns' names; * matches any text."),
+        Flag("A,B,C", "Each run's predictions, where * matches any text.", list[str]),
+    ]
+
+
+class BiasVarianceOptions(_Label, _Slices, _Common, _Runs, total=False):
+    loss: Annotated[
+        Literal["squared", "zero_one"] | None,
+        Option("Needed where the labels leave it open whether they are classes."),
+    ]
+
+
+class LeakOptions(_Label, _Task, _Count, _Input, _Resources, _Categorical, total=False):
+    id: Annotated[str | None, Option("The column whose values no tables should share."), _COLUMN]
+    features: Annotated[
+        str | Sequence[str],
+        Option("The first table's columns to check, by default all; * matches any text.", "*"),
+        _NAME_LISTS,
+    ]

@@ -1,38 +1,33 @@
 """`bulkmetrics.bias_variance`."""
 
-from typing import Any, Literal
+from typing import Any, Unpack
 
 from bulkmetrics import _core
-from bulkmetrics._api.evaluate import shared_call
 from bulkmetrics._columns.request import Request
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.features import expand, names_in_use
+from bulkmetrics._options import BiasVarianceOptions
 from bulkmetrics._report import Report
+from bulkmetrics._run.call import Call
+from bulkmetrics._signatures import show_options
 
 _TASKS = {None: None, "squared": "regression", "zero_one": "multiclass"}
 
 
-def bias_variance(
-    data: Any = None,
-    *,
-    runs: Any,
-    loss: Literal["squared", "zero_one"] | None = None,
-    **arguments: Any,
-) -> Report:
+@show_options()
+def bias_variance(data: Any = None, **arguments: Unpack[BiasVarianceOptions]) -> Report:
     """Split the loss on the same rows, over many training runs, into bias and variance.
 
     The report has `loss`, `bias` and `variance`. For the squared loss `bias` is squared, and the
-    two add up to `loss`. For the 0-1 loss, `bias` and `net_variance` do.
-
-    Args:
-        data: As for `evaluate`.
-        runs: A rows x runs matrix of predictions, or its columns' names; `*` matches any text.
-        loss: Needed where the labels leave it open whether they are classes.
-        **arguments: `label`, and those of `evaluate` for weights, slices, intervals and reading.
+    two add up to `loss`. For the 0-1 loss, `bias` and `net_variance` do. `data` is as for
+    `evaluate`.
     """
+    if "runs" not in arguments:
+        raise TypeError("bias_variance() missing 1 required keyword-only argument: 'runs'")
+    runs, loss = arguments["runs"], arguments.get("loss")
     if loss not in _TASKS:
         raise InputError(f'there is no loss "{loss}"', "`loss` takes squared or zero_one")
-    call = shared_call("bias_variance", arguments)
+    call = Call(BiasVarianceOptions, arguments)
     is_named = isinstance(runs, str) or (
         isinstance(runs, list | tuple) and all(isinstance(name, str) for name in runs)
     )

@@ -1,12 +1,15 @@
 """`bulkmetrics.cross_validate`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from bulkmetrics._api.evaluate import evaluate, shared_call
+from bulkmetrics._api.evaluate import evaluate
+from bulkmetrics._options import NOT_WITH_ESTIMATOR, EvaluateOptions
 from bulkmetrics._out_of_bag import OutOfBagBootstrap
 from bulkmetrics._report import Report
+from bulkmetrics._run.call import Call
+from bulkmetrics._signatures import show_options
 
 if TYPE_CHECKING:
     from bulkmetrics._api.fitting import Fitting
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
 _MOST_MISMATCHED_VALUES = 2_000_000
 
 
+@show_options(hidden=NOT_WITH_ESTIMATOR)
 def cross_validate(
     estimator: Any,
     X: Any,
@@ -22,12 +26,13 @@ def cross_validate(
     cv: Any = 5,
     groups: Any = None,
     n_jobs: int | None = None,
-    **arguments: Any,
+    **arguments: Unpack[EvaluateOptions],
 ) -> Report:
     """Fit a fresh clone for each split, and evaluate all the held-out predictions in one call.
 
     The report has each fold's values, their mean and standard deviation in `folds`, and the pooled
-    values. It needs scikit-learn.
+    values. It needs scikit-learn. Columns have a value for each row of `X`, and are not passed to
+    `fit`.
 
     Args:
         estimator: A scikit-learn estimator, or `{model name: estimator}` to compare several.
@@ -37,12 +42,10 @@ def cross_validate(
             With `OutOfBagBootstrap` the report also has `estimates_632`.
         groups: For the splitter. They are also the default `cluster`.
         n_jobs: How many fits run at once, as in scikit-learn.
-        **arguments: Those of `evaluate` that the estimator does not supply. Columns have a value
-            for each row of `X`, and are not passed to `fit`.
     """
     from bulkmetrics._api.fitting import Fitting
 
-    shared_call("evaluate", arguments)  # Refuses a wrong option before anything is trained.
+    Call(EvaluateOptions, arguments)  # Refuses a wrong option before anything is trained.
     fitting = Fitting(estimator, X, y, cv, groups, n_jobs, arguments)
     trials = fitting.trials
     columns = fitting.columns(trials) | fitting.folds(trials)

@@ -2,29 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Unpack
 
 from bulkmetrics import _core
-from bulkmetrics._api.evaluate import shared_call
 from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError
+from bulkmetrics._options import LearningCurveOptions, ValidationCurveOptions
 from bulkmetrics._report import Report
+from bulkmetrics._run.call import Call
 from bulkmetrics._run.settings import choice
+from bulkmetrics._signatures import show_options
 
 
+@show_options()
 def learning_curve(
     data: Any = None,
     X: Any = None,
     y: Any = None,
     *,
-    size: Any = None,
-    split: Any = None,
     sizes: Sequence[float] = (0.1, 0.2, 0.4, 0.7, 1.0),
     cv: Any = 5,
     groups: Any = None,
     n_jobs: int | None = None,
-    **arguments: Any,
+    **arguments: Unpack[LearningCurveOptions],
 ) -> Report:
     """Set training against validation metrics by training size, and say how the model fits.
 
@@ -33,35 +34,30 @@ def learning_curve(
 
     Args:
         data: Predictions, as for `evaluate`; or a scikit-learn estimator, with `X` and `y`.
-        size: The column with the number of rows that each prediction's model was trained on.
-        split: The column that says "train" or "validation".
         sizes: For an estimator, numbers of rows, or floats that are shares of the training rows.
         cv, groups, n_jobs: For an estimator, as for `cross_validate`.
-        **arguments: Those of `evaluate`, less slices and figures.
     """
-    if X is not None or hasattr(data, "fit"):
-        from bulkmetrics._api.fitting import Fitting
+    call = Call(LearningCurveOptions, arguments)  # Refuses a wrong option before any training.
+    if X is None and not hasattr(data, "fit"):
+        return _curve(call, data, "size", "size")
+    from bulkmetrics._api.fitting import Fitting
 
-        shared_call("learning_curve", arguments)
-        fitting = Fitting(data, X, y, cv, groups, n_jobs, arguments)
-        size, split, arguments = fitting.along(fitting.by_size(sizes))
-        data = None
-    return _curve("learning_curve", data, ("size", size), split, "auto", arguments)
+    fitting = Fitting(data, X, y, cv, groups, n_jobs, arguments)
+    predicted = fitting.along(fitting.by_size(sizes), "size")
+    return _curve(Call(LearningCurveOptions, predicted), None, "size", "size")
 
 
+@show_options()
 def validation_curve(
     data: Any = None,
     X: Any = None,
     y: Any = None,
     *,
-    parameter: Any = None,
-    split: Any = None,
-    simpler: Literal["auto", "lower", "higher"] = "auto",
     values: Sequence[Any] | None = None,
     cv: Any = 5,
     groups: Any = None,
     n_jobs: int | None = None,
-    **arguments: Any,
+    **arguments: Unpack[ValidationCurveOptions],
 ) -> Report:
     """The same as `learning_curve` over a hyperparameter, with the best value and a simpler one.
 
@@ -70,48 +66,31 @@ def validation_curve(
 
     Args:
         data: Predictions, as for `evaluate`; or a scikit-learn estimator, with `X` and `y`.
-        parameter: The column with the hyperparameter's value; for an estimator, its name.
-        split: The column that says "train" or "validation".
-        simpler: Which values give simpler models. "auto" takes the end that trains worse.
-        values: For an estimator, the values to try.
+        values: For an estimator, the values to try. `parameter` is then the hyperparameter's name.
         cv, groups, n_jobs: For an estimator, as for `cross_validate`.
-        **arguments: Those of `evaluate`, less slices and figures.
     """
-    choice(_core.Simpler, "simpler", simpler)
-    name = "parameter"
-    if X is not None or hasattr(data, "fit"):
-        from bulkmetrics._api.fitting import Fitting
+    call = Call(ValidationCurveOptions, arguments)  # Refuses a wrong option before any training.
+    choice(_core.Simpler, "simpler", call.arguments["simpler"])
+    if X is None and not hasattr(data, "fit"):
+        return _curve(call, data, "parameter", "parameter")
+    from bulkmetrics._api.fitting import Fitting
 
-        if not isinstance(parameter, str) or values is None or len(values) == 0:
-            raise InputError(
-                "an estimator needs a parameter to vary", "pass `parameter` and `values`"
-            )
-        shared_call("validation_curve", arguments)
-        fitting = Fitting(data, X, y, cv, groups, n_jobs, arguments)
-        name = parameter
-        parameter, split, arguments = fitting.along(fitting.by_value(name, values))
-        data = None
-    return _curve("validation_curve", data, (name, parameter), split, simpler, arguments)
+    name = call.arguments["parameter"]
+    if not isinstance(name, str) or values is None or len(values) == 0:
+        raise InputError("an estimator needs a parameter to vary", "pass `parameter` and `values`")
+    fitting = Fitting(data, X, y, cv, groups, n_jobs, arguments)
+    predicted = fitting.along(fitting.by_value(name, values), "parameter")
+    return _curve(Call(ValidationCurveOptions, predicted), None, "parameter", name)
 
 
-def _curve(
-    entry: str,
-    data: Any,
-    parameter: tuple[str, Any],
-    split: Any,
-    simpler: str,
-    arguments: dict[str, Any],
-) -> Report:
-    name, column = parameter
-    if column is None or split is None:
-        raise InputError("the predictions are not tagged", f"pass `{name}` and `split`")
-    call = shared_call(entry, arguments)
+def _curve(call: Call, data: Any, option: str, name: str) -> Report:
+    """`option` holds the column along the curve, which is called `name` unless it has its own."""
+    if call.arguments[option] is None or call.arguments["split"] is None:
+        raise InputError("the predictions are not tagged", f"pass `{option}` and `split`")
     request = Request(data is not None, call.arguments)
-    tags = request.add("parameter", Kind.SLICE, column)
+    tags = request.add("parameter", Kind.SLICE, call.arguments[option])
     tags.values = [replace(part, name=part.name or name) for part in tags.values]
-    request.add("split", Kind.SLICE, split)
+    request.add("split", Kind.SLICE, call.arguments["split"])
+    simpler = _core.Simpler[call.arguments.get("simpler", "auto")]
     with call.table(data, request) as table:
-        learning = entry == "learning_curve"
-        return call.run(
-            _core.Engine.curve, table.native, learning, _core.Simpler[simpler], **table.origin
-        )
+        return call.run(_core.Engine.curve, table.native, option == "size", simpler, **table.origin)

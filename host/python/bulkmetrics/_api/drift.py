@@ -1,30 +1,23 @@
 """`bulkmetrics.drift`."""
 
-from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, Unpack
 
 from bulkmetrics import _core
-from bulkmetrics._api.evaluate import shared_call
 from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.features import feature_columns, refuse_lists
 from bulkmetrics._io.tables import is_table
+from bulkmetrics._options import DriftOptions
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
 from bulkmetrics._run.settings import whole
+from bulkmetrics._signatures import show_options
 
 
-def drift(
-    reference: Any,
-    current: Any,
-    *,
-    features: str | Sequence[str] | None = None,
-    categorical: str | Sequence[str] | None = None,
-    window: str | None = None,
-    bins: int = 10,
-    **arguments: Any,
-) -> Report:
+@show_options()
+def drift(reference: Any, current: Any, **arguments: Unpack[DriftOptions]) -> Report:
     """Measure how far the current data has moved from the reference, and whether quality fell.
 
     The report has `psi`, `ks_distance` and `wasserstein` for each model's output and each feature,
@@ -33,27 +26,23 @@ def drift(
 
     Args:
         reference: A table or files, as for `evaluate`, or simply an array of scores.
-        current: The same, with the same columns.
-        features: Columns to compare. `*` in a name matches any text.
-        categorical: Features that are categories although they are numbers.
-        window: A column of `current`, or a name in `slice_expr`, that divides it into periods.
-        bins: For the PSI of numbers, at the reference's quantiles.
-        **arguments: Those of `evaluate`, with columns by name. `labels_from` is for `current`.
+        current: The same, with the same columns, given by name. `labels_from` is for this one.
     """
     if not is_table(reference) and not is_table(current):
         if arguments.get("score") is not None:
             raise InputError("the two arrays are the scores", "leave out `score`, or pass tables")
         reference, current = {"score": reference}, {"score": current}
         arguments["score"] = "score"
+    window = arguments.get("window")
     if not isinstance(window, str | None):
         raise InputError("the window is not the name of a column", "check `window`")
-    call = shared_call("drift", arguments)
-    bins = whole("bins", bins)
+    call = Call(DriftOptions, arguments)
+    bins = whole("bins", call.arguments["bins"])
     before, after = (Request(True, call.arguments, labelled=False) for _ in range(2))
     after.add("window", Kind.SLICE, window)
     after.require_names("current")
     for role, (kind, names) in feature_columns(
-        reference, features, categorical, after, call.reading
+        reference, call.arguments, after, call.reading
     ).items():
         before.add(role, kind, names)
         after.add(role, kind, names)
@@ -62,7 +51,7 @@ def drift(
         call.table(
             reference,
             before,
-            lambda request: _task_of(call, request),
+            partial(_task_of, call),
             slice_expr=expressions,
             labels_from=None,
             id=None,

@@ -18,21 +18,7 @@ from bulkmetrics._api.evaluate import evaluate
 from bulkmetrics._columns.request import Request, Source
 from bulkmetrics._columns.values import Converted, Values, label_text
 from bulkmetrics._errors import InputError
-
-_OWN = (
-    "label",
-    "score",
-    "class_scores",
-    "prediction",
-    "classes",
-    "fold",
-    "repeat",
-    "logits",
-    "where",
-    "slice_expr",
-    "labels_from",
-    "id",
-)
+from bulkmetrics._options import NOT_WITH_ESTIMATOR
 
 
 @dataclass(frozen=True)
@@ -79,7 +65,7 @@ class Fitting:
             or not all(hasattr(each, "fit") for each in self._estimators.values())
         ):
             raise InputError("this takes an estimator, or a dict of them, with X and y")
-        for name in _OWN:
+        for name in NOT_WITH_ESTIMATOR:
             if arguments.get(name) is not None:
                 raise InputError(f"{name} has no meaning with an estimator", f"leave out `{name}`")
         self._X, self._y, groups = indexable(X, y, groups)
@@ -201,8 +187,8 @@ class Fitting:
         counts = given[0].on_host() if given else np.ones(len(self.rows))
         return float(np.mean([np.nansum(counts[np.unique(trial.train)]) for trial in self.trials]))
 
-    def along(self, trials: list[Trial]) -> tuple[Any, Any, dict[str, Any]]:
-        """Predicts the training rows too. Gives the tags, the splits and the other columns."""
+    def along(self, trials: list[Trial], option: str) -> dict[str, Any]:
+        """The arguments for a curve, with training rows too, and the trials' tags as `option`."""
         both = [replace(trial, test=np.concatenate([trial.train, trial.test])) for trial in trials]
         columns = self.columns(both)
         if len(self.trials) > 1:
@@ -212,11 +198,10 @@ class Fitting:
         split = np.concatenate(
             [np.repeat([0, 1], [len(trial.train), len(trial.test)]) for trial in trials]
         )
-        return (
-            Converted([Values(codes, "", tags)]),
-            Converted([Values(split, "", ["train", "validation"])]),
-            columns,
-        )
+        return columns | {
+            option: Converted([Values(codes, "", tags)]),
+            "split": Converted([Values(split, "", ["train", "validation"])]),
+        }
 
     def folds(self, trials: list[Trial]) -> dict[str, Any]:
         folds, repeats = [trial.fold for trial in trials], [trial.repeat for trial in trials]

@@ -1,40 +1,31 @@
 """`bulkmetrics.find_leaks`."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from bulkmetrics import _core
-from bulkmetrics._api.evaluate import shared_call
 from bulkmetrics._columns.request import Request
 from bulkmetrics._errors import InputError, counted, quoted
 from bulkmetrics._io.features import feature_columns, refuse_lists
 from bulkmetrics._io.inspection import SharedIds, shared_ids
+from bulkmetrics._options import LeakOptions
 from bulkmetrics._report import Report
 from bulkmetrics._report.document import COLUMNS
 from bulkmetrics._run.call import Call
+from bulkmetrics._signatures import show_options
 
 
-def find_leaks(
-    *tables: Any,
-    id: str | None = None,
-    features: str | Sequence[str] = "*",
-    categorical: str | Sequence[str] | None = None,
-    **arguments: Any,
-) -> Report:
+@show_options()
+def find_leaks(*tables: Any, **arguments: Unpack[LeakOptions]) -> Report:
     """Look for ids that tables share, and for features that alone give the label away.
 
     The report has `shared_ids`, `feature_r2` and `feature_auc`, and `findings` name the leaks.
+    `where` applies to the features alone.
 
     Args:
         *tables: The training table or files, then the validation and test ones.
-        id: The column whose values no two tables should share.
-        features: Columns of the first table to check against `label`; `*` matches any text. By
-            default all the others.
-        categorical: Features that are categories although they are numbers.
-        **arguments: `label`, `task`, `count`, and those of `evaluate` for reading and devices.
-            `where` is for the features alone.
     """
-    call = shared_call("find_leaks", arguments)
+    id = arguments.pop("id", None)  # Elsewhere this option asks for a join.
+    call = Call(LeakOptions, arguments)
     call.settings["resamples"] = 0
     if not tables or (call.arguments["label"] is None and id is None):
         raise InputError("there is nothing to check", "pass tables, with `id`, `label` or both")
@@ -50,7 +41,7 @@ def find_leaks(
     else:
         request = Request(True, call.arguments, labelled=False)
         columns = feature_columns(
-            tables[0], features, categorical, request, call.reading, filter(None, [id])
+            tables[0], call.arguments, request, call.reading, [id] if id else []
         )
         for role, (kind, names) in columns.items():
             request.add(role, kind, names)

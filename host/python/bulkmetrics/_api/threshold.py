@@ -1,52 +1,34 @@
 """`bulkmetrics.best_threshold`."""
 
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, Unpack
 
 from bulkmetrics import _core
-from bulkmetrics._api.evaluate import shared_call
 from bulkmetrics._columns.request import Request
 from bulkmetrics._errors import InputError
+from bulkmetrics._options import ThresholdOptions
 from bulkmetrics._report import Report
+from bulkmetrics._run.call import Call
 from bulkmetrics._run.settings import number
+from bulkmetrics._signatures import show_options
 
 
-def best_threshold(
-    data: Any = None,
-    *,
-    cost_fp: float = 1,
-    cost_fn: float = 1,
-    beta: float | None = None,
-    min_precision: float | None = None,
-    min_recall: float | None = None,
-    test: Any = None,
-    **arguments: Any,
-) -> Report:
+@show_options()
+def best_threshold(data: Any = None, **arguments: Unpack[ThresholdOptions]) -> Report:
     """Find the best of all thresholds, overall and for each slice.
 
     The report has `threshold`, and there the total `cost`, `precision`, `recall`, `f1` and the
     `saving` against the default threshold. The same names after `test_` or `out_of_bag_` judge the
-    threshold on rows that did not choose it.
-
-    Args:
-        data: As for `evaluate`.
-        cost_fp: The cost of a false positive.
-        cost_fn: The cost of a false negative.
-        beta: Choose for the best F-beta in place of the least cost.
-        min_precision: Choose for the most recall with at least this precision.
-        min_recall: Choose for the most precision with at least this recall.
-        test: Another table or file with the same columns, to judge the threshold on.
-        **arguments: Those of `evaluate` for binary scores. `threshold` is the default one.
+    threshold on rows that did not choose it. `data` is as for `evaluate`, and the `threshold`
+    option sets the default threshold.
     """
+    call = Call(ThresholdOptions, arguments)
     goal: dict[str, Any] = {
-        "cost_fp": number("cost_fp", cost_fp),
-        "cost_fn": number("cost_fn", cost_fn),
-        "beta": beta,
-        "min_precision": min_precision,
-        "min_recall": min_recall,
+        name: number(name, call.arguments[name]) for name in ("cost_fp", "cost_fn")
     }
-    goal = {name: None if value is None else number(name, value) for name, value in goal.items()}
-    call = shared_call("best_threshold", arguments)
+    for name in ("beta", "min_precision", "min_recall"):
+        goal[name] = None if call.arguments[name] is None else number(name, call.arguments[name])
+    test = call.arguments["test"]
     if call.arguments["task"] not in (None, "binary"):
         raise InputError("a threshold is chosen for a binary task", "leave out `task`")
     if call.arguments["score"] is None:
@@ -63,10 +45,5 @@ def best_threshold(
                 call.table(test, again, "binary", input=1, labels_from=None, id=None)
             )
             settings["test"], second = tested.origin.get("files", True), tested.native
-        return call.run(
-            _core.Engine.best_threshold,
-            table.native,
-            second,
-            _core.ThresholdGoal(**goal),
-            **settings,
-        )
+        native_goal = _core.ThresholdGoal(**goal)
+        return call.run(_core.Engine.best_threshold, table.native, second, native_goal, **settings)

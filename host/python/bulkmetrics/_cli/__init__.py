@@ -11,11 +11,11 @@ from inspect import Parameter, Signature
 from typing import Annotated, Any
 
 import typer
-from typer import Option
 
+from bulkmetrics import _options
+from bulkmetrics._cli.flags import OutputOptions, as_flag, flag_parameters
 from bulkmetrics._errors import InputError, StorageError
-from bulkmetrics._options import FLAGS, REQUIRED
-from bulkmetrics._shared import SHARED
+from bulkmetrics._signatures import declarations
 
 app = typer.Typer(
     add_completion=False,
@@ -53,7 +53,7 @@ def _print_version(asked: bool) -> None:
 @app.callback()
 def _root(
     version: Annotated[
-        bool, Option("--version", callback=_print_version, help="Show the version.")
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
     """Exact model metrics with confidence intervals, for very large sets of predictions.
@@ -67,8 +67,8 @@ def _root(
 class _Command:
     name: str
     entry: str  # The function that it calls.
+    options: type
     help: str
-    own_flags: tuple[str, ...] = ()
     tables: tuple[str, ...] = ("files",)
 
     def register(self) -> None:
@@ -77,61 +77,59 @@ class _Command:
         def run(**flags: Any) -> None:
             _run(self, flags)
 
-        taken = {*SHARED[self.entry], *self.own_flags, "format", "html", "require"}
         parameters = [
             Parameter(name, Parameter.KEYWORD_ONLY, annotation=_TABLES[name])
             for name in self.tables
         ]
-        parameters += [
-            Parameter(
-                name,
-                Parameter.KEYWORD_ONLY,
-                default=Parameter.empty if default is REQUIRED else default,
-                annotation=annotation,
-            )
-            for name, (annotation, default) in FLAGS.items()
-            if name in taken
-        ]
+        parameters += [*flag_parameters(self.options), *flag_parameters(OutputOptions)]
         run.__dict__["__signature__"] = Signature(parameters)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         app.command(self.name, help=self.help)(run)
 
 
 for _command in (
-    _Command("evaluate", "evaluate", "Compute metrics with intervals from files of predictions."),
+    _Command(
+        "evaluate",
+        "evaluate",
+        _options.EvaluateOptions,
+        "Compute metrics with intervals from files of predictions.",
+    ),
     _Command(
         "threshold",
         "best_threshold",
+        _options.ThresholdOptions,
         "Find the cheapest threshold, or the best by another goal.",
-        ("cost_fp", "cost_fn", "beta", "min_precision", "min_recall", "test"),
     ),
     _Command(
         "drift",
         "drift",
+        _options.DriftOptions,
         "Compare current data with a reference.",
-        ("features", "categorical", "window", "bins"),
         ("reference", "current"),
     ),
     _Command(
         "learning-curve",
         "learning_curve",
+        _options.LearningCurveOptions,
         "Read training and validation metrics by training size.",
-        ("size", "split"),
     ),
     _Command(
         "validation-curve",
         "validation_curve",
+        _options.ValidationCurveOptions,
         "Choose a hyperparameter's value.",
-        ("parameter", "split", "simpler"),
     ),
     _Command(
-        "bias-variance", "bias_variance", "Split the loss of many training runs.", ("runs", "loss")
+        "bias-variance",
+        "bias_variance",
+        _options.BiasVarianceOptions,
+        "Split the loss of many training runs.",
     ),
     _Command(
         "leaks",
         "find_leaks",
+        _options.LeakOptions,
         "Find shared ids, and features that give the label away.",
-        ("id", "features", "categorical"),
         ("tables",),
     ),
 ):
@@ -149,7 +147,7 @@ def _check_installation() -> None:
 
 def _run(command: _Command, flags: dict[str, Any]) -> None:
     import bulkmetrics
-    from bulkmetrics._cli import flags as _flags
+    from bulkmetrics._cli.arguments import arguments_of, check_page
     from bulkmetrics._cli.gates import Gate
     from bulkmetrics._render import terminal as _terminal
 
@@ -158,10 +156,10 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
         raise InputError(f'there is no format "{format}"', "`format` takes text, json or csv")
     gates = [Gate.parse(text) for text in require or []]
     tables = flags.pop("tables", None) or [flags.pop(name) for name in command.tables]
-    arguments = _flags.arguments_of(command.entry, flags, gates)
+    arguments = arguments_of(command.entry, flags, gates)
     if html is not None:
-        _flags.check_page(html, [*tables, flags.get("test"), flags.get("labels_from")])
-    if "figures" in SHARED[command.entry]:
+        check_page(html, [*tables, flags.get("test"), flags.get("labels_from")])
+    if "figures" in declarations(command.options):
         arguments["figures"] = html is not None or (
             command.name == "threshold" and format == "json"
         )
@@ -208,11 +206,6 @@ def _progress_bar() -> Iterator[Callable[[float], Any] | None]:
             bar.stop()
 
 
-def _as_flag(name: str, value: str | None) -> str:
-    flag = "--slice" if name == "slices" else "--" + name.replace("_", "-")
-    return flag if value is None else f"{flag} {value}"
-
-
 def _fail(message: str, status: int) -> None:
     from bulkmetrics._render.terminal import printable
 
@@ -230,7 +223,7 @@ def main() -> None:
     try:
         app(prog_name="bulkmetrics")
     except InputError as error:
-        _fail(error._message(_as_flag), _BAD_INPUT)
+        _fail(error._message(as_flag), _BAD_INPUT)
     except StorageError as error:
         _fail(str(error), _FAILURE)
     except KeyboardInterrupt:

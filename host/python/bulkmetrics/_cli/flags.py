@@ -1,101 +1,52 @@
-"""From the command line's spellings to the arguments of the entry points."""
+"""Turns the declared options into typer's flags."""
 
-import csv
-import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
+from inspect import Parameter
+from typing import Annotated, Any, Literal, TypedDict, get_args, get_origin
 
-from bulkmetrics._cli.gates import Gate
-from bulkmetrics._errors import InputError
-from bulkmetrics._io.tables import paths_of
-from bulkmetrics._run.settings import is_in_catalogue
+import typer
 
-
-def _split(text: str) -> list[str]:
-    """Names between commas. One that holds a comma stands in double quotes."""
-    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), [])] or [text]
+from bulkmetrics._errors import spell_options
+from bulkmetrics._options import NO_FLAG, EvaluateOptions, Flag, Option
+from bulkmetrics._signatures import Declaration, declarations
 
 
-def _unique(pairs: list[tuple[str, Any]], flag: str) -> dict[str, Any]:
-    named = dict(pairs)
-    if len(named) < len(pairs):
-        raise InputError("two values are given for the same thing", f"check `{flag}`")
-    return named
+class OutputOptions(TypedDict, total=False):
+    """Every command has these options, and Python has none of them."""
+
+    format: Annotated[str, Option("text, json or csv, on standard output.", "text")]
+    html: Annotated[str | None, Option("Also write a page with figures."), Flag("FILE")]
+    require: Annotated[
+        list[str] | None,
+        Option("Exit with 1 unless, say, 'roc_auc.low>=0.8'."),
+        Flag("GATE", type=list[str]),
+    ]
 
 
-def _column_lists(texts: list[str], flag: str) -> Any:
-    """Models written as [MODEL=]A,B,C."""
-    pairs = []
-    for number, text in enumerate(texts, 1):
-        name, sign, columns = text.partition("=")
-        named = sign and "," not in name and '"' not in name
-        pairs.append((name, _split(columns)) if named else (f"model {number}", _split(text)))
-    return pairs[0][1] if len(pairs) == 1 and pairs[0][0] == "model 1" else _unique(pairs, flag)
+def as_flag(name: str, value: str | None = None) -> str:
+    declared = declarations(EvaluateOptions).get(name)
+    flag = (declared and declared.flag.name) or "--" + name.replace("_", "-")
+    return flag if value is None else f"{flag} {value}"
 
 
-def _thresholds(texts: list[str], models: list[str]) -> Any:
-    pairs = []
-    for text in texts:
-        name, _, value = text.rpartition("=")
-        try:
-            pairs.append((name, float(value)))
-        except ValueError:
-            raise InputError(
-                f'"{value}" is not a number', "write `threshold` as T or MODEL=T"
-            ) from None
-    named = _unique(pairs, "threshold")
-    common = named.pop("", None)
-    return dict.fromkeys(models, common) | named if named else common
+def flag_parameters(options: type) -> Iterator[Parameter]:
+    for name, declared in declarations(options).items():
+        if declared.flag is NO_FLAG:
+            continue
+        plain = (each for each in (bool, int, float) if declared.type in (each, each | None))
+        kind, default = declared.flag.type or next(plain, str), declared.default
+        # A flag cannot hold Python's False or "*" as a number or a list. It is None when absent,
+        # and the function then applies its own default.
+        if default is not Parameter.empty and (declared.flag.type or (kind is str and not default)):
+            default = None
+        flag = typer.Option(as_flag(name), metavar=declared.flag.metavar, help=_help(declared))
+        annotation: Any = Annotated[kind | None if default is None else kind, flag]
+        yield Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def _expressions(texts: list[str]) -> dict[str, str]:
-    parts = [text.partition("=") for text in texts]
-    if not all(name.strip() and sign for name, sign, _ in parts):
-        raise InputError("a computed slice has no name", "write `slice_expr` as NAME=SQL")
-    return _unique([(name.strip(), sql) for name, _, sql in parts], "slice_expr")
-
-
-def check_page(path: str, tables: list[Any]) -> None:
-    inputs = [file for table in tables for file in paths_of(table) or []]
-    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(os.path.abspath(path))):
-        raise InputError(f'"{path}" is a folder, or in one that does not exist', "check `html`")
-    if os.path.realpath(path) in map(os.path.realpath, inputs):
-        raise InputError(f'the page would replace the input "{path}"', "check `html`")
-
-
-def arguments_of(entry: str, flags: Mapping[str, Any], gates: list[Gate]) -> dict[str, Any]:
-    """What the gates refer to is added to what is computed, where the command has such flags."""
-    arguments = {name: value for name, value in flags.items() if value is not None}
-    for name in arguments.keys() & {"label", "features", "categorical", "runs"}:
-        arguments[name] = [part for text in flags[name] for part in _split(text)]
-    wide = len(arguments.get("label", [])) > 1
-    for name in arguments.keys() & {"class_scores", "score", "prediction"}:
-        if wide or name == "class_scores":
-            arguments[name] = _column_lists(flags[name], name)
-    if "classes" in arguments:
-        arguments["classes"] = _split(flags["classes"])
-    if "threshold" in arguments:
-        models = arguments.get("score") or arguments.get("class_scores") or []
-        arguments["threshold"] = _thresholds(flags["threshold"], list(models))
-    if "slices" in flags:
-        slices = [tuple(_split(text)) for text in flags["slices"] or []]
-        present = [(), (flags.get("window"),), *slices]
-        slices += dict.fromkeys(
-            gate.slice_columns for gate in gates if gate.slice_columns not in present
-        )
-        arguments["slices"] = slices or None
-        arguments["slice_expr"] = _expressions(flags["slice_expr"] or [])
-    if where := arguments.get("where"):
-        arguments["where"] = (
-            where[0] if len(where) == 1 else " AND ".join(f"({each}\n)" for each in where)
-        )
-    gated = [gate.metric for gate in gates]
-    if entry == "best_threshold":
-        gated = [name.removeprefix("test_").removeprefix("out_of_bag_") for name in gated]
-    if entry != "evaluate":  # The others have metrics of their own, too.
-        gated = list(filter(is_in_catalogue, gated))
-    if "metrics" in flags and (flags["metrics"] or gated):
-        arguments["metrics"] = ",".join((flags["metrics"] or ["default"]) + gated)
-    if arguments.get("curves", "").isdecimal():
-        arguments["curves"] = int(flags["curves"])
-    return arguments
+def _help(declared: Declaration) -> str:
+    text = spell_options(declared.flag.help or declared.help, as_flag)
+    for kind in (declared.type, *get_args(declared.type)):
+        if get_origin(kind) is Literal and not declared.flag.metavar:
+            text += f" One of {', '.join(get_args(kind))}."
+    return text + (" Repeatable." if declared.flag.type == list[str] else "")

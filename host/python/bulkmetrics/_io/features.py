@@ -63,20 +63,16 @@ def expand(
 
 def feature_columns(
     data: Any,
-    features: Patterns,
-    categorical: Patterns,
+    arguments: Mapping[str, Any],
     request: Request,
     reading: Reading,
     used: Iterable[str] = (),
 ) -> dict[str, tuple[Kind, list[str] | None]]:
     """The kind and the names for each of the two roles of features."""
     used = [*used, *names_in_use(request)]
-    codes = expand(data, categorical, used, reading, flat=True)
-    others = [
-        name
-        for name in expand(data, features, used, reading, flat=True)
-        if folded(name) not in map(folded, codes)
-    ]
+    codes = expand(data, arguments["categorical"], used, reading, flat=True)
+    features = expand(data, arguments["features"], used, reading, flat=True)
+    others = [name for name in features if folded(name) not in map(folded, codes)]
     return {"feature": (Kind.FEATURE, others or None), "categorical": (Kind.SLICE, codes or None)}
 
 

@@ -15,6 +15,7 @@ from bulkmetrics._report import Report
 from bulkmetrics._run.engine import engine_for
 from bulkmetrics._run.settings import choice, read_settings, whole
 from bulkmetrics._run.task import guess_task, stated_task
+from bulkmetrics._signatures import with_defaults
 
 # The tasks in which an argument has a meaning.
 _TASKS_OF = {
@@ -35,10 +36,10 @@ class Table:
 
 
 class Call:
-    """`arguments` are all those of `evaluate`."""
+    """One call of a public function, which declares `options`, with the `given` arguments."""
 
-    def __init__(self, arguments: Mapping[str, Any]) -> None:
-        self.arguments = arguments
+    def __init__(self, options: type, given: Mapping[str, Any], data: Any = None) -> None:
+        self.arguments = arguments = with_defaults(options, given)
         self.settings, self.options = read_settings(arguments)
         self._threads = whole("threads", arguments["threads"] or 0, 1024)
         self.classes = _class_names(arguments["classes"])
@@ -58,7 +59,7 @@ class Call:
             self.settings.get("memory_limit"),
         )
         self._device = str(arguments["device"])
-        if arguments["scheduler"] is None and not is_dask(arguments.get("data")):
+        if arguments["scheduler"] is None and not is_dask(data):
             with self.engine():
                 pass  # A device that is not there is refused before any file is read.
 

@@ -171,7 +171,6 @@ def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
     site = _Site(client, call)
     arguments = {
         **call.arguments,
-        "data": None,
         "scheduler": None,
         "progress": None,
         "device": "cpu",

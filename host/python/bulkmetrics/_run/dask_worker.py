@@ -9,6 +9,7 @@ from bulkmetrics._errors import NoRowsError
 from bulkmetrics._io.load import loaded
 from bulkmetrics._io.query import count_texts
 from bulkmetrics._io.tables import TextCounts
+from bulkmetrics._options import EvaluateOptions
 from bulkmetrics._run.call import Call, column_names_of
 from bulkmetrics._run.engine import engine_for
 from bulkmetrics._run.stream import table_of_batch
@@ -50,7 +51,7 @@ def _address() -> str:
 
 
 def count_part_texts(arguments: dict[str, Any], part: Part) -> TextCounts:
-    call = Call(arguments)
+    call = Call(EvaluateOptions, arguments)
     return count_texts(part.file, call.request(True), replace(call.reading, rows=part.rows))
 
 
@@ -58,7 +59,7 @@ def load_partition(
     arguments: dict[str, Any], source: Any, text_counts: TextCounts | None
 ) -> tuple[Summary | None, bytes]:
     """`source` is a `Part` or a table."""
-    call = Call(arguments)
+    call = Call(EvaluateOptions, arguments)
     request = call.request(True)
     part = source if isinstance(source, Part) else None
     reading = replace(
