@@ -51,7 +51,7 @@ __all__ = [
 ]
 
 # Imported when first used, so that `bulkmetrics --help` does not wait for NumPy.
-_HOMES = {
+_MODULES = {
     "Accumulator": "_accumulator",
     "Comparison": "_records",
     "Report": "_report",
@@ -75,9 +75,9 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("bulkmetrics._core").version
     if name == "metrics":
         return importlib.import_module("bulkmetrics.metrics")
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'bulkmetrics' has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(f"bulkmetrics.{_HOMES[name]}"), name)
+    globals()[name] = getattr(importlib.import_module(f"bulkmetrics.{_MODULES[name]}"), name)
     return globals()[name]
 
 

@@ -7,10 +7,10 @@ from typing import Any, Unpack
 
 from bulkmetrics import _core
 from bulkmetrics._errors import InputError, NoRowsError, quoted, suggestion
-from bulkmetrics._io.load import loaded
+from bulkmetrics._io.load import load_columns
 from bulkmetrics._options import AccumulatorOptions, Columns
 from bulkmetrics._report import Report
-from bulkmetrics._run.call import Call, column_names_of
+from bulkmetrics._run.call import Call, names_by_role
 from bulkmetrics._run.engine import read_device, track_scratch
 from bulkmetrics._signatures import declarations, show_options
 
@@ -68,7 +68,7 @@ class Accumulator:
             request = call.request(data is not None)
             inferred = self._inferred
             try:
-                with loaded(data, request, replace(call.reading, partial=True)):
+                with load_columns(data, request, replace(call.read_options, partial=True)):
                     if all(part.is_empty for source in request.sources() for part in source.values):
                         return
                     if (task := call.stated_task(request)) is None:
@@ -85,7 +85,7 @@ class Accumulator:
                 ) from None
             if self.rows:
                 self._inferred = inferred
-                self._columns = self._columns or column_names_of(request)
+                self._columns = self._columns or names_by_role(request)
 
     def merge(self, other: "Accumulator") -> "Accumulator":
         """Add the rows of one with the same options, which stays as it is. Returns this one."""
@@ -172,4 +172,4 @@ class Accumulator:
 
     @staticmethod
     def _engine(call: Call) -> tuple[_core.Device, int | None, int]:
-        return *read_device(str(call.arguments["device"])), call.reading.threads
+        return *read_device(str(call.arguments["device"])), call.read_options.threads

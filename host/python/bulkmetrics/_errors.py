@@ -39,9 +39,9 @@ class InputError(ValueError):
 
     def _message(self, spell: Callable[[str, str | None], str]) -> str:
         """The whole message, with the options in the advice written by `spell`."""
-        place = "" if self.row is None else f", first in row {self.row} (counting from 0)"
+        where = "" if self.row is None else f", first in row {self.row} (counting from 0)"
         advice = spell_options(self.advice, spell)
-        return self.problem + place + (f"; {advice}" if advice else "")
+        return self.problem + where + (f"; {advice}" if advice else "")
 
 
 class NoRowsError(InputError):
@@ -56,10 +56,12 @@ class DeviceError(RuntimeError):
     """A CUDA call failed."""
 
 
-def quoted(names: Iterable[object], most: int = 8) -> str:
+def quoted(names: Iterable[object], maximum: int = 8) -> str:
     """`"a", "b" and 7 more`."""
     texts = [f'"{name}"' for name in names]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+    return ", ".join(texts[:maximum]) + (
+        f" and {len(texts) - maximum} more" if len(texts) > maximum else ""
+    )
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bulkmetrics._errors import InputError
-from bulkmetrics._run.settings import whole
+from bulkmetrics._run.settings import as_integer
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class OutOfBagBootstrap:
         if units < 2 or len(unit) != len(rows):
             raise InputError("the bootstrap needs two rows or groups, and a group for each row")
         random = np.random.default_rng(self.random_state)
-        for _ in range(whole("n_splits", self.n_splits)):
+        for _ in range(as_integer("n_splits", self.n_splits)):
             draws = np.ones(units, dtype=int)
             while draws.all():
                 draws = np.bincount(random.integers(0, units, units), minlength=units)

@@ -11,7 +11,7 @@ import pytest
 
 import bulkmetrics as bm
 from bulkmetrics._run import dask as _dask
-from bulkmetrics._run.dask_worker import own_gpu
+from bulkmetrics._run.dask_worker import gpu_of_worker
 from jobs import JOBS, assert_same, table
 
 
@@ -56,18 +56,18 @@ def test_without_a_cluster_the_partitions_are_streamed(rows):
 def test_a_killed_worker_changes_nothing(client, rows, step, monkeypatch):
     options = {"label": "y", "score": "b", "metrics": "roc_auc,ks", "resamples": 50}
     client.wait_for_workers(2)
-    run, rounds = _dask._Site.run, []
+    run, rounds = _dask._DaskScheduler.run, []
 
-    def run_and_kill(site, *arguments):
+    def run_and_kill(scheduler, *arguments):
         rounds.append(None)
-        for place, outcome in enumerate(run(site, *arguments)):
+        for place, outcome in enumerate(run(scheduler, *arguments)):
             if len(rounds) == step + 1 and place == 0:
                 holdings = client.has_what()
                 richest = max(holdings, key=lambda worker: len(holdings[worker]))
                 os.kill(client.run(os.getpid)[richest], signal.SIGKILL)
             yield outcome
 
-    monkeypatch.setattr(_dask._Site, "run", run_and_kill)
+    monkeypatch.setattr(_dask._DaskScheduler, "run", run_and_kill)
     report = bm.evaluate(dd.from_pandas(rows, 4), scheduler=client, **options)
     assert len(rounds) > step + 1
     assert_same(report, bm.evaluate(rows, **options))
@@ -155,7 +155,7 @@ def test_other_analyses_refuse_a_dask_frame(rows):
 
 def test_the_workers_of_a_host_take_its_gpus_in_turn():
     workers = [f"tcp://{host}:{port}" for host in ("a", "b") for port in (71, 72, 73)]
-    assert [own_gpu(worker, workers, 2) for worker in workers] == [0, 1, 0, 0, 1, 0]
+    assert [gpu_of_worker(worker, workers, 2) for worker in workers] == [0, 1, 0, 0, 1, 0]
 
 
 @pytest.mark.cuda

@@ -33,7 +33,7 @@ def bias_variance(data: Any = None, **arguments: Unpack[BiasVarianceOptions]) ->
     )
     if data is not None and is_named:
         others = names_in_use(Request(True, call.arguments, labelled=False))
-        runs = expand(data, runs, others, call.reading)
+        runs = expand(data, runs, others, call.read_options)
     request = Request(data is not None, {**call.arguments, "prediction": {"runs": runs}})
 
     def task_of(request: Request) -> str:

@@ -12,9 +12,9 @@ from bulkmetrics._run.call import Call
 from bulkmetrics._signatures import show_options
 
 if TYPE_CHECKING:
-    from bulkmetrics._api.fitting import Fitting
+    from bulkmetrics._api.fitting import Trainer
 
-_MOST_MISMATCHED_VALUES = 2_000_000
+_MAX_MISMATCHED_VALUES = 2_000_000
 
 
 @show_options(hidden=NOT_WITH_ESTIMATOR)
@@ -43,30 +43,30 @@ def cross_validate(
         groups: For the splitter. They are also the default `cluster`.
         n_jobs: How many fits run at once, as in scikit-learn.
     """
-    from bulkmetrics._api.fitting import Fitting
+    from bulkmetrics._api.fitting import Trainer
 
     Call(EvaluateOptions, arguments)  # Refuses a wrong option before anything is trained.
-    fitting = Fitting(estimator, X, y, cv, groups, n_jobs, arguments)
-    trials = fitting.trials
-    columns = fitting.columns(trials) | fitting.folds(trials)
+    trainer = Trainer(estimator, X, y, cv, groups, n_jobs, arguments)
+    trials = trainer.trials
+    columns = trainer.columns(trials) | trainer.folds(trials)
     if "repeat" in columns and columns["cluster"] is None and columns.get("scheme") != "stratified":
         columns["cluster"] = np.concatenate([trial.test for trial in trials])
-    is_bootstrap = isinstance(fitting.splitter, OutOfBagBootstrap)
+    is_bootstrap = isinstance(trainer.splitter, OutOfBagBootstrap)
     if is_bootstrap:  # Two resamples of a few rows can leave out different ones by chance.
         sizes = [len(trial.test) for trial in trials]
         columns |= {"fold": None, "repeat": np.repeat(np.arange(1, len(trials) + 1), sizes)}
     if columns.get("train_rows") is None:
-        columns["train_rows"] = fitting.train_rows()
+        columns["train_rows"] = trainer.train_rows()
     report = evaluate(**columns)
     if is_bootstrap:
-        _add_632_estimates(report, fitting)
+        _add_632_estimates(report, trainer)
     return report
 
 
-def _add_632_estimates(report: Report, fitting: "Fitting") -> None:
+def _add_632_estimates(report: Report, trainer: "Trainer") -> None:
     from bulkmetrics._api.fitting import Trial
 
-    rows = fitting.rows
+    rows = trainer.rows
     plain: dict[str, Any] = {
         "slices": None,
         "cluster": None,
@@ -75,16 +75,16 @@ def _add_632_estimates(report: Report, fitting: "Fitting") -> None:
         "interval": "auto",
     }
     plain |= {"curves": False, "bands": False, "figures": False, "keep_resamples": False}
-    fitted = fitting.columns([Trial(rows, rows)]) | plain
+    fitted = trainer.columns([Trial(rows, rows)]) | plain
 
     # Each label meets every row's prediction or, past the limit, those of random rows.
     width = max(len(report.classes), 1)
-    random = np.random.default_rng(fitting.arguments.get("seed", 0))
+    random = np.random.default_rng(trainer.arguments.get("seed", 0))
     order = random.permutation(rows)
-    shifts = random.permutation(rows)[: max(_MOST_MISMATCHED_VALUES // (width * len(rows)), 1)]
+    shifts = random.permutation(rows)[: max(_MAX_MISMATCHED_VALUES // (width * len(rows)), 1)]
     others = order[(rows + shifts[:, None]) % len(rows)].reshape(-1)
     mismatched = (
-        fitted | fitting.of_rows(np.tile(rows, len(shifts))) | plain | {"task": fitted["task"]}
+        fitted | trainer.of_rows(np.tile(rows, len(shifts))) | plain | {"task": fitted["task"]}
     )
     for role in ("score", "class_scores", "prediction"):
         if fitted.get(role):

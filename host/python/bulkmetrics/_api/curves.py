@@ -11,7 +11,7 @@ from bulkmetrics._errors import InputError
 from bulkmetrics._options import LearningCurveOptions, ValidationCurveOptions
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
-from bulkmetrics._run.settings import choice
+from bulkmetrics._run.settings import as_choice
 from bulkmetrics._signatures import show_options
 
 
@@ -40,10 +40,10 @@ def learning_curve(
     call = Call(LearningCurveOptions, arguments)  # Refuses a wrong option before any training.
     if X is None and not hasattr(data, "fit"):
         return _curve(call, data, "size", "size")
-    from bulkmetrics._api.fitting import Fitting
+    from bulkmetrics._api.fitting import Trainer
 
-    fitting = Fitting(data, X, y, cv, groups, n_jobs, arguments)
-    predicted = fitting.along(fitting.by_size(sizes), "size")
+    trainer = Trainer(data, X, y, cv, groups, n_jobs, arguments)
+    predicted = trainer.along(trainer.by_size(sizes), "size")
     return _curve(Call(LearningCurveOptions, predicted), None, "size", "size")
 
 
@@ -70,16 +70,16 @@ def validation_curve(
         cv, groups, n_jobs: For an estimator, as for `cross_validate`.
     """
     call = Call(ValidationCurveOptions, arguments)  # Refuses a wrong option before any training.
-    choice(_core.Simpler, "simpler", call.arguments["simpler"])
+    as_choice(_core.Simpler, "simpler", call.arguments["simpler"])
     if X is None and not hasattr(data, "fit"):
         return _curve(call, data, "parameter", "parameter")
-    from bulkmetrics._api.fitting import Fitting
+    from bulkmetrics._api.fitting import Trainer
 
     name = call.arguments["parameter"]
     if not isinstance(name, str) or values is None or len(values) == 0:
         raise InputError("an estimator needs a parameter to vary", "pass `parameter` and `values`")
-    fitting = Fitting(data, X, y, cv, groups, n_jobs, arguments)
-    predicted = fitting.along(fitting.by_value(name, values), "parameter")
+    trainer = Trainer(data, X, y, cv, groups, n_jobs, arguments)
+    predicted = trainer.along(trainer.by_value(name, values), "parameter")
     return _curve(Call(ValidationCurveOptions, predicted), None, "parameter", name)
 
 

@@ -12,7 +12,7 @@ from bulkmetrics._io.tables import is_table
 from bulkmetrics._options import DriftOptions
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
-from bulkmetrics._run.settings import whole
+from bulkmetrics._run.settings import as_integer
 from bulkmetrics._signatures import show_options
 
 
@@ -37,16 +37,18 @@ def drift(reference: Any, current: Any, **arguments: Unpack[DriftOptions]) -> Re
     if not isinstance(window, str | None):
         raise InputError("the window is not the name of a column", "check `window`")
     call = Call(DriftOptions, arguments)
-    bins = whole("bins", call.arguments["bins"])
+    bins = as_integer("bins", call.arguments["bins"])
     before, after = (Request(True, call.arguments, labelled=False) for _ in range(2))
     after.add("window", Kind.SLICE, window)
     after.require_names("current")
     for role, (kind, names) in feature_columns(
-        reference, call.arguments, after, call.reading
+        reference, call.arguments, after, call.read_options
     ).items():
         before.add(role, kind, names)
         after.add(role, kind, names)
-    expressions = {name: sql for name, sql in call.reading.slice_expr.items() if name != window}
+    expressions = {
+        name: sql for name, sql in call.read_options.slice_expr.items() if name != window
+    }
     with (
         call.table(
             reference,

@@ -2,7 +2,7 @@
 
 from typing import Any, Unpack
 
-from bulkmetrics._io.load import loaded
+from bulkmetrics._io.load import load_columns
 from bulkmetrics._io.tables import is_dask
 from bulkmetrics._options import EvaluateOptions
 from bulkmetrics._report import Report
@@ -36,5 +36,5 @@ def evaluate(data: Any = None, **arguments: Unpack[EvaluateOptions]) -> Report:
         return evaluate_partitions(call, data)
     request = call.request(data is not None)
     stream = Stream(call)
-    with loaded(data, request, call.reading, stream.add) as origin:
+    with load_columns(data, request, call.read_options, stream.add) as origin:
         return stream.evaluate(request, origin)

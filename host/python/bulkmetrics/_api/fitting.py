@@ -40,7 +40,7 @@ class _Target:
     positive: int = 1  # Its place among the classes.
 
 
-class Fitting:
+class Trainer:
     """`arguments` are those for `evaluate`; the columns among them have a value for each row."""
 
     def __init__(
@@ -129,16 +129,17 @@ class Fitting:
             yield Trial(train, test, fold, repeat)
 
     def by_size(self, sizes: Sequence[float]) -> list[Trial]:
-        most = min(len(trial.train) for trial in self.trials)
+        maximum = min(len(trial.train) for trial in self.trials)
         numbers = {
-            max(round(size * most), 1)
+            max(round(size * maximum), 1)
             if 0 < size <= 1 and isinstance(size, float | np.floating)
             else size
             for size in sizes
         }
-        if not numbers or not all(size == int(size) and 1 <= size <= most for size in numbers):
+        if not numbers or not all(size == int(size) and 1 <= size <= maximum for size in numbers):
             raise InputError(
-                f"a training size is a share up to 1.0, or from 1 to {most} rows", "check `sizes`"
+                f"a training size is a share up to 1.0, or from 1 to {maximum} rows",
+                "check `sizes`",
             )
         # The first rows of a table are rarely a fair sample of it.
         random = np.random.default_rng(self.arguments.get("seed", 0))

@@ -1,5 +1,6 @@
 """`bulkmetrics.find_leaks`."""
 
+from functools import partial
 from typing import Any, Unpack
 
 from bulkmetrics import _core
@@ -33,7 +34,7 @@ def find_leaks(*tables: Any, **arguments: Unpack[LeakOptions]) -> Report:
         raise InputError("several tables are compared by a column", "pass `id`")
     if len(tables) == 1 and call.arguments["label"] is None:
         raise InputError("ids are compared between tables", "pass another table, or `label`")
-    shared = shared_ids(tables, id, call.reading) if id is not None and len(tables) > 1 else []
+    shared = shared_ids(tables, id, call.read_options) if id is not None and len(tables) > 1 else []
 
     if call.arguments["label"] is None:
         report = Report(_core.Report(), call.settings | {"columns": {}})
@@ -41,11 +42,11 @@ def find_leaks(*tables: Any, **arguments: Unpack[LeakOptions]) -> Report:
     else:
         request = Request(True, call.arguments, labelled=False)
         columns = feature_columns(
-            tables[0], call.arguments, request, call.reading, [id] if id else []
+            tables[0], call.arguments, request, call.read_options, [id] if id else []
         )
         for role, (kind, names) in columns.items():
             request.add(role, kind, names)
-        with call.table(tables[0], request, lambda loaded: _task_of(call, loaded)) as table:
+        with call.table(tables[0], request, partial(_task_of, call)) as table:
             refuse_lists(request)
             report = call.run(_core.Engine.find_leaks, table.native, **table.origin)
     report._data["settings"]["id"] = id

@@ -9,7 +9,7 @@ from bulkmetrics._errors import InputError
 from bulkmetrics._options import ThresholdOptions
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
-from bulkmetrics._run.settings import number
+from bulkmetrics._run.settings import as_float
 from bulkmetrics._signatures import show_options
 
 
@@ -24,10 +24,10 @@ def best_threshold(data: Any = None, **arguments: Unpack[ThresholdOptions]) -> R
     """
     call = Call(ThresholdOptions, arguments)
     goal: dict[str, Any] = {
-        name: number(name, call.arguments[name]) for name in ("cost_fp", "cost_fn")
+        name: as_float(name, call.arguments[name]) for name in ("cost_fp", "cost_fn")
     }
     for name in ("beta", "min_precision", "min_recall"):
-        goal[name] = None if call.arguments[name] is None else number(name, call.arguments[name])
+        goal[name] = None if call.arguments[name] is None else as_float(name, call.arguments[name])
     test = call.arguments["test"]
     if call.arguments["task"] not in (None, "binary"):
         raise InputError("a threshold is chosen for a binary task", "leave out `task`")

@@ -26,7 +26,7 @@ app = typer.Typer(
 
 _CHECK_FAILED, _BAD_INPUT, _FAILURE, _INTERRUPTED = 1, 2, 3, 130
 _FORMATS = ("text", "json", "csv")
-_MOST_FAILURES_SHOWN = 20
+_MAX_FAILURES_SHOWN = 20
 
 _KINDS_OF_FILE = "CSV, Parquet, Arrow or JSON Lines files, globs or folders; - for a pipe."
 _TABLES = {
@@ -149,7 +149,7 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
     import bulkmetrics
     from bulkmetrics._cli.arguments import arguments_of, check_page
     from bulkmetrics._cli.gates import Gate
-    from bulkmetrics._render import terminal as _terminal
+    from bulkmetrics._render import terminal
 
     format, html, require = (flags.pop(name) for name in ("format", "html", "require"))
     if format not in _FORMATS:
@@ -170,15 +170,15 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
     document = report._data
     failures = [line for gate in gates for line in gate.failures(document)]
     if format == "text":
-        print(_terminal.summary(document), flush=True)
+        print(terminal.summary(document), flush=True)
     else:
         print(report.to_json() if format == "json" else report.to_csv(), end="", flush=True)
     if html is not None:
         report.to_html(html)
-    if len(failures) > _MOST_FAILURES_SHOWN:
-        failures[_MOST_FAILURES_SHOWN:] = [f"and {len(failures) - _MOST_FAILURES_SHOWN} more"]
-    for line in _terminal.warnings(document) + failures:
-        print(_terminal.printable(line), file=sys.stderr)
+    if len(failures) > _MAX_FAILURES_SHOWN:
+        failures[_MAX_FAILURES_SHOWN:] = [f"and {len(failures) - _MAX_FAILURES_SHOWN} more"]
+    for line in terminal.warnings(document) + failures:
+        print(terminal.printable(line), file=sys.stderr)
     if failures:
         raise typer.Exit(_CHECK_FAILED)
 

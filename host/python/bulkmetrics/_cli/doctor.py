@@ -7,7 +7,7 @@ from bulkmetrics import _core
 from bulkmetrics._cli.self_test import Check, checks_on
 from bulkmetrics._errors import DeviceError, counted
 
-_MOST_MISMATCHES_SHOWN = 10
+_MAX_MISMATCHES_SHOWN = 10
 
 
 def examine(show: Callable[[str], None]) -> bool:
@@ -61,7 +61,7 @@ def _verdict(device: str, checks: list[Check]) -> Iterator[str]:
         yield f"check of {device}: all {counted(len(checks), 'value')} agree"
         return
     yield f"check of {device}: MISMATCH in {len(wrong)} of {counted(len(checks), 'value')}"
-    for check in wrong[:_MOST_MISMATCHES_SHOWN]:
+    for check in wrong[:_MAX_MISMATCHES_SHOWN]:
         yield f"  {check.what}: {check.actual!r}, not {check.expected!r}"
 
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from bulkmetrics._errors import InputError, suggestion
-from bulkmetrics._render.cells import Document, Record, leading, quantity_name, slice_name
+from bulkmetrics._render.cells import Document, Record, primary, quantity_name, slice_name
 
 _GATE = re.compile(
     r"\s*(?P<difference>diff\s*[.:]\s*)?(?P<metric>[a-z][a-z0-9_]*(?:@[0-9.e-]*[0-9]|\.[0-9]+)?)\s*"
@@ -144,7 +144,7 @@ class Gate:
                 for record in records
                 if record["class"] is not None and record["metric"] in _UNAVERAGED
             ]
-            records = leading(records) + each_class
+            records = primary(records) + each_class
         if not records:
             raise InputError(
                 f'"{self.text}" finds nothing in the report', "check `slices` and `average`"

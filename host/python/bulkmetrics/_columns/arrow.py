@@ -11,7 +11,7 @@ from bulkmetrics._columns.tensors import is_cudf, is_tensor
 from bulkmetrics._columns.values import Kind, Values, from_tensor, label_text
 from bulkmetrics._errors import InputError
 
-_MOST_NAMES = 1_000_000  # The engine's limit on slices, checked before the names are copied.
+_MAX_NAMES = 1_000_000  # The engine's limit on slices, checked before the names are copied.
 
 
 def as_arrow(data: Any, name: str = "") -> pa.ChunkedArray:
@@ -126,9 +126,9 @@ def _categories(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
         )
     if kind is Kind.NUMBER:
         raise InputError(f'column "{name}" holds {value_type} values where numbers are needed')
-    if len(encoded.dictionary) > _MOST_NAMES:
+    if len(encoded.dictionary) > _MAX_NAMES:
         raise InputError(
-            f'column "{name}" has more than {_MOST_NAMES} distinct values',
+            f'column "{name}" has more than {_MAX_NAMES} distinct values',
             "group its values into bands, for example with `slice_expr`",
         )
     names = [label_text(value) for value in encoded.dictionary.to_pylist()]

@@ -64,8 +64,8 @@ class CudaArray:
         ]
         return replace(self, shape=shape, strides=(0,) * (len(shape) - len(own)) + tuple(own))
 
-    def column(self, place: int) -> Self:
-        address = self.address + place * self.strides[1] * self.dtype.itemsize
+    def column(self, index: int) -> Self:
+        address = self.address + index * self.strides[1] * self.dtype.itemsize
         return replace(self, address=address, shape=self.shape[:1], strides=self.strides[:1])
 
     def block(self, name: str = "", categories: list[str] | None = None) -> _core.Block:

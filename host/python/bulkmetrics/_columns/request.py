@@ -134,9 +134,9 @@ class Request:
                 "a cross mixes column names and arrays", "give `slices` one or the other"
             )
         parts = [part for column in crossed for part in values_of(column, Kind.SLICE)]
-        for place, part in enumerate(parts):
-            own = name if len(parts) == 1 else f"{name}.{place + 1}"
-            parts[place] = replace(
+        for index, part in enumerate(parts):
+            own = name if len(parts) == 1 else f"{name}.{index + 1}"
+            parts[index] = replace(
                 part, name=own if renames and len(parts) == 1 else part.name or own
             )
         return Source("slice", Kind.SLICE, values=parts)

@@ -31,7 +31,7 @@ def is_cudf(data: Any) -> bool:
     return is_instance(data, "cudf", "Series") or is_instance(data, "cudf", "Index")
 
 
-def plain(tensor: Any) -> Any:
+def exportable(tensor: Any) -> Any:
     """The tensor without what DLPack cannot express."""
     if len(getattr(getattr(tensor, "sharding", None), "device_set", ())) > 1:
         raise ValueError("it is spread over several devices; move it to one with jax.device_put")

@@ -10,7 +10,7 @@ import numpy as np
 
 from bulkmetrics import _core
 from bulkmetrics._columns.cuda_array import CudaArray
-from bulkmetrics._columns.tensors import capsule_of, plain
+from bulkmetrics._columns.tensors import capsule_of, exportable
 from bulkmetrics._errors import InputError
 
 
@@ -46,12 +46,12 @@ class Values:
     def is_empty(self) -> bool:
         return self.shape[:1] == (0,)
 
-    def column(self, place: int) -> "Values":
+    def column(self, index: int) -> "Values":
         if self.width == 1:
             return self
         array = self.array
         return replace(
-            self, array=array.column(place) if isinstance(array, CudaArray) else array[:, place]
+            self, array=array.column(index) if isinstance(array, CudaArray) else array[:, index]
         )
 
     def on_host(self) -> Any:
@@ -135,5 +135,5 @@ def conversion_errors(data: Any, name: str) -> Iterator[None]:
 def from_tensor(tensor: Any, name: str) -> Values:
     with conversion_errors(tensor, name):
         return Values(
-            plain(tensor) if hasattr(tensor, "__dlpack__") else CudaArray.of(tensor), name
+            exportable(tensor) if hasattr(tensor, "__dlpack__") else CudaArray.of(tensor), name
         )

@@ -10,11 +10,11 @@ import duckdb
 
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.sql import identifier, literal
-from bulkmetrics._io.tables import folded
+from bulkmetrics._io.tables import name_key
 
 _DELIMITERS = ",;\t|"
 _LINES_BEFORE_HEADER = 100
-_LONGEST_HEADER = 100_000
+_MAX_HEADER_LENGTH = 100_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class CsvReader:
         self._connection = connection
         self._encoding = encoding
         self._wanted = wanted
-        self._spellings = {folded(name): name for name in wanted}
+        self._spellings = {name_key(name): name for name in wanted}
 
     def first_lines(self, file: str, compression: str) -> list[str]:
         options = "columns = {'line': 'VARCHAR'}, delim = chr(31), quote = '', escape = ''"
@@ -47,7 +47,7 @@ class CsvReader:
             Dialect(
                 delimiter,
                 number,
-                tuple(next(csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter), [])),
+                tuple(next(csv.reader([line[:_MAX_HEADER_LENGTH]], delimiter=delimiter), [])),
             )
             for number, line in enumerate(lines)
             for delimiter in _DELIMITERS
@@ -58,7 +58,7 @@ class CsvReader:
         found = max(
             candidates,
             key=lambda each: (
-                len(self._spellings.keys() & map(folded, each.header)),
+                len(self._spellings.keys() & map(name_key, each.header)),
                 usual[each.delimiter, len(each.header)],
             ),
         )
@@ -68,7 +68,7 @@ class CsvReader:
         # DuckDB skips records, of which quotation marks in a title can make fewer than lines.
         for skip in range(found.skip, 0, -1):
             options = self._options(
-                replace(found, skip=skip), [str(place) for place in range(len(found.header))]
+                replace(found, skip=skip), [str(index) for index in range(len(found.header))]
             )
             with contextlib.suppress(duckdb.InvalidInputException):
                 rows = self._read(file, compression, options).limit(1).fetchall()
@@ -83,13 +83,13 @@ class CsvReader:
         """`source` is the files and the options that all readers take. `pad` fills short rows."""
         # Files may spell one column differently, so each takes the spelling that was asked for.
         # SQL names ignore case, so of columns that differ only so, the wanted one keeps its name.
-        uses = Counter(map(folded, dialect.header))
+        uses = Counter(map(name_key, dialect.header))
         names = []
-        for place, name in enumerate(map(str.strip, dialect.header), 1):
-            if name and uses[folded(name)] == 1:
-                names.append(self._spellings.get(folded(name), name))
+        for index, name in enumerate(map(str.strip, dialect.header), 1):
+            if name and uses[name_key(name)] == 1:
+                names.append(self._spellings.get(name_key(name), name))
             else:
-                names.append(name if name in self._wanted else f"{name} (column {place})")
+                names.append(name if name in self._wanted else f"{name} (column {index})")
         options = f"{self._common()}, {self._options(dialect, names)}"
         options += ", null_padding = true, parallel = false" if pad else ""
 

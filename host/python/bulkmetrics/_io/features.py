@@ -10,7 +10,7 @@ from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.tensors import is_cudf, is_tensor
 from bulkmetrics._columns.values import Kind, column_names, from_tensor
 from bulkmetrics._errors import InputError, quoted
-from bulkmetrics._io.tables import Reading, as_table, folded, paths_of
+from bulkmetrics._io.tables import ReadOptions, as_table, name_key, paths_of
 
 Patterns = str | Sequence[str] | None
 
@@ -30,7 +30,7 @@ def _is_nested(column: Any) -> bool:
 
 
 def expand(
-    data: Any, patterns: Patterns, used: Iterable[str], reading: Reading, flat: bool = False
+    data: Any, patterns: Patterns, used: Iterable[str], options: ReadOptions, flat: bool = False
 ) -> list[str]:
     """The names, where those with a `*` become the columns that match and are not `used`.
 
@@ -41,16 +41,16 @@ def expand(
         raise InputError("columns are given by name here", "put the arrays in the table")
     if not any("*" in pattern for pattern in listed):
         return listed
-    used = [*used, *filter(None, [reading.id]), *(name for name in listed if "*" not in name)]
+    used = [*used, *filter(None, [options.id]), *(name for name in listed if "*" not in name)]
     if paths_of(data) is None:
         table = as_table(data)
         header = {str(name): flat and _is_nested(table[name]) for name in column_names(table) or []}
     else:
-        from bulkmetrics._io.inspection import header_of
+        from bulkmetrics._io.inspection import read_header
 
-        header = header_of(data, set(used), reading)
+        header = read_header(data, set(used), options)
     used += [name for name, nested in header.items() if flat and nested]
-    unused = [name for name in header if name and folded(name) not in map(folded, used)]
+    unused = [name for name in header if name and name_key(name) not in map(name_key, used)]
     names = []
     for pattern in listed:
         shape = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.I | re.S)
@@ -65,14 +65,14 @@ def feature_columns(
     data: Any,
     arguments: Mapping[str, Any],
     request: Request,
-    reading: Reading,
+    options: ReadOptions,
     used: Iterable[str] = (),
 ) -> dict[str, tuple[Kind, list[str] | None]]:
     """The kind and the names for each of the two roles of features."""
     used = [*used, *names_in_use(request)]
-    codes = expand(data, arguments["categorical"], used, reading, flat=True)
-    features = expand(data, arguments["features"], used, reading, flat=True)
-    others = [name for name in features if folded(name) not in map(folded, codes)]
+    codes = expand(data, arguments["categorical"], used, options, flat=True)
+    features = expand(data, arguments["features"], used, options, flat=True)
+    others = [name for name in features if name_key(name) not in map(name_key, codes)]
     return {"feature": (Kind.FEATURE, others or None), "categorical": (Kind.SLICE, codes or None)}
 
 

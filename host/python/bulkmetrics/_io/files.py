@@ -19,7 +19,7 @@ from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io import paths as _paths
 from bulkmetrics._io.csv_files import CsvReader, Dialect
 from bulkmetrics._io.sql import identifier, literal, literals
-from bulkmetrics._io.tables import as_table, find_column, folded, no_such_column, paths_of
+from bulkmetrics._io.tables import as_table, find_column, name_key, no_such_column, paths_of
 
 FILE = "__bm_file"  # The column that says which file a row came from.
 
@@ -55,7 +55,7 @@ class _Layout:
     dialect: Dialect | None = None
 
 
-class Opener:
+class RelationOpener:
     """Opens what has the `wanted` columns. `pad` fills the short rows of CSV files."""
 
     def __init__(
@@ -115,7 +115,7 @@ class Opener:
     @staticmethod
     def _add_partition(relation: Relation, name: str) -> None:
         """A folder's name gives a column, unless the files have one of that name themselves."""
-        if folded(name) in map(folded, relation.types):
+        if name_key(name) in map(name_key, relation.types):
             return
         pattern = literal(f"(?:^|.*/){re.escape(name)}=([^/]*)/")
         text = f"url_decode(regexp_extract({FILE}, {pattern}, 1))"
@@ -131,7 +131,7 @@ class Opener:
             str(key): as_arrow(table[key], str(key)) for key in self._wanted_of(names, title)
         }
         rows = pa.table(columns)
-        return self._view(rows.cast(_without_halves(rows.schema)), file)
+        return self._view(rows.cast(_without_float16(rows.schema)), file)
 
     def _register_arrow(self, file: str) -> str:
         """A file, unlike a stream, can be scanned without unpacking all of it at once."""
@@ -142,7 +142,7 @@ class Opener:
 
         names = self._wanted_of(reader.schema.names, self.title_of(file))
         schema = pa.schema([reader.schema.field(name) for name in names])
-        return self._view(dataset(os.path.abspath(file), _without_halves(schema), "ipc"), file)
+        return self._view(dataset(os.path.abspath(file), _without_float16(schema), "ipc"), file)
 
     def _view(self, rows: Any, file: str) -> str:
         view = f"__bm_table_{next(self._numbers)}"
@@ -155,10 +155,10 @@ class Opener:
             for name in sorted(self._wanted)
             if (key := find_column(name, names, title)) is not None
         ]
-        self._refuse_twins(list(map(str, dict.fromkeys(keys))), title)
+        self._refuse_case_clashes(list(map(str, dict.fromkeys(keys))), title)
         return list(dict.fromkeys(keys)) or names[:1]
 
-    def _refuse_twins(self, names: list[str], title: str) -> None:
+    def _refuse_case_clashes(self, names: list[str], title: str) -> None:
         """SQL cannot tell apart names that differ only in letter case."""
         for name in sorted(self._wanted):
             twins = [other for other in names if other.lower() == name.lower()]
@@ -180,7 +180,7 @@ class Opener:
             start = stream.read(8)
         if start.startswith(b"PAR1"):
             header = pa.parquet.read_schema(file).names
-            self._refuse_twins(header, title)
+            self._refuse_case_clashes(header, title)
             return _Layout("parquet", tuple(header))
         if start.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
             return _Layout("arrow", tuple(_open_arrow(file).schema.names))
@@ -202,7 +202,9 @@ class Opener:
             return _Layout("json", compression=compression)
         dialect = self._csv.dialect(file, title, compression, lines)
         header = [name.strip() for name in dialect.header]
-        self._refuse_twins([name for name in dict.fromkeys(header) if name in self._wanted], title)
+        self._refuse_case_clashes(
+            [name for name in dict.fromkeys(header) if name in self._wanted], title
+        )
         return _Layout("csv", tuple(header), compression, dialect)
 
     def _check_headers(self, titles: list[str], layouts: list[_Layout]) -> None:
@@ -239,7 +241,7 @@ class Opener:
         return [f"SELECT * FROM read_json({source}, sample_size = -1, union_by_name = true)"]
 
 
-def _without_halves(schema: pa.Schema) -> pa.Schema:
+def _without_float16(schema: pa.Schema) -> pa.Schema:
     """DuckDB has no float16."""
     return pa.schema(
         each.with_type(pa.float32()) if each.type == pa.float16() else each for each in schema

@@ -7,11 +7,11 @@ from typing import Any
 
 from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError
-from bulkmetrics._io.files import Opener
+from bulkmetrics._io.files import RelationOpener
 from bulkmetrics._io.paths import is_pipe
-from bulkmetrics._io.sql import connected, in_our_terms, interruptibly
-from bulkmetrics._io.tables import Reading, no_such_column, paths_of
-from bulkmetrics._io.typed_relation import Side, id_text
+from bulkmetrics._io.sql import connect, interruptibly, translate_errors
+from bulkmetrics._io.tables import ReadOptions, no_such_column, paths_of
+from bulkmetrics._io.typed_relation import TypedRelation, id_text
 
 
 def _refuse_pipes(tables: Sequence[Any]) -> None:
@@ -19,14 +19,14 @@ def _refuse_pipes(tables: Sequence[Any]) -> None:
         raise InputError("this input is read twice, so it cannot be a pipe", "save it to a file")
 
 
-def header_of(data: Any, known: set[str], reading: Reading) -> dict[str, bool]:
+def read_header(data: Any, known: set[str], options: ReadOptions) -> dict[str, bool]:
     """The columns of some files, and whether each holds lists or records.
 
     The `known` ones tell a CSV file's header from its title.
     """
     _refuse_pipes([data])
-    with connected(reading.threads) as (connection, scratch), in_our_terms(lambda: "the input"):
-        opener = Opener(connection, scratch, reading.encoding, known)
+    with connect(options.threads) as (connection, scratch), translate_errors(lambda: "the input"):
+        opener = RelationOpener(connection, scratch, options.encoding, known)
         relation = opener.open(data)
     return {
         name: relation.types.get(name, "").endswith("]")
@@ -43,21 +43,23 @@ class SharedIds:
     examples: list[str]
 
 
-def shared_ids(tables: Sequence[Any], column: str, reading: Reading) -> list[SharedIds]:
+def shared_ids(tables: Sequence[Any], column: str, options: ReadOptions) -> list[SharedIds]:
     """The ids that are in more than one of the tables, then those in each pair."""
     _refuse_pipes(tables[:1])
-    with connected(reading.threads) as (connection, scratch), in_our_terms(lambda: "the input"):
-        opener = Opener(connection, scratch, reading.encoding, {column})
+    with connect(options.threads) as (connection, scratch), translate_errors(lambda: "the input"):
+        opener = RelationOpener(connection, scratch, options.encoding, {column})
         titles, parts = [], []
         for number, table in enumerate(tables):
-            side = Side(connection, opener.open(table), f"t{number}_", opener.title_of)
+            typed = TypedRelation(connection, opener.open(table), f"t{number}_", opener.title_of)
             paths = paths_of(table)
             titles.append(", ".join(paths) if paths else f"table {number + 1}")
-            if (found := side.find(column)) is None:
-                raise no_such_column(column, side.relation.names or side.relation.types, titles[-1])
-            alias = side.take(found, Kind.ID)
-            side.choose_types(reading)
-            parts.append(f"SELECT {id_text(alias)} AS id, {number} AS home FROM {side.sql()}")
+            if (found := typed.find(column)) is None:
+                raise no_such_column(
+                    column, typed.relation.names or typed.relation.types, titles[-1]
+                )
+            alias = typed.take(found, Kind.ID)
+            typed.choose_types(options)
+            parts.append(f"SELECT {id_text(alias)} AS id, {number} AS home FROM {typed.sql()}")
         flags = ", ".join(f"bool_or(home = {number}) AS t{number}" for number in range(len(tables)))
         together = " UNION ALL ".join(parts)
         homes = f"SELECT id, {flags} FROM ({together}) WHERE id IS NOT NULL GROUP BY id"

@@ -9,8 +9,8 @@ from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import column_names
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.tables import (
-    Overflow,
-    Reading,
+    BatchSink,
+    ReadOptions,
     as_table,
     find_column,
     no_such_column,
@@ -19,20 +19,20 @@ from bulkmetrics._io.tables import (
 
 
 @contextmanager
-def loaded(
-    data: Any, request: Request, reading: Reading, overflow: Overflow | None = None
+def load_columns(
+    data: Any, request: Request, options: ReadOptions, sink: BatchSink | None = None
 ) -> Iterator[dict[str, Any]]:
     """Loads the columns, and gives what the report should record about where they came from.
 
     Rows from files that would crowd the memory are loaded bit by bit, and each bit is passed to
     `overflow`. The request is then left with the last.
     """
-    if data is None and reading.needs_sql:
+    if data is None and options.needs_sql:
         raise InputError("SQL and joins need a table", "pass it as `data`")
-    if data is not None and (reading.needs_sql or paths_of(data) is not None):
-        from bulkmetrics._io.query import queried
+    if data is not None and (options.needs_sql or paths_of(data) is not None):
+        from bulkmetrics._io.query import query_columns
 
-        with queried(data, request, reading, overflow) as origin:
+        with query_columns(data, request, options, sink) as origin:
             yield origin
         return
     if data is not None:

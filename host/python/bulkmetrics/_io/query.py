@@ -15,17 +15,17 @@ from bulkmetrics._columns.arrays import values_of
 from bulkmetrics._columns.request import Request, Source
 from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, NoRowsError, counted, quoted
-from bulkmetrics._io.files import Opener
-from bulkmetrics._io.sql import connected, in_our_terms, input_error, interruptibly, literal
-from bulkmetrics._io.tables import Overflow, Reading, TextCounts, folded, no_such_column
-from bulkmetrics._io.typed_relation import Side, id_text
+from bulkmetrics._io.files import RelationOpener
+from bulkmetrics._io.sql import connect, input_error, interruptibly, literal, translate_errors
+from bulkmetrics._io.tables import BatchSink, ReadOptions, TextCounts, name_key, no_such_column
+from bulkmetrics._io.typed_relation import TypedRelation, id_text
 
 _Result = TypeVar("_Result")
 _COMPUTED = ("slice", "window")  # The roles that an expression can have.
 # Rows are held as Arrow and then as NumPy, and must leave room to be evaluated.
 _COPIES_IN_MEMORY = 8
 _BATCHES_IN_MEMORY = 64
-_FEWEST_IN_BATCH, _MOST_IN_BATCH = 2048, 1 << 22
+_MIN_BATCH_ROWS, _MAX_BATCH_ROWS = 2048, 1 << 22
 
 
 class _Query:
@@ -33,24 +33,24 @@ class _Query:
         self,
         connection: duckdb.DuckDBPyConnection,
         request: Request,
-        reading: Reading,
-        overflow: Overflow | None,
+        options: ReadOptions,
+        sink: BatchSink | None,
     ) -> None:
         self._connection = connection
         # Arrays given beside the table cannot be cut to match its batches.
-        self._overflow = None if any(source.values for source in request.sources()) else overflow
-        self._overflowed = 0  # Rows.
-        self._reading = reading
+        self._sink = None if any(source.values for source in request.sources()) else sink
+        self._rows_sent = 0  # Rows.
+        self._options = options
         self._request = request
-        self._sides: list[Side] = []
+        self._tables: list[TypedRelation] = []
         self._ids: list[str] = []
-        if (reading.labels_from is None) != (reading.id is None):
+        if (options.labels_from is None) != (options.id is None):
             raise InputError(
                 "a join needs a table and a column", "pass both `labels_from` and `id`"
             )
-        if reading.decimal not in (None, ".", ","):
+        if options.decimal not in (None, ".", ","):
             raise InputError(
-                f'"{reading.decimal}" is not a decimal mark', "`decimal` takes a point or a comma"
+                f'"{options.decimal}" is not a decimal mark', "`decimal` takes a point or a comma"
             )
         sliced = {
             name
@@ -59,26 +59,26 @@ class _Query:
             for name in source.names
         }
         request.slices += [
-            Source("slice", Kind.SLICE, [name]) for name in reading.slice_expr if name not in sliced
+            Source("slice", Kind.SLICE, [name]) for name in options.slice_expr if name not in sliced
         ]
-        self._where = self._parse(reading.where or "true")
-        self._expressions = {name: self._parse(text) for name, text in reading.slice_expr.items()}
+        self._where = self._parse(options.where or "true")
+        self._expressions = {name: self._parse(text) for name, text in options.slice_expr.items()}
 
     @property
     def title(self) -> str:
-        return " and ".join(side.relation.title for side in self._sides) or "the input"
+        return " and ".join(table.relation.title for table in self._tables) or "the input"
 
     def load(self, data: Any, scratch: Path) -> dict[str, Any]:
         return self._attempt(data, scratch, self._load)
 
     def count_texts(self, data: Any, scratch: Path) -> TextCounts:
-        return self._attempt(data, scratch, lambda *_: self._sides[0].count_texts(self._reading))
+        return self._attempt(data, scratch, lambda *_: self._tables[0].count_texts(self._options))
 
     def _attempt(
         self, data: Any, scratch: Path, use: Callable[[list[Source], list[str]], _Result]
     ) -> _Result:
         """Calls `use` with the named sources and the SQL of their columns."""
-        reading = self._reading
+        options = self._options
         sources = [source for source in self._request.sources() if source.names]
         mentioned = {
             name
@@ -86,10 +86,10 @@ class _Query:
             for name in self._columns_in(text)
         }
         wanted = {name for source in sources for name in source.names} | (
-            {reading.id} if reading.id else set()
+            {options.id} if options.id else set()
         )
-        opener = Opener(self._connection, scratch, reading.encoding, wanted | mentioned)
-        opener.rows = reading.rows
+        opener = RelationOpener(self._connection, scratch, options.encoding, wanted | mentioned)
+        opener.rows = options.rows
         try:
             return use(sources, self._open(data, opener, sources, mentioned))
         except duckdb.InvalidInputException as error:
@@ -97,88 +97,92 @@ class _Query:
                 raise
         except duckdb.BinderException as error:
             unknown = re.search(r'Referenced column "(.*)" (was )?not found', str(error))
-            raise (self._no_such_column(self._sides, unknown[1]) if unknown else error) from None
+            raise (self._no_such_column(self._tables, unknown[1]) if unknown else error) from None
         opener.pad = True  # The one way to have DuckDB take a line of spaces, and a slower one.
         return use(sources, self._open(data, opener, sources, mentioned))
 
     def _open(
-        self, data: Any, opener: Opener, sources: list[Source], mentioned: set[str]
+        self, data: Any, opener: RelationOpener, sources: list[Source], mentioned: set[str]
     ) -> list[str]:
-        reading = self._reading
-        self._sides = []
-        for tag, table in zip("ab", (data, reading.labels_from), strict=True):
-            if table is not None:
-                self._sides.append(Side(self._connection, opener.open(table), tag, opener.title_of))
+        options = self._options
+        self._tables = []
+        for tag, given in zip("ab", (data, options.labels_from), strict=True):
+            if given is not None:
+                self._tables.append(
+                    TypedRelation(self._connection, opener.open(given), tag, opener.title_of)
+                )
 
         selected = [self._select(source, name) for source in sources for name in source.names]
-        labelled = set(map(folded, self._request.label.names + self._request.weight.names))
+        labelled = set(map(name_key, self._request.label.names + self._request.weight.names))
         for name in mentioned:
-            for side in self._sides[:: -1 if folded(name) in labelled else 1]:
-                if (column := side.find(name)) is not None:
-                    side.take(column, None)
+            for table in self._tables[:: -1 if name_key(name) in labelled else 1]:
+                if (column := table.find(name)) is not None:
+                    table.take(column, None)
                     break
-        if reading.id is not None:
-            self._ids = [id_text(self._take([side], reading.id, Kind.ID)) for side in self._sides]
+        if options.id is not None:
+            self._ids = [
+                id_text(self._take([table], options.id, Kind.ID)) for table in self._tables
+            ]
         return selected
 
     def _load(self, sources: list[Source], selected: list[str]) -> dict[str, Any]:
-        reading = self._reading
-        for side in self._sides:
-            side.choose_types(reading)
+        options = self._options
+        for table in self._tables:
+            table.choose_types(options)
         if self._ids:
             self._check_ids()
 
-        fields = ", ".join(f"{sql} AS c{place}" for place, sql in enumerate(selected))
+        fields = ", ".join(f"{sql} AS c{index}" for index, sql in enumerate(selected))
         rows = self._connection.sql(self._rows(fields or "1", bool(self._ids)))
         if self._read(rows, sources) == 0:
             raise NoRowsError(
                 f"no row of {self.title} meets the condition"
-                if reading.where
+                if options.where
                 else f"there are no rows in {self.title}"
             )
         origin = {
-            "files": self._sides[0].relation.files,
-            "labels_from": self._sides[-1].relation.files if self._ids else None,
-            "id": reading.id,
-            "where": reading.where,
-            "slice_expr": dict(reading.slice_expr),
+            "files": self._tables[0].relation.files,
+            "labels_from": self._tables[-1].relation.files if self._ids else None,
+            "id": options.id,
+            "where": options.where,
+            "slice_expr": dict(options.slice_expr),
         }
         return {name: value for name, value in origin.items() if value}
 
     def _read(self, rows: duckdb.DuckDBPyRelation, sources: list[Source]) -> int:
         """Fills the sources, and gives the number of rows."""
-        memory = min(self._reading.memory_limit or _core.free_memory(), _core.free_memory())
+        memory = min(self._options.memory_limit or _core.free_memory(), _core.free_memory())
         size = min(
-            max(memory // (_BATCHES_IN_MEMORY * 8 * len(rows.columns)), _FEWEST_IN_BATCH),
-            _MOST_IN_BATCH,
+            max(memory // (_BATCHES_IN_MEMORY * 8 * len(rows.columns)), _MIN_BATCH_ROWS),
+            _MAX_BATCH_ROWS,
         )
         reader = interruptibly(self._connection, lambda: rows.to_arrow_reader(size))
         held: list[pa.RecordBatch] = []
         count = nbytes = 0
         while (batch := interruptibly(self._connection, lambda: next(reader, None))) is not None:
             # A second attempt at a file starts over.
-            skipped = min(max(self._overflowed - count, 0), batch.num_rows)
+            skipped = min(max(self._rows_sent - count, 0), batch.num_rows)
             count += batch.num_rows
             nbytes += batch.nbytes
             held.append(batch.slice(skipped))
-            while self._overflow and nbytes > memory // _COPIES_IN_MEMORY and held:
+            while self._sink and nbytes > memory // _COPIES_IN_MEMORY and held:
                 if some := held[0].num_rows:
-                    _fill(sources, pa.Table.from_batches([held[0]]).columns, self._overflowed)
-                    self._overflow(self._request)
-                    self._overflowed += some
+                    _fill(sources, pa.Table.from_batches([held[0]]).columns, self._rows_sent)
+                    self._sink(self._request)
+                    self._rows_sent += some
                 del held[0]
-        if count > self._overflowed:
+        if count > self._rows_sent:
             columns = pa.Table.from_batches(held).columns
             held.clear()
             _fill(sources, columns, 0)
         return count
 
-    def place(self, row: int) -> str:
+    def locate(self, row: int) -> str:
         """Where a loaded row, counted from 0, stands in the files."""
-        query = self._rows(", ".join(side.row for side in self._sides), True)
+        query = self._rows(", ".join(table.row for table in self._tables), True)
         numbers = self._connection.sql(f"{query} LIMIT 1 OFFSET {row}").fetchall()[0]
         return ", matched with ".join(
-            side.place(number) for side, number in zip(self._sides, numbers, strict=True)
+            table.locate(number) for table, number in zip(self._tables, numbers, strict=True)
         )
 
     def _parse(self, text: str) -> str:
@@ -198,7 +202,7 @@ class _Query:
         ).fetchall()[0][0]
         nodes: list[dict[str, Any]] = []
         json.loads(tree, object_hook=nodes.append)
-        if self._reading.partial and any(node.get("class") == "WINDOW" for node in nodes):
+        if self._options.partial and any(node.get("class") == "WINDOW" for node in nodes):
             raise InputError(
                 "a window function needs all rows in one place",
                 "compute the column beforehand, and pass it as `slices`",
@@ -209,35 +213,35 @@ class _Query:
         if source.role in _COMPUTED and name in self._expressions:
             return self._expressions[name]
         if source.role == "label":
-            return self._take(self._sides[-1:], name, source.kind)
-        return self._take(self._sides[:: -1 if source.role == "weight" else 1], name, source.kind)
+            return self._take(self._tables[-1:], name, source.kind)
+        return self._take(self._tables[:: -1 if source.role == "weight" else 1], name, source.kind)
 
-    def _take(self, sides: list[Side], name: str, kind: Kind) -> str:
-        for side in sides:
-            if (column := side.find(name)) is not None:
-                return side.take(column, kind)
-        raise self._no_such_column(sides, name)
+    def _take(self, tables: list[TypedRelation], name: str, kind: Kind) -> str:
+        for table in tables:
+            if (column := table.find(name)) is not None:
+                return table.take(column, kind)
+        raise self._no_such_column(tables, name)
 
     @staticmethod
-    def _no_such_column(sides: list[Side], name: str) -> InputError:
+    def _no_such_column(tables: list[TypedRelation], name: str) -> InputError:
         names = [
-            column for side in sides for column in [*side.relation.names, *side.relation.types]
+            column for table in tables for column in [*table.relation.names, *table.relation.types]
         ]
-        return no_such_column(name, names, " or ".join(side.relation.title for side in sides))
+        return no_such_column(name, names, " or ".join(table.relation.title for table in tables))
 
     def _rows(self, columns: str, numbered: bool) -> str:
-        tables = self._sides[0].numbered() if numbered else self._sides[0].sql()
+        joined = self._tables[0].numbered() if numbered else self._tables[0].sql()
         if self._ids:
-            tables += f" JOIN {self._sides[1].numbered()} ON {self._ids[0]} = {self._ids[1]}"
-        order = f" ORDER BY {self._sides[0].row}" if numbered else ""
-        return f"SELECT {columns} FROM {tables} WHERE {self._where}{order}"
+            joined += f" JOIN {self._tables[1].numbered()} ON {self._ids[0]} = {self._ids[1]}"
+        order = f" ORDER BY {self._tables[0].row}" if numbered else ""
+        return f"SELECT {columns} FROM {joined} WHERE {self._where}{order}"
 
     def _check_ids(self) -> None:
         ids = [
-            f"(SELECT {key} AS id FROM {side.numbered()})"
-            for key, side in zip(self._ids, self._sides, strict=True)
+            f"(SELECT {key} AS id FROM {table.numbered()})"
+            for key, table in zip(self._ids, self._tables, strict=True)
         ]
-        titles = [side.relation.title for side in self._sides]
+        titles = [table.relation.title for table in self._tables]
         faults = []
         for own, other in ((0, 1), (1, 0)):
             for what, query in (
@@ -259,7 +263,7 @@ class _Query:
                     faults.append(f"{titles[own]} has {counted(count, f'{what} id')}{shown}")
         if faults:
             raise InputError(
-                f'column "{self._reading.id}" does not match rows one to one: ' + "; ".join(faults)
+                f'column "{self._options.id}" does not match rows one to one: ' + "; ".join(faults)
             )
 
 
@@ -281,32 +285,32 @@ def _fill(sources: list[Source], columns: list[pa.ChunkedArray], first_row: int)
 
 
 @contextmanager
-def queried(
-    data: Any, request: Request, reading: Reading, overflow: Overflow | None = None
+def query_columns(
+    data: Any, request: Request, options: ReadOptions, sink: BatchSink | None = None
 ) -> Iterator[dict[str, Any]]:
     """Loads the columns. An error about a row, raised meanwhile, gets its place in the files."""
-    with connected(reading.threads, reading.memory_limit) as (connection, scratch):
-        query = _Query(connection, request, reading, overflow)
+    with connect(options.threads, options.memory_limit) as (connection, scratch):
+        query = _Query(connection, request, options, sink)
         try:
-            with in_our_terms(lambda: query.title):
+            with translate_errors(lambda: query.title):
                 origin = query.load(data, scratch)
         except InputError as error:
-            raise _placed(error, query) from None
+            raise _located(error, query) from None
         try:
             yield origin
         except InputError as error:
-            raise (_placed(error, query) if error.input == reading.input else error) from None
+            raise (_located(error, query) if error.input == options.input else error) from None
 
 
-def count_texts(data: Any, request: Request, reading: Reading) -> TextCounts:
-    with connected(reading.threads, reading.memory_limit) as (connection, scratch):
-        query = _Query(connection, request, reading, None)
-        with in_our_terms(lambda: query.title):
+def count_texts(data: Any, request: Request, options: ReadOptions) -> TextCounts:
+    with connect(options.threads, options.memory_limit) as (connection, scratch):
+        query = _Query(connection, request, options, None)
+        with translate_errors(lambda: query.title):
             return query.count_texts(data, scratch)
 
 
-def _placed(error: InputError, query: _Query) -> InputError:
+def _located(error: InputError, query: _Query) -> InputError:
     if error.row is None:
         return error
-    problem = f"{error.problem}, first in {query.place(error.row)}"
+    problem = f"{error.problem}, first in {query.locate(error.row)}"
     return InputError(problem, error.advice, None, error.input)

@@ -14,12 +14,12 @@ import pyarrow as pa
 from bulkmetrics._errors import InputError, StorageError
 
 _Result = TypeVar("_Result")
-_LEAST_MEMORY = 512 << 20  # For the buffers of DuckDB's readers.
+_MIN_MEMORY = 512 << 20  # For the buffers of DuckDB's readers.
 _FULL_DISK = re.compile("No space left|quota exceeded|File too large|max_temp_directory_size")
 
 
 @contextmanager
-def connected(
+def connect(
     threads: int, memory_limit: int | None = None
 ) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
     """A connection, and a temporary folder that lasts as long."""
@@ -28,7 +28,7 @@ def connected(
         if threads:
             config["threads"] = threads
         if memory_limit is not None:
-            config["memory_limit"] = f"{max(memory_limit // 2, _LEAST_MEMORY)}B"
+            config["memory_limit"] = f"{max(memory_limit // 2, _MIN_MEMORY)}B"
         with duckdb.connect(config=config) as connection:
             connection.execute(
                 "SET enable_progress_bar = false; SET TimeZone = 'UTC'; "
@@ -38,7 +38,7 @@ def connected(
 
 
 @contextmanager
-def in_our_terms(subject: Callable[[], str]) -> Iterator[None]:
+def translate_errors(subject: Callable[[], str]) -> Iterator[None]:
     """Translates the errors of reading. `subject` gives the name of what was being read."""
     try:
         yield

@@ -10,12 +10,12 @@ from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import Kind, column_names
 from bulkmetrics._errors import InputError, quoted, suggestion
 
-Overflow = Callable[[Request], None]
+BatchSink = Callable[[Request], None]
 TextCounts = Counter[tuple[str, Kind | None, str]]  # By column, use and condition.
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """The options of `evaluate` that say how rows are read."""
 
     where: str | None
@@ -55,7 +55,7 @@ def paths_of(data: Any) -> list[str] | None:
     )
 
 
-def folded(name: object) -> str:
+def name_key(name: object) -> str:
     return " ".join(str(name).split()).casefold()
 
 
@@ -63,7 +63,7 @@ def find_column(name: str, names: Iterable[Any], table: str) -> Any | None:
     """The column of that name or, failing that, the one that differs only in case or spaces."""
     names = list(names)
     matches = [other for other in names if str(other) == name]
-    matches = matches or [other for other in names if folded(other) == folded(name)]
+    matches = matches or [other for other in names if name_key(other) == name_key(name)]
     if len(matches) > 1:
         raise InputError(f'"{name}" could be any of the columns {quoted(matches)} in {table}')
     return matches[0] if matches else None

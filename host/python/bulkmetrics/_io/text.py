@@ -8,7 +8,7 @@ from bulkmetrics._io.sql import literal, literals
 
 _MISSING = ["", "n/a", "#n/a", "<na>", "nan", "null", "\\n"]
 # Also a country, a class or an answer, so missing only among numbers or true and false.
-_PERHAPS_MISSING = ["na", "none", "-", "?"]
+_MAYBE_MISSING = ["na", "none", "-", "?"]
 _FLAGS = ["true", "false", "yes", "no"]
 _TIMES = ["TIMESTAMPTZ", "INTERVAL"]
 
@@ -39,7 +39,7 @@ class TextColumn:
 
     @property
     def present(self) -> str:
-        return self.without(_MISSING + _PERHAPS_MISSING)
+        return self.without(_MISSING + _MAYBE_MISSING)
 
     @property
     def number(self) -> str:
@@ -127,14 +127,14 @@ class TextProfile:
         if kind is None and rows["words"] and not rows["names"]:
             return f"CAST({column.present} AS BOOLEAN)"
         spellings = _MISSING + (
-            _PERHAPS_MISSING if not rows["names"] else ["na"] if kind is Kind.LABEL else []
+            _MAYBE_MISSING if not rows["names"] else ["na"] if kind is Kind.LABEL else []
         )
         kept = {name.lower() for name in declared_labels} if kind is Kind.LABEL else set()
         return column.without([spelling for spelling in spellings if spelling not in kept])
 
     @staticmethod
     def _declares_missing(declared_labels: list[str]) -> bool:
-        return any(name.lower() in _MISSING + _PERHAPS_MISSING for name in declared_labels)
+        return any(name.lower() in _MISSING + _MAYBE_MISSING for name in declared_labels)
 
     def _number(self) -> str:
         rows, name = self.rows, self.column.name

@@ -10,7 +10,7 @@ from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, counted
 from bulkmetrics._io.files import FILE, Relation
 from bulkmetrics._io.sql import identifier, interruptibly
-from bulkmetrics._io.tables import Reading, TextCounts, find_column, folded
+from bulkmetrics._io.tables import ReadOptions, TextCounts, find_column, name_key
 from bulkmetrics._io.text import TextColumn, TextProfile
 
 _Use = tuple[str, Kind | None]  # A column and what it is used as; None is in an expression.
@@ -21,7 +21,7 @@ def id_text(column: str) -> str:
     return rf"regexp_replace({column}::VARCHAR, '^(-?\d+)\.0$', '\1')"
 
 
-class Side:
+class TypedRelation:
     """One relation, and the columns taken from it under names of our own."""
 
     def __init__(
@@ -46,11 +46,11 @@ class Side:
         alias = identifier(column) if kind is None else f"__bm_{self._tag}{len(self._aliases)}"
         return self._aliases.setdefault((column, kind), alias)
 
-    def count_texts(self, reading: Reading) -> TextCounts:
+    def count_texts(self, options: ReadOptions) -> TextCounts:
         """Reads the text columns once, to see what they hold."""
-        texts = self._texts(reading)
+        texts = self._texts(options)
         conditions = {
-            (folded(column), kind, counter): f"count_if({condition})"
+            (name_key(column), kind, counter): f"count_if({condition})"
             for (column, kind), text in texts.items()
             for counter, condition in text.counters(kind).items()
         }
@@ -58,30 +58,30 @@ class Side:
         totals = zip(conditions, self._one(query) if conditions else (), strict=True)
         counts = Counter({key: total or 0 for key, total in totals})
         for (column, kind), text in texts.items():
-            words, lists = (counts[folded(column), kind, name] for name in ("words", "lists"))
+            words, lists = (counts[name_key(column), kind, name] for name in ("words", "lists"))
             if kind is Kind.NUMBER and words > lists:
                 raise self._not_numbers(text, words)
         return counts
 
-    def choose_types(self, reading: Reading) -> None:
-        counts = self.count_texts(reading) if reading.text_counts is None else reading.text_counts
+    def choose_types(self, options: ReadOptions) -> None:
+        counts = self.count_texts(options) if options.text_counts is None else options.text_counts
         for column, kind in self._aliases:
             # Arrow has no arithmetic for an interval.
             timed = self.relation.types[column] == "INTERVAL" and kind is Kind.FEATURE
             self._typed[column, kind] = ("epoch({})" if timed else "{}").format(identifier(column))
-        for (column, kind), text in self._texts(reading).items():
-            rows = {name: counts[folded(column), kind, name] for name in text.counters(kind)}
+        for (column, kind), text in self._texts(options).items():
+            rows = {name: counts[name_key(column), kind, name] for name in text.counters(kind)}
             profile = TextProfile(text, rows, self.relation.semicolons)
-            self._typed[column, kind] = profile.typed(kind, reading.declared_labels)
+            self._typed[column, kind] = profile.typed(kind, options.declared_labels)
 
-    def _texts(self, reading: Reading) -> dict[_Use, TextColumn]:
+    def _texts(self, options: ReadOptions) -> dict[_Use, TextColumn]:
         texts = {}
         for column, kind in self._aliases:
             stored, sql = self.relation.types[column], identifier(column)
             if stored == "JSON":  # Values of mixed types.
-                texts[column, kind] = TextColumn(column, f"({sql} ->> '$')", reading.decimal)
+                texts[column, kind] = TextColumn(column, f"({sql} ->> '$')", options.decimal)
             elif stored == "VARCHAR" and (column in self.relation.untyped or kind is Kind.NUMBER):
-                texts[column, kind] = TextColumn(column, sql, reading.decimal)
+                texts[column, kind] = TextColumn(column, sql, options.decimal)
         return texts
 
     def sql(self) -> str:
@@ -95,7 +95,7 @@ class Side:
         interruptibly(self.connection, lambda: self.connection.execute(create))
         return f"(SELECT *, rowid + 1 AS {self.row} FROM {table})"
 
-    def place(self, number: int) -> str:
+    def locate(self, number: int) -> str:
         """A row, numbered from 1 through all files, as its number in its own file."""
         rows = self._in_order(FILE)
         file, first = self._one(
@@ -116,5 +116,5 @@ class Side:
         number, value = self._one(f"SELECT n, value FROM ({rows}) WHERE is_word ORDER BY n LIMIT 1")
         return InputError(
             f'column "{text.name}" has {counted(count, "value")} that cannot be read as a number, '
-            f'first "{value[:80]}" in {self.place(number)}'
+            f'first "{value[:80]}" in {self.locate(number)}'
         )

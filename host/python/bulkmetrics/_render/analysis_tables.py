@@ -7,34 +7,34 @@ from typing import Any
 import numpy as np
 
 from bulkmetrics._render.cells import (
+    DisplayLimits,
     Document,
     Record,
-    Room,
     Table,
     amount,
     by_metric,
-    leading,
-    level,
-    limits,
+    interval,
+    interval_title,
     model_name,
-    more,
     notes_of,
     number,
+    omitted,
     overall,
     p_value,
+    primary,
     quantity_name,
     slice_name,
     subject_name,
-    with_limits,
+    with_interval,
 )
 
-_MOST_FOLD_COLUMNS = 4
+_MAX_FOLD_COLUMNS = 4
 _HELD_OUT = {"test_": "on test rows", "out_of_bag_": "out of bag"}
 
 
-def folds(document: Document, room: Room) -> Iterator[Table]:
-    records = by_metric(leading(document["folds"]))
-    each = [record for record in leading(document["results"]) if record["fold"] is not None]
+def folds(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    records = by_metric(primary(document["folds"]))
+    each = [record for record in primary(document["results"]) if record["fold"] is not None]
     names = list(dict.fromkeys(record["fold"] for record in each))
     rows = [
         [
@@ -50,7 +50,7 @@ def folds(document: Document, room: Room) -> Iterator[Table]:
         "Across folds", ["metric", "model", "mean", "standard deviation", "folds"], rows, (0, 1)
     )
 
-    shown = [(record["model"], record["metric"]) for record in records[:_MOST_FOLD_COLUMNS]]
+    shown = [(record["model"], record["metric"]) for record in records[:_MAX_FOLD_COLUMNS]]
     cells = {(record["fold"], record["model"], record["metric"]): record for record in each}
     several = len(document["models"]) > 1
     yield Table(
@@ -66,10 +66,10 @@ def folds(document: Document, room: Room) -> Iterator[Table]:
                 f"{cells[name, *shown[0]]['rows']:,}",
                 *(number(cells[name, *pair]["value"]) for pair in shown),
             ]
-            for name in names[: room.parts]
+            for name in names[: limits.rows]
         ],
-        notes=more(room.parts, len(names), "folds"),
-        lists_parts=True,
+        notes=omitted(limits.rows, len(names), "folds"),
+        is_long=True,
     )
 
     fields = ["apparent", "out_of_bag", "no_information", "point632", "point632_plus"]
@@ -82,7 +82,7 @@ def folds(document: Document, room: Room) -> Iterator[Table]:
                 model_name(document, record),
                 *(number(record[field]) for field in fields),
             ]
-            for record in leading(document["estimates_632"])
+            for record in primary(document["estimates_632"])
         ],
         (0, 1),
     )
@@ -109,7 +109,7 @@ def _goal(settings: Record) -> str:
     return f"Cheapest threshold when {costs}"
 
 
-def threshold(document: Document, room: Room) -> Iterator[Table]:
+def threshold(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     prefix = "test_" if "test" in document["settings"] else "out_of_bag_"
     found = {
         (slice_name(record), record["model"], record["metric"]): record
@@ -118,7 +118,7 @@ def threshold(document: Document, room: Room) -> Iterator[Table]:
 
     def held_out(record: Record, metric: str) -> str:
         other = found.get((slice_name(record), record["model"], prefix + metric))
-        return "" if other is None else with_limits(other)
+        return "" if other is None else with_interval(other)
 
     whole = [
         record for record in overall(document["results"]) if not record["metric"].startswith(prefix)
@@ -128,7 +128,7 @@ def threshold(document: Document, room: Room) -> Iterator[Table]:
             record["metric"],
             model_name(document, record),
             _exact(record) if record["metric"] == "threshold" else number(record["value"]),
-            limits(record),
+            interval(record),
             held_out(record, record["metric"]),
         ]
         for record in whole
@@ -143,7 +143,7 @@ def threshold(document: Document, room: Room) -> Iterator[Table]:
     )
     yield Table(
         _goal(document["settings"]),
-        ["", "model", "where chosen", level(document), _HELD_OUT[prefix]],
+        ["", "model", "where chosen", interval_title(document), _HELD_OUT[prefix]],
         rows,
         (0, 1),
         notes + notes_of(document, whole),
@@ -160,18 +160,26 @@ def threshold(document: Document, room: Room) -> Iterator[Table]:
             model_name(document, record),
             f"{record['rows']:,}",
             _exact(record),
-            limits(record),
+            interval(record),
             number(found[slice_name(record), record["model"], "cost"]["value"]),
             held_out(record, "cost"),
         ]
-        for record in sliced[: room.parts]
+        for record in sliced[: limits.rows]
     ]
     yield Table(
         "By slice",
-        ["slice", "model", "rows", "threshold", level(document), "cost", _HELD_OUT[prefix]],
+        [
+            "slice",
+            "model",
+            "rows",
+            "threshold",
+            interval_title(document),
+            "cost",
+            _HELD_OUT[prefix],
+        ],
         rows,
         (0, 1),
-        more(room.parts, len(sliced), "thresholds"),
+        omitted(limits.rows, len(sliced), "thresholds"),
         True,
     )
 
@@ -195,7 +203,7 @@ def distances(document: Document) -> list[dict[str, Record]]:
     return list(groups.values())
 
 
-def drift(document: Document, room: Room) -> Iterator[Table]:
+def drift(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     def beyond_noise(group: dict[str, Record]) -> float:
         return float((group["psi"]["value"] or 0) - (group["psi"]["noise"] or 0))
 
@@ -214,20 +222,20 @@ def drift(document: Document, room: Room) -> Iterator[Table]:
                 subject_name(group["psi"]),
                 *(_distance(group.get(metric)) for metric in metrics),
             ]
-            for group in own[: room.parts]
+            for group in own[: limits.rows]
         ]
         yield Table(
             title,
             ["slice", "column", *metrics],
             rows,
             (0, 1),
-            ([] if sliced else [noise]) + more(room.parts, len(own), "shown"),
+            ([] if sliced else [noise]) + omitted(limits.rows, len(own), "shown"),
             sliced,
         )
 
     measured = [record for record in document["results"] if record["metric"] not in metrics]
     pairs = list(zip(measured, document["comparisons"], strict=True))
-    first = {id(record) for record in leading(measured)}
+    first = {id(record) for record in primary(measured)}
     whole = [
         pair
         for pair in pairs
@@ -257,10 +265,10 @@ def drift(document: Document, room: Room) -> Iterator[Table]:
                 number(record["reference"]),
                 number(record["value"]),
                 number(change["value"]),
-                limits(change),
+                interval(change),
                 p_value(change["p_adjusted"]),
             ]
-            for record, change in chosen[: room.parts]
+            for record, change in chosen[: limits.rows]
         ]
         header = [
             "slice",
@@ -269,17 +277,22 @@ def drift(document: Document, room: Room) -> Iterator[Table]:
             "reference",
             "current",
             "change",
-            level(document),
+            interval_title(document),
             "Holm p",
         ]
         yield Table(
-            title, header, rows, (0, 1, 2), more(room.parts, len(chosen), "shown"), chosen is parts
+            title,
+            header,
+            rows,
+            (0, 1, 2),
+            omitted(limits.rows, len(chosen), "shown"),
+            chosen is parts,
         )
 
 
 def curve_points(document: Document) -> dict[str, list[tuple[Record, Record]]]:
     """For each model, the training and validation records of its first metric, value by value."""
-    records = leading(document["results"]) or document["results"]
+    records = primary(document["results"]) or document["results"]
     points = {}
     for model in dict.fromkeys(record["model"] for record in records):
         own = [record for record in records if record["model"] == model]
@@ -288,7 +301,7 @@ def curve_points(document: Document) -> dict[str, list[tuple[Record, Record]]]:
     return points
 
 
-def curve(document: Document, room: Room) -> Iterator[Table]:
+def curve(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     readings = {
         (finding["model"], slice_name(finding)): finding["code"].replace("_", " ")
         for finding in document["findings"]
@@ -300,14 +313,14 @@ def curve(document: Document, room: Room) -> Iterator[Table]:
         rows = [
             [
                 train["slice"][parameter],
-                with_limits(train),
-                with_limits(held),
+                with_interval(train),
+                with_interval(held),
                 readings.get((model, slice_name(held)), ""),
             ]
             for train, held in points
         ]
         title = f"{quantity_name(first)} of {model}" + (
-            f", with its {level(document)}" if first["interval"] else ""
+            f", with its {interval_title(document)}" if first["interval"] else ""
         )
         notes = list(
             dict.fromkeys(
@@ -320,24 +333,26 @@ def curve(document: Document, room: Room) -> Iterator[Table]:
         yield Table(title, [parameter, "training", "validation", "reading"], rows, (0, 3), notes)
 
 
-def bias_variance(document: Document, room: Room) -> Iterator[Table]:
+def bias_variance(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     by_slice: dict[str, list[Record]] = defaultdict(list)
     for record in document["results"]:
         by_slice[slice_name(record)].append(record)
     whole, *others = by_slice.values()
     title = "Squared loss" if document["settings"]["loss"] == "squared" else "0-1 loss"
-    rows = [[record["metric"], number(record["value"]), limits(record)] for record in whole]
-    yield Table(title, ["part", "value", level(document)], rows, notes=notes_of(document, whole))
+    rows = [[record["metric"], number(record["value"]), interval(record)] for record in whole]
+    yield Table(
+        title, ["part", "value", interval_title(document)], rows, notes=notes_of(document, whole)
+    )
     rows = [
         [slice_name(parts[0]), f"{parts[0]['rows']:,}", *(number(part["value"]) for part in parts)]
-        for parts in others[: room.parts]
+        for parts in others[: limits.rows]
     ]
     yield Table(
         "By slice",
         ["slice", "rows", *(record["metric"] for record in whole)],
         rows,
-        notes=more(room.parts, len(others), "slices"),
-        lists_parts=True,
+        notes=omitted(limits.rows, len(others), "slices"),
+        is_long=True,
     )
 
 
@@ -354,7 +369,7 @@ def strongest_features(document: Document) -> list[dict[str, Record]]:
     return [groups[name] for name in order]
 
 
-def leaks(document: Document, room: Room) -> Iterator[Table]:
+def leaks(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     rows = [
         [*record["slice"].values(), amount(record["value"]), f"{record['rows']:,}"]
         for record in document["results"]
@@ -368,11 +383,11 @@ def leaks(document: Document, room: Room) -> Iterator[Table]:
             group["feature_r2"]["feature"],
             *(number(group[metric]["value"]) if metric in group else "" for metric in metrics),
         ]
-        for group in groups[: room.parts]
+        for group in groups[: limits.rows]
     ]
     yield Table(
         "Each feature alone",
         ["feature", *metrics],
         rows,
-        notes=more(room.parts, len(groups), "features"),
+        notes=omitted(limits.rows, len(groups), "features"),
     )

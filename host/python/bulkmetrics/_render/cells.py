@@ -17,18 +17,18 @@ class Table:
     rows: list[list[str]]
     text_columns: tuple[int, ...] = (0,)  # The others hold numbers.
     notes: list[str] = field(default_factory=list)
-    lists_parts: bool = False  # It has a row for each class or slice, and so can be long.
+    is_long: bool = False  # It has a row for each class or slice, and so can be long.
 
 
 @dataclass(frozen=True)
-class Room:
+class DisplayLimits:
     """How many of each thing are shown."""
 
     classes: int
     slices: int
     differences: int  # Between models, within slices.
     matrices: int
-    parts: int  # Folds, features, findings and the like.
+    rows: int  # Folds, features, findings and the like.
 
 
 def number(value: float | None) -> str:
@@ -43,7 +43,7 @@ def amount(value: float) -> str:
     return f"{value:,.0f}" if float(value).is_integer() and abs(value) < 1e15 else f"{value:,.6g}"
 
 
-def limits(record: Record) -> str:
+def interval(record: Record) -> str:
     low, high = record["low"], record["high"]
     if low is None:
         return ""
@@ -71,11 +71,11 @@ def quantity_name(record: Record) -> str:
     return str(record["metric"]) + ("" if detail is None else f" ({detail})")
 
 
-def level(document: Document) -> str:
+def interval_title(document: Document) -> str:
     return f"{100 * document['settings']['confidence']:g}% interval"
 
 
-def leading(records: list[Record]) -> list[Record]:
+def primary(records: list[Record]) -> list[Record]:
     """Of the records for each slice, model and metric, the first that is not for one class."""
     first: dict[Any, Record] = {}
     for record in records:
@@ -104,7 +104,7 @@ def model_name(document: Document, record: Record) -> str:
     return str(record["model"] or "") if len(document["models"]) > 1 else ""
 
 
-def more(shown: int, total: int, what: str) -> list[str]:
+def omitted(shown: int, total: int, what: str) -> list[str]:
     return [f"{shown} of {total:,} {what}; the JSON report has all"] if total > shown else []
 
 
@@ -112,8 +112,8 @@ def p_value(value: float | None) -> str:
     return "" if value is None else "<1e-15" if value < 1e-15 else f"{value:.2g}"
 
 
-def with_limits(record: Record) -> str:
-    return f"{number(record['value'])} {limits(record)}".strip()
+def with_interval(record: Record) -> str:
+    return f"{number(record['value'])} {interval(record)}".strip()
 
 
 def subject_name(record: Record) -> str:

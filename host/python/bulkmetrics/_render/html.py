@@ -6,12 +6,12 @@ from typing import Any
 
 import jinja2
 
-from bulkmetrics._render import summary as _summary
-from bulkmetrics._render.cells import Document, Room
+from bulkmetrics._render import summary
+from bulkmetrics._render.cells import DisplayLimits, Document
 
-_PAGE_ROOM = Room(classes=100, slices=20, differences=4, matrices=0, parts=100)
-_NOTEBOOK_ROOM = Room(classes=10, slices=5, differences=2, matrices=1, parts=12)
-_MOST_LISTED = 20
+_PAGE_LIMITS = DisplayLimits(classes=100, slices=20, differences=4, matrices=0, rows=100)
+_NOTEBOOK_LIMITS = DisplayLimits(classes=10, slices=5, differences=2, matrices=1, rows=12)
+_MAX_LISTED = 20
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("bulkmetrics._render"),
@@ -22,20 +22,20 @@ _templates = jinja2.Environment(
 )
 
 
-def _render(template: str, document: Document, room: Room, **extra: Any) -> str:
+def _render(template: str, document: Document, limits: DisplayLimits, **extra: Any) -> str:
     return _templates.get_template(template).render(
-        title=_summary.title(document),
-        findings=_summary.findings(document, room),
-        headline=_summary.headline(document),
-        backend=_summary.backend_line(document),
-        tables=list(_summary.tables(document, room)),
+        title=summary.title(document),
+        findings=summary.findings(document, limits),
+        headline=summary.headline(document),
+        backend=summary.backend_line(document),
+        tables=list(summary.tables(document, limits)),
         warnings=document["warnings"],
         **extra,
     )
 
 
 def fragment(document: Document) -> str:
-    return _render("fragment.html", document, _NOTEBOOK_ROOM)
+    return _render("fragment.html", document, _NOTEBOOK_LIMITS)
 
 
 def _shortened(value: Any) -> Any:
@@ -43,8 +43,8 @@ def _shortened(value: Any) -> Any:
         return {key: _shortened(item) for key, item in value.items()}
     if not isinstance(value, list):
         return value
-    more = [f"and {len(value) - _MOST_LISTED} more"] if len(value) > _MOST_LISTED else []
-    return [*map(_shortened, value[:_MOST_LISTED]), *more]
+    omitted = [f"and {len(value) - _MAX_LISTED} more"] if len(value) > _MAX_LISTED else []
+    return [*map(_shortened, value[:_MAX_LISTED]), *omitted]
 
 
 def page(document: Document, settings: dict[str, Any]) -> str:
@@ -54,7 +54,7 @@ def page(document: Document, settings: dict[str, Any]) -> str:
     return _render(
         "page.html",
         document,
-        _PAGE_ROOM,
+        _PAGE_LIMITS,
         pictures=[(title, base64.b64encode(svg).decode()) for title, svg in pictures(document)],
         has_figures=bool(
             document["curves"]

@@ -11,26 +11,26 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bulkmetrics._render import analysis_plots as _analysis_plots
+from bulkmetrics._render import analysis_plots
 from bulkmetrics._render.cells import (
     Document,
     Record,
     amount,
-    level,
+    interval_title,
     overall,
     quantity_name,
     slice_name,
 )
 from bulkmetrics._render.drawing import (
     GUIDE,
-    MOST_LINES,
-    MOST_POINTS,
+    MAX_LINES,
+    MAX_POINTS,
     Panel,
     column,
+    downsample,
     legend,
-    thinned,
 )
-from bulkmetrics._render.terminal import fitted
+from bulkmetrics._render.terminal import truncate
 
 _STYLE: Any = {
     "text.parse_math": False,  # Dollar signs in users' text are not formulas.
@@ -43,9 +43,9 @@ _STYLE: Any = {
     "svg.hashsalt": "bulkmetrics",
 }
 _SIZE = (4.6, 3.7)
-_MOST_SLICES = 18
-_MOST_CLASSES = 30
-_MOST_MATRICES = 3
+_MAX_SLICES = 18
+_MAX_CLASSES = 30
+_MAX_MATRICES = 3
 
 
 def figure(document: Document) -> Figure:
@@ -56,8 +56,8 @@ def figure(document: Document) -> Figure:
     rows = -(-len(panels) // columns)
     with matplotlib.rc_context(_STYLE):
         drawn = plt.figure(figsize=(columns * _SIZE[0], rows * _SIZE[1]), layout="constrained")
-        for place, panel in enumerate(panels, 1):
-            panel(drawn.add_subplot(rows, columns, place))
+        for index, panel in enumerate(panels, 1):
+            panel(drawn.add_subplot(rows, columns, index))
     return drawn
 
 
@@ -74,7 +74,7 @@ def pictures(document: Document) -> Iterator[tuple[str, bytes]]:
 
 
 def _panels(document: Document) -> list[tuple[str, Panel]]:
-    panels = _analysis_plots.panels(document)
+    panels = analysis_plots.panels(document)
     if document["curves"]:
         panels += [
             ("ROC curve", partial(_curves, document, "roc")),
@@ -82,8 +82,8 @@ def _panels(document: Document) -> list[tuple[str, Panel]]:
         ]
     if document["reliability"]:
         panels.append(("Calibration", partial(_calibration, document)))
-    if len(document["classes"]) <= _MOST_CLASSES:
-        matrices = overall(document["confusion"])[-_MOST_MATRICES:]
+    if len(document["classes"]) <= _MAX_CLASSES:
+        matrices = overall(document["confusion"])[-_MAX_MATRICES:]
         panels += [("Confusion matrix", partial(_matrix, document, record)) for record in matrices]
     if document["residuals"]:
         panels += [
@@ -107,13 +107,13 @@ def _titled(title: str, panel: Panel, axes: Axes) -> None:
 def _lines(document: Document, section: str) -> list[tuple[str, str, Record]]:
     """The colour, name and record of each line of a panel."""
     lines = []
-    for place, record in enumerate(overall(document[section])[-MOST_LINES:]):
+    for index, record in enumerate(overall(document[section])[-MAX_LINES:]):
         parts = (
             [record["model"]] if len(document["models"]) > 1 or record.get("class") is None else []
         )
         lines.append(
             (
-                f"C{place}",
+                f"C{index}",
                 ": ".join(parts + ([] if record.get("class") is None else [record["class"]])),
                 record,
             )
@@ -130,7 +130,7 @@ def _curves(document: Document, kind: str, axes: Axes) -> None:
     }
     lines, handles = _lines(document, "curves"), []
     for colour, _, curve in lines:
-        kept = thinned(len(curve[x]))
+        kept = downsample(len(curve[x]))
         xs, ys = curve[x][kept], curve[y][kept]
         start = [0] if kind == "roc" else ys[:1]
         handles += axes.plot(
@@ -141,7 +141,7 @@ def _curves(document: Document, kind: str, axes: Axes) -> None:
             drawstyle="default" if kind == "roc" else "steps-pre",
         )
         if band := bands.get((curve["model"], curve["class"])):
-            step = -(-len(band["grid"]) // MOST_POINTS)
+            step = -(-len(band["grid"]) // MAX_POINTS)
             axes.fill_between(
                 band["grid"][::step],
                 band["low"][::step],
@@ -161,7 +161,7 @@ def _curves(document: Document, kind: str, axes: Axes) -> None:
         handles,
         [name for _, name, _ in lines],
         loc="lower right" if kind == "roc" else "best",
-        title=f"shaded: pointwise {level(document)}" if bands else None,
+        title=f"shaded: pointwise {interval_title(document)}" if bands else None,
     )
 
 
@@ -191,22 +191,22 @@ def _calibration(document: Document, axes: Axes) -> None:
 
 
 def _matrix(document: Document, record: Record, axes: Axes) -> None:
-    cells, names = record["matrix"], [fitted(name, 16) for name in document["classes"]]
+    cells, names = record["matrix"], [truncate(name, 16) for name in document["classes"]]
     shades = cells / np.maximum(cells.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     axes.set_xticks(range(len(names)), names, rotation=90 if sum(map(len, names)) > 40 else 0)
     axes.set_yticks(range(len(names)), names)
     axes.set(
-        xlabel=f"predicted by {fitted(record['model'], 24)}", ylabel="true class (shaded by row)"
+        xlabel=f"predicted by {truncate(record['model'], 24)}", ylabel="true class (shaded by row)"
     )
-    for (row, place), value in np.ndenumerate(cells) if len(names) <= 8 else ():
+    for (row, index), value in np.ndenumerate(cells) if len(names) <= 8 else ():
         axes.text(
-            place,
+            index,
             row,
             amount(value),
             ha="center",
             va="center",
-            color="white" if shades[row, place] > 0.55 else "black",
+            color="white" if shades[row, index] > 0.55 else "black",
         )
 
 
@@ -254,21 +254,21 @@ def _forest(document: Document, axes: Axes) -> None:
     ]
     wanted = [
         slice_name(first),
-        *weak[: _MOST_SLICES // 2],
+        *weak[: _MAX_SLICES // 2],
         *sorted(sizes, key=sizes.__getitem__, reverse=True),
     ]
-    shown = set(list(dict.fromkeys(wanted))[:_MOST_SLICES])
-    places = {name: place for place, name in enumerate(name for name in sizes if name in shown)}
-    models = list(dict.fromkeys(record["model"] for record in records))[-MOST_LINES:]
+    shown = set(list(dict.fromkeys(wanted))[:_MAX_SLICES])
+    indices = {name: index for index, name in enumerate(name for name in sizes if name in shown)}
+    models = list(dict.fromkeys(record["model"] for record in records))[-MAX_LINES:]
     handles = []
     for number, model in enumerate(models):
         own = [
             record
             for record in records
-            if record["model"] == model and slice_name(record) in places
+            if record["model"] == model and slice_name(record) in indices
         ]
         heights = [
-            places[slice_name(record)] + 0.6 * ((number + 0.5) / len(models) - 0.5)
+            indices[slice_name(record)] + 0.6 * ((number + 0.5) / len(models) - 0.5)
             for record in own
         ]
         value, low, high = (column(own, field) for field in ("value", "low", "high"))
@@ -276,12 +276,14 @@ def _forest(document: Document, axes: Axes) -> None:
         handles += axes.plot(value, heights, "o", color=f"C{number}", markersize=3.5)
         axes.axvline(value[0], **(GUIDE | {"color": f"C{number}", "alpha": 0.5}))
     axes.set_yticks(
-        list(places.values()),
-        [f"{fitted(name, 30)} ({sizes[name]:,})" for name in places],
+        list(indices.values()),
+        [f"{truncate(name, 30)} ({sizes[name]:,})" for name in indices],
         fontsize=8,
     )
-    more = f"; {len(places) - 1} of {len(sizes) - 1:,} slices" if len(places) < len(sizes) else ""
-    axes.set(xlabel=fitted(quantity_name(first), 30) + more, ylim=(len(places) - 0.5, -0.5))
+    omitted = (
+        f"; {len(indices) - 1} of {len(sizes) - 1:,} slices" if len(indices) < len(sizes) else ""
+    )
+    axes.set(xlabel=truncate(quantity_name(first), 30) + omitted, ylim=(len(indices) - 0.5, -0.5))
     if len(models) > 1:
         legend(
             axes,

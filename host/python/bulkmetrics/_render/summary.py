@@ -6,26 +6,26 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from bulkmetrics._render import analysis_tables as _analysis_tables
+from bulkmetrics._render import analysis_tables
 from bulkmetrics._render.cells import (
+    DisplayLimits,
     Document,
     Record,
-    Room,
     Table,
     amount,
     by_metric,
-    leading,
-    level,
-    limits,
+    interval,
+    interval_title,
     model_name,
-    more,
     notes_of,
     number,
+    omitted,
     overall,
     p_value,
+    primary,
     quantity_name,
     slice_name,
-    with_limits,
+    with_interval,
 )
 
 _METHODS = {"percentile": "percentile", "bca": "BCa", "wilson": "Wilson", "delong": "DeLong"}
@@ -73,70 +73,70 @@ def backend_line(document: Document) -> str:
     return f"back end: {document['backend']}" + (f" ({note})" if note else "")
 
 
-def tables(document: Document, room: Room) -> Iterator[Table]:
+def tables(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     """Those that have rows, less the columns that are empty throughout."""
     makers = {
         "evaluation": (
             _metrics,
-            _analysis_tables.folds,
+            analysis_tables.folds,
             _classes,
             _matrices,
             _comparisons,
             _weakest,
         ),
-        "threshold": (_analysis_tables.threshold, _comparisons),
-        "drift": (_analysis_tables.drift,),
-        "learning_curve": (_analysis_tables.curve,),
-        "validation_curve": (_analysis_tables.curve,),
-        "bias_variance": (_analysis_tables.bias_variance,),
-        "leaks": (_analysis_tables.leaks,),
+        "threshold": (analysis_tables.threshold, _comparisons),
+        "drift": (analysis_tables.drift,),
+        "learning_curve": (analysis_tables.curve,),
+        "validation_curve": (analysis_tables.curve,),
+        "bias_variance": (analysis_tables.bias_variance,),
+        "leaks": (analysis_tables.leaks,),
     }[document["analysis"]]
-    for table in (table for maker in makers for table in maker(document, room)):
+    for table in (table for maker in makers for table in maker(document, limits)):
         used = [
-            place for place in range(len(table.header)) if any(row[place] for row in table.rows)
+            index for index in range(len(table.header)) if any(row[index] for row in table.rows)
         ]
         if used:
             yield replace(
                 table,
-                header=[table.header[place] for place in used],
-                rows=[[row[place] for place in used] for row in table.rows],
+                header=[table.header[index] for index in used],
+                rows=[[row[index] for index in used] for row in table.rows],
                 text_columns=tuple(
                     new for new, old in enumerate(used) if old in table.text_columns
                 ),
             )
 
 
-def findings(document: Document, room: Room) -> list[str]:
+def findings(document: Document, limits: DisplayLimits) -> list[str]:
     """In words, with the rule last. A validation curve's table already has its readings."""
     lines, rules = [], []
     for finding in document["findings"]:
         if document["analysis"] == "validation_curve" and "fit" in finding["code"]:
             continue
-        places = [model_name(document, finding)]
+        scope = [model_name(document, finding)]
         if document["analysis"] == "drift" and finding["slice"]:
-            places.append(slice_name(finding))
-        place = ", ".join(filter(None, places))
+            scope.append(slice_name(finding))
+        where = ", ".join(filter(None, scope))
         if finding["code"] == "rule":
             rules.append(f"rule: {finding['message']}")
         else:
             lines.append(
-                (finding["code"], f"{place}: {finding['message']}" if place else finding["message"])
+                (finding["code"], f"{where}: {finding['message']}" if where else finding["message"])
             )
     shown = []
     for code in dict(lines):
         alike = [text for own, text in lines if own == code]
-        shown += alike[: room.slices] + more(room.slices, len(alike), "such findings")
+        shown += alike[: limits.slices] + omitted(limits.slices, len(alike), "such findings")
     return shown + rules
 
 
-def _metrics(document: Document, room: Room) -> Iterator[Table]:
-    records = by_metric(leading(overall(document["results"])))
+def _metrics(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    records = by_metric(primary(overall(document["results"])))
     rows = [
         [
             quantity_name(record),
             model_name(document, record),
             number(record["value"]),
-            limits(record),
+            interval(record),
             _METHODS.get(record["interval"], ""),
             number(record["unweighted"]) if document["weighted"] else "",
         ]
@@ -144,44 +144,46 @@ def _metrics(document: Document, room: Room) -> Iterator[Table]:
     ]
     yield Table(
         "Pooled over all folds" if document["folds"] else "",
-        ["metric", "model", "value", level(document), "method", "unweighted"],
+        ["metric", "model", "value", interval_title(document), "method", "unweighted"],
         rows,
         (0, 1, 4),
         notes_of(document, records),
     )
 
 
-def _classes(document: Document, room: Room) -> Iterator[Table]:
+def _classes(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     by_class: dict[tuple[str, str], dict[str, Record]] = defaultdict(dict)
     for record in overall(document["results"]):
         if record["class"] is not None:
             by_class[record["class"], model_name(document, record)][record["metric"]] = record
     metrics = list(next(iter(by_class.values()), []))[:3]
     keys = list(by_class)
-    if len(keys) > room.classes:
+    if len(keys) > limits.classes:
         values: dict[Any, Any] = {
             key: by_class[key].get(metrics[0], {}).get("value") for key in keys
         }
         keys = sorted(keys, key=lambda key: math.inf if values[key] is None else values[key])[
-            : room.classes
+            : limits.classes
         ]
     rows = [
         [
             *key,
-            *(with_limits(cell) if cell else "" for cell in map(by_class[key].get, metrics)),
+            *(with_interval(cell) if cell else "" for cell in map(by_class[key].get, metrics)),
         ]
         for key in keys
     ]
     notes = (
-        more(len(keys), len(by_class), f"shown, those with the lowest {metrics[0]}") if keys else []
+        omitted(len(keys), len(by_class), f"shown, those with the lowest {metrics[0]}")
+        if keys
+        else []
     )
     yield Table("By class", ["class", "model", *metrics], rows, (0, 1), notes, True)
 
 
-def _matrices(document: Document, room: Room) -> Iterator[Table]:
+def _matrices(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     classes = document["classes"]
     thresholds = {model["name"]: model["threshold"] for model in document["models"]}
-    shown = room.matrices if len(classes) <= room.classes else 0
+    shown = limits.matrices if len(classes) <= limits.classes else 0
     for record in overall(document["confusion"])[::-1][:shown]:
         threshold = thresholds[record["model"]]
         title = "Confusion matrix" + (f" of {record['model']}" if len(thresholds) > 1 else "")
@@ -192,8 +194,8 @@ def _matrices(document: Document, room: Room) -> Iterator[Table]:
         yield Table(title, ["true \\ predicted", *classes], rows)
 
 
-def _comparisons(document: Document, room: Room) -> Iterator[Table]:
-    records = leading(document["comparisons"])
+def _comparisons(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    records = primary(document["comparisons"])
     sliced = [record for record in records if record["slice"] and record["p_adjusted"] is not None]
     clear = [
         record for record in sliced if record["p_adjusted"] < 1 - document["settings"]["confidence"]
@@ -212,36 +214,36 @@ def _comparisons(document: Document, room: Room) -> Iterator[Table]:
             record["model"] if len(document["models"]) > 2 else "",
             slice_name(record) if clear else "",
             number(record["value"]),
-            limits(record),
+            interval(record),
             p_value(record["p_value"]),
             p_value(record["p_adjusted"]) if sliced or len(document["models"]) > 2 else "",
         ]
-        for record in overall(records) + clear[: room.differences]
+        for record in overall(records) + clear[: limits.differences]
     ]
     names = [model["name"] for model in document["models"]]
     title = f"{names[1]} minus {names[0]}" if len(names) == 2 else f"Each model minus {names[0]}"
-    header = ["metric", "model", "slice", "difference", level(document), "p", "Holm p"]
+    header = ["metric", "model", "slice", "difference", interval_title(document), "p", "Holm p"]
     yield Table(
         title,
         header,
         rows,
         (0, 1, 2),
         list(dict.fromkeys(record["note"] for record in overall(records) if record["note"]))
-        + more(room.differences, len(clear), "slices with a clear difference"),
+        + omitted(limits.differences, len(clear), "slices with a clear difference"),
     )
 
 
-def _weakest(document: Document, room: Room) -> Iterator[Table]:
+def _weakest(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     model = document["models"][-1]["name"]
     records = [record for record in document["weakest_slices"] if record["model"] == model][
-        : room.slices
+        : limits.slices
     ]
     rows = [
         [
             slice_name(record),
             f"{record['rows']:,}",
             number(record["value"]),
-            limits(record),
+            interval(record),
             number(record["rest"]),
             "" if record["z"] is None else f"{record['z']:.1f}",
         ]
@@ -256,10 +258,10 @@ def _weakest(document: Document, room: Room) -> Iterator[Table]:
             "slice",
             "rows",
             quantity_name(records[0]) if records else "",
-            level(document),
+            interval_title(document),
             "rest",
             "z",
         ],
         rows,
-        lists_parts=True,
+        is_long=True,
     )

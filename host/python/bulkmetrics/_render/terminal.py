@@ -3,10 +3,10 @@
 from rich.cells import cell_len, set_cell_size
 
 from bulkmetrics._render import summary as _summary
-from bulkmetrics._render.cells import Document, Room, Table
+from bulkmetrics._render.cells import DisplayLimits, Document, Table
 
-_ROOM = Room(classes=8, slices=5, differences=2, matrices=1, parts=12)
-_WIDEST_CELL = 40
+_LIMITS = DisplayLimits(classes=8, slices=5, differences=2, matrices=1, rows=12)
+_MAX_CELL_WIDTH = 40
 
 
 def printable(text: str) -> str:
@@ -20,8 +20,8 @@ def printable(text: str) -> str:
 
 def summary(document: Document) -> str:
     blocks = [printable(_summary.headline(document))]
-    blocks += map(_render, _summary.tables(document, _ROOM))
-    if findings := _summary.findings(document, _ROOM):
+    blocks += map(_render, _summary.tables(document, _LIMITS))
+    if findings := _summary.findings(document, _LIMITS):
         blocks.append("\n".join(map(printable, findings)))
     return "\n\n".join([*blocks, printable(_summary.backend_line(document))])
 
@@ -30,19 +30,19 @@ def warnings(document: Document) -> list[str]:
     return [f"warning: {printable(warning['message'])}" for warning in document["warnings"]]
 
 
-def fitted(text: str, width: int = _WIDEST_CELL) -> str:
+def truncate(text: str, width: int = _MAX_CELL_WIDTH) -> str:
     text = printable(text)
     return text if cell_len(text) <= width else set_cell_size(text, width - 3) + "..."
 
 
 def _render(table: Table) -> str:
-    rows = [list(map(fitted, row)) for row in [table.header, *table.rows]]
+    rows = [list(map(truncate, row)) for row in [table.header, *table.rows]]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = [printable(table.title)] if table.title else []
     for row in rows:
         cells = []
-        for place, (text, width) in enumerate(zip(row, widths, strict=True)):
+        for index, (text, width) in enumerate(zip(row, widths, strict=True)):
             padding = " " * (width - cell_len(text))
-            cells.append(text + padding if place in table.text_columns else padding + text)
+            cells.append(text + padding if index in table.text_columns else padding + text)
         lines.append("  ".join(cells).rstrip())
     return "\n".join(lines + [f"  {printable(note)}" for note in table.notes])

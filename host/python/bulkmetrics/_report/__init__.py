@@ -16,7 +16,7 @@ from bulkmetrics import _core
 from bulkmetrics._columns.values import label_text
 from bulkmetrics._errors import InputError, suggestion
 from bulkmetrics._records import Comparison, Result
-from bulkmetrics._report import document as _document
+from bulkmetrics._report import document
 
 if TYPE_CHECKING:
     import pandas
@@ -62,7 +62,7 @@ class Report:
     def from_dict(cls, stored: Mapping[str, Any]) -> "Report":
         """The report that gave this `to_dict()`, in this or any earlier release."""
         report = cls.__new__(cls)
-        report.__dict__["_data"] = _document.from_plain(stored)
+        report.__dict__["_data"] = document.from_jsonable(stored)
         return report
 
     @classmethod
@@ -79,7 +79,7 @@ class Report:
     @cached_property
     def _data(self) -> dict[str, Any]:
         # Made on first use: with very many slices this takes longer than the evaluation.
-        head = {"schema": _document.SCHEMA, "version": _core.version, "settings": self._settings}
+        head = {"schema": document.SCHEMA, "version": _core.version, "settings": self._settings}
         return head | self._native.document()
 
     @property
@@ -248,7 +248,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """The report as its JSON, where an undefined number is None."""
-        return dict(_document.plain(self._data))
+        return dict(document.jsonable(self._data))
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
         """The JSON text, also written to `path` if given."""
@@ -257,7 +257,7 @@ class Report:
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """The results as CSV, also written to `path` if given."""
         stream = io.StringIO()
-        _document.write_csv(self._data, stream)
+        document.write_csv(self._data, stream)
         return self._saved(stream.getvalue(), path)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
@@ -265,17 +265,19 @@ class Report:
         from bulkmetrics._render.html import page
 
         about = {name: self._data[name] for name in ("version", "task", "classes", "models")}
-        return self._saved(page(self._data, _document.plain(about | self._data["settings"])), path)
+        return self._saved(
+            page(self._data, document.jsonable(about | self._data["settings"])), path
+        )
 
     def to_arrow(self, section: _Section = "results") -> "pyarrow.Table":
         """A section as a table, where `slice` is JSON text."""
         import pyarrow as pa
 
-        columns = _document.columns_of(self._data, section)
+        columns = document.columns_of(self._data, section)
         records = self._data[section]
         return pa.table(
             {
-                name: pa.array([_document.cell(record, name) for record in records], kind)
+                name: pa.array([document.cell(record, name) for record in records], kind)
                 for name, kind in columns.items()
             }
         )
@@ -293,7 +295,7 @@ class Report:
     @staticmethod
     def _saved(text: str, path: str | os.PathLike[str] | None) -> str:
         if path is not None:
-            _document.replace_file(path, text)
+            document.replace_file(path, text)
         return text
 
     def __repr__(self) -> str:

@@ -46,7 +46,7 @@ _SECTIONS = {
     ),
 }
 # The further fields of some analyses' results.
-_FURTHER = {
+_EXTRA_COLUMNS = {
     "drift": {"feature": "string", "noise": "float64", "reference": "float64"},
     "leaks": {"feature": "string"},
 }
@@ -62,22 +62,22 @@ _ARRAYS = {
 
 def columns_of(document: Mapping[str, Any], section: str) -> dict[str, str]:
     """The name and Arrow type of each column of a section's table."""
-    further = _FURTHER.get(document["analysis"], {}) if section == "results" else {}
-    return _SECTIONS[section] | further
+    extra = _EXTRA_COLUMNS.get(document["analysis"], {}) if section == "results" else {}
+    return _SECTIONS[section] | extra
 
 
-def plain(value: Any) -> Any:
+def jsonable(value: Any) -> Any:
     """A copy that is valid JSON, where NaN is null and an infinity is "inf" or "-inf"."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: jsonable(item) for key, item in value.items()}
     if isinstance(value, np.ndarray):
-        return value.tolist() if np.isfinite(value).all() else plain(value.tolist())
-    return [plain(item) for item in value] if isinstance(value, list) else value
+        return value.tolist() if np.isfinite(value).all() else jsonable(value.tolist())
+    return [jsonable(item) for item in value] if isinstance(value, list) else value
 
 
-def from_plain(stored: Any) -> dict[str, Any]:
+def from_jsonable(stored: Any) -> dict[str, Any]:
     schema = stored.get("schema") if isinstance(stored, Mapping) else None
     if not isinstance(schema, int) or "results" not in stored:
         raise InputError("this is not a bulkmetrics report")
@@ -86,7 +86,7 @@ def from_plain(stored: Any) -> dict[str, Any]:
             f"the report has schema {schema}, and this release reads up to {SCHEMA}",
             "upgrade bulkmetrics",
         )
-    document: dict[str, Any] = plain(dict(stored))
+    document: dict[str, Any] = jsonable(dict(stored))
     document.setdefault("analysis", "evaluation")
     for section in ("folds", "estimates_632", "findings"):
         document.setdefault(section, [])

@@ -9,11 +9,11 @@ from bulkmetrics import _core
 from bulkmetrics._columns.request import Request, Source
 from bulkmetrics._columns.values import Kind, label_text
 from bulkmetrics._errors import InputError
-from bulkmetrics._io.load import loaded
-from bulkmetrics._io.tables import Reading, is_dask
+from bulkmetrics._io.load import load_columns
+from bulkmetrics._io.tables import ReadOptions, is_dask
 from bulkmetrics._report import Report
 from bulkmetrics._run.engine import engine_for
-from bulkmetrics._run.settings import choice, read_settings, whole
+from bulkmetrics._run.settings import as_choice, as_integer, read_settings
 from bulkmetrics._run.task import guess_task, stated_task
 from bulkmetrics._signatures import with_defaults
 
@@ -27,7 +27,7 @@ _TASKS_OF = {
 
 
 @dataclass(frozen=True)
-class Table:
+class LoadedTable:
     """Loaded columns, and what a report records about them."""
 
     native: _core.Table
@@ -41,13 +41,13 @@ class Call:
     def __init__(self, options: type, given: Mapping[str, Any], data: Any = None) -> None:
         self.arguments = arguments = with_defaults(options, given)
         self.settings, self.options = read_settings(arguments)
-        self._threads = whole("threads", arguments["threads"] or 0, 1024)
+        self._threads = as_integer("threads", arguments["threads"] or 0, 1024)
         self.classes = _class_names(arguments["classes"])
         positive = arguments["positive"]
         self.positive = None if positive is None else label_text(positive)
         if arguments["task"] is not None:
-            choice(_core.Task, "task", arguments["task"])
-        self.reading = Reading(
+            as_choice(_core.Task, "task", arguments["task"])
+        self.read_options = ReadOptions(
             arguments["where"],
             arguments["slice_expr"] or {},
             arguments["labels_from"],
@@ -71,15 +71,15 @@ class Call:
         task: str | Callable[[Request], str] | None = None,
         *,
         runs: bool = False,
-        **reading: Any,
-    ) -> Iterator[Table]:
+        **read_options: Any,
+    ) -> Iterator[LoadedTable]:
         """Loads the columns. Errors that are raised meanwhile get their place in the files."""
         task = self.arguments["task"] or task
         _read_as_task(request, task)
-        with loaded(data, request, replace(self.reading, **reading)) as origin:
+        with load_columns(data, request, replace(self.read_options, **read_options)) as origin:
             chosen = task(request) if callable(task) else task or self.infer_task(request)
             native = self.native(request, chosen, runs)
-            yield Table(native, chosen, {**origin, "columns": column_names_of(request)})
+            yield LoadedTable(native, chosen, {**origin, "columns": names_by_role(request)})
 
     def request(self, by_name: bool) -> Request:
         request = Request(by_name, self.arguments)
@@ -116,7 +116,7 @@ class Call:
             return guess_task(engine, request, self.settings["metrics"])
 
     def engine(self) -> AbstractContextManager[_core.Engine]:
-        return engine_for(self._device, self.reading.threads)
+        return engine_for(self._device, self.read_options.threads)
 
     def run(self, method: Callable[..., _core.Report], *given: Any, **settings: Any) -> Report:
         """Calls a method of the engine. `settings` are recorded beside the shared ones."""
@@ -156,7 +156,7 @@ def _blocks(source: Source) -> list[_core.Block]:
     return [part.block() for part in source.values]
 
 
-def column_names_of(request: Request) -> dict[str, list[list[str]]]:
+def names_by_role(request: Request) -> dict[str, list[list[str]]]:
     """For each role, the names in each of its uses."""
     names: dict[str, list[list[str]]] = {}
     for source in filter(None, request.sources()):

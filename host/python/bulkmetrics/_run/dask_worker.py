@@ -6,37 +6,37 @@ from urllib.parse import urlsplit
 
 from bulkmetrics import _core
 from bulkmetrics._errors import NoRowsError
-from bulkmetrics._io.load import loaded
+from bulkmetrics._io.load import load_columns
 from bulkmetrics._io.query import count_texts
 from bulkmetrics._io.tables import TextCounts
 from bulkmetrics._options import EvaluateOptions
-from bulkmetrics._run.call import Call, column_names_of
+from bulkmetrics._run.call import Call, names_by_role
 from bulkmetrics._run.engine import engine_for
 from bulkmetrics._run.stream import table_of_batch
-from bulkmetrics._run.task import Outcomes
+from bulkmetrics._run.task import LabelSample
 
 
 @dataclass(frozen=True)
-class Part:
+class FilePartition:
     file: str
     rows: range | None = None
 
 
 @dataclass(frozen=True)
-class Summary:
+class PartitionInfo:
     """Of a partition that has rows."""
 
     worker: str
-    part: Part | None
+    source: FilePartition | None
     rows: int
     shape: bytes
     task: str | None
-    sample: list[Outcomes]
+    sample: list[LabelSample]
     origin: dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Done:
+class TaskResult:
     worker: str
     reply: bytes
     filled: list[bool]  # For each output, whether it holds anything.
@@ -50,23 +50,28 @@ def _address() -> str:
     return str(get_worker().address)
 
 
-def count_part_texts(arguments: dict[str, Any], part: Part) -> TextCounts:
+def count_partition_texts(arguments: dict[str, Any], source: FilePartition) -> TextCounts:
     call = Call(EvaluateOptions, arguments)
-    return count_texts(part.file, call.request(True), replace(call.reading, rows=part.rows))
+    return count_texts(
+        source.file, call.request(True), replace(call.read_options, rows=source.rows)
+    )
 
 
 def load_partition(
-    arguments: dict[str, Any], source: Any, text_counts: TextCounts | None
-) -> tuple[Summary | None, bytes]:
-    """`source` is a `Part` or a table."""
+    arguments: dict[str, Any], data: Any, text_counts: TextCounts | None
+) -> tuple[PartitionInfo | None, bytes]:
+    """`data` is a `FilePartition` or a table."""
     call = Call(EvaluateOptions, arguments)
     request = call.request(True)
-    part = source if isinstance(source, Part) else None
-    reading = replace(
-        call.reading, rows=part.rows if part else None, partial=True, text_counts=text_counts
+    source = data if isinstance(data, FilePartition) else None
+    read_options = replace(
+        call.read_options,
+        rows=source.rows if source else None,
+        partial=True,
+        text_counts=text_counts,
     )
     try:
-        with loaded(part.file if part else source, request, reading) as origin:
+        with load_columns(source.file if source else data, request, read_options) as origin:
             if request.label.values[0].is_empty:
                 return None, b""
             table, sample = table_of_batch(call, request)
@@ -74,24 +79,26 @@ def load_partition(
                 packed, rows, shape = engine.pack(table)
     except NoRowsError:
         return None, b""
-    origin = {**origin, "columns": column_names_of(request)}
-    return Summary(_address(), part, rows, shape, call.stated_task(request), sample, origin), packed
+    origin = {**origin, "columns": names_by_role(request)}
+    return PartitionInfo(
+        _address(), source, rows, shape, call.stated_task(request), sample, origin
+    ), packed
 
 
-def own_gpu(address: str, workers: list[str], gpus: int) -> int:
+def gpu_of_worker(address: str, workers: list[str], gpus: int) -> int:
     """The workers of one host take its GPUs in turn."""
     host = urlsplit(address).hostname
     return sum(other < address and urlsplit(other).hostname == host for other in workers) % gpus
 
 
-def run_step(
-    settings: tuple[str, int, int, list[str]], step: bytes, order: bytes, *inputs: bytes
+def run_task(
+    settings: tuple[str, int, int, list[str]], function: bytes, arguments: bytes, *inputs: bytes
 ) -> tuple[Any, ...]:
-    device, threads, step_bytes, workers = settings
+    device, threads, task_bytes, workers = settings
     gpus = _core.gpu_count() if device in ("auto", "cuda") else 0
-    gpu = own_gpu(_address(), workers, gpus) if gpus else None
+    gpu = gpu_of_worker(_address(), workers, gpus) if gpus else None
     with engine_for(device, threads, gpu) as engine:
         reply, outputs, backend, failure = engine.run_step(
-            step, order, list(map(bytes, inputs)), step_bytes
+            function, arguments, list(map(bytes, inputs)), task_bytes
         )
-    return Done(_address(), reply, list(map(bool, outputs)), backend, failure), *outputs
+    return TaskResult(_address(), reply, list(map(bool, outputs)), backend, failure), *outputs

@@ -12,12 +12,12 @@ from bulkmetrics._errors import InputError, suggestion
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 _PLOT_POINTS = 512
 _BAND_POINTS = 101
-_LARGEST = 2**63 - 1
+_MAX_INT64 = 2**63 - 1
 _SIZE = re.compile(r"\s*(\d*\.?\d+(?:e\d{1,2})?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 _METRICS = _core.metric_names()
 
 
-def choice(kind: type[_Choice], option: str, value: Any) -> _Choice:
+def as_choice(kind: type[_Choice], option: str, value: Any) -> _Choice:
     try:
         return kind[value]
     except (KeyError, TypeError):
@@ -25,16 +25,16 @@ def choice(kind: type[_Choice], option: str, value: Any) -> _Choice:
         raise InputError(f'there is no {option} "{value}"', f"`{option}` takes {takes}") from None
 
 
-def whole(option: str, value: Any, most: int = _LARGEST) -> int:
+def as_integer(option: str, value: Any, maximum: int = _MAX_INT64) -> int:
     if not hasattr(value, "__index__") and not (isinstance(value, float) and value.is_integer()):
         raise InputError(f"{value!r} is not a whole number", f"check `{option}`")
     number = int(value) if isinstance(value, float) else operator.index(value)
-    if not 0 <= number <= most:
+    if not 0 <= number <= maximum:
         raise InputError(f"{number} is negative or too large", f"check `{option}`")
     return number
 
 
-def number(option: str, value: Any) -> float:
+def as_float(option: str, value: Any) -> float:
     try:
         return float(value)
     except (TypeError, ValueError):
@@ -51,13 +51,13 @@ def size_in_bytes(value: Any) -> int | None:
             raise InputError(f'"{value}" is not a size', "write it like `memory_limit=4GB`")
         power = " kmgt".index((match[2] or " ").lower())
         value = float(match[1]) * (1024 if match[3] else 1000) ** power
-    size = number("memory_limit", value)
+    size = as_float("memory_limit", value)
     if not size >= 1:
         raise InputError("the memory limit must be at least one byte", "check `memory_limit`")
-    return int(min(size, _LARGEST // 2))
+    return int(min(size, _MAX_INT64 // 2))
 
 
-def listed(given: Any) -> list[str]:
+def as_names(given: Any) -> list[str]:
     """Names from a list, or from one string with commas."""
     if given is None:
         return []
@@ -79,7 +79,7 @@ def _check_spelling(metric: str) -> None:
 def _points(option: str, value: Any, usual: int) -> int:
     if value is None or isinstance(value, bool):
         return usual if value else 0
-    return _LARGEST if value == "all" and option == "curves" else whole(option, value)
+    return _MAX_INT64 if value == "all" and option == "curves" else as_integer(option, value)
 
 
 def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.Options]:
@@ -91,10 +91,10 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
             "the confidence level is not a number", "write 95% as `confidence=0.95`"
         ) from None
     settings = {
-        "metrics": listed(arguments["metrics"]),
-        "average": listed(arguments["average"]) or list(_core.Average.__members__),
-        "resamples": whole("resamples", arguments["resamples"]),
-        "seed": whole("seed", arguments["seed"], 2**64 - 1),
+        "metrics": as_names(arguments["metrics"]),
+        "average": as_names(arguments["average"]) or list(_core.Average.__members__),
+        "resamples": as_integer("resamples", arguments["resamples"]),
+        "seed": as_integer("seed", arguments["seed"], 2**64 - 1),
         "confidence": confidence,
         **{option: arguments[option] for option in ("interval", "scheme", "missing")},
         "logits": bool(arguments["logits"]),
@@ -105,20 +105,20 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
     is_default = not settings["metrics"] and settings["resamples"] > 0
     settings["figures"] = is_default if arguments["figures"] is None else bool(arguments["figures"])
     if arguments["train_rows"] is not None:
-        settings["train_rows"] = number("train_rows", arguments["train_rows"])
+        settings["train_rows"] = as_float("train_rows", arguments["train_rows"])
     if arguments["memory_limit"] is not None:
         settings["memory_limit"] = size_in_bytes(arguments["memory_limit"])
     options = _core.Options(
         metrics=settings["metrics"],
-        averages=[choice(_core.Average, "average", name) for name in settings["average"]],
+        averages=[as_choice(_core.Average, "average", name) for name in settings["average"]],
         resamples=settings["resamples"],
         seed=settings["seed"],
         confidence=confidence,
-        interval=choice(_core.Interval, "interval", settings["interval"]),
-        scheme=choice(_core.Scheme, "scheme", settings["scheme"]),
+        interval=as_choice(_core.Interval, "interval", settings["interval"]),
+        scheme=as_choice(_core.Scheme, "scheme", settings["scheme"]),
         keep_resamples=settings["keep_resamples"],
         bands=_points("bands", arguments["bands"], _BAND_POINTS),
-        missing=choice(_core.Missing, "missing", settings["missing"]),
+        missing=as_choice(_core.Missing, "missing", settings["missing"]),
         curves=_points("curves", arguments["curves"], _PLOT_POINTS),
         figures=settings["figures"],
         train_rows=settings.get("train_rows"),

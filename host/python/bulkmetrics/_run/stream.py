@@ -5,11 +5,11 @@ from typing import Any
 from bulkmetrics import _core
 from bulkmetrics._columns.request import Request
 from bulkmetrics._report import Report
-from bulkmetrics._run.call import Call, column_names_of
-from bulkmetrics._run.task import Outcomes, sample_of, task_of_samples
+from bulkmetrics._run.call import Call, names_by_role
+from bulkmetrics._run.task import LabelSample, sample_of, task_of_samples
 
 
-def table_of_batch(call: Call, request: Request) -> tuple[_core.Table, list[Outcomes]]:
+def table_of_batch(call: Call, request: Request) -> tuple[_core.Table, list[LabelSample]]:
     """The columns, and a sample of them if it takes all batches' values to tell the task."""
     if (task := call.stated_task(request)) is not None:
         return call.native(request, task), []
@@ -22,11 +22,11 @@ class Stream:
     def __init__(self, call: Call) -> None:
         self._call = call
         self._batches: _core.Batches | None = None
-        self._samples: list[Outcomes] = []
+        self._samples: list[LabelSample] = []
 
     def add(self, request: Request) -> None:
         """Keeps the rows that the request holds now."""
-        self._batches = self._batches or _core.Batches(self._call.reading.memory_limit)
+        self._batches = self._batches or _core.Batches(self._call.read_options.memory_limit)
         table, sample = table_of_batch(self._call, request)
         self._samples += sample
         with self._call.engine() as engine:
@@ -35,7 +35,7 @@ class Stream:
     def evaluate(self, request: Request, origin: dict[str, Any]) -> Report:
         """The rows that were added or, if none were, those of the request."""
         call = self._call
-        origin = {**origin, "columns": column_names_of(request)}
+        origin = {**origin, "columns": names_by_role(request)}
         if self._batches is None:
             return call.run(
                 _core.Engine.evaluate, call.native(request, call.infer_task(request)), **origin

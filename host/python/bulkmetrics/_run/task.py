@@ -21,7 +21,7 @@ _DISTINCT_NUMBERS = 3
 _DISTINCT_TEXTS = 8  # Text has more spellings of each class.
 
 
-Outcomes = tuple[list[Values], list[Values]]  # Labels and predictions.
+LabelSample = tuple[list[Values], list[Values]]  # Labels and predictions.
 
 
 def stated_task(
@@ -48,7 +48,7 @@ def guess_task(engine: _core.Engine, request: Request, metrics: Sequence[str]) -
     return task_of_samples([sample_of(engine, request)], metrics)
 
 
-def sample_of(engine: _core.Engine, request: Request, rows: int | None = None) -> Outcomes:
+def sample_of(engine: _core.Engine, request: Request, rows: int | None = None) -> LabelSample:
     """As few of the labels and predictions as tell the task, with none missing."""
 
     def telling(part: Values) -> Values:
@@ -61,13 +61,13 @@ def sample_of(engine: _core.Engine, request: Request, rows: int | None = None) -
     return list(map(telling, request.label.values)), list(map(telling, predictions))
 
 
-def task_of_samples(samples: Sequence[Outcomes], metrics: Sequence[str]) -> str:
+def task_of_samples(samples: Sequence[LabelSample], metrics: Sequence[str]) -> str:
     labels, predictions = ([part for sample in samples for part in sample[side]] for side in (0, 1))
     named = set(metrics) - {"all", "default"}
     columns = labels + predictions
     labels = labels or columns
     if not named:
-        _refuse_spoilt_numbers(columns)
+        _refuse_numeric_text(columns)
     if named or any(part.categories is not None for part in columns):
         return "binary" if _are_two(columns) else "multiclass"
     if not _are_whole(labels) or not (_are_whole(columns) or _are_two(labels)):
@@ -84,7 +84,7 @@ def task_of_samples(samples: Sequence[Outcomes], metrics: Sequence[str]) -> str:
     )
 
 
-def _refuse_spoilt_numbers(columns: list[Values]) -> None:
+def _refuse_numeric_text(columns: list[Values]) -> None:
     """One stray word, or thousands separators, must not turn quantities into classes."""
     for part in columns:
         names = part.categories or []

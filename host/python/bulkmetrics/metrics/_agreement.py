@@ -37,9 +37,9 @@ def _matrix(y_true: Any, y_pred: Any, labels: Any, weight: Any) -> Floats:
         raise InputError(
             f"a confusion matrix takes at most 1024 classes, not {len(report.classes)}"
         )
-    places = {label_key(name): place for place, name in enumerate(report.classes)}
+    indices = {label_key(name): index for index, name in enumerate(report.classes)}
     order = [
-        places.get(label_key(name), -1)
+        indices.get(label_key(name), -1)
         for name in (in_label_order(report.classes, truth) if labels is None else labels)
     ]
     if max(order, default=-1) < 0:

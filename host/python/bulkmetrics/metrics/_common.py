@@ -16,7 +16,7 @@ from bulkmetrics._report import Report
 
 Floats = NDArray[np.float64]
 
-_ROWS_AT_ONCE = 100_000
+_BATCH_ROWS = 100_000
 
 
 class UndefinedMetricWarning(UserWarning):
@@ -51,7 +51,7 @@ def width(columns: Converted) -> int:
 
 def each_column(columns: Converted) -> list[Converted]:
     return [
-        Converted([part.column(place)]) for part in columns.parts for place in range(part.width)
+        Converted([part.column(index)]) for part in columns.parts for index in range(part.width)
     ]
 
 
@@ -159,8 +159,8 @@ def run_each_row(
         for each in (truth, outputs)
     )
     found: list[list[Floats]] = [[] for _ in metrics]
-    for first in range(0, len(labels), _ROWS_AT_ONCE):
-        rows = slice(first, first + _ROWS_AT_ONCE)
+    for first in range(0, len(labels), _BATCH_ROWS):
+        rows = slice(first, first + _BATCH_ROWS)
         numbers = np.arange(labels[rows].size) // labels.shape[1]
         report = run(
             labels[rows].ravel(),

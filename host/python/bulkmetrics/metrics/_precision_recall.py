@@ -55,15 +55,15 @@ class _Scores:
 
     def choose(self, labels: Any) -> None:
         self.labels = list(self.classes if labels is None else labels)
-        places = {label_key(name): place for place, name in enumerate(self.report.classes)}
-        self._places = [places.get(label_key(name), -1) for name in self.labels]
-        if width(self.truth) > 1 and -1 in self._places:
+        indices = {label_key(name): index for index, name in enumerate(self.report.classes)}
+        self._indices = [indices.get(label_key(name), -1) for name in self.labels]
+        if width(self.truth) > 1 and -1 in self._indices:
             raise InputError(
-                f"the labels of a multilabel task are column numbers below {len(places)}"
+                f"the labels of a multilabel task are column numbers below {len(indices)}"
             )
 
     def _of_chosen(self, metric: str, if_absent: float) -> Floats:
-        return np.append(class_values(self.report, metric), if_absent)[self._places]
+        return np.append(class_values(self.report, metric), if_absent)[self._indices]
 
     def support(self) -> Any:
         support = self._of_chosen("tp", 0) + self._of_chosen("fn", 0)
@@ -72,7 +72,7 @@ class _Scores:
     def averaged(self, average: str | None) -> list[Any]:
         if average == "samples":
             values = run_each_row(
-                self.truth, self._predicted, "prediction", *self._metrics, columns=self._places
+                self.truth, self._predicted, "prediction", *self._metrics, columns=self._indices
             )
         elif average == "micro":
             cells = [self._of_chosen(count, 0).sum() for count in ("tp", "fp", "fn")]
