@@ -149,7 +149,7 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
     import bulkmetrics
     from bulkmetrics._cli.arguments import arguments_of, check_page
     from bulkmetrics._cli.gates import Gate
-    from bulkmetrics._render import terminal
+    from bulkmetrics._render import cells, terminal
 
     format, html, require = (flags.pop(name) for name in ("format", "html", "require"))
     if format not in _FORMATS:
@@ -170,7 +170,7 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
     document = report._data
     failures = [line for gate in gates for line in gate.failures(document)]
     if format == "text":
-        print(terminal.summary(document), flush=True)
+        print(terminal.report_text(document), flush=True)
     else:
         print(report.to_json() if format == "json" else report.to_csv(), end="", flush=True)
     if html is not None:
@@ -178,7 +178,7 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
     if len(failures) > _MAX_FAILURES_SHOWN:
         failures[_MAX_FAILURES_SHOWN:] = [f"and {len(failures) - _MAX_FAILURES_SHOWN} more"]
     for line in terminal.warnings(document) + failures:
-        print(terminal.printable(line), file=sys.stderr)
+        print(cells.printable(line), file=sys.stderr)
     if failures:
         raise typer.Exit(_CHECK_FAILED)
 
@@ -207,7 +207,7 @@ def _progress_bar() -> Iterator[Callable[[float], Any] | None]:
 
 
 def _fail(message: str, status: int) -> None:
-    from bulkmetrics._render.terminal import printable
+    from bulkmetrics._render.cells import printable
 
     print(f"error: {printable(message)}", file=sys.stderr)
     sys.exit(status)

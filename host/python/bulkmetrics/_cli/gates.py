@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 
 from bulkmetrics._errors import InputError, suggestion
-from bulkmetrics._render.cells import Document, Record, primary, quantity_name, slice_name
+from bulkmetrics._render.cells import quantity_name, slice_name
+from bulkmetrics._render.selection import DISTANCES, Document, Record, primary
 
 _GATE = re.compile(
     r"\s*(?P<difference>diff\s*[.:]\s*)?(?P<metric>[a-z][a-z0-9_]*(?:@[0-9.e-]*[0-9]|\.[0-9]+)?)\s*"
@@ -24,7 +25,7 @@ _SELECTORS = ("model", "class", "average", "fold", "feature")
 _FIELDS = ["value", "low", "high", "std_error"]
 _FOLD_FIELDS = ["mean", "std"]
 _NEEDS = {"comparisons": "two models, or labels in drift", "folds": "folds"}
-_UNAVERAGED = ("psi", "ks_distance", "wasserstein", "label_rate")
+_UNAVERAGED = (*DISTANCES, "label_rate")
 _FORM = "write `require` like roc_auc.low>=0.8, f1[country=*]>=0.5 or diff.roc_auc.low>0"
 
 

@@ -7,22 +7,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bulkmetrics._render.analysis_tables import curve_points, distances, strongest_features
-from bulkmetrics._render.cells import (
-    Document,
-    Record,
-    interval_title,
-    model_name,
-    overall,
-    quantity_name,
-    subject_name,
-)
-from bulkmetrics._render.drawing import GUIDE, MAX_LINES, Panel, column, downsample, legend
-from bulkmetrics._render.terminal import truncate
+from bulkmetrics._render import cells, selection
+from bulkmetrics._render.cells import quantity_name, subject_name, truncate
+from bulkmetrics._render.drawing import GUIDE, MAX_LINES, Panel, column, downsample, legend, shade
+from bulkmetrics._render.selection import Document, Record, having, overall, same_quantity
 
 _MAX_BARS = 20
 _MAX_TICKS = 12
-_MAX_SPANS = 10  # How far a curve's axis reaches, in spans of its better points.
+_MAX_SPANS = 10  # A point is an outlier if it is this many times the others' range from the median.
+_CHOICE_STYLES = {"best_value": "--", "one_standard_error": ":"}
 
 
 def panels(document: Document) -> list[tuple[str, Panel]]:
@@ -38,15 +31,12 @@ def panels(document: Document) -> list[tuple[str, Panel]]:
             chosen.append(("Distance by window", _distance_by_window))
             chosen += [("Quality by window", _quality_by_window)] if document["comparisons"] else []
     if analysis in ("learning_curve", "validation_curve"):
-        chosen.append((analysis.replace("_", " ").capitalize(), _trials))
+        chosen.append((analysis.replace("_", " ").capitalize(), _curve))
     if analysis == "bias_variance":
         chosen.append(("Parts of the loss", _loss_parts))
     if analysis == "leaks":
-        chosen.append(
-            ("Each feature alone", _features)
-            if strongest_features(document)
-            else ("Shared ids", _ids)
-        )
+        has_features = selection.strongest_features(document)
+        chosen.append(("Each feature alone", _features) if has_features else ("Shared ids", _ids))
     return [(title, partial(draw, document)) for title, draw in chosen]
 
 
@@ -65,84 +55,72 @@ def _bars(axes: Axes, names: list[str], records: list[Record], label: str) -> An
     return bars
 
 
+def _line_with_band(axes: Axes, xs: Any, records: Sequence[Record], colour: str) -> list[Any]:
+    handles = axes.plot(xs, column(records, "value"), ".-", color=colour, linewidth=1.2)
+    shade(axes, xs, column(records, "low"), column(records, "high"), colour)
+    return handles
+
+
 def _folds(document: Document, axes: Axes) -> None:
-    name = quantity_name(document["folds"][0])
-    means = [record for record in document["folds"] if quantity_name(record) == name][-MAX_LINES:]
-    handles = []
+    means, handles = same_quantity(document["folds"], document["folds"][0])[-MAX_LINES:], []
+    in_folds = [record for record in document["results"] if record["fold"] is not None]
     for index, mean in enumerate(means):
-        own = [
-            record
-            for record in document["results"]
-            if record["fold"] is not None
-            and (record["model"], quantity_name(record)) == (mean["model"], name)
-        ]
-        own = [own[index] for index in downsample(len(own))]
+        own = having(same_quantity(in_folds, mean), model=mean["model"])
+        own = [own[kept] for kept in downsample(len(own))]
         xs = np.arange(len(own)) + 0.5 * ((index + 0.5) / len(means) - 0.5)
         axes.vlines(xs, column(own, "low"), column(own, "high"), color=f"C{index}", linewidth=0.8)
         handles += axes.plot(xs, column(own, "value"), "o", color=f"C{index}", markersize=3.5)
         axes.axhline(column([mean], "mean")[0], **(GUIDE | {"color": f"C{index}"}))
     _name_ticks(axes, [record["fold"] for record in own])
-    axes.set(xlabel="fold", ylabel=truncate(name, 30))
+    axes.set(xlabel="fold", ylabel=truncate(quantity_name(means[0]), 30))
     legend(axes, handles, [mean["model"] for mean in means], title="dashed: mean over folds")
 
 
+def _shading(document: Document) -> str:
+    return f"shaded: {cells.interval_title(document)}"
+
+
 def _costs(document: Document, axes: Axes) -> None:
-    chosen = {
-        (record["model"], record["metric"]): record for record in overall(document["results"])
-    }
+    chosen = {(each["model"], each["metric"]): each for each in overall(document["results"])}
     curves, handles = overall(document["curves"])[-MAX_LINES:], []
     for index, curve in enumerate(curves):
-        kept, best = downsample(len(curve["cost"])), chosen[curve["model"], "threshold"]
-        handles += axes.plot(
-            curve["threshold"][kept], curve["cost"][kept], color=f"C{index}", linewidth=1.3
-        )
-        axes.plot(
-            column([best], "value"),
-            column([chosen[curve["model"], "cost"]], "value"),
-            "o",
-            color=f"C{index}",
-        )
+        kept, colour = downsample(len(curve["cost"])), f"C{index}"
+        best, cost = chosen[curve["model"], "threshold"], chosen[curve["model"], "cost"]
+        xs, ys = curve["threshold"][kept], curve["cost"][kept]
+        handles += axes.plot(xs, ys, color=colour, linewidth=1.3)
+        axes.plot(column([best], "value"), column([cost], "value"), "o", color=colour)
         if np.isfinite(ends := [column([best], end)[0] for end in ("low", "high")]).all():
-            axes.axvspan(ends[0], ends[1], color=f"C{index}", alpha=0.15, linewidth=0)
+            axes.axvspan(ends[0], ends[1], color=colour, alpha=0.15, linewidth=0)
     for default in {model["threshold"] for model in document["models"]} - {None}:
         axes.axvline(default, **GUIDE)
     axes.set(xlabel="threshold (dot: chosen; dashed: default)", ylabel="total cost")
-    shaded = f"shaded: {interval_title(document)}" if document["settings"]["resamples"] else None
+    shaded = _shading(document) if document["settings"]["resamples"] else None
     legend(axes, handles, [curve["model"] for curve in curves], title=shaded)
 
 
 def _cost_bars(document: Document, axes: Axes) -> None:
     records = [each for each in overall(document["results"]) if each["metric"].endswith("cost")]
-    names = [
-        " of ".join(filter(None, [each["metric"], model_name(document, each)])) for each in records
-    ]
-    _bars(axes, names, records, "total cost")
+    _bars(axes, [cells.metric_of_model(document, each) for each in records], records, "total cost")
 
 
 def _largest_psi(document: Document) -> list[Record]:
-    whole = overall([group["psi"] for group in distances(document)])
+    whole = overall([group["psi"] for group in selection.distances(document)])
     return sorted(whole, key=lambda record: -(record["value"] or 0))
 
 
 def _distances(document: Document, axes: Axes) -> None:
     records = _largest_psi(document)[:_MAX_BARS]
     _bars(axes, list(map(subject_name, records)), records, "PSI")
-    marks = axes.plot(
-        column(records, "noise"), range(len(records)), "|", color="black", markersize=14
-    )
+    noise = column(records, "noise")
+    marks = axes.plot(noise, range(len(noise)), "|", color="black", markersize=14)
     legend(axes, list(marks), ["noise alone"])
 
 
 def _in_windows(document: Document, like: Record) -> list[Record]:
-    """The records of the same number in each window."""
+    """The results in each window for the same quantity, model and feature."""
     window = document["settings"]["columns"]["window"][0]
-    fields = ("model", "metric", "class", "average", "feature")
-    return [
-        record
-        for record in document["results"]
-        if list(record["slice"]) == window
-        and all(record.get(field) == like.get(field) for field in fields)
-    ]
+    alike = having(document["results"], model=like["model"], feature=like.get("feature"))
+    return [record for record in same_quantity(alike, like) if list(record["slice"]) == window]
 
 
 def _window_axis(axes: Axes, records: list[Record], label: str) -> None:
@@ -163,30 +141,17 @@ def _distance_by_window(document: Document, axes: Axes) -> None:
 
 def _quality_by_window(document: Document, axes: Axes) -> None:
     changes = [record for record in overall(document["comparisons"]) if record["model"] is not None]
-    subjects, handles = (
-        [record for record in changes if quantity_name(record) == quantity_name(changes[0])][
-            -MAX_LINES:
-        ],
-        [],
-    )
+    subjects, handles = same_quantity(changes, changes[0])[-MAX_LINES:], []
     for index, subject in enumerate(subjects):
         own = _in_windows(document, subject)
-        handles += axes.plot(column(own, "value"), ".-", color=f"C{index}", linewidth=1.2)
-        axes.fill_between(
-            range(len(own)),
-            column(own, "low"),
-            column(own, "high"),
-            color=f"C{index}",
-            alpha=0.2,
-            linewidth=0,
-        )
+        handles += _line_with_band(axes, range(len(own)), own, f"C{index}")
         axes.plot(column(own, "reference"), **(GUIDE | {"color": f"C{index}"}))
     _window_axis(axes, own, quantity_name(changes[0]))
     legend(axes, handles, [subject["model"] for subject in subjects], title="dashed: the reference")
 
 
 def _focus(axes: Axes, xs: Any, lines: Sequence[Sequence[Record]]) -> None:
-    """Keeps a point that is far off from flattening the others, and marks it at the edge."""
+    """Keeps an outlier from flattening the other points, and marks it at the edge instead."""
     values, lows, highs = (
         np.array([column(line, field) for line in lines]) for field in ("value", "low", "high")
     )
@@ -207,11 +172,8 @@ def _focus(axes: Axes, xs: Any, lines: Sequence[Sequence[Record]]) -> None:
             axes.plot(xs[beyond], [edge] * beyond.sum(), marker, color=f"C{index}", clip_on=False)
 
 
-def _trials(document: Document, axes: Axes) -> None:
-    models = dict(list(curve_points(document).items())[-MAX_LINES // 2 :])
-    first = next(iter(models.values()))
-    parameter = next(iter(first[0][0]["slice"]))
-    values = [train["slice"][parameter] for train, _ in first]
+def _curve_axis(document: Document, axes: Axes, values: list[str]) -> Any:
+    """Places the values as numbers if they are distinct ones, and otherwise evenly by name."""
     try:
         xs = np.array(values, dtype=float)
     except ValueError:
@@ -224,46 +186,31 @@ def _trials(document: Document, axes: Axes) -> None:
         axes.minorticks_off()
         step = -(-len(xs) // (_MAX_TICKS // 2))
         axes.set_xticks(xs[::step], [f"{x:.4g}" if x < 1000 else f"{x:,.0f}" for x in xs[::step]])
-    handles: list[Any] = []
-    names = []
-    lines: list[Sequence[Record]] = []
-    for index, (model, points) in enumerate(models.items()):
-        for split, records in zip(
-            ("training", "validation"), zip(*points, strict=True), strict=True
-        ):
-            colour = f"C{len(lines)}"
-            lines.append(records)
-            handles += axes.plot(xs, column(records, "value"), ".-", color=colour, linewidth=1.2)
-            axes.fill_between(
-                xs,
-                column(records, "low"),
-                column(records, "high"),
-                color=colour,
-                alpha=0.2,
-                linewidth=0,
-            )
+    return xs
+
+
+def _curve(document: Document, axes: Axes) -> None:
+    models = list(selection.curve_points(document).items())[-MAX_LINES // 2 :]
+    first, last_model = models[0][1], models[-1][0]
+    parameter = next(iter(first[0][0]["slice"]))
+    values = [train["slice"][parameter] for train, _ in first]
+    xs = _curve_axis(document, axes, values)
+    handles, names = [], []
+    lines: list[list[Record]] = []
+    for model, points in models:
+        for side, split in enumerate(("training", "validation")):
+            records = [point[side] for point in points]
+            handles += _line_with_band(axes, xs, records, f"C{len(lines)}")
             names.append(f"{split}: {model}" if len(models) > 1 else split)
-        for finding in document["findings"] if index == len(models) - 1 else ():
-            if finding["model"] == model and finding["code"] in (
-                "best_value",
-                "one_standard_error",
-            ):
-                style = {
-                    "linestyle": "--" if finding["code"] == "best_value" else ":",
-                    "color": "0.3",
-                }
-                handles.append(
-                    axes.axvline(xs[values.index(finding["slice"][parameter])], **(GUIDE | style))
-                )
-                names.append(finding["code"].replace("_", " "))
+            lines.append(records)
+    for finding in having(document["findings"], model=last_model):
+        if style := _CHOICE_STYLES.get(finding["code"]):
+            x = xs[values.index(finding["slice"][parameter])]
+            handles.append(axes.axvline(x, **(GUIDE | {"linestyle": style, "color": "0.3"})))
+            names.append(finding["code"].replace("_", " "))
     _focus(axes, xs, lines)
     axes.set(xlabel=truncate(parameter, 30), ylabel=truncate(quantity_name(first[0][0]), 30))
-    legend(
-        axes,
-        handles,
-        names,
-        title=f"shaded: {interval_title(document)}" if first[0][1]["interval"] else None,
-    )
+    legend(axes, handles, names, title=_shading(document) if first[0][1]["interval"] else None)
 
 
 def _loss_parts(document: Document, axes: Axes) -> None:
@@ -272,7 +219,7 @@ def _loss_parts(document: Document, axes: Axes) -> None:
 
 
 def _features(document: Document, axes: Axes) -> None:
-    records = [group["feature_r2"] for group in strongest_features(document)]
+    records = [group["feature_r2"] for group in selection.strongest_features(document)]
     _bars(axes, [record["feature"] for record in records], records, "share of the label explained")
     axes.set_xlim(0, 1)
 

@@ -2,97 +2,50 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from operator import itemgetter
 
 import numpy as np
 
-from bulkmetrics._render.cells import (
-    DisplayLimits,
-    Document,
-    Record,
-    Table,
-    amount,
-    by_metric,
-    interval,
-    interval_title,
-    model_name,
-    notes_of,
-    number,
-    omitted,
-    overall,
-    p_value,
-    primary,
-    quantity_name,
-    slice_name,
-    subject_name,
-    with_interval,
-)
+from bulkmetrics._render import cells, selection
+from bulkmetrics._render.selection import DISTANCES, Document, Record, having, overall, primary
+from bulkmetrics._render.table import METRIC, ROWS, SLICE, Column, DisplayLimits, Table, notes_of
 
+FIT_CODES = ("overfitting", "underfitting", "good_fit", "fit_unknown")
 _MAX_FOLD_COLUMNS = 4
-_HELD_OUT = {"test_": "on test rows", "out_of_bag_": "out of bag"}
 
 
 def folds(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    records = by_metric(primary(document["folds"]))
-    each = [record for record in primary(document["results"]) if record["fold"] is not None]
-    names = list(dict.fromkeys(record["fold"] for record in each))
-    rows = [
-        [
-            quantity_name(record),
-            model_name(document, record),
-            number(record["mean"]),
-            number(record["std"]),
-            f"{record['count']} of {len(names)}",
-        ]
-        for record in records
-    ]
-    yield Table(
-        "Across folds", ["metric", "model", "mean", "standard deviation", "folds"], rows, (0, 1)
-    )
+    means = selection.by_metric(primary(document["folds"]))
+    by_fold: dict[str, dict[tuple[str, str], Record]] = defaultdict(dict)
+    for record in primary(document["results"]):
+        if record["fold"] is not None:
+            by_fold[record["fold"]][record["model"], record["metric"]] = record
+    columns = [METRIC, Column.model(document), Column.number("mean")]
+    columns.append(Column.number("std", "standard deviation"))
+    columns.append(Column("folds", lambda mean: f"{mean['count']} of {len(by_fold)}"))
+    yield Table("Across folds", means, columns)
 
-    shown = [(record["model"], record["metric"]) for record in records[:_MAX_FOLD_COLUMNS]]
-    cells = {(record["fold"], record["model"], record["metric"]): record for record in each}
-    several = len(document["models"]) > 1
-    yield Table(
-        "Each fold",
-        [
-            "fold",
-            "rows",
-            *(f"{metric} of {model}" if several else metric for model, metric in shown),
-        ],
-        [
-            [
-                name,
-                f"{cells[name, *shown[0]]['rows']:,}",
-                *(number(cells[name, *pair]["value"]) for pair in shown),
-            ]
-            for name in names[: limits.rows]
-        ],
-        notes=omitted(limits.rows, len(names), "folds"),
-        is_long=True,
-    )
+    def values(mean: Record) -> Column:
+        key, header = (mean["model"], mean["metric"]), cells.metric_of_model(document, mean)
+        return Column(header, lambda each: cells.number(by_fold[each["fold"]][key]["value"]))
 
-    fields = ["apparent", "out_of_bag", "no_information", "point632", "point632_plus"]
-    yield Table(
-        "Bootstrap estimates",
-        ["metric", "model", "apparent", "out of bag", "no information", ".632", ".632+"],
-        [
-            [
-                quantity_name(record),
-                model_name(document, record),
-                *(number(record[field]) for field in fields),
-            ]
-            for record in primary(document["estimates_632"])
-        ],
-        (0, 1),
-    )
+    firsts = [next(iter(records.values())) for records in by_fold.values()]
+    columns = [Column("fold", itemgetter("fold"), is_text=True), ROWS]
+    columns += map(values, means[:_MAX_FOLD_COLUMNS])
+    yield Table("Each fold", firsts, columns, limit=(limits.rows, "folds"), is_long=True)
+
+    columns = [METRIC, Column.model(document)]
+    for field in ("apparent", "out_of_bag", "no_information"):
+        columns.append(Column.number(field, field.replace("_", " ")))
+    columns += [Column.number("point632", ".632"), Column.number("point632_plus", ".632+")]
+    yield Table("Bootstrap estimates", primary(document["estimates_632"]), columns)
 
 
-def _exact(record: Record) -> str:
-    """A threshold in full, since a rounded one may flag other rows."""
+def _chosen_value(record: Record) -> str:
+    """Writes a threshold in full, since a rounded one may flag other rows."""
     value = record["value"]
-    if value is None:
-        return "undefined"
+    if value is None or record["metric"] != "threshold":
+        return cells.number(value)
     with np.errstate(over="ignore"):
         return str(np.float32(value)) if float(np.float32(value)) == value else repr(value)
 
@@ -110,284 +63,161 @@ def _goal(settings: Record) -> str:
 
 
 def threshold(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    prefix = "test_" if "test" in document["settings"] else "out_of_bag_"
-    found = {
-        (slice_name(record), record["model"], record["metric"]): record
-        for record in document["results"]
-    }
+    results, has_test = document["results"], "test" in document["settings"]
+    prefix, held_out = ("test_", "on test rows") if has_test else ("out_of_bag_", "out of bag")
+    found = {(cells.slice_name(each), each["model"], each["metric"]): each for each in results}
 
-    def held_out(record: Record, metric: str) -> str:
-        other = found.get((slice_name(record), record["model"], prefix + metric))
-        return "" if other is None else with_interval(other)
+    def beside(record: Record, metric: str) -> Record:
+        """Another metric of the same model and slice; empty if the report lacks it."""
+        other: Record = found.get((cells.slice_name(record), record["model"], metric), {})
+        return other
 
-    whole = [
-        record for record in overall(document["results"]) if not record["metric"].startswith(prefix)
+    defaults = [model["threshold"] for model in document["models"]]
+    if against := " or ".join(dict.fromkeys(f"{each:g}" for each in defaults if each is not None)):
+        note = f"costs are totals, and the saving is against a threshold of {against}"
+    else:
+        note = "costs are totals; there is no default threshold to count a saving from"
+    whole = [record for record in overall(results) if not record["metric"].startswith(prefix)]
+    columns = [
+        Column("", itemgetter("metric"), is_text=True),
+        Column.model(document),
+        Column("where chosen", _chosen_value),
+        Column.interval(document),
+        Column(held_out, lambda each: cells.with_interval(beside(each, prefix + each["metric"]))),
     ]
-    rows = [
-        [
-            record["metric"],
-            model_name(document, record),
-            _exact(record) if record["metric"] == "threshold" else number(record["value"]),
-            interval(record),
-            held_out(record, record["metric"]),
-        ]
-        for record in whole
+    yield Table(_goal(document["settings"]), whole, columns, [note, *notes_of(document, whole)])
+
+    sliced = [record for record in having(results, metric="threshold") if record["slice"]]
+    columns = [
+        SLICE,
+        Column.model(document),
+        ROWS,
+        Column("threshold", _chosen_value),
+        Column.interval(document),
+        Column("cost", lambda each: cells.number(beside(each, "cost")["value"])),
+        Column(held_out, lambda each: cells.with_interval(beside(each, prefix + "cost"))),
     ]
-    defaults = dict.fromkeys(
-        f"{model['threshold']:g}" for model in document["models"] if model["threshold"] is not None
-    )
-    notes = (
-        [f"costs are totals, and the saving is against a threshold of {' or '.join(defaults)}"]
-        if defaults
-        else ["costs are totals; there is no default threshold to count a saving from"]
-    )
-    yield Table(
-        _goal(document["settings"]),
-        ["", "model", "where chosen", interval_title(document), _HELD_OUT[prefix]],
-        rows,
-        (0, 1),
-        notes + notes_of(document, whole),
-    )
-
-    sliced = [
-        record
-        for record in document["results"]
-        if record["slice"] and record["metric"] == "threshold"
-    ]
-    rows = [
-        [
-            slice_name(record),
-            model_name(document, record),
-            f"{record['rows']:,}",
-            _exact(record),
-            interval(record),
-            number(found[slice_name(record), record["model"], "cost"]["value"]),
-            held_out(record, "cost"),
-        ]
-        for record in sliced[: limits.rows]
-    ]
-    yield Table(
-        "By slice",
-        [
-            "slice",
-            "model",
-            "rows",
-            "threshold",
-            interval_title(document),
-            "cost",
-            _HELD_OUT[prefix],
-        ],
-        rows,
-        (0, 1),
-        omitted(limits.rows, len(sliced), "thresholds"),
-        True,
-    )
+    yield Table("By slice", sliced, columns, limit=(limits.rows, "thresholds"), is_long=True)
 
 
-def _distance(record: Record | None) -> str:
-    if record is None:
-        return ""
-    return number(record["value"]) + (
-        "" if record["noise"] is None else f" ({record['noise']:.2g})"
-    )
+def _distance_column(metric: str) -> Column:
+    def cell(group: dict[str, Record]) -> str:
+        if metric not in group:
+            return ""
+        noise = group[metric]["noise"]
+        return cells.number(group[metric]["value"]) + ("" if noise is None else f" ({noise:.2g})")
+
+    return Column(metric, cell)
 
 
-def distances(document: Document) -> list[dict[str, Record]]:
-    """The distances of each variable in each slice, by metric."""
-    groups: dict[Any, dict[str, Record]] = defaultdict(dict)
-    for record in document["results"]:
-        if record["metric"] in ("psi", "ks_distance", "wasserstein"):
-            groups[slice_name(record), record["model"], record["class"], record.get("feature")][
-                record["metric"]
-            ] = record
-    return list(groups.values())
-
-
-def drift(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+def drift_distances(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     def beyond_noise(group: dict[str, Record]) -> float:
         return float((group["psi"]["value"] or 0) - (group["psi"]["noise"] or 0))
 
-    groups = sorted(distances(document), key=beyond_noise, reverse=True)
-    metrics = ["psi", "ks_distance", "wasserstein"]
-    percent = 100 * document["settings"]["confidence"]
-    noise = f"in brackets, what noise alone stays below {percent:g}% of the time"
-    for title, sliced in (
-        ("Distance from the reference", False),
-        ("Furthest slices and windows", True),
-    ):
-        own = [group for group in groups if bool(group["psi"]["slice"]) == sliced]
-        rows = [
-            [
-                slice_name(group["psi"]) if sliced else "",
-                subject_name(group["psi"]),
-                *(_distance(group.get(metric)) for metric in metrics),
-            ]
-            for group in own[: limits.rows]
-        ]
-        yield Table(
-            title,
-            ["slice", "column", *metrics],
-            rows,
-            (0, 1),
-            ([] if sliced else [noise]) + omitted(limits.rows, len(own), "shown"),
-            sliced,
-        )
+    groups = sorted(selection.distances(document), key=beyond_noise, reverse=True)
+    whole = [group for group in groups if not group["psi"]["slice"]]
+    sliced = [group for group in groups if group["psi"]["slice"]]
+    columns = [
+        Column("slice", lambda group: SLICE.cell(group["psi"]), is_text=True),
+        Column("column", lambda group: cells.subject_name(group["psi"]), is_text=True),
+        *map(_distance_column, DISTANCES),
+    ]
+    percent, limit = 100 * document["settings"]["confidence"], (limits.rows, "shown")
+    note = f"in brackets, what noise alone stays below {percent:g}% of the time"
+    yield Table("Distance from the reference", whole, columns, [note], limit)
+    yield Table("Furthest slices and windows", sliced, columns, limit=limit, is_long=True)
 
-    measured = [record for record in document["results"] if record["metric"] not in metrics]
-    pairs = list(zip(measured, document["comparisons"], strict=True))
-    first = {id(record) for record in primary(measured)}
-    whole = [
-        pair
-        for pair in pairs
-        if not pair[0]["slice"] and (id(pair[0]) in first or pair[0]["model"] is None)
-    ]
-    main = next((record["metric"] for record, _ in whole if record["model"] is not None), None)
-    parts = [
-        pair
-        for pair in pairs
-        if pair[0]["slice"] and id(pair[0]) in first and pair[0]["metric"] == main
-    ]
-    parts.sort(
-        key=lambda pair: (
-            1 if pair[1]["p_value"] is None else pair[1]["p_value"],
-            -abs(pair[1]["value"] or 0),
-        )
+
+def drift_changes(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    def evidence(record: Record) -> tuple[float, float]:
+        change = record["change"]
+        return 1 if change["p_value"] is None else change["p_value"], -abs(change["value"] or 0)
+
+    # The engine gives one comparison for each result that is no distance, in the same order.
+    measured = [record for record in document["results"] if record["metric"] not in DISTANCES]
+    pairs = zip(measured, document["comparisons"], strict=True)
+    records: list[Record] = [record | {"change": change} for record, change in pairs]
+    first = set(map(id, primary(records)))
+    whole = [each for each in overall(records) if id(each) in first or each["model"] is None]
+    main = next((record["metric"] for record in whole if record["model"] is not None), None)
+    sliced = sorted(
+        filter(itemgetter("slice"), having(primary(records), metric=main)), key=evidence
     )
-    for title, chosen in (
-        ("Labels and quality", whole),
-        ("Clearest changes in slices and windows", parts),
-    ):
-        rows = [
-            [
-                slice_name(record) if record["slice"] else "",
-                quantity_name(record),
-                model_name(document, record),
-                number(record["reference"]),
-                number(record["value"]),
-                number(change["value"]),
-                interval(change),
-                p_value(change["p_adjusted"]),
-            ]
-            for record, change in chosen[: limits.rows]
-        ]
-        header = [
-            "slice",
-            "metric",
-            "model",
-            "reference",
-            "current",
-            "change",
-            interval_title(document),
-            "Holm p",
-        ]
-        yield Table(
-            title,
-            header,
-            rows,
-            (0, 1, 2),
-            omitted(limits.rows, len(chosen), "shown"),
-            chosen is parts,
-        )
-
-
-def curve_points(document: Document) -> dict[str, list[tuple[Record, Record]]]:
-    """For each model, the training and validation records of its first metric, value by value."""
-    records = primary(document["results"]) or document["results"]
-    points = {}
-    for model in dict.fromkeys(record["model"] for record in records):
-        own = [record for record in records if record["model"] == model]
-        own = [record for record in own if quantity_name(record) == quantity_name(own[0])]
-        points[model] = list(zip(own[::2], own[1::2], strict=True))
-    return points
+    columns = [
+        SLICE,
+        METRIC,
+        Column.model(document),
+        Column.number("reference"),
+        Column.number("value", "current"),
+        Column("change", lambda each: cells.number(each["change"]["value"])),
+        Column(cells.interval_title(document), lambda each: cells.interval(each["change"])),
+        Column("Holm p", lambda each: cells.p_value(each["change"]["p_adjusted"])),
+    ]
+    limit = (limits.rows, "shown")
+    yield Table("Labels and quality", whole, columns, limit=limit)
+    yield Table("Clearest changes in slices and windows", sliced, columns, [], limit, is_long=True)
 
 
 def curve(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    readings = {
-        (finding["model"], slice_name(finding)): finding["code"].replace("_", " ")
+    fits = {
+        (finding["model"], cells.slice_name(finding)): finding["code"].replace("_", " ")
         for finding in document["findings"]
-        if document["analysis"] == "validation_curve" and "fit" in finding["code"]
+        if document["analysis"] == "validation_curve" and finding["code"] in FIT_CODES
     }
-    for model, points in curve_points(document).items():
-        first = points[0][1]
-        parameter = next(iter(first["slice"]))
-        rows = [
-            [
-                train["slice"][parameter],
-                with_interval(train),
-                with_interval(held),
-                readings.get((model, slice_name(held)), ""),
-            ]
-            for train, held in points
-        ]
-        title = f"{quantity_name(first)} of {model}" + (
-            f", with its {interval_title(document)}" if first["interval"] else ""
+
+    def fit_at(validation: Record) -> str:
+        return str(fits.get((validation["model"], cells.slice_name(validation)), ""))
+
+    parameter = next(iter(document["results"][0]["slice"]))
+    columns = [
+        Column(parameter, lambda point: point[0]["slice"][parameter], is_text=True),
+        Column("training", lambda point: cells.with_interval(point[0])),
+        Column("validation", lambda point: cells.with_interval(point[1])),
+        Column("reading", lambda point: fit_at(point[1]), is_text=True),
+    ]
+    for model, points in selection.curve_points(document).items():
+        title = f"{cells.quantity_name(points[0][1])} of {model}"
+        if points[0][1]["interval"]:
+            title += f", with its {cells.interval_title(document)}"
+        notes = dict.fromkeys(record["note"] or "" for point in points for record in point)
+        yield Table(
+            title, points, columns, [each for each in notes if each.startswith("mean over")]
         )
-        notes = list(
-            dict.fromkeys(
-                record["note"]
-                for point in points
-                for record in point
-                if (record["note"] or "").startswith("mean over")
-            )
-        )
-        yield Table(title, [parameter, "training", "validation", "reading"], rows, (0, 3), notes)
+
+
+def _value_column(metric: str) -> Column:
+    """For a table whose items are records by metric."""
+    return Column(
+        metric, lambda item: cells.number(item[metric]["value"]) if metric in item else ""
+    )
 
 
 def bias_variance(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    by_slice: dict[str, list[Record]] = defaultdict(list)
-    for record in document["results"]:
-        by_slice[slice_name(record)].append(record)
-    whole, *others = by_slice.values()
+    whole = overall(document["results"])
     title = "Squared loss" if document["settings"]["loss"] == "squared" else "0-1 loss"
-    rows = [[record["metric"], number(record["value"]), interval(record)] for record in whole]
-    yield Table(
-        title, ["part", "value", interval_title(document)], rows, notes=notes_of(document, whole)
-    )
-    rows = [
-        [slice_name(parts[0]), f"{parts[0]['rows']:,}", *(number(part["value"]) for part in parts)]
-        for parts in others[: limits.rows]
-    ]
-    yield Table(
-        "By slice",
-        ["slice", "rows", *(record["metric"] for record in whole)],
-        rows,
-        notes=omitted(limits.rows, len(others), "slices"),
-        is_long=True,
-    )
+    columns = [Column("part", itemgetter("metric"), is_text=True), Column.number("value")]
+    yield Table(title, whole, [*columns, Column.interval(document)], notes_of(document, whole))
 
-
-def strongest_features(document: Document) -> list[dict[str, Record]]:
-    """The results of each feature by metric: the flagged features first, then by `feature_r2`."""
-    flagged = {finding["feature"] for finding in document["findings"]}
-    groups: dict[str, dict[str, Record]] = defaultdict(dict)
-    for record in document["results"]:
-        if "feature" in record:
-            groups[record["feature"]][record["metric"]] = record
-    order = sorted(
-        groups, key=lambda name: (name not in flagged, -(groups[name]["feature_r2"]["value"] or 0))
+    # Each item is the slice's first record, with all its records added under their metrics' names.
+    by_slice: dict[str, dict[str, Record]] = {}
+    for record in filter(itemgetter("slice"), document["results"]):
+        by_slice.setdefault(cells.slice_name(record), dict(record))[record["metric"]] = record
+    columns = [SLICE, ROWS, *(_value_column(record["metric"]) for record in whole)]
+    yield Table(
+        "By slice", [*by_slice.values()], columns, [], (limits.rows, "slices"), is_long=True
     )
-    return [groups[name] for name in order]
 
 
 def leaks(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    rows = [
-        [*record["slice"].values(), amount(record["value"]), f"{record['rows']:,}"]
-        for record in document["results"]
-        if record["metric"] == "shared_ids" and record["slice"]
+    pairs = [each for each in having(document["results"], metric="shared_ids") if each["slice"]]
+    columns = [
+        Column("first", lambda pair: pair["slice"]["first"], is_text=True),
+        Column("second", lambda pair: pair["slice"]["second"], is_text=True),
+        Column("shared", lambda pair: cells.amount(pair["value"])),
+        Column("ids in second", ROWS.cell),
     ]
-    yield Table("Shared ids", ["first", "second", "shared", "ids in second"], rows, (0, 1))
-    groups = strongest_features(document)
-    metrics = ["feature_r2", "feature_auc"]
-    rows = [
-        [
-            group["feature_r2"]["feature"],
-            *(number(group[metric]["value"]) if metric in group else "" for metric in metrics),
-        ]
-        for group in groups[: limits.rows]
-    ]
-    yield Table(
-        "Each feature alone",
-        ["feature", *metrics],
-        rows,
-        notes=omitted(limits.rows, len(groups), "features"),
-    )
+    yield Table("Shared ids", pairs, columns)
+    columns = [Column("feature", lambda item: item["feature_r2"]["feature"], is_text=True)]
+    columns += map(_value_column, ("feature_r2", "feature_auc"))
+    features = selection.strongest_features(document)
+    yield Table("Each feature alone", features, columns, limit=(limits.rows, "features"))

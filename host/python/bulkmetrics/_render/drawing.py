@@ -6,24 +6,28 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bulkmetrics._render.cells import Record
-from bulkmetrics._render.terminal import truncate
+from bulkmetrics._render.cells import truncate
+from bulkmetrics._render.selection import Record
 
 Panel = Callable[[Axes], None]
 
 MAX_LINES = 10
-MAX_POINTS = 600
+_MAX_POINTS = 600
 GUIDE: Any = {"color": "0.65", "linestyle": "--", "linewidth": 0.8}
 
 
 def downsample(size: int) -> Any:
-    """Evenly spaced indices, few enough to draw."""
-    return np.unique(np.linspace(0, size - 1, min(size, MAX_POINTS)).astype(int))
+    """Evenly spaced indices into so many points, few enough to draw."""
+    return np.unique(np.linspace(0, size - 1, min(size, _MAX_POINTS)).astype(int))
 
 
 def column(records: Sequence[Record], field: str) -> Any:
     """One field of each record, with NaN for what is undefined."""
     return np.array([record[field] for record in records], dtype=float)
+
+
+def shade(axes: Axes, xs: Any, low: Any, high: Any, colour: str) -> None:
+    axes.fill_between(xs, low, high, color=colour, alpha=0.2, linewidth=0)
 
 
 def legend(axes: Axes, handles: list[Any], names: list[str], **options: Any) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 import jinja2
 
 from bulkmetrics._render import summary
-from bulkmetrics._render.cells import DisplayLimits, Document
+from bulkmetrics._render.selection import Document
+from bulkmetrics._render.table import DisplayLimits
 
 _PAGE_LIMITS = DisplayLimits(classes=100, slices=20, differences=4, matrices=0, rows=100)
 _NOTEBOOK_LIMITS = DisplayLimits(classes=10, slices=5, differences=2, matrices=1, rows=12)
@@ -24,7 +25,7 @@ _templates = jinja2.Environment(
 
 def _render(template: str, document: Document, limits: DisplayLimits, **extra: Any) -> str:
     return _templates.get_template(template).render(
-        title=summary.title(document),
+        title=summary.TITLES[document["analysis"]],
         findings=summary.findings(document, limits),
         headline=summary.headline(document),
         backend=summary.backend_line(document),
@@ -51,19 +52,13 @@ def page(document: Document, settings: dict[str, Any]) -> str:
     """A whole page. `settings` are JSON values, which are listed at its end."""
     from bulkmetrics._render.plots import pictures
 
+    texts = {name: json.dumps(_shortened(settings[name]), ensure_ascii=False) for name in settings}
+    drawn = document["curves"] or document["residuals"] or document["settings"]["figures"]
     return _render(
         "page.html",
         document,
         _PAGE_LIMITS,
         pictures=[(title, base64.b64encode(svg).decode()) for title, svg in pictures(document)],
-        has_figures=bool(
-            document["curves"]
-            or document["residuals"]
-            or document["settings"]["figures"]
-            or document["analysis"] not in ("evaluation", "threshold")
-        ),
-        settings={
-            name: json.dumps(_shortened(value), ensure_ascii=False)
-            for name, value in settings.items()
-        },
+        has_figures=drawn or document["analysis"] not in ("evaluation", "threshold"),
+        settings=texts,
     )

@@ -12,25 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bulkmetrics._render import analysis_plots
-from bulkmetrics._render.cells import (
-    Document,
-    Record,
-    amount,
-    interval_title,
-    overall,
-    quantity_name,
-    slice_name,
-)
-from bulkmetrics._render.drawing import (
-    GUIDE,
-    MAX_LINES,
-    MAX_POINTS,
-    Panel,
-    column,
-    downsample,
-    legend,
-)
-from bulkmetrics._render.terminal import truncate
+from bulkmetrics._render.cells import amount, interval_title, quantity_name, slice_name, truncate
+from bulkmetrics._render.drawing import GUIDE, MAX_LINES, Panel, column, downsample, legend, shade
+from bulkmetrics._render.selection import Document, Record, having, overall, same_quantity
 
 _STYLE: Any = {
     "text.parse_math": False,  # Dollar signs in users' text are not formulas.
@@ -46,6 +30,7 @@ _SIZE = (4.6, 3.7)
 _MAX_SLICES = 18
 _MAX_CLASSES = 30
 _MAX_MATRICES = 3
+_MAX_BAND_POINTS = 600
 
 
 def figure(document: Document) -> Figure:
@@ -76,25 +61,18 @@ def pictures(document: Document) -> Iterator[tuple[str, bytes]]:
 def _panels(document: Document) -> list[tuple[str, Panel]]:
     panels = analysis_plots.panels(document)
     if document["curves"]:
-        panels += [
-            ("ROC curve", partial(_curves, document, "roc")),
-            ("Precision and recall", partial(_curves, document, "pr")),
-        ]
+        panels.append(("ROC curve", partial(_curves, document, "roc")))
+        panels.append(("Precision and recall", partial(_curves, document, "pr")))
     if document["reliability"]:
         panels.append(("Calibration", partial(_calibration, document)))
     if len(document["classes"]) <= _MAX_CLASSES:
         matrices = overall(document["confusion"])[-_MAX_MATRICES:]
         panels += [("Confusion matrix", partial(_matrix, document, record)) for record in matrices]
     if document["residuals"]:
-        panels += [
-            ("Residuals by prediction", partial(_residual_trend, document)),
-            ("Residuals", partial(_residual_spread, document)),
-        ]
-    is_sliced = (
-        document["analysis"] in ("evaluation", "threshold")
-        and "slice" in document["settings"]["columns"]
-    )
-    if is_sliced or not panels:
+        panels.append(("Residuals by prediction", partial(_residual_trend, document)))
+        panels.append(("Residuals", partial(_residual_spread, document)))
+    is_sliced = "slice" in document["settings"]["columns"]
+    if (is_sliced and document["analysis"] in ("evaluation", "threshold")) or not panels:
         panels.append(("Slices", partial(_forest, document)))
     return [(title, partial(_titled, title, panel)) for title, panel in panels]
 
@@ -104,90 +82,57 @@ def _titled(title: str, panel: Panel, axes: Axes) -> None:
     panel(axes)
 
 
-def _lines(document: Document, section: str) -> list[tuple[str, str, Record]]:
-    """The colour, name and record of each line of a panel."""
-    lines = []
-    for index, record in enumerate(overall(document[section])[-MAX_LINES:]):
-        parts = (
-            [record["model"]] if len(document["models"]) > 1 or record.get("class") is None else []
-        )
-        lines.append(
-            (
-                f"C{index}",
-                ": ".join(parts + ([] if record.get("class") is None else [record["class"]])),
-                record,
-            )
-        )
-    return lines
+def _lines(document: Document, section: str) -> list[tuple[str, Record]]:
+    """The colour and record of each line that a panel draws from a section of the report."""
+    records = overall(document[section])[-MAX_LINES:]
+    return [(f"C{index}", record) for index, record in enumerate(records)]
+
+
+def _line_names(document: Document, lines: list[tuple[str, Record]]) -> list[str]:
+    several = len(document["models"]) > 1
+
+    def name(record: Record) -> str:
+        if record.get("class") is None:
+            return str(record["model"])
+        return f"{record['model']}: {record['class']}" if several else str(record["class"])
+
+    return [name(record) for _, record in lines]
 
 
 def _curves(document: Document, kind: str, axes: Axes) -> None:
-    x, y = ("fpr", "tpr") if kind == "roc" else ("tpr", "precision")
-    bands = {
-        (band["model"], band["class"]): band
-        for band in overall(document["bands"])
-        if band["curve"] == kind
-    }
+    is_roc = kind == "roc"
+    x, y = ("fpr", "tpr") if is_roc else ("tpr", "precision")
+    bands = having(overall(document["bands"]), curve=kind)
     lines, handles = _lines(document, "curves"), []
-    for colour, _, curve in lines:
+    for colour, curve in lines:
         kept = downsample(len(curve[x]))
-        xs, ys = curve[x][kept], curve[y][kept]
-        start = [0] if kind == "roc" else ys[:1]
-        handles += axes.plot(
-            np.append(0, xs),
-            np.append(start, ys),
-            color=colour,
-            linewidth=1.3,
-            drawstyle="default" if kind == "roc" else "steps-pre",
-        )
-        if band := bands.get((curve["model"], curve["class"])):
-            step = -(-len(band["grid"]) // MAX_POINTS)
-            axes.fill_between(
-                band["grid"][::step],
-                band["low"][::step],
-                band["high"][::step],
-                color=colour,
-                alpha=0.2,
-                linewidth=0,
-            )
-    if kind == "roc":
+        xs, ys = np.append(0, curve[x][kept]), curve[y][kept]
+        ys, style = np.append([0] if is_roc else ys[:1], ys), "default" if is_roc else "steps-pre"
+        handles += axes.plot(xs, ys, color=colour, linewidth=1.3, drawstyle=style)
+        for band in having(bands, **{name: curve[name] for name in ("model", "class")}):
+            step = -(-len(band["grid"]) // _MAX_BAND_POINTS)
+            shade(axes, band["grid"][::step], band["low"][::step], band["high"][::step], colour)
+    if is_roc:
         axes.plot([0, 1], [0, 1], **GUIDE)
-    labels = (
-        ("false positive rate", "true positive rate") if kind == "roc" else ("recall", "precision")
-    )
+    labels = ("false positive rate", "true positive rate") if is_roc else ("recall", "precision")
     axes.set(xlabel=labels[0], ylabel=labels[1], xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
-    legend(
-        axes,
-        handles,
-        [name for _, name, _ in lines],
-        loc="lower right" if kind == "roc" else "best",
-        title=f"shaded: pointwise {interval_title(document)}" if bands else None,
-    )
+    title = f"shaded: pointwise {interval_title(document)}" if bands else None
+    corner = "lower right" if is_roc else "best"
+    legend(axes, handles, _line_names(document, lines), loc=corner, title=title)
 
 
 def _calibration(document: Document, axes: Axes) -> None:
     lines, handles = _lines(document, "reliability"), []
-    for colour, _, curve in lines:
+    for colour, curve in lines:
         handles += axes.plot(curve["predicted"], curve["observed"], color=colour, linewidth=1)
-        axes.scatter(
-            curve["predicted"],
-            curve["observed"],
-            4 + 60 * curve["weight"] / curve["weight"].max(),
-            color=colour,
-        )
+        areas = 4 + 60 * curve["weight"] / curve["weight"].max()
+        axes.scatter(curve["predicted"], curve["observed"], areas, color=colour)
     axes.plot([0, 1], [0, 1], **GUIDE)
     binary = document["task"] == "binary"
-    axes.set(
-        xlabel="predicted probability" + ("" if binary else " of the top class"),
-        ylabel="observed share " + ("of positives" if binary else "right"),
-    )
-    legend(
-        axes,
-        handles,
-        [name for _, name, _ in lines],
-        loc="upper left",
-        title="dot area: weight in the bin",
-    )
+    axes.set_xlabel("predicted probability" + ("" if binary else " of the top class"))
+    axes.set_ylabel("observed share " + ("of positives" if binary else "right"))
+    title = "dot area: weight in the bin"
+    legend(axes, handles, _line_names(document, lines), loc="upper left", title=title)
 
 
 def _matrix(document: Document, record: Record, axes: Axes) -> None:
@@ -196,103 +141,53 @@ def _matrix(document: Document, record: Record, axes: Axes) -> None:
     axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     axes.set_xticks(range(len(names)), names, rotation=90 if sum(map(len, names)) > 40 else 0)
     axes.set_yticks(range(len(names)), names)
-    axes.set(
-        xlabel=f"predicted by {truncate(record['model'], 24)}", ylabel="true class (shaded by row)"
-    )
-    for (row, index), value in np.ndenumerate(cells) if len(names) <= 8 else ():
-        axes.text(
-            index,
-            row,
-            amount(value),
-            ha="center",
-            va="center",
-            color="white" if shades[row, index] > 0.55 else "black",
-        )
+    axes.set_xlabel(f"predicted by {truncate(record['model'], 24)}")
+    axes.set_ylabel("true class (shaded by row)")
+    for (y, x), value in np.ndenumerate(cells) if len(names) <= 8 else ():
+        colour = "white" if shades[y, x] > 0.55 else "black"
+        axes.text(x, y, amount(value), ha="center", va="center", color=colour)
 
 
 def _residual_trend(document: Document, axes: Axes) -> None:
-    lines = _lines(document, "residuals")
-    handles = [
-        axes.errorbar(
-            each["predicted"],
-            each["mean"],
-            each["deviation"],
-            color=colour,
-            fmt="o",
-            markersize=3,
-            elinewidth=0.7,
-        )
-        for colour, _, each in lines
-    ]
+    lines, handles = _lines(document, "residuals"), []
+    for colour, each in lines:
+        points = each["predicted"], each["mean"], each["deviation"]
+        handles.append(axes.errorbar(*points, color=colour, fmt="o", markersize=3, elinewidth=0.7))
     axes.axhline(0, **GUIDE)
     axes.set(xlabel="prediction", ylabel="target less prediction")
-    legend(axes, handles, [name for _, name, _ in lines], title="mean and standard deviation")
+    legend(axes, handles, _line_names(document, lines), title="mean and standard deviation")
 
 
 def _residual_spread(document: Document, axes: Axes) -> None:
-    lines = [line for line in _lines(document, "residuals") if np.isfinite(line[2]["edges"]).all()]
-    handles = [
-        axes.stairs(each["weight"], each["edges"], color=colour) for colour, _, each in lines
-    ]
+    lines = [line for line in _lines(document, "residuals") if np.isfinite(line[1]["edges"]).all()]
+    handles = [axes.stairs(each["weight"], each["edges"], color=colour) for colour, each in lines]
     axes.set(xlabel="target less prediction", ylabel="weight" if document["weighted"] else "rows")
-    legend(axes, handles, [name for _, name, _ in lines])
+    legend(axes, handles, _line_names(document, lines))
 
 
 def _forest(document: Document, axes: Axes) -> None:
-    """The first metric in each slice. Of many slices it shows the weakest and then the largest."""
+    """Draws the first metric in each slice. Of many it shows the weakest, then the largest."""
     first = document["results"][0]
-    records = [
-        each
-        for each in document["results"]
-        if quantity_name(each) == quantity_name(first) and each["fold"] is None
-    ]
+    records = having(same_quantity(document["results"], first), fold=None)
     sizes = {slice_name(record): record["rows"] for record in records}
-    weak = [
-        slice_name(record)
-        for record in document["weakest_slices"]
-        if record["model"] == records[-1]["model"]
-    ]
-    wanted = [
-        slice_name(first),
-        *weak[: _MAX_SLICES // 2],
-        *sorted(sizes, key=sizes.__getitem__, reverse=True),
-    ]
-    shown = set(list(dict.fromkeys(wanted))[:_MAX_SLICES])
-    indices = {name: index for index, name in enumerate(name for name in sizes if name in shown)}
+    weakest = having(document["weakest_slices"], model=records[-1]["model"])[: _MAX_SLICES // 2]
+    largest = sorted(sizes, key=sizes.__getitem__, reverse=True)
+    wanted = list(dict.fromkeys([*map(slice_name, [first, *weakest]), *largest]))[:_MAX_SLICES]
+    shown = [name for name in sizes if name in wanted]
     models = list(dict.fromkeys(record["model"] for record in records))[-MAX_LINES:]
     handles = []
-    for number, model in enumerate(models):
-        own = [
-            record
-            for record in records
-            if record["model"] == model and slice_name(record) in indices
-        ]
-        heights = [
-            indices[slice_name(record)] + 0.6 * ((number + 0.5) / len(models) - 0.5)
-            for record in own
-        ]
+    for index, model in enumerate(models):
+        own = [record for record in having(records, model=model) if slice_name(record) in shown]
+        offset = 0.6 * ((index + 0.5) / len(models) - 0.5)
+        heights = [shown.index(slice_name(record)) + offset for record in own]
         value, low, high = (column(own, field) for field in ("value", "low", "high"))
-        axes.hlines(heights, low, high, color=f"C{number}", linewidth=1.2)
-        handles += axes.plot(value, heights, "o", color=f"C{number}", markersize=3.5)
-        axes.axvline(value[0], **(GUIDE | {"color": f"C{number}", "alpha": 0.5}))
-    axes.set_yticks(
-        list(indices.values()),
-        [f"{truncate(name, 30)} ({sizes[name]:,})" for name in indices],
-        fontsize=8,
-    )
-    omitted = (
-        f"; {len(indices) - 1} of {len(sizes) - 1:,} slices" if len(indices) < len(sizes) else ""
-    )
-    axes.set(xlabel=truncate(quantity_name(first), 30) + omitted, ylim=(len(indices) - 0.5, -0.5))
+        axes.hlines(heights, low, high, color=f"C{index}", linewidth=1.2)
+        handles += axes.plot(value, heights, "o", color=f"C{index}", markersize=3.5)
+        axes.axvline(value[0], **(GUIDE | {"color": f"C{index}", "alpha": 0.5}))
+    labels = [f"{truncate(name, 30)} ({sizes[name]:,})" for name in shown]
+    axes.set_yticks(range(len(shown)), labels, fontsize=8)
+    share = f"; {len(shown) - 1} of {len(sizes) - 1:,} slices" if len(shown) < len(sizes) else ""
+    axes.set(xlabel=truncate(quantity_name(first), 30) + share, ylim=(len(shown) - 0.5, -0.5))
     if len(models) > 1:
-        legend(
-            axes,
-            handles,
-            models,
-            loc="lower right",
-            bbox_to_anchor=(1, 1),
-            ncols=2,
-            borderpad=0,
-            columnspacing=0.5,
-            handletextpad=0,
-        )
+        tight = {"borderpad": 0, "columnspacing": 0.5, "handletextpad": 0}
+        legend(axes, handles, models, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, **tight)

@@ -3,35 +3,23 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from operator import itemgetter
 
-from bulkmetrics._render import analysis_tables
-from bulkmetrics._render.cells import (
+from bulkmetrics._render import analysis_tables, cells
+from bulkmetrics._render.selection import Document, Record, by_metric, having, overall, primary
+from bulkmetrics._render.table import (
+    METRIC,
+    ROWS,
+    SLICE,
+    Column,
     DisplayLimits,
-    Document,
-    Record,
     Table,
-    amount,
-    by_metric,
-    interval,
-    interval_title,
-    model_name,
     notes_of,
-    number,
     omitted,
-    overall,
-    p_value,
-    primary,
-    quantity_name,
-    slice_name,
-    with_interval,
 )
 
 _METHODS = {"percentile": "percentile", "bca": "BCa", "wilson": "Wilson", "delong": "DeLong"}
-
-
-_TITLES = {
+TITLES = {
     "evaluation": "Evaluation report",
     "threshold": "Threshold report",
     "drift": "Drift report",
@@ -40,10 +28,6 @@ _TITLES = {
     "bias_variance": "Bias and variance",
     "leaks": "Leak check",
 }
-
-
-def title(document: Document) -> str:
-    return _TITLES[document["analysis"]]
 
 
 def headline(document: Document) -> str:
@@ -57,7 +41,7 @@ def headline(document: Document) -> str:
     if not is_curve:
         parts.append(f"{first['rows']:,} {'current ' if analysis == 'drift' else ''}rows")
     if document["weighted"] and not is_curve:
-        parts.append(f"total weight {amount(first['weight'])}")
+        parts.append(f"total weight {cells.amount(first['weight'])}")
     if document["task"] == "binary" and document["classes"]:
         parts.append(f'positive class "{document["classes"][1]}"')
     elif document["classes"]:
@@ -74,110 +58,73 @@ def backend_line(document: Document) -> str:
 
 
 def tables(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    """Those that have rows, less the columns that are empty throughout."""
+    evaluation = (_metrics, analysis_tables.folds, _classes, _matrices, _comparisons, _weakest)
     makers = {
-        "evaluation": (
-            _metrics,
-            analysis_tables.folds,
-            _classes,
-            _matrices,
-            _comparisons,
-            _weakest,
-        ),
+        "evaluation": evaluation,
         "threshold": (analysis_tables.threshold, _comparisons),
-        "drift": (analysis_tables.drift,),
+        "drift": (analysis_tables.drift_distances, analysis_tables.drift_changes),
         "learning_curve": (analysis_tables.curve,),
         "validation_curve": (analysis_tables.curve,),
         "bias_variance": (analysis_tables.bias_variance,),
         "leaks": (analysis_tables.leaks,),
     }[document["analysis"]]
-    for table in (table for maker in makers for table in maker(document, limits)):
-        used = [
-            index for index in range(len(table.header)) if any(row[index] for row in table.rows)
-        ]
-        if used:
-            yield replace(
-                table,
-                header=[table.header[index] for index in used],
-                rows=[[row[index] for index in used] for row in table.rows],
-                text_columns=tuple(
-                    new for new, old in enumerate(used) if old in table.text_columns
-                ),
-            )
+    return (table for maker in makers for table in maker(document, limits) if table.rows)
 
 
 def findings(document: Document, limits: DisplayLimits) -> list[str]:
-    """In words, with the rule last. A validation curve's table already has its readings."""
-    lines, rules = [], []
+    """The findings as lines, with alike ones together and the rule behind them last."""
+    by_code, rules = defaultdict(list), []
     for finding in document["findings"]:
-        if document["analysis"] == "validation_curve" and "fit" in finding["code"]:
-            continue
-        scope = [model_name(document, finding)]
-        if document["analysis"] == "drift" and finding["slice"]:
-            scope.append(slice_name(finding))
-        where = ", ".join(filter(None, scope))
-        if finding["code"] == "rule":
-            rules.append(f"rule: {finding['message']}")
+        code, message = finding["code"], finding["message"]
+        if document["analysis"] == "validation_curve" and code in analysis_tables.FIT_CODES:
+            continue  # The curve's table shows these.
+        in_slice = SLICE.cell(finding) if document["analysis"] == "drift" else ""
+        where = ", ".join(filter(None, [cells.model_name(document, finding), in_slice]))
+        if code == "rule":
+            rules.append(f"rule: {message}")
         else:
-            lines.append(
-                (finding["code"], f"{where}: {finding['message']}" if where else finding["message"])
-            )
+            by_code[code].append(f"{where}: {message}" if where else message)
     shown = []
-    for code in dict(lines):
-        alike = [text for own, text in lines if own == code]
-        shown += alike[: limits.slices] + omitted(limits.slices, len(alike), "such findings")
+    for alike in by_code.values():
+        shown += alike[: limits.slices] + omitted(len(alike), limits.slices, "such findings")
     return shown + rules
 
 
 def _metrics(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     records = by_metric(primary(overall(document["results"])))
-    rows = [
-        [
-            quantity_name(record),
-            model_name(document, record),
-            number(record["value"]),
-            interval(record),
-            _METHODS.get(record["interval"], ""),
-            number(record["unweighted"]) if document["weighted"] else "",
-        ]
-        for record in records
-    ]
-    yield Table(
-        "Pooled over all folds" if document["folds"] else "",
-        ["metric", "model", "value", interval_title(document), "method", "unweighted"],
-        rows,
-        (0, 1, 4),
-        notes_of(document, records),
-    )
+    columns = [METRIC, Column.model(document), Column.number("value"), Column.interval(document)]
+    columns.append(Column("method", lambda each: _METHODS.get(each["interval"], ""), is_text=True))
+    if document["weighted"]:
+        columns.append(Column.number("unweighted"))
+    title = "Pooled over all folds" if document["folds"] else ""
+    yield Table(title, records, columns, notes_of(document, records))
 
 
 def _classes(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     by_class: dict[tuple[str, str], dict[str, Record]] = defaultdict(dict)
     for record in overall(document["results"]):
         if record["class"] is not None:
-            by_class[record["class"], model_name(document, record)][record["metric"]] = record
-    metrics = list(next(iter(by_class.values()), []))[:3]
+            by_class[record["class"], cells.model_name(document, record)][record["metric"]] = record
+    if not by_class:
+        return
     keys = list(by_class)
+    metrics = list(by_class[keys[0]])[:3]
+
+    def first_value(key: tuple[str, str]) -> float:
+        value = by_class[key].get(metrics[0], {}).get("value")
+        return math.inf if value is None else float(value)
+
+    def values(metric: str) -> Column:
+        return Column(metric, lambda key: cells.with_interval(by_class[key].get(metric)))
+
     if len(keys) > limits.classes:
-        values: dict[Any, Any] = {
-            key: by_class[key].get(metrics[0], {}).get("value") for key in keys
-        }
-        keys = sorted(keys, key=lambda key: math.inf if values[key] is None else values[key])[
-            : limits.classes
-        ]
-    rows = [
-        [
-            *key,
-            *(with_interval(cell) if cell else "" for cell in map(by_class[key].get, metrics)),
-        ]
-        for key in keys
+        keys.sort(key=first_value)
+    names = [
+        Column("class", itemgetter(0), is_text=True),
+        Column("model", itemgetter(1), is_text=True),
     ]
-    notes = (
-        omitted(len(keys), len(by_class), f"shown, those with the lowest {metrics[0]}")
-        if keys
-        else []
-    )
-    yield Table("By class", ["class", "model", *metrics], rows, (0, 1), notes, True)
+    limit = (limits.classes, f"shown, those with the lowest {metrics[0]}")
+    yield Table("By class", keys, [*names, *map(values, metrics)], limit=limit, is_long=True)
 
 
 def _matrices(document: Document, limits: DisplayLimits) -> Iterator[Table]:
@@ -188,80 +135,43 @@ def _matrices(document: Document, limits: DisplayLimits) -> Iterator[Table]:
         threshold = thresholds[record["model"]]
         title = "Confusion matrix" + (f" of {record['model']}" if len(thresholds) > 1 else "")
         title += "" if threshold is None else f" at threshold {threshold:g}"
-        rows = [
-            [name, *map(amount, row)] for name, row in zip(classes, record["matrix"], strict=True)
-        ]
-        yield Table(title, ["true \\ predicted", *classes], rows)
+        pairs = zip(classes, record["matrix"], strict=True)
+        columns = [Column("true \\ predicted", itemgetter(0), is_text=True)]
+        columns += [Column(name, itemgetter(index)) for index, name in enumerate(classes, 1)]
+        yield Table(title, [[name, *map(cells.amount, row)] for name, row in pairs], columns)
 
 
 def _comparisons(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    records = primary(document["comparisons"])
+    if not (records := primary(document["comparisons"])):
+        return
+    first, alpha = records[0], 1 - document["settings"]["confidence"]
     sliced = [record for record in records if record["slice"] and record["p_adjusted"] is not None]
-    clear = [
-        record for record in sliced if record["p_adjusted"] < 1 - document["settings"]["confidence"]
-    ]
-    clear = [
-        record
-        for record in clear
-        if record["metric"] == records[0]["metric"] and not record["note"]
-    ]
-    clear.sort(
-        key=lambda record: (record["value"] * (records[0]["value"] or 0) >= 0, record["p_value"])
-    )
-    rows = [
-        [
-            quantity_name(record),
-            record["model"] if len(document["models"]) > 2 else "",
-            slice_name(record) if clear else "",
-            number(record["value"]),
-            interval(record),
-            p_value(record["p_value"]),
-            p_value(record["p_adjusted"]) if sliced or len(document["models"]) > 2 else "",
-        ]
-        for record in overall(records) + clear[: limits.differences]
-    ]
-    names = [model["name"] for model in document["models"]]
-    title = f"{names[1]} minus {names[0]}" if len(names) == 2 else f"Each model minus {names[0]}"
-    header = ["metric", "model", "slice", "difference", interval_title(document), "p", "Holm p"]
-    yield Table(
-        title,
-        header,
-        rows,
-        (0, 1, 2),
-        list(dict.fromkeys(record["note"] for record in overall(records) if record["note"]))
-        + omitted(limits.differences, len(clear), "slices with a clear difference"),
-    )
+    clear = [each for each in having(sliced, metric=first["metric"]) if each["p_adjusted"] < alpha]
+    clear = [record for record in clear if not record["note"]]
+    # Slices that go against the overall difference come first, because they are the surprise.
+    clear.sort(key=lambda each: (each["value"] * (first["value"] or 0) >= 0, each["p_value"]))
+
+    baseline, *others = (model["name"] for model in document["models"])
+    columns = [METRIC]
+    if len(others) > 1:
+        columns.append(Column.model(document))
+    if clear:
+        columns.append(Column("slice", cells.slice_name, is_text=True))
+    columns += [Column.number("value", "difference"), Column.interval(document)]
+    columns.append(Column("p", lambda each: cells.p_value(each["p_value"])))
+    if sliced or len(others) > 1:
+        columns.append(Column("Holm p", lambda each: cells.p_value(each["p_adjusted"])))
+    notes = list(dict.fromkeys(record["note"] for record in overall(records) if record["note"]))
+    notes += omitted(len(clear), limits.differences, "slices with a clear difference")
+    title = f"{others[0] if len(others) == 1 else 'Each model'} minus {baseline}"
+    yield Table(title, overall(records) + clear[: limits.differences], columns, notes)
 
 
 def _weakest(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     model = document["models"][-1]["name"]
-    records = [record for record in document["weakest_slices"] if record["model"] == model][
-        : limits.slices
-    ]
-    rows = [
-        [
-            slice_name(record),
-            f"{record['rows']:,}",
-            number(record["value"]),
-            interval(record),
-            number(record["rest"]),
-            "" if record["z"] is None else f"{record['z']:.1f}",
-        ]
-        for record in records
-    ]
-    title = (
-        "Weakest slices" + (f" of {model}" if len(document["models"]) > 1 else "") + ", by evidence"
-    )
-    yield Table(
-        title,
-        [
-            "slice",
-            "rows",
-            quantity_name(records[0]) if records else "",
-            interval_title(document),
-            "rest",
-            "z",
-        ],
-        rows,
-        is_long=True,
-    )
+    if records := having(document["weakest_slices"], model=model)[: limits.slices]:
+        columns = [SLICE, ROWS, Column.number("value", cells.quantity_name(records[0]))]
+        columns += [Column.interval(document), Column.number("rest")]
+        columns.append(Column("z", lambda each: "" if each["z"] is None else f"{each['z']:.1f}"))
+        of_model = f" of {model}" if len(document["models"]) > 1 else ""
+        yield Table(f"Weakest slices{of_model}, by evidence", records, columns, is_long=True)

@@ -299,9 +299,9 @@ class Report:
         return text
 
     def __repr__(self) -> str:
-        from bulkmetrics._render.terminal import summary, warnings
+        from bulkmetrics._render.terminal import report_text, warnings
 
-        return summary(self._data) + "".join(f"\n{line}" for line in warnings(self._data))
+        return "\n".join([report_text(self._data), *warnings(self._data)])
 
     def _repr_html_(self) -> str:
         from bulkmetrics._render.html import fragment

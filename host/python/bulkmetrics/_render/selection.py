@@ -1,0 +1,73 @@
+"""Picks out the records of a report that tables, plots and gates show."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+Document = Mapping[str, Any]  # A whole report, in the shape of its JSON.
+Record = Mapping[str, Any]  # One entry in a section of it, such as a result or a curve.
+
+DISTANCES = ("psi", "ks_distance", "wasserstein")
+
+
+def having(records: list[Record], **fields: Any) -> list[Record]:
+    return [each for each in records if all(each.get(name) == fields[name] for name in fields)]
+
+
+def overall(records: list[Record]) -> list[Record]:
+    """The records for all rows, without those for a slice or a fold."""
+    return [record for record in records if not record["slice"] and record.get("fold") is None]
+
+
+def primary(records: list[Record]) -> list[Record]:
+    """One record for each slice, model and metric: its first average, and never a single class."""
+    first: dict[Any, Record] = {}
+    for record in records:
+        if record["class"] is None:
+            fields = map(record.get, ("fold", "model", "feature", "metric"))
+            first.setdefault((*record.get("slice", {}).items(), *fields), record)
+    return list(first.values())
+
+
+def same_quantity(records: list[Record], like: Record) -> list[Record]:
+    return having(records, **{name: like[name] for name in ("metric", "class", "average")})
+
+
+def by_metric(records: list[Record]) -> list[Record]:
+    """Sorts the records so that the models of each metric stand side by side."""
+    order = list(dict.fromkeys(record["metric"] for record in records))
+    return sorted(records, key=lambda record: order.index(record["metric"]))
+
+
+def distances(document: Document) -> list[dict[str, Record]]:
+    """A drift report's distances by metric, for each variable in each slice."""
+    groups: dict[Any, dict[str, Record]] = defaultdict(dict)
+    for record in document["results"]:
+        if record["metric"] in DISTANCES:
+            key = (*record["slice"].items(), *map(record.get, ("model", "class", "feature")))
+            groups[key][record["metric"]] = record
+    return list(groups.values())
+
+
+def curve_points(document: Document) -> dict[str, list[tuple[Record, Record]]]:
+    """For each model, its first metric's training and validation records along a curve."""
+    records = primary(document["results"]) or document["results"]
+    points = {}
+    for model in dict.fromkeys(record["model"] for record in records):
+        own = having(records, model=model)
+        own = same_quantity(own, own[0])
+        points[model] = list(zip(own[::2], own[1::2], strict=True))
+    return points
+
+
+def strongest_features(document: Document) -> list[dict[str, Record]]:
+    """Each feature's results by metric. Flagged features come first, then high `feature_r2`."""
+    flagged = {finding["feature"] for finding in document["findings"]}
+    groups: dict[str, dict[str, Record]] = defaultdict(dict)
+    for record in document["results"]:
+        if "feature" in record:
+            groups[record["feature"]][record["metric"]] = record
+    order = sorted(
+        groups, key=lambda name: (name not in flagged, -(groups[name]["feature_r2"]["value"] or 0))
+    )
+    return [groups[name] for name in order]
