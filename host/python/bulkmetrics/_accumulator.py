@@ -1,4 +1,4 @@
-"""`bulkmetrics.Accumulator`."""
+"""`bulkmetrics.Accumulator`. Stored pickles name this module, so it cannot move."""
 
 import threading
 from collections.abc import Mapping
@@ -15,9 +15,10 @@ from bulkmetrics._run.engine import read_device, track_scratch
 from bulkmetrics._signatures import declarations, show_options
 
 _FORMAT = 1
+_SQL_OPTIONS = ("where", "slice_expr")
 _COLUMNS = tuple(declarations(Columns))
 # These options may differ between accumulators that are merged.
-_LOCAL = (*_COLUMNS, "device", "threads", "memory_limit", "progress", "labels_from")
+_MAY_DIFFER = (*_COLUMNS, "device", "threads", "memory_limit", "progress", "labels_from")
 
 
 def _are_names(given: Any) -> bool:
@@ -47,14 +48,14 @@ class Accumulator:
         self._options: dict[str, Any] = {"figures": False} | {
             name: value for name, value in options.items() if value is not None
         }
-        self._inferred: str | None = None  # The task, if the first batch's values told it.
+        self._inferred: str | None = None  # The task, if it was guessed from the first batch.
         self._columns: dict[str, list[list[str]]] = {}
         self._lock = threading.RLock()
         for name in self._options.keys() & _COLUMNS:
             if not _are_names(self._options[name]):
                 raise TypeError(f"only names of columns go here; pass the {name} array to update()")
         call = self._call({})
-        self._native = _core.Accumulator(call.options, *self._engine(call))
+        self._native = _core.Accumulator(call.options, *self._engine_arguments(call))
         track_scratch(self)
 
     @show_options()
@@ -80,9 +81,8 @@ class Accumulator:
                 if inferred is None:
                     raise
                 advice = f"the first batch was read as a {inferred} task, which `task` can change"
-                raise InputError(
-                    error.problem, "; ".join(filter(None, [error.advice, advice])), error.row
-                ) from None
+                advice = f"{error.advice}; {advice}" if error.advice else advice
+                raise InputError(error.problem, advice, error.row) from None
             if self.rows:
                 self._inferred = inferred
                 self._columns = self._columns or names_by_role(request)
@@ -91,7 +91,7 @@ class Accumulator:
         """Add the rows of one with the same options, which stays as it is. Returns this one."""
         if not isinstance(other, Accumulator):
             raise TypeError(f"cannot merge a {type(other).__name__} into an Accumulator")
-        ours, theirs = self._meaning(), other._meaning()
+        ours, theirs = self._canonical_options(), other._canonical_options()
         if differing := [name for name in ours if ours[name] != theirs[name]]:
             raise InputError(f"the accumulators differ in {quoted(differing)}")
         first, second = sorted([self, other], key=id)
@@ -105,20 +105,18 @@ class Accumulator:
         """The report on all rows so far. More batches may follow."""
         with self._lock:
             native = self._native.result(self._options.get("progress"))
-            sql = {
-                name: self._options[name] for name in self._options.keys() & {"where", "slice_expr"}
-            }
+            sql = {key: self._options[key] for key in _SQL_OPTIONS if key in self._options}
             return Report(native, self._call({}).settings | sql | {"columns": self._columns})
 
     @property
     def rows(self) -> int:
-        """Those that count, each taken `count` times."""
+        """The number of rows so far, less dropped ones, and each taken `count` times."""
         with self._lock:
             return self._native.rows()
 
     @property
     def nbytes(self) -> int:
-        """What it keeps, in memory and on disk."""
+        """The size of what the accumulator keeps, in memory and on disk."""
         with self._lock:
             return self._native.bytes()
 
@@ -126,9 +124,7 @@ class Accumulator:
         with self._lock:
             return {
                 "format": _FORMAT,
-                "options": {
-                    name: value for name, value in self._options.items() if name != "progress"
-                },
+                "options": {key: each for key, each in self._options.items() if key != "progress"},
                 "inferred": self._inferred,
                 "columns": self._columns,
                 "saved": self._native.save(),
@@ -147,7 +143,8 @@ class Accumulator:
         kind, gpu = read_device(str(self._options.get("device", "auto")))
         if kind.name == "cuda" and (gpu or 0) >= _core.gpu_count():
             del self._options["device"]  # It was pickled on another machine.
-        self._native = _core.Accumulator.load(state["saved"], *self._engine(self._call({})))
+        call = self._call({})
+        self._native = _core.Accumulator.load(state["saved"], *self._engine_arguments(call))
         track_scratch(self)
 
     def _release_memory(self) -> None:
@@ -157,19 +154,18 @@ class Accumulator:
             finally:
                 self._lock.release()
 
-    def _meaning(self) -> dict[str, Any]:
-        """The options that decide the report, each in one spelling."""
+    def _canonical_options(self) -> dict[str, Any]:
+        """The options that affect the report, in a form in which equal meanings compare equal."""
         call = self._call({})
-        given = (
-            call.arguments | call.settings | {"classes": call.classes, "positive": call.positive}
-        )
+        given = call.arguments | call.settings
+        given.update(classes=call.classes, positive=call.positive)
         return {
-            name: given[name] for name in declarations(AccumulatorOptions) if name not in _LOCAL
+            key: given[key] for key in declarations(AccumulatorOptions) if key not in _MAY_DIFFER
         }
 
     def _call(self, columns: Mapping[str, Any]) -> Call:
         return Call(AccumulatorOptions, {**self._options, **columns})
 
     @staticmethod
-    def _engine(call: Call) -> tuple[_core.Device, int | None, int]:
+    def _engine_arguments(call: Call) -> tuple[_core.Device, int | None, int]:
         return *read_device(str(call.arguments["device"])), call.read_options.threads

@@ -1,4 +1,4 @@
-"""The package's exceptions, and the wording that their messages share."""
+"""The package's exceptions and shared wording. Pickles and the C++ binding name this module."""
 
 import difflib
 import re
@@ -57,7 +57,7 @@ class DeviceError(RuntimeError):
 
 
 def quoted(names: Iterable[object], maximum: int = 8) -> str:
-    """`"a", "b" and 7 more`."""
+    """Lists names like `"a", "b" and 7 more`."""
     texts = [f'"{name}"' for name in names]
     return ", ".join(texts[:maximum]) + (
         f" and {len(texts) - maximum} more" if len(texts) > maximum else ""
@@ -69,7 +69,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """The names nearest to a misspelt one, or failing those the first few."""
+    """Suggests the known names nearest to a misspelt one, or else lists the first few."""
     folded = {other.casefold(): other for other in known}
     nearest = difflib.get_close_matches(name.casefold(), folded)
     if nearest:

@@ -1,4 +1,4 @@
-"""The splitter that scikit-learn lacks."""
+"""A bootstrap splitter, which scikit-learn lacks. Pickles name this module."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

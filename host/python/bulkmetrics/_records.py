@@ -1,4 +1,4 @@
-"""The records that `Report.get` and `Report.comparison` return."""
+"""The records that `Report.get` and `Report.comparison` return. Pickles name this module."""
 
 import dataclasses
 import math
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, kw_only=True)
 class _Estimate:
-    model: str | None  # None for a feature or the labels.
+    model: str | None  # It is None if the number describes a feature or the labels.
     slice: dict[str, str | None]
     metric: str
     class_: str | None

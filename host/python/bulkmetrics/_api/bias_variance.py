@@ -5,7 +5,7 @@ from typing import Any, Unpack
 from bulkmetrics import _core
 from bulkmetrics._columns.request import Request
 from bulkmetrics._errors import InputError
-from bulkmetrics._io.features import expand, names_in_use
+from bulkmetrics._io.features import expand
 from bulkmetrics._options import BiasVarianceOptions
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
@@ -28,11 +28,9 @@ def bias_variance(data: Any = None, **arguments: Unpack[BiasVarianceOptions]) ->
     if loss not in _TASKS:
         raise InputError(f'there is no loss "{loss}"', "`loss` takes squared or zero_one")
     call = Call(BiasVarianceOptions, arguments)
-    is_named = isinstance(runs, str) or (
-        isinstance(runs, list | tuple) and all(isinstance(name, str) for name in runs)
-    )
-    if data is not None and is_named:
-        others = names_in_use(Request(True, call.arguments, labelled=False))
+    listed = runs if isinstance(runs, list | tuple) else [runs]
+    if data is not None and all(isinstance(name, str) for name in listed):
+        others = Request(True, call.arguments, labelled=False).names()
         runs = expand(data, runs, others, call.read_options)
     request = Request(data is not None, {**call.arguments, "prediction": {"runs": runs}})
 

@@ -52,7 +52,7 @@ def cross_validate(
     if "repeat" in columns and columns["cluster"] is None and columns.get("scheme") != "stratified":
         columns["cluster"] = np.concatenate([trial.test for trial in trials])
     is_bootstrap = isinstance(trainer.splitter, OutOfBagBootstrap)
-    if is_bootstrap:  # Two resamples of a few rows can leave out different ones by chance.
+    if is_bootstrap:  # Each resample is a repeat, even if it shares no test row with the last.
         sizes = [len(trial.test) for trial in trials]
         columns |= {"fold": None, "repeat": np.repeat(np.arange(1, len(trials) + 1), sizes)}
     if columns.get("train_rows") is None:
@@ -67,29 +67,25 @@ def _add_632_estimates(report: Report, trainer: "Trainer") -> None:
     from bulkmetrics._api.fitting import Trial
 
     rows = trainer.rows
-    plain: dict[str, Any] = {
-        "slices": None,
-        "cluster": None,
-        "train_rows": None,
-        "resamples": 0,
-        "interval": "auto",
-    }
-    plain |= {"curves": False, "bands": False, "figures": False, "keep_resamples": False}
+    # Only the overall values are needed, so everything else is turned off.
+    plain: dict[str, Any] = dict.fromkeys(["slices", "cluster", "train_rows"])
+    plain |= dict.fromkeys(["curves", "bands", "figures", "keep_resamples"], False)
+    plain |= {"resamples": 0, "interval": "auto"}
     fitted = trainer.columns([Trial(rows, rows)]) | plain
 
-    # Each label meets every row's prediction or, past the limit, those of random rows.
+    # The no-information value pairs each label with every prediction, or with a random few if that
+    # would be too many.
     width = max(len(report.classes), 1)
     random = np.random.default_rng(trainer.arguments.get("seed", 0))
     order = random.permutation(rows)
     shifts = random.permutation(rows)[: max(_MAX_MISMATCHED_VALUES // (width * len(rows)), 1)]
     others = order[(rows + shifts[:, None]) % len(rows)].reshape(-1)
-    mismatched = (
-        fitted | trainer.of_rows(np.tile(rows, len(shifts))) | plain | {"task": fitted["task"]}
-    )
+    mismatched = fitted | trainer.of_rows(np.tile(rows, len(shifts))) | plain
+    mismatched["task"] = fitted["task"]
     for role in ("score", "class_scores", "prediction"):
         if fitted.get(role):
             mismatched[role] = {
                 name: None if each is None else each[others] for name, each in fitted[role].items()
             }
     report._native.add_632_estimates(evaluate(**fitted)._native, evaluate(**mismatched)._native)
-    del report._data  # It is made again when next used.
+    del report._data  # The cached document lacks the new estimates.

@@ -7,7 +7,7 @@ from bulkmetrics import _core
 from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError
-from bulkmetrics._io.features import feature_columns, refuse_lists
+from bulkmetrics._io.features import add_features, refuse_lists
 from bulkmetrics._io.tables import is_table
 from bulkmetrics._options import DriftOptions
 from bulkmetrics._report import Report
@@ -41,23 +41,12 @@ def drift(reference: Any, current: Any, **arguments: Unpack[DriftOptions]) -> Re
     before, after = (Request(True, call.arguments, labelled=False) for _ in range(2))
     after.add("window", Kind.SLICE, window)
     after.require_names("current")
-    for role, (kind, names) in feature_columns(
-        reference, call.arguments, after, call.read_options
-    ).items():
-        before.add(role, kind, names)
-        after.add(role, kind, names)
-    expressions = {
-        name: sql for name, sql in call.read_options.slice_expr.items() if name != window
-    }
+    add_features(reference, call.arguments, call.read_options, after.names(), before, after)
+    # Only the current data is divided into windows and joined to its labels.
+    sql = {name: text for name, text in call.read_options.slice_expr.items() if name != window}
+    task = partial(_task_of, call)
     with (
-        call.table(
-            reference,
-            before,
-            partial(_task_of, call),
-            slice_expr=expressions,
-            labels_from=None,
-            id=None,
-        ) as old,
+        call.table(reference, before, task, slice_expr=sql, labels_from=None, id=None) as old,
         call.table(current, after, old.task, input=1) as new,
     ):
         refuse_lists(before)
@@ -67,5 +56,5 @@ def drift(reference: Any, current: Any, **arguments: Unpack[DriftOptions]) -> Re
 
 
 def _task_of(call: Call, request: Request) -> str:
-    """Without labels it decides only whether predictions are numbers or classes."""
+    """Features alone need no task, and regression is the one that asks nothing of them."""
     return call.infer_task(request) if request.models else "regression"

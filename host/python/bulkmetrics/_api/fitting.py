@@ -1,4 +1,4 @@
-"""Fitting clones of scikit-learn estimators, and laying their predictions out as columns."""
+"""Fits clones of scikit-learn estimators, and lays their predictions out as columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ from bulkmetrics._options import NOT_WITH_ESTIMATOR
 
 @dataclass(frozen=True)
 class Trial:
-    """One training, and the rows that it then predicts."""
+    """One fit of an estimator: the rows that it trains on, and those that it then predicts."""
 
     train: Any
     test: Any
@@ -37,11 +37,11 @@ class Trial:
 class _Target:
     task: str
     classes: Any = None
-    positive: int = 1  # Its place among the classes.
+    positive: int = 1  # This is an index into the classes.
 
 
 class Trainer:
-    """`arguments` are those for `evaluate`; the columns among them have a value for each row."""
+    """Fits estimators on splits of X and y. Columns among the `arguments` match the rows of y."""
 
     def __init__(
         self,
@@ -53,17 +53,11 @@ class Trainer:
         n_jobs: int | None,
         arguments: Mapping[str, Any],
     ) -> None:
-        self._estimators = (
-            estimators
-            if isinstance(estimators, Mapping)
-            else {type(estimators).__name__: estimators}
-        )
-        if (
-            X is None
-            or y is None
-            or not self._estimators
-            or not all(hasattr(each, "fit") for each in self._estimators.values())
-        ):
+        if not isinstance(estimators, Mapping):
+            estimators = {type(estimators).__name__: estimators}
+        self._estimators = estimators
+        can_fit = estimators and all(hasattr(each, "fit") for each in estimators.values())
+        if X is None or y is None or not can_fit:
             raise InputError("this takes an estimator, or a dict of them, with X and y")
         for name in NOT_WITH_ESTIMATOR:
             if arguments.get(name) is not None:
@@ -77,9 +71,7 @@ class Trainer:
         self.arguments = {**arguments}
         if self.arguments.get("cluster") is None:
             self.arguments["cluster"] = groups
-        self._request = Request(
-            False, dict.fromkeys(["threshold", "label"]) | self.arguments, labelled=False
-        )
+        self._request = Request(False, self.arguments, labelled=False)
         for source in self._request.sources():
             if any(part.shape[0] != len(self.rows) for part in source.values):
                 raise InputError(
@@ -104,21 +96,15 @@ class Trainer:
         if self.arguments.get("task") == "multiclass" or (len(classes) > 2 and positive is None):
             return _Target("multiclass", classes)
         # The engine says which class is positive, or refuses before anything is trained.
-        named = evaluate(
-            label=classes,
-            prediction=classes,
-            task="binary",
-            positive=positive,
-            resamples=0,
-            device="cpu",
-        ).classes[1]
+        options: dict[str, Any] = {"task": "binary", "resamples": 0, "device": "cpu"}
+        named = evaluate(label=classes, prediction=classes, positive=positive, **options).classes[1]
         spelt = [label_text(each) for each in classes]
         if named not in spelt:
             raise InputError(f'y has no positive class "{named}"')
         return _Target("binary", classes, spelt.index(named))
 
     def _numbered(self, splits: Any) -> Iterator[Trial]:
-        """A repeat ends where a row comes up for testing again."""
+        """Numbers the folds and repeats. A new repeat starts when a row is tested again."""
         tested_in = np.zeros(len(self.rows), dtype=int)
         fold, repeat = 0, 1
         for train, test in splits:
@@ -141,7 +127,7 @@ class Trainer:
                 f"a training size is a share up to 1.0, or from 1 to {maximum} rows",
                 "check `sizes`",
             )
-        # The first rows of a table are rarely a fair sample of it.
+        # Shuffle, because the first rows of a table are rarely a fair sample of it.
         random = np.random.default_rng(self.arguments.get("seed", 0))
         shuffled = [
             replace(trial, train=self._stratified(random.permutation(trial.train)))
@@ -154,7 +140,7 @@ class Trainer:
         ]
 
     def _stratified(self, rows: Any) -> Any:
-        """Reordered so that any first few hold the classes in proportion, one of each first."""
+        """Reorders rows so that every prefix has the classes in proportion, one of each first."""
         if self._target.classes is None:
             return rows
         _, codes, sizes = np.unique(self._labels[rows], return_inverse=True, return_counts=True)
@@ -172,7 +158,7 @@ class Trainer:
             if first is not value and not np.array_equal(first, value):
                 raise InputError(f"two of the values are both written {text}", "check `values`")
         tags = list(map(label_text, distinct.values()))
-        # To an estimator 1 and 1.0 can mean one feature and all of them.
+        # Keep 1 and 1.0 apart, since to an estimator they can mean one feature and all of them.
         tags = [
             tag if tags.count(tag) == 1 else text for tag, text in zip(tags, distinct, strict=True)
         ]
@@ -233,12 +219,9 @@ class Trainer:
         if self.arguments.get("threshold") is not None:
             predictions = {name: each for name, each in predictions.items() if name not in scores}
         task = self._target.task
+        by_model = {name: scores.get(name) for name in self._estimators} if scores else None
         return self.of_rows(np.concatenate([trial.test for trial in trials])) | {
-            "score" if task == "binary" else "class_scores": {
-                name: scores.get(name) for name in self._estimators
-            }
-            if scores
-            else None,
+            "score" if task == "binary" else "class_scores": by_model,
             "prediction": predictions or None,
             "classes": self._target.classes if task == "multiclass" else None,
             "task": task,
@@ -251,13 +234,8 @@ class Trainer:
             return Converted([replace(part, array=part.on_host()[rows]) for part in source.values])
 
         columns = {role: taken(source) for role, source in self._request.roles.items() if source}
-        slices = [taken(source) for source in self._request.slices]
-        return (
-            self.arguments
-            | columns
-            | {"label": self._labels[rows]}
-            | ({"slices": slices} if slices else {})
-        )
+        slices = {"slices": list(map(taken, self._request.slices))} if self._request.slices else {}
+        return self.arguments | columns | slices | {"label": self._labels[rows]}
 
 
 def _fit_and_predict(
@@ -265,7 +243,7 @@ def _fit_and_predict(
 ) -> tuple[Any, Any]:
     def inputs(rows: Any) -> Any:
         part = _safe_indexing(X, rows)
-        pairwise = get_tags(estimator).input_tags.pairwise  # Columns stand for training rows.
+        pairwise = get_tags(estimator).input_tags.pairwise  # X is then a kernel matrix.
         return _safe_indexing(part, trial.train, axis=1) if pairwise else part
 
     estimator.set_params(**clone(dict(trial.parameters), safe=False))
@@ -283,7 +261,7 @@ def _scores(estimator: Any, X: Any, target: _Target) -> Any:
     if not probabilities and not hasattr(estimator, "decision_function"):
         return None
     scores = estimator.predict_proba(X) if probabilities else estimator.decision_function(X)
-    if target.task == "multilabel" and isinstance(scores, list):  # A matrix for each label.
+    if target.task == "multilabel" and isinstance(scores, list):  # Each label has a matrix.
         pairs = zip(scores, estimator.classes_, strict=True)
         return np.column_stack([each @ (seen == 1) for each, seen in pairs])
     scores = np.asarray(scores)

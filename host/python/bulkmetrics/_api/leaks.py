@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from bulkmetrics import _core
 from bulkmetrics._columns.request import Request
 from bulkmetrics._errors import InputError, counted, quoted
-from bulkmetrics._io.features import feature_columns, refuse_lists
+from bulkmetrics._io.features import add_features, refuse_lists
 from bulkmetrics._io.inspection import SharedIds, shared_ids
 from bulkmetrics._options import LeakOptions
 from bulkmetrics._report import Report
@@ -41,11 +41,8 @@ def find_leaks(*tables: Any, **arguments: Unpack[LeakOptions]) -> Report:
         report._data.update(analysis="leaks", task=None, backend="cpu")
     else:
         request = Request(True, call.arguments, labelled=False)
-        columns = feature_columns(
-            tables[0], call.arguments, request, call.read_options, [id] if id else []
-        )
-        for role, (kind, names) in columns.items():
-            request.add(role, kind, names)
+        used = [*filter(None, [id]), *request.names()]
+        add_features(tables[0], call.arguments, call.read_options, used, request)
         with call.table(tables[0], request, partial(_task_of, call)) as table:
             refuse_lists(request)
             report = call.run(_core.Engine.find_leaks, table.native, **table.origin)
@@ -76,16 +73,11 @@ def _result(shared: SharedIds) -> dict[str, Any]:
 
 
 def _findings(shared: list[SharedIds]) -> list[dict[str, Any]]:
-    found = [
-        (
-            "shared_ids",
-            f"{' and '.join(each.tables)} share {counted(each.ids, 'id')}, "
-            f"such as {quoted(each.examples)}",
-            _pair(each),
-        )
-        for each in shared[1:]
-        if each.ids
-    ]
+    found = []
+    for each in shared[1:]:  # The first entry is for all tables together, and the rest for pairs.
+        if each.ids:
+            message = f"{' and '.join(each.tables)} share {counted(each.ids, 'id')}"
+            found.append(("shared_ids", f"{message}, such as {quoted(each.examples)}", _pair(each)))
     if shared and not found:
         found = [("no_shared_ids", "no id is in more than one table", {})]
     return [

@@ -66,13 +66,12 @@ def _root(
 @dataclass(frozen=True)
 class _Command:
     name: str
-    entry: str  # The function that it calls.
+    entry: str  # This names the public function that the command calls.
     options: type
-    help: str
     tables: tuple[str, ...] = ("files",)
 
-    def register(self) -> None:
-        """Typer reads a command's flags off its signature, so one is made for it."""
+    def register(self, help: str) -> None:
+        """Adds the command. Typer reads flags off a function's signature, so one is generated."""
 
         def run(**flags: Any) -> None:
             _run(self, flags)
@@ -84,56 +83,30 @@ class _Command:
         parameters += [*flag_parameters(self.options), *flag_parameters(OutputOptions)]
         run.__dict__["__signature__"] = Signature(parameters)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(self.name, help=self.help)(run)
+        app.command(self.name, help=help)(run)
 
 
-for _command in (
-    _Command(
-        "evaluate",
-        "evaluate",
-        _options.EvaluateOptions,
-        "Compute metrics with intervals from files of predictions.",
-    ),
-    _Command(
-        "threshold",
-        "best_threshold",
-        _options.ThresholdOptions,
-        "Find the cheapest threshold, or the best by another goal.",
-    ),
-    _Command(
-        "drift",
-        "drift",
-        _options.DriftOptions,
-        "Compare current data with a reference.",
-        ("reference", "current"),
-    ),
-    _Command(
-        "learning-curve",
-        "learning_curve",
-        _options.LearningCurveOptions,
-        "Read training and validation metrics by training size.",
-    ),
-    _Command(
-        "validation-curve",
-        "validation_curve",
-        _options.ValidationCurveOptions,
-        "Choose a hyperparameter's value.",
-    ),
-    _Command(
-        "bias-variance",
-        "bias_variance",
-        _options.BiasVarianceOptions,
-        "Split the loss of many training runs.",
-    ),
-    _Command(
-        "leaks",
-        "find_leaks",
-        _options.LeakOptions,
-        "Find shared ids, and features that give the label away.",
-        ("tables",),
-    ),
-):
-    _command.register()
+_Command("evaluate", "evaluate", _options.EvaluateOptions).register(
+    "Compute metrics with intervals from files of predictions."
+)
+_Command("threshold", "best_threshold", _options.ThresholdOptions).register(
+    "Find the cheapest threshold, or the best by another goal."
+)
+_Command("drift", "drift", _options.DriftOptions, ("reference", "current")).register(
+    "Compare current data with a reference."
+)
+_Command("learning-curve", "learning_curve", _options.LearningCurveOptions).register(
+    "Read training and validation metrics by training size."
+)
+_Command("validation-curve", "validation_curve", _options.ValidationCurveOptions).register(
+    "Choose a hyperparameter's value."
+)
+_Command("bias-variance", "bias_variance", _options.BiasVarianceOptions).register(
+    "Split the loss of many training runs."
+)
+_Command("leaks", "find_leaks", _options.LeakOptions, ("tables",)).register(
+    "Find shared ids, and features that give the label away."
+)
 
 
 @app.command("doctor")
@@ -160,9 +133,8 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
     if html is not None:
         check_page(html, [*tables, flags.get("test"), flags.get("labels_from")])
     if "figures" in declarations(command.options):
-        arguments["figures"] = html is not None or (
-            command.name == "threshold" and format == "json"
-        )
+        has_cost_curve = command.name == "threshold" and format == "json"
+        arguments["figures"] = html is not None or has_cost_curve
     with _progress_bar() as progress:
         report = getattr(bulkmetrics, command.entry)(*tables, progress=progress, **arguments)
 
@@ -214,7 +186,7 @@ def _fail(message: str, status: int) -> None:
 
 
 def main() -> None:
-    # Ending by an exception removes temporary files.
+    # Turn these signals into an exception, so that temporary files are removed on the way out.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:
             signal.signal(ending, lambda number, frame: sys.exit(128 + number))

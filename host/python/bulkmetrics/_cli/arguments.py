@@ -1,4 +1,4 @@
-"""From the command line's spellings to the arguments of the entry points."""
+"""Converts the text of the flags to the arguments of the public functions."""
 
 import csv
 import os
@@ -12,7 +12,7 @@ from bulkmetrics._run.settings import is_in_catalogue
 
 
 def _split(text: str) -> list[str]:
-    """Names between commas. One that holds a comma stands in double quotes."""
+    """Splits names at commas. A name that holds a comma stands in double quotes."""
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), [])] or [text]
 
 
@@ -24,7 +24,7 @@ def _unique(pairs: list[tuple[str, Any]], flag: str) -> dict[str, Any]:
 
 
 def _column_lists(texts: list[str], flag: str) -> Any:
-    """Models written as [MODEL=]A,B,C."""
+    """Reads models that are written as [MODEL=]A,B,C."""
     pairs = []
     for number, text in enumerate(texts, 1):
         name, sign, columns = text.partition("=")
@@ -64,7 +64,7 @@ def check_page(path: str, tables: list[Any]) -> None:
 
 
 def arguments_of(entry: str, flags: Mapping[str, Any], gates: list[Gate]) -> dict[str, Any]:
-    """What the gates refer to is added to what is computed, where the command has such flags."""
+    """Also asks for the metrics and slices that the gates need, if the command can take them."""
     arguments = {name: value for name, value in flags.items() if value is not None}
     for name in arguments.keys() & {"label", "features", "categorical", "runs"}:
         arguments[name] = [part for text in flags[name] for part in _split(text)]
@@ -86,13 +86,12 @@ def arguments_of(entry: str, flags: Mapping[str, Any], gates: list[Gate]) -> dic
         arguments["slices"] = slices or None
         arguments["slice_expr"] = _expressions(flags["slice_expr"] or [])
     if where := arguments.get("where"):
-        arguments["where"] = (
-            where[0] if len(where) == 1 else " AND ".join(f"({each}\n)" for each in where)
-        )
+        joined = " AND ".join(f"({each}\n)" for each in where)  # A line break ends an SQL comment.
+        arguments["where"] = where[0] if len(where) == 1 else joined
     gated = [gate.metric for gate in gates]
     if entry == "best_threshold":
         gated = [name.removeprefix("test_").removeprefix("out_of_bag_") for name in gated]
-    if entry != "evaluate":  # The others have metrics of their own, too.
+    if entry != "evaluate":  # A gate may name an analysis's own output, such as psi.
         gated = list(filter(is_in_catalogue, gated))
     if "metrics" in flags and (flags["metrics"] or gated):
         arguments["metrics"] = ",".join((flags["metrics"] or ["default"]) + gated)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bulkmetrics._errors import InputError, suggestion
 from bulkmetrics._render.cells import quantity_name, slice_name
-from bulkmetrics._render.selection import DISTANCES, Document, Record, primary
+from bulkmetrics._render.selection import DISTANCES, Document, Record, having, primary
 
 _GATE = re.compile(
     r"\s*(?P<difference>diff\s*[.:]\s*)?(?P<metric>[a-z][a-z0-9_]*(?:@[0-9.e-]*[0-9]|\.[0-9]+)?)\s*"
@@ -22,7 +22,8 @@ _SIGNS = {
     "==": operator.eq,
 }
 _SELECTORS = ("model", "class", "average", "fold", "feature")
-_FIELDS = ["value", "low", "high", "std_error"]
+_RESULT_FIELDS = ["value", "low", "high", "std_error", "unweighted", "rows", "noise", "reference"]
+_COMPARISON_FIELDS = ["value", "low", "high", "std_error", "p_value", "p_adjusted"]
 _FOLD_FIELDS = ["mean", "std"]
 _NEEDS = {"comparisons": "two models, or labels in drift", "folds": "folds"}
 _UNAVERAGED = (*DISTANCES, "label_rate")
@@ -43,40 +44,22 @@ class Gate:
     def parse(cls, text: str) -> "Gate":
         match = _GATE.fullmatch(text)
         # A comma starts a new part only before another name=, so values may hold commas.
-        parts = (
-            [part.partition("=") for part in re.split(r",(?=[^,=]+=)", match["scope"])]
-            if match and match["scope"]
-            else []
-        )
+        scoped = re.split(r",(?=[^,=]+=)", match["scope"]) if match and match["scope"] else []
+        parts = [part.partition("=") for part in scoped]
         if match is None or not all(sign for _, sign, _ in parts):
             raise InputError(f'cannot read the requirement "{text}"', _FORM)
-        fields = _FIELDS + (
-            ["p_value", "p_adjusted"]
-            if match["difference"]
-            else ["unweighted", "rows", "noise", "reference", *_FOLD_FIELDS]
-        )
+        fields = _COMPARISON_FIELDS if match["difference"] else _RESULT_FIELDS + _FOLD_FIELDS
         field = (match["field"] or match["early_field"] or "value").lower()
         if field not in fields:
             raise InputError(
                 f'there is no field "{field}" in "{text}"; {suggestion(field, fields)}'
             )
-        section = (
-            "comparisons"
-            if match["difference"]
-            else "folds"
-            if field in _FOLD_FIELDS
-            else "results"
-        )
+        section = "folds" if field in _FOLD_FIELDS else "results"
+        if match["difference"]:
+            section = "comparisons"
         scope = {name.strip(): value.strip().strip("\"'") for name, _, value in parts}
-        return cls(
-            text.strip(),
-            section,
-            match["metric"].lower(),
-            scope,
-            field,
-            match["sign"],
-            float(match["bound"]),
-        )
+        metric, sign, bound = match["metric"].lower(), match["sign"], float(match["bound"])
+        return cls(text.strip(), section, metric, scope, field, sign, bound)
 
     def failures(self, document: Document) -> list[str]:
         """A line for each number that misses the bound or is undefined."""
@@ -97,7 +80,7 @@ class Gate:
     def _records(self, document: Document) -> list[Record]:
         if not document[self.section]:
             raise InputError(f'"{self.text}" needs {_NEEDS[self.section]}')
-        # A slice column's name wins over a field of that name.
+        # If a slice column is called "model" or the like, the gate means that column.
         sliced = {
             name
             for role in ("slice", "window", "parameter")
@@ -105,11 +88,8 @@ class Gate:
             for name in names
         }
         columns = {name for name in self.scope if name in sliced or name not in _SELECTORS}
-        records: list[Record] = [
-            {"slice": {}, **record}
-            for record in document[self.section]
-            if record["metric"] == self.metric
-        ]
+        matching = having(document[self.section], metric=self.metric)
+        records: list[Record] = [{"slice": {}, **record} for record in matching]
         if not records:
             hint = suggestion(self.metric, (record["metric"] for record in document[self.section]))
             raise InputError(f'"{self.text}" finds no metric "{self.metric}"; {hint}')
@@ -140,12 +120,8 @@ class Gate:
                 raise InputError(f'"{self.text}" finds no {name} "{wanted}"; {hint}')
         if not (self.scope.keys() - columns) & {"class", "average"}:
             # Distances and label rates have no average, so each class counts.
-            each_class = [
-                record
-                for record in records
-                if record["class"] is not None and record["metric"] in _UNAVERAGED
-            ]
-            records = primary(records) + each_class
+            each_class = [record for record in records if record["class"] is not None]
+            records = primary(records) + (each_class if self.metric in _UNAVERAGED else [])
         if not records:
             raise InputError(
                 f'"{self.text}" finds nothing in the report', "check `slices` and `average`"

@@ -1,4 +1,4 @@
-"""Checking a back end's values on made-up data against the naive reference."""
+"""Checks a back end's values on made-up data against the naive reference."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -16,8 +16,8 @@ _TOLERANCE = 1e-10
 _SEED = 11
 _CLASSES = 4
 _ROWS = 2_000
-_LARGE_ROWS = 100_000  # Enough for many tiles, and for the GPU's sort of large arrays.
-_RESAMPLES = 136  # More than one block of lanes.
+_LARGE_ROWS = 100_000  # This makes a GPU use many blocks, and its sort for large arrays.
+_RESAMPLES = 136  # The kernels draw up to 128 at a time, so this takes more than one pass.
 _REPLAYED = (0, _RESAMPLES - 1)
 # Resampled counts are rescaled and groups are drawn whole, so neither can be replayed row by row.
 _NOT_REPLAYED = ("tp", "fp", "fn", "tn", "group_auc")
@@ -100,7 +100,7 @@ def checks_on(device: str) -> Iterator[Check]:
 def _against_reference(
     sample: _Sample, device: str, metrics: Any, replayed: Sequence[int] = _REPLAYED
 ) -> Iterator[Check]:
-    """The values in every slice, and some resamples of the whole data."""
+    """Checks the values in every slice, and some resamples of the whole data."""
     rows = len(sample.labels)
     results = sample.evaluate(device, metrics=metrics, resamples=0)
     for part in dict.fromkeys(each.slice.get("part") for each in results):

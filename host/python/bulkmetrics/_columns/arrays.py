@@ -1,4 +1,4 @@
-"""Handing arrays of any library to the engine, without a copy where their layout allows."""
+"""Converts an array of any library for the engine, without a copy where its layout allows."""
 
 import sys
 from typing import Any
@@ -32,9 +32,9 @@ def values_of(data: Any, kind: Kind, name: str | None = None) -> list[Values]:
 
 def _convert(data: Any, kind: Kind, name: str) -> Values:
     if isinstance(data, np.ndarray) and hasattr(data, "mask"):
-        return (
-            _through_arrow(data, kind, name) if data.mask.any() else _convert(data.data, kind, name)
-        )
+        if data.mask.any():
+            return _through_arrow(data, kind, name)
+        data = data.data
     if isinstance(data, np.ndarray):
         if data.ndim not in (1, 2):
             raise ValueError(f"it has {data.ndim} dimensions, not 1 or 2")
@@ -64,10 +64,9 @@ def _convert(data: Any, kind: Kind, name: str) -> Values:
     if is_tensor(data):
         return from_tensor(data, name)
     array = np.asarray(data)
-    # NumPy would turn the NaN among strings into the text "nan".
-    return _convert(
-        np.asarray(data, dtype=object) if array.dtype.kind in "US" else array, kind, name
-    )
+    if array.dtype.kind in "US":  # NumPy would turn a NaN among strings into the text "nan".
+        array = np.asarray(data, dtype=object)
+    return _convert(array, kind, name)
 
 
 def _through_arrow(data: Any, kind: Kind, name: str) -> Values:

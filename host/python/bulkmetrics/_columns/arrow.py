@@ -11,11 +11,12 @@ from bulkmetrics._columns.tensors import is_cudf, is_tensor
 from bulkmetrics._columns.values import Kind, Values, from_tensor, label_text
 from bulkmetrics._errors import InputError
 
-_MAX_NAMES = 1_000_000  # The engine's limit on slices, checked before the names are copied.
+TOO_LARGE_WITH_NULLS = "it has both nulls and integers too large for float64; drop the nulls first"
+_MAX_NAMES = 1_000_000  # The engine takes no more slices, so more are not worth copying.
 
 
 def as_arrow(data: Any, name: str = "") -> pa.ChunkedArray:
-    """One column of any library, on the host. A matrix becomes a column of lists."""
+    """Converts a column of any library to Arrow, on the host. A matrix becomes lists."""
     if is_cudf(data):
         return pa.chunked_array([data.to_arrow()])
     if is_tensor(data):
@@ -23,12 +24,11 @@ def as_arrow(data: Any, name: str = "") -> pa.ChunkedArray:
     if isinstance(data, np.ndarray) and data.ndim == 2:
         flat = as_arrow(data.reshape(-1)).combine_chunks()
         width = data.shape[1]
-        return pa.chunked_array(
-            [flat if width == 1 else pa.FixedSizeListArray.from_arrays(flat, width)]
-        )
+        rows = flat if width == 1 else pa.FixedSizeListArray.from_arrays(flat, width)
+        return pa.chunked_array([rows])
     dtype = getattr(data, "dtype", None)
     held = getattr(getattr(dtype, "categories", None), "dtype", dtype)
-    if str(held).startswith(("period[", "interval[")):  # Types that only pandas has.
+    if str(held).startswith(("period[", "interval[")):  # Only pandas has these types.
         data = data.astype("string")
     if isinstance(data, np.ndarray) and data.dtype.kind == "T":
         data = data.astype(object)
@@ -65,14 +65,14 @@ def from_arrow(data: Any, kind: Kind, name: str) -> Values:
 
 def _to_numpy(column: pa.ChunkedArray) -> Any:
     # NumPy asks for huge pages, which makes its copy faster than Arrow's.
-    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks] or [
-        column.to_numpy()
-    ]
+    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks]
+    if not chunks:
+        return column.to_numpy()
     return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
 
 
 def _seconds(column: pa.ChunkedArray) -> Any:
-    """Of dates, times or durations."""
+    """Converts dates, times of day or durations to seconds."""
     if pa.types.is_time(column.type):
         column = column.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
     times = _to_numpy(column)
@@ -88,9 +88,7 @@ def _fits_floats(column: pa.ChunkedArray, kind: Kind) -> bool:
     ends = pc.min_max(column).as_py().values()
     fits = all(abs(end or 0) <= 2**53 for end in ends)
     if kind is Kind.NUMBER and not fits:
-        raise ValueError(
-            "it has both nulls and integers too large for float64; drop the nulls first"
-        )
+        raise ValueError(TOO_LARGE_WITH_NULLS)
     return fits
 
 
@@ -121,9 +119,8 @@ def _categories(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
     if encoded.dictionary.null_count:
         encoded = encoded.dictionary_decode().dictionary_encode()
     if kind is Kind.ID:
-        return Values(
-            _to_numpy(pa.chunked_array([_ids(encoded.dictionary).take(encoded.indices)])), name
-        )
+        ids = _ids(encoded.dictionary).take(encoded.indices)
+        return Values(_to_numpy(pa.chunked_array([ids])), name)
     if kind is Kind.NUMBER:
         raise InputError(f'column "{name}" holds {value_type} values where numbers are needed')
     if len(encoded.dictionary) > _MAX_NAMES:
@@ -136,11 +133,8 @@ def _categories(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
 
 
 def _ids(values: pa.Array) -> pa.Array:
-    if not (
-        pa.types.is_binary(values.type)
-        or pa.types.is_large_binary(values.type)
-        or pa.types.is_fixed_size_binary(values.type)
-    ):
+    binary = (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_fixed_size_binary)
+    if not any(is_type(values.type) for is_type in binary):
         values = values.cast(pa.large_string())
     _, offsets, letters = pa.concat_arrays([values.cast(pa.large_binary())]).buffers()
     ids = np.empty(len(values))
@@ -149,7 +143,7 @@ def _ids(values: pa.Array) -> pa.Array:
 
 
 def _without_views(chunk: pa.Array) -> pa.Array:
-    """Few Arrow functions take string views."""
+    """Casts string views to plain strings, because few Arrow functions take views."""
     if not pa.types.is_dictionary(chunk.type):
         return chunk.cast(pa.large_string())
     return pa.DictionaryArray.from_arrays(chunk.indices, chunk.dictionary.cast(pa.large_string()))

@@ -8,18 +8,18 @@ import numpy as np
 
 from bulkmetrics import _core
 
-_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}  # By NumPy's kind.
-_LEGACY_STREAM = 1  # The interface's number for the stream that the engine runs on.
+_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}  # The keys are NumPy's kinds.
+_LEGACY_STREAM = 1  # This is the interface's number for the stream that the engine runs on.
 
 
 @dataclass(frozen=True)
 class CudaArray:
-    owner: Any  # Keeps the memory alive.
+    owner: Any  # This reference keeps the memory alive.
     address: int
-    gpu: int | None  # None if the array is empty.
+    gpu: int | None  # It is None if the array is empty.
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
-    strides: tuple[int, ...]  # In elements.
+    strides: tuple[int, ...]  # These count elements, not bytes.
 
     @classmethod
     def of(cls, data: Any) -> Self:
@@ -59,9 +59,8 @@ class CudaArray:
     def _broadcast(self, shape: tuple[int, ...]) -> Self:
         if np.broadcast_shapes(self.shape, shape) != shape:
             raise ValueError(f"its mask has the shape {self.shape}, not {shape}")
-        own = [
-            stride if size > 1 else 0 for size, stride in zip(self.shape, self.strides, strict=True)
-        ]
+        pairs = zip(self.shape, self.strides, strict=True)
+        own = [stride if size > 1 else 0 for size, stride in pairs]
         return replace(self, shape=shape, strides=(0,) * (len(shape) - len(own)) + tuple(own))
 
     def column(self, index: int) -> Self:

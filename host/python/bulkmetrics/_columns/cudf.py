@@ -1,4 +1,4 @@
-"""cuDF columns as CuPy arrays, with the meaning that `_arrow` gives the same columns.
+"""Converts cuDF columns to CuPy arrays that mean the same as Arrow columns of those values.
 
 The rows stay on the GPU. Of text and other categories, only the distinct values come to the host.
 """
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bulkmetrics._columns.arrow import from_arrow
+from bulkmetrics._columns.arrow import TOO_LARGE_WITH_NULLS, from_arrow
 from bulkmetrics._columns.tensors import is_instance
 from bulkmetrics._columns.values import Kind, Values
 from bulkmetrics._errors import InputError
@@ -50,9 +50,7 @@ def _becomes_floats(column: Any, kind: Kind) -> bool:
     if column.null_count == len(column) or max(-int(column.min()), int(column.max())) <= 2**53:
         return True
     if kind is Kind.NUMBER:
-        raise ValueError(
-            "it has both nulls and integers too large for float64; drop the nulls first"
-        )
+        raise ValueError(TOO_LARGE_WITH_NULLS)
     return False
 
 

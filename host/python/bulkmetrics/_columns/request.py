@@ -1,6 +1,5 @@
 """The column arguments of `evaluate`, brought into one shape whatever their spelling."""
 
-import numbers
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -24,7 +23,7 @@ _KINDS = {
 
 @dataclass
 class Source:
-    """Some columns for one purpose. Those given by name have no values until they are loaded."""
+    """The columns in one role, such as the labels. Named ones get values when they are loaded."""
 
     role: str
     kind: Kind
@@ -48,9 +47,10 @@ class Model:
 
 
 class Request:
-    """With `by_name`, strings name the columns of a table; without, they are data.
+    """The columns of one table, by role.
 
-    Unless it is `labelled`, a request may lack labels and models.
+    With `by_name`, strings are names of columns, and otherwise they are data. Unless it is
+    `labelled`, a request may lack labels and models.
     """
 
     def __init__(self, by_name: bool, arguments: Mapping[str, Any], labelled: bool = True) -> None:
@@ -82,8 +82,13 @@ class Request:
         for model in self.models:
             yield from (model.scores, model.predictions)
 
+    def names(self, *roles: str) -> list[str]:
+        """The names of the columns in these roles, or by default in all."""
+        chosen = (each for each in self.sources() if not roles or each.role in roles)
+        return [name for source in chosen for name in source.names]
+
     def require_names(self, other: str) -> None:
-        """An array belongs to one table, so with two every column must be a name."""
+        """Refuses arrays, which cannot stand for a column of several tables or partitions."""
         for source in self.sources():
             if source.values:
                 raise InputError(
@@ -118,17 +123,14 @@ class Request:
             return [self._slice(given[name], str(name), True) for name in names]
         if not (isinstance(given, list | tuple) and all(map(self._is_column, given))):
             return [self._slice(given, "slice", False)]
-        return [
-            self._slice(entry, f"slice {number}", False) for number, entry in enumerate(given, 1)
-        ]
+        return [self._slice(each, f"slice {number}", False) for number, each in enumerate(given, 1)]
 
     def _slice(self, entry: Any, name: str, renames: bool) -> Source:
-        """A column or a tuple of them. They keep their own names unless `renames`."""
+        """Reads one column or a cross of several. They keep their own names unless `renames`."""
         if self._names(entry) is not None:
             return self._source("slice", Kind.SLICE, entry)
-        crossed = (
-            entry if isinstance(entry, tuple) and all(map(self._is_column, entry)) else [entry]
-        )
+        is_cross = isinstance(entry, tuple) and all(map(self._is_column, entry))
+        crossed = entry if is_cross else [entry]
         if any(isinstance(column, str) for column in crossed):
             raise InputError(
                 "a cross mixes column names and arrays", "give `slices` one or the other"
@@ -136,9 +138,8 @@ class Request:
         parts = [part for column in crossed for part in values_of(column, Kind.SLICE)]
         for index, part in enumerate(parts):
             own = name if len(parts) == 1 else f"{name}.{index + 1}"
-            parts[index] = replace(
-                part, name=own if renames and len(parts) == 1 else part.name or own
-            )
+            if not part.name or (renames and len(parts) == 1):
+                parts[index] = replace(part, name=own)
         return Source("slice", Kind.SLICE, values=parts)
 
     def _is_column(self, entry: Any) -> bool:
@@ -153,13 +154,9 @@ class Request:
         if given is None:
             return []
         if isinstance(given, Mapping):
-            return [
-                (str(name), self._source(role, kind, columns)) for name, columns in given.items()
-            ]
+            return [(str(name), self._source(role, kind, each)) for name, each in given.items()]
         if not one_model and (columns := column_names(given)) is not None:
-            return [
-                (str(name), self._source(role, kind, given[name], str(name))) for name in columns
-            ]
+            return [(str(key), self._source(role, kind, given[key], str(key))) for key in columns]
         names = self._names(given)
         if names is None or one_model:
             return [("", self._source(role, kind, given))]
@@ -172,13 +169,11 @@ class Request:
         predictions = self._outputs("prediction", Kind.LABEL, arguments["prediction"], wide)
         models = [Model(name, scores=source) for name, source in scores]
         by_name = {model.name: model for model in models}
+        # One score and one unnamed prediction are the outputs of the same model.
+        is_one = len(scores) == len(predictions) == 1
+        is_one = is_one and not isinstance(arguments["prediction"], Mapping)
         for name, source in predictions:
-            model = by_name.get(name)
-            if len(scores) == len(predictions) == 1 and not isinstance(
-                arguments["prediction"], Mapping
-            ):
-                model = models[0]
-            if model is None:
+            if (model := models[0] if is_one else by_name.get(name)) is None:
                 models.append(Model(name, predictions=source))
             else:
                 model.predictions = source
@@ -188,14 +183,11 @@ class Request:
         scored = {model.name: model for model in self.models if model.scores}
         if given is not None and not scored:
             raise InputError("a threshold needs scores", "pass `score`, or leave out `threshold`")
-        for name, value in (
-            given if isinstance(given, Mapping) else dict.fromkeys(scored, given)
-        ).items():
+        by_model = given if isinstance(given, Mapping) else dict.fromkeys(scored, given)
+        for name, value in by_model.items():
             if str(name) not in scored:
                 hint = suggestion(str(name), scored)
                 raise InputError(f'there is a threshold for "{name}" but no such model; {hint}')
-            if value is not None and not (
-                isinstance(value, numbers.Real) or hasattr(value, "__float__")
-            ):
+            if value is not None and not hasattr(value, "__float__"):
                 raise InputError(f"the threshold {value!r} is not a number")
             scored[str(name)].threshold = None if value is None else float(value)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 _ARROW_METHODS = ("__arrow_c_stream__", "__arrow_c_array__", "__arrow_array__")
-_CUDA_DEVICES = (2, 13)  # DLPack's numbers for device and managed memory.
-_LEGACY_STREAM = 1  # DLPack's number for the stream that the engine runs on.
+_CUDA_DEVICES = (2, 13)  # These are DLPack's numbers for device and managed memory.
+_LEGACY_STREAM = 1  # This is DLPack's number for the stream that the engine runs on.
 
 
 def is_instance(data: Any, library: str, type_name: str) -> bool:
@@ -32,7 +32,7 @@ def is_cudf(data: Any) -> bool:
 
 
 def exportable(tensor: Any) -> Any:
-    """The tensor without what DLPack cannot express."""
+    """Removes what DLPack cannot express, such as a gradient, or refuses the tensor."""
     if len(getattr(getattr(tensor, "sharding", None), "device_set", ())) > 1:
         raise ValueError("it is spread over several devices; move it to one with jax.device_put")
     if getattr(tensor, "requires_grad", False):

@@ -18,10 +18,10 @@ class Kind(enum.Enum):
     """What a column is used as, which decides what becomes of its text."""
 
     NUMBER = enum.auto()
-    LABEL = enum.auto()  # A class or a target: numbers if it holds only numbers.
-    FEATURE = enum.auto()  # The same, but times are numbers and "NA" among text is a value.
+    LABEL = enum.auto()  # A class or a target is read as numbers if it holds only numbers.
+    FEATURE = enum.auto()  # So is a feature, but times become numbers and the text "NA" is kept.
     SLICE = enum.auto()
-    ID = enum.auto()  # Only equality matters. A value gets the same number in every batch.
+    ID = enum.auto()  # Text becomes a hash, so that an id gets the same number in every batch.
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Values:
 
     array: Any
     name: str = ""
-    categories: list[str] | None = None  # If the array holds indices into these; -1 is missing.
+    categories: list[str] | None = None  # If given, the array indexes these, and -1 is missing.
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -49,13 +49,12 @@ class Values:
     def column(self, index: int) -> "Values":
         if self.width == 1:
             return self
-        array = self.array
-        return replace(
-            self, array=array.column(index) if isinstance(array, CudaArray) else array[:, index]
-        )
+        if isinstance(self.array, CudaArray):
+            return replace(self, array=self.array.column(index))
+        return replace(self, array=self.array[:, index])
 
     def on_host(self) -> Any:
-        """As a NumPy array. This copies all rows from a GPU, so only host code should need it."""
+        """The column as a NumPy array. This copies every row from a GPU, so avoid it if you can."""
         if isinstance(self.array, np.ndarray):
             return self.array
         block = self.block()
@@ -64,7 +63,7 @@ class Values:
         return _numbers_of(raw, block)
 
     def sample(self, engine: _core.Engine, distinct: int, rows: int | None) -> "Values":
-        """The first few distinct values and the first fraction in the first rows, on the host."""
+        """Copies to the host a few distinct values and the first fraction in the first `rows`."""
         block = replace(self, categories=None).block()
         raw = np.frombuffer(engine.sample(block, rows, distinct), _storage_type(block))
         return replace(self, array=_numbers_of(raw, block))
@@ -84,19 +83,19 @@ def _storage_type(block: _core.Block) -> str:
 
 
 def _numbers_of(raw: Any, block: _core.Block) -> Any:
-    """NumPy has no bfloat16, which is the upper half of a float32."""
+    """Widens bfloat16, which NumPy lacks, to the float32 whose upper half it is."""
     return (raw.astype(np.uint32) << 16).view(np.float32) if block.type == "bfloat16" else raw
 
 
 @dataclass(frozen=True)
 class Converted:
-    """Columns that have been through `values_of` already."""
+    """Marks columns as converted already, so that they can be passed on like a user's array."""
 
     parts: list[Values]
 
 
 def label_text(value: Any) -> str:
-    """A label or slice value as the engine spells it."""
+    """Writes a label or a slice's value as the engine does, so that the two can be matched."""
     if isinstance(value, str):
         return str(value)
     if getattr(value, "ndim", None) == 0 and not isinstance(value, np.generic):

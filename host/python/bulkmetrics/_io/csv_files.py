@@ -1,4 +1,4 @@
-"""Finding a CSV file's header, and reading every field below it as text."""
+"""Finds a CSV file's header, and reads every field below it as text."""
 
 import contextlib
 import csv
@@ -20,8 +20,12 @@ _MAX_HEADER_LENGTH = 100_000
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
-    skip: int  # The records above the data, the header among them.
-    header: tuple[str, ...]  # As it is written.
+    skip: int  # This many records stand above the data, the header among them.
+    header: tuple[str, ...]  # The names are as written, with any spaces.
+
+
+def _fields(line: str, delimiter: str) -> tuple[str, ...]:
+    return tuple(next(csv.reader([line[:_MAX_HEADER_LENGTH]], delimiter=delimiter), []))
 
 
 class CsvReader:
@@ -42,34 +46,26 @@ class CsvReader:
         return [line or "" for (line,) in rows]
 
     def dialect(self, file: str, title: str, compression: str, lines: list[str]) -> Dialect:
-        """Of the first line with the most wanted names, or without any, with the usual width."""
+        """Takes as header the first line with the most wanted names, then the commonest width."""
         candidates = [
-            Dialect(
-                delimiter,
-                number,
-                tuple(next(csv.reader([line[:_MAX_HEADER_LENGTH]], delimiter=delimiter), [])),
-            )
+            Dialect(delimiter, number, _fields(line, delimiter))
             for number, line in enumerate(lines)
             for delimiter in _DELIMITERS
         ]
-        usual = Counter(
-            (each.delimiter, len(each.header)) for each in candidates if len(each.header) > 1
-        )
-        found = max(
-            candidates,
-            key=lambda each: (
-                len(self._spellings.keys() & map(name_key, each.header)),
-                usual[each.delimiter, len(each.header)],
-            ),
-        )
+        shapes = Counter((each.delimiter, len(each.header)) for each in candidates)
+
+        def fitness(each: Dialect) -> tuple[int, int]:
+            alike = shapes[each.delimiter, len(each.header)] if len(each.header) > 1 else 0
+            return len(self._spellings.keys() & map(name_key, each.header)), alike
+
+        found = max(candidates, key=fitness)
         if found.skip == 0:
             return replace(found, skip=1)
 
-        # DuckDB skips records, of which quotation marks in a title can make fewer than lines.
+        # DuckDB skips records, not lines, and quotation marks in a title can join several lines.
         for skip in range(found.skip, 0, -1):
-            options = self._options(
-                replace(found, skip=skip), [str(index) for index in range(len(found.header))]
-            )
+            names = list(map(str, range(len(found.header))))
+            options = self._options(replace(found, skip=skip), names)
             with contextlib.suppress(duckdb.InvalidInputException):
                 rows = self._read(file, compression, options).limit(1).fetchall()
                 if tuple(name or "" for row in rows for name in row) == found.header:
@@ -80,9 +76,9 @@ class CsvReader:
         )
 
     def query(self, source: str, dialect: Dialect, pad: bool) -> str:
-        """`source` is the files and the options that all readers take. `pad` fills short rows."""
+        """SQL for the rows. `source` lists files and shared options; `pad` fills short rows."""
         # Files may spell one column differently, so each takes the spelling that was asked for.
-        # SQL names ignore case, so of columns that differ only so, the wanted one keeps its name.
+        # SQL names ignore case, so of names that differ only in case, only the wanted one stays.
         uses = Counter(map(name_key, dialect.header))
         names = []
         for index, name in enumerate(map(str.strip, dialect.header), 1):
@@ -93,7 +89,7 @@ class CsvReader:
         options = f"{self._common()}, {self._options(dialect, names)}"
         options += ", null_padding = true, parallel = false" if pad else ""
 
-        # Blank rows go, and so do the headers that joining files end to end leaves.
+        # Drop blank rows, and the repeated headers of files that were concatenated.
         first, *others = map(identifier, names)
         filled = ", ".join([*others, f"nullif(trim({first}, ' ' || chr(9)), '')"])
         differs = [
@@ -101,14 +97,13 @@ class CsvReader:
             for name, written in zip(names, dialect.header, strict=True)
             if name in self._wanted
         ]
-        rows = f"coalesce({filled}) IS NOT NULL" + (
-            f" AND ({' OR '.join(differs)})" if len(differs) > 1 else ""
-        )
+        rows = f"coalesce({filled}) IS NOT NULL"
+        if len(differs) > 1:
+            rows += f" AND ({' OR '.join(differs)})"
         return f"SELECT * FROM read_csv({source}, {options}) WHERE {rows}"
 
     def _common(self) -> str:
-        encoding = literal(self._encoding)
-        return f"auto_detect = false, header = false, encoding = {encoding}"
+        return f"auto_detect = false, header = false, encoding = {literal(self._encoding)}"
 
     @staticmethod
     def _options(dialect: Dialect, names: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Naming many columns at once, with `*` for any text."""
+"""Expands column names in which `*` matches any text."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,12 +15,8 @@ from bulkmetrics._io.tables import ReadOptions, as_table, name_key, paths_of
 Patterns = str | Sequence[str] | None
 
 
-def names_in_use(request: Request) -> list[str]:
-    return [name for source in request.sources() for name in source.names]
-
-
 def _is_nested(column: Any) -> bool:
-    """Whether it starts with a list or a record."""
+    """Whether a column holds lists or records, to judge by its first value."""
     if is_cudf(column):
         return column.dtype.name in ("list", "struct")
     if is_tensor(column):
@@ -32,7 +28,7 @@ def _is_nested(column: Any) -> bool:
 def expand(
     data: Any, patterns: Patterns, used: Iterable[str], options: ReadOptions, flat: bool = False
 ) -> list[str]:
-    """The names, where those with a `*` become the columns that match and are not `used`.
+    """Replaces each name that has a `*` by the columns that match it and are not `used`.
 
     With `flat`, no column of lists or records matches.
     """
@@ -61,23 +57,20 @@ def expand(
     return list(dict.fromkeys(names))
 
 
-def feature_columns(
-    data: Any,
-    arguments: Mapping[str, Any],
-    request: Request,
-    options: ReadOptions,
-    used: Iterable[str] = (),
-) -> dict[str, tuple[Kind, list[str] | None]]:
-    """The kind and the names for each of the two roles of features."""
-    used = [*used, *names_in_use(request)]
+def add_features(
+    data: Any, arguments: Mapping[str, Any], options: ReadOptions, used: list[str], *to: Request
+) -> None:
+    """Adds the `features` and `categorical` columns to requests. A `*` matches no `used` name."""
     codes = expand(data, arguments["categorical"], used, options, flat=True)
     features = expand(data, arguments["features"], used, options, flat=True)
     others = [name for name in features if name_key(name) not in map(name_key, codes)]
-    return {"feature": (Kind.FEATURE, others or None), "categorical": (Kind.SLICE, codes or None)}
+    for request in to:
+        request.add("feature", Kind.FEATURE, others or None)
+        request.add("categorical", Kind.SLICE, codes or None)
 
 
 def refuse_lists(request: Request) -> None:
-    """Of the features, once they are loaded."""
+    """Checks that each loaded feature has one value in a row."""
     for part in request.roles["feature"].values + request.roles["categorical"].values:
         if part.width != 1:
             raise InputError(

@@ -1,10 +1,11 @@
-"""Presenting files, or a table in memory, to DuckDB as one relation."""
+"""Presents files, or a table in memory, to DuckDB as one relation."""
 
 import glob
 import itertools
 import os
 import re
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from bulkmetrics._io.csv_files import CsvReader, Dialect
 from bulkmetrics._io.sql import identifier, literal, literals
 from bulkmetrics._io.tables import as_table, find_column, name_key, no_such_column, paths_of
 
-FILE = "__bm_file"  # The column that says which file a row came from.
+FILE = "__bm_file"  # This column says which file a row came from.
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 _UNREADABLE = {
@@ -37,11 +38,11 @@ class Relation:
     """Rows that DuckDB can read."""
 
     title: str
-    sql: str  # A query with the `FILE` column.
+    sql: str  # The query also selects the `FILE` column.
     files: list[str] = field(default_factory=list)
     types: dict[str, str] = field(default_factory=dict)
-    names: list[str] = field(default_factory=list)  # Of all columns, also those left out.
-    untyped: set[str] = field(default_factory=set)  # Columns of text that may stand for any type.
+    names: list[str] = field(default_factory=list)  # These include the columns left unread.
+    untyped: set[str] = field(default_factory=set)  # Text in these may stand for any type.
     semicolons: bool = False
 
 
@@ -56,7 +57,7 @@ class _Layout:
 
 
 class RelationOpener:
-    """Opens what has the `wanted` columns. `pad` fills the short rows of CSV files."""
+    """Opens tables and files for their `wanted` columns. Set `pad` to fill short rows of CSV."""
 
     def __init__(
         self, connection: duckdb.DuckDBPyConnection, scratch: Path, encoding: str, wanted: set[str]
@@ -66,9 +67,9 @@ class RelationOpener:
         self._wanted = wanted
         self._csv = CsvReader(connection, encoding, wanted)
         self._numbers = itertools.count()
-        self._copies: dict[str, str] = {}  # Of pipes.
+        self._copies: dict[str, str] = {}  # It maps each pipe to its copy on disk.
         self.pad = False
-        self.rows: range | None = None  # Those of a single Parquet file that are wanted.
+        self.rows: range | None = None  # Only these rows of a single Parquet file are read.
 
     def title_of(self, file: str) -> str:
         pipe = next((path for path, copy in self._copies.items() if copy == file), file)
@@ -89,16 +90,13 @@ class RelationOpener:
         layouts = [self._layout(file, title) for file, title in zip(files, titles, strict=True)]
         self._check_headers(titles, layouts)
         queries = []
-        for layout, run in itertools.groupby(
-            zip(layouts, files, strict=True), key=lambda pair: pair[0]
-        ):
+        for layout, run in itertools.groupby(zip(layouts, files, strict=True), itemgetter(0)):
             queries += self._queries(layout, [file for _, file in run])
         title = titles[0] if len(files) == 1 else f"the {len(files)} files"
-        relation = Relation(
-            title, " UNION ALL BY NAME ".join(queries), titles, names=list(layouts[0].header)
-        )
+        relation = Relation(title, " UNION ALL BY NAME ".join(queries), titles)
+        relation.names = list(layouts[0].header)
         relation.semicolons = all(
-            layout.dialect and layout.dialect.delimiter == ";" for layout in layouts
+            each.dialect and each.dialect.delimiter == ";" for each in layouts
         )
         self._describe(relation)
         if any(layout.format in ("csv", "json") for layout in layouts):
@@ -125,16 +123,13 @@ class RelationOpener:
         relation.untyped.add(name)
 
     def _register(self, table: Any, file: str, title: str) -> str:
-        """Only the wanted columns, since DuckDB may not take the others."""
-        names = column_names(table) or []
-        columns = {
-            str(key): as_arrow(table[key], str(key)) for key in self._wanted_of(names, title)
-        }
-        rows = pa.table(columns)
+        """Registers only the wanted columns, since DuckDB may not support the others' types."""
+        keys = self._wanted_of(column_names(table) or [], title)
+        rows = pa.table({str(key): as_arrow(table[key], str(key)) for key in keys})
         return self._view(rows.cast(_without_float16(rows.schema)), file)
 
     def _register_arrow(self, file: str) -> str:
-        """A file, unlike a stream, can be scanned without unpacking all of it at once."""
+        """Arrow's file format is scanned lazily, but its stream format must be read whole."""
         reader = _open_arrow(file)
         if isinstance(reader, pa.ipc.RecordBatchStreamReader):
             return self._register(reader.read_all(), file, self.title_of(file))
@@ -150,13 +145,10 @@ class RelationOpener:
         return f"SELECT *, {literal(file)} AS {FILE} FROM {view}"
 
     def _wanted_of(self, names: list[Any], title: str) -> list[Any]:
-        keys = [
-            key
-            for name in sorted(self._wanted)
-            if (key := find_column(name, names, title)) is not None
-        ]
-        self._refuse_case_clashes(list(map(str, dict.fromkeys(keys))), title)
-        return list(dict.fromkeys(keys)) or names[:1]
+        found = dict.fromkeys(find_column(name, names, title) for name in sorted(self._wanted))
+        keys = [key for key in found if key is not None]
+        self._refuse_case_clashes(list(map(str, keys)), title)
+        return keys or names[:1]
 
     def _refuse_case_clashes(self, names: list[str], title: str) -> None:
         """SQL cannot tell apart names that differ only in letter case."""
@@ -189,10 +181,8 @@ class RelationOpener:
                 raise InputError(
                     f"{title} is {what}", "save it as CSV or Parquet, plain or with gzip or zstd"
                 )
-        compression = next(
-            (name for magic, name in _COMPRESSIONS.items() if start.startswith(magic)),
-            "uncompressed",
-        )
+        packed = (name for magic, name in _COMPRESSIONS.items() if start.startswith(magic))
+        compression = next(packed, "uncompressed")
         lines = self._csv.first_lines(file, compression)
         filled = [line.strip() for line in lines if line.strip()]
         if not filled:
@@ -209,17 +199,10 @@ class RelationOpener:
 
     def _check_headers(self, titles: list[str], layouts: list[_Layout]) -> None:
         """A wanted column must be in no header twice, and in all of them if in any."""
-        headers = {
-            layout.header: title
-            for title, layout in zip(titles, layouts, strict=True)
-            if layout.header
-        }
+        pairs = zip(layouts, titles, strict=True)
+        headers = {layout.header: title for layout, title in pairs if layout.header}
         for name in sorted(self._wanted):
-            lacking = [
-                header
-                for header, title in headers.items()
-                if find_column(name, header, title) is None
-            ]
+            lacking = [each for each in headers if find_column(name, each, headers[each]) is None]
             if lacking and len(lacking) < len(headers):
                 raise no_such_column(name, lacking[0], headers[lacking[0]])
 
@@ -236,13 +219,13 @@ class RelationOpener:
         source += f", compression = '{layout.compression}'"
         if layout.dialect is not None:
             return [self._csv.query(source, layout.dialect, self.pad)]
-        # Formats that no text has keep DuckDB from guessing at dates.
+        # DuckDB would guess at dates, so it is given formats that match no text.
         source += ", dateformat = '%Y\x01', timestampformat = '%Y\x01'"
         return [f"SELECT * FROM read_json({source}, sample_size = -1, union_by_name = true)"]
 
 
 def _without_float16(schema: pa.Schema) -> pa.Schema:
-    """DuckDB has no float16."""
+    """Widens float16, which DuckDB lacks."""
     return pa.schema(
         each.with_type(pa.float32()) if each.type == pa.float16() else each for each in schema
     )

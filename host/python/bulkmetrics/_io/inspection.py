@@ -22,7 +22,7 @@ def _refuse_pipes(tables: Sequence[Any]) -> None:
 def read_header(data: Any, known: set[str], options: ReadOptions) -> dict[str, bool]:
     """The columns of some files, and whether each holds lists or records.
 
-    The `known` ones tell a CSV file's header from its title.
+    The `known` names tell a CSV file's header from a title above it.
     """
     _refuse_pipes([data])
     with connect(options.threads) as (connection, scratch), translate_errors(lambda: "the input"):
@@ -37,20 +37,20 @@ def read_header(data: Any, known: set[str], options: ReadOptions) -> dict[str, b
 
 @dataclass(frozen=True)
 class SharedIds:
-    tables: tuple[str, ...]  # Two titles, or none for all the tables.
+    tables: tuple[str, ...]  # It holds two titles, or none if this counts across all tables.
     ids: int
-    out_of: int  # The distinct ids of the later table, or of all.
+    out_of: int  # This counts the distinct ids of the later table, or of all.
     examples: list[str]
 
 
 def shared_ids(tables: Sequence[Any], column: str, options: ReadOptions) -> list[SharedIds]:
-    """The ids that are in more than one of the tables, then those in each pair."""
+    """Counts the ids that are in more than one of the tables, and then those in each pair."""
     _refuse_pipes(tables[:1])
     with connect(options.threads) as (connection, scratch), translate_errors(lambda: "the input"):
         opener = RelationOpener(connection, scratch, options.encoding, {column})
         titles, parts = [], []
         for number, table in enumerate(tables):
-            typed = TypedRelation(connection, opener.open(table), f"t{number}_", opener.title_of)
+            typed = TypedRelation(connection, opener, table, f"t{number}_")
             paths = paths_of(table)
             titles.append(", ".join(paths) if paths else f"table {number + 1}")
             if (found := typed.find(column)) is None:

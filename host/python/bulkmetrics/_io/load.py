@@ -22,10 +22,10 @@ from bulkmetrics._io.tables import (
 def load_columns(
     data: Any, request: Request, options: ReadOptions, sink: BatchSink | None = None
 ) -> Iterator[dict[str, Any]]:
-    """Loads the columns, and gives what the report should record about where they came from.
+    """Loads the columns, and yields what the report records about where they came from.
 
-    Rows from files that would crowd the memory are loaded bit by bit, and each bit is passed to
-    `overflow`. The request is then left with the last.
+    If rows from files would crowd the memory, the request is filled with one batch after another
+    and passed to `sink` each time. It is then left with the last batch.
     """
     if data is None and options.needs_sql:
         raise InputError("SQL and joins need a table", "pass it as `data`")

@@ -1,4 +1,4 @@
-"""Finding the files that paths, globs, folders and pipes stand for."""
+"""Finds the files that paths, globs, folders and pipes stand for."""
 
 import glob
 import os
@@ -15,7 +15,7 @@ _DATA_NAME = re.compile(
 
 
 def expand(path: str) -> list[str]:
-    """The files in a folder or matching a glob, less the empty ones and their writers' records."""
+    """Lists a folder's or a glob's files, less empty ones and markers such as _SUCCESS."""
     path = os.path.expanduser(path)
     if os.path.isfile(path):
         return [path]
@@ -43,7 +43,7 @@ def is_pipe(path: str) -> bool:
 
 
 def copy_pipe(path: str, copy: Path) -> None:
-    """A pipe can be read only once, and typing its columns takes two passes."""
+    """Saves a pipe, because typing the columns takes two passes and a pipe allows one."""
     with copy.open("wb") as target, sys.stdin.buffer if path == "-" else open(path, "rb") as pipe:
         shutil.copyfileobj(pipe, target)
 

@@ -1,4 +1,4 @@
-"""Loading a request's columns through DuckDB: typing, joining, filtering and computed slices."""
+"""Loads a request's columns through DuckDB, which types, joins, filters and computes slices."""
 
 import json
 import re
@@ -21,10 +21,11 @@ from bulkmetrics._io.tables import BatchSink, ReadOptions, TextCounts, name_key,
 from bulkmetrics._io.typed_relation import TypedRelation, id_text
 
 _Result = TypeVar("_Result")
-_COMPUTED = ("slice", "window")  # The roles that an expression can have.
-# Rows are held as Arrow and then as NumPy, and must leave room to be evaluated.
+_COMPUTED = ("slice", "window")  # A column in these roles may be an SQL expression.
+# Rows are streamed once they take this fraction of the memory, because they are held as Arrow and
+# then as NumPy, and the evaluation needs room too.
 _COPIES_IN_MEMORY = 8
-_BATCHES_IN_MEMORY = 64
+_BATCHES_IN_MEMORY = 64  # A batch is sized so that this many fit in the memory.
 _MIN_BATCH_ROWS, _MAX_BATCH_ROWS = 2048, 1 << 22
 
 
@@ -39,7 +40,7 @@ class _Query:
         self._connection = connection
         # Arrays given beside the table cannot be cut to match its batches.
         self._sink = None if any(source.values for source in request.sources()) else sink
-        self._rows_sent = 0  # Rows.
+        self._rows_sent = 0
         self._options = options
         self._request = request
         self._tables: list[TypedRelation] = []
@@ -52,12 +53,7 @@ class _Query:
             raise InputError(
                 f'"{options.decimal}" is not a decimal mark', "`decimal` takes a point or a comma"
             )
-        sliced = {
-            name
-            for source in request.sources()
-            if source.role in _COMPUTED
-            for name in source.names
-        }
+        sliced = request.names(*_COMPUTED)
         request.slices += [
             Source("slice", Kind.SLICE, [name]) for name in options.slice_expr if name not in sliced
         ]
@@ -77,17 +73,11 @@ class _Query:
     def _attempt(
         self, data: Any, scratch: Path, use: Callable[[list[Source], list[str]], _Result]
     ) -> _Result:
-        """Calls `use` with the named sources and the SQL of their columns."""
+        """Opens the tables, then calls `use` with the named sources and the SQL for each column."""
         options = self._options
         sources = [source for source in self._request.sources() if source.names]
-        mentioned = {
-            name
-            for text in (self._where, *self._expressions.values())
-            for name in self._columns_in(text)
-        }
-        wanted = {name for source in sources for name in source.names} | (
-            {options.id} if options.id else set()
-        )
+        mentioned = set().union(*map(self._columns_in, (self._where, *self._expressions.values())))
+        wanted = {*self._request.names(), *filter(None, [options.id])}
         opener = RelationOpener(self._connection, scratch, options.encoding, wanted | mentioned)
         opener.rows = options.rows
         try:
@@ -98,7 +88,8 @@ class _Query:
         except duckdb.BinderException as error:
             unknown = re.search(r'Referenced column "(.*)" (was )?not found', str(error))
             raise (self._no_such_column(self._tables, unknown[1]) if unknown else error) from None
-        opener.pad = True  # The one way to have DuckDB take a line of spaces, and a slower one.
+        # DuckDB refuses a line of only spaces unless it pads short rows, which is slower.
+        opener.pad = True
         return use(sources, self._open(data, opener, sources, mentioned))
 
     def _open(
@@ -108,21 +99,18 @@ class _Query:
         self._tables = []
         for tag, given in zip("ab", (data, options.labels_from), strict=True):
             if given is not None:
-                self._tables.append(
-                    TypedRelation(self._connection, opener.open(given), tag, opener.title_of)
-                )
+                self._tables.append(TypedRelation(self._connection, opener, given, tag))
 
         selected = [self._select(source, name) for source in sources for name in source.names]
-        labelled = set(map(name_key, self._request.label.names + self._request.weight.names))
+        # If both tables have a column, labels and weights come from the second.
+        labelled = set(map(name_key, self._request.names("label", "weight")))
         for name in mentioned:
             for table in self._tables[:: -1 if name_key(name) in labelled else 1]:
                 if (column := table.find(name)) is not None:
                     table.take(column, None)
                     break
         if options.id is not None:
-            self._ids = [
-                id_text(self._take([table], options.id, Kind.ID)) for table in self._tables
-            ]
+            self._ids = [id_text(self._take([each], options.id, Kind.ID)) for each in self._tables]
         return selected
 
     def _load(self, sources: list[Source], selected: list[str]) -> dict[str, Any]:
@@ -135,11 +123,9 @@ class _Query:
         fields = ", ".join(f"{sql} AS c{index}" for index, sql in enumerate(selected))
         rows = self._connection.sql(self._rows(fields or "1", bool(self._ids)))
         if self._read(rows, sources) == 0:
-            raise NoRowsError(
-                f"no row of {self.title} meets the condition"
-                if options.where
-                else f"there are no rows in {self.title}"
-            )
+            if options.where:
+                raise NoRowsError(f"no row of {self.title} meets the condition")
+            raise NoRowsError(f"there are no rows in {self.title}")
         origin = {
             "files": self._tables[0].relation.files,
             "labels_from": self._tables[-1].relation.files if self._ids else None,
@@ -150,17 +136,15 @@ class _Query:
         return {name: value for name, value in origin.items() if value}
 
     def _read(self, rows: duckdb.DuckDBPyRelation, sources: list[Source]) -> int:
-        """Fills the sources, and gives the number of rows."""
+        """Fills the sources, or passes batches to the sink if memory is short. Counts the rows."""
         memory = min(self._options.memory_limit or _core.free_memory(), _core.free_memory())
-        size = min(
-            max(memory // (_BATCHES_IN_MEMORY * 8 * len(rows.columns)), _MIN_BATCH_ROWS),
-            _MAX_BATCH_ROWS,
-        )
+        size = memory // (_BATCHES_IN_MEMORY * 8 * len(rows.columns))
+        size = min(max(size, _MIN_BATCH_ROWS), _MAX_BATCH_ROWS)
         reader = interruptibly(self._connection, lambda: rows.to_arrow_reader(size))
         held: list[pa.RecordBatch] = []
         count = nbytes = 0
         while (batch := interruptibly(self._connection, lambda: next(reader, None))) is not None:
-            # A second attempt at a file starts over.
+            # A retry reads the files from the start, so it skips the rows that were sent before.
             skipped = min(max(self._rows_sent - count, 0), batch.num_rows)
             count += batch.num_rows
             nbytes += batch.nbytes
@@ -181,9 +165,7 @@ class _Query:
         """Where a loaded row, counted from 0, stands in the files."""
         query = self._rows(", ".join(table.row for table in self._tables), True)
         numbers = self._connection.sql(f"{query} LIMIT 1 OFFSET {row}").fetchall()[0]
-        return ", matched with ".join(
-            table.locate(number) for table, number in zip(self._tables, numbers, strict=True)
-        )
+        return ", matched with ".join(map(TypedRelation.locate, self._tables, numbers))
 
     def _parse(self, text: str) -> str:
         """Refuses anything but one expression. The line break ends a trailing comment."""
@@ -197,9 +179,8 @@ class _Query:
         return f"({text}\n)"
 
     def _columns_in(self, expression: str) -> set[str]:
-        tree = self._connection.sql(
-            f"SELECT json_serialize_sql({literal('SELECT ' + expression)})"
-        ).fetchall()[0][0]
+        query = f"SELECT json_serialize_sql({literal('SELECT ' + expression)})"
+        tree = self._connection.sql(query).fetchall()[0][0]
         nodes: list[dict[str, Any]] = []
         json.loads(tree, object_hook=nodes.append)
         if self._options.partial and any(node.get("class") == "WINDOW" for node in nodes):
@@ -224,9 +205,7 @@ class _Query:
 
     @staticmethod
     def _no_such_column(tables: list[TypedRelation], name: str) -> InputError:
-        names = [
-            column for table in tables for column in [*table.relation.names, *table.relation.types]
-        ]
+        names = [name for each in tables for name in [*each.relation.names, *each.relation.types]]
         return no_such_column(name, names, " or ".join(table.relation.title for table in tables))
 
     def _rows(self, columns: str, numbered: bool) -> str:
@@ -246,18 +225,11 @@ class _Query:
         for own, other in ((0, 1), (1, 0)):
             for what, query in (
                 ("missing", f"SELECT id FROM {ids[own]} WHERE id IS NULL"),
-                (
-                    "repeated",
-                    f"SELECT id FROM {ids[own]} GROUP BY id HAVING count(id) > 1",
-                ),
-                (
-                    "unmatched",
-                    f"SELECT id FROM {ids[own]} WHERE id IS NOT NULL EXCEPT FROM {ids[other]}",
-                ),
+                ("repeated", f"SELECT id FROM {ids[own]} GROUP BY id HAVING count(id) > 1"),
+                ("unmatched", f"FROM {ids[own]} WHERE id IS NOT NULL EXCEPT FROM {ids[other]}"),
             ):
-                count, examples = self._connection.sql(
-                    f"SELECT count(*), min(id, 3) FROM ({query})"
-                ).fetchall()[0]
+                summary = self._connection.sql(f"SELECT count(*), min(id, 3) FROM ({query})")
+                count, examples = summary.fetchall()[0]
                 if count:
                     shown = f", such as {quoted(examples)}" if examples else ""
                     faults.append(f"{titles[own]} has {counted(count, f'{what} id')}{shown}")
@@ -268,27 +240,23 @@ class _Query:
 
 
 def _fill(sources: list[Source], columns: list[pa.ChunkedArray], first_row: int) -> None:
-    """Each column is let go once converted, so that the whole table is never held twice."""
+    """Converts and releases one column at a time, so that the table is never held twice."""
     try:
         for source in sources:
-            source.values = [
-                part
-                for name in source.names
-                for part in values_of(columns.pop(0), source.kind, name)
-            ]
+            source.values = []
+            for name in source.names:
+                source.values += values_of(columns.pop(0), source.kind, name)
     except InputError as error:
-        raise (
-            error
-            if error.row is None
-            else InputError(error.problem, error.advice, error.row + first_row)
-        ) from None
+        if error.row is None:
+            raise
+        raise InputError(error.problem, error.advice, error.row + first_row) from None
 
 
 @contextmanager
 def query_columns(
     data: Any, request: Request, options: ReadOptions, sink: BatchSink | None = None
 ) -> Iterator[dict[str, Any]]:
-    """Loads the columns. An error about a row, raised meanwhile, gets its place in the files."""
+    """Loads the columns. Inside the `with`, an error about a row is given its file's name."""
     with connect(options.threads, options.memory_limit) as (connection, scratch):
         query = _Query(connection, request, options, sink)
         try:

@@ -1,4 +1,4 @@
-"""Quoting for DuckDB, running its queries, and its errors in this package's terms."""
+"""Quotes SQL for DuckDB, runs its queries, and translates its errors."""
 
 import re
 import tempfile
@@ -14,7 +14,8 @@ import pyarrow as pa
 from bulkmetrics._errors import InputError, StorageError
 
 _Result = TypeVar("_Result")
-_MIN_MEMORY = 512 << 20  # For the buffers of DuckDB's readers.
+_MIN_MEMORY = 512 << 20  # The buffers of DuckDB's readers need this much.
+_DUCKDB_ADVICE = re.compile(r"\n\s*(?:Possible |LINE \d|It is possible|Candidate functions|Try )")
 _FULL_DISK = re.compile("No space left|quota exceeded|File too large|max_temp_directory_size")
 
 
@@ -22,7 +23,7 @@ _FULL_DISK = re.compile("No space left|quota exceeded|File too large|max_temp_di
 def connect(
     threads: int, memory_limit: int | None = None
 ) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
-    """A connection, and a temporary folder that lasts as long."""
+    """Opens a connection, with a temporary folder that lasts as long."""
     with tempfile.TemporaryDirectory(prefix="bulkmetrics-") as scratch:
         config: dict[str, Any] = {"temp_directory": scratch, "autoinstall_known_extensions": False}
         if threads:
@@ -54,13 +55,13 @@ def translate_errors(subject: Callable[[], str]) -> Iterator[None]:
             raise MemoryError(str(error)) from None
         raise input_error(error, subject()) from None
     except RuntimeError as error:
-        if str(error) == "Query interrupted":  # How DuckDB passes on Ctrl-C.
+        if str(error) == "Query interrupted":  # This is how DuckDB passes on Ctrl-C.
             raise KeyboardInterrupt from None
         raise
 
 
 def interruptibly(connection: duckdb.DuckDBPyConnection, query: Callable[[], _Result]) -> _Result:
-    """Runs a long query beside this thread, since DuckDB can miss Ctrl-C on the caller's own."""
+    """Runs a long query on another thread, since DuckDB can miss Ctrl-C on the main one."""
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(query)
         try:
@@ -86,17 +87,13 @@ def literals(texts: list[str]) -> str:
 
 
 def input_error(error: Exception, subject: str) -> InputError:
-    """DuckDB's account of the fault, less its advice about options that users here cannot set."""
+    """Keeps DuckDB's account of the fault, and drops its advice about options that users lack."""
     text = str(error)
     if path := re.search(r"^\s*file = (.+)$", text, re.MULTILINE):
         subject = path[1]
-    account = re.split(r"\n\s*(?:Possible |LINE \d|It is possible|Candidate functions|Try )", text)[
-        0
-    ]
-    account = re.sub(r"^[A-Za-z ]+ Error: ", "", account)
-    problem = f"cannot read {subject}: " + "; ".join(
-        line.strip()[:200] for line in account.splitlines()[:4] if line
-    )
+    account = re.sub(r"^[A-Za-z ]+ Error: ", "", _DUCKDB_ADVICE.split(text)[0])
+    lines = [line.strip()[:200] for line in account.splitlines()[:4] if line]
+    problem = f"cannot read {subject}: {'; '.join(lines)}"
     if "encod" in text.partition("file = ")[0].lower():
         return InputError(problem, "`encoding` takes utf-8, utf-16 or latin-1")
     if "state machine" in text:

@@ -10,8 +10,8 @@ from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import Kind, column_names
 from bulkmetrics._errors import InputError, quoted, suggestion
 
-BatchSink = Callable[[Request], None]
-TextCounts = Counter[tuple[str, Kind | None, str]]  # By column, use and condition.
+BatchSink = Callable[[Request], None]  # It takes each batch of rows that do not fit in memory.
+TextCounts = Counter[tuple[str, Kind | None, str]]  # It counts rows by column, use and condition.
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class ReadOptions:
     threads: int
     declared_labels: list[str]  # These are labels even if they look like a missing value.
     memory_limit: int | None = None
-    rows: range | None = None  # Those of a single Parquet file that are wanted.
-    partial: bool = False  # Whether these are only some of the rows.
-    # What the text columns hold in all rows, where that was counted beforehand.
+    rows: range | None = None  # Only these rows of a single Parquet file are read.
+    partial: bool = False  # The table is one batch or partition of the data.
+    # A partition types its text from these counts over all partitions, so that they all agree.
     text_counts: TextCounts | None = None
-    input: int = 0  # Which of a call's tables this is.
+    input: int = 0  # It is 1 for the second table of a call, such as the test data.
 
     def __post_init__(self) -> None:
         for option in ("where", "id", "encoding"):
@@ -48,14 +48,12 @@ class ReadOptions:
 def paths_of(data: Any) -> list[str] | None:
     """The paths that `data` stands for, or None if it is a table."""
     parts = data if isinstance(data, list | tuple) and data else [data]
-    return (
-        list(map(os.fspath, parts))
-        if all(isinstance(part, str | os.PathLike) for part in parts)
-        else None
-    )
+    are_paths = all(isinstance(part, str | os.PathLike) for part in parts)
+    return list(map(os.fspath, parts)) if are_paths else None
 
 
 def name_key(name: object) -> str:
+    """The same for column names that differ only in letter case or spaces."""
     return " ".join(str(name).split()).casefold()
 
 
@@ -81,22 +79,18 @@ def is_dask(data: Any) -> bool:
 
 def is_table(data: Any) -> bool:
     """Whether it is a table or paths, and not one column."""
-    is_relation = hasattr(data, "to_arrow_table") or hasattr(data, "collect_schema")
-    return (
-        is_relation
-        or paths_of(data) is not None
-        or column_names(data) is not None
-        or hasattr(data, "schema")
-    )
+    if any(hasattr(data, name) for name in ("to_arrow_table", "collect_schema", "schema")):
+        return True
+    return paths_of(data) is not None or column_names(data) is not None
 
 
 def as_table(data: Any) -> Any:
-    """Something whose columns can be taken by name."""
+    """Converts the data to something whose columns can be taken by name."""
     if is_dask(data):
         raise InputError("only evaluate takes a Dask DataFrame", "pass its compute()")
-    if hasattr(data, "to_arrow_table"):  # A DuckDB relation.
+    if hasattr(data, "to_arrow_table"):  # This is a DuckDB relation.
         return data.to_arrow_table()
-    if hasattr(data, "collect_schema") and hasattr(data, "collect"):  # A lazy polars frame.
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):  # This is a lazy polars frame.
         return data.collect()
     if column_names(data) is not None:
         return data

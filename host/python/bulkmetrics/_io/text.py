@@ -1,4 +1,4 @@
-"""Giving text columns their types. A column is typed from all of its rows, never from a sample."""
+"""Gives text columns their types. A column is typed from all its rows, never from a sample."""
 
 from dataclasses import dataclass
 
@@ -7,20 +7,20 @@ from bulkmetrics._errors import InputError
 from bulkmetrics._io.sql import literal, literals
 
 _MISSING = ["", "n/a", "#n/a", "<na>", "nan", "null", "\\n"]
-# Also a country, a class or an answer, so missing only among numbers or true and false.
+# These can also name a country or a class, so they count as missing only among numbers or booleans.
 _MAYBE_MISSING = ["na", "none", "-", "?"]
 _FLAGS = ["true", "false", "yes", "no"]
 _TIMES = ["TIMESTAMPTZ", "INTERVAL"]
 
 _CODE = r"0\d+|-?\d{16,}"
 _COMMA_NUMBER = r"[+-]?\d*,\d+([eE][+-]?\d+)?"
-# What a thousands separator and a decimal mark can both explain, as in 1,234.
+# In a number like 1,234 the mark could be a thousands separator or a decimal one.
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}[{}]\d{{3}}"
 
 
 @dataclass(frozen=True)
 class TextColumn:
-    """SQL for one column of text."""
+    """Builds the SQL that tests and casts one column of text."""
 
     name: str
     sql: str
@@ -43,10 +43,10 @@ class TextColumn:
 
     @property
     def number(self) -> str:
-        # The cast would read 2024_01 as a number, and where commas are decimal 1.234 is not one.
-        barred = f"contains({self.sql}, '_')" + (
-            f" OR contains({self.sql}, '.')" if self.decimal == "," else ""
-        )
+        # DuckDB's cast would accept 2024_01, and would accept 1.234 where the mark is a comma.
+        barred = f"contains({self.sql}, '_')"
+        if self.decimal == ",":
+            barred += f" OR contains({self.sql}, '.')"
         plain = f"TRY_CAST({self.sql} AS DOUBLE)"
         has_comma = "false" if self.decimal == "." else self._matches(_COMMA_NUMBER)
         return (
@@ -57,7 +57,7 @@ class TextColumn:
 
     @property
     def is_word(self) -> str:
-        """A condition: the value is neither a number nor missing."""
+        """The condition that a value is neither a number nor missing."""
         return f"CASE WHEN {self.number} IS NULL THEN {self.present} IS NOT NULL ELSE false END"
 
     def time(self, sql_type: str) -> str:
@@ -101,19 +101,18 @@ class TextProfile:
 
     column: TextColumn
     rows: dict[str, int]
-    semicolons: bool  # The file is written as in countries with decimal commas.
+    semicolons: bool  # Semicolons between fields suggest that the decimal mark is a comma.
 
     def typed(self, kind: Kind | None, declared_labels: list[str]) -> str:
-        """SQL for the column in one use; None is that in an expression."""
+        """SQL that casts the column for one use, where None means in an SQL expression."""
         column, rows = self.column, self.rows
         numeric = not (rows["words"] or rows["codes"])
         if kind is Kind.NUMBER and rows["lists"]:
             return f"CAST({column.present} AS DOUBLE[])"
-        if kind is Kind.NUMBER or (
-            numeric and kind is Kind.LABEL and not self._declares_missing(declared_labels)
-        ):
-            return self._number()
-        if kind is Kind.FEATURE and numeric:
+        declared = {name.lower() for name in declared_labels} if kind is Kind.LABEL else set()
+        # A declared class such as "none" would be lost among numbers, so the column stays text.
+        numeric = numeric and declared.isdisjoint(_MISSING + _MAYBE_MISSING)
+        if kind is Kind.NUMBER or (numeric and kind in (Kind.LABEL, Kind.FEATURE)):
             return self._number()
         if kind is Kind.FEATURE and rows["words"] and not rows["names"]:
             return f"CAST({column.present} AS BOOLEAN)"
@@ -129,12 +128,7 @@ class TextProfile:
         spellings = _MISSING + (
             _MAYBE_MISSING if not rows["names"] else ["na"] if kind is Kind.LABEL else []
         )
-        kept = {name.lower() for name in declared_labels} if kind is Kind.LABEL else set()
-        return column.without([spelling for spelling in spellings if spelling not in kept])
-
-    @staticmethod
-    def _declares_missing(declared_labels: list[str]) -> bool:
-        return any(name.lower() in _MISSING + _MAYBE_MISSING for name in declared_labels)
+        return column.without([spelling for spelling in spellings if spelling not in declared])
 
     def _number(self) -> str:
         rows, name = self.rows, self.column.name
@@ -144,11 +138,8 @@ class TextProfile:
                 raise InputError(
                     f'column "{name}" has numbers with points and numbers with commas', advice
                 )
-            mark = "." if self.semicolons else ","
-            marked, sure = (
-                ("points", "sure_points") if self.semicolons else ("commas", "sure_commas")
-            )
-            if rows[marked] and not rows[sure]:
+            mark, marks = (".", "points") if self.semicolons else (",", "commas")
+            if rows[marks] and not rows[f"sure_{marks}"]:
                 raise InputError(
                     f'in column "{name}", 1{mark}234 could be a fraction or over a thousand',
                     advice,

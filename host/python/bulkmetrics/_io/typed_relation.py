@@ -1,41 +1,36 @@
-"""One relation of a query, and the typed columns taken from it."""
+"""Chooses a type for each column that a query takes from a table or from files."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 import duckdb
 
 from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, counted
-from bulkmetrics._io.files import FILE, Relation
+from bulkmetrics._io.files import FILE, RelationOpener
 from bulkmetrics._io.sql import identifier, interruptibly
 from bulkmetrics._io.tables import ReadOptions, TextCounts, find_column, name_key
 from bulkmetrics._io.text import TextColumn, TextProfile
 
-_Use = tuple[str, Kind | None]  # A column and what it is used as; None is in an expression.
+_Use = tuple[str, Kind | None]  # A column and its use, where None means in an SQL expression.
 
 
 def id_text(column: str) -> str:
-    """As text, so that types need not agree; pandas turns ids into floats beside a gap."""
+    """SQL for an id as text, so that types need not agree. pandas writes 7 as 7.0 beside nulls."""
     return rf"regexp_replace({column}::VARCHAR, '^(-?\d+)\.0$', '\1')"
 
 
 class TypedRelation:
-    """One relation, and the columns taken from it under names of our own."""
+    """A table or files. Each use of a column gets an alias, and a type that suits that use."""
 
     def __init__(
-        self,
-        connection: duckdb.DuckDBPyConnection,
-        relation: Relation,
-        tag: str,
-        title_of: Callable[[str], str],
+        self, connection: duckdb.DuckDBPyConnection, opener: RelationOpener, data: Any, tag: str
     ) -> None:
         self.connection = connection
-        self.relation = relation
+        self.relation = opener.open(data)
         self.row = f"__bm_row_{tag}"
         self._tag = tag
-        self._title_of = title_of
+        self._title_of = opener.title_of
         self._aliases: dict[_Use, str] = {}
         self._typed: dict[_Use, str] = {}
 
@@ -47,7 +42,7 @@ class TypedRelation:
         return self._aliases.setdefault((column, kind), alias)
 
     def count_texts(self, options: ReadOptions) -> TextCounts:
-        """Reads the text columns once, to see what they hold."""
+        """Scans the text columns once, and counts the values that look like each type."""
         texts = self._texts(options)
         conditions = {
             (name_key(column), kind, counter): f"count_if({condition})"
@@ -66,7 +61,7 @@ class TypedRelation:
     def choose_types(self, options: ReadOptions) -> None:
         counts = self.count_texts(options) if options.text_counts is None else options.text_counts
         for column, kind in self._aliases:
-            # Arrow has no arithmetic for an interval.
+            # Arrow cannot convert an SQL interval to seconds, so DuckDB does.
             timed = self.relation.types[column] == "INTERVAL" and kind is Kind.FEATURE
             self._typed[column, kind] = ("epoch({})" if timed else "{}").format(identifier(column))
         for (column, kind), text in self._texts(options).items():
@@ -78,7 +73,7 @@ class TypedRelation:
         texts = {}
         for column, kind in self._aliases:
             stored, sql = self.relation.types[column], identifier(column)
-            if stored == "JSON":  # Values of mixed types.
+            if stored == "JSON":  # DuckDB gives this type to a column of mixed values.
                 texts[column, kind] = TextColumn(column, f"({sql} ->> '$')", options.decimal)
             elif stored == "VARCHAR" and (column in self.relation.untyped or kind is Kind.NUMBER):
                 texts[column, kind] = TextColumn(column, sql, options.decimal)
@@ -89,14 +84,14 @@ class TypedRelation:
         return f"(SELECT {', '.join(columns or ['1'])} FROM ({self.relation.sql}))"
 
     def numbered(self) -> str:
-        """The rows with their numbers from 1. A table keeps their order where a window may not."""
+        """SQL for the rows, numbered from 1. They are stored, as a window may reorder them."""
         table = f"__bm_side_{self._tag}"
         create = f"CREATE TEMP TABLE IF NOT EXISTS {table} AS FROM {self.sql()}"
         interruptibly(self.connection, lambda: self.connection.execute(create))
         return f"(SELECT *, rowid + 1 AS {self.row} FROM {table})"
 
     def locate(self, number: int) -> str:
-        """A row, numbered from 1 through all files, as its number in its own file."""
+        """Turns a row's number among all files into its file and its number there, from 1."""
         rows = self._in_order(FILE)
         file, first = self._one(
             f"SELECT {FILE}, min(n) FROM ({rows}) GROUP BY ALL "
@@ -105,7 +100,7 @@ class TypedRelation:
         return f"row {number - first + 1} of {self._title_of(file) or self.relation.title}"
 
     def _in_order(self, columns: str) -> str:
-        self.connection.execute("SET threads = 1")  # Several would number files as they finish.
+        self.connection.execute("SET threads = 1")  # Threads would number rows out of order.
         return f"SELECT {columns}, row_number() OVER () AS n FROM ({self.relation.sql})"
 
     def _one(self, query: str) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""What every entry point returns."""
+"""The report that every public function returns. Pickles name this module, so `Report` stays."""
 
 import io
 import json
@@ -78,7 +78,7 @@ class Report:
 
     @cached_property
     def _data(self) -> dict[str, Any]:
-        # Made on first use: with very many slices this takes longer than the evaluation.
+        # This is made on first use, since with very many slices it takes longer than evaluating.
         head = {"schema": document.SCHEMA, "version": _core.version, "settings": self._settings}
         return head | self._native.document()
 
@@ -146,18 +146,9 @@ class Report:
         feature: str | None = None,
     ) -> Result:
         """One result, with `.value`, `.low`, `.high` and `.std_error`."""
-        return Result._of(
-            self._find(
-                "results",
-                slice,
-                metric=metric,
-                fold=fold,
-                feature=feature,
-                model=model,
-                class_=class_,
-                average=average,
-            )
-        )
+        quantity = {"model": model, "class_": class_, "average": average}
+        wanted = {"metric": metric, "fold": fold, "feature": feature} | quantity
+        return Result._of(self._find("results", slice, **wanted))
 
     def across_folds(
         self,
@@ -275,12 +266,8 @@ class Report:
 
         columns = document.columns_of(self._data, section)
         records = self._data[section]
-        return pa.table(
-            {
-                name: pa.array([document.cell(record, name) for record in records], kind)
-                for name, kind in columns.items()
-            }
-        )
+        cells = {name: [document.cell(record, name) for record in records] for name in columns}
+        return pa.table(cells, pa.schema(columns.items()))
 
     def to_pandas(self, section: _Section = "results") -> "pandas.DataFrame":
         """`to_arrow` as a DataFrame."""

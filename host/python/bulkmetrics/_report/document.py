@@ -16,7 +16,7 @@ from bulkmetrics._errors import InputError
 SCHEMA = 1
 
 _TEXT = ["model", "slice", "fold", "metric", "class", "average"]
-# Each field of a result, then those that only a comparison has.
+# These map each column of a section's table to its Arrow type.
 COLUMNS = {
     **dict.fromkeys(_TEXT, "string"),
     "rows": "int64",
@@ -25,12 +25,9 @@ COLUMNS = {
     "valid_resamples": "int64",
     "note": "string",
 }
-COMPARISON_COLUMNS = {
-    **{
-        name: kind
-        for name, kind in COLUMNS.items()
-        if name not in ("fold", "rows", "weight", "unweighted")
-    },
+_ONLY_IN_RESULTS = ("fold", "rows", "weight", "unweighted")
+_COMPARISON_COLUMNS = {
+    **{name: kind for name, kind in COLUMNS.items() if name not in _ONLY_IN_RESULTS},
     "baseline": "string",
     "p_value": "float64",
     "p_adjusted": "float64",
@@ -38,14 +35,14 @@ COMPARISON_COLUMNS = {
 _QUANTITY = dict.fromkeys(["model", "metric", "class", "average"], "string")
 _SECTIONS = {
     "results": COLUMNS,
-    "comparisons": COMPARISON_COLUMNS,
+    "comparisons": _COMPARISON_COLUMNS,
     "folds": {**_QUANTITY, "mean": "float64", "std": "float64", "count": "int64"},
     "estimates_632": _QUANTITY
     | dict.fromkeys(
         ["apparent", "out_of_bag", "no_information", "point632", "point632_plus"], "float64"
     ),
 }
-# The further fields of some analyses' results.
+# The results of some analyses have these columns too.
 _EXTRA_COLUMNS = {
     "drift": {"feature": "string", "noise": "float64", "reference": "float64"},
     "leaks": {"feature": "string"},
@@ -92,20 +89,19 @@ def from_jsonable(stored: Any) -> dict[str, Any]:
         document.setdefault(section, [])
     for record in document["results"]:
         for name in ("value", "unweighted", "low", "high"):
-            if isinstance(record.get(name), str):  # An infinite threshold.
+            if isinstance(record.get(name), str):  # JSON holds an infinite threshold as text.
                 record[name] = float(record[name])
     for section, fields in _ARRAYS.items():
         for record in document.setdefault(section, []):
-            record.update(
-                {name: np.array(record[name], dtype=float) for name in fields if name in record}
-            )
+            for name in record.keys() & fields:
+                record[name] = np.array(record[name], dtype=float)
     for model in document.get("models", []):
         model["threshold"] = None if model["threshold"] is None else float(model["threshold"])
     return document
 
 
 def cell(record: Mapping[str, Any], column: str) -> Any:
-    """A field as a table holds it: the slice becomes its JSON."""
+    """A record's field as a table holds it, where the slice becomes JSON text."""
     value = record.get(column)
     return json.dumps(value, ensure_ascii=False) if column == "slice" else value
 
@@ -124,12 +120,10 @@ def _not_a_formula(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     value = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in value)
-    is_number = value.lstrip("+-").replace(".", "", 1).isdigit() and not value.startswith(
-        ("++", "--", "+-", "-+")
-    )
-    return (
-        f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) and not is_number else value
-    )
+    unsigned = value[1:] if value.startswith(("+", "-")) else value
+    is_number = unsigned.replace(".", "", 1).isdigit()
+    is_formula = value.lstrip().startswith(("=", "+", "-", "@")) and not is_number
+    return f"'{value}" if is_formula else value
 
 
 def replace_file(path: str | os.PathLike[str], text: str) -> None:

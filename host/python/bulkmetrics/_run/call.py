@@ -1,4 +1,4 @@
-"""What every entry point does with the arguments that they share: from columns to the engine."""
+"""The steps that all public functions share: check options, load columns, call the engine."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -17,7 +17,7 @@ from bulkmetrics._run.settings import as_choice, as_integer, read_settings
 from bulkmetrics._run.task import guess_task, stated_task
 from bulkmetrics._signatures import with_defaults
 
-# The tasks in which an argument has a meaning.
+# These options have a meaning only in these tasks.
 _TASKS_OF = {
     "positive": ("binary",),
     "group": ("binary",),
@@ -73,7 +73,7 @@ class Call:
         runs: bool = False,
         **read_options: Any,
     ) -> Iterator[LoadedTable]:
-        """Loads the columns. Errors that are raised meanwhile get their place in the files."""
+        """Loads the columns. Inside the `with`, an error about a row is given its file's name."""
         task = self.arguments["task"] or task
         _read_as_task(request, task)
         with load_columns(data, request, replace(self.read_options, **read_options)) as origin:
@@ -87,7 +87,7 @@ class Call:
         return request
 
     def native(self, request: Request, task: str, runs: bool = False) -> _core.Table:
-        """The request's loaded columns."""
+        """Hands the request's loaded columns to the engine."""
         self.check_task(task, request)
         return _core.Table(
             task=_core.Task[task],
@@ -104,7 +104,7 @@ class Call:
         )
 
     def stated_task(self, request: Request) -> str | None:
-        """The task, unless it takes the columns' values to tell."""
+        """The task that the arguments imply, or None if only the columns' values can tell."""
         return self.arguments["task"] or stated_task(
             request, self.positive is not None, bool(self.classes), self.settings["metrics"]
         )
@@ -157,7 +157,7 @@ def _blocks(source: Source) -> list[_core.Block]:
 
 
 def names_by_role(request: Request) -> dict[str, list[list[str]]]:
-    """For each role, the names in each of its uses."""
+    """The column names that a report records: for each role, a list for each model or slice."""
     names: dict[str, list[list[str]]] = {}
     for source in filter(None, request.sources()):
         names.setdefault(source.role, []).append([part.name for part in source.values])

@@ -1,16 +1,16 @@
-"""Evaluating on a Dask cluster. The engine says which steps to run, and Dask runs them."""
+"""Evaluates on a Dask cluster. The engine says which tasks to run, and Dask runs them."""
 
 import operator
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from bulkmetrics import _core
 from bulkmetrics._errors import InputError, NoRowsError
-from bulkmetrics._io import paths as _paths
 from bulkmetrics._io.load import load_columns
+from bulkmetrics._io.paths import expand, is_pipe
 from bulkmetrics._io.tables import TextCounts, find_column, is_dask, paths_of
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
@@ -30,9 +30,9 @@ try:
 except ImportError as error:
     raise ImportError("running on Dask needs the extra bulkmetrics[dask]") from error
 
-_ROWS_IN_PARTITION = 1 << 23  # Of a Parquet file.
+_ROWS_IN_PARTITION = 1 << 23  # A larger Parquet file is read by several tasks.
 _DEFAULT_WORKER_MEMORY = 4 << 30
-_WORKER_TIMEOUT = 30  # Seconds to wait for a first worker.
+_WORKER_TIMEOUT = 30  # A cluster gets this many seconds to start a worker.
 
 
 def evaluate_partitions(call: Call, data: Any) -> Report:
@@ -43,18 +43,16 @@ def evaluate_partitions(call: Call, data: Any) -> Report:
     request = call.request(True)
     request.require_names("partitioned")
     if is_dask(data) and not call.read_options.needs_sql:
-        names = {name for source in request.sources() for name in source.names}
-        keys = [find_column(name, data.columns, "the table") for name in sorted(names)]
+        keys = [find_column(name, data.columns, "the table") for name in sorted(request.names())]
         data = data if None in keys else data[list(dict.fromkeys(keys))]
-    with ExitStack() as stack:
-        if isinstance(scheduler, distributed.Client):
-            return _on_cluster(call, data, scheduler)
-        if scheduler is not None:
-            return _on_cluster(call, data, stack.enter_context(_connect(scheduler)))
-        try:
-            client = distributed.get_client()
-        except ValueError:
-            return _without_cluster(call, data)
+    if scheduler is None:
+        with suppress(ValueError):  # There is no current client.
+            scheduler = distributed.get_client()
+    if scheduler is None:
+        return _without_cluster(call, data)
+    if isinstance(scheduler, distributed.Client):
+        return _on_cluster(call, data, scheduler)
+    with _connect(scheduler) as client:
         return _on_cluster(call, data, client)
 
 
@@ -68,20 +66,15 @@ def _connect(address: Any) -> distributed.Client:
 
 
 def _without_cluster(call: Call, frame: Any) -> Report:
-    """Without a cluster, one partition after the other."""
-    stream = Stream(call)
-    last = None
+    """Streams the partitions through this process, one after another."""
+    stream, last = Stream(call), None
+    options = replace(call.read_options, partial=True)
     for partition in frame.to_delayed():
         request = call.request(True)
-        try:
-            with load_columns(
-                partition.compute(), request, replace(call.read_options, partial=True)
-            ) as origin:
-                if not request.label.values[0].is_empty:
-                    stream.add(request)
-                    last = request, origin
-        except NoRowsError:
-            continue
+        with suppress(NoRowsError), load_columns(partition.compute(), request, options) as origin:
+            if not request.label.values[0].is_empty:
+                stream.add(request)
+                last = request, origin
     if last is None:
         raise InputError("there are no rows")
     return stream.evaluate(*last)
@@ -91,15 +84,13 @@ def _file_partitions(data: Any) -> list[FilePartition]:
     import pyarrow.parquet
 
     paths = paths_of(data)
-    if paths is None or any(map(_paths.is_pipe, paths)):
+    if paths is None or any(map(is_pipe, paths)):
         raise InputError(
             "a cluster takes a Dask DataFrame, or files that its workers can read",
             "leave out `scheduler`",
         )
     sources = []
-    for file in dict.fromkeys(
-        os.path.abspath(file) for path in paths for file in _paths.expand(path)
-    ):
+    for file in dict.fromkeys(os.path.abspath(file) for path in paths for file in expand(path)):
         try:
             rows = pyarrow.parquet.read_metadata(file).num_rows
         except pyarrow.ArrowInvalid:
@@ -111,7 +102,7 @@ def _file_partitions(data: Any) -> list[FilePartition]:
 
 
 class _DaskScheduler:
-    """Stored bytes are futures, which Dask computes again if their worker is lost."""
+    """Runs the engine's tasks. Their outputs are futures, which Dask recomputes if lost."""
 
     def __init__(self, client: distributed.Client, call: Call) -> None:
         self._client = client
@@ -120,29 +111,22 @@ class _DaskScheduler:
         except TimeoutError:
             raise InputError("the Dask cluster has no workers") from None
         workers = client.scheduler_info(n_workers=-1)["workers"]
+        limit = call.read_options.memory_limit
         memory = min(
-            (
-                call.read_options.memory_limit
-                or (worker["memory_limit"] or _DEFAULT_WORKER_MEMORY) // 2
-            )
-            // worker["nthreads"]
-            for worker in workers.values()
+            (limit or (each["memory_limit"] or _DEFAULT_WORKER_MEMORY) // 2) // each["nthreads"]
+            for each in workers.values()
         )
-        self.task_bytes = max(memory // 2, 1)  # The rest holds what the steps store.
+        self.task_bytes = max(memory // 2, 1)  # The other half holds the tasks' outputs.
         self.min_tasks = 2 * sum(worker["nthreads"] for worker in workers.values())
         self.backends: set[str] = set()
         self.failures: set[str] = set()
-        self._settings = (
-            str(call.arguments["device"]),
-            call.read_options.threads or 1,
-            self.task_bytes,
-            sorted(workers),
-        )
+        device, threads = str(call.arguments["device"]), call.read_options.threads or 1
+        self._settings = (device, threads, self.task_bytes, sorted(workers))
 
     def outputs_of(
         self, task: distributed.Future, indices: list[int], worker: str
     ) -> list[distributed.Future]:
-        """Items of a task's result. They are taken where it lies, so that only they travel."""
+        """Splits items off a task's result on its own worker, so that only those items travel."""
         futures: list[distributed.Future] = self._client.map(
             operator.getitem,
             [task] * len(indices),
@@ -154,7 +138,7 @@ class _DaskScheduler:
         return futures
 
     def heads(self, tasks: list[distributed.Future]) -> Iterator[tuple[distributed.Future, Any]]:
-        """Each task with the first item of its result, in order. The list is used up."""
+        """Yields each task with its result's first item. It empties the list, to free results."""
         heads = self._client.map(operator.itemgetter(0), tasks, pure=False)
         while tasks:
             yield tasks.pop(0), heads.pop(0).result()
@@ -178,39 +162,30 @@ class _DaskScheduler:
 def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
     files = [] if is_dask(data) else _file_partitions(data)
     scheduler = _DaskScheduler(client, call)
-    arguments = {
-        **call.arguments,
-        "scheduler": None,
-        "progress": None,
-        "device": "cpu",
-        "threads": call.read_options.threads or 1,
-    }
-    # Text is typed from all the files, as it is in one process.
+    # Loading needs no GPU, and the client and the progress function cannot be sent to workers.
+    arguments = call.arguments | {"device": "cpu", "scheduler": None, "progress": None}
+    arguments["threads"] = call.read_options.threads or 1
+    # Text columns are typed from all files together, so that every partition agrees.
     counting = [client.submit(count_partition_texts, arguments, each, pure=False) for each in files]
     counts = sum(client.gather(counting), TextCounts()) if files else None
     sources = client.compute(data.to_delayed()) if is_dask(data) else files
-    tasks = [
-        client.submit(load_partition, arguments, source, counts, pure=False) for source in sources
-    ]
-    del sources
+    tasks = [client.submit(load_partition, arguments, each, counts, pure=False) for each in sources]
+    del sources  # Dask frees a result once nothing here refers to it.
     partitions = []
     infos: list[PartitionInfo] = []
     for task, info in scheduler.heads(tasks):
         if info is not None:
             infos.append(info)
             partitions.append(
-                (scheduler.outputs_of(task, [1], info.worker)[0], info.rows, info.shape)
+                (*scheduler.outputs_of(task, [1], info.worker), info.rows, info.shape)
             )
         del task
+    filtered = bool(call.read_options.where)
     if not infos:
-        raise InputError(
-            "no row meets the condition" if call.read_options.where else "there are no rows"
-        )
+        raise InputError("no row meets the condition" if filtered else "there are no rows")
 
-    first = infos[0]
-    chosen = first.task or task_of_samples(
-        [each for info in infos for each in info.sample], call.settings["metrics"]
-    )
+    first, samples = infos[0], [each for info in infos for each in info.sample]
+    chosen = first.task or task_of_samples(samples, call.settings["metrics"])
     call.check_task(chosen, call.request(True))
     try:
         with engine_for("cpu", call.read_options.threads) as engine:
@@ -224,10 +199,9 @@ def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
                 call.arguments["progress"],
             )
     except InputError as error:
-        raise _located(error, infos, filtered=bool(call.read_options.where)) from None
-    native.set_backend(
-        "cuda" if "cuda" in scheduler.backends else "cpu", sorted(scheduler.failures)
-    )
+        raise _located(error, infos, filtered) from None
+    backend = "cuda" if "cuda" in scheduler.backends else "cpu"
+    native.set_backend(backend, sorted(scheduler.failures))
     origin = {"files": list(dict.fromkeys(each.file for each in files))} if files else {}
     return Report(native, call.settings | first.origin | origin)
 

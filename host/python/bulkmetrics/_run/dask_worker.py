@@ -1,4 +1,7 @@
-"""The tasks that run on Dask's workers. Each returns a small head, and then what it stores."""
+"""The tasks that run on Dask's workers.
+
+The first item of a task's result is small and goes to the client. The rest stay on the cluster.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -24,7 +27,7 @@ class FilePartition:
 
 @dataclass(frozen=True)
 class PartitionInfo:
-    """Of a partition that has rows."""
+    """What the client learns about a loaded partition that has rows."""
 
     worker: str
     source: FilePartition | None
@@ -39,9 +42,9 @@ class PartitionInfo:
 class TaskResult:
     worker: str
     reply: bytes
-    filled: list[bool]  # For each output, whether it holds anything.
+    filled: list[bool]  # It says for each output whether that holds anything.
     backend: str
-    failure: str  # Of the GPU.
+    failure: str  # It says why the GPU was given up, and is usually empty.
 
 
 def _address() -> str:
@@ -52,9 +55,8 @@ def _address() -> str:
 
 def count_partition_texts(arguments: dict[str, Any], source: FilePartition) -> TextCounts:
     call = Call(EvaluateOptions, arguments)
-    return count_texts(
-        source.file, call.request(True), replace(call.read_options, rows=source.rows)
-    )
+    options = replace(call.read_options, rows=source.rows)
+    return count_texts(source.file, call.request(True), options)
 
 
 def load_partition(
@@ -64,14 +66,10 @@ def load_partition(
     call = Call(EvaluateOptions, arguments)
     request = call.request(True)
     source = data if isinstance(data, FilePartition) else None
-    read_options = replace(
-        call.read_options,
-        rows=source.rows if source else None,
-        partial=True,
-        text_counts=text_counts,
-    )
+    rows_read = source.rows if source else None
+    options = replace(call.read_options, rows=rows_read, partial=True, text_counts=text_counts)
     try:
-        with load_columns(source.file if source else data, request, read_options) as origin:
+        with load_columns(source.file if source else data, request, options) as origin:
             if request.label.values[0].is_empty:
                 return None, b""
             table, sample = table_of_batch(call, request)
@@ -80,9 +78,8 @@ def load_partition(
     except NoRowsError:
         return None, b""
     origin = {**origin, "columns": names_by_role(request)}
-    return PartitionInfo(
-        _address(), source, rows, shape, call.stated_task(request), sample, origin
-    ), packed
+    task = call.stated_task(request)
+    return PartitionInfo(_address(), source, rows, shape, task, sample, origin), packed
 
 
 def gpu_of_worker(address: str, workers: list[str], gpus: int) -> int:

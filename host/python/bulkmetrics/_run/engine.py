@@ -32,7 +32,7 @@ def read_device(device: str) -> tuple[_core.Device, int | None]:
 
 @contextmanager
 def engine_for(device: str, threads: int, gpu: int | None = None) -> Iterator[_core.Engine]:
-    """Lends the thread's engine. It is out of its slot meanwhile, so calls may nest.
+    """Lends the thread's engine. A nested call, as from `progress`, gets another one.
 
     `gpu` is the one to use if `device` names none.
     """

@@ -1,4 +1,4 @@
-"""Checking the options of `evaluate` that are not columns."""
+"""Checks the options that are not columns, and converts them for the engine."""
 
 import enum
 import operator
@@ -42,7 +42,7 @@ def as_float(option: str, value: Any) -> float:
 
 
 def size_in_bytes(value: Any) -> int | None:
-    """From a number, or from text such as 4GB or 512 MiB."""
+    """Reads a number of bytes, or text such as 4GB or 512 MiB."""
     if value is None:
         return None
     if isinstance(value, str):
@@ -58,7 +58,7 @@ def size_in_bytes(value: Any) -> int | None:
 
 
 def as_names(given: Any) -> list[str]:
-    """Names from a list, or from one string with commas."""
+    """Reads names from a list, or from one string with commas."""
     if given is None:
         return []
     names = given.split(",") if isinstance(given, str) else given

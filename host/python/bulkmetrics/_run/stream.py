@@ -1,4 +1,4 @@
-"""Evaluating rows that are loaded bit by bit, because they may not fit in memory."""
+"""Evaluates rows that are loaded in batches, because they may not fit in memory."""
 
 from typing import Any
 
@@ -10,12 +10,12 @@ from bulkmetrics._run.task import LabelSample, sample_of, task_of_samples
 
 
 def table_of_batch(call: Call, request: Request) -> tuple[_core.Table, list[LabelSample]]:
-    """The columns, and a sample of them if it takes all batches' values to tell the task."""
+    """A batch's columns, with a sample of its labels if the task must be guessed from values."""
     if (task := call.stated_task(request)) is not None:
         return call.native(request, task), []
     with call.engine() as engine:
         sample = sample_of(engine, request)
-    return call.native(request, "multiclass"), [sample]  # It takes any labels.
+    return call.native(request, "multiclass"), [sample]  # This task accepts any labels.
 
 
 class Stream:
@@ -33,13 +33,12 @@ class Stream:
             engine.keep(table, self._batches)
 
     def evaluate(self, request: Request, origin: dict[str, Any]) -> Report:
-        """The rows that were added or, if none were, those of the request."""
+        """Evaluates the batches that were added or, if none were, the rows of the request."""
         call = self._call
         origin = {**origin, "columns": names_by_role(request)}
         if self._batches is None:
-            return call.run(
-                _core.Engine.evaluate, call.native(request, call.infer_task(request)), **origin
-            )
+            table = call.native(request, call.infer_task(request))
+            return call.run(_core.Engine.evaluate, table, **origin)
         task = call.stated_task(request) or task_of_samples(self._samples, call.settings["metrics"])
         call.check_task(task, request)
         return call.run(_core.Engine.evaluate_batches, self._batches, _core.Task[task], **origin)

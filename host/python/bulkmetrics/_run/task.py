@@ -1,4 +1,4 @@
-"""Telling the task from the arguments, and asking where they leave it open."""
+"""Works out the task from the arguments or the values, and refuses to guess where it is unclear."""
 
 import re
 from collections.abc import Sequence
@@ -18,10 +18,10 @@ _PLAIN_NUMBER = re.compile(r"[+-]?\d*\.?\d+")
 _FLAGS = {"true": "1", "false": "0", "yes": "yes", "no": "no"}
 _FIRST_ROWS = 4096
 _DISTINCT_NUMBERS = 3
-_DISTINCT_TEXTS = 8  # Text has more spellings of each class.
+_DISTINCT_TEXTS = 8  # Text needs more, since "Yes" and "yes" are one class.
 
 
-LabelSample = tuple[list[Values], list[Values]]  # Labels and predictions.
+LabelSample = tuple[list[Values], list[Values]]  # It holds some labels, then some predictions.
 
 
 def stated_task(
@@ -39,8 +39,8 @@ def stated_task(
 
 
 def guess_task(engine: _core.Engine, request: Request, metrics: Sequence[str]) -> str:
-    """From the values of the labels and predictions, which stay where they are."""
-    # More rows cannot take back a fraction or a third class, so only these verdicts are final.
+    """Guesses from the labels and predictions, without copying them from a GPU."""
+    # A fraction or a third class in the first rows settles it. Any other guess needs all rows.
     with suppress(InputError):
         task = task_of_samples([sample_of(engine, request, _FIRST_ROWS)], metrics)
         if task in ("regression", "multiclass"):
@@ -49,7 +49,7 @@ def guess_task(engine: _core.Engine, request: Request, metrics: Sequence[str]) -
 
 
 def sample_of(engine: _core.Engine, request: Request, rows: int | None = None) -> LabelSample:
-    """As few of the labels and predictions as tell the task, with none missing."""
+    """Takes just enough distinct labels and predictions to tell the task, with none missing."""
 
     def telling(part: Values) -> Values:
         if part.categories is None:

@@ -38,15 +38,12 @@ def _matrix(y_true: Any, y_pred: Any, labels: Any, weight: Any) -> Floats:
             f"a confusion matrix takes at most 1024 classes, not {len(report.classes)}"
         )
     indices = {label_key(name): index for index, name in enumerate(report.classes)}
-    order = [
-        indices.get(label_key(name), -1)
-        for name in (in_label_order(report.classes, truth) if labels is None else labels)
-    ]
+    labels = in_label_order(report.classes, truth) if labels is None else labels
+    order = [indices.get(label_key(name), -1) for name in labels]
     if max(order, default=-1) < 0:
         raise InputError("none of the labels occurs")
-    return np.pad(report.confusion_matrix(), (0, 1))[
-        np.ix_(order, order)
-    ]  # Absent labels take the zeros.
+    # The index -1 of an absent label picks the added row and column of zeros.
+    return np.pad(report.confusion_matrix(), (0, 1))[np.ix_(order, order)]
 
 
 def confusion_matrix(
@@ -70,9 +67,8 @@ def accuracy_score(
     y_true: Any, y_pred: Any, *, normalize: bool = True, sample_weight: Any = None
 ) -> float:
     """The share of rows predicted right; a multilabel row needs all of its classes right."""
-    result = run_classes(by_position(y_true), by_position(y_pred), sample_weight, "accuracy").get(
-        "accuracy"
-    )
+    report = run_classes(by_position(y_true), by_position(y_pred), sample_weight, "accuracy")
+    result = report.get("accuracy")
     if normalize:
         return result.value
     total = result.value * result.weight
@@ -95,9 +91,8 @@ def balanced_accuracy_score(
 
 def matthews_corrcoef(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
     """The correlation of true and predicted classes; 0 if either has only one."""
-    value = (
-        run_classes(_one_label(y_true), by_position(y_pred), sample_weight, "mcc").get("mcc").value
-    )
+    report = run_classes(_one_label(y_true), by_position(y_pred), sample_weight, "mcc")
+    value = report.get("mcc").value
     return 0.0 if np.isnan(value) else value
 
 
@@ -120,11 +115,8 @@ def cohen_kappa_score(
     check_choice("weights", weights, ("linear", "quadratic", None))
     kappa = float("nan")
     if labels is None and weights is None:
-        kappa = (
-            run_classes(_one_label(y1), by_position(y2), sample_weight, "cohen_kappa")
-            .get("cohen_kappa")
-            .value
-        )
+        report = run_classes(_one_label(y1), by_position(y2), sample_weight, "cohen_kappa")
+        kappa = report.get("cohen_kappa").value
     elif (matrix := _matrix(y1, y2, labels, sample_weight)).any():
         if weights is None:
             kappa = _run_cells(matrix, "cohen_kappa", "multiclass").get("cohen_kappa").value

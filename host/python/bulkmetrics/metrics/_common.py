@@ -33,14 +33,10 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
 
 
 def by_position(data: Any, kind: Kind = Kind.LABEL) -> Converted:
-    """Columns without their names, which scikit-learn ignores."""
-    if (
-        getattr(
-            getattr(getattr(data, "dtype", None), "categories", None), "dtype", np.dtype("O")
-        ).kind
-        in "biuf"
-    ):
-        # A categorical of numbers, which must not sort as text.
+    """Converts columns and drops their names, because scikit-learn goes by position."""
+    categories = getattr(getattr(data, "dtype", None), "categories", None)
+    if getattr(categories, "dtype", np.dtype("O")).kind in "biuf":
+        # Categories are passed on as text, so numbers are unpacked to keep their numeric order.
         data = data.astype(data.dtype.categories.dtype) if is_cudf(data) else np.asarray(data)
     return Converted([Values(part.array, "", part.categories) for part in values_of(data, kind)])
 
@@ -72,27 +68,26 @@ def run(label: Any, weight: Any, *metrics: str, **arguments: Any) -> Report:
 def run_classes(
     truth: Converted, predicted: Converted, weight: Any, *metrics: str, average: str = "class"
 ) -> Report:
-    """Evaluates predicted classes, of which a binary task has two."""
+    """Evaluates predicted classes. Two classes run as multiclass, so that none is positive."""
     task = "multilabel" if width(truth) > 1 else "multiclass"
     report = run(truth, weight, *metrics, prediction=predicted, task=task, average=average)
     are_text = {part.categories is not None for part in truth.parts + predicted.parts}
     if len(are_text) > 1:
         raise InputError("the labels and predictions mix text and numbers")
-    if are_text == {False} and not all(
-        label_key(name).lstrip("-").isdigit() for name in report.classes
-    ):
+    are_integers = (label_key(name).lstrip("-").isdigit() for name in report.classes)
+    if are_text == {False} and not all(are_integers):
         raise InputError("classification metrics take classes, not continuous values")
     return report
 
 
 def label_key(label: Any) -> str:
-    """The same for labels that Python holds equal, as it does True, 1 and 1.0."""
+    """A key that is the same for labels that Python holds equal, such as True, 1 and 1.0."""
     text = label_text(label)
     return {"true": "1", "false": "0"}.get(text.lower(), text)
 
 
 def in_label_order(names: list[str], labels: Converted) -> list[str]:
-    """The engine puts numbers in order even when they are text, and NumPy does not."""
+    """Sorts text as scikit-learn does, with "10" before "9", which the engine does not."""
     return sorted(names) if any(part.categories is not None for part in labels.parts) else names
 
 
@@ -121,8 +116,8 @@ def run_with_greater_positive(
     if labels is None:
         try:
             return run_binary(truth, scores, weight, None, *metrics, **arguments)
-        except InputError as error:
-            if "`positive`" not in error.advice:
+        except InputError:  # Any fault but an unknown positive class is raised again below.
+            if width(truth) > 1:
                 raise
     greater = sorted_labels(truth)[-1] if labels is None else max(labels)
     return run_binary(truth, scores, weight, greater, *metrics, **arguments)
@@ -131,7 +126,7 @@ def run_with_greater_positive(
 def run_class_scores(
     truth: Converted, scores: Converted, weight: Any, labels: Any, *metrics: str, **arguments: Any
 ) -> Report:
-    """The columns stand for the labels in sorted order."""
+    """Evaluates columns of scores that stand for the labels in sorted order."""
     if labels is not None and list(labels) != sorted(labels):
         raise InputError("labels must be in sorted order, as the columns of scores are taken to be")
     classes = sorted_labels(truth) if labels is None else labels
@@ -162,21 +157,15 @@ def run_each_row(
     for first in range(0, len(labels), _BATCH_ROWS):
         rows = slice(first, first + _BATCH_ROWS)
         numbers = np.arange(labels[rows].size) // labels.shape[1]
-        report = run(
-            labels[rows].ravel(),
-            None,
-            *metrics,
-            task="binary",
-            slices={"row": numbers},
-            **{role: values[rows].ravel()},
-        )
+        batch = {role: values[rows].ravel(), "slices": {"row": numbers}}
+        report = run(labels[rows].ravel(), None, *metrics, task="binary", **batch)
         for parts, metric in zip(found, metrics, strict=True):
             parts.append(class_values(report, metric)[1:])
     return [np.concatenate(parts) for parts in found]
 
 
 def mean(values: Floats, weights: Any = None) -> float:
-    """Of the values that are not NaN; unweighted if those have no weight."""
+    """Averages the values that are not NaN, without weights if theirs are all zero."""
     known = ~np.isnan(values)
     if not known.any():
         return float("nan")

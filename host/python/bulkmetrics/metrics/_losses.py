@@ -26,7 +26,7 @@ def _loss(
     metric: str, y_true: Any, scores: Converted, weight: Any, labels: Any, positive: Any = None
 ) -> Result:
     truth = by_position(y_true)
-    if width(truth) > 1:  # One-hot rows.
+    if width(truth) > 1:  # The labels are one-hot rows.
         flags = as_matrix(truth)
         marks = flags == 1
         if not ((marks | (flags == 0)).all() and (marks.sum(1) == 1).all()):
@@ -85,7 +85,7 @@ def brier_score_loss(
 
 
 def _outputs(y_true: Any, y_pred: Any, weight: Any, *metrics: str) -> Floats:
-    """[metric][output]"""
+    """The values, with a row for each metric and a column for each output."""
     truth, predicted = (each_column(by_position(data, Kind.NUMBER)) for data in (y_true, y_pred))
     if len(truth) != len(predicted):
         raise InputError(f"y_true has {len(truth)} outputs but y_pred has {len(predicted)}")

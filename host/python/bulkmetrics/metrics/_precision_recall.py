@@ -42,11 +42,8 @@ class _Scores:
         self._weight = weight
         self._zero_division = zero_division
         self._warn_for = warn_for
-        self._metrics = (
-            "precision",
-            "recall",
-            {0: "precision", np.inf: "recall"}.get(beta, f"f{float(beta)}"),
-        )
+        f_score = {0: "precision", np.inf: "recall"}.get(beta, f"f{float(beta)}")
+        self._metrics = ("precision", "recall", f_score)
         self.report = run_classes(
             self.truth, self._predicted, weight, *self._metrics, "tp", "fp", "fn"
         )
@@ -88,13 +85,9 @@ class _Scores:
                     f"{name} is undefined for some labels and set to 0; choose with zero_division"
                 )
             each[np.isnan(each)] = 0 if self._zero_division == "warn" else self._zero_division
-        weights = (
-            self.support()
-            if average == "weighted"
-            else self._weight
-            if average == "samples"
-            else None
-        )
+        weights = self._weight if average == "samples" else None
+        if average == "weighted":
+            weights = self.support()
         return values if average is None else [mean(each, weights) for each in values]
 
 
@@ -186,7 +179,7 @@ def fbeta_score(
 
 
 def _label_names(scores: _Scores, given: bool) -> list[str]:
-    """As Python prints them, where the engine writes true for True and 1 for 1.0."""
+    """Writes labels as Python does, where the engine writes true for True and 1 for 1.0."""
     if given or width(scores.truth) > 1 or scores.truth.parts[0].categories is not None:
         return list(map(str, np.asarray(scores.labels)))
     if "float" in str(getattr(scores.truth.parts[0].array, "dtype", "")):
@@ -236,12 +229,7 @@ def classification_report(
             cell if isinstance(cell, str) else "" if cell is None else f"{cell:.{digits}f}"
             for cell in cells[:3]
         ]
-        return (
-            name.rjust(margin)
-            + " "
-            + "".join(f" {text!s:>9}" for text in [*texts, cells[3]])
-            + "\n"
-        )
+        return f"{name:>{margin}} " + "".join(f" {text!s:>9}" for text in [*texts, cells[3]]) + "\n"
 
     return "\n".join(
         "".join(line(*row) for row in block) for block in ([("", *fields)], by_class, means)

@@ -42,7 +42,7 @@ def _averaged(
     instead: float,
     labels: Any = None,
 ) -> Any:
-    """Over several columns. A class without a value counts as `instead`, which may be NaN."""
+    """Averages over the classes. A class without a value counts as `instead`, which may be NaN."""
 
     def run_for(wanted: str, *metrics: str, **arguments: Any) -> Report:
         if width(truth) > 1:
@@ -89,9 +89,8 @@ def roc_auc_score(
     truth, scores = by_position(y_true), by_position(y_score, Kind.NUMBER)
     metric = "roc_auc" if max_fpr in (None, 1) else f"partial_auc@{float(max_fpr or 0)}"
     if width(scores) == 1:
-        return _value(
-            run_with_greater_positive(truth, scores, sample_weight, metric), metric, np.nan
-        )
+        report = run_with_greater_positive(truth, scores, sample_weight, metric)
+        return _value(report, metric, np.nan)
     if width(truth) == 1 and multi_class == "raise":
         raise InputError('multi_class must be "ovo" or "ovr" for several columns of scores')
     if width(truth) == 1 and multi_class == "ovo":
@@ -116,11 +115,8 @@ def average_precision_score(
     check_choice("average", average, _AVERAGES)
     truth, scores = by_position(y_true), by_position(y_score, Kind.NUMBER)
     if width(scores) == 1:
-        return _value(
-            run_binary(truth, scores, sample_weight, pos_label, "average_precision"),
-            "average_precision",
-            0.0,
-        )
+        report = run_binary(truth, scores, sample_weight, pos_label, "average_precision")
+        return _value(report, "average_precision", 0.0)
     check_choice("pos_label", pos_label, (1,))
     return _averaged(truth, scores, sample_weight, "average_precision", average, 0.0)
 
