@@ -1,0 +1,113 @@
+"""Looking numbers up in a report, and storing it."""
+
+import json
+import math
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bulkmetrics as bm
+
+
+@pytest.fixture
+def report(binary):
+    label, score = binary
+    return bm.evaluate(
+        label=label,
+        score={"old": score, "new": (score + label) / 2},
+        resamples=100,
+        slices={"part": np.arange(300) % 3, "label": label},
+    )
+
+
+def test_lookups(report):
+    assert (report.get("roc_auc").model, report.get("roc_auc").rows) == ("old", 300)
+    undefined = report.get("roc_auc", model="new", slice={"label": 1})
+    assert math.isnan(undefined.value)
+    assert undefined.note == "there are no negatives"
+    difference = report.get("f1", model="new").value - report.get("f1").value
+    assert report.comparison("f1").value == difference
+    for missing in (
+        {"model": "newer"},
+        {"slice": {"part": 7}},
+        {"class_": 1},
+        {"average": "macro"},
+    ):
+        with pytest.raises(KeyError):
+            report.get("f1", **missing)
+
+
+def test_json_has_the_documented_fields(report):
+    stored = json.loads(report.to_json(), parse_constant=pytest.fail)
+    assert stored == report.to_dict()
+    assert (stored["schema"], stored["task"], stored["settings"]["resamples"], stored["folds"]) == (
+        1,
+        "binary",
+        100,
+        [],
+    )
+    assert set(stored["results"][0]) == set(report.to_arrow().column_names)
+    assert set(stored["comparisons"][0]) == set(report.to_pandas("comparisons").columns)
+    assert report.to_pandas()["value"].tolist()[:3] == [
+        record["value"] for record in stored["results"][:3]
+    ]
+
+
+def test_a_report_survives_json_and_pickle(tmp_path):
+    report = bm.evaluate(
+        label=[0, 1, 1],
+        score=[-np.inf, 0, np.inf],
+        threshold=np.inf,
+        keep_resamples=True,
+        resamples=40,
+    )
+    report.to_json(tmp_path / "report.json")
+    for copy in (bm.Report.load(tmp_path / "report.json"), pickle.loads(pickle.dumps(report))):
+        assert copy.to_dict() == report.to_dict()
+        assert copy.to_html() == report.to_html()
+        assert copy.curve()["threshold"].tolist() == [np.inf, 0, -np.inf]
+        assert np.isnan(copy.get("roc_auc").resamples).any()
+    with pytest.raises(bm.InputError, match="schema 2"):
+        bm.Report.from_dict(report.to_dict() | {"schema": 2})
+
+
+def test_a_stored_report_of_schema_1_opens_whole():
+    path = Path(__file__).parents[1] / "report_schema_1.json"
+    report = bm.Report.load(path)
+    stored = json.loads(path.read_text())
+    assert {name: report.to_dict()[name] for name in stored} == stored
+    assert report.get("roc_auc", model="b", slice={"part": "x"}).value == 0.75
+    assert "roc_auc" in str(report)
+    assert "<img" in report.to_html()
+
+
+def test_a_failed_write_leaves_the_old_file(report, tmp_path, monkeypatch):
+    path = tmp_path / "report.json"
+    path.write_text("old")
+
+    def fill_disk(self, text, encoding):
+        self.write_bytes(b"half")
+        raise OSError("no space left")
+
+    monkeypatch.setattr(Path, "write_text", fill_disk)
+    with pytest.raises(OSError, match="no space"):
+        report.to_json(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_pickles_name_the_modules_that_released_ones_do(report):
+    homes = {
+        "_report": [report],
+        "_records": [report.get("f1"), report.comparison("f1")],
+        "_accumulator": [bm.Accumulator()],
+        "_out_of_bag": [bm.OutOfBagBootstrap()],
+        "_errors": [bm.InputError("a"), bm.StorageError(), bm.DeviceError()],
+        "metrics._common": [bm.metrics.UndefinedMetricWarning()],
+    }
+    for module, things in homes.items():
+        for thing in things:
+            assert f"bulkmetrics.{module}\n{type(thing).__name__}\n".encode() in pickle.dumps(
+                thing, 2
+            )
