@@ -1,4 +1,4 @@
-"""The package's exceptions, and the wording that their messages share."""
+"""The package's exceptions and shared wording. Pickles and the C++ binding name this module."""
 
 import difflib
 import re
@@ -11,6 +11,11 @@ def _as_argument(name: str, value: str | None) -> str:
     if value is None:
         return f"{name}="
     return f"{name}={value}" if value.replace(".", "").isdigit() else f'{name}="{value}"'
+
+
+def spell_options(text: str, spell: Callable[[str, str | None], str]) -> str:
+    """Rewrites each `name` or `name=value` in backquotes, for Python or for the command line."""
+    return _OPTION.sub(lambda option: spell(option[1], option[2]), text)
 
 
 class InputError(ValueError):
@@ -33,10 +38,10 @@ class InputError(ValueError):
         return self._message(_as_argument)
 
     def _message(self, spell: Callable[[str, str | None], str]) -> str:
-        """The whole message, with each option in the advice written by `spell(name, value)`."""
-        place = "" if self.row is None else f", first in row {self.row} (counting from 0)"
-        advice = _OPTION.sub(lambda option: spell(option[1], option[2]), self.advice)
-        return self.problem + place + (f"; {advice}" if advice else "")
+        """The whole message, with the options in the advice written by `spell`."""
+        where = "" if self.row is None else f", first in row {self.row} (counting from 0)"
+        advice = spell_options(self.advice, spell)
+        return self.problem + where + (f"; {advice}" if advice else "")
 
 
 class NoRowsError(InputError):
@@ -51,10 +56,12 @@ class DeviceError(RuntimeError):
     """A CUDA call failed."""
 
 
-def quoted(names: Iterable[object], most: int = 8) -> str:
-    """`"a", "b" and 7 more`."""
+def quoted(names: Iterable[object], maximum: int = 8) -> str:
+    """Lists names like `"a", "b" and 7 more`."""
     texts = [f'"{name}"' for name in names]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+    return ", ".join(texts[:maximum]) + (
+        f" and {len(texts) - maximum} more" if len(texts) > maximum else ""
+    )
 
 
 def counted(count: int, noun: str) -> str:
@@ -62,7 +69,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """The names nearest to a misspelt one, or failing those the first few."""
+    """Suggests the known names nearest to a misspelt one, or else lists the first few."""
     folded = {other.casefold(): other for other in known}
     nearest = difflib.get_close_matches(name.casefold(), folded)
     if nearest:

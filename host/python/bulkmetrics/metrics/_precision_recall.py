@@ -42,11 +42,8 @@ class _Scores:
         self._weight = weight
         self._zero_division = zero_division
         self._warn_for = warn_for
-        self._metrics = (
-            "precision",
-            "recall",
-            {0: "precision", np.inf: "recall"}.get(beta, f"f{float(beta)}"),
-        )
+        f_score = {0: "precision", np.inf: "recall"}.get(beta, f"f{float(beta)}")
+        self._metrics = ("precision", "recall", f_score)
         self.report = run_classes(
             self.truth, self._predicted, weight, *self._metrics, "tp", "fp", "fn"
         )
@@ -55,15 +52,15 @@ class _Scores:
 
     def choose(self, labels: Any) -> None:
         self.labels = list(self.classes if labels is None else labels)
-        places = {label_key(name): place for place, name in enumerate(self.report.classes)}
-        self._places = [places.get(label_key(name), -1) for name in self.labels]
-        if width(self.truth) > 1 and -1 in self._places:
+        indices = {label_key(name): index for index, name in enumerate(self.report.classes)}
+        self._indices = [indices.get(label_key(name), -1) for name in self.labels]
+        if width(self.truth) > 1 and -1 in self._indices:
             raise InputError(
-                f"the labels of a multilabel task are column numbers below {len(places)}"
+                f"the labels of a multilabel task are column numbers below {len(indices)}"
             )
 
     def _of_chosen(self, metric: str, if_absent: float) -> Floats:
-        return np.append(class_values(self.report, metric), if_absent)[self._places]
+        return np.append(class_values(self.report, metric), if_absent)[self._indices]
 
     def support(self) -> Any:
         support = self._of_chosen("tp", 0) + self._of_chosen("fn", 0)
@@ -72,7 +69,7 @@ class _Scores:
     def averaged(self, average: str | None) -> list[Any]:
         if average == "samples":
             values = run_each_row(
-                self.truth, self._predicted, "prediction", *self._metrics, columns=self._places
+                self.truth, self._predicted, "prediction", *self._metrics, columns=self._indices
             )
         elif average == "micro":
             cells = [self._of_chosen(count, 0).sum() for count in ("tp", "fp", "fn")]
@@ -88,13 +85,9 @@ class _Scores:
                     f"{name} is undefined for some labels and set to 0; choose with zero_division"
                 )
             each[np.isnan(each)] = 0 if self._zero_division == "warn" else self._zero_division
-        weights = (
-            self.support()
-            if average == "weighted"
-            else self._weight
-            if average == "samples"
-            else None
-        )
+        weights = self._weight if average == "samples" else None
+        if average == "weighted":
+            weights = self.support()
         return values if average is None else [mean(each, weights) for each in values]
 
 
@@ -186,7 +179,7 @@ def fbeta_score(
 
 
 def _label_names(scores: _Scores, given: bool) -> list[str]:
-    """As Python prints them, where the engine writes true for True and 1 for 1.0."""
+    """Writes labels as Python does, where the engine writes true for True and 1 for 1.0."""
     if given or width(scores.truth) > 1 or scores.truth.parts[0].categories is not None:
         return list(map(str, np.asarray(scores.labels)))
     if "float" in str(getattr(scores.truth.parts[0].array, "dtype", "")):
@@ -236,12 +229,7 @@ def classification_report(
             cell if isinstance(cell, str) else "" if cell is None else f"{cell:.{digits}f}"
             for cell in cells[:3]
         ]
-        return (
-            name.rjust(margin)
-            + " "
-            + "".join(f" {text!s:>9}" for text in [*texts, cells[3]])
-            + "\n"
-        )
+        return f"{name:>{margin}} " + "".join(f" {text!s:>9}" for text in [*texts, cells[3]]) + "\n"
 
     return "\n".join(
         "".join(line(*row) for row in block) for block in ([("", *fields)], by_class, means)

@@ -1,0 +1,86 @@
+"""`bulkmetrics.find_leaks`."""
+
+from functools import partial
+from typing import Any, Unpack
+
+from bulkmetrics import _core
+from bulkmetrics._columns.request import Request
+from bulkmetrics._errors import InputError, counted, quoted
+from bulkmetrics._io.features import add_features, refuse_lists
+from bulkmetrics._io.inspection import SharedIds, shared_ids
+from bulkmetrics._options import LeakOptions
+from bulkmetrics._report import Report
+from bulkmetrics._report.document import COLUMNS
+from bulkmetrics._run.call import Call
+from bulkmetrics._signatures import show_options
+
+
+@show_options()
+def find_leaks(*tables: Any, **arguments: Unpack[LeakOptions]) -> Report:
+    """Look for ids that tables share, and for features that alone give the label away.
+
+    The report has `shared_ids`, `feature_r2` and `feature_auc`, and `findings` name the leaks.
+    `where` applies to the features alone.
+
+    Args:
+        *tables: The training table or files, then the validation and test ones.
+    """
+    id = arguments.pop("id", None)  # Elsewhere this option asks for a join.
+    call = Call(LeakOptions, arguments)
+    call.settings["resamples"] = 0
+    if not tables or (call.arguments["label"] is None and id is None):
+        raise InputError("there is nothing to check", "pass tables, with `id`, `label` or both")
+    if len(tables) > 1 and id is None:
+        raise InputError("several tables are compared by a column", "pass `id`")
+    if len(tables) == 1 and call.arguments["label"] is None:
+        raise InputError("ids are compared between tables", "pass another table, or `label`")
+    shared = shared_ids(tables, id, call.read_options) if id is not None and len(tables) > 1 else []
+
+    if call.arguments["label"] is None:
+        report = Report(_core.Report(), call.settings | {"columns": {}})
+        report._data.update(analysis="leaks", task=None, backend="cpu")
+    else:
+        request = Request(True, call.arguments, labelled=False)
+        used = [*filter(None, [id]), *request.names()]
+        add_features(tables[0], call.arguments, call.read_options, used, request)
+        with call.table(tables[0], request, partial(_task_of, call)) as table:
+            refuse_lists(request)
+            report = call.run(_core.Engine.find_leaks, table.native, **table.origin)
+    report._data["settings"]["id"] = id
+    report._data["results"][:0] = map(_result, shared)
+    report._data["findings"][:0] = _findings(shared)
+    return report
+
+
+def _task_of(call: Call, request: Request) -> str:
+    """Labels without a model need no positive class, even if there are two."""
+    task = call.infer_task(request)
+    return "multiclass" if task == "binary" else task
+
+
+def _pair(shared: SharedIds) -> dict[str, str]:
+    return dict(zip(("first", "second"), shared.tables, strict=False))
+
+
+def _result(shared: SharedIds) -> dict[str, Any]:
+    return dict.fromkeys(COLUMNS) | {
+        "slice": _pair(shared),
+        "metric": "shared_ids",
+        "rows": shared.out_of,
+        "weight": float(shared.out_of),
+        "value": float(shared.ids),
+    }
+
+
+def _findings(shared: list[SharedIds]) -> list[dict[str, Any]]:
+    found = []
+    for each in shared[1:]:  # The first entry is for all tables together, and the rest for pairs.
+        if each.ids:
+            message = f"{' and '.join(each.tables)} share {counted(each.ids, 'id')}"
+            found.append(("shared_ids", f"{message}, such as {quoted(each.examples)}", _pair(each)))
+    if shared and not found:
+        found = [("no_shared_ids", "no id is in more than one table", {})]
+    return [
+        {"code": code, "message": message, "model": None, "slice": pair, "feature": None}
+        for code, message, pair in found
+    ]

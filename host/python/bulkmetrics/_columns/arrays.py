@@ -1,0 +1,75 @@
+"""Converts an array of any library for the engine, without a copy where its layout allows."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from bulkmetrics._columns.tensors import is_arrow, is_cudf, is_tensor
+from bulkmetrics._columns.values import (
+    Converted,
+    Kind,
+    Values,
+    column_names,
+    conversion_errors,
+    from_tensor,
+    label_text,
+)
+
+
+def values_of(data: Any, kind: Kind, name: str | None = None) -> list[Values]:
+    """The columns of an array, a series, a table or a list. A name replaces a series' own."""
+    if isinstance(data, Converted):
+        return data.parts
+    if (names := column_names(data)) is not None:
+        return [part for key in names for part in values_of(data[key], kind, str(key))]
+    if name is None:
+        own = getattr(data, "name", None)
+        name = "" if own is None else str(own)
+    with conversion_errors(data, name):
+        return [_convert(data, kind, name)]
+
+
+def _convert(data: Any, kind: Kind, name: str) -> Values:
+    if isinstance(data, np.ndarray) and hasattr(data, "mask"):
+        if data.mask.any():
+            return _through_arrow(data, kind, name)
+        data = data.data
+    if isinstance(data, np.ndarray):
+        if data.ndim not in (1, 2):
+            raise ValueError(f"it has {data.ndim} dimensions, not 1 or 2")
+        if data.dtype.kind in "biuf" and data.dtype.itemsize <= 8:
+            return Values(np.require(np.asarray(data), data.dtype.newbyteorder("="), ["A"]), name)
+        if data.dtype.name == "bfloat16":
+            return Values(data.astype(np.float32), name)
+        return _through_arrow(data, kind, name)
+
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(data, pandas.Series | pandas.Index):
+        if isinstance(data.dtype, np.dtype):
+            return _convert(data.to_numpy(), kind, name)
+        data = data.array
+    if pandas is not None and isinstance(data, pandas.Categorical):
+        if kind is Kind.ID:
+            return _through_arrow(data, kind, name)
+        if kind is Kind.NUMBER:
+            return _convert(np.asarray(data), kind, name)
+        return Values(data.codes, name, [label_text(value) for value in data.categories])
+    if is_cudf(data):
+        from bulkmetrics._columns.cudf import from_cudf
+
+        return from_cudf(data, kind, name)
+    if is_arrow(data):
+        return _through_arrow(data, kind, name)
+    if is_tensor(data):
+        return from_tensor(data, name)
+    array = np.asarray(data)
+    if array.dtype.kind in "US":  # NumPy would turn a NaN among strings into the text "nan".
+        array = np.asarray(data, dtype=object)
+    return _convert(array, kind, name)
+
+
+def _through_arrow(data: Any, kind: Kind, name: str) -> Values:
+    from bulkmetrics._columns.arrow import from_arrow  # Plain numbers need not wait for pyarrow.
+
+    return from_arrow(data, kind, name)

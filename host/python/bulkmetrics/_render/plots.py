@@ -1,0 +1,193 @@
+"""The report's figures. Each draws what the engine computed, and none grows with the rows."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bulkmetrics._render import analysis_plots
+from bulkmetrics._render.cells import amount, interval_title, quantity_name, slice_name, truncate
+from bulkmetrics._render.drawing import GUIDE, MAX_LINES, Panel, column, downsample, legend, shade
+from bulkmetrics._render.selection import Document, Record, having, overall, same_quantity
+
+_STYLE: Any = {
+    "text.parse_math": False,  # Dollar signs in users' text are not formulas.
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "bulkmetrics",
+}
+_SIZE = (4.6, 3.7)
+_MAX_SLICES = 18
+_MAX_CLASSES = 30
+_MAX_MATRICES = 3
+_MAX_BAND_POINTS = 600
+
+
+def figure(document: Document) -> Figure:
+    import matplotlib.pyplot as plt
+
+    panels = [panel for _, panel in _panels(document)]
+    columns = min(len(panels), 3)
+    rows = -(-len(panels) // columns)
+    with matplotlib.rc_context(_STYLE):
+        drawn = plt.figure(figsize=(columns * _SIZE[0], rows * _SIZE[1]), layout="constrained")
+        for index, panel in enumerate(panels, 1):
+            panel(drawn.add_subplot(rows, columns, index))
+    return drawn
+
+
+def pictures(document: Document) -> Iterator[tuple[str, bytes]]:
+    """Each panel's title and its SVG."""
+    for title, panel in _panels(document):
+        stream = io.BytesIO()
+        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has the fonts.
+            drawn = Figure(figsize=_SIZE, layout="constrained")
+            panel(drawn.add_subplot())
+            drawn.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
+        yield title, stream.getvalue()
+
+
+def _panels(document: Document) -> list[tuple[str, Panel]]:
+    panels = analysis_plots.panels(document)
+    if document["curves"]:
+        panels.append(("ROC curve", partial(_curves, document, "roc")))
+        panels.append(("Precision and recall", partial(_curves, document, "pr")))
+    if document["reliability"]:
+        panels.append(("Calibration", partial(_calibration, document)))
+    if len(document["classes"]) <= _MAX_CLASSES:
+        matrices = overall(document["confusion"])[-_MAX_MATRICES:]
+        panels += [("Confusion matrix", partial(_matrix, document, record)) for record in matrices]
+    if document["residuals"]:
+        panels.append(("Residuals by prediction", partial(_residual_trend, document)))
+        panels.append(("Residuals", partial(_residual_spread, document)))
+    is_sliced = "slice" in document["settings"]["columns"]
+    if (is_sliced and document["analysis"] in ("evaluation", "threshold")) or not panels:
+        panels.append(("Slices", partial(_forest, document)))
+    return [(title, partial(_titled, title, panel)) for title, panel in panels]
+
+
+def _titled(title: str, panel: Panel, axes: Axes) -> None:
+    axes.set_title(title, loc="left", fontweight="bold")
+    panel(axes)
+
+
+def _lines(document: Document, section: str) -> list[tuple[str, Record]]:
+    """The colour and record of each line that a panel draws from a section of the report."""
+    records = overall(document[section])[-MAX_LINES:]
+    return [(f"C{index}", record) for index, record in enumerate(records)]
+
+
+def _line_names(document: Document, lines: list[tuple[str, Record]]) -> list[str]:
+    several = len(document["models"]) > 1
+
+    def name(record: Record) -> str:
+        if record.get("class") is None:
+            return str(record["model"])
+        return f"{record['model']}: {record['class']}" if several else str(record["class"])
+
+    return [name(record) for _, record in lines]
+
+
+def _curves(document: Document, kind: str, axes: Axes) -> None:
+    is_roc = kind == "roc"
+    x, y = ("fpr", "tpr") if is_roc else ("tpr", "precision")
+    bands = having(overall(document["bands"]), curve=kind)
+    lines, handles = _lines(document, "curves"), []
+    for colour, curve in lines:
+        kept = downsample(len(curve[x]))
+        xs, ys = np.append(0, curve[x][kept]), curve[y][kept]
+        ys, style = np.append([0] if is_roc else ys[:1], ys), "default" if is_roc else "steps-pre"
+        handles += axes.plot(xs, ys, color=colour, linewidth=1.3, drawstyle=style)
+        for band in having(bands, **{name: curve[name] for name in ("model", "class")}):
+            step = -(-len(band["grid"]) // _MAX_BAND_POINTS)
+            shade(axes, band["grid"][::step], band["low"][::step], band["high"][::step], colour)
+    if is_roc:
+        axes.plot([0, 1], [0, 1], **GUIDE)
+    labels = ("false positive rate", "true positive rate") if is_roc else ("recall", "precision")
+    axes.set(xlabel=labels[0], ylabel=labels[1], xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
+    title = f"shaded: pointwise {interval_title(document)}" if bands else None
+    corner = "lower right" if is_roc else "best"
+    legend(axes, handles, _line_names(document, lines), loc=corner, title=title)
+
+
+def _calibration(document: Document, axes: Axes) -> None:
+    lines, handles = _lines(document, "reliability"), []
+    for colour, curve in lines:
+        handles += axes.plot(curve["predicted"], curve["observed"], color=colour, linewidth=1)
+        areas = 4 + 60 * curve["weight"] / curve["weight"].max()
+        axes.scatter(curve["predicted"], curve["observed"], areas, color=colour)
+    axes.plot([0, 1], [0, 1], **GUIDE)
+    binary = document["task"] == "binary"
+    axes.set_xlabel("predicted probability" + ("" if binary else " of the top class"))
+    axes.set_ylabel("observed share " + ("of positives" if binary else "right"))
+    title = "dot area: weight in the bin"
+    legend(axes, handles, _line_names(document, lines), loc="upper left", title=title)
+
+
+def _matrix(document: Document, record: Record, axes: Axes) -> None:
+    cells, names = record["matrix"], [truncate(name, 16) for name in document["classes"]]
+    shades = cells / np.maximum(cells.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    axes.set_xticks(range(len(names)), names, rotation=90 if sum(map(len, names)) > 40 else 0)
+    axes.set_yticks(range(len(names)), names)
+    axes.set_xlabel(f"predicted by {truncate(record['model'], 24)}")
+    axes.set_ylabel("true class (shaded by row)")
+    for (y, x), value in np.ndenumerate(cells) if len(names) <= 8 else ():
+        colour = "white" if shades[y, x] > 0.55 else "black"
+        axes.text(x, y, amount(value), ha="center", va="center", color=colour)
+
+
+def _residual_trend(document: Document, axes: Axes) -> None:
+    lines, handles = _lines(document, "residuals"), []
+    for colour, each in lines:
+        points = each["predicted"], each["mean"], each["deviation"]
+        handles.append(axes.errorbar(*points, color=colour, fmt="o", markersize=3, elinewidth=0.7))
+    axes.axhline(0, **GUIDE)
+    axes.set(xlabel="prediction", ylabel="target less prediction")
+    legend(axes, handles, _line_names(document, lines), title="mean and standard deviation")
+
+
+def _residual_spread(document: Document, axes: Axes) -> None:
+    lines = [line for line in _lines(document, "residuals") if np.isfinite(line[1]["edges"]).all()]
+    handles = [axes.stairs(each["weight"], each["edges"], color=colour) for colour, each in lines]
+    axes.set(xlabel="target less prediction", ylabel="weight" if document["weighted"] else "rows")
+    legend(axes, handles, _line_names(document, lines))
+
+
+def _forest(document: Document, axes: Axes) -> None:
+    """Draws the first metric in each slice. Of many it shows the weakest, then the largest."""
+    first = document["results"][0]
+    records = having(same_quantity(document["results"], first), fold=None)
+    sizes = {slice_name(record): record["rows"] for record in records}
+    weakest = having(document["weakest_slices"], model=records[-1]["model"])[: _MAX_SLICES // 2]
+    largest = sorted(sizes, key=sizes.__getitem__, reverse=True)
+    wanted = list(dict.fromkeys([*map(slice_name, [first, *weakest]), *largest]))[:_MAX_SLICES]
+    shown = [name for name in sizes if name in wanted]
+    models = list(dict.fromkeys(record["model"] for record in records))[-MAX_LINES:]
+    handles = []
+    for index, model in enumerate(models):
+        own = [record for record in having(records, model=model) if slice_name(record) in shown]
+        offset = 0.6 * ((index + 0.5) / len(models) - 0.5)
+        heights = [shown.index(slice_name(record)) + offset for record in own]
+        value, low, high = (column(own, field) for field in ("value", "low", "high"))
+        axes.hlines(heights, low, high, color=f"C{index}", linewidth=1.2)
+        handles += axes.plot(value, heights, "o", color=f"C{index}", markersize=3.5)
+        axes.axvline(value[0], **(GUIDE | {"color": f"C{index}", "alpha": 0.5}))
+    labels = [f"{truncate(name, 30)} ({sizes[name]:,})" for name in shown]
+    axes.set_yticks(range(len(shown)), labels, fontsize=8)
+    share = f"; {len(shown) - 1} of {len(sizes) - 1:,} slices" if len(shown) < len(sizes) else ""
+    axes.set(xlabel=truncate(quantity_name(first), 30) + share, ylim=(len(shown) - 0.5, -0.5))
+    if len(models) > 1:
+        tight = {"borderpad": 0, "columnspacing": 0.5, "handletextpad": 0}
+        legend(axes, handles, models, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, **tight)

@@ -1,0 +1,177 @@
+"""What a reader sees first, as tables of text. The terminal and the HTML page both show these."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from operator import itemgetter
+
+from bulkmetrics._render import analysis_tables, cells
+from bulkmetrics._render.selection import Document, Record, by_metric, having, overall, primary
+from bulkmetrics._render.table import (
+    METRIC,
+    ROWS,
+    SLICE,
+    Column,
+    DisplayLimits,
+    Table,
+    notes_of,
+    omitted,
+)
+
+_METHODS = {"percentile": "percentile", "bca": "BCa", "wilson": "Wilson", "delong": "DeLong"}
+TITLES = {
+    "evaluation": "Evaluation report",
+    "threshold": "Threshold report",
+    "drift": "Drift report",
+    "learning_curve": "Learning curve",
+    "validation_curve": "Validation curve",
+    "bias_variance": "Bias and variance",
+    "leaks": "Leak check",
+}
+
+
+def headline(document: Document) -> str:
+    analysis, settings = document["analysis"], document["settings"]
+    if analysis == "leaks":
+        rows = [f"{record['rows']:,} rows" for record in document["results"] if "feature" in record]
+        return ", ".join(["leak check", *rows[:1]])
+    first = document["results"][0]
+    parts = [document["task"]] if "label" in settings["columns"] else ["no labels"]
+    is_curve = analysis.endswith("_curve")
+    if not is_curve:
+        parts.append(f"{first['rows']:,} {'current ' if analysis == 'drift' else ''}rows")
+    if document["weighted"] and not is_curve:
+        parts.append(f"total weight {cells.amount(first['weight'])}")
+    if document["task"] == "binary" and document["classes"]:
+        parts.append(f'positive class "{document["classes"][1]}"')
+    elif document["classes"]:
+        parts.append(f"{len(document['classes']):,} classes")
+    if any(record["valid_resamples"] is not None for record in document["results"]):
+        units = " of clusters" if "cluster" in settings["columns"] else ""
+        parts.append(f"{settings['resamples']:,} {settings['scheme']} resamples{units}")
+    return ", ".join(parts)
+
+
+def backend_line(document: Document) -> str:
+    note = document["backend_note"]
+    return f"back end: {document['backend']}" + (f" ({note})" if note else "")
+
+
+def tables(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    evaluation = (_metrics, analysis_tables.folds, _classes, _matrices, _comparisons, _weakest)
+    makers = {
+        "evaluation": evaluation,
+        "threshold": (analysis_tables.threshold, _comparisons),
+        "drift": (analysis_tables.drift_distances, analysis_tables.drift_changes),
+        "learning_curve": (analysis_tables.curve,),
+        "validation_curve": (analysis_tables.curve,),
+        "bias_variance": (analysis_tables.bias_variance,),
+        "leaks": (analysis_tables.leaks,),
+    }[document["analysis"]]
+    return (table for maker in makers for table in maker(document, limits) if table.rows)
+
+
+def findings(document: Document, limits: DisplayLimits) -> list[str]:
+    """The findings as lines, with alike ones together and the rule behind them last."""
+    by_code, rules = defaultdict(list), []
+    for finding in document["findings"]:
+        code, message = finding["code"], finding["message"]
+        if document["analysis"] == "validation_curve" and code in analysis_tables.FIT_CODES:
+            continue  # The curve's table shows these.
+        in_slice = SLICE.cell(finding) if document["analysis"] == "drift" else ""
+        where = ", ".join(filter(None, [cells.model_name(document, finding), in_slice]))
+        if code == "rule":
+            rules.append(f"rule: {message}")
+        else:
+            by_code[code].append(f"{where}: {message}" if where else message)
+    shown = []
+    for alike in by_code.values():
+        shown += alike[: limits.slices] + omitted(len(alike), limits.slices, "such findings")
+    return shown + rules
+
+
+def _metrics(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    records = by_metric(primary(overall(document["results"])))
+    columns = [METRIC, Column.model(document), Column.number("value"), Column.interval(document)]
+    columns.append(Column("method", lambda each: _METHODS.get(each["interval"], ""), is_text=True))
+    if document["weighted"]:
+        columns.append(Column.number("unweighted"))
+    title = "Pooled over all folds" if document["folds"] else ""
+    yield Table(title, records, columns, notes_of(document, records))
+
+
+def _classes(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    by_class: dict[tuple[str, str], dict[str, Record]] = defaultdict(dict)
+    for record in overall(document["results"]):
+        if record["class"] is not None:
+            by_class[record["class"], cells.model_name(document, record)][record["metric"]] = record
+    if not by_class:
+        return
+    keys = list(by_class)
+    metrics = list(by_class[keys[0]])[:3]
+
+    def first_value(key: tuple[str, str]) -> float:
+        value = by_class[key].get(metrics[0], {}).get("value")
+        return math.inf if value is None else float(value)
+
+    def values(metric: str) -> Column:
+        return Column(metric, lambda key: cells.with_interval(by_class[key].get(metric)))
+
+    if len(keys) > limits.classes:
+        keys.sort(key=first_value)
+    names = [
+        Column("class", itemgetter(0), is_text=True),
+        Column("model", itemgetter(1), is_text=True),
+    ]
+    limit = (limits.classes, f"shown, those with the lowest {metrics[0]}")
+    yield Table("By class", keys, [*names, *map(values, metrics)], limit=limit, is_long=True)
+
+
+def _matrices(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    classes = document["classes"]
+    thresholds = {model["name"]: model["threshold"] for model in document["models"]}
+    shown = limits.matrices if len(classes) <= limits.classes else 0
+    for record in overall(document["confusion"])[::-1][:shown]:
+        threshold = thresholds[record["model"]]
+        title = "Confusion matrix" + (f" of {record['model']}" if len(thresholds) > 1 else "")
+        title += "" if threshold is None else f" at threshold {threshold:g}"
+        pairs = zip(classes, record["matrix"], strict=True)
+        columns = [Column("true \\ predicted", itemgetter(0), is_text=True)]
+        columns += [Column(name, itemgetter(index)) for index, name in enumerate(classes, 1)]
+        yield Table(title, [[name, *map(cells.amount, row)] for name, row in pairs], columns)
+
+
+def _comparisons(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    if not (records := primary(document["comparisons"])):
+        return
+    first, alpha = records[0], 1 - document["settings"]["confidence"]
+    sliced = [record for record in records if record["slice"] and record["p_adjusted"] is not None]
+    clear = [each for each in having(sliced, metric=first["metric"]) if each["p_adjusted"] < alpha]
+    clear = [record for record in clear if not record["note"]]
+    # Slices that go against the overall difference come first, because they are the surprise.
+    clear.sort(key=lambda each: (each["value"] * (first["value"] or 0) >= 0, each["p_value"]))
+
+    baseline, *others = (model["name"] for model in document["models"])
+    columns = [METRIC]
+    if len(others) > 1:
+        columns.append(Column.model(document))
+    if clear:
+        columns.append(Column("slice", cells.slice_name, is_text=True))
+    columns += [Column.number("value", "difference"), Column.interval(document)]
+    columns.append(Column("p", lambda each: cells.p_value(each["p_value"])))
+    if sliced or len(others) > 1:
+        columns.append(Column("Holm p", lambda each: cells.p_value(each["p_adjusted"])))
+    notes = list(dict.fromkeys(record["note"] for record in overall(records) if record["note"]))
+    notes += omitted(len(clear), limits.differences, "slices with a clear difference")
+    title = f"{others[0] if len(others) == 1 else 'Each model'} minus {baseline}"
+    yield Table(title, overall(records) + clear[: limits.differences], columns, notes)
+
+
+def _weakest(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    model = document["models"][-1]["name"]
+    if records := having(document["weakest_slices"], model=model)[: limits.slices]:
+        columns = [SLICE, ROWS, Column.number("value", cells.quantity_name(records[0]))]
+        columns += [Column.interval(document), Column.number("rest")]
+        columns.append(Column("z", lambda each: "" if each["z"] is None else f"{each['z']:.1f}"))
+        of_model = f" of {model}" if len(document["models"]) > 1 else ""
+        yield Table(f"Weakest slices{of_model}, by evidence", records, columns, is_long=True)

@@ -1,0 +1,36 @@
+"""The report as plain text for one screen."""
+
+from rich.cells import cell_len
+
+from bulkmetrics._render import summary
+from bulkmetrics._render.cells import printable, truncate
+from bulkmetrics._render.selection import Document
+from bulkmetrics._render.table import DisplayLimits, Table
+
+_LIMITS = DisplayLimits(classes=8, slices=5, differences=2, matrices=1, rows=12)
+_MAX_CELL_WIDTH = 40
+
+
+def report_text(document: Document) -> str:
+    blocks = [printable(summary.headline(document))]
+    blocks += map(_table_text, summary.tables(document, _LIMITS))
+    if findings := summary.findings(document, _LIMITS):
+        blocks.append("\n".join(map(printable, findings)))
+    return "\n\n".join([*blocks, printable(summary.backend_line(document))])
+
+
+def warnings(document: Document) -> list[str]:
+    return [f"warning: {printable(warning['message'])}" for warning in document["warnings"]]
+
+
+def _table_text(table: Table) -> str:
+    rows = [[truncate(text, _MAX_CELL_WIDTH) for text in row] for row in table.rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = [printable(table.title)] if table.title else []
+    for row in rows:
+        cells = []
+        for text, width, column in zip(row, widths, table.columns, strict=True):
+            padding = " " * (width - cell_len(text))
+            cells.append(text + padding if column.is_text else padding + text)
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines + [f"  {printable(note)}" for note in table.notes])

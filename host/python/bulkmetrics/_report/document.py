@@ -1,0 +1,140 @@
+"""The report's stored forms: JSON, and a table of records."""
+
+import csv
+import json
+import math
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from bulkmetrics._errors import InputError
+
+SCHEMA = 1
+
+_TEXT = ["model", "slice", "fold", "metric", "class", "average"]
+# These map each column of a section's table to its Arrow type.
+COLUMNS = {
+    **dict.fromkeys(_TEXT, "string"),
+    "rows": "int64",
+    **dict.fromkeys(["weight", "value", "unweighted", "low", "high", "std_error"], "float64"),
+    "interval": "string",
+    "valid_resamples": "int64",
+    "note": "string",
+}
+_ONLY_IN_RESULTS = ("fold", "rows", "weight", "unweighted")
+_COMPARISON_COLUMNS = {
+    **{name: kind for name, kind in COLUMNS.items() if name not in _ONLY_IN_RESULTS},
+    "baseline": "string",
+    "p_value": "float64",
+    "p_adjusted": "float64",
+}
+_QUANTITY = dict.fromkeys(["model", "metric", "class", "average"], "string")
+_SECTIONS = {
+    "results": COLUMNS,
+    "comparisons": _COMPARISON_COLUMNS,
+    "folds": {**_QUANTITY, "mean": "float64", "std": "float64", "count": "int64"},
+    "estimates_632": _QUANTITY
+    | dict.fromkeys(
+        ["apparent", "out_of_bag", "no_information", "point632", "point632_plus"], "float64"
+    ),
+}
+# The results of some analyses have these columns too.
+_EXTRA_COLUMNS = {
+    "drift": {"feature": "string", "noise": "float64", "reference": "float64"},
+    "leaks": {"feature": "string"},
+}
+_ARRAYS = {
+    "results": ["resamples"],
+    "confusion": ["matrix"],
+    "curves": ["threshold", "tp", "fp", "fpr", "tpr", "precision", "cost"],
+    "bands": ["grid", "value", "low", "high"],
+    "reliability": ["predicted", "observed", "weight"],
+    "residuals": ["predicted", "mean", "deviation", "edges", "weight"],
+}
+
+
+def columns_of(document: Mapping[str, Any], section: str) -> dict[str, str]:
+    """The name and Arrow type of each column of a section's table."""
+    extra = _EXTRA_COLUMNS.get(document["analysis"], {}) if section == "results" else {}
+    return _SECTIONS[section] | extra
+
+
+def jsonable(value: Any) -> Any:
+    """A copy that is valid JSON, where NaN is null and an infinity is "inf" or "-inf"."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if isinstance(value, dict):
+        return {key: jsonable(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray):
+        return value.tolist() if np.isfinite(value).all() else jsonable(value.tolist())
+    return [jsonable(item) for item in value] if isinstance(value, list) else value
+
+
+def from_jsonable(stored: Any) -> dict[str, Any]:
+    schema = stored.get("schema") if isinstance(stored, Mapping) else None
+    if not isinstance(schema, int) or "results" not in stored:
+        raise InputError("this is not a bulkmetrics report")
+    if schema > SCHEMA:
+        raise InputError(
+            f"the report has schema {schema}, and this release reads up to {SCHEMA}",
+            "upgrade bulkmetrics",
+        )
+    document: dict[str, Any] = jsonable(dict(stored))
+    document.setdefault("analysis", "evaluation")
+    for section in ("folds", "estimates_632", "findings"):
+        document.setdefault(section, [])
+    for record in document["results"]:
+        for name in ("value", "unweighted", "low", "high"):
+            if isinstance(record.get(name), str):  # JSON holds an infinite threshold as text.
+                record[name] = float(record[name])
+    for section, fields in _ARRAYS.items():
+        for record in document.setdefault(section, []):
+            for name in record.keys() & fields:
+                record[name] = np.array(record[name], dtype=float)
+    for model in document.get("models", []):
+        model["threshold"] = None if model["threshold"] is None else float(model["threshold"])
+    return document
+
+
+def cell(record: Mapping[str, Any], column: str) -> Any:
+    """A record's field as a table holds it, where the slice becomes JSON text."""
+    value = record.get(column)
+    return json.dumps(value, ensure_ascii=False) if column == "slice" else value
+
+
+def write_csv(document: Mapping[str, Any], stream: TextIO) -> None:
+    columns, records = columns_of(document, "results"), document["results"]
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(
+        [_not_a_formula(cell(record, column)) for column in columns] for record in records
+    )
+
+
+def _not_a_formula(value: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    if not isinstance(value, str):
+        return value
+    value = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in value)
+    unsigned = value[1:] if value.startswith(("+", "-")) else value
+    is_number = unsigned.replace(".", "", 1).isdigit()
+    is_formula = value.lstrip().startswith(("=", "+", "-", "@")) and not is_number
+    return f"'{value}" if is_formula else value
+
+
+def replace_file(path: str | os.PathLike[str], text: str) -> None:
+    """Writes the whole file or leaves the old one, whatever happens meanwhile."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():  # A pipe or a device has nothing to replace.
+        target.write_text(text, encoding="utf-8")
+        return
+    with tempfile.TemporaryDirectory(prefix=".bulkmetrics-", dir=target.parent) as folder:
+        draft = Path(folder) / target.name
+        draft.write_text(text, encoding="utf-8")
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)

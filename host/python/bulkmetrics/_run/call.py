@@ -1,0 +1,164 @@
+"""The steps that all public functions share: check options, load columns, call the engine."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bulkmetrics import _core
+from bulkmetrics._columns.request import Request, Source
+from bulkmetrics._columns.values import Kind, label_text
+from bulkmetrics._errors import InputError
+from bulkmetrics._io.load import load_columns
+from bulkmetrics._io.tables import ReadOptions, is_dask
+from bulkmetrics._report import Report
+from bulkmetrics._run.engine import engine_for
+from bulkmetrics._run.settings import as_choice, as_integer, read_settings
+from bulkmetrics._run.task import guess_task, stated_task
+from bulkmetrics._signatures import with_defaults
+
+# These options have a meaning only in these tasks.
+_TASKS_OF = {
+    "positive": ("binary",),
+    "group": ("binary",),
+    "classes": ("multiclass", "multilabel"),
+    "logits": ("binary", "multiclass", "multilabel"),
+}
+
+
+@dataclass(frozen=True)
+class LoadedTable:
+    """Loaded columns, and what a report records about them."""
+
+    native: _core.Table
+    task: str
+    origin: dict[str, Any]
+
+
+class Call:
+    """One call of a public function, which declares `options`, with the `given` arguments."""
+
+    def __init__(self, options: type, given: Mapping[str, Any], data: Any = None) -> None:
+        self.arguments = arguments = with_defaults(options, given)
+        self.settings, self.options = read_settings(arguments)
+        self._threads = as_integer("threads", arguments["threads"] or 0, 1024)
+        self.classes = _class_names(arguments["classes"])
+        positive = arguments["positive"]
+        self.positive = None if positive is None else label_text(positive)
+        if arguments["task"] is not None:
+            as_choice(_core.Task, "task", arguments["task"])
+        self.read_options = ReadOptions(
+            arguments["where"],
+            arguments["slice_expr"] or {},
+            arguments["labels_from"],
+            arguments["id"],
+            arguments["encoding"],
+            arguments["decimal"],
+            self._threads,
+            [*self.classes, *filter(None, [self.positive])],
+            self.settings.get("memory_limit"),
+        )
+        self._device = str(arguments["device"])
+        if arguments["scheduler"] is None and not is_dask(data):
+            with self.engine():
+                pass  # A device that is not there is refused before any file is read.
+
+    @contextmanager
+    def table(
+        self,
+        data: Any,
+        request: Request,
+        task: str | Callable[[Request], str] | None = None,
+        *,
+        runs: bool = False,
+        **read_options: Any,
+    ) -> Iterator[LoadedTable]:
+        """Loads the columns. Inside the `with`, an error about a row is given its file's name."""
+        task = self.arguments["task"] or task
+        _read_as_task(request, task)
+        with load_columns(data, request, replace(self.read_options, **read_options)) as origin:
+            chosen = task(request) if callable(task) else task or self.infer_task(request)
+            native = self.native(request, chosen, runs)
+            yield LoadedTable(native, chosen, {**origin, "columns": names_by_role(request)})
+
+    def request(self, by_name: bool) -> Request:
+        request = Request(by_name, self.arguments)
+        _read_as_task(request, self.arguments["task"])
+        return request
+
+    def native(self, request: Request, task: str, runs: bool = False) -> _core.Table:
+        """Hands the request's loaded columns to the engine."""
+        self.check_task(task, request)
+        return _core.Table(
+            task=_core.Task[task],
+            roles={source.role: _blocks(source) for source in request.roles.values() if source},
+            models=[
+                (model.name, _blocks(model.scores), _blocks(model.predictions), model.threshold)
+                for model in request.models
+            ],
+            slices=[_blocks(source) for source in request.slices],
+            classes=self.classes,
+            positive=self.positive,
+            logits=self.settings["logits"],
+            runs=runs,
+        )
+
+    def stated_task(self, request: Request) -> str | None:
+        """The task that the arguments imply, or None if only the columns' values can tell."""
+        return self.arguments["task"] or stated_task(
+            request, self.positive is not None, bool(self.classes), self.settings["metrics"]
+        )
+
+    def infer_task(self, request: Request) -> str:
+        if (task := self.stated_task(request)) is not None:
+            return task
+        with self.engine() as engine:
+            return guess_task(engine, request, self.settings["metrics"])
+
+    def engine(self) -> AbstractContextManager[_core.Engine]:
+        return engine_for(self._device, self.read_options.threads)
+
+    def run(self, method: Callable[..., _core.Report], *given: Any, **settings: Any) -> Report:
+        """Calls a method of the engine. `settings` are recorded beside the shared ones."""
+        with self.engine() as engine:
+            native = method(engine, *given, self.options, self.arguments["progress"])
+        return Report(native, self.settings | settings)
+
+    def check_task(self, task: str, request: Request) -> None:
+        for option, tasks in _TASKS_OF.items():
+            value = self.arguments[option]
+            if value is not None and value is not False and task not in tasks:
+                raise InputError(
+                    f"{option} has no meaning in a {task} task", f"leave out `{option}`"
+                )
+        if task == "binary" and any(model.scores.width > 1 for model in request.models):
+            raise InputError(
+                "a binary model has one score column",
+                "name several models in a dict, or pass the scores of classes as `class_scores`",
+            )
+
+
+def _read_as_task(request: Request, task: object) -> None:
+    if task == "regression":
+        for source in [request.label, *(model.predictions for model in request.models)]:
+            source.kind = Kind.NUMBER
+
+
+def _class_names(classes: Any) -> list[str]:
+    if classes is None:
+        return []
+    if isinstance(classes, str):
+        return classes.split(",")
+    return [label_text(name) for name in classes]
+
+
+def _blocks(source: Source) -> list[_core.Block]:
+    return [part.block() for part in source.values]
+
+
+def names_by_role(request: Request) -> dict[str, list[list[str]]]:
+    """The column names that a report records: for each role, a list for each model or slice."""
+    names: dict[str, list[list[str]]] = {}
+    for source in filter(None, request.sources()):
+        names.setdefault(source.role, []).append([part.name for part in source.values])
+    return names

@@ -1,0 +1,219 @@
+"""Evaluates on a Dask cluster. The engine says which tasks to run, and Dask runs them."""
+
+import operator
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from bulkmetrics import _core
+from bulkmetrics._errors import InputError, NoRowsError
+from bulkmetrics._io.load import load_columns
+from bulkmetrics._io.paths import expand, is_pipe
+from bulkmetrics._io.tables import TextCounts, find_column, is_dask, paths_of
+from bulkmetrics._report import Report
+from bulkmetrics._run.call import Call
+from bulkmetrics._run.dask_worker import (
+    FilePartition,
+    PartitionInfo,
+    count_partition_texts,
+    load_partition,
+    run_task,
+)
+from bulkmetrics._run.engine import engine_for, read_device
+from bulkmetrics._run.stream import Stream
+from bulkmetrics._run.task import task_of_samples
+
+try:
+    import distributed
+except ImportError as error:
+    raise ImportError("running on Dask needs the extra bulkmetrics[dask]") from error
+
+_ROWS_IN_PARTITION = 1 << 23  # A larger Parquet file is read by several tasks.
+_DEFAULT_WORKER_MEMORY = 4 << 30
+_WORKER_TIMEOUT = 30  # A cluster gets this many seconds to start a worker.
+
+
+def evaluate_partitions(call: Call, data: Any) -> Report:
+    scheduler = call.arguments["scheduler"]
+    read_device(str(call.arguments["device"]))
+    if call.read_options.labels_from is not None or call.read_options.id is not None:
+        raise InputError("labels_from cannot join partitions", "merge the two tables with Dask")
+    request = call.request(True)
+    request.require_names("partitioned")
+    if is_dask(data) and not call.read_options.needs_sql:
+        keys = [find_column(name, data.columns, "the table") for name in sorted(request.names())]
+        data = data if None in keys else data[list(dict.fromkeys(keys))]
+    if scheduler is None:
+        with suppress(ValueError):  # There is no current client.
+            scheduler = distributed.get_client()
+    if scheduler is None:
+        return _without_cluster(call, data)
+    if isinstance(scheduler, distributed.Client):
+        return _on_cluster(call, data, scheduler)
+    with _connect(scheduler) as client:
+        return _on_cluster(call, data, client)
+
+
+def _connect(address: Any) -> distributed.Client:
+    try:
+        return distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f'cannot reach a Dask scheduler at "{address}": {error}', "check `scheduler`"
+        ) from None
+
+
+def _without_cluster(call: Call, frame: Any) -> Report:
+    """Streams the partitions through this process, one after another."""
+    stream, last = Stream(call), None
+    options = replace(call.read_options, partial=True)
+    for partition in frame.to_delayed():
+        request = call.request(True)
+        with suppress(NoRowsError), load_columns(partition.compute(), request, options) as origin:
+            if not request.label.values[0].is_empty:
+                stream.add(request)
+                last = request, origin
+    if last is None:
+        raise InputError("there are no rows")
+    return stream.evaluate(*last)
+
+
+def _file_partitions(data: Any) -> list[FilePartition]:
+    import pyarrow.parquet
+
+    paths = paths_of(data)
+    if paths is None or any(map(is_pipe, paths)):
+        raise InputError(
+            "a cluster takes a Dask DataFrame, or files that its workers can read",
+            "leave out `scheduler`",
+        )
+    sources = []
+    for file in dict.fromkeys(os.path.abspath(file) for path in paths for file in expand(path)):
+        try:
+            rows = pyarrow.parquet.read_metadata(file).num_rows
+        except pyarrow.ArrowInvalid:
+            sources.append(FilePartition(file))
+            continue
+        for start in range(0, rows, _ROWS_IN_PARTITION):
+            sources.append(FilePartition(file, range(start, min(start + _ROWS_IN_PARTITION, rows))))
+    return sources
+
+
+class _DaskScheduler:
+    """Runs the engine's tasks. Their outputs are futures, which Dask recomputes if lost."""
+
+    def __init__(self, client: distributed.Client, call: Call) -> None:
+        self._client = client
+        try:
+            client.wait_for_workers(1, _WORKER_TIMEOUT)
+        except TimeoutError:
+            raise InputError("the Dask cluster has no workers") from None
+        workers = client.scheduler_info(n_workers=-1)["workers"]
+        limit = call.read_options.memory_limit
+        memory = min(
+            (limit or (each["memory_limit"] or _DEFAULT_WORKER_MEMORY) // 2) // each["nthreads"]
+            for each in workers.values()
+        )
+        self.task_bytes = max(memory // 2, 1)  # The other half holds the tasks' outputs.
+        self.min_tasks = 2 * sum(worker["nthreads"] for worker in workers.values())
+        self.backends: set[str] = set()
+        self.failures: set[str] = set()
+        device, threads = str(call.arguments["device"]), call.read_options.threads or 1
+        self._settings = (device, threads, self.task_bytes, sorted(workers))
+
+    def outputs_of(
+        self, task: distributed.Future, indices: list[int], worker: str
+    ) -> list[distributed.Future]:
+        """Splits items off a task's result on its own worker, so that only those items travel."""
+        futures: list[distributed.Future] = self._client.map(
+            operator.getitem,
+            [task] * len(indices),
+            indices,
+            workers=[worker],
+            allow_other_workers=True,
+            pure=False,
+        )
+        return futures
+
+    def heads(self, tasks: list[distributed.Future]) -> Iterator[tuple[distributed.Future, Any]]:
+        """Yields each task with its result's first item. It empties the list, to free results."""
+        heads = self._client.map(operator.itemgetter(0), tasks, pure=False)
+        while tasks:
+            yield tasks.pop(0), heads.pop(0).result()
+
+    def run(
+        self, function: bytes, calls: list[tuple[bytes, list[Any]]]
+    ) -> Iterator[tuple[bytes, list[Any]]]:
+        tasks = [
+            self._client.submit(run_task, self._settings, function, arguments, *inputs, pure=False)
+            for arguments, inputs in calls
+        ]
+        calls.clear()
+        for task, result in self.heads(tasks):
+            self.backends.add(result.backend)
+            self.failures.update(filter(None, [result.failure]))
+            indices = [index for index, filled in enumerate(result.filled, 1) if filled]
+            outputs = iter(self.outputs_of(task, indices, result.worker))
+            yield result.reply, [next(outputs) if filled else None for filled in result.filled]
+
+
+def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
+    files = [] if is_dask(data) else _file_partitions(data)
+    scheduler = _DaskScheduler(client, call)
+    # Loading needs no GPU, and the client and the progress function cannot be sent to workers.
+    arguments = call.arguments | {"device": "cpu", "scheduler": None, "progress": None}
+    arguments["threads"] = call.read_options.threads or 1
+    # Text columns are typed from all files together, so that every partition agrees.
+    counting = [client.submit(count_partition_texts, arguments, each, pure=False) for each in files]
+    counts = sum(client.gather(counting), TextCounts()) if files else None
+    sources = client.compute(data.to_delayed()) if is_dask(data) else files
+    tasks = [client.submit(load_partition, arguments, each, counts, pure=False) for each in sources]
+    del sources  # Dask frees a result once nothing here refers to it.
+    partitions = []
+    infos: list[PartitionInfo] = []
+    for task, info in scheduler.heads(tasks):
+        if info is not None:
+            infos.append(info)
+            partitions.append(
+                (*scheduler.outputs_of(task, [1], info.worker), info.rows, info.shape)
+            )
+        del task
+    filtered = bool(call.read_options.where)
+    if not infos:
+        raise InputError("no row meets the condition" if filtered else "there are no rows")
+
+    first, samples = infos[0], [each for info in infos for each in info.sample]
+    chosen = first.task or task_of_samples(samples, call.settings["metrics"])
+    call.check_task(chosen, call.request(True))
+    try:
+        with engine_for("cpu", call.read_options.threads) as engine:
+            native = engine.evaluate_at(
+                scheduler,
+                partitions,
+                _core.Task[chosen],
+                scheduler.task_bytes,
+                scheduler.min_tasks,
+                call.options,
+                call.arguments["progress"],
+            )
+    except InputError as error:
+        raise _located(error, infos, filtered) from None
+    backend = "cuda" if "cuda" in scheduler.backends else "cpu"
+    native.set_backend(backend, sorted(scheduler.failures))
+    origin = {"files": list(dict.fromkeys(each.file for each in files))} if files else {}
+    return Report(native, call.settings | first.origin | origin)
+
+
+def _located(error: InputError, infos: list[PartitionInfo], filtered: bool) -> InputError:
+    row = error.row
+    for info in infos:
+        if row is None or info.source is None:
+            break
+        if row < info.rows:
+            number = row + 1 + (info.source.rows.start if info.source.rows else 0)
+            where = info.source.file if filtered else f"row {number} of {info.source.file}"
+            return InputError(f"{error.problem}, first in {where}", error.advice)
+        row -= info.rows
+    return error

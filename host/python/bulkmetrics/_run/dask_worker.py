@@ -1,0 +1,101 @@
+"""The tasks that run on Dask's workers.
+
+The first item of a task's result is small and goes to the client. The rest stay on the cluster.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import urlsplit
+
+from bulkmetrics import _core
+from bulkmetrics._errors import NoRowsError
+from bulkmetrics._io.load import load_columns
+from bulkmetrics._io.query import count_texts
+from bulkmetrics._io.tables import TextCounts
+from bulkmetrics._options import EvaluateOptions
+from bulkmetrics._run.call import Call, names_by_role
+from bulkmetrics._run.engine import engine_for
+from bulkmetrics._run.stream import table_of_batch
+from bulkmetrics._run.task import LabelSample
+
+
+@dataclass(frozen=True)
+class FilePartition:
+    file: str
+    rows: range | None = None
+
+
+@dataclass(frozen=True)
+class PartitionInfo:
+    """What the client learns about a loaded partition that has rows."""
+
+    worker: str
+    source: FilePartition | None
+    rows: int
+    shape: bytes
+    task: str | None
+    sample: list[LabelSample]
+    origin: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TaskResult:
+    worker: str
+    reply: bytes
+    filled: list[bool]  # It says for each output whether that holds anything.
+    backend: str
+    failure: str  # It says why the GPU was given up, and is usually empty.
+
+
+def _address() -> str:
+    from distributed import get_worker
+
+    return str(get_worker().address)
+
+
+def count_partition_texts(arguments: dict[str, Any], source: FilePartition) -> TextCounts:
+    call = Call(EvaluateOptions, arguments)
+    options = replace(call.read_options, rows=source.rows)
+    return count_texts(source.file, call.request(True), options)
+
+
+def load_partition(
+    arguments: dict[str, Any], data: Any, text_counts: TextCounts | None
+) -> tuple[PartitionInfo | None, bytes]:
+    """`data` is a `FilePartition` or a table."""
+    call = Call(EvaluateOptions, arguments)
+    request = call.request(True)
+    source = data if isinstance(data, FilePartition) else None
+    rows_read = source.rows if source else None
+    options = replace(call.read_options, rows=rows_read, partial=True, text_counts=text_counts)
+    try:
+        with load_columns(source.file if source else data, request, options) as origin:
+            if request.label.values[0].is_empty:
+                return None, b""
+            table, sample = table_of_batch(call, request)
+            with call.engine() as engine:
+                packed, rows, shape = engine.pack(table)
+    except NoRowsError:
+        return None, b""
+    origin = {**origin, "columns": names_by_role(request)}
+    task = call.stated_task(request)
+    return PartitionInfo(_address(), source, rows, shape, task, sample, origin), packed
+
+
+def gpu_of_worker(address: str, workers: list[str], gpus: int) -> int:
+    """The workers of one host take its GPUs in turn."""
+    host = urlsplit(address).hostname
+    return sum(other < address and urlsplit(other).hostname == host for other in workers) % gpus
+
+
+def run_task(
+    settings: tuple[str, int, int, list[str]], function: bytes, arguments: bytes, *inputs: bytes
+) -> tuple[Any, ...]:
+    device, threads, task_bytes, workers = settings
+    gpus = _core.gpu_count() if device in ("auto", "cuda") else 0
+    gpu = gpu_of_worker(_address(), workers, gpus) if gpus else None
+    with engine_for(device, threads, gpu) as engine:
+        reply, outputs, backend, failure = engine.run_step(
+            function, arguments, list(map(bytes, inputs)), task_bytes
+        )
+    return TaskResult(_address(), reply, list(map(bool, outputs)), backend, failure), *outputs
