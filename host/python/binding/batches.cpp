@@ -67,9 +67,10 @@ class PythonScheduler final : public host::Scheduler {
 };
 
 /// Each partition is a handle, its rows and its shape.
-Report evaluate_at(Engine& engine, nb::handle scheduler,
-                   const std::vector<std::tuple<nb::object, i64, nb::bytes>>& partitions, Task task,
-                   i64 task_bytes, i64 min_tasks, Options options, nb::handle progress) {
+Report evaluate_on_cluster(Engine& engine, nb::handle scheduler,
+                           const std::vector<std::tuple<nb::object, i64, nb::bytes>>& partitions,
+                           Task task, i64 task_bytes, i64 min_tasks, Options options,
+                           nb::handle progress) {
   Batch shape = host::from_bytes<Batch>(borrow(std::get<2>(partitions.at(0))));
   std::vector<host::StoredBatch> batches;
   for (const auto& [handle, rows, packed_shape] : partitions) {
@@ -90,7 +91,7 @@ Report evaluate_at(Engine& engine, nb::handle scheduler,
 }
 
 /// Gives the reply, the outputs, the back end, and the message of a GPU that failed.
-nb::tuple run_task(Engine& engine, const nb::bytes& step, const nb::bytes& order,
+nb::tuple run_task(Engine& engine, const nb::bytes& task, const nb::bytes& arguments,
                    const std::vector<nb::bytes>& inputs, i64 task_bytes) {
   std::vector<Bytes> borrowed;
   double values = 0;
@@ -100,13 +101,13 @@ nb::tuple run_task(Engine& engine, const nb::bytes& step, const nb::bytes& order
   }
   Bytes reply;
   std::vector<Bytes> outputs;
-  const Report report = [&, step = borrow(step), order = borrow(order)] {
+  const Report report = [&, task = borrow(task), arguments = borrow(arguments)] {
     const nb::gil_scoped_release unlock;
     return Runner::of(engine).run_on_host_data(values, {}, [&](const Session& session) {
       session.workspace.backend().limit(task_bytes / 2);
-      host::TaskContext work{session.workspace, borrowed};
-      reply = host::run_task(work, step, order);
-      outputs = std::move(work.outputs);
+      host::TaskContext context{session.workspace, borrowed};
+      reply = host::run_task(context, task, arguments);
+      outputs = std::move(context.outputs);
       return Report{};
     });
   }();
@@ -116,7 +117,7 @@ nb::tuple run_task(Engine& engine, const nb::bytes& step, const nb::bytes& order
                         report.warnings.empty() ? "" : report.warnings[0].message);
 }
 
-void bind_parts(nb::module_& module, nb::class_<Engine>& engine) {
+void bind_out_of_core(nb::module_& module, nb::class_<Engine>& engine) {
   nb::class_<BatchStore>(module, "Batches")
       .def(nb::init<std::optional<i64>>(), "memory_limit"_a.none());
   engine.def("keep", [](Engine& self, const Table& table, BatchStore& batches) {
@@ -146,9 +147,9 @@ void bind_parts(nb::module_& module, nb::class_<Engine>& engine) {
     return nb::make_tuple(to_python(packed), batch.size(),
                           to_python(host::to_bytes(host::unpack(packed).shape())));
   });
-  engine.def("run_step", run_task);
-  engine.def("evaluate_at", evaluate_at, "site"_a, "partitions"_a, "task"_a, "step_bytes"_a,
-             "least_calls"_a, "options"_a, "progress"_a.none());
+  engine.def("run_task", run_task);
+  engine.def("evaluate_on_cluster", evaluate_on_cluster, "scheduler"_a, "partitions"_a, "task"_a,
+             "task_bytes"_a, "min_tasks"_a, "options"_a, "progress"_a.none());
 }
 
 void bind_accumulator(nb::module_& module) {
@@ -205,7 +206,7 @@ void bind_batches(nb::module_& module, nb::class_<Engine>& engine) {
               host::id_of({start, static_cast<std::size_t>(offsets(text + 1) - offsets(text))}));
         }
       });
-  bind_parts(module, engine);
+  bind_out_of_core(module, engine);
   bind_accumulator(module);
 }
 

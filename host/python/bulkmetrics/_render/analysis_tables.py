@@ -179,10 +179,9 @@ def curve(document: Document, limits: DisplayLimits) -> Iterator[Table]:
         title = f"{cells.quantity_name(points[0][1])} of {model}"
         if points[0][1]["interval"]:
             title += f", with its {cells.interval_title(document)}"
-        notes = dict.fromkeys(record["note"] or "" for point in points for record in point)
-        yield Table(
-            title, points, columns, [each for each in notes if each.startswith("mean over")]
-        )
+        # The note of a mean over folds says how many there were.
+        means = [each for point in points for each in point if each["interval"] == "student_t"]
+        yield Table(title, points, columns, list(dict.fromkeys(mean["note"] for mean in means)))
 
 
 def _value_column(metric: str) -> Column:

@@ -189,7 +189,7 @@ def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
     call.check_task(chosen, call.request(True))
     try:
         with engine_for("cpu", call.read_options.threads) as engine:
-            native = engine.evaluate_at(
+            native = engine.evaluate_on_cluster(
                 scheduler,
                 partitions,
                 _core.Task[chosen],

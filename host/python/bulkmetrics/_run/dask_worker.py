@@ -95,7 +95,7 @@ def run_task(
     gpus = _core.gpu_count() if device in ("auto", "cuda") else 0
     gpu = gpu_of_worker(_address(), workers, gpus) if gpus else None
     with engine_for(device, threads, gpu) as engine:
-        reply, outputs, backend, failure = engine.run_step(
+        reply, outputs, backend, failure = engine.run_task(
             function, arguments, list(map(bytes, inputs)), task_bytes
         )
     return TaskResult(_address(), reply, list(map(bool, outputs)), backend, failure), *outputs

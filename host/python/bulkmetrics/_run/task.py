@@ -12,10 +12,8 @@ from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import Values, label_text
 from bulkmetrics._errors import InputError, quoted
 
-_REGRESSION_METRICS = {"mae", "mse", "rmse", "r2"}
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d*\.?\d+")
-_FLAGS = {"true": "1", "false": "0", "yes": "yes", "no": "no"}
 _FIRST_ROWS = 4096
 _DISTINCT_NUMBERS = 3
 _DISTINCT_TEXTS = 8  # Text needs more, since "Yes" and "yes" are one class.
@@ -35,7 +33,7 @@ def stated_task(
         return "binary"
     if has_classes:
         return "multiclass"
-    return "regression" if set(metrics) & _REGRESSION_METRICS else None
+    return "regression" if any(map(_core.is_regression_metric, metrics)) else None
 
 
 def guess_task(engine: _core.Engine, request: Request, metrics: Sequence[str]) -> str:
@@ -110,4 +108,4 @@ def _are_two(columns: list[Values]) -> bool:
         for part in columns
         for value in part.array
     )
-    return len({_FLAGS.get(text.strip().lower(), text) for text in texts}) <= 2
+    return len(set(map(_core.label_key, texts))) <= 2
