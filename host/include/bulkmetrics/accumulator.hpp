@@ -25,22 +25,22 @@ class Accumulator {
   Accumulator& operator=(Accumulator&& other) noexcept;
   ~Accumulator();
 
-  /// Every batch has the same task, models and columns. They may be reused once this returns.
+  /// Every batch needs the same task, models and columns. Its arrays may be reused after the call.
   void update(const Input& batch);
-  /// Adds the rows of one with the same options, after its own.
+  /// Appends the rows of another accumulator, which must have the same options.
   void merge(const Accumulator& other);
-  /// More batches may follow.
+  /// Evaluates all rows added so far. More batches may be added afterwards.
   Report result();
 
-  /// Those that count, each taken `count` times.
+  /// The number of rows added and not dropped, each taken `count` times.
   std::int64_t rows() const;
-  /// What it keeps, in memory and on disk.
+  /// The size of the accumulated state, in memory and on disk together.
   std::int64_t bytes();
   void set_progress(std::function<void(double)> progress);
-  /// Gives the scratch memory back. What it keeps of the batches stays.
+  /// Frees the scratch memory. The accumulated state is kept.
   void release_memory();
 
-  /// The options and all that is kept, with a format version. Later releases load it too.
+  /// Serialises the options and the state with a format version, so later releases can load them.
   std::string save();
   static Accumulator load(std::string_view saved, const EngineOptions& engine = {});
 

@@ -1,4 +1,4 @@
-// What the engine's calls other than `evaluate` take.
+// The inputs of the engine's analyses: thresholds, drift, training curves and leaks.
 #pragma once
 
 #include <cstdint>
@@ -9,21 +9,21 @@
 
 namespace bulkmetrics {
 
-/// What a threshold is chosen for: by default the least cost, else one of the last three fields.
-/// The costs also price a threshold that is chosen for one of those.
+/// Says what a threshold should optimise: the cost by default, or the goal in one of the last three
+/// fields. The cost of the chosen threshold is reported in either case.
 struct ThresholdGoal {
-  double cost_fp = 1;  ///< Of a false positive of weight 1.
+  double cost_fp = 1;  ///< The cost of a false positive of weight 1.
   double cost_fn = 1;
-  std::optional<double> beta{};           ///< The best F-beta.
-  std::optional<double> min_precision{};  ///< The most recall with at least this precision.
-  std::optional<double> min_recall{};     ///< The most precision with at least this recall.
+  std::optional<double> beta{};           ///< Maximises F-beta.
+  std::optional<double> min_precision{};  ///< Maximises recall with at least this precision.
+  std::optional<double> min_recall{};     ///< Maximises precision with at least this recall.
 };
 
 /// Rows with their features, which need names. Labels and models may be left empty.
 struct Dataset {
   Input input{};
-  std::vector<Column> features{};     ///< Numbers, unless they are text or bool.
-  std::vector<Column> categorical{};  ///< Categories, even if they are numbers.
+  std::vector<Column> features{};     ///< These are numeric unless they are text or bool.
+  std::vector<Column> categorical{};  ///< These are categories even if they hold numbers.
 };
 
 /// Two data sets with the same models, features and slices, in the same order.
@@ -32,7 +32,7 @@ struct Drift {
   Dataset current{};
   /// Divides the current rows into periods, each of which is compared with the whole reference.
   std::optional<Column> window{};
-  std::int64_t bins = 10;  ///< For the PSI of numbers.
+  std::int64_t bins = 10;  ///< The number of bins for the PSI of a numeric column.
 };
 
 /// At which end of a hyperparameter's range the simpler models lie.

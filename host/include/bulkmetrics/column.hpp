@@ -39,8 +39,8 @@ struct Column {
   std::int64_t size = 0;
   DataType type = DataType::Float64;
   std::int64_t stride = 0;  ///< Bytes from one row to the next.
-  int device = kHost;       ///< Or the number of the GPU that holds `data`.
-  std::string name;         ///< For reports and error messages.
+  int device = kHost;       ///< This is `kHost` or the number of the GPU that holds `data`.
+  std::string name;         ///< The name appears in reports and error messages.
   /// If present, the values are indices into these names, and a negative one is missing.
   std::optional<std::vector<std::string>> categories;
 

@@ -16,9 +16,9 @@ class Runner;
 }  // namespace host
 
 enum class Device : std::uint8_t {
-  Auto,  ///< The GPU that holds the data. For host data, any GPU if the job is large.
+  Auto,  ///< Uses the GPU that holds the data, or for host data any GPU if the job is large.
   Cpu,
-  Cuda,  ///< An error without a GPU.
+  Cuda,  ///< Fails if there is no GPU.
 };
 
 struct EngineOptions {
@@ -43,8 +43,8 @@ class Engine {
 
   Report evaluate(const Input& input, const Options& options = {});
 
-  /// The best of all thresholds in each slice. It is judged on `test`, or else out of bag. A
-  /// model's own threshold is the default that the saving is counted from.
+  /// Finds the best threshold in each slice and evaluates it on `test`, or else out of bag. The
+  /// saving is measured against the model's own threshold.
   Report best_threshold(const Binary& input, const ThresholdGoal& goal = {},
                         const Options& options = {}, const std::optional<Binary>& test = {});
 
@@ -62,7 +62,7 @@ class Engine {
   /// How well each feature alone predicts the label.
   Report find_leaks(const Dataset& data, const Options& options = {});
 
-  /// Gives the scratch memory back.
+  /// Frees the scratch memory.
   void release_memory();
 
  private:

@@ -13,8 +13,8 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The data or the options cannot be evaluated. `what()` joins the three parts, which are also
-/// kept apart so that a caller can restate the row as a place in its own file.
+/// The data or the options cannot be evaluated. `what()` joins the problem, the row and the advice.
+/// They are also kept apart so that a caller can restate the row as a place in its own file.
 class InputError : public Error {
  public:
   explicit InputError(std::string problem, std::string advice = {},

@@ -21,7 +21,7 @@ struct Model {
   std::optional<double> threshold{};
 };
 
-/// What is known about the rows, whatever the task.
+/// The optional columns that every task accepts.
 struct Rows {
   std::optional<Column> weight{};   ///< Importance; a weight is resampled with its row.
   std::optional<Column> count{};    ///< How many identical rows each one stands for.
@@ -29,7 +29,7 @@ struct Rows {
   /// Each entry is one column to report by, or several to cross. They need names.
   std::vector<Columns> slices{};
   std::optional<Column> fold{};  ///< The cross-validation fold of each out-of-fold prediction.
-  /// Which repetition of the cross-validation it is from. Pooled intervals then need `cluster`.
+  /// The repetition of the cross-validation. With repeats, pooled intervals need `cluster`.
   std::optional<Column> repeat{};
 };
 
@@ -46,8 +46,8 @@ struct Binary {
 struct Multiclass {
   Column labels{};
   std::vector<Model> models{};
-  /// The label of each score column. By default the columns' names if they are labels, else 0 to
-  /// K - 1; without scores, all that the labels and predictions hold.
+  /// The label of each score column. The default is the columns' names if they are labels, else 0
+  /// to K - 1. Without scores, it is every value that occurs in the labels or predictions.
   std::vector<std::string> classes{};
   bool logits = false;
   Rows rows{};

@@ -34,7 +34,7 @@ enum class Missing : std::uint8_t { Error, Drop };
 enum class Average : std::uint8_t { None, Macro, Micro, Weighted };
 
 struct Bootstrap {
-  std::int64_t resamples = 1000;  ///< 0 leaves only Wilson and DeLong intervals asked for by name.
+  std::int64_t resamples = 1000;  ///< With 0, only explicit Wilson or DeLong intervals remain.
   std::uint64_t seed = 0;
   double confidence = 0.95;
   Interval interval = Interval::Auto;
@@ -47,23 +47,23 @@ constexpr std::int64_t kEveryThreshold = std::numeric_limits<std::int64_t>::max(
 
 struct Options {
   std::vector<std::string> metrics{};  ///< Names, "all" or "default". Empty is "default".
-  /// Which results a metric with one value for each class gets. `None` stands for those values.
+  /// The averages to report for a per-class metric. `None` asks for each class's own value.
   std::vector<Average> averages{Average::Macro, Average::Micro, Average::Weighted, Average::None};
   Bootstrap bootstrap{};
   Missing missing = Missing::Error;
-  /// The most points of each curve: 0 for no curves, or `kEveryThreshold`.
+  /// The maximum number of points on each curve: 0 for no curves, or `kEveryThreshold` for all.
   std::int64_t curves = 0;
-  /// Adds what a page about the whole data shows, where it applies and at a modest cost: thinned
-  /// curves, bands from up to 256 resamples, reliability and residuals.
+  /// Adds the figures of a report page for the whole data, where they apply and are cheap: thinned
+  /// curves, bands from up to 256 resamples, reliability curves and residuals.
   bool figures = false;
   /// Called on the evaluating thread about ten times a second with the share of the work done.
   /// An exception that it throws ends the evaluation and reaches the caller.
   std::function<void(double)> progress{};
-  /// The rows that each fold's models were trained on, for comparing them. By default those of the
-  /// other folds in its repeat.
+  /// The number of rows that each fold's models were trained on, which the test between models
+  /// needs. The default is the number of rows in the other folds of the same repeat.
   std::optional<double> train_rows{};
-  /// The most working memory to use, in bytes; by default what is free. A larger evaluation runs in
-  /// parts, with the same results.
+  /// The most working memory to use, in bytes; by default what is free. A larger evaluation runs
+  /// out of core, with the same results.
   std::optional<std::int64_t> memory_limit{};
 };
 

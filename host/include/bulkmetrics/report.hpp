@@ -32,14 +32,14 @@ enum class Analysis : std::uint8_t {
 /// The `model` of a record about a feature or the labels.
 constexpr std::int32_t kNoModel = -1;
 
-/// Column names with their values, where nothing is the missing value. Empty for the whole data.
+/// Column names with their values; `nullopt` is a missing value. The whole data has an empty key.
 using SliceKey = std::vector<std::pair<std::string, std::optional<std::string>>>;
 
 struct Slice {
   SliceKey key;
-  std::int64_t rows = 0;  ///< Each taken `count` times.
+  std::int64_t rows = 0;  ///< Each row is taken `count` times.
   double weight = 0;
-  std::optional<std::string> fold{};  ///< "FOLD", or with repeats "REPEAT/FOLD". Its key is empty.
+  std::optional<std::string> fold{};  ///< "FOLD" or "REPEAT/FOLD". A fold has an empty `key`.
 };
 
 /// A metric, for one class or averaged over them.
@@ -52,7 +52,7 @@ struct Quantity {
 
 struct ModelSummary {
   std::string name;
-  std::optional<double> threshold;  ///< If its predictions were made from scores.
+  std::optional<double> threshold;  ///< Set if predictions were made from scores.
 };
 
 /// Flags for some of what a note can say, so that a program need not read its words.
@@ -79,21 +79,21 @@ struct Estimate {
 };
 
 struct Result : Estimate {
-  double unweighted = kUndefined;         ///< When there are weights.
-  double majority_baseline = kUndefined;  ///< For accuracy: that of predicting the largest class.
-  std::vector<double> resamples;          ///< On request.
-  /// For a distance: what noise alone stays below, at the confidence level.
+  double unweighted = kUndefined;         ///< Set only when there are weights.
+  double majority_baseline = kUndefined;  ///< For accuracy, the largest class's share.
+  std::vector<double> resamples;          ///< Filled if `keep_resamples` is set.
+  /// For a distance, the value that sampling noise alone stays below at the confidence level.
   double noise = kUndefined;
   double reference = kUndefined;  ///< In drift: the value on the reference data.
 };
 
-/// A model less the first model, on the same rows; in drift, the current value less the reference.
+/// A model's value minus the first model's on the same rows, or in drift current minus reference.
 struct Comparison : Estimate {
   double p_value = kUndefined;     ///< Two-sided, from the difference over its standard error.
   double p_adjusted = kUndefined;  ///< By Holm's method, across slices and models.
 };
 
-/// A quantity over the folds in which it is defined.
+/// Summarises a quantity over the folds in which it is defined.
 struct FoldSummary {
   std::int32_t model = 0;
   std::int32_t quantity = 0;
@@ -129,7 +129,7 @@ struct Curve {
   std::vector<double> fpr;
   std::vector<double> tpr;
   std::vector<double> precision;
-  std::vector<double> cost;  ///< When a threshold is chosen.
+  std::vector<double> cost;  ///< Filled only by `best_threshold`.
 };
 
 enum class BandKind : std::uint8_t {
@@ -137,7 +137,7 @@ enum class BandKind : std::uint8_t {
   Pr,   ///< Precision against recall.
 };
 
-/// A curve on an even grid from 0 to 1, with a percentile interval for each point by itself.
+/// A curve on an even grid from 0 to 1, with pointwise percentile intervals.
 struct Band {
   std::int32_t model = 0;
   std::int32_t slice = 0;
@@ -150,7 +150,7 @@ struct Band {
   std::vector<double> high;
 };
 
-/// The probability bins that hold any weight.
+/// A reliability curve, with one point for each probability bin that holds any weight.
 struct Reliability {
   std::int32_t model = 0;
   std::int32_t slice = 0;
@@ -159,7 +159,7 @@ struct Reliability {
   std::vector<double> weight;
 };
 
-/// Target less prediction, summarised.
+/// Summarises the residuals, which are the targets minus the predictions.
 struct Residuals {
   std::int32_t model = 0;
   std::int32_t slice = 0;
@@ -167,7 +167,7 @@ struct Residuals {
   std::vector<double> predicted;
   std::vector<double> mean;
   std::vector<double> deviation;
-  // A histogram over four times the RMSE either way. Its end bins take all that lies beyond.
+  // A histogram from -4 to 4 times the RMSE. Its end bins also count the residuals beyond them.
   std::vector<double> edges;
   std::vector<double> weight;
 };
@@ -212,7 +212,7 @@ struct Report {
   bool weighted = false;
   std::vector<std::string> classes;  ///< For a binary task, the negative and the positive label.
   std::vector<ModelSummary> models;
-  /// The whole data comes first. A key recurs for each set of rows that is reported under it.
+  /// The whole data comes first. A key repeats if several sets of rows are reported under it.
   std::vector<Slice> slices;
   std::vector<Quantity> quantities;
 
