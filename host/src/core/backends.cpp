@@ -16,7 +16,7 @@ class Progress {
  public:
   explicit Progress(const ProgressListener& listener) : listener_(listener) {}
 
-  /// From any thread.
+  /// Any thread may call this.
   void set(double share) { share_ = share; }
 
   void poll() {

@@ -5,7 +5,7 @@
 
 #include "kernels/backend.hpp"
 
-/// Lists the members of a struct that parts/archive.hpp writes and reads.
+/// Lists the members of a struct to serialise. Their order is the stored format.
 #define BM_FIELDS(...) \
   auto fields() { return ::bulkmetrics::host::list_fields(__VA_ARGS__); }
 
@@ -34,17 +34,18 @@ using kernels::Units;
 using kernels::View;
 using kernels::view_of;
 
-/// Each taken `count` times. They must be exact in a double.
+/// The limit on rows, each taken `count` times. It keeps row counts exact in a double.
 constexpr i64 kMaxRows = i64{1} << 53;
-constexpr i64 kMaxSlices = 1'000'000;  // Of one column or cross.
+constexpr i64 kMaxSlices = 1'000'000;  // This applies to each slicing.
 constexpr i64 kMaxClasses = 100'000;
 constexpr const char* kNumbersAdvice = "for numbers pass `task=regression`";
 constexpr i64 kMaxPairedClasses = 100;  // For one-vs-one AUC.
 constexpr i64 kMaxResamples = 1'000'000;
 constexpr i64 kMaxResults = 20'000'000;
-/// Tallies held for one slice (classes x resamples), and numbers in kept resamples or bands.
+/// The limit on tallies (such as classes x resamples), and on values in kept resamples or bands.
 constexpr i64 kMaxCells = 100'000'000;
-/// Rows or clusters under the multinomial and stratified schemes, which store 128 bytes for each.
+/// The limit on rows or clusters under the multinomial and stratified schemes, which store 128
+/// bytes for each.
 constexpr i64 kMaxStoredUnits = 50'000'000;
 constexpr i64 kMaxCodes = 2'000'000'000;  // Distinct clusters or groups.
 

@@ -10,9 +10,9 @@ namespace bulkmetrics::host {
 /// "yes" and "Yes". "1.1" and "1.10" do not, since they may be codes and not numbers.
 std::string label_key(std::string_view label);
 
-/// A key that also survives a change of the column's type: "yes" meets 1, and a fraction in float32
-/// meets that in float64. It is for pairing up the values of two data sets that no equal label
-/// pairs.
+/// A key that also survives a change of the column's type: "yes" matches 1, and a float32 fraction
+/// matches the same one in float64. It pairs the values of two data sets that `label_key` leaves
+/// unpaired.
 std::string loose_label_key(std::string_view label);
 
 }  // namespace bulkmetrics::host

@@ -8,11 +8,11 @@
 
 namespace bulkmetrics::host {
 
-/// A column whose distribution, or whose bearing on the label, is looked at.
+/// A column that an analysis examines for its distribution or its relation to the label.
 struct Variable {
   const Column* column;
   bool categorical;
-  /// If it is a model's output, what messages call it. Only a feature may have missing values.
+  /// For a model's output, its role in messages. Null for a feature, which may have missing values.
   const char* output = nullptr;
 };
 

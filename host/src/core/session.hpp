@@ -16,7 +16,7 @@ struct Session {
   /// Throws if the caller has cancelled. Long loops call it so that Ctrl-C is quick.
   std::function<void()> poll;
 
-  /// A session for one step of the work, whose own 0 to 1 is reported as `from` to `to`.
+  /// Returns a session for one stage of the work, whose progress is reported from `from` to `to`.
   Session part(double from, double to) const {
     return {workspace, workers,
             [outer = advance, from, to](double share) { outer(from + share * (to - from)); }, poll};

@@ -1,4 +1,4 @@
-// Putting messages together, the same in every locale.
+// Formats messages in the same way in every locale.
 #pragma once
 
 #include <array>
@@ -25,7 +25,7 @@ std::string shortest(Number number) {
 
 std::string rounded(double number, int significant_digits = 4);
 
-/// NaN unless all of the text is a number.
+/// Returns NaN unless the whole text is a number.
 double parse_number(std::string_view text);
 
 template <class... Parts>
@@ -47,10 +47,10 @@ std::string lowercase(std::string text);
 
 std::string quote(std::string_view text);
 
-/// `"a", "b" and 7 more`.
+/// Quotes the first few texts and counts the rest, as in `"a", "b" and 7 more`.
 std::string quote_some(const std::vector<std::string>& texts);
 
-/// `1 row`, `2 rows`.
+/// Writes a count with its noun, as in `1 row` or `2 rows`.
 std::string counted(std::int64_t count, std::string_view noun);
 
 /// Adds a sentence to a note.

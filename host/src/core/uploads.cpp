@@ -9,7 +9,7 @@
 namespace bulkmetrics::host {
 namespace {
 
-/// Gives nothing if some value did not fit.
+/// Uploads the values as the narrower type `To`. Returns nothing if it cannot hold them all.
 template <class To, class From>
 std::optional<View> upload_as(Workspace& workspace, const From* values, i64 rows) {
   if (sizeof(To) >= sizeof(From)) return std::nullopt;
@@ -32,8 +32,8 @@ std::optional<View> upload_as(Workspace& workspace, const From* values, i64 rows
   return dense(workspace.keep(std::move(copy)), data_type_of<To>(), rows);
 }
 
-/// The type is chosen from a sample, since reading the column twice would take longer than sending
-/// it whole.
+/// Uploads integers in a narrower type. The type is chosen from a sample, since reading the column
+/// twice would take longer than uploading it at full width.
 template <class From>
 std::optional<View> upload_narrowed(Workspace& workspace, const View& host) {
   constexpr i64 kSample = 1024;
@@ -52,7 +52,7 @@ std::optional<View> upload_narrowed(Workspace& workspace, const View& host) {
   return std::nullopt;
 }
 
-/// The columns as one view, if they are alike and evenly spaced.
+/// Returns the columns as one view if they share a type, stride and device and are evenly spaced.
 std::optional<View> as_matrix(std::span<const Column> columns) {
   const Column& first = columns.front();
   const auto offset = [&](const Column& column) {

@@ -21,10 +21,10 @@ class Workspace {
   int device() const { return device_; }
   Backend& cpu() const { return cpu_; }
 
-  /// One for arrays that can go sooner.
+  /// Returns an empty workspace on the same back end, for arrays that should be freed sooner.
   Workspace fresh() const { return {backend_, device_, cpu_}; }
 
-  /// Keeps an array until the evaluation ends.
+  /// Keeps an array alive as long as this workspace.
   template <class T>
   T* keep(Array<T> array) {
     auto owner = std::make_shared<Array<T>>(std::move(array));
@@ -32,10 +32,10 @@ class Workspace {
     return owner->data();
   }
 
-  /// The view itself if it has this type, else a copy that does.
+  /// Returns the view itself if it has this type, and otherwise a converted copy.
   View as_type(const View& view, DataType type);
 
-  /// A dense matrix for the caller to fill.
+  /// Allocates a dense matrix for the caller to fill.
   View allocate(DataType type, i64 rows, i64 columns);
 
  private:
@@ -52,7 +52,6 @@ inline View dense(const void* data, DataType type, i64 rows, i64 columns = 1) {
 /// The smallest type of integers that holds this range.
 DataType narrowest_type(double low, double high);
 
-/// One column of a matrix.
 inline View column_of(View matrix, i64 column) {
   matrix.data = matrix.address(0, column);
   matrix.columns = 1;
