@@ -17,16 +17,16 @@ double incomplete_beta(double x, double rest, double a, double b) {
     return x * (index % 2 == 0 ? m * (b - m) : -(a + m) * (a + b + m)) /
            ((a + index - 1) * (a + index));
   };
-  // It needs a number of terms that grows as the root of the larger parameter.
+  // The number of terms needed grows as the square root of the larger parameter.
   double fraction = 1;
   for (int index = 60 + 10 * static_cast<int>(std::sqrt(a + b)); index > 0; --index)
     fraction = 1 + term(index) / fraction;
-  int sign = 0;  // std::lgamma would write it to a global.
+  int sign = 0;  // std::lgamma would write the sign to a global, which is not thread-safe.
   const double log_beta = lgamma_r(a, &sign) + lgamma_r(b, &sign) - lgamma_r(a + b, &sign);
   return std::exp(a * std::log(x) + b * std::log(rest) - log_beta) / (a * fraction);
 }
 
-/// The chance that Student's t lies beyond this one, either way.
+/// The two-sided tail probability of Student's t.
 double student_tails(double t, double freedom) {
   return incomplete_beta(freedom / (freedom + t * t), t * t / (freedom + t * t), freedom / 2, 0.5);
 }

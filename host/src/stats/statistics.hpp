@@ -14,7 +14,7 @@ using kernels::Limits;
 using kernels::normal_cdf;
 using kernels::normal_quantile;
 
-/// What chi-square exceeds with this probability, by Wilson and Hilferty's approximation.
+/// The value that chi-square exceeds with this probability, by the Wilson-Hilferty approximation.
 double chi_square_quantile(double probability, double freedom);
 
 /// The values must outlive the result.
@@ -27,11 +27,11 @@ Limits normal_limits(double estimate, double std_error, double confidence);
 
 Limits student_limits(double estimate, double std_error, double freedom, double confidence);
 
-/// Two-sided, by Student's t if `freedom` is finite. A difference of 0 with no spread gives 1; any
-/// other with no spread has no p-value.
+/// Returns the two-sided p-value, from Student's t if `freedom` is finite. With a standard error of
+/// 0, a difference of 0 gives 1 and any other gives NaN.
 double p_value_of(double difference, double std_error, double freedom = kInfinity);
 
-/// Holm's adjustment. NaNs stay and do not count as tests.
+/// Applies Holm's adjustment. NaNs stay NaN and do not count as tests.
 std::vector<double> holm(std::span<const double> p_values);
 
 }  // namespace bulkmetrics::host
