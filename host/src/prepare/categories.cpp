@@ -8,7 +8,7 @@
 namespace bulkmetrics::host {
 namespace {
 
-/// Infinity for text that is no number.
+/// Text that is not a number sorts as infinity, which puts it after the numbers.
 double sort_value(const std::string& text) { return std::fmin(parse_number(text), kInfinity); }
 
 }  // namespace

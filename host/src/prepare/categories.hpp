@@ -1,4 +1,4 @@
-// Turning columns of labels, slices and ids into dense codes.
+// Turns columns of labels, slices and ids into dense codes.
 #pragma once
 
 #include <optional>
@@ -9,24 +9,24 @@
 
 namespace bulkmetrics::host {
 
-/// The distinct values of a column, in rising order of what is stored.
+/// The distinct values of a column, in ascending order of the stored value.
 struct Distinct {
   std::vector<u64> ordinals;
-  std::vector<std::optional<std::string>> names;  // Nothing stands for a missing value.
+  std::vector<std::optional<std::string>> names;  // A missing value has no name.
 };
 
 std::optional<std::string> name_of(u64 ordinal, const CheckedColumn& column);
 
-/// Both throw if there are more than `limit`; `advice` then says what to do.
+/// Both throw, with `advice` in the error, if the column has more than `limit` distinct values.
 Array<u64> distinct_ordinals(Backend& backend, const CheckedColumn& column, i64 limit = kMaxCodes,
                              const char* advice = "");
 Distinct distinct_values(Backend& backend, const CheckedColumn& column, i64 limit,
                          const char* advice);
 
-/// Numbers by value and before text, text by bytes, and the missing value last.
+/// Orders numbers by value, then text by its bytes, then the missing value.
 bool natural_less(const std::optional<std::string>& a, const std::optional<std::string>& b);
 
-/// A code from 0 for each row.
+/// Gives each row a code from 0 to `size` - 1.
 struct Codes {
   Array<i32> of_row;
   i64 size = 0;
@@ -36,11 +36,11 @@ struct Codes {
 Array<i32> encode(Backend& backend, const View& view, const ColumnStats& stats,
                   const std::vector<u64>& ordinals, const std::vector<i32>& codes);
 
-/// Codes in the order of the values, for a column whose names are not needed. `ordinals` are its
-/// distinct ones.
+/// Numbers a column's values in ascending order without looking up their names. `ordinals` must be
+/// the column's distinct ordinals.
 Codes number_ids(Backend& backend, const CheckedColumn& column, const Array<u64>& ordinals);
 
-/// The pairs of two codings that occur. An absent `first` puts every row in its code 0.
+/// Finds the pairs of codes that occur together in a row. An empty `first` gives every row code 0.
 Pairs cross(Backend& backend, const Array<i32>& first, i64 first_size, const Codes& second);
 
 /// For each row, the entry of `table` at its code.
@@ -57,7 +57,7 @@ Array<T> look_up(Backend& backend, const Array<i32>& codes, const std::vector<T>
   return look_up(backend, codes, Array<T>(backend.memory(), table));
 }
 
-/// The rows, each taken `count` times (null: once).
+/// Counts the rows, each taken `count` times, or once if `count` is null.
 i64 count_rows(Backend& backend, i64 rows, const i64* count);
 
 }  // namespace bulkmetrics::host

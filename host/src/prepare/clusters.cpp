@@ -10,7 +10,7 @@ namespace {
 
 using kernels::is_id;
 
-/// The ids of a column that has no missing value. Only text and fractions need the host for that.
+/// Finds the id of each ordinal, none of them missing. Only text and fractions go through the host.
 Array<i64> find_ids(Backend& backend, const CheckedColumn& column, const Array<u64>& ordinals) {
   const kernels::Accepted whole{-kernels::kLargestId, kernels::kLargestId, true};
   if (!column.categories() &&

@@ -1,5 +1,5 @@
-// Keys for the draws of clusters. They come from the clusters' values alone, so that a cluster
-// draws the same counts in every block of rows that it has some in.
+// Gives each cluster the key that its random draws depend on. Keys come from the clusters' values
+// alone, so that a cluster draws the same counts in every block that holds some of its rows.
 #pragma once
 
 #include <set>
@@ -10,24 +10,24 @@
 
 namespace bulkmetrics::host {
 
-/// Up to this many clusters are keyed by rank, which gives each of the first its own jackknife
-/// group. More are keyed by id.
+/// Up to this many clusters are keyed by rank, so that a small number of them get one jackknife
+/// group each. With more clusters, the key is the id.
 constexpr std::size_t kFewClusters = 4096;
 
-/// A whole number that a double holds exactly: the one that the text spells, or else a hash.
+/// Returns an id that is exact in a double: the integer that the text spells, or else its hash.
 i64 id_of(std::string_view text);
 
 struct Clusters : Codes {
-  Array<i64> keys;  // Of each code.
+  Array<i64> keys;  // One key for each code.
 };
 
-/// `all` has the ids of all blocks, as in `InputSummary`. It is null if this is the only one.
+/// `all` holds the `few_ids` of all blocks together. It is null if this is the only block.
 Clusters number_clusters(Backend& backend, const CheckedColumn& column, const std::set<i64>* all);
 
-/// The id of each of the column's ordinals, where NaN is a missing one.
+/// Returns the id of each of the column's ordinals, or NaN for a missing value.
 std::vector<double> ids_of(const CheckedColumn& column, const std::vector<u64>& ordinals);
 
-/// The column's ids, as `InputSummary` holds them.
+/// Collects the column's distinct ids, and stops once it has more than `kFewClusters`.
 std::set<i64> few_ids(Backend& backend, const CheckedColumn& column);
 
 }  // namespace bulkmetrics::host

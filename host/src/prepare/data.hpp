@@ -28,10 +28,10 @@ struct ModelData {
   /// Flags for binary and multilabel tasks, class numbers, or values. Empty unless they were
   /// given, until `PreparedData::predictions` makes them.
   CodeView predictions;
-  std::optional<double> threshold;                // If predictions come from it.
-  std::optional<Scores> log_probabilities;        // Of multiclass logits, once they are needed.
+  std::optional<double> threshold;                // Set if predictions come from it.
+  std::optional<Scores> log_probabilities;        // Made on demand from multiclass logits.
   bool predicts = false;                          // Whether predictions were given.
-  ColumnStats predicted{};                        // Their range, in regression.
+  ColumnStats predicted{};                        // The predictions' range, in regression.
   std::shared_ptr<kernels::TaggedKeys> sorted{};  // A sort of the scores that slicings share.
 };
 
@@ -41,7 +41,7 @@ struct Slicing {
   std::vector<SliceKey> keys;
   i64 size = 1;
   bool is_folds = false;
-  i32 number = 0;  // Among those of an evaluation.
+  i32 number = 0;  // Its index among the evaluation's slicings.
 
   bool is_whole() const { return of_row.data() == nullptr && number == 0; }
 };
@@ -54,9 +54,9 @@ struct Feature {
 
 struct Weights {
   View given;
-  /// A power of two that brings the largest near 1, so that no product of sums overflows.
+  /// A power of two that brings the largest weight near 1, so that no product of sums overflows.
   double scale = 1;
-  /// Scaled, for negatives and positives, if the label alone decides the weight.
+  /// The scaled weights of negatives and positives, if the label alone decides the weight.
   std::optional<std::array<double, 2>> of_class;
 };
 
@@ -67,20 +67,20 @@ struct PreparedData {
   bool logits = false;
   std::vector<std::string> classes{};
   /// Flags for binary and multilabel tasks, class numbers, or targets. Classes that came as bytes
-  /// stay so, with a table, until `labels` is asked for their numbers.
+  /// are kept as bytes with a lookup table, until `labels` is called and decodes them.
   mutable CodeView stored_labels{};
   std::vector<ModelData> models{};
   std::optional<Weights> weights{};
   const i64* count = nullptr;
   bool has_counts = false;
-  i64 total_rows = 0;   // Each taken `count` times.
-  i64 rows_before = 0;  // The same, in earlier blocks.
+  i64 total_rows = 0;   // Each row is taken `count` times.
+  i64 rows_before = 0;  // The `total_rows` of all earlier blocks.
   std::optional<Clusters> clusters{};
   std::optional<Codes> groups{};
   std::vector<Slicing> slicings{};  // The whole data comes first, and folds last.
   std::vector<i32> repeat_of_fold{};
   std::vector<Feature> features{};
-  bool joint_resamples = false;  // Values of several families are combined in each resample.
+  bool joint_resamples = false;  // Set if results of several passes are combined per resample.
   std::vector<Warning> warnings{};
 
   Backend& backend() const { return workspace.backend(); }
@@ -109,12 +109,12 @@ struct PreparedData {
   const View& predictions(ModelData& model) const { return decoded(stored_predictions(model)); }
   /// Replaces bytes and their table by class numbers.
   const View& decoded(CodeView& codes) const;
-  /// What is ranked and read as probabilities. Multiclass logits become log probabilities, since
-  /// a logit alone says nothing about its class.
+  /// Returns the scores to rank and to read as probabilities. Multiclass logits become log
+  /// probabilities, since raw logits cannot be compared between rows.
   const Scores& comparable_scores(ModelData& model) const;
 };
 
-/// The nearest number of a floating-point type, so that a float32 score of 0.7 meets 0.7.
+/// Rounds to the precision of `type`, so that a float32 score of 0.7 reaches a threshold of 0.7.
 double round_to(DataType type, double number);
 
 }  // namespace bulkmetrics::host

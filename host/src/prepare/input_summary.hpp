@@ -1,4 +1,4 @@
-// What a block of rows must know about all the others to be encoded as it would be among them.
+// Summarises the whole input, so that each block is encoded as if all rows were in memory.
 #pragma once
 
 #include <optional>
@@ -11,17 +11,17 @@
 namespace bulkmetrics::host {
 
 struct InputSummary {
-  i64 rows = 0;  // Those that count.
+  i64 rows = 0;  // This excludes dropped rows and rows with a count of 0.
   i64 dropped_rows = 0;
-  i64 total_rows = 0;  // Each taken `count` times.
+  i64 total_rows = 0;  // Each row is taken `count` times.
   /// The distinct labels, then each model's predicted ones, of a binary or multiclass task.
   std::vector<std::set<std::string>> labels;
-  /// Of each model's scores, or in regression its predictions. They are float64 if types differ.
+  /// The range of each model's scores or regression predictions, in float64 if types differ.
   std::vector<std::optional<ColumnStats>> outputs;
   std::optional<ColumnStats> weights;
-  /// Of a binary task. It takes the classes to find this, and so a second pass.
+  /// Each binary class's range of weights. It needs the classes, so a second pass fills it in.
   kernels::ClassWeightRange class_weights;
-  /// The ids of the clusters, or of more than `kFewClusters` of them.
+  /// The ids of the clusters. Collecting stops once there are more than `kFewClusters`.
   std::set<i64> clusters;
 
   BM_FIELDS(rows, dropped_rows, total_rows, labels, outputs, weights, class_weights, clusters)
@@ -29,9 +29,9 @@ struct InputSummary {
   void add(const InputSummary& other);
 };
 
-/// Whether they are integers that float64 would round.
+/// Whether the column holds integers so large that float64 may round them.
 bool exceeds_float64(const ColumnStats& stats);
-/// Refuses those, where batches of several types meet.
+/// Throws for such integers. Batches of different types need this, as they are merged in float64.
 void require_float64(const ColumnStats& stats);
 
 }  // namespace bulkmetrics::host

@@ -20,7 +20,7 @@ struct Values : Distinct {
   Names everywhere;
 };
 
-/// Labels by key, each with the first spelling met.
+/// A set of labels that treats equivalent spellings as one, and remembers the first spelling seen.
 class LabelSet {
  public:
   void add(const std::string& name) { names_.emplace(label_key(name), name); }
@@ -94,7 +94,7 @@ Spelling spelling_of(const std::string& name) {
   return number == std::floor(number) ? Spelling::Whole : Spelling::Fraction;
 }
 
-/// A model may predict a class that no row has, but not a value of another kind than any label.
+/// Rejects predictions unlike any label, such as probabilities. A class that no row has is allowed.
 void check_alike(const CheckedColumn& column, const Values& predicted, const Names& labels) {
   std::set<Spelling> known;
   for (const std::string& name : labels) known.insert(spelling_of(name));
@@ -189,7 +189,7 @@ class Encoder {
   }
 
  private:
-  /// `place` is that of the column in `InputSummary::labels`.
+  /// `place` is 0 for the labels, and 1 + the model's index for predictions.
   Values values_of(const CheckedColumn& column, std::size_t place) const {
     Values values{distinct_values(backend_, column, kMaxClasses, kNumbersAdvice), {}};
     if (whole_ != nullptr && !whole_->labels.empty()) {
@@ -261,7 +261,7 @@ class Encoder {
                      "say with `classes` which label each column stands for");
   }
 
-  /// The place of each value among `classes`; an error if it has none.
+  /// Returns the index of each value in `classes`, and throws if a value is not among them.
   std::vector<i32> codes_of(const CheckedColumn& column, const Distinct& values,
                             const Names& classes, const char* advice) const {
     std::map<std::string, i32> places;
@@ -297,7 +297,7 @@ class Encoder {
         data_.rows);
   }
 
-  /// 1 where the label is `positive`.
+  /// Returns 1 for each label that equals `positive`, and 0 for the others.
   View flags(const CheckedColumn& column, const Distinct& values,
              const std::string& positive) const {
     const View& view = column.view;

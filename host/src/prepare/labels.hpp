@@ -1,4 +1,4 @@
-// Deciding what the labels and predicted classes mean. Classes are matched by name.
+// Decides what the labels and predicted classes mean. Classes are matched by name.
 #pragma once
 
 #include <span>

@@ -1,4 +1,4 @@
-// From the caller's columns to `PreparedData`.
+// Checks the caller's columns and encodes them as `PreparedData`.
 #include "prepare/prepare.hpp"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// The steps of `prepare`, for rows that come in blocks.
+// Checks and encodes the input, either all at once or one block of rows at a time.
 #pragma once
 
 #include <deque>
@@ -15,10 +15,10 @@ std::string model_name(const Problem& problem, std::size_t index);
 /// Throws `InputError` for anything that cannot be evaluated.
 PreparedData prepare(Workspace& workspace, const Problem& problem, Missing missing);
 
-/// What a block of rows is wanted for. It spares staging and encoding the rest.
+/// Says what is needed from a block of rows, so that other columns are not uploaded or encoded.
 struct PrepareScope {
   bool partial = false;
-  std::optional<i32> slicing{};  // By default all.
+  std::optional<i32> slicing{};  // By default all slicings are needed.
   bool clusters = true;
 };
 
@@ -30,10 +30,10 @@ class Preparation {
 
   InputSummary input_summary() const;
   const i64* kept_rows() const { return validator_.kept_rows(); }
-  /// All but the slicings. There must be rows. `whole` is the sum of all blocks' outlines.
+  /// Encodes all but the slicings. There must be rows. `whole` summarises all blocks, if several.
   PreparedData encode(const InputSummary* whole = nullptr) const;
 
-  /// The whole data comes first, and folds last.
+  /// Counts the slicings. The whole data comes first, and the folds last.
   i32 slicings() const { return static_cast<i32>(slices_.size()) + (folds_.empty() ? 1 : 2); }
   Slicing slicing(i32 number) const;
 
@@ -60,7 +60,7 @@ class Preparation {
 
 Warning dropped_rows(i64 rows);
 
-/// Runs `work` on a block of rows, and has its errors number them as the whole input does.
+/// Runs `work` on a block that starts at row `first`, and shifts the row in any error to match.
 template <class TaskContext>
 auto counting_rows_from(i64 first, const TaskContext& work) {
   try {
@@ -71,7 +71,7 @@ auto counting_rows_from(i64 first, const TaskContext& work) {
   }
 }
 
-/// What `Preparation::encode` decides from the outline alone.
+/// The report fields that depend only on the input summary, and so are the same for every block.
 struct ReportHeader {
   std::vector<std::string> classes;
   std::vector<ModelSummary> models;
@@ -82,7 +82,7 @@ struct ReportHeader {
 
 ReportHeader describe(const PreparedData& data);
 
-/// The data of a problem whose rows are `elsewhere`. `keys` has those of each slicing.
+/// Builds the data for an aggregator that holds the rows itself. `keys` has each slicing's keys.
 PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
                                const InputSummary& whole, const ReportHeader& header,
                                std::vector<std::vector<SliceKey>> keys);

@@ -23,8 +23,8 @@ std::pair<Pairs, Array<double>> weigh_clusters(SamplingDesign& design) {
   return {std::move(pairs), std::move(weights)};
 }
 
-/// `clusters_by_cell` for rows that are all here, without bringing the clusters to the host. Only
-/// the weights and their squares are filled in.
+/// Computes `clusters_by_cell` on the back end, for rows that are all in memory. Only the weights
+/// and their squares are filled in.
 std::vector<SampleSize> sum_clusters(SamplingDesign& design, i64 cells) {
   Backend& backend = design.data.backend();
   const auto [pairs, weights] = weigh_clusters(design);

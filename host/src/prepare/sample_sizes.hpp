@@ -1,4 +1,4 @@
-// How much data each slice holds, which is what interval methods and warnings go by.
+// Measures how much data each slice holds, which decides the interval methods and the warnings.
 #pragma once
 
 #include <vector>
@@ -7,11 +7,11 @@
 
 namespace bulkmetrics::host {
 
-/// Some rows, each taken `count` times.
+/// The size of a set of rows, each taken `count` times.
 struct SampleSize {
   double rows = 0;
-  double weight = 0;   // Scaled.
-  double squares = 0;  // Of the weights.
+  double weight = 0;   // The sum of the scaled weights.
+  double squares = 0;  // The sum of their squares.
 
   /// Kish's effective size: the number of equal rows that would be as informative.
   double effective() const { return squares > 0 ? weight * weight / squares : 0; }
@@ -21,23 +21,23 @@ struct SampleSize {
   }
 };
 
-/// The rows of one cluster in one cell: a slice or, if rows have one class, a class of a slice.
+/// A cluster's weight in one cell: a class of a slice if each row has one class, else a slice.
 struct ClusterShare {
   i64 cell;
   i64 cluster;
   double weight;
 };
 
-/// One for each pair that occurs.
+/// Returns one share for each pair of a cell and a cluster that occurs.
 std::vector<ClusterShare> cluster_shares(SamplingDesign& design);
-/// Each cell's clusters, as if each were one row.
+/// Measures each cell's sample size as if each of its clusters were one row.
 std::vector<SampleSize> clusters_by_cell(const std::vector<ClusterShare>& shares, i64 cells);
 
 class SampleSizes {
  public:
   SampleSizes() = default;
   explicit SampleSizes(SamplingDesign& design);
-  /// Of a regression.
+  /// Takes each slice's size directly, for a regression, which has no classes.
   explicit SampleSizes(const std::vector<SampleSize>& slices) : totals_(slices), classes_(slices) {}
 
   BM_FIELDS(multilabel_, width_, totals_, classes_, clusters_)
@@ -58,10 +58,10 @@ class SampleSizes {
   double minority_rows(i64 slice, i64 label) const;
   /// Effective rows of the smallest class that occurs; for regression, of the slice.
   double smallest_class(i64 slice) const;
-  /// The effective clusters of the class that has the fewest; infinitely many without clusters, or
-  /// without intervals.
+  /// The effective number of clusters in the class that has the fewest. It is infinite if there are
+  /// no clusters or no resamples.
   double clusters(i64 slice) const { return clusters_.empty() ? kInfinity : clusters_[slice]; }
-  /// The smaller of those two.
+  /// The smaller of `smallest_class` and `clusters`.
   double limiting_size(i64 slice) const;
 
  private:

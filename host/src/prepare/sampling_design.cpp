@@ -24,7 +24,7 @@ void SamplingDesign::number_units() {
   Backend& backend = data.backend();
   if (data.clusters) {
     const Clusters& clusters = *data.clusters;
-    // Stored counts are numbered from 0.
+    // Schemes other than Poisson store a count for each cluster, so they need codes from 0.
     numbers_ = {bootstrap.scheme == Scheme::Poisson
                     ? look_up(backend, clusters.of_row, clusters.keys)
                     : backend.integers(view_of(clusters.of_row)),
@@ -37,7 +37,7 @@ void SamplingDesign::number_units() {
   } else if (data.count != nullptr) {
     numbers_ = backend.number_units({.rows = data.rows}, data.count);
   } else {
-    numbers_.emplace();  // A row's own number will do.
+    numbers_.emplace();  // Each row's index serves as its key.
   }
 }
 

@@ -1,5 +1,5 @@
-// How the rows of one slicing count and are resampled. Weights, counts, clusters and schemes are
-// turned into `Units` here, so that no metric family needs to know about them.
+// Decides how the rows of one slicing are weighted and resampled. Weights, counts, clusters and
+// schemes are turned into `Units` here, so that no metric evaluator needs to know about them.
 #pragma once
 
 #include <array>
@@ -24,38 +24,38 @@ class SamplingDesign {
   const PreparedData& data;
   const Slicing& slicing;
   const Bootstrap bootstrap;
-  /// What `confusion_counts` has found, which the metrics and the figures share.
+  /// Caches each model's confusion counts, which the metrics and the figures share.
   std::map<const ModelData*, Array<i64>> matrices;
 
   bool is_resampled() const { return bootstrap.resamples > 0; }
   bool is_weighted() const { return weighted_; }
-  /// So they are with clusters, whose rows share one draw however many each stands for.
+  /// Counts act as weights when clusters are resampled, since a cluster's rows all share one draw.
   bool counts_are_weights() const { return counts_are_weights_; }
 
-  /// Whether equal rows may merge in a resample. They keep their identity wherever resamples are
-  /// used jointly. It never depends on the metrics, so neither does an interval.
+  /// Whether equal rows may be collapsed and drawn together. They may not if resamples are paired
+  /// or kept. The answer ignores the metrics, so that adding one never changes another's interval.
   bool may_collapse() const;
 
-  /// The weights of negatives and positives, if `unweighted_units` then says all else about a row.
+  /// The weights of negatives and positives, if a row's weight depends on nothing but its class.
   const std::optional<std::array<double, 2>>& class_weights() const { return class_weights_; }
 
   Units units();
-  /// The same in two parts, for a ranking, which reads the weights where the caller has them.
+  /// These two split `units` for a ranking, which reads the caller's weights without copying them.
   Units unweighted_units();
   kernels::ScaledWeights weights();
 
-  /// Brings a sum of `units()` back to the caller's weights.
+  /// Converts a sum of scaled weights back to the caller's scale.
   double unscale(double sum) const { return sum / scale_; }
   double scale() const { return scale_; }
 
-  /// The rows by slice, and within a slice by `codes` if given.
+  /// Divides the rows by slice, and within a slice by `codes` if given.
   Cells cells(const CodeView& codes = {}, i64 size = 1) const;
   /// The scaled weight of each cell.
   Array<double> weigh(const Cells& cells);
   const Grouping& by_slice();
   const Grouping& by_slice_and_label();
 
-  /// The bootstrap, for these slices.
+  /// Describes the bootstrap resamples of these slices.
   Resampling resampling(Range slices);
   Resampling jackknife() const;
 

@@ -10,7 +10,7 @@ namespace bulkmetrics::host {
 constexpr const char* kSlicesAdvice = "group its values into bands before giving it to `slices`";
 constexpr const char* kFoldsAdvice = "for leave-one-out, leave out `fold`";
 
-/// The order of `slice_by`.
+/// Orders slice keys as `slice_by` does: by the natural order of each column's value in turn.
 struct KeyOrder {
   bool operator()(const SliceKey& a, const SliceKey& b) const;
 };

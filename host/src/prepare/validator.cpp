@@ -100,8 +100,8 @@ void Validator::check_missing(const CheckedColumn& checked) {
 }
 
 void Validator::check_range(const CheckedColumn& checked, ColumnContent content) {
-  // The survey settles most columns without another pass. A NaN, dealt with before, hides the
-  // range.
+  // The column's minimum and maximum usually settle a check without another pass. A NaN hides them
+  // and forces the pass, which accepts NaNs because missing values are handled separately.
   const auto check = [&](kernels::Accepted accepted, const char* what) {
     const ColumnStats& stats = checked.stats;
     const bool settled = accepted(stats.min()) && accepted(stats.max()) &&

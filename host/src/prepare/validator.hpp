@@ -1,4 +1,4 @@
-// Bringing columns to the back end, checking every value, and leaving out rows that do not count.
+// Brings columns to the back end, checks every value, and removes the rows that do not count.
 #pragma once
 
 #include <deque>
@@ -28,10 +28,10 @@ struct CheckedColumn {
   View view;
   ColumnStats stats;
   ColumnContent content = ColumnContent::Categories;
-  std::vector<u64> distinct{};  // The ordinals that occur, if the survey found them on its way.
+  std::vector<u64> distinct{};  // The ordinals that occur, if found along with `stats`.
 
   bool is_bytes() const { return size_of(view.type) == 1 && view.columns == 1 && view.is_dense(); }
-  /// For messages: `score column "p"`.
+  /// Names the column for messages, as in `score column "p"`.
   std::string describe(i64 column = 0) const;
   const std::optional<std::vector<std::string>>& categories() const {
     return columns.front().categories;
@@ -42,11 +42,11 @@ void check_any_left(i64 rows, i64 dropped_rows, i64 all_rows);
 
 class Validator {
  public:
-  /// A `partial` one has only a block of the rows, and may be left with none.
+  /// A `partial` validator sees only one block of the rows, so dropping all of them is no error.
   Validator(Workspace& workspace, i64 rows, Missing missing, bool partial)
       : workspace_(workspace), rows_(rows), missing_(missing), partial_(partial) {}
 
-  /// The reference lasts as long as the intake, and `finish` updates what it refers to.
+  /// The reference lasts as long as the validator, and `finish` updates what it refers to.
   const CheckedColumn& add(std::string role, std::span<const Column> columns,
                            ColumnContent content);
   const CheckedColumn& add(std::string role, const Column& column, ColumnContent content) {
@@ -58,11 +58,11 @@ class Validator {
 
   i64 rows() const { return rows_; }
   i64 dropped_rows() const { return dropped_rows_; }
-  /// Their numbers in the caller's columns; null if none was left out.
+  /// The index of each kept row in the caller's columns, or null if no row was left out.
   const i64* kept_rows() const { return kept_.data(); }
   i64 original_row(i64 row) const { return kept_.data() != nullptr ? kept_.fetch(row) : row; }
 
-  /// For messages: how many faults there are, having found these.
+  /// Formats a count of faults. It says "at least" for a block, since other blocks may have more.
   std::string faults(i64 found, std::string_view noun) const;
 
  private:
@@ -70,7 +70,7 @@ class Validator {
   void check_layout(const CheckedColumn& checked, ColumnContent content) const;
   void check_missing(const CheckedColumn& checked);
   void check_range(const CheckedColumn& checked, ColumnContent content);
-  /// Throws unless every value is accepted. `what` is the name of one that is not.
+  /// Throws unless every value is accepted. `what` names a bad value, as in "negative value".
   void require(const CheckedColumn& checked, kernels::Accepted accepted, const char* what,
                const char* advice = "") const;
 
