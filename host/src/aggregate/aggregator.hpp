@@ -9,12 +9,12 @@
 
 namespace bulkmetrics::host {
 
-/// Sums on the host, at [slice][cell][lane], for a run of slices with `width` cells each.
+/// Sums on the host, at [slice][cell][resample], for a range of slices with `width` cells each.
 struct SumTable {
   std::vector<Sums> sums;
   i64 width = 1;
   i64 resamples = 1;
-  i64 unnormalised_rows = 0;  // Of class losses: those whose probabilities do not sum to 1.
+  i64 unnormalised_rows = 0;  // Counts the rows whose class probabilities do not sum to 1.
 
   BM_FIELDS(sums, width, resamples, unnormalised_rows)
 
@@ -23,7 +23,7 @@ struct SumTable {
   }
 };
 
-/// The same in the back end's memory.
+/// Sums laid out as in `SumTable`, but in the back end's memory.
 struct Tallies {
   Array<Sums> sums;
   i64 width = 1;
@@ -35,7 +35,7 @@ struct Tallies {
 
 Tallies upload(Backend& backend, const SumTable& table);
 
-/// `grouping` has the same number of cells for each slice of the design.
+/// Sums the terms in each cell of `slices`. Every slice must have equally many cells in `grouping`.
 Tallies sum_slices(const SamplingDesign& design, const Grouping& grouping, Range slices,
                    const Terms& terms, const Units& units, const Resampling& resampling);
 
@@ -49,7 +49,7 @@ enum class SumKind : u8 {
   ClassLosses,   // One a true class: the weight, log loss and squared error.
   Calibration,   // `size` bins of the probability: the weight, probabilities and positives.
   Regression,    // One cell: the `terms` of the prediction and the target.
-  ByPrediction,  // `size` even bins of the prediction between two `numbers`: the same.
+  ByPrediction,  // `size` even bins of the prediction between two `numbers`: the `terms`.
   ByResidual,    // As above, but the bins are of the target minus the prediction.
 };
 
@@ -62,8 +62,8 @@ struct SumQuery {
   BM_FIELDS(kind, size, numbers, terms)
 };
 
-/// The query for the targets' spread. It measures them from each slice's mean, since squares of
-/// targets that are far from 0 would lose their digits.
+/// Builds the query for the targets' spread. It measures them from each slice's mean, since
+/// squaring targets that are far from 0 would lose precision.
 SumQuery spread_about_means(const SumTable& observed_errors);
 
 /// Gives the sums of some slices in some resamples. The rows are grouped once, when it is made, so
@@ -91,8 +91,8 @@ class Aggregator {
   virtual std::shared_ptr<RankedScores> rank(SamplingDesign& design, ModelData& model,
                                              kernels::Layout layout, RankingUse use) = 0;
 
-  /// The number of rows at [slice][true class][predicted class]. The design keeps the answer, since
-  /// both the metrics and the figures ask for it.
+  /// Returns the number of rows at [slice][true class][predicted class]. The counts are cached in
+  /// the design, since both the metrics and the figures need them.
   const Array<i64>& confusion_counts(SamplingDesign& design, ModelData& model);
 
  private:

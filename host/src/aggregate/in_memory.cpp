@@ -8,7 +8,7 @@
 namespace bulkmetrics::host {
 namespace {
 
-/// Wide enough for probabilities stored in 16 bits or written with two decimals.
+/// Row totals may miss 1 by this much, as probabilities may have only 16 bits or two decimals.
 constexpr double kRowSumSlack = 0.03;
 
 Cells matrix_cells(SamplingDesign& design, ModelData& model) {
@@ -18,7 +18,7 @@ Cells matrix_cells(SamplingDesign& design, ModelData& model) {
   return cells;
 }
 
-/// The queries that are one sum of terms over one grouping.
+/// Answers the queries that need just one sum of per-row terms over one grouping of the rows.
 class TermSums {
  public:
   TermSums(SamplingDesign& design, ModelData& model, const SumQuery& query)

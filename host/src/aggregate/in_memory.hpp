@@ -16,7 +16,7 @@ class InMemoryAggregator final : public Aggregator {
   Array<i64> count_confusion(SamplingDesign& design, ModelData& model) override;
 };
 
-/// The weighted sum in each slice of any value that an analysis has worked out for each row.
+/// Sums a per-row value that an analysis has computed, with the rows' weights, in each slice.
 RowSums sum_values(SamplingDesign& design, const View& values);
 
 }  // namespace bulkmetrics::host

@@ -1,13 +1,13 @@
-// Tallying predicted against true classes.
+// Tallies predicted classes against true classes.
 #include "aggregate/outcomes.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
-/// Past this many cells in all slices' matrices, counting them costs more than it saves.
+/// If all slices' confusion matrices have more cells than this, summing the rows is cheaper.
 constexpr i64 kMaxCountedCells = i64{1} << 22;
 
-/// Rows with a true and a predicted class: the data's own, or one for each occupied cell.
+/// Sums each class's tn, fp, fn and tp, from the rows or from the occupied confusion matrix cells.
 class OutcomeSums {
  public:
   OutcomeSums(SamplingDesign& design, const View& predictions)
@@ -48,7 +48,7 @@ class OutcomeSums {
                         .columns = labels_.columns};
       return sum_slices(design_, *by_slice_, slices, terms, units_, resampling);
     }
-    // Both passes draw the same count for a row.
+    // The two sums below are consistent because a row draws the same count in both.
     const Terms wrong_and_right{.kind = TermKind::Confusion,
                                 .a = view_of(flags_.data(), labels_.rows)};
     Tallies outcomes = sum_slices(design_, by_label_, slices, wrong_and_right, units_, resampling);
@@ -78,7 +78,7 @@ class OutcomeSums {
   const Grouping* by_slice_ = nullptr;  // For binary and multilabel tasks.
   Grouping by_label_;
   Grouping by_prediction_;
-  Array<u8> flags_;  // Whether a multiclass row is right, or a binary cell is of positives.
+  Array<u8> flags_;  // Marks correct multiclass predictions, or positive binary cells.
 };
 
 }  // namespace

@@ -4,10 +4,10 @@
 
 namespace bulkmetrics::host {
 
-/// `SumKind::Outcomes`, of the rows in the design's data.
+/// Sums each class's tn, fp, fn and tp by reading every row.
 RowSums sum_outcomes(SamplingDesign& design, ModelData& model);
 
-/// The same, from the counts of the confusion matrices if rows of one cell are alike.
+/// Gives the same sums, from the confusion counts where the rows of a cell are interchangeable.
 RowSums sum_outcomes_by_cell(Aggregator& aggregator, SamplingDesign& design, ModelData& model);
 
 }  // namespace bulkmetrics::host

@@ -8,8 +8,8 @@ using kernels::Layout;
 /// With this many classes, placing each score among the positives is faster than sorting them all.
 constexpr i64 kManyClasses = 8;
 
-/// The whole data and the first slicing share one sort where they can. The model holds it from the
-/// ranking of the one until that of the other.
+/// Lets the whole data and the first slicing share one sort, or returns null if they cannot. The
+/// model keeps the sorted keys from the ranking of the whole data until that slicing takes them.
 std::shared_ptr<kernels::TaggedKeys> shared_sort(const SamplingDesign& design, ModelData& model,
                                                  kernels::RankRequest request) {
   const std::vector<Slicing>& slicings = design.data.slicings;
