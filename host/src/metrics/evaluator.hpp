@@ -24,9 +24,9 @@ struct Estimand {
   bool pools_classes() const { return pass() == Pass::Ranking && average == Average::Micro; }
 };
 
-/// The observed value of an estimand in a slice, which is counted from the first of its batch.
+/// Gives an estimand's observed value in a slice. Slices are numbered from 0 within the batch.
 using ObservedValues = std::function<Value(const Estimand& estimand, i64 slice)>;
-/// The values of some targets of one metric at [target][slice][resample], on the back end.
+/// Gives the values of one metric's estimands at [estimand][slice][resample], on the back end.
 using ResampledValues = std::function<Array<double>(std::span<const Estimand> estimands)>;
 
 class MetricEvaluator {
@@ -36,18 +36,18 @@ class MetricEvaluator {
   MetricEvaluator& operator=(const MetricEvaluator&) = delete;
   virtual ~MetricEvaluator() = default;
 
-  /// The tallies that one slice has in one resample.
+  /// The number of tallies that one slice has in one resample.
   virtual i64 cells_per_slice() const = 0;
   virtual ObservedValues observe(Range slices) = 0;
-  /// Of the slices that were last observed.
+  /// `slices` must be those of the last call to `observe`, whose tallies this may use.
   virtual ResampledValues resample(Range slices, const Resampling& resampling) = 0;
-  /// The family of the same rows without their weights, if it can take over this one's work.
+  /// Returns an unweighted evaluator that takes over this one's work, or null if none can.
   virtual std::unique_ptr<MetricEvaluator> without_weights(SamplingDesign& /*unweighted*/) {
     return nullptr;
   }
 };
 
-/// What a family is made from. `metrics` are the distinct ones that it will be asked for.
+/// The arguments of every evaluator. `metrics` are the distinct metrics that it will be asked for.
 struct EvaluatorContext {
   Aggregator& aggregator;
   SamplingDesign& design;
@@ -59,7 +59,7 @@ struct EvaluatorContext {
   RowSums sum(const SumQuery& query) const { return aggregator.sum(design, model, query); }
 };
 
-/// Applies the metrics' descriptors to tables of tallies. Only the observed ones are downloaded.
+/// Applies the metrics' formulas to tables of tallies. Only the observed tallies are downloaded.
 class TallyEvaluator : public MetricEvaluator {
  public:
   explicit TallyEvaluator(SamplingDesign& design) : design(design) {}
@@ -71,7 +71,7 @@ class TallyEvaluator : public MetricEvaluator {
   virtual std::vector<Tallies> tally(Range slices, const Resampling& resampling) = 0;
 
   SamplingDesign& design;
-  std::map<const Metric*, std::size_t> tables;  // Any other metric reads the first.
+  std::map<const Metric*, std::size_t> tables;  // A metric not listed here reads table 0.
 
  private:
   std::size_t table_of(const Metric* metric) const;
@@ -79,13 +79,13 @@ class TallyEvaluator : public MetricEvaluator {
   std::vector<Tallies> observed_;
 };
 
-/// A family whose tables are sums over the rows.
+/// An evaluator whose tallies are sums over the rows.
 class SumEvaluator : public TallyEvaluator {
  public:
   using TallyEvaluator::TallyEvaluator;
 
-  /// Adds a table with `cells` for each slice, which the `readers` take their values from. A metric
-  /// that is no table's reader takes the first table.
+  /// Adds a table with `cells` tallies for each slice. The metrics in `readers` are computed from
+  /// it, and a metric that is never listed as a reader uses the first table.
   void add(RowSums sums, i64 cells, const std::vector<const Metric*>& readers = {});
   i64 cells_per_slice() const override { return cells_; }
 
@@ -97,7 +97,7 @@ class SumEvaluator : public TallyEvaluator {
   i64 cells_ = 0;
 };
 
-/// A family that works out each resample's values on the host.
+/// An evaluator that computes each resample's values on the host.
 class HostEvaluator : public MetricEvaluator {
  public:
   explicit HostEvaluator(const EvaluatorContext& context)

@@ -12,7 +12,7 @@ class GroupAucEvaluator final : public TallyEvaluator {
   explicit GroupAucEvaluator(const EvaluatorContext& context) : TallyEvaluator(context.design) {
     const PreparedData& data = design.data;
     Backend& backend = data.backend();
-    // A group that spans slices has a part in each, and the parts are the rows of a small table.
+    // A group is split where it spans slices. Each (slice, group) pair then acts as one row.
     Pairs parts = cross(backend, design.slicing.of_row, design.slicing.size, *data.groups);
     const Slicing by_part{std::move(parts.of_row), {}, parts.size()};
     SamplingDesign observed(data, by_part, {.resamples = 0}, design.is_weighted());
@@ -54,7 +54,7 @@ class GroupAucEvaluator final : public TallyEvaluator {
     return tallies;
   }
 
-  /// Of the parts, from their groups. Without keys, a part draws by its own number.
+  /// Returns the draw key of each (slice, group) pair. If empty, each pair's index is its key.
   Array<i64> keys_of(const Array<i32>& groups) const {
     const PreparedData& data = design.data;
     Backend& backend = data.backend();

@@ -24,7 +24,7 @@ std::vector<const MetricInfo*> named_metrics() {
 
 std::string_view without_mark(std::string_view stem) { return stem.substr(0, stem.find('@')); }
 
-/// The parameter that a name gives this metric, or nothing if it names another.
+/// Returns the parameter in `name` (0 if the metric takes none), or nothing if it is no match.
 std::optional<double> match(std::string_view name, const MetricInfo& info) {
   if (!info.parameter) return name == info.name ? std::optional(0.0) : std::nullopt;
   const kernels::Parameter& parameter = *info.parameter;

@@ -33,11 +33,11 @@ struct Metric {
   Source source() const;
 };
 
-/// Throws `InputError` for an unknown name or a parameter out of range. The task decides between
-/// metrics of one name.
+/// Throws `InputError` for an unknown name or a parameter out of range. If two metrics share a
+/// name, the task decides between them.
 Metric parse_metric(std::string_view name, Task task = Task::Binary);
 
-/// False for a name that is no metric's.
+/// Returns false for an unknown name, and does not throw.
 bool is_regression_metric(const std::string& name);
 
 }  // namespace bulkmetrics::host

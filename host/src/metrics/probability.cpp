@@ -1,4 +1,4 @@
-// The passes over scores that are read as probabilities.
+// Evaluates the metrics that read scores as probabilities.
 #include "core/text.hpp"
 #include "metrics/evaluator.hpp"
 

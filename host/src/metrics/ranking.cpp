@@ -21,7 +21,7 @@ class RankingEvaluator final : public TallyEvaluator {
 
   i64 cells_per_slice() const override { return items_like(design, layout_).segments_per_slice(); }
 
-  /// The order of the rows does not depend on their weights.
+  /// Reuses the ranking, since the order of the rows does not depend on their weights.
   std::unique_ptr<MetricEvaluator> without_weights(SamplingDesign& unweighted) override {
     if (design.counts_are_weights()) return nullptr;
     auto evaluator =

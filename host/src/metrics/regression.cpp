@@ -7,8 +7,8 @@ std::unique_ptr<MetricEvaluator> make_regression(const EvaluatorContext& context
   std::map<TermKind, std::vector<const Metric*>> readers;
   for (const Metric* metric : context.metrics) readers[*metric->info->terms].push_back(metric);
 
-  // The spread is measured from each slice's mean, which takes the observed errors of all slices.
-  // They are kept, so that the metrics of the errors do not read the rows a second time.
+  // The spread is measured from each slice's mean, which comes from the observed error sums. Those
+  // are kept, so that metrics such as MAE do not read the rows a second time.
   const RowSums errors = context.sum({});
   const SumTable observed = errors({0, context.design.slicing.size}, {}).to_host();
   const RowSums kept_errors = [=, &backend = context.design.data.backend()](
