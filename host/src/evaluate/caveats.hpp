@@ -1,4 +1,4 @@
-// Caveats on a result. Code decides by their flags, and the words are only for the reader.
+// Adds caveats to a result. Code should test the flags, since the words are only for people.
 #pragma once
 
 #include "bulkmetrics/report.hpp"

@@ -10,7 +10,7 @@ namespace bulkmetrics::host {
 void fill_comparisons(const ResultBatch& batch, i32 model, const Variation& own,
                       const Variation& baseline, const std::vector<double>* delong);
 
-/// Applies Holm's method. One quantity's comparisons, over all slices and models, are one family.
+/// Applies Holm's method to each quantity's comparisons, taken over all slices and models.
 void adjust_p_values(Report& report);
 
 }  // namespace bulkmetrics::host

@@ -12,7 +12,7 @@ double variance_of_mean(double rows, double sum, double squares) {
   return rows < 2 ? kNaN : std::max(squares - sum * sum / rows, 0.0) / (rows * (rows - 1));
 }
 
-/// From the placements `a`, less `b` if given.
+/// Computes each slice's standard error from the placements `a`, or from `a` - `b` if `b` is given.
 std::vector<double> errors_of(SamplingDesign& design, const SampleSizes& sample_sizes,
                               const Array<double>& a, const View& b) {
   const Terms terms{.kind = TermKind::Moments,

@@ -11,7 +11,7 @@ namespace bulkmetrics::host {
 /// Standard errors for each slice; NaN where a class has fewer than two rows.
 struct DeLongErrors {
   std::vector<double> own;
-  std::vector<double> paired;  // Of the difference from the first model.
+  std::vector<double> paired;  // These are for the difference from the first model.
 };
 
 /// One entry for each model. Those without scores are empty.

@@ -41,8 +41,7 @@ Report start_report(PreparedData& data, const Plan& plan) {
   return report;
 }
 
-/// Sets accuracy beside that of always predicting the largest class, and shows how weights moved
-/// it.
+/// Adds the majority-class baseline to an accuracy, and notes how the weights changed its value.
 void explain_accuracy(const SlicingJob& job, const Slice& slice, i64 index, Result& result) {
   if (std::isnan(result.value)) return;
   if (job.data.weights) {

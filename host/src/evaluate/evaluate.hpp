@@ -23,7 +23,7 @@ Report empty_report(const PreparedData& data);
 /// Adds the numbers, findings and warnings of a report on the same models; warnings get the prefix.
 void append(Report part, std::string_view prefix, Report& report);
 
-/// Runs `work` on one of a call's two inputs, and has its errors say which.
+/// Runs `work` on one of a call's two inputs, and adds that input's name to any `InputError`.
 template <class TaskContext>
 auto on_input(int input, const char* name, const TaskContext& work) {
   try {

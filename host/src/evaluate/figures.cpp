@@ -7,10 +7,10 @@
 namespace bulkmetrics::host {
 namespace {
 
-/// A slicing whose matrices would have more cells than this in all gets none.
+/// Confusion matrices are left out for a slicing if they would total more cells than this.
 constexpr i64 kMaxMatrixCells = i64{1} << 20;
 
-// What `Options::figures` asks for.
+// These limits keep `Options::figures` cheap.
 constexpr i64 kFigurePoints = 256;
 constexpr i64 kFigureClasses = 10;
 constexpr i64 kFigureBandPoints = 101;
@@ -48,7 +48,7 @@ Curve curve_of(std::span<const kernels::CurvePoint> points, const SamplingDesign
   return curve;
 }
 
-/// Both have an element for each point.
+/// `observed` and `resampled` each have one element for each grid point.
 void fill_band(const double* observed, const kernels::ResampleSummary* resampled,
                const Bootstrap& settings, Band& band) {
   for (i64 point = 0; point < settings.bands; ++point) {

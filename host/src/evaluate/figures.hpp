@@ -1,4 +1,4 @@
-// The parts of a report that are more than one number: matrices, curves, bands and residuals.
+// Adds the figures of one slicing to a report: confusion matrices, curves, bands and residuals.
 #pragma once
 
 #include "evaluate/slicing_job.hpp"

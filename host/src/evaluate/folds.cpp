@@ -59,7 +59,7 @@ void warn_about_balance(const SlicingJob& job, Report& report) {
   }
 }
 
-/// The clusters that have rows in several folds of one repeat.
+/// Counts the clusters that have rows in several folds of one repeat.
 i64 count_spanning(const PreparedData& data, const Slicing& folds) {
   Backend& backend = data.backend();
   const Pairs parts = cross(backend, folds.of_row, folds.size, *data.clusters);
@@ -88,7 +88,7 @@ void warn_about_clusters(const SlicingJob& job, Report& report) {
            "consider grouped folds")});
 }
 
-/// The mean of test rows over training rows; NaN if some repeat has one fold and so hides it.
+/// The ratio of test rows to training rows. It is NaN if a one-fold repeat hides the training size.
 double test_to_train(const PreparedData& data, std::span<const Slice> folds,
                      const Options& options) {
   std::vector<double> of_repeat(data.repeat_of_fold.back() + 1);
@@ -127,7 +127,7 @@ void test_across_folds(const std::vector<double>& differences, double ratio, dou
   append_note(comparison.note, "corrected resampled t-test");
 }
 
-/// One slot's values in the last `folds` slices.
+/// Collects the value at index `slot` in each of the last `folds` slices of `width` records.
 template <class Record>
 std::vector<double> across(const std::vector<Record>& records, i64 width, i64 slot, i64 folds) {
   std::vector<double> values;

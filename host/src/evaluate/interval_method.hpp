@@ -1,4 +1,4 @@
-// Which method gives a result its interval. docs/intervals.md has the coverage behind these rules.
+// Chooses a result's interval method. The rules come from simulations of the intervals' coverage.
 #pragma once
 
 #include "kernels/metrics/ranking.hpp"
@@ -13,9 +13,9 @@ constexpr double kSmallData = 2000;
 /// since other samples of the same size often miss the outliers altogether.
 constexpr double kOutlierAcceleration = 0.05;
 
-/// `sample_size` is the effective number of rows, clusters or groups behind the result. It
-/// `is_binomial` if it is a share of independent rows of equal weight. A method that was asked for
-/// is used where it applies, and the other metrics get the automatic choice.
+/// `sample_size` is the effective number of rows, clusters or groups behind the result.
+/// `is_binomial` says that the result is a proportion of independent rows of equal weight. A method
+/// that was asked for is used where it applies, and the other metrics get the automatic choice.
 inline Interval choose_interval(const Bootstrap& settings, const Metric& metric, double sample_size,
                                 bool is_binomial = false) {
   const Interval asked = settings.interval;

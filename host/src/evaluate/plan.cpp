@@ -16,7 +16,7 @@ struct Obstacle {
   const char* advice;
 };
 
-/// Why the metric cannot be computed for the model.
+/// Returns the reason that the metric cannot be computed for the model, if there is one.
 std::optional<Obstacle> obstacle(const PreparedData& data, const ModelData& model,
                                  const Metric& metric) {
   if (metric.source() == Source::Confusion && !data.has_predictions(model)) {
@@ -167,7 +167,7 @@ Plan make_plan(const PreparedData& data, const Options& options, const CustomMet
         used[model].push_back(model == 0 || !metric.is(kOfLabels));
     }
   }
-  // A metric asked for by name must work for every model. The others go where they can.
+  // A metric asked for by name must work for every model. Others skip the models they do not suit.
   const auto add = [&](const std::string& name) {
     if (std::any_of(plan.metrics.begin(), plan.metrics.end(),
                     [&](const Metric& other) { return other.name == name; })) {

@@ -1,4 +1,4 @@
-// Deciding what to compute for each model, and refusing requests that have no sound meaning.
+// Decides what to compute for each model, and refuses requests that have no sound meaning.
 #pragma once
 
 #include <deque>
@@ -11,15 +11,15 @@
 
 namespace bulkmetrics::host {
 
-/// What an analysis computes beside the catalogue's metrics, and the family that does it.
+/// The metrics that an analysis adds to the built-in ones, and the factory for their evaluator.
 struct CustomMetrics {
   std::vector<Metric> metrics;
   std::function<std::unique_ptr<MetricEvaluator>(const EvaluatorContext&)> make_evaluator;
 };
 
-/// Where the records of one slice lie among its others; -1 where there is none.
+/// The index of each record among the records of a slice, or -1 if it is not computed.
 struct Slots {
-  std::vector<std::vector<i64>> of;  // [model][target]
+  std::vector<std::vector<i64>> of;  // [model][estimand]
   i64 size = 0;
 };
 
@@ -29,13 +29,13 @@ struct Plan {
   Slots results;
   Slots comparisons;
   CustomMetrics custom;
-  bool curves_only = false;  // Of all the figures.
+  bool curves_only = false;  // Skips every figure except the curves.
 
   /// Whether the model has a metric that takes this pass over the rows.
   bool uses(i64 model, Pass pass) const;
 };
 
-/// With metrics of its own, a plan has only those others that the options name.
+/// With `custom` metrics, the plan has no default metrics: only those that the options ask for.
 Plan make_plan(const PreparedData& data, const Options& options, const CustomMetrics& custom = {});
 
 }  // namespace bulkmetrics::host

@@ -10,8 +10,8 @@ struct MetricEstimands {
   std::vector<i32> quantities;
 };
 
-/// One metric's records in a run of slices. Each model's are numbered [estimand][slice], which is
-/// how the back end holds their resamples, and this finds each one in the report.
+/// Locates one metric's records for a range of slices in the report. A model's records are indexed
+/// by [estimand][slice], which is how the back end holds their resamples.
 struct ResultBatch {
   const SlicingJob& job;
   const MetricEstimands& of_metric;

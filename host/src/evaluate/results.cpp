@@ -20,8 +20,8 @@ std::string note_of(const Estimand& estimand, const Value& value) {
   return share + (estimand.pass() == Pass::PairRanking ? " pairs of classes" : " classes");
 }
 
-/// Also sets Wilson's intervals, which need nothing but the value. Returns for each result how many
-/// of the classes or groups that it averages have a value.
+/// Fills in the values, and Wilson's intervals too, since those need no resamples. Returns for each
+/// result how many of the classes or groups that it averages have a value.
 std::vector<i64> fill_values(const ResultBatch& batch, i32 model, const ModelValues& values) {
   const Metric& metric = batch.metric();
   const PreparedData& data = batch.job.data;

@@ -4,7 +4,7 @@
 
 namespace bulkmetrics::host {
 
-/// What the steps of an evaluation share while they work on one slicing of the rows.
+/// The state that the stages of an evaluation share while they work on one slicing of the rows.
 struct SlicingJob {
   PreparedData& data;
   Aggregator& aggregator;

@@ -67,7 +67,7 @@ void warn_about_classes(const SlicingJob& job, bool has_intervals, std::vector<W
   }
 }
 
-/// A metric at the far end of a curve hangs on the few rows there, however many there are in all.
+/// A metric at the end of a curve depends on the few rows there, however many there are in all.
 void warn_about_tails(const SlicingJob& job, Report& report) {
   const double negatives = job.sample_sizes.of_class(0, 0).effective();
   const double positives = job.sample_sizes.of_class(0, 1).effective();
@@ -119,7 +119,7 @@ void warn_about_settings(const Plan& plan, const Bootstrap& settings,
   }
   std::vector<std::string> names;
   for (const Estimand& estimand : plan.estimands) {
-    // A micro or weighted average leans on the class shares, whatever the metric.
+    // A micro or weighted average depends on the class shares, whatever the metric.
     const bool leans = estimand.metric->is(kPrevalence) || estimand.average == Average::Micro ||
                        estimand.average == Average::Weighted;
     const bool listed = !names.empty() && names.back() == estimand.metric->name;
@@ -132,7 +132,7 @@ void warn_about_settings(const Plan& plan, const Bootstrap& settings,
                           quote_some(names), " unless the study fixed them too")});
 }
 
-/// One warning for all results that pass the test, which names the first.
+/// Adds one warning for all results that match `test`. It names the first and counts the rest.
 template <class Test, class Message>
 void warn_once(Report& report, const char* code, const Test& test, const Message& message) {
   const auto first = std::find_if(report.results.begin(), report.results.end(), test);

@@ -13,12 +13,12 @@ struct Entry {
   double value;
   double weight;
   double size;      // The independent observations behind the value.
-  double variance;  // Of the value; NaN without intervals.
+  double variance;  // This is the squared standard error, or NaN without intervals.
 };
 
 double size_of(const SlicingJob& job, const Metric& metric, i64 slice) {
   const SampleSizes& sample_sizes = job.sample_sizes;
-  // What is said about a class against the rest is only as sure as the smaller of the two allows.
+  // A binary metric of one class against the other is only as precise as the smaller class allows.
   const bool by_class = job.data.task == Task::Binary && metric.is(kOfOneClass);
   return std::min(
       by_class ? sample_sizes.smallest_class(slice) : sample_sizes.total(slice).effective(),
@@ -31,8 +31,8 @@ double nominal_variance(const Metric& metric, double mean) {
   return std::abs(1 - mean) * std::max(std::abs(mean), 0.5);
 }
 
-/// The normal deviate that is as rare as Student's t, by Wallace's approximation. The values of a
-/// few rows are far from normal, and this keeps them from counting as extreme.
+/// Converts Student's t to the normal deviate with the same tail probability, by Wallace's
+/// approximation. This keeps the noisy values of tiny slices from counting as extreme.
 double temper(double t, double size) {
   const double freedom = std::max(size - 1, 0.5);
   return std::sqrt(freedom * std::log1p(t * t / freedom));
@@ -80,7 +80,7 @@ void WeakestSlices::consider(const SlicingJob& job, const Report& report, std::s
   }
   if (entries.size() < 2) return;
 
-  // A small slice can show no spread at all, so it is given at least that of the typical row.
+  // A small slice can show no spread at all, so the pooled variance per row serves as a floor.
   const bool measured = measured_variance > 0;
   const double pooled = measured ? measured_variance / measured_size
                                  : nominal_variance(metric, weighted_values / weight);

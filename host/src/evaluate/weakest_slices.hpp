@@ -1,4 +1,4 @@
-// Ranking slices by the evidence that a model does worse there than on the other rows.
+// Ranks slices by the evidence that a model does worse there than on the other rows.
 #pragma once
 
 #include <vector>
