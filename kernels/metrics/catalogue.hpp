@@ -1,4 +1,4 @@
-// All descriptors, and how one is applied to the tallies of a slice.
+// Lists all metric descriptors, and applies one to the tallies of a slice.
 #pragma once
 
 #include <tuple>
@@ -11,7 +11,7 @@
 
 namespace bulkmetrics::kernels {
 
-/// Calls `use(descriptor)` for each, in the order in which reports list them.
+/// Calls `use(descriptor)` for each metric, in the order in which reports list them.
 template <class Use>
 void for_each_descriptor(const Use& use) {
   std::apply([&](auto... descriptors) { (use(descriptors), ...); },
@@ -19,7 +19,7 @@ void for_each_descriptor(const Use& use) {
                             RegressionMetrics{}));
 }
 
-/// Calls `use(descriptor)` for the one that `info` belongs to.
+/// Calls `use(descriptor)` for the metric that `info` belongs to.
 template <class Use>
 void with_descriptor(const MetricInfo* info, const Use& use) {
   for_each_descriptor([&](auto descriptor) {
@@ -101,7 +101,7 @@ BM_INLINE Value value_of(const Formula& formula, Selection selection, i64 slice,
   }
 }
 
-/// For tallies of one lane in host memory.
+/// Computes a value from tallies in host memory that hold a single resample.
 inline Value value_on_host(const Formula& formula, Selection selection, i64 slice) {
   Value value;
   with_descriptor(formula.metric, [&](auto descriptor) {

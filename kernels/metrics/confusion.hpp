@@ -7,7 +7,7 @@
 
 namespace bulkmetrics::kernels {
 
-/// One class against the rest.
+/// The confusion counts of one class against the rest.
 struct Outcomes {
   double tn = 0;
   double fp = 0;
@@ -18,7 +18,7 @@ struct Outcomes {
   BM_INLINE double support() const { return tp + fn; }
 };
 
-/// A class and its rest, as the two classes of a matrix.
+/// Presents one class and the rest as a two-class matrix, so that multiclass formulas apply.
 struct BothClasses {
   static constexpr i64 size = 2;
   Outcomes of;
@@ -28,8 +28,8 @@ struct BothClasses {
   }
 };
 
-/// What the metrics of a whole matrix share. These are sums of products of cells, since the usual
-/// differences of squares cancel when one class dominates.
+/// The sums behind accuracy, MCC and kappa. The variances are sums of products of cells, since the
+/// usual differences of squares lose precision when one class dominates.
 struct Agreement {
   double right = 0;
   double wrong = 0;

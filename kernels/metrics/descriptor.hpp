@@ -32,7 +32,7 @@ enum class Pass : u8 {
   Losses,       // Log loss and squared error of probabilities.
   Calibration,  // Probabilities and outcomes, by bin.
   Regression,   // Terms of each prediction and its target.
-  Custom,       // One that an analysis makes for itself.
+  Custom,       // A pass that an analysis defines for itself.
 };
 
 /// Sets of tasks.
@@ -49,9 +49,9 @@ enum Trait : unsigned {
   kCount = 2,         // A number of rows, which has no mean over classes.
   kProportion = 4,    // Rows out of rows, so that Wilson's interval applies.
   kPrevalence = 8,    // Changes with the share of positives.
-  kBiased = 16,       // Noise alone pushes it up.
+  kBiased = 16,       // Noise alone pushes the metric up.
   kOfOneClass = 32,   // Has a value for each class of a multiclass task.
-  kUnbounded = 64,    // A few rows can carry most of it.
+  kUnbounded = 64,    // A few outliers can dominate the metric.
   kPercentile = 128,  // Jumps with the data, so that the jackknife, and with it BCa, fails.
   kNoInterval = 256,
   kNotCompared = 512,   // Its difference between models means nothing.
@@ -76,22 +76,22 @@ struct ValueRange {
 constexpr ValueRange kNotNegative{0, kInfinity};
 
 struct MetricInfo {
-  std::string_view name;  // Up to the parameter. Empty if only analyses use the metric.
+  std::string_view name;  // Excludes the parameter. Empty if only analyses use the metric.
   Pass pass;
   unsigned tasks = 0;
   unsigned traits = 0;
   ValueRange range{0, 1};
   std::optional<Parameter> parameter{};
-  std::optional<StepKind> step{};   // What a ranking's sweep folds for it.
+  std::optional<StepKind> step{};   // The term that it takes from each step of the curve.
   std::optional<TermKind> terms{};  // What each row adds to a regression metric's tally.
 };
 
 struct Value {
   double number = kNaN;
   const char* reason = nullptr;  // Why it is undefined. Only the host reads this.
-  double trials = kNaN;          // For a proportion of rows: out of how many.
-  i64 parts = 0;                 // For a mean: of how many classes, pairs or groups,
-  i64 defined_parts = 0;         // and how many of them had a value.
+  double trials = kNaN;          // For a proportion of rows, this is the denominator.
+  i64 parts = 0;                 // The number of classes, pairs or groups in a mean.
+  i64 defined_parts = 0;         // The number of those that had a value.
 };
 
 BM_INLINE Value undefined(const char* reason) { return {.reason = reason}; }
@@ -118,7 +118,7 @@ BM_INLINE Value mean(double sum, double weight) {
   return weight > 0 ? if_finite(sum / weight) : no_weight();
 }
 
-/// Two sums of the same weights in different orders must not pass for a difference.
+/// Treats a tiny relative difference as 0, since the order of summation alone can cause one.
 BM_INLINE double difference_of(double a, double b) {
   return std::abs(a - b) <= 1e-13 * std::abs(b) ? 0 : a - b;
 }
@@ -175,7 +175,7 @@ struct SliceTallies {
   }
 };
 
-/// The weighted sum of one value a row, as `TermKind::Values` makes it.
+/// The weighted sums of values that were computed for each row, and the weight of the flagged rows.
 struct RowValues {
   double weight;
   double sum;

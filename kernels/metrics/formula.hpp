@@ -16,7 +16,7 @@ struct Formula {
   double parameter = 0;
   bool of_slice = false;  // Whether the cells are the classes of one matrix, not separate columns.
 
-  const Sums* tallies = nullptr;  // [slice][cell][lane]
+  const Sums* tallies = nullptr;  // [slice][cell][resample]
   i64 width = 1;                  // Cells in a slice.
   i64 lanes = 1;
 

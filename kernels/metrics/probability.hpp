@@ -7,12 +7,12 @@
 
 namespace bulkmetrics::kernels {
 
-/// Of one column of flags or, in a multiclass task, of the rows of one class.
+/// The loss sums of one binary column or, in a multiclass task, of the rows of one class.
 struct Losses {
   double weight;
   double log_loss;
   double squared_error;
-  double positives;  // Only of flags.
+  double positives;  // A multiclass task does not use this.
 
   BM_INLINE double support() const { return positives; }
 };
@@ -42,7 +42,7 @@ struct BrierScore {
   }
 };
 
-/// The log loss, over that of always predicting the shares of the classes.
+/// The log loss divided by that of always predicting the shares of the classes.
 struct NormalizedEntropy {
   using Tally = Losses;
   static constexpr MetricInfo info{"normalized_entropy", Pass::Losses, kClassifiers,
@@ -71,11 +71,11 @@ struct NormalizedEntropy {
   }
 };
 
-/// The rows whose probabilities lie in one bin.
+/// The sums over the rows whose probabilities lie in one bin.
 struct CalibrationBin {
   double weight;
-  double expected;  // The sum of the probabilities,
-  double observed;  // and the weight of the rows that came true.
+  double expected;  // The weighted sum of the probabilities.
+  double observed;  // The weight of the rows in which the predicted event happened.
   double unused;
 };
 

@@ -7,12 +7,12 @@
 
 namespace bulkmetrics::kernels {
 
-/// What a sweep finds in one segment of a ranking.
+/// The totals from sweeping the thresholds of one ranked list of scores.
 struct RankingTally {
   double positives;
   double negatives;
-  double twice_area;  // Under the ROC curve, in pairs of rows.
-  double folded;      // The sum or maximum of the metric's steps; see common/steps.hpp.
+  double twice_area;  // Twice the area under the ROC curve, in pairs of rows.
+  double folded;      // The sum or maximum of the metric's term over the thresholds.
 
   BM_INLINE double support() const { return positives; }
   BM_INLINE double pairs() const { return positives * negatives; }
@@ -49,7 +49,7 @@ struct AveragePrecision {
   }
 };
 
-/// On McClish's scale, where chance is 0.5 and a perfect ranking 1.
+/// The partial AUC on McClish's scale, where chance is 0.5 and a perfect ranking 1.
 struct PartialAuc {
   using Tally = RankingTally;
   static constexpr MetricInfo info{

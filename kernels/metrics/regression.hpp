@@ -15,7 +15,7 @@ struct Errors {
   double targets;
 };
 
-/// The deviations are those of the targets from a number near their mean.
+/// The sums for R2. Deviations are those of the targets from a number near their mean.
 struct Spread {
   static constexpr TermKind kTerms = TermKind::Spread;
   double weight;
@@ -27,7 +27,7 @@ struct Spread {
 struct RelativeErrors {
   static constexpr TermKind kTerms = TermKind::RelativeErrors;
   double weight;
-  double relative;  // Of |error| / |target|. It is NaN if some target is 0.
+  double relative;  // The sum of |error| / |target|. It is NaN if some target is 0.
   double absolute;
   double absolute_targets;
 };
@@ -70,14 +70,14 @@ struct RSquared {
 
   BM_INLINE static Value value(const Tally& of) {
     if (of.weight <= 0) return no_weight();
-    // Of constant targets, rounding leaves a variation that is a tiny share of their deviations.
+    // Constant targets can leave a tiny variation through rounding, so the test is relative.
     const double variation = of.squared_deviations - of.deviations * of.deviations / of.weight;
     if (variation <= 1e-12 * of.squared_deviations) return undefined("the targets do not vary");
     return if_finite(1 - of.squared_errors / variation);
   }
 };
 
-/// As a fraction, so 0.05 is 5%.
+/// The value is a fraction, so 0.05 is 5%.
 struct MeanAbsolutePercentageError {
   using Tally = RelativeErrors;
   static constexpr MetricInfo info = regression_info<Tally>("mape");
