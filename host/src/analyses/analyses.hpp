@@ -1,4 +1,4 @@
-// The engine's calls other than `evaluate`. Each is one file in this folder.
+// Declares the engine's calls other than `evaluate`.
 #pragma once
 
 #include "bulkmetrics/analyses.hpp"
@@ -7,13 +7,13 @@
 
 namespace bulkmetrics::host {
 
-/// `test` may be null.
+/// `test` holds rows on which to evaluate the chosen threshold, and may be null.
 Report best_threshold(const Session& session, const Problem& problem, const Problem* test,
                       const ThresholdGoal& goal, const Options& options);
 
 Report drift(const Session& session, const Drift& input, const Options& options);
 
-/// `analysis` is one of the two curves.
+/// `analysis` must be `LearningCurve` or `ValidationCurve`.
 Report trial_curve(const Session& session, const Trials& trials, Analysis analysis,
                    const Options& options);
 
@@ -21,10 +21,10 @@ Report bias_variance(const Session& session, const Problem& problem, const Optio
 
 Report find_leaks(const Session& session, const Problem& problem, const Options& options);
 
-/// For a metric whose values its family works out by itself.
+/// Stands in for the descriptor of a metric whose evaluator computes the values itself.
 inline constexpr kernels::MetricInfo kWithoutDescriptor{"", Pass::Custom};
 
-/// A metric that only an analysis has. Its family tells them apart by `number`.
+/// Makes a metric private to one analysis, whose evaluator tells its metrics apart by `number`.
 inline Metric custom_metric(std::string name, const kernels::MetricInfo& info, i64 number,
                             unsigned traits) {
   return {std::move(name), &info, traits, static_cast<double>(number)};

@@ -1,4 +1,4 @@
-// The bias-variance decomposition. The runs come in as models, which checks and encodes them.
+// Splits the loss into bias and variance. Runs are passed as models, to reuse their validation.
 #include <array>
 #include <cstddef>
 
@@ -13,7 +13,7 @@ namespace {
 
 using kernels::LossParts;
 
-/// In the order of `LossParts`.
+/// These names must be in the order of the fields of `LossParts`.
 constexpr std::array<const char*, 4> kParts = {"loss", "bias", "variance", "net_variance"};
 static_assert(sizeof(LossParts) == kParts.size() * sizeof(double));
 
@@ -45,7 +45,7 @@ Report bias_variance(const Session& session, const Problem& problem, const Optio
   const bool classes = data.task != Task::Regression;
   const Array<LossParts> parts = data.backend().decompose(data.labels(), runs, classes);
   View matrix = view_of(&parts.data()->loss, data.rows, std::ssize(kParts));
-  if (!classes) --matrix.columns;  // All of the variance of a squared loss is net.
+  if (!classes) --matrix.columns;  // For squared loss, net variance equals variance.
 
   CustomMetrics custom{
       {}, [&](const EvaluatorContext& context) { return make_means(context, matrix); }};

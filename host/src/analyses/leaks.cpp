@@ -1,4 +1,4 @@
-// Features that alone predict the label almost perfectly.
+// Finds features that alone predict the label almost perfectly, which suggests a leak.
 #include <algorithm>
 #include <cmath>
 
@@ -13,22 +13,22 @@ namespace {
 
 constexpr double kLeakingR2 = 0.9;
 constexpr double kLeakingAuc = 0.99;
-/// An AUC must also lie this many standard deviations from chance, which a few rows cannot.
+/// An AUC must also be this many standard deviations from chance, so that tiny data is not flagged.
 constexpr double kMinZ = 4;
 constexpr i64 kRowsPerBin = 10;
-/// Even a copy of the label explains too little of it through fewer, so few rows get smaller bins.
+/// With fewer bins even a copy of the label would explain too little, so few rows get smaller bins.
 constexpr i64 kMinBins = 8;
 constexpr i64 kMinRowsPerBin = 3;
 constexpr i64 kMaxBins = 1024;
 
-/// The labels of the rows that share a value or a bin.
+/// The spread of the labels among the rows that share a feature value or a bin.
 struct Cell {
   double rows = 0;
-  double within = 0;  // Their squared distances from their own mean,
-  double about = 0;   // and from that of all rows.
+  double within = 0;  // This sums the squared distances from the cell's own mean.
+  double about = 0;   // This sums the squared distances from the mean of all rows.
 };
 
-/// A class counts as a vector with a 1 in its place.
+/// Each class is treated as a one-hot vector, so that squared distances apply to classes too.
 std::vector<Cell> cells_of_classes(const PreparedData& data, const Codes& codes) {
   Backend& backend = data.backend();
   const Cells by_class{
@@ -85,7 +85,7 @@ std::vector<Cell> cells_of_targets(const PreparedData& data, const View& targets
   return cells;
 }
 
-/// Each row is predicted by the mean of the other rows in its cell.
+/// Returns the R2 of predicting each row by the mean of the other rows in its cell.
 double left_out_r2(const std::vector<Cell>& cells) {
   double errors = 0;
   double variation = 0;
@@ -96,8 +96,8 @@ double left_out_r2(const std::vector<Cell>& cells) {
   return 1 - errors / variation;
 }
 
-/// Values that occur once share a cell. An id then predicts nothing, but free text that only one
-/// class has does.
+/// Pools the values that occur only once into one cell. An id column then predicts nothing, but
+/// free text that only one class has is still caught.
 Codes pool_singletons(const PreparedData& data, Codes codes) {
   std::vector<i32> places;
   const auto pool = static_cast<i32>(codes.size);
@@ -118,7 +118,7 @@ Codes quantile_bins(SamplingDesign& design, const Scores& numbers, i64 bins) {
           bins + 1};
 }
 
-/// A cell for each number, if they recur. Bins would lump rare ones together.
+/// Gives each number its own cell if the numbers recur, since bins would lump rare ones together.
 std::optional<Codes> exact_values(const PreparedData& data, const Scores& numbers) {
   const Array<u64> ordinals = data.backend().distinct(numbers.view, numbers.stats);
   if (ordinals.size() > std::min(data.total_rows / 2, kMaxClasses)) return std::nullopt;
@@ -130,8 +130,8 @@ std::optional<Codes> exact_values(const PreparedData& data, const Scores& number
   return Codes{data.backend().bins_between(numbers.view, edges), std::ssize(edges) + 2};
 }
 
-/// The most of the label that any way to divide the rows by a feature explains. `ranks` are those
-/// of a regression's targets, where a few outliers can make up most of the variation.
+/// Returns the best leave-one-out R2 over the ways to group the rows by a feature. A regression
+/// also tries the `ranks` of its targets, because a few outliers can make up most of the variation.
 Value explained(SamplingDesign& design, std::optional<Slicing> categories, const Scores* numbers,
                 const Array<i32>& ranks) {
   const PreparedData& data = design.data;
@@ -162,7 +162,7 @@ struct Separation {
   double z;
 };
 
-/// In whichever direction is better.
+/// Computes the feature's AUC in whichever direction is better, and its z-score against chance.
 Separation separation_of(const PreparedData& data, const Scores& numbers, const u8* positive) {
   Backend& backend = data.backend();
   const kernels::RocSweep sweep =

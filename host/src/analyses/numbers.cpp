@@ -17,7 +17,7 @@ Scores numbers_in(const PreparedData& data, const Slicing& categories) {
 
 kernels::Distribution distribution_of(SamplingDesign& design, const Scores& numbers) {
   Backend& backend = design.data.backend();
-  // A ranking needs labels, and none matters here.
+  // The ranking requires labels but the distribution ignores them, so zeros will do.
   const Array<u8> zeros = backend.zeros(design.data.rows);
   return backend.distribution(backend.rank({.items = {.scores = numbers.view,
                                                       .positive = zeros.data(),

@@ -1,4 +1,4 @@
-// A feature as numbers: their distribution, and bins at its quantiles.
+// Reads a feature as numbers, and finds their distribution and their quantile bins.
 #pragma once
 
 #include <vector>
@@ -7,15 +7,15 @@
 
 namespace bulkmetrics::host {
 
-/// Text as numbers, where a word is missing.
+/// Parses the categories as numbers. Text that is not a number becomes a missing value.
 Scores numbers_in(const PreparedData& data, const Slicing& categories);
 
-/// A segment for each slice of the design, which is not resampled.
+/// Returns the observed distribution of the numbers, with one segment for each slice of the design.
 kernels::Distribution distribution_of(SamplingDesign& design, const Scores& numbers);
 
-/// For each segment, the `bins` - 1 upper edges of bins of equal weight. A number that is several
-/// of the quantiles gets a bin to itself, so that the rest of a feature that is mostly one value is
-/// still told from it.
+/// Returns, for each segment, the `bins` - 1 upper edges of bins of equal weight. A value that
+/// spans several quantiles gets a bin to itself, so that in a feature that is mostly one value the
+/// other values are still told apart from it.
 std::vector<double> bin_edges(Backend& backend, const kernels::Distribution& of, i64 bins);
 
 }  // namespace bulkmetrics::host

@@ -12,7 +12,7 @@ namespace {
 /// The share of the rows that a resample holds, 1 - 1/e, rounded as in the papers.
 constexpr double kInBag = 0.632;
 
-/// Of losses, for which lower is better.
+/// The arguments must be losses, for which lower is better.
 double point632_plus(double apparent, double out_of_bag, double no_information) {
   const double capped = std::min(out_of_bag, no_information);
   const double overfitting =

@@ -1,5 +1,5 @@
-// Learning and validation curves: a slice for each parameter value and split, and a reading of
-// them.
+// Computes learning and validation curves by making a slice for each parameter value and split, and
+// reports whether the models overfit or underfit.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -12,13 +12,13 @@
 namespace bulkmetrics::host {
 namespace {
 
-// In skill, which is 0 for chance and 1 for a perfect model.
+// These limits are in units of skill, which is 0 for chance and 1 for a perfect model.
 constexpr double kWideGap = 0.1;
 constexpr double kLowSkill = 0.5;
 
 constexpr std::array<const char*, 2> kSplits = {"train", "validation"};
 
-/// 0 for training rows and 1 for held-out ones.
+/// Returns 0 for training rows and 1 for held-out rows.
 int split_of(const std::optional<std::string>& value) {
   const std::string word = lowercase(value.value_or(""));
   if (word == "train" || word == "training") return 0;
@@ -28,7 +28,7 @@ int split_of(const std::optional<std::string>& value) {
                    "give `split` the values train and validation");
 }
 
-/// The slices of one parameter value, for each split: one for each fold.
+/// One parameter value on the curve. `slices[split]` lists one slice for each fold.
 struct Point {
   std::string value;
   std::array<std::vector<i64>, 2> slices{};
@@ -66,7 +66,7 @@ std::vector<Point> points_of(const std::vector<SliceKey>& keys, Analysis analysi
   return points;
 }
 
-/// Whether each fold holds out one row, on which few metrics are defined.
+/// Tells whether every fold holds out one row, in which case few metrics are defined per fold.
 bool leaves_one_out(const PreparedData& data, const std::vector<Point>& points) {
   const Slicing& slicing = data.slicings.back();
   const std::vector<i64> rows =
@@ -80,7 +80,7 @@ bool leaves_one_out(const PreparedData& data, const std::vector<Point>& points) 
   });
 }
 
-/// Each training row is pooled once for every fold, which resamples would take for more data.
+/// Drops the training intervals: pooled folds repeat each row, which would make them too narrow.
 void explain_pooling(Report& report) {
   for (Result& result : report.results) {
     if (result.slice % 2 != 0) continue;
@@ -117,7 +117,7 @@ Result mean_over_folds(const Report& report, const std::vector<i64>& slices, i64
   return mean;
 }
 
-/// Leaves the report with slice 2 * point + split.
+/// Merges the folds, so that the report's slice 2 * point + split holds that point and split.
 void reduce_to_points(const std::vector<Point>& points, const std::string& parameter, i64 width,
                       bool by_fold, double confidence, Report& report) {
   std::vector<Slice> slices;
@@ -142,7 +142,7 @@ void reduce_to_points(const std::vector<Point>& points, const std::string& param
   report.results = std::move(results);
 }
 
-/// A metric on which chance and perfection are known, whatever the data.
+/// Rescales a metric so that chance is 0 and a perfect model is 1, whatever the data.
 struct Skill {
   const char* metric;
   const char* formula;
@@ -185,7 +185,7 @@ Finding read_fit(const Line& line, i64 point, const Skill& skill) {
   const double gap = skill.of(train.value) - held_out(validation.value);
   if (std::isnan(gap))
     return line.finding("fit_unknown", point, cat(skill.metric, " is undefined"));
-  // Overfitting itself scatters the folds, so a full interval would hide the worst cases.
+  // Overfitting scatters the folds, so a full interval would hide it. Use one standard error.
   const bool by_fold = validation.interval == Interval::StudentT;
   const double fall = by_fold ? train.std_error : train.value - train.low;
   const double best = by_fold ? validation.value + validation.std_error : validation.high;
@@ -247,7 +247,7 @@ void choose_value(const Line& line, const Metric& metric, Simpler simpler,
 void read_curves(const Plan& plan, const Skill& skill, Simpler simpler, Report& report) {
   const bool learning = report.analysis == Analysis::LearningCurve;
   for (const std::vector<i64>& slots : plan.results.of) {
-    // The first target with a direction, and the first that is the skill.
+    // Finds the first estimand that this model has and whose metric passes `test`.
     const auto first = [&](const auto& test) {
       std::size_t estimand = 0;
       while (slots[estimand] < 0 || !test(*plan.estimands[estimand].metric)) ++estimand;

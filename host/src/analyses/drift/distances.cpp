@@ -14,7 +14,7 @@
 namespace bulkmetrics::host {
 namespace {
 
-/// The weight in each bin, and the independent observations behind them.
+/// The weight in each bin, and the number of independent observations in the whole histogram.
 struct Histogram {
   std::vector<double> weights;
   double size;
@@ -38,7 +38,7 @@ Distance psi_of(const Histogram& a, const Histogram& b) {
   return psi;
 }
 
-/// At [slice][category].
+/// Returns the weight of each category in each slice, indexed as [slice][category].
 std::vector<double> weigh_categories(SlicedData& side, const Slicing& categories) {
   SamplingDesign& design = side.design;
   const Cells cells =
@@ -79,9 +79,9 @@ std::vector<std::vector<Distance>> of_categories(SlicedData& reference, const Sl
   return all;
 }
 
-/// One side's numbers.
+/// The distribution of a numeric feature in each slice of one data set.
 struct Numbers {
-  /// They are rounded to the type of the `other` side, so that 0.1 in float64 meets 0.1 in float32.
+  /// Rounds to the `other` data set's type, so that 0.1 in float64 equals 0.1 in float32.
   Numbers(SlicedData& side, const Scores& scores, DataType other)
       : side(side), distribution(distribution_of(side.design, scores)) {
     if (other == scores.view.type || other == DataType::Float64 || !is_floating(other)) return;
@@ -92,7 +92,7 @@ struct Numbers {
     distribution.values = Array<double>(side.design.data.backend().memory(), values);
   }
 
-  /// The independent observations that are not missing.
+  /// Returns the number of independent observations in the slice that are not missing.
   double present(i64 slice) const {
     const kernels::Stretch& stretch = distribution.segments[slice];
     return stretch.weight > 0
@@ -100,7 +100,7 @@ struct Numbers {
                : 0;
   }
 
-  /// The bins, and one for missing values, from the weight above each edge.
+  /// Builds a histogram from the weight above each edge, with a last bin for missing values.
   Histogram histogram(i64 slice, std::span<const double> above) const {
     const kernels::Stretch& stretch = distribution.segments[slice];
     Histogram bins{{}, side.sizes[slice]};
@@ -172,10 +172,11 @@ double Distance::noise(double probability) const {
   if (std::isnan(value)) return kNaN;
   if (std::string_view(metric) == kPsi)
     return noise_scale * chi_square_quantile(probability, freedom);
-  // The leading term of Kolmogorov's distribution.
+  // This inverts the leading term of the series for Kolmogorov's distribution.
   if (std::string_view(metric) == kKs)
     return noise_scale * std::sqrt(-std::log(probability / 2) / 2);
-  // As if F - G erred in step everywhere, which is exact for two values and generous for more.
+  // Assume that the error in the difference of the two CDFs is perfectly correlated across values.
+  // That is exact for a feature with two values, and overstates the noise for one with more.
   return noise_scale * -normal_quantile(probability / 2);
 }
 
@@ -185,7 +186,8 @@ double Distance::far_noise(double probability) const {
 
 SlicedData::SlicedData(const PreparedData& data, const Slicing& slicing)
     : design(data, slicing, {.resamples = 0}, true) {
-  SamplingDesign resampled(data, slicing, {}, true);  // Only then does a census count clusters.
+  // SampleSizes counts clusters only for a design that is resampled.
+  SamplingDesign resampled(data, slicing, {}, true);
   const SampleSizes sample_sizes(resampled);
   for (i64 slice = 0; slice < slicing.size; ++slice) {
     const SampleSize& total = sample_sizes.total(slice);

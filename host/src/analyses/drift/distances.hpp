@@ -1,5 +1,5 @@
-// How far the current rows' scores and features lie from the reference's, and how far noise alone
-// would put them.
+// Measures the distances between the current and the reference distributions of scores and
+// features, and how large sampling noise alone would make them.
 #pragma once
 
 #include <span>
@@ -10,19 +10,19 @@
 
 namespace bulkmetrics::host {
 
-/// A distance in one slice.
+/// The distance between the current and the reference distribution in one slice.
 struct Distance {
   const char* metric;
   double value = kNaN;
-  /// What scales the distribution of the distance when nothing has changed.
+  /// The scale of the distance's sampling distribution when the data has not changed.
   double noise_scale = kNaN;
-  double freedom = 0;  // For PSI.
+  double freedom = 0;  // Only PSI has degrees of freedom.
   const char* reason = nullptr;
 
-  /// What noise alone exceeds with this probability.
+  /// Returns the distance that sampling noise alone exceeds with this probability.
   double noise(double probability) const;
-  /// The same for a tiny probability, where bins of few rows make PSI's tail heavier than
-  /// chi-square.
+  /// Returns `noise` widened for a tiny probability, where bins with few rows make the tail of PSI
+  /// heavier than that of chi-square.
   double far_noise(double probability) const;
 };
 
@@ -31,20 +31,20 @@ constexpr const char* kKs = "ks_distance";
 constexpr const char* kWasserstein = "wasserstein";
 constexpr const char* kNotInReference = "the reference has no such slice";
 
-/// One slicing of one data set.
+/// The slices of one data set under one slicing, with their sample sizes.
 struct SlicedData {
   SlicedData(const PreparedData& data, const Slicing& slicing);
 
   SamplingDesign design;
   std::vector<Slice> slices;
-  /// The independent observations in each slice: its effective rows or, if fewer, clusters.
+  /// Each slice's number of independent observations: its effective rows or, if fewer, clusters.
   std::vector<double> sizes;
-  /// The same for the class that has the fewest, which is 0 if a binary task lacks one.
+  /// The sample size of each slice's rarest class, which is 0 if a binary task lacks a class.
   std::vector<double> rarest_class_size;
 };
 
-/// For each current slice, the distances of one feature from the reference slice that `matches`
-/// names, where -1 is none.
+/// Returns the distances of one feature for each current slice. `matches` gives the reference slice
+/// to compare each with, or -1 where there is none.
 std::vector<std::vector<Distance>> distances_of(SlicedData& reference, SlicedData& current,
                                                 std::size_t feature, std::span<const i64> matches,
                                                 i64 bins);

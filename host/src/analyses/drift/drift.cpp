@@ -1,4 +1,4 @@
-// Drift: the distances of every score and feature in every slice and window, and their reading.
+// Measures the drift of every score and feature in every slice and window, and reports the shifts.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -14,15 +14,15 @@
 namespace bulkmetrics::host {
 namespace {
 
-/// From here on PSI or KS is a shift worth a look, provided that it is not noise.
+/// A PSI or KS distance of at least this is reported as a shift, provided that it exceeds noise.
 constexpr double kMaterialDistance = 0.1;
-/// With this many categories, it is they and not the rows that make PSI noisy.
+/// From this many categories on, a noisy PSI is blamed on the categories, not on too few rows.
 constexpr double kManyCategories = 50;
 constexpr i64 kMaxBins = 1000;
-/// Each is merged with the whole reference.
+/// Windows are limited because each one takes a pass over the whole reference.
 constexpr i64 kMaxWindows = 10'000;
 
-/// What a variable's results are filed under.
+/// Identifies the model output or the feature that a result belongs to.
 struct VariableId {
   i32 model = kNoModel;
   std::optional<std::string> class_{};
@@ -35,7 +35,7 @@ struct VariableId {
   }
 };
 
-/// The models' outputs and the features, as the features of a problem without labels.
+/// Recasts model outputs as features of an unlabelled problem, so that both are measured alike.
 struct Variables {
   explicit Variables(const Problem& given) : problem{Task::Regression, {}, {}, given.rows} {
     for (i32 model = 0; model < std::ssize(given.models); ++model) {
@@ -95,7 +95,7 @@ void add_window(const Column& window, Problem& current) {
 
 bool is_of_dropped_rows(const Warning& warning) { return warning.code == "dropped_rows"; }
 
-/// The current slices, also those whose rows were all dropped, and those of the reference alone.
+/// Lists the current slices, even those whose rows were all dropped, and any only in the reference.
 std::vector<SliceKey> every_slice(const Problem& current, const PreparedData& before,
                                   const PreparedData& after, std::vector<Warning>& warnings) {
   std::optional<PreparedData> undropped;
@@ -166,7 +166,7 @@ void add_results(std::span<const Measured> all, std::span<const VariableId> ids,
 
 void read_distances(std::span<const Measured> all, std::span<const VariableId> ids,
                     double confidence, Report& report) {
-  // Bonferroni's level, so that many features and windows raise no more false alarms than one.
+  // The Bonferroni correction keeps many features and windows from raising more false alarms.
   const double level = (1 - confidence) / (2 * static_cast<double>(all.size()));
   bool unclear = false;
   std::set<std::size_t> crowded;

@@ -66,7 +66,7 @@ void convert_mismatch(const Mismatch& mismatch, PreparedData& reference, Prepare
   const PreparedData& numeric = mismatch.current_has_numbers ? current : reference;
   PreparedData& other = mismatch.current_has_numbers ? reference : current;
   Feature& text = other.features[mismatch.feature];
-  // An empty column has no type to speak of.
+  // A column with only missing values has no real type, so it gets no warning about a change.
   const bool empty =
       !text.categories->keys[0][0].second ||
       numeric.backend().reject({numeric.features[mismatch.feature].numbers.view, {}}).count ==

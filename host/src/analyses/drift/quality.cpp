@@ -22,17 +22,17 @@
 namespace bulkmetrics::host {
 namespace {
 
-/// A change matters from this share of the reference's label rate, or of its error.
+/// A change is reported only if it is at least this share of the reference's label rate or error.
 constexpr double kMaterialChange = 0.05;
-/// Turns the seed into another, so that the two data sets share no draws.
+/// This is XORed into the reference's seed, so that the two data sets are resampled independently.
 constexpr u64 kReferenceSeed = 0x9E3779B97F4A7C15ULL;
 
-/// The share of each class, or the mean target.
+/// Evaluates the labels themselves: the share of each class, or the mean target of a regression.
 class LabelEvaluator final : public SumEvaluator {
  public:
   explicit LabelEvaluator(const EvaluatorContext& context) : SumEvaluator(context.design) {
     const PreparedData& data = design.data;
-    // A confusion matrix of the labels with themselves holds the classes, and can collapse.
+    // With labels as predictions, the confusion code counts the classes and can collapse rows.
     truth_.predictions = data.stored_labels;
     add(data.task == Task::Regression ? sum_values(design, data.labels())
                                       : sum_outcomes_by_cell(context.aggregator, design, truth_),
@@ -45,16 +45,15 @@ class LabelEvaluator final : public SumEvaluator {
 
 bool is_of_labels(const std::string& metric) { return metric.starts_with("label_"); }
 
-/// The independent observations in a slice, and in the class that has the fewest there.
+/// The number of independent observations in a slice, and in its rarest class.
 struct Size {
   double all = kInfinity;
   double rarest_class_size = kInfinity;
 };
 
-/// One data set's results.
 struct Evaluated {
   Report report;
-  std::map<SliceKey, Size> sizes{};  // Only with intervals.
+  std::map<SliceKey, Size> sizes{};  // This is empty unless intervals were asked for.
 
   Size size_of(const Result& result) const {
     const auto found = sizes.find(report.slices[result.slice].key);
@@ -62,7 +61,7 @@ struct Evaluated {
   }
 };
 
-/// The classes of `own`, then those that only the other data set has.
+/// Returns the classes of `own`, followed by those that only `other` has.
 std::vector<std::string> with_classes_of(const PreparedData& own, const PreparedData& other) {
   std::vector<std::string> all = own.classes;
   std::vector<std::string> more = other.classes;
@@ -85,7 +84,7 @@ Evaluated evaluate_with_labels(const Session& session, PreparedData& data, const
   Plan plan = make_plan(data, all, labels);
   plan.curves_only = true;
   Evaluated evaluated{evaluate(session, data, plan, all)};
-  // These are comparisons between models, which give way to the changes.
+  // Drift reports changes from the reference in place of the comparisons between models.
   evaluated.report.comparisons.clear();
   std::erase_if(evaluated.report.warnings,
                 [](const Warning& warning) { return warning.code == "unreliable_p_values"; });
@@ -98,8 +97,8 @@ Evaluated evaluate_with_labels(const Session& session, PreparedData& data, const
   return evaluated;
 }
 
-/// Zou and Donner's MOVER: the difference of independent estimates takes its limits from theirs,
-/// and so keeps their asymmetry.
+/// Computes the change with Zou and Donner's MOVER interval, which combines the limits of two
+/// independent estimates and so keeps their asymmetry.
 Comparison change_of(const Result& now, const Result* before) {
   Comparison change{{now.model, now.slice, now.quantity}};
   if (before == nullptr) {
@@ -117,15 +116,15 @@ Comparison change_of(const Result& now, const Result* before) {
   return change;
 }
 
-/// From the limit on the side of 0, so that it agrees with the interval even where a small window
-/// shows no spread of its own.
+/// Derives the p-value from the limit on the side of 0, so that it agrees with the interval even
+/// where a small window shows no spread of its own.
 double p_value_from_limits(const Comparison& change, double confidence) {
   const double reach = change.value > 0 ? change.value - change.low : change.high - change.value;
   return p_value_of(change.value, reach / critical_z(confidence));
 }
 
-/// With few rows of a class, resamples cannot show how far off a value may be: the AUC of one
-/// positive hardly varies among them. Wilson's interval has no such fault.
+/// Tells whether there are too few rows to trust the test. Resamples understate the error of a rare
+/// class: the AUC of one positive hardly varies among them. Wilson intervals are not affected.
 bool is_shaky(const Quantity& quantity, const Result& now, Size now_size, const Result& before,
               Size before_size) {
   if (now.interval == Interval::Wilson && before.interval == Interval::Wilson) return false;
@@ -173,7 +172,7 @@ void add_changes(const Evaluated& reference, const std::optional<std::string>& w
                                   words_for(kUnreliablePValue), ", so no finding rests on it")});
 }
 
-/// Why a change says nothing about quality; empty if it does.
+/// Returns the reason why a change cannot be tested for a loss of quality, or "" if it can be.
 std::string obstacle_to(const Comparison& change, const std::string& metric) {
   if (std::isnan(change.value))
     return cat("the change in ", metric, " is undefined: ", change.note);
@@ -185,12 +184,12 @@ std::string obstacle_to(const Comparison& change, const std::string& metric) {
                          : "without intervals, a loss of quality cannot be told from noise";
 }
 
-/// Judges the labels, and each model by its first metric.
+/// Adds findings on shifts in the labels, and on each model's first metric that has a direction.
 void read_changes(double confidence, Report& report) {
-  std::map<i32, i32> leading;  // The quantity of each model.
+  std::map<i32, i32> leading;  // This maps each model to the quantity that judges it.
   bool tested = false;
   bool lost = false;
-  std::map<std::string, std::vector<const Result*>> untested;  // By the reason.
+  std::map<std::string, std::vector<const Result*>> untested;  // The key is the reason.
   const auto classes = static_cast<double>(report.classes.size() > 2 ? report.classes.size() : 1);
   for (std::size_t index = 0; index < report.results.size(); ++index) {
     const Result& result = report.results[index];

@@ -13,15 +13,15 @@ using kernels::Outcomes;
 
 constexpr const char* kUnmet = "no threshold meets the goal";
 
-/// Choosing flatters by an amount that grows as the noise's variance to the power 2/3, and a
-/// resample has that variance twice. So it lies 2^(2/3) / (2^(2/3) - 1) times as far from the
-/// population's best as from the rows' own.
+/// A threshold chosen on the same rows looks too good, by an amount that grows as the variance of
+/// the noise to the power 2/3. A resample has twice that variance, so its best loss lies 2^(2/3) /
+/// (2^(2/3) - 1) times as far from the population's best as from that of the observed rows.
 constexpr double kOptimismPerBias = 2.7024;
 
 Outcomes outcomes_of(const Sums& sums) { return kernels::named<Outcomes>(sums); }
 Sums sums_of(const Outcomes& of) { return {{of.tn, of.fp, of.fn, of.tp}}; }
 
-/// A confusion metric of one matrix, with counts out of the `observed` one's total.
+/// Computes a metric of one confusion matrix. Counts are rescaled to the total of `observed`.
 Value confusion_metric(const Metric& metric, const Sums& outcomes, const Sums& observed,
                        double scale) {
   return kernels::value_on_host({.metric = metric.info,
@@ -32,8 +32,8 @@ Value confusion_metric(const Metric& metric, const Sums& outcomes, const Sums& o
                                 {}, 0);
 }
 
-/// What the rows that choose and those that test have in common: a threshold's outcomes are read
-/// beside those of the default threshold, on the same resamples.
+/// The base of the evaluators that choose a threshold and that test it. Both count a threshold's
+/// outcomes on the same resamples as the default threshold's, so that the saving is paired.
 class ThresholdEvaluator : public HostEvaluator {
  public:
   i64 cells_per_slice() const override { return 2; }
@@ -52,13 +52,13 @@ class ThresholdEvaluator : public HostEvaluator {
         .to_host();
   }
 
-  /// Empty if the model has no default threshold.
+  /// Counts the outcomes at the model's default threshold. The table is empty if it has none.
   SumTable tally_default(Range slices, const Resampling& resampling) {
     if (!model.threshold) return {};
     return tally_flags(design.data.predictions(model), slices, resampling);
   }
 
-  /// Totals are out of that of the `observed` outcomes, which a resample does not keep.
+  /// Costs and counts are rescaled to the total of `observed`, since a resample's total varies.
   Value read(const Readout& readout, const Outcomes& chosen, const SumTable& defaults, i64 slice,
              i64 resample, const Outcomes& observed) const {
     const auto cost = [&](const Outcomes& of) {
@@ -123,7 +123,7 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
     return read(readout, chosen, defaults, slice, resample, outcomes_in(observed_[slice].drawn));
   }
 
-  /// What the threshold minimises: the cost, or 1 less F-beta. NaN for the other goals.
+  /// Returns the loss that the threshold minimises: the cost, 1 - F-beta, or NaN for other goals.
   double loss_of(const Choice& choice, i64 slice) const {
     if (objective_.kind == ObjectiveKind::Cost)
       return value_of({ReadoutKind::Cost}, choice, {}, slice, 0).number;
@@ -132,7 +132,7 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
     return 1 - kernels::f_beta_of(of.tp, of.fp, of.fn, objective_.parameter);
   }
 
-  /// 1 if the readout rises with that loss, -1 if it falls, and 0 if it is something else.
+  /// Returns 1 if the readout rises with `loss_of`, -1 if it falls, and 0 for any other readout.
   double bearing_of_loss(const Readout& readout) const {
     if (objective_.kind == ObjectiveKind::Cost)
       return readout.kind == ReadoutKind::Cost ? 1 : readout.kind == ReadoutKind::Saving ? -1 : 0;
@@ -140,7 +140,7 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
     return metric.is<kernels::FBeta>() && metric.parameter == objective_.parameter ? -1 : 0;
   }
 
-  /// The share by which the resamples' losses must rise to centre on the population's least.
+  /// Returns the relative rise that centres the resamples' losses on the population's lowest loss.
   double optimism_of(i64 slice, i64 resamples) const {
     std::vector<double> losses;
     for (const Choice& choice : std::span(resampled_).subspan(slice * resamples, resamples))
@@ -149,7 +149,7 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
     return mean > 0 ? kOptimismPerBias * (loss_of(observed_[slice], slice) - mean) / mean : 0;
   }
 
-  /// The resamples too, since the out-of-bag values are made of them.
+  /// Chooses for the resamples as well, because the observed out-of-bag values come from them.
   void choose(Range slices) {
     Backend& backend = design.data.backend();
     observed_ = backend.choose(ranking_, {slices, {}, objective_});
@@ -166,7 +166,7 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
             positive * split.flagged.positives};
   }
 
-  /// Over all resamples that found a threshold.
+  /// Sums the out-of-bag outcomes over all resamples that found a threshold.
   Outcomes out_of_bag(i64 slice) const {
     const i64 resamples = design.bootstrap.resamples;
     Sums sum;

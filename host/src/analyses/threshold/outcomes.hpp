@@ -1,4 +1,4 @@
-// What a threshold costs and achieves, on the rows that choose it and on others.
+// Evaluates a threshold's cost and metrics, both on the rows that chose it and on held-out rows.
 #pragma once
 
 #include <map>
@@ -10,14 +10,14 @@ namespace bulkmetrics::host {
 
 enum class ReadoutKind : u8 { Threshold, Cost, DefaultCost, Saving, Confusion };
 
-/// One number about a threshold.
+/// One number that is reported about a threshold, such as its cost or its recall.
 struct Readout {
   ReadoutKind kind;
   bool out_of_bag = false;
-  Metric metric{};  // Of the confusion matrix.
+  Metric metric{};  // This is used only when `kind` is `Confusion`.
 };
 
-/// What a call reports. A metric's number is its place among the readouts.
+/// The readouts that a call reports. Each metric's `parameter` is its readout's index in `list`.
 struct Readouts {
   ThresholdGoal goal;
   std::vector<Readout> list{};
@@ -30,7 +30,7 @@ struct Readouts {
     list.push_back(std::move(readout));
   }
 
-  /// All that can be said of a threshold on one kind of rows.
+  /// Adds the cost, saving and confusion metrics for the choosing, out-of-bag or test rows.
   void add_all(const std::string& prefix, bool out_of_bag, const std::vector<Metric>& confusion,
                bool has_default) {
     add(prefix + "cost", {ReadoutKind::Cost, out_of_bag}, kLoss | kPrevalence);
@@ -47,21 +47,21 @@ inline double cost_of(const ThresholdGoal& goal, double fp, double fn) {
   return goal.cost_fp * fp + goal.cost_fn * fn;
 }
 
-/// Sums of the same weights in two orders differ in their last bits, which is no row.
+/// Returns `total - part`, or 0 if that is only rounding from summing weights in another order.
 inline double rest_of(double total, double part) {
   return total - part > 1e-14 * total ? total - part : 0;
 }
 
-/// By model and slice, for those that have one. NaN flags nothing, not even an infinite score.
+/// The thresholds that were found, by model and slice. NaN flags no row, even if its score is +inf.
 using Thresholds = std::map<std::pair<std::string, SliceKey>, double>;
 
-/// Every resample chooses its own threshold.
+/// Makes an evaluator that chooses a threshold anew in every resample.
 std::unique_ptr<MetricEvaluator> make_choosing(const EvaluatorContext& context,
                                                const Readouts& readouts,
                                                const kernels::Objective& objective,
                                                bool out_of_bag);
 
-/// The thresholds stay as they were chosen.
+/// Makes an evaluator that applies the `chosen` thresholds unchanged to every test resample.
 std::unique_ptr<MetricEvaluator> make_testing(const EvaluatorContext& context,
                                               const Readouts& readouts, const Thresholds& chosen);
 

@@ -1,4 +1,4 @@
-// Choosing a threshold, and judging it on rows that had no say in the choice.
+// Chooses a threshold, and evaluates it on rows that were not used to choose it.
 #include "analyses/threshold/outcomes.hpp"
 #include "evaluate/caveats.hpp"
 #include "evaluate/comparisons.hpp"
@@ -86,7 +86,7 @@ void add_cost_curves(const ThresholdGoal& goal, Report& report) {
   }
 }
 
-/// An infinite threshold flags the infinite scores if it recalls anything, and else nothing.
+/// Notes what an infinite threshold flags: the infinite scores if recall is above 0, else nothing.
 void explain_infinities(const PreparedData& data, Report& report) {
   Result* threshold = nullptr;
   for (Result& result : report.results) {
