@@ -1,7 +1,7 @@
-// Values as bytes, for other threads and processes, the spill file and saved accumulators.
+// Serialises values for other threads and processes, for spill files and for saved accumulators.
 //
-// A struct lists its members with BM_FIELDS; one without is copied as it lies in memory. `Bytes`
-// are aligned, and reading them copies nothing.
+// A struct lists its members with BM_FIELDS, or else is copied as it lies in memory. `Bytes`
+// members are aligned to 8 bytes, so that they can be read without a copy.
 #pragma once
 
 #include <cstring>
@@ -28,7 +28,7 @@ auto fields_of(T& value) -> decltype(value.fields()) {
   return value.fields();
 }
 
-// The public and the kernels' structs. A column leaves out its data.
+// These list the fields of public and kernel structs, which lack BM_FIELDS. Column data is omitted.
 inline auto fields_of(Column& c) { return std::tie(c.size, c.type, c.name, c.categories); }
 inline auto fields_of(Columns& c) { return std::tie(c.list); }
 inline auto fields_of(Model& m) { return std::tie(m.name, m.scores, m.predictions, m.threshold); }
@@ -67,7 +67,7 @@ concept HasFields = requires(T& value) {
 template <class T>
 concept IsPlain = std::is_trivially_copyable_v<T> && !HasFields<T>;
 
-/// Walks a value in one order for measuring, writing and reading.
+/// Measures, writes or reads a value. All three share one traversal, so that they cannot disagree.
 class Archive {
  public:
   enum class Mode : u8 { Measure, Write, Read };
@@ -165,7 +165,7 @@ class Archive {
   std::size_t length(std::size_t own) {
     auto size = static_cast<i64>(own);
     pass(size);
-    advance(size);  // No element takes less than a byte.
+    advance(size);  // Check the length before allocating: each element takes at least one byte.
     position_ -= size;
     return size;
   }

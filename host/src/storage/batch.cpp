@@ -13,7 +13,7 @@ namespace {
 
 struct Packed {
   Batch batch;
-  Bytes data;  // Column after column, so that those of a matrix are evenly spaced.
+  Bytes data;  // The columns lie end to end, so that those of a matrix are evenly spaced.
 
   BM_FIELDS(batch, data)
 };
@@ -28,7 +28,8 @@ void point_at(const void* data, Column& column) {
   column.device = kHost;
 }
 
-/// Only labels leave a type that no signed integer could be joined to again without a change.
+/// Returns the smallest type that holds the values. Floats and uint64 are narrowed only in labels,
+/// since joining a narrowed batch to one that was not would change the column's type or values.
 DataType narrowest(Backend& backend, const View& view, bool labels) {
   const bool keeps_type = !labels && (is_floating(view.type) || view.type == DataType::UInt64);
   if (keeps_type || size_of(view.type) == 1) return view.type;
@@ -66,7 +67,7 @@ CheckedColumn checked_on(Backend& cpu, const Column& column) {
   return {"", {&column, 1}, view_of_column(column), cpu.column_stats(view_of_column(column))};
 }
 
-/// Gives clusters or groups the numbers that text and large integers have wherever they occur.
+/// Joins cluster or group columns as ids that depend only on the value, so that batches agree.
 void join_ids(Backend& cpu, const std::vector<Column*>& columns, Column& joined) {
   auto* target = static_cast<double*>(const_cast<void*>(joined.data));
   for (const Column* column : columns) {
@@ -78,7 +79,7 @@ void join_ids(Backend& cpu, const std::vector<Column*>& columns, Column& joined)
   }
 }
 
-/// Gives the columns one list of categories, in which numbers go by their names.
+/// Joins the columns under one list of categories. A number becomes the category that spells it.
 void join_categories(Backend& cpu, const std::vector<Column*>& columns, Column& joined) {
   std::map<std::string, i32> places;
   std::vector<std::string> names;
@@ -100,7 +101,7 @@ void join_categories(Backend& cpu, const std::vector<Column*>& columns, Column& 
 
 enum class Join : u8 { AsNumbers, AsCategories, AsIds };
 
-/// Sets the type of a column of `all`, so that no two of its values fall together.
+/// Sets the type of `joined`, a column of `all`, so that its distinct values stay distinct.
 Join choose_type(Backend& cpu, const Batch& all, const std::vector<Column*>& parts,
                  Column& joined) {
   const auto is = [&](const std::optional<Column>& role) { return role && &*role == &joined; };
@@ -227,7 +228,7 @@ void widen(Batch& shape, Batch batch) {
 }
 
 Bytes pack(const Workspace& workspace, Batch batch) {
-  std::set<const Column*> scores;  // Their type decides how a threshold is rounded.
+  std::set<const Column*> scores;  // Scores keep their type, since thresholds are rounded to it.
   for (const Model& model : batch.models) {
     for (const Column& column : model.scores.list) scores.insert(&column);
   }

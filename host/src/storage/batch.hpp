@@ -1,4 +1,4 @@
-// Some rows of a problem, in a form that can be cut, joined and stored.
+// A batch holds some rows of a problem in a form that can be split, joined and stored.
 #pragma once
 
 #include <optional>
@@ -20,7 +20,7 @@ struct Batch {
   std::vector<std::string> classes;
   std::optional<std::string> positive;
   std::optional<Column> group;
-  /// Keeps the columns' data alive, unless that is the caller's.
+  /// Keeps the columns' data alive, unless the caller owns that data.
   std::vector<Bytes> storage;
 
   BM_FIELDS(task, labels, models, rows, logits, classes, positive, group)
@@ -28,18 +28,18 @@ struct Batch {
   Batch() = default;
   explicit Batch(const Problem& problem);
 
-  /// It refers to this batch.
+  /// The result refers to this batch, and so must not outlive it.
   Problem problem() const;
-  /// In the order of `Problem::columns`.
+  /// Lists the columns in the same order as `Problem::columns`.
   std::vector<Column*> columns();
   i64 size() const { return labels.empty() ? 0 : labels[0].size; }
   i64 bytes_per_row() const;
 
-  /// Leaves only these rows. Throws if the columns differ in length.
+  /// Keeps only the rows in `range`. Throws if the columns differ in length.
   void narrow(Range range);
-  /// The same without rows or names of categories.
+  /// Returns a copy with the same columns and types, but with no rows and no category names.
   Batch shape() const;
-  /// A column in host memory that the batch keeps, for the caller to fill.
+  /// Allocates a column in host memory, which the batch owns and the caller fills.
   Column allocate(DataType type, i64 size);
 };
 
@@ -50,14 +50,14 @@ inline View view_of_column(const Column& column) {
 /// Throws unless the two have the same columns with the same meaning.
 void check_same_shape(const Batch& first, const Batch& other);
 
-/// Gives each column of the shape a type that also holds those of the batch.
+/// Widens the type of each column of `shape` so that it also holds the values in `batch`.
 void widen(Batch& shape, Batch batch);
 
-/// The batch in host memory, with integers in the fewest bytes that hold them.
+/// Serialises the batch to host memory, narrowing integer columns to save space.
 Bytes pack(const Workspace& workspace, Batch batch);
 Batch unpack(const Bytes& packed);
 
-/// One batch from several in host memory. A column whose types differ gets one that holds them all.
+/// Joins batches in host memory into one. A column whose types differ gets one that holds them all.
 Batch concatenate(Backend& cpu, std::vector<Batch> batches);
 
 }  // namespace bulkmetrics::host

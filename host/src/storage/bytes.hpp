@@ -8,12 +8,12 @@
 
 namespace bulkmetrics::host {
 
-/// Host memory, aligned to 8 bytes, and a share in whatever owns it.
+/// A range of host memory, aligned to 8 bytes, that keeps its owner alive.
 struct Bytes {
   std::shared_ptr<const std::byte> start;
   i64 size = 0;
 
-  /// Uninitialised, for its maker to fill through `writable`.
+  /// The memory is uninitialised, and the caller fills it through `writable`.
   static Bytes allocate(i64 size) {
     return {{new std::byte[size], [](const std::byte* data) { delete[] data; }}, size};
   }
@@ -41,7 +41,7 @@ struct Bytes {
     return reinterpret_cast<const T*>(data());
   }
 
-  /// Some of its elements of `width` bytes. Those of nothing are nothing.
+  /// Returns a range of `width`-byte elements without copying. Any range of empty bytes is empty.
   Bytes part(Range elements, i64 width = 1) const {
     if (size == 0) return {};
     return {{start, data() + elements.begin * width}, elements.size() * width};

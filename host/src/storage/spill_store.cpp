@@ -54,8 +54,8 @@ i64 SpillFile::write(const Bytes& bytes) {
 }
 
 Bytes SpillFile::read(i64 offset, i64 size) const {
-  // A reader of a few rows touches only their pages. Small entries are copied, since a process may
-  // have only so many mappings.
+  // Large entries are mapped, so that reading a few rows touches only their pages. Small entries
+  // are copied, since a process may have only so many mappings.
   constexpr i64 kMinMapped = i64{1} << 20;
   if (size < kMinMapped) {
     Bytes bytes = Bytes::allocate(size);
@@ -72,7 +72,7 @@ Bytes SpillFile::read(i64 offset, i64 size) const {
 }
 
 void SpillFile::erase(i64 offset, i64 size) const noexcept {
-  // Where a file system has no holes, the space comes back when the file is closed.
+  // If the file system cannot punch holes, the space comes back when the file is closed.
   if (owner_ == getpid())
     fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
 }

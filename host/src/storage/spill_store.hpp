@@ -1,4 +1,4 @@
-// Keeping bytes in memory up to a share, and the rest in a temporary file.
+// Keeps bytes in memory up to a limit, and spills the rest to temporary files.
 #pragma once
 
 #include <array>
@@ -10,12 +10,12 @@
 
 namespace bulkmetrics::host {
 
-/// It is unlinked as soon as it is open, so no end of the process can leave it behind.
+/// A temporary file that is unlinked as soon as it is open, so that a crash cannot leave it behind.
 class SpillFile {
  public:
   ~SpillFile();
 
-  /// Gives the offset. The caller holds `writing`.
+  /// Appends the bytes and returns their offset. The caller must hold the mutex `writing`.
   i64 write(const Bytes& bytes);
   Bytes read(i64 offset, i64 size) const;
   void erase(i64 offset, i64 size) const noexcept;
@@ -25,13 +25,13 @@ class SpillFile {
  private:
   int descriptor_ = -1;
   i64 end_ = 0;
-  int owner_ = 0;  // The process that opened it.
+  int owner_ = 0;  // Only the process with this id may write or erase, not a forked child.
 };
 
-/// Any number of threads may use a spool.
+/// Any number of threads may use a spill store at once.
 class SpillStore : public std::enable_shared_from_this<SpillStore> {
  public:
-  /// Its memory or disk space is given back when it goes.
+  /// Stored bytes, whose memory or disk space is freed when the entry is destroyed.
   class Entry {
    public:
     Entry(std::shared_ptr<SpillStore> spill_store, Bytes bytes);
@@ -46,7 +46,7 @@ class SpillStore : public std::enable_shared_from_this<SpillStore> {
     std::shared_ptr<SpillStore> spill_store_;
     i64 size_;
     Bytes held_;
-    const SpillFile* file_ = nullptr;  // If it is not held.
+    const SpillFile* file_ = nullptr;  // This is null if the bytes are in `held_`.
     i64 offset_ = 0;
   };
 
@@ -60,7 +60,7 @@ class SpillStore : public std::enable_shared_from_this<SpillStore> {
  private:
   i64 memory_limit_;
   std::atomic<i64> held_ = 0;
-  std::array<SpillFile, 2> files_;  // The system lets one thread at a time write to a file.
+  std::array<SpillFile, 2> files_;  // Two files let two threads write at the same time.
 };
 
 }  // namespace bulkmetrics::host
