@@ -10,12 +10,12 @@ namespace {
 
 using kernels::Layout;
 
-/// Every partition holds all the points of the curves that it has a share in.
+/// Curves are limited because each partition allocates every point of the curves that it touches.
 constexpr i64 kMaxCurvePoints = 100'000;
-/// As it is read, gathered and sorted.
+/// A cluster share is held in several copies while it is read, gathered and sorted.
 constexpr double kBytesPerShare = 4 * sizeof(ClusterShare);
 
-/// Answers each question by running a task on every block of rows, and merging the replies.
+/// Aggregates by running a task on every block of rows and merging the replies.
 class OutOfCoreAggregator final : public Aggregator {
  public:
   OutOfCoreAggregator(const OutOfCoreJob& job, const Options& options)
@@ -24,7 +24,7 @@ class OutOfCoreAggregator final : public Aggregator {
         reuses_rankings_(has_curves_ || options.bootstrap.bands > 0) {}
 
   SampleSizes sample_sizes(SamplingDesign& design) override {
-    rankings_.clear();  // A new slicing begins, and the last one's rankings are of no more use.
+    rankings_.clear();  // A new slicing begins, so the previous one's rankings are not needed.
     MeasureSampleSizes task{job_.settings_for(design)};
     task.settings.bootstrap.resamples = 0;
     SampleSizes all;
@@ -100,7 +100,8 @@ class OutOfCoreAggregator final : public Aggregator {
   std::map<std::tuple<i32, bool, bool>, std::pair<std::shared_ptr<RankedScores>, bool>> rankings_;
 };
 
-/// One block can say it all, except whether each class has one weight.
+/// Builds the report header from the first block. With positive weights in a binary task it reads
+/// every block, to learn whether each class has a single weight.
 ReportHeader describe(OutOfCoreJob& job) {
   InputSummary& whole = job.settings.whole;
   const bool weighs =

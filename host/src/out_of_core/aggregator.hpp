@@ -1,4 +1,4 @@
-// Evaluating rows that are never all in one place.
+// Evaluates out of core, one block at a time, so that the rows need never all be in memory.
 #pragma once
 
 #include "evaluate/evaluate.hpp"
@@ -6,10 +6,10 @@
 
 namespace bulkmetrics::host {
 
-/// What the request has that needs all rows at once, if anything.
+/// Names the requested feature that cannot run out of core, if there is one.
 std::optional<std::string> needs_all_rows(const Problem& problem, const Options& options);
 
-/// `shape` says what the batches' columns mean.
+/// `shape` is a batch that describes the columns of the stored `batches`. Its rows are not read.
 Report evaluate_out_of_core(const Session& session, Scheduler& scheduler, const Capacity& capacity,
                             const Batch& shape, const std::vector<StoredBatch>& batches,
                             const Options& options);

@@ -1,4 +1,4 @@
-// The steps that read a block of rows.
+// Implements the out-of-core tasks that read a block of rows, and the counting of clusters.
 #include <algorithm>
 #include <map>
 
@@ -16,7 +16,7 @@ Batch batch_of(const TaskContext& context, const BlockSettings& settings, const 
   return batch;
 }
 
-/// Numbers a block's slices as they are numbered in all the data.
+/// Renumbers a block's slices to match `keys`, which lists the slices of the whole input.
 Slicing among_all(Backend& backend, Slicing own, const std::vector<SliceKey>& keys) {
   if (own.is_whole()) return own;
   std::map<SliceKey, i32> places;
@@ -34,7 +34,7 @@ Slicing among_all(Backend& backend, Slicing own, const std::vector<SliceKey>& ke
   return own;
 }
 
-/// A block, encoded and ready to be tallied.
+/// Validates and encodes a block, with the same classes and slice numbers as in the whole input.
 struct PreparedBlock {
   PreparedBlock(const TaskContext& context, const BlockSettings& settings, const Block& block)
       : batch(batch_of(context, settings, block)),
@@ -57,7 +57,7 @@ struct PreparedBlock {
   ModelData& model;
 };
 
-/// A block's items in order, on the host.
+/// Sorts a block's items and holds them on the host, so that they can be split among partitions.
 class SortedBlock {
  public:
   SortedBlock(Backend& backend, const kernels::RankRequest& request, i64 block) : block_(block) {
@@ -78,7 +78,7 @@ class SortedBlock {
 
   i64 size() const { return offsets_.back(); }
 
-  /// The number of items before a place.
+  /// Returns the number of items that sort before `place`.
   i64 before(const SortKey& place) const {
     return kernels::partition_index(offsets_[place.segment], offsets_[place.segment + 1],
                                     [&](i64 item) { return at(item, place.segment) < place; });

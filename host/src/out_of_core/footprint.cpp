@@ -9,7 +9,7 @@ namespace {
 
 double bytes_if(bool condition, double bytes) { return condition ? bytes : 0; }
 
-/// The items that each row has in the largest ranking that is asked for.
+/// Returns the number of items per row in the largest ranking that the options need.
 double ranked_items(const Options& options, double columns) {
   const bool for_figures = options.figures || options.curves > 0 || options.bootstrap.bands > 0;
   double items = bytes_if(for_figures || options.metrics.empty(), columns);
@@ -20,7 +20,7 @@ double ranked_items(const Options& options, double columns) {
   return items;
 }
 
-/// Whether the job only counts pairs of class bytes, which takes no memory for each row.
+/// Tells whether the job only counts pairs of one-byte classes, which needs no memory per row.
 bool counts_bytes(const Problem& problem, const Options& options) {
   const Bootstrap& bootstrap = options.bootstrap;
   const std::vector<const Column*> columns = problem.columns();
@@ -65,7 +65,7 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
     }
   }
 
-  // Codes, numbers and groupings of the rows, and what it takes to find them.
+  // Encoding a row takes memory for its codes, numbers and groupings, and scratch to compute them.
   const double grouping = on_gpu ? 20 : 12;
   const double encoded =
       2 * static_cast<double>(problem.labels.size()) +
@@ -86,7 +86,7 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
   const double items = ranked_items(options, columns);
   const double working = std::max(items * (sorting + models * kept), grouping);
 
-  // An item in transit is held as it is read, sorted, copied to the host, and written.
+  // The shuffle holds four copies of an item: as read, sorted, copied to the host and written.
   const double partition_item = 4 * (score + 1 + payload) + sorting + 24;
   return {uploaded + encoded + working,
           input + uploaded + encoded + std::max(items * partition_item, grouping), partition_item};

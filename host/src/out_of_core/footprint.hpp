@@ -5,11 +5,11 @@
 
 namespace bulkmetrics::host {
 
-/// In bytes.
+/// All sizes are in bytes.
 struct Footprint {
-  double row = 0;             // When all rows are evaluated at once.
-  double block_row = 0;       // In the dearest step on a block of rows.
-  double partition_item = 0;  // Of one item in a partition of a ranking.
+  double row = 0;             // A row takes this much when all rows are evaluated in memory.
+  double block_row = 0;       // A row takes this much in the most demanding task on a block.
+  double partition_item = 0;  // An item takes this much in a partition of a ranking.
 };
 
 Footprint footprint_of(const Problem& problem, const Options& options, bool on_gpu);

@@ -9,11 +9,11 @@
 namespace bulkmetrics::host {
 namespace {
 
-/// A step's fixed costs, which are some kilobytes, outweigh fewer rows or items than this.
+/// With fewer rows or items than this, a task's fixed cost of some kilobytes would dominate.
 constexpr double kMinTaskItems = 16;
-/// More gain nothing, and would make steps slow to cancel.
+/// Larger tasks would be no faster, and would be slow to cancel.
 constexpr double kMaxTaskItems = 0x1p26;
-/// Blocks x parts. Each piece takes about 200 bytes to keep track of.
+/// There is a shuffle block for each block and partition, and tracking one takes about 200 bytes.
 constexpr i64 kMaxShuffleBlocks = 4'000'000;
 
 i64 tasks_for(i64 size, double bytes_each, i64 bytes) {

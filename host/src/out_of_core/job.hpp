@@ -1,4 +1,4 @@
-// A job in parts: its blocks of rows, and the running of steps over them.
+// Divides the rows of an out-of-core evaluation into blocks, and runs tasks on them.
 #pragma once
 
 #include "out_of_core/footprint.hpp"
@@ -6,16 +6,16 @@
 
 namespace bulkmetrics::host {
 
-/// Rows at a site. A null handle stands for the batch that the site has borrowed.
+/// A batch that the scheduler holds. A null handle means the caller's own columns, read in place.
 struct StoredBatch {
   Handle handle;
   i64 rows = 0;
 };
 
-/// What a site can take on.
+/// The scheduler's resources, which decide the sizes of blocks and partitions.
 struct Capacity {
-  i64 task_bytes = 0;  // The memory of one call.
-  i64 min_tasks = 1;   // To keep it busy.
+  i64 task_bytes = 0;  // One call of a task may use this much memory.
+  i64 min_tasks = 1;   // It takes this many calls to keep all workers busy.
 };
 
 class OutOfCoreJob {
@@ -23,21 +23,20 @@ class OutOfCoreJob {
   OutOfCoreJob(Scheduler& scheduler, const Capacity& capacity, const Footprint& footprint,
                const std::vector<StoredBatch>& batches);
 
-  /// For the survey of all blocks to fill in.
   BlockSettings settings;
   std::vector<std::vector<SliceKey>> keys;
 
-  /// Checks every row, and finds `settings.whole` and `keys`.
+  /// Validates every row, and fills in `settings.whole` and `keys`, the slices of each slicing.
   void summarise_input();
 
   BlockSettings settings_for(const SamplingDesign& design, i32 model = 0) const;
   i64 blocks() const { return std::ssize(blocks_); }
-  /// How many parts this many items need.
+  /// Returns enough partitions for each to fit in a task's memory and for all workers to be busy.
   i64 partitions_for(i64 items, double bytes_each) const;
   const Footprint& footprint() const { return footprint_; }
 
-  /// `arguments_at(i)` gives an order and its inputs, and `take(i, reply, outputs)` gets its
-  /// outcome.
+  /// Runs `task` `calls` times. `arguments_at(i)` returns the arguments and inputs of call i, and
+  /// `take(i, reply, outputs)` receives its result.
   template <class S, class ArgumentsAt, class Take>
   void run(const S& task, i64 calls, const ArgumentsAt& arguments_at, const Take& take) const {
     scheduler_.run({to_bytes(WorkerTask(task)), calls,
@@ -51,7 +50,7 @@ class OutOfCoreJob {
                     }});
   }
 
-  /// On the first `calls` blocks.
+  /// Runs `task` on each of the first `calls` blocks.
   template <class S, class Take>
   void run_on_blocks(const S& task, i64 calls, const Take& take) const {
     run(
@@ -63,7 +62,7 @@ class OutOfCoreJob {
         take);
   }
 
-  /// `take(reply)` for each block.
+  /// Runs `task` on every block, and passes the replies to `take(reply)` in block order.
   template <class S, class Take>
   void ask_blocks(const S& task, const Take& take) const {
     run_on_blocks(

@@ -1,4 +1,4 @@
-// The steps that make and sweep a partition of a ranking.
+// Implements the out-of-core tasks that build and sweep one partition of a ranking.
 #include <algorithm>
 #include <numeric>
 
@@ -46,7 +46,7 @@ StoredEntries store(Memory& memory, const Entries& entries) {
           fetch(entries.rank)};
 }
 
-/// The bytes one after the other; a null array if there are none.
+/// Uploads the runs end to end into one array, which is null if they are all empty.
 template <class T>
 Array<T> upload(Memory& memory, const std::vector<Bytes>& runs) {
   i64 bytes = 0;
@@ -101,8 +101,8 @@ std::vector<i64> count_groups(const StoredEntries& entries) {
   return groups;
 }
 
-/// The entries of some segments, with the partition's ends made to fit its neighbours. The other
-/// segments are left out, and so `segments` is renumbered.
+/// Loads the entries of `segments`, adjusted for ties and collapsed entries that span neighbouring
+/// partitions. The other segments are left out, so `segments` is renumbered from 0.
 Ranking load(Memory& memory, const StoredPartition& partition, const Boundary& boundary,
              DrawKind kind, Range& segments) {
   const bool collapsed = kind != DrawKind::Observed && partition.collapsed.rank.size > 0;
@@ -224,7 +224,7 @@ kernels::Curves TraceCurves::run(TaskContext& context, const CurveArguments& arg
   Ranking ranking =
       load(backend.memory(), partition, arguments.first, DrawKind::Observed, segments);
   const Array<u8> scores = upload<u8>(backend.memory(), {partition.scores});
-  // The scores are read as items, for which any bytes will do as labels.
+  // The items need a label array, but the curve reads only their scores, so any bytes will do.
   ranking.request.items = {
       .scores = dense(scores.data(), partition.type, partition.sorted.offsets.back()),
       .positive = scores.data()};

@@ -13,7 +13,7 @@ using kernels::Position;
 using kernels::RocSweep;
 using Tally = kernels::RocTally<double>;
 
-/// Enough to keep a partition within a quarter of its intended size, at four standard errors.
+/// This many samples keep a partition within 25% of its intended size, at four standard errors.
 constexpr i64 kSamplesPerPartition = 256;
 constexpr double kPartitionSlack = 1.25;
 
@@ -40,14 +40,15 @@ Range from(Range range, i64 origin) { return {range.begin - origin, range.end - 
 struct PartitionedRanking::Pass {
   struct Visit {
     const Partition* partition;
-    Range segments;             // Those that are wanted.
-    std::vector<Tally> before;  // What the first of them has in earlier parts, in each lane.
+    Range segments;  // These are the requested segments that the partition holds.
+    // For each resample, this is the first segment's tally over all earlier partitions.
+    std::vector<Tally> before;
   };
 
   Range segments;
   i64 resamples;
   std::vector<Visit> visits{};
-  std::vector<Tally> totals{};  // [segment][lane]
+  std::vector<Tally> totals{};  // These are indexed as [segment][resample].
 
   i64 first_cell(const Visit& visit) const {
     return (visit.segments.begin - segments.begin) * resamples;
@@ -219,7 +220,8 @@ void PartitionedRanking::second_pass(const Pass& pass, const kernels::SweepReque
 kernels::Curves PartitionedRanking::curves(i64 max_points) {
   const Pass pass = first_pass({.segments = {0, segments_}});
   std::vector<i64> groups(segments_);
-  std::vector<i64> groups_before;  // Of each partition's first segment.
+  // For each partition, count the tie groups that its first segment has in earlier partitions.
+  std::vector<i64> groups_before;
   for (const Partition& partition : partitions_) {
     groups_before.push_back(groups[partition.segments().begin]);
     for (i64 segment = partition.segments().begin; const i64 own : partition.summary.groups)

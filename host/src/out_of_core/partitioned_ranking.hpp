@@ -1,4 +1,4 @@
-// A ranking cut into score ranges, whose tallies merge as those of tiles do.
+// Ranks out of core: scores are split into partitions by range, and their tallies merged in order.
 #pragma once
 
 #include "out_of_core/job.hpp"
@@ -25,7 +25,7 @@ class PartitionedRanking final : public RankedScores {
     Range segments() const { return {key_range.first.segment, key_range.last.segment + 1}; }
   };
 
-  /// The first pass over the parts that have any of some segments.
+  /// The tallies from a first pass over the partitions, which tell each where its sweep starts.
   struct Pass;
 
   std::vector<SortKey> choose_splitters(const BlockSettings& settings, kernels::Layout layout,
@@ -33,7 +33,7 @@ class PartitionedRanking final : public RankedScores {
   void split(const SortAndSplit& task);
   void join(const MergePartition& task);
   Pass first_pass(const kernels::SweepRequest& request) const;
-  /// Adds the step metrics and the bands of every partition.
+  /// Adds the metrics and bands that depend on where each partition starts in the whole ranking.
   void second_pass(const Pass& pass, const kernels::SweepRequest& request,
                    SweepPartition::Reply& all) const;
 

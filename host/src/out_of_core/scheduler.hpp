@@ -1,4 +1,4 @@
-// Where the rows of a job in parts are kept and its steps run: this process, or a cluster.
+// A scheduler stores the data of an out-of-core job and runs its tasks, locally or on a cluster.
 #pragma once
 
 #include <functional>
@@ -9,10 +9,10 @@
 
 namespace bulkmetrics::host {
 
-/// Bytes that a site keeps for as long as this lasts. Only the site knows what it points to.
+/// Refers to bytes that a scheduler keeps while the handle lives. Only that scheduler can read it.
 using Handle = std::shared_ptr<const void>;
 
-/// One run of a step.
+/// The serialised arguments and the stored inputs for one call of a task.
 struct TaskCall {
   Bytes arguments;
   std::vector<Handle> inputs;
@@ -20,7 +20,7 @@ struct TaskCall {
 
 struct TaskResult {
   Bytes reply;
-  std::vector<Handle> outputs;  // That of an empty output may be null.
+  std::vector<Handle> outputs;  // An empty output may have a null handle.
 };
 
 struct Stage {
@@ -34,8 +34,8 @@ class Scheduler {
  public:
   virtual ~Scheduler() = default;
 
-  /// Has `run_task` run for each call. Both functions of the round run on this thread, and outcomes
-  /// and errors are taken in the order of the calls, so that sums repeat exactly.
+  /// Runs `run_task` for each call. The stage's `call_at` and `take` run on this thread. Results
+  /// and errors are delivered in call order, so that floating-point sums repeat exactly.
   virtual void run(const Stage& stage) = 0;
 };
 

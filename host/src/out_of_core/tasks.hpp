@@ -1,8 +1,8 @@
-// The steps of a job in parts. Each is a function of its settings, an order and some stored bytes,
-// so it can run anywhere and be run again.
+// Declares the tasks of an out-of-core job. Each depends only on its settings, its arguments and
+// some stored bytes, so it can run on any worker and be retried.
 //
-// A block is a run of rows. A partition is a stretch of a ranking, and is made of a piece from each
-// block.
+// A block is a range of rows. A partition is a range of a ranking, and is merged from shuffle
+// blocks, one from each block that has items in that range.
 #pragma once
 
 #include <variant>
@@ -15,18 +15,18 @@
 
 namespace bulkmetrics::host {
 
-/// What a call of a step works with.
+/// The workspace, inputs and outputs of one call of a task.
 struct TaskContext {
   Workspace& workspace;
   std::vector<Bytes> inputs;
-  const Batch* borrowed = nullptr;  // The caller's own columns, for a block without an input.
+  const Batch* borrowed = nullptr;  // A block with no input reads the caller's columns from here.
   std::vector<Bytes> outputs{};
 };
 
 struct Block {
-  Range rows;           // Of its batch.
-  i64 first_row = 0;    // Of the whole input, for messages.
-  i64 rows_before = 0;  // That count, each taken `count` times.
+  Range rows;           // The range is relative to the block's batch.
+  i64 first_row = 0;    // This counts from the start of the whole input, for error messages.
+  i64 rows_before = 0;  // This counts earlier rows that were kept, each taken `count` times.
 };
 
 /// How a block is encoded and resampled.
@@ -35,7 +35,7 @@ struct BlockSettings {
   Missing missing = Missing::Error;
   InputSummary whole;
   i32 slicing = 0;
-  std::vector<SliceKey> keys;  // Of that slicing, in all blocks.
+  std::vector<SliceKey> keys;  // These are the slices of `slicing` across all blocks.
   Bootstrap bootstrap{.resamples = 0};
   bool weighted = false;
   i32 model = 0;
@@ -43,7 +43,7 @@ struct BlockSettings {
   BM_FIELDS(task, missing, whole, slicing, keys, bootstrap, weighted, model)
 };
 
-/// Where an item lies in a ranking. Its block decides between equals, so that any tie can be cut.
+/// An item's position in a ranking. The block breaks ties, so a splitter can divide a large tie.
 struct SortKey {
   i64 segment = 0;
   u64 ordinal = 0;
@@ -60,19 +60,19 @@ struct SortKey {
   }
 };
 
-/// The two ends of a piece or a partition.
+/// The size and the first and last keys of a shuffle block or a partition.
 struct KeyRange {
   i64 items = 0;
   SortKey first;
   SortKey last;
-  bool among_positives = false;  // Whether the last tie group has any.
+  bool among_positives = false;  // This is true if the last tie group has a positive.
 };
 
-/// Sorted items.
+/// The sorted items that one block sends to one partition.
 struct ShuffleBlock {
   DataType type = DataType::Float32;
-  std::vector<i64> segments;  // Those that have items,
-  std::vector<i64> lengths;   // and how many.
+  std::vector<i64> segments;  // Only segments that have items are listed.
+  std::vector<i64> lengths;   // Each listed segment has this many items.
   Bytes scores;
   Bytes positive;
   Bytes key;
@@ -82,16 +82,16 @@ struct ShuffleBlock {
   BM_FIELDS(type, segments, lengths, scores, positive, key, size, weight)
 };
 
-/// How a partition joins its neighbours.
+/// Describes what a partition shares with its neighbours, so that it can be swept on its own.
 struct Boundary {
-  bool tie_continues = false;  // Its last tie group does, in the next partition.
-  // For collapsed resamples. An entry belongs to the partition in which it ends.
+  bool tie_continues = false;  // The last tie group continues in the next partition.
+  // The fields below are for collapsed resamples. An entry belongs to the partition where it ends.
   bool entry_continues = false;
-  i64 carried_in = 0;    // The units that its first entry has in earlier parts.
-  i64 units_before = 0;  // Those that its first segment has there.
+  i64 carried_in = 0;    // The first entry has this many units in earlier partitions.
+  i64 units_before = 0;  // The first segment has this many units in earlier partitions.
 };
 
-// Steps on a block. Their order is the `Block`, and their input its batch.
+// The tasks below take a `Block` as their argument, and the block's batch as their input.
 
 struct SummariseBlock {
   BlockSettings settings;
@@ -138,7 +138,7 @@ struct SumRows {
   SumTable run(TaskContext& context, const Block& block) const;
 };
 
-/// Deals the `ClusterShare`s into outputs by their cluster, and replies with their number.
+/// Hashes the block's `ClusterShare`s by cluster into partitions, and returns the number of shares.
 struct ShuffleClusters {
   BlockSettings settings;
   i64 partitions = 1;
@@ -149,12 +149,12 @@ struct ShuffleClusters {
 struct SampleKeys {
   BlockSettings settings;
   kernels::Layout layout = kernels::Layout::PerColumn;
-  i64 stride = 1;  // Items for each one taken.
+  i64 stride = 1;  // One item in this many is sampled.
   BM_FIELDS(settings, layout, stride)
   std::vector<SortKey> run(TaskContext& context, const Block& block) const;
 };
 
-/// Sorts the items, and cuts them before each of `splitters` into `ShuffleBlock`s.
+/// Sorts a block's items, and splits them before each of `splitters` into `ShuffleBlock`s.
 struct SortAndSplit {
   BlockSettings settings;
   kernels::Layout layout = kernels::Layout::PerColumn;
@@ -163,26 +163,26 @@ struct SortAndSplit {
   std::vector<KeyRange> run(TaskContext& context, const Block& block) const;
 };
 
-// Steps on what those gave. Segments are counted from the partition's first.
+// The tasks below work on one partition, and number segments from the partition's first.
 
 struct CountClusters {
   i64 cells = 0;
   std::vector<SampleSize> run(TaskContext& context, const i64& partition) const;
 };
 
-/// Makes a partition of its pieces.
+/// Merges the shuffle blocks of one partition into a sorted ranking, which is its only output.
 struct MergePartition {
   bool collapse = false;
   bool keep_scores = false;
   bool clustered = false;
 
   struct Arguments {
-    Range segments;  // In the whole ranking.
+    Range segments;  // These are numbered as in the whole ranking.
     bool starts_among_positives = false;
   };
   struct Reply {
-    std::vector<i64> groups;  // In each segment, if scores are kept.
-    i64 entries = 0;          // Collapsed, as are the next two.
+    std::vector<i64> groups;  // This counts each segment's tie groups, if scores are kept.
+    i64 entries = 0;          // This and the next two fields describe the collapsed ranking.
     i64 last_entry_units = 0;
     i64 last_segment_units = 0;
     BM_FIELDS(groups, entries, last_entry_units, last_segment_units)
@@ -199,7 +199,7 @@ struct TallyPartition {
 };
 
 struct SweepPartition {
-  /// A `RocSweep` on the host.
+  /// Holds the contents of a `RocSweep` in host memory, so that they can be serialised.
   struct Reply {
     std::vector<std::vector<Sums>> tallies;
     std::vector<double> bands;
@@ -235,7 +235,7 @@ using ArgumentsOf = typename Signature<decltype(&S::run)>::Arguments;
 template <class S>
 using ReplyOf = typename Signature<decltype(&S::run)>::Reply;
 
-/// Gives the reply, and leaves the outputs in `context`.
+/// Runs one call of a serialised task. Returns the reply, and leaves the outputs in `context`.
 Bytes run_task(TaskContext& context, const Bytes& task, const Bytes& arguments);
 
 }  // namespace bulkmetrics::host
