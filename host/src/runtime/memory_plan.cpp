@@ -12,9 +12,9 @@ namespace {
 
 using kernels::kNoLimit;
 
-/// Asking the system what is free would slow down calls that need less than this.
+/// Calls that need fewer bytes than this skip asking for the free memory, which would slow them.
 constexpr double kSurelyFree = 0x1p26;
-/// The tallies take the rest.
+/// The rows may take this share of the memory, and the rest is left for the tallies.
 constexpr double kShareOfRows = 0.75;
 
 bool on_gpu(const Session& session) { return session.workspace.device() != kHost; }
@@ -33,7 +33,7 @@ i64 room_for(const Session& session, double need, const Options& options) {
   return room_in(session.workspace.backend(), options);
 }
 
-/// Without a limit, the estimate may be wrong about what is free, and trying costs little.
+/// Only an explicit limit refuses a call. Without one it is tried, as `need` is an upper estimate.
 void refuse_over_limit(const std::string& what, double need, const Options& options) {
   if (need <= static_cast<double>(options.memory_limit.value_or(kNoLimit))) return;
   throw InputError(cat(what, " needs all rows in memory at once, which takes up to ",
@@ -53,7 +53,7 @@ bool runs_whole(const Session& session, const Problem& problem, double need, boo
   return true;
 }
 
-/// Half of the memory goes to the steps, and a quarter each to the spool and the merged tallies.
+/// Tasks get half of the memory, and the spill store and the merged tallies get a quarter each.
 Report run_locally(const Session& session, SpillStore& spill_store, const Batch& shape,
                    const Batch* borrowed, const std::vector<StoredBatch>& batches,
                    const Options& options) {
@@ -68,7 +68,7 @@ Report run_locally(const Session& session, SpillStore& spill_store, const Batch&
 Report run_batches(const Session& session, const Batch& shape, const BatchStore& batches,
                    const Options& options) {
   const Problem problem = shape.problem();
-  // Joining them takes a copy beside the batches themselves.
+  // Joining the batches needs room for a full copy beside the batches themselves.
   const auto joining =
       static_cast<double>(batches.bytes() + batches.rows() * shape.bytes_per_row());
   const double need =
@@ -108,7 +108,7 @@ Report evaluate_batches(Runner& runner, const Batch& shape, const BatchStore& ba
 
 void require_fit(const Session& session, const char* analysis,
                  std::initializer_list<const Problem*> problems, const Options& options) {
-  constexpr double kBytesToRank = 48;  // A column, with its rows and its values.
+  constexpr double kBytesToRank = 48;  // Ranking one column takes this much for each row.
   double need = 0;
   for (const Problem* problem : problems) {
     if (problem == nullptr || problem->columns().empty()) continue;

@@ -1,4 +1,4 @@
-// Fitting a call to the memory: all rows at once if they fit, and otherwise in parts.
+// Evaluates in memory if all rows fit, and out of core otherwise.
 #pragma once
 
 #include "runtime/runner.hpp"
@@ -8,11 +8,11 @@ namespace bulkmetrics::host {
 
 Report evaluate_to_fit(const Session& session, const Problem& problem, const Options& options);
 
-/// `shape` is that of the batches, with the task that they are to be read for.
+/// `shape` describes the batches' columns, and its `task` overrides the one stored with them.
 Report evaluate_batches(Runner& runner, const Batch& shape, const BatchStore& batches,
                         const Options& options);
 
-/// For an analysis that cannot run in parts. Throws if it would pass the options' memory limit.
+/// Throws if an analysis, which cannot run out of core, would exceed the options' memory limit.
 void require_fit(const Session& session, const char* analysis,
                  std::initializer_list<const Problem*> problems, const Options& options);
 

@@ -9,19 +9,19 @@
 namespace bulkmetrics::host {
 namespace {
 
-/// Whether a GPU would finish a job on host data sooner. A resample costs about a hundredth of a
-/// sort there, and a fortieth on the CPU.
+/// Estimates whether a GPU would finish a job on host data sooner. A resample costs about a
+/// hundredth of a sort on the GPU, and a fortieth of a sort on the CPU.
 bool gains_from_gpu(double rows, double resamples, int threads, int gpu) {
   constexpr double kMinRows = 1e5;
   constexpr double kSecondsToStartCuda = 0.3;
   constexpr double kCpuSecondsPerRow = 5e-9;
   if (rows * (1 + resamples / 100) < kMinRows) return false;
-  // Memory, not arithmetic, limits many threads.
+  // Threads are limited by memory bandwidth, so the speed-up is taken as their square root.
   const double cpu_seconds = rows * kCpuSecondsPerRow * (1 + resamples / 40) / std::sqrt(threads);
   return cpu_seconds > kSecondsToStartCuda || kernels::cuda_has_started(gpu);
 }
 
-/// The GPU that holds any of the columns.
+/// Returns the GPU that holds any of the columns, and throws if they are on different GPUs.
 std::optional<int> home_of(const ColumnList& columns) {
   std::optional<int> home;
   for (const Column* column : columns) {

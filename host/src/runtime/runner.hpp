@@ -15,8 +15,8 @@ class Runner : public Backends {
 
   static Runner& of(Engine& engine) { return *engine.runner_; }
 
-  /// Checks the options, and runs the job where the columns lie: those of the problems, some of
-  /// which may be null, and any further `columns`.
+  /// Checks the options, and runs the job on the GPU that holds any of the columns, or else through
+  /// `run_on_host_data`. It looks at `columns` and at those of each problem that is not null.
   Report run(std::initializer_list<const Problem*> problems, ColumnList columns,
              const Options& options, const Job& job);
   /// Runs a job on about this many values in host memory, on a GPU if that is faster.
