@@ -14,10 +14,10 @@ namespace bulkmetrics {
 namespace host {
 namespace {
 
-/// Equal rows are merged once there are this many, and twice as many as there were afterwards.
+/// Merging equal rows has a fixed cost, so it waits for about this many rows where it can.
 constexpr i64 kRowsWorthMerging = i64{1} << 17;
-constexpr i64 kBytesToMerge = 96;  // A row.
-/// A larger batch is taken in runs of this much working memory.
+constexpr i64 kBytesToMerge = 96;  // Merging takes this much working memory for each row.
+/// A batch that needs more working memory than this is processed in several runs of rows.
 constexpr i64 kMaxRunBytes = i64{1} << 28;
 
 Retention retention_for(const Batch& shape, const Options& options) {
@@ -121,9 +121,9 @@ class Accumulation {
   }
 
  private:
-  /// A call's work, kept apart until nothing more can fail.
+  /// Holds what a call adds until nothing more can fail, so that an error leaves the state intact.
   struct Addition {
-    Metadata metadata;  // Of the old rows too.
+    Metadata metadata;  // Unlike the other fields, this also covers the earlier rows.
     RunningSums sums{};
     std::vector<BatchStore::PackedBatch> kept{};
   };
@@ -162,7 +162,7 @@ class Accumulation {
 
     InputSummary whole = metadata.input_summary;
     if (batch.task == Task::Binary && batch.positive)
-      whole.labels[0].insert(*batch.positive);  // It may yet come.
+      whole.labels[0].insert(*batch.positive);  // It may first occur in a later batch.
     PreparedData data = preparation.encode(&whole);
     data.rows_before = rows_before;
     const Plan plan = make_plan(data, options_);
@@ -187,7 +187,7 @@ class Accumulation {
       addition.kept.push_back(std::move(kept));
   }
 
-  /// A threshold is rounded to the scores' type, which so must not change.
+  /// The type of the scores must not change between batches, since thresholds are rounded to it.
   void check_like_first(const Batch& batch) const {
     check_same_shape(*metadata_.shape, batch);
     const auto types_in = [](const Batch& of) {
@@ -202,7 +202,7 @@ class Accumulation {
       throw InputError("the batches differ in the type of their scores", "convert them to one");
   }
 
-  /// Class numbers that stand in for scores must mean the same in every batch.
+  /// When predicted classes are kept in place of scores, every batch must have the same classes.
   void check_classes(const ReportHeader& other) const {
     const Batch& shape = *metadata_.shape;
     const bool scored = std::any_of(shape.models.begin(), shape.models.end(),
@@ -223,7 +223,7 @@ class Accumulation {
     metadata_ = std::move(addition.metadata);
   }
 
-  /// Joins small batches and merges equal rows: `now`, or else if it is worth while.
+  /// Joins small batches and merges equal rows. Unless `now`, it waits until the rows have doubled.
   void tidy(bool now) {
     const i64 rows = batches_.rows();
     const bool merges =
@@ -236,7 +236,7 @@ class Accumulation {
     });
   }
 
-  /// A few batches at a time, and only while the distinct rows fit in memory.
+  /// Merges a few batches at a time, and stops merging once the distinct rows outgrow the memory.
   void merge_kept_rows(const Workspace& workspace) {
     const i64 most =
         options_.memory_limit.value_or(kernels::kNoLimit) / kBytesToMerge / 2 + kRowsWorthMerging;
@@ -268,7 +268,7 @@ class Accumulation {
 
   Report result_of_sums() {
     InputSummary whole = metadata_.input_summary;
-    // The sums are of the weights as given, which is what a largest weight of 1 stands for.
+    // The sums hold unscaled weights, so claim a largest weight of 1, which turns scaling off.
     if (whole.weights && whole.weights->max() > 0)
       whole.weights = {{.low = kernels::kWideZero, .high = kernels::kWideZero + 1},
                        DataType::Int64};
@@ -288,7 +288,7 @@ class Accumulation {
   Runner runner_;
   Metadata metadata_;
   BatchStore batches_;
-  i64 distinct_rows_ = 0;  // Of the batches, when equal ones were last merged.
+  i64 distinct_rows_ = 0;  // This many rows were left when equal rows were last merged.
   RunningSums sums_;
   std::optional<Warning> gpu_failure_;
 };

@@ -45,7 +45,7 @@ void keep_predictions(PreparedData& data, Batch& batch) {
       model.predictions = column_in(data.workspace, predicted).with_categories(data.classes);
       continue;
     }
-    // Scores of 0 and 1 need no names, which the labels so far may not give.
+    // Store predictions as scores of 0 and 1, since a class name may not have been seen yet.
     for (i64 column = 0; column < predicted.columns; ++column)
       model.scores.list.push_back(column_in(data.workspace, column_of(predicted, column)));
     model.threshold = 1;

@@ -1,4 +1,4 @@
-// Making batches smaller without changing the metrics that are asked for.
+// Shrinks batches without changing the metrics that were asked for.
 #pragma once
 
 #include "prepare/data.hpp"
@@ -6,19 +6,19 @@
 
 namespace bulkmetrics::host {
 
-// A changed column lies in the workspace or the batch.
+// A column that these functions replace is owned by the workspace or the batch, so keep both alive.
 
-/// Leaves these rows, which are listed in the back end's memory.
+/// Keeps only the `size` rows listed in `rows`, an array in the back end's memory.
 void keep_rows(Workspace& workspace, const i64* rows, i64 size, Batch& batch);
 
-/// Replaces scores by the predictions that come of them. The batch has the rows of `data`.
+/// Replaces scores with the predictions that they give. `data` must hold the same rows as `batch`.
 void keep_predictions(PreparedData& data, Batch& batch);
 
-/// Gives the batch a column of counts, if it has none.
+/// Gives the batch a count column of ones, unless it already has counts.
 void add_counts(Batch& batch);
 
-/// Makes one row of those that differ in nothing but their count and weight. It has the sum of
-/// their counts and the mean of their weights.
+/// Merges rows that differ only in count and weight. The merged row has the sum of their counts and
+/// the count-weighted mean of their weights.
 void merge_equal_rows(Workspace& workspace, Batch& batch);
 
 }  // namespace bulkmetrics::host

@@ -14,7 +14,7 @@ namespace {
 
 using kernels::kJackknifeGroups;
 
-/// Slices x models x lanes, at 64 bytes each.
+/// This limits slices x models x resamples. Each combination takes at least 64 bytes.
 constexpr i64 kMaxRunningSums = 20'000'000;
 
 i64 sums_per_model(i64 resamples) { return resamples > 0 ? 1 + resamples + kJackknifeGroups : 1; }
@@ -36,7 +36,7 @@ void RunningSums::SliceSums::recentre(double mean) {
     squares = scale + 2 * shift * deviations;
     deviations += weight * shift;
     if (squares < 1e-14 * scale)
-      squares = deviations = 0;  // What rounding leaves of constant targets.
+      squares = deviations = 0;  // The targets are constant, and the rest is rounding error.
   }
   centre = mean;
 }
@@ -153,7 +153,8 @@ void RunningSums::decouple_from(i64 rows, i64 own_rows, u64 seed) {
     std::swap(source[resample],
               source[1 + kernels::philox(seed, key, resample, kernels::kShuffleStream)[0] %
                              (resample - 1)]);
-  // The first rows have a jackknife group each, and keep it by moving past the others' groups.
+  // An accumulator's first rows each get a jackknife group of their own, counting from 0. Rotating
+  // past the other accumulator's `rows` keeps the two from sharing those groups.
   std::rotate(source.end() - kJackknifeGroups, source.end() - rows % kJackknifeGroups,
               source.end());
 

@@ -1,4 +1,4 @@
-// A regression's sums for every slice and resample, kept in place of its rows.
+// Keeps a regression's sums for every slice and resample, so that its rows need not be stored.
 #pragma once
 
 #include <map>
@@ -11,21 +11,21 @@ namespace bulkmetrics::host {
 class RunningSums final : public Aggregator {
  public:
   RunningSums() = default;
-  /// Of one batch. `data` has every slicing.
+  /// Sums one batch. `data.slicings` must hold every slicing.
   RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& bootstrap);
 
   BM_FIELDS(resamples_, sums_per_slice_, slicings_)
 
-  /// Throws if the two would be too large together.
+  /// Throws if adding `other` would exceed the limit on slices or on running sums.
   void check_room_for(const RunningSums& other) const;
   void add(RunningSums other);
-  /// Makes the resamples independent of those of `rows` other rows, whose keys these share. The
-  /// shuffle also depends on `own_rows`, so that a chain of merges never repeats one.
+  /// Shuffles the resamples before a merge with `rows` other rows, which used the same random
+  /// draws. The shuffle also depends on `own_rows`, so that a chain of merges never repeats one.
   void decouple_from(i64 rows, i64 own_rows, u64 seed);
 
   std::vector<std::vector<SliceKey>> keys() const;
 
-  /// Whether there are sums for the metric. Those saved before it existed have none.
+  /// Tells whether the metric's sums were kept. An accumulator from an older release may lack them.
   bool can_compute(const Metric& metric) const;
 
   SampleSizes sample_sizes(SamplingDesign& design) override;
@@ -39,8 +39,8 @@ class RunningSums final : public Aggregator {
   struct SliceSums {
     std::vector<Sums> errors;
     std::vector<Sums> spreads;
-    double centre = 0;                             // The number that the spreads are measured from.
-    std::map<TermKind, std::vector<Sums>> others;  // Only those that some metric reads.
+    double centre = 0;                             // The spreads are measured from this number.
+    std::map<TermKind, std::vector<Sums>> others;  // These are kept only if a metric reads them.
 
     BM_FIELDS(errors, spreads, centre, AddedIn{2, others})
 
@@ -52,7 +52,7 @@ class RunningSums final : public Aggregator {
   struct Slice {
     SampleSize size;
     SliceSums weighted;
-    SliceSums unweighted;  // If there are weights. It has only the observed lane.
+    SliceSums unweighted;  // This is filled only if there are weights, and is not resampled.
 
     BM_FIELDS(size, weighted, unweighted)
   };
@@ -62,9 +62,9 @@ class RunningSums final : public Aggregator {
   Array<i64> count_confusion(SamplingDesign& design, ModelData& model) override;
 
   i64 resamples_ = 0;
-  i64 sums_per_slice_ = 0;  // For all models.
+  i64 sums_per_slice_ = 0;  // This counts the sums of all models together.
   std::vector<std::map<SliceKey, Slice, KeyOrder>> slicings_;
-  std::vector<Slice*> listed_;  // Those of the slicing whose census was last taken.
+  std::vector<Slice*> listed_;  // These are the slices of the last call to `sample_sizes`.
 };
 
 }  // namespace bulkmetrics::host

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view kSignature = "bulkmetrics accumulator\n";
 
-using Header = std::pair<i64, u64>;  // The format, and a checksum of the rest.
+using Header = std::pair<i64, u64>;  // It holds the format number and a checksum of the body.
 
 u64 checksum_of(std::string_view bytes) {
   u64 sum = 0;

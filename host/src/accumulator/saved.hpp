@@ -13,14 +13,14 @@ namespace bulkmetrics::host {
 
 /// What an accumulator keeps of its rows.
 struct Retention {
-  bool sums = false;         // Only running sums.
-  bool predictions = false;  // In place of scores.
-  bool counts = false;       // Of the distinct rows, of which there are few.
+  bool sums = false;         // Running sums are kept in place of the rows.
+  bool predictions = false;  // Predictions are kept in place of the scores.
+  bool counts = false;       // Few rows are distinct, so equal rows are merged and counted.
 };
 
-/// All but the rows themselves.
+/// Describes the rows that an accumulator has seen, without holding any of them.
 struct Metadata {
-  std::optional<Batch> shape;  // Of the first batch.
+  std::optional<Batch> shape;  // This is taken from the first batch.
   Retention retention;
   InputSummary input_summary;
   ReportHeader header;
@@ -39,7 +39,7 @@ struct Saved {
 };
 
 std::string write_saved(const Saved& saved);
-/// Throws `InputError` for anything but what `write_saved` gave in this or an earlier release.
+/// Throws `InputError` unless `write_saved` produced the text, in this or an earlier release.
 Saved read_saved(std::string_view text);
 
 }  // namespace bulkmetrics::host
