@@ -21,7 +21,7 @@ using host::Session;
 std::string_view text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 nb::bytes to_python(const Bytes& bytes) { return nb::bytes(bytes.data(), bytes.size); }
 
-/// For as long as the object lasts.
+/// Refers to the bytes without copying them, so the result must not outlive the Python object.
 Bytes borrow(const nb::bytes& bytes) {
   return {{std::shared_ptr<void>(), static_cast<const std::byte*>(bytes.data())},
           static_cast<i64>(bytes.size())};
@@ -35,7 +35,7 @@ void on_host(Engine& engine, const Use& use) {
                             [&](const Session& session) { use(session.workspace); });
 }
 
-/// A site in Python, whose handles are its own objects. It needs the GIL throughout.
+/// Forwards tasks to a scheduler in Python, whose handles are Python objects. It needs the GIL.
 class PythonScheduler final : public host::Scheduler {
  public:
   explicit PythonScheduler(nb::handle scheduler) : scheduler_(scheduler) {}
@@ -66,7 +66,7 @@ class PythonScheduler final : public host::Scheduler {
   nb::handle scheduler_;
 };
 
-/// Each partition is a handle, its rows and its shape.
+/// Evaluates on a cluster. Each of `partitions` is a batch's handle, row count and packed shape.
 Report evaluate_at(Engine& engine, nb::handle scheduler,
                    const std::vector<std::tuple<nb::object, i64, nb::bytes>>& partitions, Task task,
                    i64 task_bytes, i64 min_tasks, Options options, nb::handle progress) {
@@ -89,7 +89,7 @@ Report evaluate_at(Engine& engine, nb::handle scheduler,
   });
 }
 
-/// Gives the reply, the outputs, the back end, and the message of a GPU that failed.
+/// Returns the reply, the outputs, the back end's name, and the error message if a GPU failed.
 nb::tuple run_task(Engine& engine, const nb::bytes& step, const nb::bytes& order,
                    const std::vector<nb::bytes>& inputs, i64 task_bytes) {
   std::vector<Bytes> borrowed;

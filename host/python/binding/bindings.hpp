@@ -9,10 +9,10 @@ namespace bulkmetrics::python {
 void bind_batches(nb::module_& module, nb::class_<Engine>& engine);
 /// Binds what `bulkmetrics doctor` needs: facts about the machine, and the reference's values.
 void bind_doctor(nb::module_& module);
-/// Binds the search for the few values of a column that tell its task.
+/// Binds `Engine.sample`, which finds a few distinct values of a column for inferring the task.
 void bind_sample(nb::class_<Engine>& engine);
 
-/// The report in the shape of its JSON, with NumPy arrays for runs of numbers.
+/// Converts the report to a dict shaped like its JSON, with NumPy arrays for lists of numbers.
 nb::dict document_of(const Report& report);
 
 }  // namespace bulkmetrics::python

@@ -19,9 +19,9 @@ const char* instruction_set() {
   return kNames.at(static_cast<std::size_t>(kernels::detect_isa()));
 }
 
-/// How often each row is drawn in one Poisson resample, without SIMD and without a GPU.
+/// Counts how often each row is drawn in one Poisson resample, without SIMD and without a GPU.
 std::vector<i64> poisson_counts(i64 rows, std::uint64_t seed, i64 resample) {
-  constexpr i64 kLanes = 8;  // The resamples that one call draws.
+  constexpr i64 kLanes = 8;  // One call of `draws` covers this many resamples.
   const kernels::PoissonTables& tables = kernels::poisson_tables();
   const kernels::Draw draw{
       .seed = seed, .entries = tables.entries.data(), .tables = tables.tables.data()};
@@ -36,7 +36,7 @@ std::vector<i64> poisson_counts(i64 rows, std::uint64_t seed, i64 resample) {
   return counts;
 }
 
-/// A row is its labels, scores, weight and group. A query is a metric, an average and a class.
+/// Each row is (labels, scores, weight, group), and each query is (metric, average, class).
 Numbers reference_values(Task task, std::size_t columns, bool logits,
                          const std::vector<std::tuple<Numbers, Numbers, double, int>>& rows,
                          const std::vector<std::tuple<std::string, std::string, int>>& queries) {

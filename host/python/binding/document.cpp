@@ -48,7 +48,7 @@ class Writer {
   }
 
  private:
-  /// One Python string for each text that outlives the writer, however many records use it.
+  /// Reuses one Python string for each text. The key is its address, so it must outlive the writer.
   nb::object shared(const char* text) {
     if (text == nullptr) return nb::none();
     nb::object& made = strings_[text];

@@ -1,4 +1,4 @@
-// The engine as `bulkmetrics._core`. bulkmetrics/_core.pyi describes it.
+// Defines the module `bulkmetrics._core`, whose signatures are in bulkmetrics/_core.pyi.
 #include "binding/bindings.hpp"
 #include "binding/tensors.hpp"
 #include "core/label_key.hpp"
@@ -188,7 +188,7 @@ void bind(nb::module_& module) {
 }  // namespace bulkmetrics::python
 
 NB_MODULE(_core, module) {
-  // Engines wait in thread-local storage, which daemon threads hold past the interpreter's end.
+  // Daemon threads keep their thread-local engines past the interpreter's exit, which is no leak.
   nanobind::set_leak_warnings(false);
   bulkmetrics::python::bind(module);
 }

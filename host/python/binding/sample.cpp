@@ -15,9 +15,9 @@ using kernels::Accepted;
 using kernels::u64;
 using kernels::View;
 
-/// A run of this many values is read on the host. A longer one is first tested where it lies.
+/// Up to this many values are downloaded and read. A longer run is first tested on its own device.
 constexpr i64 kRunValues = 256;
-/// Each stretch of rows that is searched ends this many times further on than the one before.
+/// The searched prefix of the rows grows by this factor each time.
 constexpr i64 kGrowth = 16;
 
 View rows_of(View view, i64 begin, i64 end) {
@@ -26,7 +26,7 @@ View rows_of(View view, i64 begin, i64 end) {
   return view;
 }
 
-/// Gathers the first few distinct values of a view and its first fraction, leaving out NaN.
+/// Gathers a view's first few distinct values and its first non-integer value, leaving out NaN.
 ///
 /// It halves the rows until it reaches those with such a value, so it downloads one short run for
 /// each value that it finds, however many rows there are.
@@ -35,7 +35,7 @@ class Sampler {
   Sampler(const Session& session, i64 max_distinct)
       : session_(session), backend_(session.workspace.backend()), max_distinct_(max_distinct) {}
 
-  /// The elements, in the view's own type.
+  /// Returns the bytes of the sampled elements, in the view's own type.
   std::vector<std::byte> sample(const View& view) && {
     // The first rows usually hold all that is wanted, and then no other row is read.
     i64 end = std::min(view.rows, rows_in_run(view));
@@ -107,7 +107,7 @@ class Sampler {
     return holds_other_than(low_halves, numbers);
   }
 
-  /// Whether these numbers and NaN leave any element unaccounted for.
+  /// Tells whether the view has an element that is neither NaN nor one of `numbers`.
   bool holds_other_than(const View& view, const std::set<double>& numbers) const {
     const auto count = [&](const Accepted& accepted) {
       return view.size() - backend_.reject({view, accepted}).count;

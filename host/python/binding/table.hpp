@@ -1,4 +1,4 @@
-// Python's arrays as the engine's inputs, and calling the engine from Python.
+// Turns Python arrays into the engine's inputs, and calls the engine from Python.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -76,7 +76,7 @@ struct Block {
 
 using Blocks = std::vector<const Block*>;
 
-/// Lets Ctrl-C through, and tells the caller's function how far the work is.
+/// Raises a pending Ctrl-C, and passes the share of the work that is done to the caller's listener.
 inline void report_progress(nb::handle listener, double share) {
   const nb::gil_scoped_acquire lock;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -96,7 +96,7 @@ Report run(Options options, nb::handle progress, const TaskCall& call) {
 }
 
 inline EngineOptions engine_options(Device device, std::optional<int> gpu, int threads) {
-  // The legacy default stream, which DLPack calls 1 and every producer can wait on.
+  // Use the legacy default stream, which DLPack numbers 1, because every producer supports it.
   return {device, gpu, threads, std::make_optional<void*>(nullptr)};
 }
 
@@ -106,10 +106,10 @@ using Roles = std::map<std::string, Blocks>;
 /// A data set, and the arrays that its columns refer to.
 struct Table {
   Dataset dataset;
-  std::map<std::string, Columns> columns;  // By role.
+  std::map<std::string, Columns> columns;  // The key is a role, such as "label" or "weight".
   std::vector<Array> arrays;
 
-  /// With `runs`, each column of the one model's predictions is a model.
+  /// If `runs` is true, each prediction column of the only model becomes a model of its own.
   Table(Task task, const Roles& roles, const std::vector<ModelParts>& model_parts,
         const std::vector<Blocks>& slices, const Names& classes,
         const std::optional<std::string>& positive, bool logits, bool runs) {

@@ -25,7 +25,7 @@ DataType type_in(const Block& block) { return type_of(block.array.dtype()); }
 
 void* pointer_at(std::uintptr_t address) { return std::bit_cast<void*>(address); }
 
-/// For work on one array. It takes the array's device, and keeps no memory afterwards.
+/// Makes a short-lived engine for one array. It runs on the array's device and keeps no memory.
 Engine passing_engine() { return Engine(engine_options(Device::Auto, std::nullopt, 0)); }
 
 /// `type` is DLPack's code and number of bits. Strides are counted in elements.
@@ -54,7 +54,7 @@ void wait_for_stream(const Block& block, std::uintptr_t stream) {
              [&](const Session& /*session*/) { kernels::wait_for_stream(pointer_at(stream)); });
 }
 
-/// Integers that need more bits than a float64 has would lose their order and their identity.
+/// Rejects integers too large for float64, since rounding would make distinct values equal.
 void check_fits_floats(host::Backend& backend, const View& view) {
   constexpr double kLargest = 0x1p53;
   if (backend.reject({view, {.low = 1 - kLargest, .high = kLargest - 1, .nan = true}}).count > 0) {
@@ -63,8 +63,8 @@ void check_fits_floats(host::Backend& backend, const View& view) {
   }
 }
 
-/// A dense copy on the same GPU with NaN where `valid` is 0: its owner and its address. Floats keep
-/// their type, and other numbers become float64.
+/// Makes a dense copy on the same GPU with NaN where `valid` is 0, and returns its owner and its
+/// address. Floats keep their type, and other numbers become float64.
 nb::tuple with_nans(const Block& values, const Block& valid) {
   if (valid.columns.at(0).device != values.columns.at(0).device)
     throw InputError("an array and its mask are on different GPUs");

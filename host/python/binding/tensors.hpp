@@ -1,4 +1,4 @@
-// Other libraries' arrays: taking them in by address, and copying them to the host.
+// Takes in other libraries' arrays by address, and copies them to the host.
 #pragma once
 
 #include "binding/table.hpp"
