@@ -78,6 +78,21 @@ def test_pickles_of_format_1_open_and_go_on():
         assert report.results[0].low < report.results[0].high
 
 
+def test_running_sums_of_format_1_lack_only_the_later_metrics():
+    """The file holds an accumulator of all regression metrics, with the table's first 60 rows."""
+    rows, options = table(100), JOBS["regression"] | {"resamples": 20}
+    stored = pickle.loads(STORED.with_name("all_regression_format_1.pickle").read_bytes())
+    report = fed(rows[60:], **options, metrics="all").merge(stored).result()
+    assert_same(report, bm.evaluate(rows, **options, metrics="mae,mse,rmse,r2"), ["rows", "value"])
+
+
+def test_percentage_errors_in_batches_and_out_of_core():
+    rows, options = table(), JOBS["regression"] | {"metrics": "mape,wape", "weight": "w"}
+    whole = bm.evaluate(rows, **options)
+    assert_same(fed(rows, [700, 2950], **options).result(), whole)
+    assert_same(bm.evaluate(rows, **options, memory_limit="100kB"), whole)
+
+
 def test_a_pickle_from_the_future_or_a_damaged_one_is_refused():
     state = fed(table(50), **JOBS["binary"]).__getstate__()
     for change, cause in (({"format": 2}, "upgrade"), ({"saved": state["saved"][:-9]}, "damaged")):

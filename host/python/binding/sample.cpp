@@ -140,7 +140,7 @@ nb::bytes sample(Engine& engine, const Block& block, std::optional<i64> rows, i6
 }  // namespace
 
 void bind_sample(nb::class_<Engine>& engine) {
-  engine.def("sample", sample, "block"_a, "rows"_a.none(), "most_distinct"_a);
+  engine.def("sample", sample, "block"_a, "rows"_a.none(), "max_distinct"_a);
 }
 
 }  // namespace bulkmetrics::python

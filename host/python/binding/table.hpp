@@ -88,8 +88,8 @@ inline std::function<void(double)> listener_of(nb::handle progress) {
 }
 
 /// Runs `call(options)` without the GIL.
-template <class TaskCall>
-Report run(Options options, nb::handle progress, const TaskCall& call) {
+template <class Call>
+Report run(Options options, nb::handle progress, const Call& call) {
   options.progress = listener_of(progress);
   const nb::gil_scoped_release unlock;
   return call(options);

@@ -238,7 +238,7 @@ class Accumulation {
 
   /// Merges a few batches at a time, and stops merging once the distinct rows outgrow the memory.
   void merge_kept_rows(const Workspace& workspace) {
-    const i64 most =
+    const i64 max_distinct =
         options_.memory_limit.value_or(kernels::kNoLimit) / kBytesToMerge / 2 + kRowsWorthMerging;
     std::vector<BatchStore::PackedBatch> done;
     i64 distinct = 0;
@@ -247,7 +247,7 @@ class Accumulation {
       done.push_back(kept);
       waiting += kept.rows;
       const bool is_last = &kept == &batches_.all().back();
-      if (distinct > most || (waiting < std::max(distinct, kRowsWorthMerging) && !is_last))
+      if (distinct > max_distinct || (waiting < std::max(distinct, kRowsWorthMerging) && !is_last))
         continue;
       Workspace own = workspace.fresh();
       Batch some = join(own.cpu(), done);

@@ -19,11 +19,11 @@ constexpr i64 kMaxRunningSums = 20'000'000;
 
 i64 sums_per_model(i64 resamples) { return resamples > 0 ? 1 + resamples + kJackknifeGroups : 1; }
 
-void check_size(i64 slices, i64 resamples) {
-  if (slices * resamples <= kMaxRunningSums) return;
-  throw InputError(
-      cat("this needs ", slices * resamples, " running sums, and the limit is ", kMaxRunningSums),
-      "ask for fewer `slices` or `resamples`");
+void check_size(i64 slices, i64 sums_per_slice) {
+  if (slices * sums_per_slice <= kMaxRunningSums) return;
+  throw InputError(cat("this needs ", slices * sums_per_slice, " running sums, and the limit is ",
+                       kMaxRunningSums),
+                   "ask for fewer `slices` or `resamples`");
 }
 
 }  // namespace

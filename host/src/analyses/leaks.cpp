@@ -137,24 +137,24 @@ Value explained(SamplingDesign& design, std::optional<Slicing> categories, const
   const PreparedData& data = design.data;
   const ColumnStats labels = data.backend().column_stats(data.labels());
   if (labels.min() == labels.max()) return undefined("the labels do not vary");
-  double most = kNaN;
+  double best = kNaN;
   const auto offer = [&](Codes given) {
     const Codes codes = pool_singletons(data, std::move(given));
     if (data.task != Task::Regression) {
-      most = std::fmax(most, left_out_r2(cells_of_classes(data, codes)));
+      best = std::fmax(best, left_out_r2(cells_of_classes(data, codes)));
       return;
     }
     for (const View& targets : {data.labels(), view_of(ranks.data(), data.rows)})
-      most = std::fmax(most, left_out_r2(cells_of_targets(data, targets, codes)));
+      best = std::fmax(best, left_out_r2(cells_of_targets(data, targets, codes)));
   };
   if (categories) offer({std::move(categories->of_row), categories->size});
   if (numbers != nullptr) {
-    const i64 least = std::clamp<i64>(data.total_rows / kMinRowsPerBin, 2, kMinBins);
+    const i64 min_bins = std::clamp<i64>(data.total_rows / kMinRowsPerBin, 2, kMinBins);
     offer(quantile_bins(design, *numbers,
-                        std::clamp(data.total_rows / kRowsPerBin, least, kMaxBins)));
+                        std::clamp(data.total_rows / kRowsPerBin, min_bins, kMaxBins)));
     if (std::optional<Codes> values = exact_values(data, *numbers)) offer(std::move(*values));
   }
-  return kernels::if_finite(most);
+  return kernels::if_finite(best);
 }
 
 struct Separation {

@@ -24,8 +24,8 @@ Report empty_report(const PreparedData& data);
 void append(Report part, std::string_view prefix, Report& report);
 
 /// Runs `work` on one of a call's two inputs, and adds that input's name to any `InputError`.
-template <class TaskContext>
-auto on_input(int input, const char* name, const TaskContext& work) {
+template <class Work>
+auto on_input(int input, const char* name, const Work& work) {
   try {
     return work();
   } catch (const InputError& error) {

@@ -105,9 +105,9 @@ void check_size(const PreparedData& data, const Options& options, const Plan& pl
   for (const Slicing& slicing : data.slicings) slices += static_cast<double>(slicing.size);
   const auto columns = static_cast<double>(data.columns());
   const auto resamples = static_cast<double>(bootstrap.resamples);
-  const auto limit = [](double size, i64 most, const char* what, const char* advice) {
-    if (size <= static_cast<double>(most)) return;
-    throw InputError(cat("this needs ", size, what, ", and the limit is ", most), advice);
+  const auto limit = [](double size, i64 max_size, const char* what, const char* advice) {
+    if (size <= static_cast<double>(max_size)) return;
+    throw InputError(cat("this needs ", size, what, ", and the limit is ", max_size), advice);
   };
   const double results = slices * static_cast<double>(plan.results.size);
   limit(results, kMaxResults, " results", "ask for fewer `slices` or `metrics`, or one `average`");

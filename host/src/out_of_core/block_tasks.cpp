@@ -187,15 +187,15 @@ std::vector<KeyRange> SortAndSplit::run(TaskContext& context, const Block& block
   request.collapse = false;
   request.keep_scores = true;
   const SortedBlock sorted(prepared.data.backend(), request, block.first_row);
-  std::vector<KeyRange> key_range;
+  std::vector<KeyRange> key_ranges;
   Range items;
   for (std::size_t splitter = 0; splitter <= splitters.size(); ++splitter) {
     items = {items.end,
              splitter < splitters.size() ? sorted.before(splitters[splitter]) : sorted.size()};
-    key_range.push_back(items.size() > 0 ? sorted.key_range(items) : KeyRange{});
+    key_ranges.push_back(items.size() > 0 ? sorted.key_range(items) : KeyRange{});
     context.outputs.push_back(items.size() > 0 ? to_bytes(sorted.shuffle_block(items)) : Bytes{});
   }
-  return key_range;
+  return key_ranges;
 }
 
 std::vector<SampleSize> CountClusters::run(TaskContext& context, const i64& /*partition*/) const {

@@ -25,7 +25,7 @@ i64 tasks_for(i64 size, double bytes_each, i64 bytes) {
 void check_shuffle_blocks(i64 blocks, i64 partitions) {
   if (blocks <= kMaxShuffleBlocks / partitions) return;
   throw InputError(cat("with so little memory the rows fall into ", blocks, " blocks x ",
-                       partitions, " parts, and the limit is ", kMaxShuffleBlocks),
+                       partitions, " partitions, and the limit is ", kMaxShuffleBlocks),
                    "raise `memory_limit`");
 }
 

@@ -17,19 +17,19 @@ using Tally = kernels::RocTally<double>;
 constexpr i64 kSamplesPerPartition = 256;
 constexpr double kPartitionSlack = 1.25;
 
-void extend_range(const KeyRange& shuffle_block, KeyRange& partition) {
+void extend_range(const KeyRange& added, KeyRange& partition) {
   if (partition.items == 0) {
-    partition = shuffle_block;
+    partition = added;
     return;
   }
-  partition.items += shuffle_block.items;
-  partition.first = std::min(partition.first, shuffle_block.first);
-  if (shuffle_block.last.ties(partition.last)) {
-    partition.among_positives = partition.among_positives || shuffle_block.among_positives;
-  } else if (partition.last < shuffle_block.last) {
-    partition.among_positives = shuffle_block.among_positives;
+  partition.items += added.items;
+  partition.first = std::min(partition.first, added.first);
+  if (added.last.ties(partition.last)) {
+    partition.among_positives = partition.among_positives || added.among_positives;
+  } else if (partition.last < added.last) {
+    partition.among_positives = added.among_positives;
   }
-  partition.last = std::max(partition.last, shuffle_block.last);
+  partition.last = std::max(partition.last, added.last);
 }
 
 Range overlap(Range a, Range b) { return {std::max(a.begin, b.begin), std::min(a.end, b.end)}; }
@@ -103,11 +103,11 @@ void PartitionedRanking::split(const SortAndSplit& task) {
   partitions_.resize(task.splitters.size() + 1);
   job_.run_on_blocks(
       task, job_.blocks(),
-      [&](i64 /*block*/, const std::vector<KeyRange>& key_range,
+      [&](i64 /*block*/, const std::vector<KeyRange>& key_ranges,
           std::vector<Handle> shuffle_blocks) {
         for (std::size_t partition = 0; partition < partitions_.size(); ++partition) {
-          if (key_range[partition].items == 0) continue;
-          extend_range(key_range[partition], partitions_[partition].key_range);
+          if (key_ranges[partition].items == 0) continue;
+          extend_range(key_ranges[partition], partitions_[partition].key_range);
           partitions_[partition].shuffle_blocks.push_back(std::move(shuffle_blocks[partition]));
         }
       });
@@ -205,9 +205,9 @@ void PartitionedRanking::second_pass(const Pass& pass, const kernels::SweepReque
         const i64 first = pass.first_cell(pass.visits[index]);
         for (std::size_t metric = 0; metric < request.metrics.size(); ++metric) {
           const kernels::SumOrMaximum merge{request.metrics[metric].is_sum()};
-          for (i64 cell = first; const Sums& partition : own.tallies[metric]) {
+          for (i64 cell = first; const Sums& share : own.tallies[metric]) {
             double& folded = all.tallies[metric][cell++].of[kernels::kFolded];
-            folded = merge(folded, partition.of[kernels::kFolded]);
+            folded = merge(folded, share.of[kernels::kFolded]);
           }
         }
         for (i64 slot = first * 2 * request.band_points; const double point : own.bands) {

@@ -40,9 +40,9 @@ CodeView& PreparedData::stored_predictions(ModelData& model) const {
   if (task == Task::Multiclass) {
     model.predictions = view_of(workspace.keep(backend().top_class(scores, false).predicted), rows);
   } else {
-    const double least = round_to(scores.type, *model.threshold);
+    const double threshold = round_to(scores.type, *model.threshold);
     model.predictions =
-        view_of(workspace.keep(backend().within(scores, least, kInfinity)), rows, columns());
+        view_of(workspace.keep(backend().within(scores, threshold, kInfinity)), rows, columns());
   }
   return model.predictions;
 }

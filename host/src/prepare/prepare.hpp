@@ -61,8 +61,8 @@ class Preparation {
 Warning dropped_rows(i64 rows);
 
 /// Runs `work` on a block that starts at row `first`, and shifts the row in any error to match.
-template <class TaskContext>
-auto counting_rows_from(i64 first, const TaskContext& work) {
+template <class Work>
+auto counting_rows_from(i64 first, const Work& work) {
   try {
     return work();
   } catch (const InputError& error) {

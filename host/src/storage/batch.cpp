@@ -128,10 +128,11 @@ Join choose_type(Backend& cpu, const Batch& all, const std::vector<Column*>& par
   return as_ids ? Join::AsIds : Join::AsCategories;
 }
 
-std::vector<std::string> names_of(const std::vector<Column>& columns, std::size_t least) {
+std::vector<std::string> names_of(const std::vector<Column>& columns, std::size_t min_size) {
   std::vector<std::string> names;
   names.reserve(columns.size());
-  for (const Column& column : columns) names.push_back(columns.size() < least ? "" : column.name);
+  for (const Column& column : columns)
+    names.push_back(columns.size() < min_size ? "" : column.name);
   return names;
 }
 

@@ -27,14 +27,14 @@ BatchStore::BatchStore(std::optional<i64> memory_limit)
 std::vector<BatchStore::PackedBatch> BatchStore::keep(const Workspace& workspace,
                                                       const Batch& batch) const {
   const i64 step = std::max<i64>(4 * batch_bytes_ / batch.bytes_per_row(), 1);
-  std::vector<PackedBatch> cut;
+  std::vector<PackedBatch> split;
   for (i64 begin = 0; begin < batch.size(); begin += step) {
     Batch some = batch;
     some.narrow({begin, std::min(begin + step, batch.size())});
     const i64 rows = some.size();
-    cut.push_back({spill_store_->put(pack(workspace, std::move(some))), rows});
+    split.push_back({spill_store_->put(pack(workspace, std::move(some))), rows});
   }
-  return cut;
+  return split;
 }
 
 void BatchStore::add(Backend& cpu, const std::vector<PackedBatch>& others) {
