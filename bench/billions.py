@@ -19,13 +19,17 @@ from workloads import binary
 LIMIT = 4 * 10**9
 BATCH = 2 * 10**6
 BASE_ROWS = 10**7
-OPTIONS: dict[str, Any] = {"metrics": "roc_auc", "resamples": 1000, "device": "cpu", "threads": 2}
+OPTIONS: dict[str, Any] = {"metrics": "roc_auc", "device": "cpu", "threads": 2}
+PER_ROW = {"resamples": 1000, "condense": False}
 
 Batches = Iterator[tuple[Any, Any]]
 
 
-def rare_positives(rows: int) -> Batches:
-    return (binary(BATCH, 0.03, seed) for seed in range(rows // BATCH))
+def scored(share: float, rows: int) -> Batches:
+    return (binary(BATCH, share, seed) for seed in range(rows // BATCH))
+
+
+rare_positives = partial(scored, 0.03)
 
 
 def _ranked(rows: int) -> Batches:
@@ -61,9 +65,11 @@ def auc_by_ranks(rows: int) -> float:
     return (ranks - positives * (positives - 1) // 2) / (positives * (rows - positives))
 
 
-def accumulate(batches: Callable[[int], Batches], rows: int) -> tuple[float, float, int]:
+def accumulate(
+    batches: Callable[[int], Batches], rows: int, intervals: dict[str, Any]
+) -> tuple[float, float, int]:
     """The AUC, the time without that of making the batches, and the peak resident memory."""
-    accumulator = bm.Accumulator(memory_limit=LIMIT, **OPTIONS)
+    accumulator = bm.Accumulator(memory_limit=LIMIT, **OPTIONS, **intervals)
     spent = 0.0
     for label, score in batches(rows):
         start = time.perf_counter()
@@ -72,7 +78,7 @@ def accumulate(batches: Callable[[int], Batches], rows: int) -> tuple[float, flo
     start = time.perf_counter()
     auc = accumulator.result().get("roc_auc")
     spent += time.perf_counter() - start
-    if auc.rows != rows or not auc.low < auc.value < auc.high:
+    if auc.rows != rows or (intervals["resamples"] and not auc.low < auc.value < auc.high):
         raise AssertionError(auc)
     return auc.value, spent, memory_of_process("VmHWM")
 
@@ -84,18 +90,31 @@ JOBS = {
 }
 
 
+def compare_condensed() -> None:
+    """Condensed resamples should take at most 1.3 times as long as the value alone."""
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as fresh:
+        for resamples in (0, 10_000):
+            job = (partial(scored, 0.5), 10**9, {"resamples": resamples})
+            auc, spent, peak = fresh.apply(accumulate, job)
+            print(f"{resamples:,} resamples: AUC {auc:.6f}, {spent:.3g} s, {peak / 1e9:.2f} GB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--condensed", action="store_true", help=compare_condensed.__doc__)
     parser.add_argument("jobs", nargs="*", help=", ".join(JOBS))
-    chosen = [JOBS[name] for name in parser.parse_args().jobs or JOBS]
+    arguments = parser.parse_args()
+    if arguments.condensed:
+        return compare_condensed()
+    chosen = [JOBS[name] for name in arguments.jobs or JOBS]
     print(f"| rows | scores | time | peak memory | a row | at {BASE_ROWS:,} rows | in memory |")
     print("|--:|---|--:|--:|--:|--:|--:|")
     for name, batches, exact, rows in chosen:
         label, score = map(np.concatenate, zip(*batches(BASE_ROWS), strict=True))
-        in_memory = seconds(partial(bm.evaluate, label=label, score=score, **OPTIONS))
+        in_memory = seconds(partial(bm.evaluate, label=label, score=score, **OPTIONS, **PER_ROW))
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as fresh:
-            small = min(fresh.apply(accumulate, (batches, BASE_ROWS))[1] for _ in range(3))
-            auc, spent, peak = fresh.apply(accumulate, (batches, rows))
+            small = min(fresh.apply(accumulate, (batches, BASE_ROWS, PER_ROW))[1] for _ in range(3))
+            auc, spent, peak = fresh.apply(accumulate, (batches, rows, PER_ROW))
         check(auc, exact(rows), 1e-12)
         each = " | ".join(
             f"{share * 1e9:.0f} ns"

@@ -152,13 +152,15 @@ def drop_in(function: Callable[..., float], metric: str) -> Callable[..., float]
 
 VALUES = {"resamples": 0}
 AUC_AP = VALUES | {"metrics": "roc_auc,average_precision"}
-AUC = {"metrics": "roc_auc"}
+CONDENSED_AUC = {"metrics": "roc_auc"}
+AUC = CONDENSED_AUC | {"condense": False}
 AUC_2000 = AUC | {"resamples": 2000}
 CLASSES = {"task": "multiclass"}
 Heavy = partial(Job, slow_on_cpu=True)
 FromHost = partial(Job, from_host=True)
 
 # Those with a target come first, in case the time runs out. Resamples are 1,000 unless named.
+# Those of `AUC` are drawn for each row, and all others are condensed by default.
 JOBS = [
     Job("regression values", 100 * MILLION, regression, VALUES, 4),
     Job("AUC x 1,000, 100,000 slices", 10 * MILLION, sliced(100_000), AUC, 150),
@@ -173,6 +175,10 @@ JOBS = [
     Job("AUC x 2,000", 100 * MILLION, binary, AUC_2000, 400),
     Heavy("AUC x 2,000, kept", 100 * MILLION, binary, AUC_2000 | {"keep_resamples": True}, 400),
     Heavy("AUC x 10,000, 3% positives", 1000 * MILLION, rare, AUC | {"resamples": 10_000}, 5000),
+    Heavy(
+        "AUC x 10,000, condensed", 1000 * MILLION, binary, CONDENSED_AUC | {"resamples": 10_000}, 50
+    ),
+    Heavy("default report", 100 * MILLION, binary, {}, 20),
     *(Job("AUC + AP", 10**power, binary, AUC_AP) for power in (4, 6, 8, 9)),
     Job("AUC + AP, float64", 100 * MILLION, doubles, AUC_AP),
     Job("AUC + AP, float16", 100 * MILLION, narrowed, AUC_AP),
@@ -188,7 +194,7 @@ JOBS = [
     Heavy("AP x 1,000", 100 * MILLION, binary, {"metrics": "average_precision"}),
     Heavy("log loss x 1,000", 100 * MILLION, binary, {"metrics": "log_loss"}),
     Job("default report", MILLION, binary),
-    Heavy("default report", 100 * MILLION, binary),
+    Job("AUC x 1,000, two models, condensed", 100 * MILLION, paired, CONDENSED_AUC),
     Heavy("all metrics", 10 * MILLION, binary, {"metrics": "all", "threshold": 0.5}),
     Job("default values, 1,000 classes", 50_000, multiclass(1000), VALUES),
     Heavy("default report, 10 classes", 10 * MILLION, multiclass(10)),

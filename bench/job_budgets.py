@@ -90,6 +90,10 @@ def from_host(rows: int) -> Arguments:
     return values(rows) | {"label": binary(rows)[0].astype(np.int64)}
 
 
+def condensed(arguments: Arguments) -> Arguments:
+    return arguments | {"condense": True}
+
+
 @dataclass(frozen=True)
 class Job:
     rows: int
@@ -132,6 +136,27 @@ JOBS = {
     "all binary metrics": Job(10_000, lambda n: auc(n, metrics="all"), 3_700, 320, 110),
     "default report, 50 classes x 500": Job(500, lambda n: classes(n, 50), 280_000, 250, 69),
     "default report, 10 labels": Job(2_000, multilabel, 28_000, 230, 40, 62_000),
+    "condensed default report": Job(
+        200_000, lambda n: condensed(scored(n, resamples=128)), 1e9, 999, 999, 99_000
+    ),
+    "condensed AUC, two models, weights, clusters": Job(
+        100_000,
+        lambda n: condensed(two_models(n)) | {"weight": uniform(n), "cluster": ids(n, n // 10)},
+        1e9,
+        999,
+        999,
+    ),
+    "condensed regression": Job(
+        200_000, lambda n: condensed(regression(n, 128)), 1e9, 999, 999, 5_500
+    ),
+    "condensed confusion, 50 images": Job(
+        1_000_000,
+        lambda n: condensed(pixels(n, 128)) | {"cluster": ids(n, 50)},
+        1e9,
+        999,
+        999,
+        2_000,
+    ),
 }
 
 # What any job may download: the columns' ranges, and a few counts.
@@ -142,7 +167,7 @@ BYTES_DOWN_A_RESULT = 200
 def run(name: str) -> None:
     """Prints how many results the job has."""
     job = JOBS[name]
-    arguments = job.arguments(job.rows)
+    arguments = {"condense": False} | job.arguments(job.rows)
     report = bm.evaluate(device="cuda", **(arguments if name == HOST else on_gpu(arguments)))
     print(len(report.results) + len(report.comparisons))
 

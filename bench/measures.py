@@ -21,6 +21,10 @@ def ours(label: Any, **arguments: Any) -> Callable[[], bm.Report]:
     return partial(bm.evaluate, label=label, **(usual | arguments))
 
 
+def per_row(label: Any, **arguments: Any) -> Callable[[], bm.Report]:
+    return ours(label, condense=False, **arguments)
+
+
 def seconds_in_turn(calls: list[Call], budget: float) -> list[float]:
     """The fastest time of each. Taking turns lets all of them meet the same load on the machine."""
     fastest, end = [math.inf] * len(calls), perf_counter() + budget

@@ -31,6 +31,7 @@ from measures import (
     faster,
     memory_of_process,
     ours,
+    per_row,
     seconds,
     shown,
 )
@@ -85,9 +86,9 @@ def values() -> Iterator[Row]:
 def bootstrap() -> Iterator[Row]:
     for share, target in ((0.5, 1000), (0.03, 4000)):
         label, score = binary(10**6, share)
-        call = ours(label, score=score)
+        call = per_row(label, score=score)
         time, auc = seconds(call), call().get("roc_auc")
-        job = f"AUC, 1,000,000 rows x 1,000 resamples, {share:.0%} positives"
+        job = f"AUC, 1,000,000 rows x 1,000 per-row resamples, {share:.0%} positives"
         for name in rivals.INTERVALS:
             peer_time, low, high = rivals.time_interval(name, label, score)
             check((low + high) / 2, auc.value, 3 * auc.std_error)
@@ -99,7 +100,9 @@ def shapes() -> Iterator[Row]:
         yield from _auc_and_ap(f"10,000,000 rows, {name}", data, {"scikit-learn": 0})
     label, score = binary(10**6)
     for name, data in other_shapes(10**6).items():
-        yield costs(f"that job with {name}", ours(**data), "without", ours(label, score=score), 3)
+        yield costs(
+            f"that job with {name}", per_row(**data), "without", per_row(label, score=score), 3
+        )
 
 
 def instruction_sets() -> Iterator[Row]:
@@ -118,7 +121,7 @@ def instruction_sets() -> Iterator[Row]:
     ):
         label, score = binary(rows, share)
         narrow, wide = (
-            partial(within, isa, ours(label, score=score, **arguments))
+            partial(within, isa, per_row(label, score=score, **arguments))
             for isa in ("avx2", "avx512")
         )
         yield costs(f"{job}, on AVX2", narrow, "AVX-512", wide, 2)
@@ -144,9 +147,9 @@ def options() -> Iterator[Row]:
     for name, (changes, most) in variants.items():
         yield costs(
             f"that job with {name}",
-            ours(label, **(plain | changes)),
+            per_row(label, **(plain | changes)),
             "without",
-            ours(label, **plain),
+            per_row(label, **plain),
             most,
         )
 

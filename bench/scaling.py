@@ -5,7 +5,7 @@ import sys
 import numpy as np
 from matplotlib.figure import Figure
 
-from measures import Call, ours, seconds, shown
+from measures import Call, per_row, seconds, shown
 from workloads import binary
 
 SHARES = {"50% positives": 0.5, "3% positives": 0.03}
@@ -19,7 +19,7 @@ SWEEPS = {
 def job(share: float, rows: int = 10**6, resamples: int = 1000, slices: int = 0) -> Call:
     label, score = binary(rows, share)
     parts = {"part": np.random.default_rng(1).integers(0, slices, rows)} if slices else None
-    return ours(label, score=score, resamples=resamples, slices=parts, interval="percentile")
+    return per_row(label, score=score, resamples=resamples, slices=parts, interval="percentile")
 
 
 def main() -> None:

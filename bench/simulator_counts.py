@@ -14,13 +14,14 @@ from simulator import Profile, profile
 
 ROWS = 500_000
 RESAMPLED_ROWS = 100_000
+CONDENSED_ROWS = 2_000_000
 RESAMPLES = 1024
 
 
-def job(simulator: str, data: str, arguments: str) -> Profile:
+def job(simulator: str, data: str, arguments: str, condense: bool = False) -> Profile:
     program = (
         f"import bulkmetrics as bm, numpy as np; from workloads import *; y, s = {data}; "
-        f"bm.evaluate(label=y, device='cuda', {arguments})"
+        f"bm.evaluate(label=y, device='cuda', condense={condense}, {arguments})"
     )
     return profile(simulator, sys.executable, "-c", program)
 
@@ -45,6 +46,14 @@ def main() -> int:
     lines.append(("the same, over a bare CUB sort of the scores", moved / (bare_moved / sorts), 2))
 
     profiles = [point]
+    instructions = []
+    for resamples in (0, 1000):
+        arguments = f"score=s, metrics='roc_auc,average_precision', resamples={resamples}"
+        profiles.append(job(simulator, f"binary({CONDENSED_ROWS})", arguments, condense=True))
+        instructions.append(sum(kernel.instructions for kernel in profiles[-1].kernels))
+    name = "AUC + AP, condensed: PTX instructions over those without intervals"
+    lines.append((name, instructions[1] / instructions[0], 1.5))
+
     for name, share, keep, budgets in (
         ("per row", 0.5, True, (25, 29)),
         ("collapsed", 0.5, False, (21, 26)),

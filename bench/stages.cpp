@@ -232,7 +232,9 @@ class Stages {
     input.models.emplace_back().scores =
         Column(from_host ? work_.scores.data() : scores_.data(), work_.rows, place);
     const auto step = [this, metrics, resamples, input] {
-      return engine_.evaluate(input, {.metrics = metrics, .bootstrap = {.resamples = resamples}});
+      return engine_.evaluate(
+          input,
+          {.metrics = metrics, .bootstrap = {.resamples = resamples, .condense = Condense::Never}});
     };
     const Report report = step();
     for (const std::string& metric : metrics) check(report.get(metric).value, metric);

@@ -24,6 +24,18 @@ def multiclass(rows: int, classes: int) -> tuple[Any, Any]:
     return label, scores
 
 
+def pixels(rows: int, classes: int, images: int) -> dict[str, Any]:
+    """Arguments of `evaluate` for byte labels, 80% of them predicted right, image by image."""
+    random = np.random.default_rng(0)
+    label, guess = random.integers(0, classes, (2, rows), dtype=np.uint8)
+    return {
+        "label": label,
+        "prediction": np.where(random.random(rows, dtype=np.float32) < 0.8, label, guess),
+        "cluster": np.repeat(np.arange(images, dtype=np.int32), rows // images),
+        "task": "multiclass",
+    }
+
+
 def other_shapes(rows: int) -> dict[str, dict[str, Any]]:
     """Arguments of `evaluate` that keep the code from being tuned to one kind of data."""
     random = np.random.default_rng(1)

@@ -87,7 +87,9 @@ class Backend {
   virtual Array<double> log_softmax(const View& logits) = 0;
   virtual TopClass top_class(const View& scores, bool logs) = 0;
   virtual ClassLosses class_losses(const View& scores, bool logs, const i32* labels) = 0;
-  virtual Array<double> top_k_credit(const View& scores, const i32* labels, i64 k) = 0;
+  /// Two numbers a row: the classes that outscore the true one, and those with its score.
+  virtual Array<i32> standings(const View& scores, const i32* labels) = 0;
+  virtual Array<double> top_k_credit(const View& standings, i64 k) = 0;
   /// 1 for each row in which the two views agree in every column.
   virtual Array<u8> rows_equal(const View& a, const View& b) = 0;
 
@@ -111,6 +113,23 @@ class Backend {
   /// Of a ranking that keeps its scores.
   virtual SortedItems sorted_items(const Ranking& ranking) = 0;
 
+  // Condensing a ranking (stages/blocks.hpp and influences.hpp).
+  /// The request is for `DrawKind::Moments` if the entries have weights, and else observed.
+  virtual Array<BlockPiece> cut_blocks(const Ranking& ranking, const SweepRequest& request,
+                                       Resolution resolution) = 0;
+  virtual RankBlocks join_blocks(const Array<BlockPiece>& pieces, i64 segments, bool weighted) = 0;
+  /// Sums at [segment][bucket]: the weight of the positives, that of the negatives, and each of
+  /// those times the rows' slopes. The request is observed, and has one metric, which is a sum.
+  virtual Array<Sums> influences(const Ranking& ranking, const SweepRequest& request, i64 buckets,
+                                 const SlopesBelow& below) = 0;
+  /// What a partition adds to the slopes of the one above it, apart from what lies further down.
+  /// `open` is NaN if no tie group of the first segment ends in it.
+  virtual SlopesBelow slopes_for_above(const Ranking& ranking, const SweepRequest& request) = 0;
+  virtual Array<InfluenceSpread> influence_spreads(const Array<Sums>& influences, i64 buckets) = 0;
+  /// Turns resampled influence sums, at [segment][lane], into the tallies of a sweep.
+  virtual void linearise(const Array<Sums>& resampled, const Array<InfluenceSpread>& observed,
+                         StepKind kind) = 0;
+
   // Thresholds (stages/choose.hpp).
   /// [segment][lane], from a ranking that keeps its scores and is not collapsed.
   virtual std::vector<Choice> choose(const Ranking& ranking, const ChoiceRequest& request) = 0;
@@ -129,16 +148,25 @@ class Backend {
   virtual Array<LossParts> decompose(const View& labels, const std::vector<View>& runs,
                                      bool classes) = 0;
 
-  // Sums (stages/sums.hpp).
+  // Sums (stages/sums.hpp and buckets.hpp).
   /// [cell][column][lane] for the given cells of the grouping.
   virtual Array<Sums> sum(const Grouping& grouping, Range cells, const Terms& terms,
                           const Units& units, const Resampling& resampling) = 0;
+  /// From sums at [cell][bucket] to sums at [cell][lane], with each bucket drawn as one unit.
+  virtual Array<Sums> resample_buckets(const Array<Sums>& by_bucket, i64 buckets,
+                                       const Resampling& resampling) = 0;
 
   // Values and intervals (stages/formulas.hpp and summary.hpp).
   /// [selection][slice][lane], with NaN where a value is undefined.
   virtual Array<double> apply_formula(const Formula& formula,
                                       const std::vector<Selection>& selections, i64 slices) = 0;
   virtual Array<double> differences(const Array<double>& values, const Array<double>& baseline) = 0;
+  /// Replaces each result's values by those in `others`, unless it is `kept`.
+  virtual void keep_or_replace(const Array<double>& values, const Flags& kept,
+                               const Array<double>& others) = 0;
+  /// Moves each result's values by `exact` less `approximate`, but not out of 0 to 1.
+  virtual void recentre(const Array<double>& values, const Array<double>& exact,
+                        const Array<double>& approximate) = 0;
   /// From the observed sweep of a ranking with a segment for each group.
   virtual GroupAucs group_aucs(const Array<Sums>& tallies, double negative_weight) = 0;
   virtual std::vector<ResampleSummary> summarise(const SummaryRequest& request) = 0;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/common/accepted.hpp"
+#include "kernels/common/cuts.hpp"
 #include "kernels/common/draws.hpp"
 #include "kernels/common/items.hpp"
 #include "kernels/common/keys.hpp"
@@ -147,6 +148,9 @@ struct UnitNumbers {
   std::vector<i64> offsets;  // Where each cell's units start, and the end.
 };
 
+/// Each element is 0 or 1.
+using Flags = std::vector<u8>;
+
 /// Which resamples a sweep computes.
 struct Resampling {
   DrawKind kind = DrawKind::Observed;
@@ -154,6 +158,13 @@ struct Resampling {
   u64 seed = 0;
   /// For stored draws: boundaries of the runs of units that keep their size in every resample.
   std::vector<i64> strata;
+  /// Divides the segments into equal runs, and marks those whose tallies are not wanted and stay 0.
+  /// If it is empty, all are wanted.
+  Flags skipped{};
+
+  bool is_random() const {
+    return kind == DrawKind::Poisson || kind == DrawKind::Jackknife || kind == DrawKind::Stored;
+  }
 };
 
 /// Placing numbers its guides, four to a row, in 32 bits.
@@ -258,6 +269,38 @@ struct SweepRequest {
   bool ignores_weights = false;
 
   i64 tables() const { return max<i64>(std::ssize(metrics), 1); }
+};
+
+/// Some neighbouring tie groups of a ranking. A rank block is one or more pieces.
+struct BlockPiece {
+  ClassSums<double> ranks;  // The rows of the segment down to the end of the piece.
+  // The next two are the piece's own sums, and are set only if the rows have weights.
+  ClassSums<double> weight;
+  ClassSums<double> squared_weights;
+  double lowest_score = kNaN;  // It is set only if the ranking keeps its scores.
+  i32 segment = 0;
+  bool ends_block = false;
+};
+
+/// A short ranking that stands in for a long one in resamples. Each block is one tie group of two
+/// entries, for its positives and its negatives.
+struct RankBlocks {
+  Ranking ranking;
+  Array<double> scores;  // Of each entry, as is the next.
+  Array<u8> positive;
+};
+
+/// What the partitions with lower scores add to the slopes of a partition's last segment.
+struct SlopesBelow {
+  ClassSums<double> higher;  // It is added for the tie groups that end in the partition.
+  ClassSums<double> open;    // This is the whole slope of a tie group that ends further down.
+};
+
+/// Describes the influence sums of one segment's buckets.
+struct InfluenceSpread {
+  Sums total;
+  /// For each class, the variance that its rows give to their sum of slopes, about their mean.
+  ClassSums<double> variance;
 };
 
 /// What the mean AUC of groups is summed from. A group that lacks a class has zeros.

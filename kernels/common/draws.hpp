@@ -15,6 +15,9 @@ enum class DrawKind : u8 {
   Poisson,    // Independent Poisson(1) counts.
   Jackknife,  // Resample g leaves out group g of the units.
   Stored,     // Counts with fixed totals, made beforehand for one block of resamples.
+  // The last two are not resamples. They make the sums that rows are condensed into.
+  Buckets,  // Lane b holds the units of bucket b alone.
+  Moments,  // Three lanes weigh each row by 1, by its weight, and by the square of that.
 };
 
 constexpr int kJackknifeGroups = 128;
@@ -216,13 +219,24 @@ struct PoissonDraws {
   }
 };
 
-/// The first keys get a group each, which makes the jackknife exact on small data. Later ones
-/// are scattered: groups taken in score order would all look alike and hide the skewness.
+/// The first keys stay as they are, which makes the jackknife exact on small data. Later ones are
+/// scattered, since groups of sorted rows taken in turn would all look alike.
+BM_INLINE u32 hash_of_unit(u64 key) {
+  u64 mixed = (key ^ (key >> 30)) * 0xBF58476D1CE4E5B9ULL;
+  mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EBULL;
+  return static_cast<u32>(key < kJackknifeGroups ? key : mixed >> 32);
+}
+
 BM_INLINE int jackknife_group(u64 key) {
-  if (key < kJackknifeGroups) return static_cast<int>(key);
-  key = (key ^ (key >> 30)) * 0xBF58476D1CE4E5B9ULL;
-  key = (key ^ (key >> 27)) * 0x94D049BB133111EBULL;
-  return static_cast<int>((key >> 32) % kJackknifeGroups);
+  return static_cast<int>(hash_of_unit(key) % kJackknifeGroups);
+}
+
+/// Resampling this many buckets in place of the units changes a standard error by about 0.8%.
+constexpr i64 kHashedBuckets = 8192;
+
+/// Any other number of buckets means that the keys are below it, and that each has its own.
+BM_INLINE u32 bucket_of(u64 key, i64 buckets) {
+  return buckets == kHashedBuckets ? hash_of_unit(key) % kHashedBuckets : static_cast<u32>(key);
 }
 
 /// Any kind of resample, chosen at run time.
@@ -287,6 +301,18 @@ BM_INLINE void draw_amounts(const Units& units, i64 entry, i64 origin, const Dra
     if (Draws::kLanes > 1 && base == 0) return;
     BM_FOR_LANES(lane, Draws::kLanes) amounts[lane] += base;
   }
+}
+
+/// The draws of `DrawKind::Moments`, for weighted entries.
+struct MomentDraws {
+  static constexpr int kLanes = 3;
+};
+
+BM_INLINE void draw_amounts(const Units& units, i64 entry, i64 origin, const MomentDraws& /*draws*/,
+                            double* amounts) {
+  amounts[0] = static_cast<double>(units.run(entry, origin).size);
+  amounts[1] = amounts[0] * units.weight[entry];
+  amounts[2] = amounts[1] * units.weight[entry];
 }
 
 }  // namespace bulkmetrics::kernels

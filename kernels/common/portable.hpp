@@ -94,6 +94,13 @@ BM_INLINE void atomic_or(u32& target, u32 bits) {
 #endif
 }
 
+/// A GPU hides the wait for memory with other warps, and needs no hint.
+BM_INLINE void prefetch([[maybe_unused]] const void* address) {
+#ifndef __CUDA_ARCH__
+  __builtin_prefetch(address);
+#endif
+}
+
 /// The first index in [begin, end) at which `before` is false; it is true up to there.
 template <class Predicate>
 BM_INLINE i64 partition_index(i64 begin, i64 end, const Predicate& before) {

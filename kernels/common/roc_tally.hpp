@@ -22,6 +22,11 @@ struct ClassSums {
   BM_INLINE friend ClassSums operator+(ClassSums a, ClassSums b) {
     return {a.positives + b.positives, a.negatives + b.negatives};
   }
+  BM_INLINE friend ClassSums operator-(ClassSums a, ClassSums b) {
+    return {a.positives - b.positives, a.negatives - b.negatives};
+  }
+
+  BM_INLINE Sum of(bool positive) const { return positive ? positives : negatives; }
 };
 
 /// Twice the ROC area that one group of tied scores adds, below `above` positives. Doubling keeps

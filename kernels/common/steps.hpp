@@ -63,6 +63,11 @@ BM_INLINE double precision_of(double tp, double fp, double negative_weight) {
   return tp / max(tp + fp * negative_weight, kTiny);
 }
 
+/// The negatives that can still be passed, at the start of a step, before a bound on their share.
+BM_INLINE double room_before(const Step& step, double bound) {
+  return max(bound * step.total.negatives - step.above.negatives, 0.0);
+}
+
 /// Adds one step to `so_far`. The result is not yet divided by the class totals.
 template <StepKind kKind>
 BM_INLINE double add_step(double so_far, const Step& step, const StepMetric& metric) {
@@ -72,7 +77,7 @@ BM_INLINE double add_step(double so_far, const Step& step, const StepMetric& met
            step.group.positives * precision_of(step.tp(), step.fp(), metric.negative_weight);
   } else if constexpr (kKind == StepKind::PartialAuc) {
     // The horizontal strip between the step and the bound: its mean width times its height.
-    const double room = max(metric.bound * total.negatives - step.above.negatives, 0.0);
+    const double room = room_before(step, metric.bound);
     const double run = step.group.negatives;
     const double width = run <= room ? room - run / 2 : room * room / (2 * max(run, kTiny));
     return so_far + step.group.positives * width;

@@ -14,11 +14,31 @@ constexpr int kTerms = 4;
 struct Sums {
   std::array<double, kTerms> of{};
 
+  BM_INLINE bool is_zero() const { return of[0] == 0 && of[1] == 0 && of[2] == 0 && of[3] == 0; }
+
   BM_INLINE friend Sums operator+(Sums a, const Sums& b) {
     BM_FOR_LANES(term, kTerms) a.of[term] += b.of[term];
     return a;
   }
 };
+
+/// Adds the terms to the sums of each resample, times the amount that they count in it.
+template <int kLanes>
+BM_INLINE void add_terms(const Sums& terms, const double* amounts, double (&sums)[kTerms][kLanes]) {
+  BM_FOR_LANES(term, kTerms) {
+    const double own = terms.of[term];
+    if (own == 0) continue;  // Three of four are, in a row of a confusion matrix.
+    BM_FOR_LANES(lane, kLanes) sums[term][lane] += amounts[lane] * own;
+  }
+}
+
+template <int kLanes>
+BM_INLINE void store_lanes(const double (&sums)[kTerms][kLanes], i64 used, Sums* target) {
+  BM_FOR_LANES(lane, kLanes) {
+    if (lane >= used) continue;
+    BM_FOR_LANES(term, kTerms) target[lane].of[term] = sums[term][lane];
+  }
+}
 
 /// The four terms of each kind, in order. `a` and `b` are the views of `Terms`. Saved
 /// accumulators hold these numbers, so a new kind goes at the end.

@@ -23,6 +23,9 @@ namespace bulkmetrics::kernels {
 
 class CpuExecutor {
  public:
+  /// Their sums in 128 resamples fill the first-level cache.
+  static constexpr int kCellsPerDraw = 8;
+
   explicit CpuExecutor(Workers& workers) : workers_(workers) {}
 
   Memory& memory() { return memory_; }
@@ -110,11 +113,13 @@ class CpuExecutor {
         const F local = f;
         // Bins are found a batch ahead of being counted. A store whose address is still being
         // worked out would hold up the loads after it.
+        std::array<decltype(local(0, 0)), kBatch> started;
         std::array<Increment, kBatch> batch;
         const auto count = [&](i64 size, const auto& increment_at) {
           for (i64 first = 0; first < size; first += kBatch) {
             const i64 used = min(kBatch, size - first);
-            for (i64 index = 0; index < used; ++index) batch[index] = increment_at(first + index);
+            for (i64 index = 0; index < used; ++index) started[index] = increment_at(first + index);
+            for (i64 index = 0; index < used; ++index) batch[index] = finish(local, started[index]);
             for (i64 index = 0; index < used; ++index) own[batch[index].bin] += batch[index].amount;
           }
         };
@@ -214,9 +219,14 @@ class CpuExecutor {
   template <class F>
   void for_each_tile(const Tiles& tiles, const Draw& draw, const F& f) {
     if (draw.kind != DrawKind::Observed) return for_each_resampled_tile(tiles, draw, f);
+    walk_tiles<ObservedDraws>(tiles, f);
+  }
+
+  template <class Draws, class F>
+  void walk_tiles(const Tiles& tiles, const F& f) {
     run_vectorised_ranges(tiles.count, tiles_per_task(tiles, 1), [&](Range range, int /*worker*/) {
       const F local = f;
-      for (i64 tile = range.begin; tile < range.end; ++tile) local(tiles[tile], 0, ObservedDraws{});
+      for (i64 tile = range.begin; tile < range.end; ++tile) local(tiles[tile], 0, Draws{});
     });
   }
 
@@ -241,6 +251,15 @@ class CpuExecutor {
       const F local = f;
       for (i64 index = range.begin; index < range.end; ++index)
         sums[index] = sum_tile(local, tiles[index]);
+    });
+  }
+
+  template <class F>
+  void bucket_tiles(const Tiles& tiles, const F& f, i64 buckets, Sums* sums) {
+    run_vectorised_ranges(tiles.count, 1, [&](Range range, int /*worker*/) {
+      const F local = f;
+      std::fill_n(sums + range.begin * buckets, buckets, Sums{});
+      bucket_tile(local, tiles[range.begin], buckets, sums + range.begin * buckets);
     });
   }
 

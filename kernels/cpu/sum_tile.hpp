@@ -1,4 +1,4 @@
-// The CPU's sum of one tile of observed rows.
+// The CPU's sums of one tile of observed rows: in all, and by bucket.
 #pragma once
 
 #include <algorithm>
@@ -14,6 +14,19 @@ auto sum_tile(const F& f, const Tile& tile) {
   for (i64 entry = tile.entries.begin; entry < tile.entries.end; ++entry)
     sum = sum + f(tile, entry);
   return sum;
+}
+
+BM_INLINE void add_share(const Share& share, i64 buckets, Sums* sums) {
+  for (i64 unit = 0; unit < share.units.size; ++unit) {
+    Sums& sum = sums[bucket_of(share.units.key + unit, buckets)];
+    sum = sum + share.each;
+  }
+}
+
+template <class F>
+void bucket_tile(const F& f, const Tile& tile, i64 buckets, Sums* sums) {
+  for (i64 entry = tile.entries.begin; entry < tile.entries.end; ++entry)
+    add_share(f.share(tile, entry), buckets, sums);
 }
 
 /// The numbers of a block of rows, as doubles. Looking at each column's type and at the kind of
@@ -39,14 +52,21 @@ class RowBlock {
   }
 
   template <TermKind kKind>
+  Sums weighted_terms(i64 place) const {
+    Sums terms = job_.terms.of(kKind, x_[place], y_[place], positive_[place], centre_);
+    BM_UNROLL for (int term = 0; term < kTerms; ++term) {
+      // A row of no weight adds nothing, even if its terms overflow.
+      const double share = terms.of[term] * amount_[place];
+      terms.of[term] = amount_[place] == 0 ? 0 : share;
+    }
+    return terms;
+  }
+
+  template <TermKind kKind>
   void add_to(PartialSums& partial) const {
     const auto add = [&](i64 place, i64 lane) {
-      const Sums terms = job_.terms.of(kKind, x_[place], y_[place], positive_[place], centre_);
-      BM_UNROLL for (int term = 0; term < kTerms; ++term) {
-        // A row of no weight adds nothing, even if its terms overflow.
-        const double share = terms.of[term] * amount_[place];
-        partial[term][lane] += amount_[place] == 0 ? 0 : share;
-      }
+      const Sums terms = weighted_terms<kKind>(place);
+      BM_UNROLL for (int term = 0; term < kTerms; ++term) partial[term][lane] += terms.of[term];
     };
     i64 first = 0;
     for (; first + kSums <= entries_.size(); first += kSums) {
@@ -104,6 +124,32 @@ inline Sums sum_tile(const SumTiles& job, const Tile& tile) {
     for (const double sum : partial[term]) sums.of[term] += sum;
   }
   return sums;
+}
+
+inline void bucket_tile(const SumTiles& job, const Tile& tile, i64 buckets, Sums* sums) {
+  SumTiles of_one_unit = job;
+  of_one_unit.units.size = nullptr;
+  const i64 origin = job.units.origin(0);
+  alignas(64) std::array<Sums, RowBlock::kRows> terms;
+  alignas(64) std::array<u64, RowBlock::kRows> keys;
+  for (i64 first = tile.entries.begin; first < tile.entries.end; first += RowBlock::kRows) {
+    const i64 size = min(RowBlock::kRows, tile.entries.end - first);
+    const RowBlock block(of_one_unit, tile, {first, first + size});
+    with_kind(job.terms.kind, [&](auto kind) {
+      for (i64 place = 0; place < size; ++place)
+        terms[place] = block.weighted_terms<decltype(kind)::value>(place);
+    });
+    if (job.units.size != nullptr) {
+      for (i64 place = 0; place < size; ++place)
+        add_share({job.units_at(first + place), terms[place]}, buckets, sums);
+      continue;
+    }
+    // Hashing in a loop of its own vectorises.
+    for (i64 place = 0; place < size; ++place)
+      keys[place] = job.units.key_of(job.row_at(first + place), origin);
+    for (i64 place = 0; place < size; ++place) keys[place] = bucket_of(keys[place], buckets);
+    for (i64 place = 0; place < size; ++place) sums[keys[place]] = sums[keys[place]] + terms[place];
+  }
 }
 
 }  // namespace bulkmetrics::kernels

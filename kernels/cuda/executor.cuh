@@ -14,6 +14,9 @@ namespace bulkmetrics::kernels {
 
 class CudaExecutor {
  public:
+  /// The sums of a second cell would not fit in a thread's registers.
+  static constexpr int kCellsPerDraw = 1;
+
   CudaExecutor(int device, std::optional<void*> stream, Workers& workers)
       : context_(device, stream, workers) {}
 
@@ -132,7 +135,13 @@ class CudaExecutor {
   template <class F>
   void for_each_tile(const Tiles& tiles, const Draw& draw, const F& f) {
     if (draw.kind != DrawKind::Observed) return for_each_resampled_tile(tiles, draw, f);
-    launch(context_, point_kernel<F>, divide_up(tiles.count, kSweepBlock), kSweepBlock, tiles, f);
+    walk_tiles<ObservedDraws>(tiles, f);
+  }
+
+  template <class Draws, class F>
+  void walk_tiles(const Tiles& tiles, const F& f) {
+    launch(context_, point_kernel<Draws, F>, divide_up(tiles.count, kSweepBlock), kSweepBlock,
+           tiles, f);
   }
 
   template <class F>
@@ -149,6 +158,12 @@ class CudaExecutor {
   void sum_tiles(const Tiles& tiles, const F& f, T* sums) {
     launch(context_, sum_kernel<T, F>, divide_up(tiles.count * kWarp, kBlock), kBlock, tiles, f,
            sums);
+  }
+
+  template <class F>
+  void bucket_tiles(const Tiles& tiles, const F& f, i64 buckets, Sums* sums) {
+    launch(context_, bucket_kernel<F>, divide_up(tiles.count * kWarp, kSweepBlock), kSweepBlock,
+           tiles, f, buckets, sums);
   }
 
  private:

@@ -85,7 +85,7 @@ __device__ void for_each_increment(i64 size, i64 columns, const F& f, const Use&
     BM_FOR_LANES(item, kUnroll) {
       const i64 index = min(start + item * kBlock + threadIdx.x, size - 1);
       const i64 row = columns == 1 ? index : index / columns;
-      own[item] = f(row, index - row * columns);
+      own[item] = finish(f, f(row, index - row * columns));
     }
     BM_FOR_LANES(item, kUnroll)
     use(start + item * kBlock + threadIdx.x < size ? own[item] : Increment{0, 0});
@@ -144,9 +144,9 @@ __global__ void __launch_bounds__(kBlock) marks_kernel(i64 size, F f, MarkWord* 
 }
 
 /// The point estimate: a thread walks a tile, reading 32 entries' marks in one load.
-template <class F>
+template <class Draws, class F>
 __global__ void __launch_bounds__(kSweepBlock) point_kernel(Tiles tiles, F f) {
-  if (thread_index() < tiles.count) f(tiles[thread_index()], 0, ObservedDraws{});
+  if (thread_index() < tiles.count) f(tiles[thread_index()], 0, Draws{});
 }
 
 /// A thread walks a tile for eight resamples. With enough resamples a warp shares its tile, so its
@@ -180,6 +180,45 @@ __global__ void __launch_bounds__(kBlock) sum_kernel(Tiles tiles, F f, T* sums) 
   }
   sum = WarpReduce(storage[threadIdx.x / kWarp]).Reduce(sum, Plus{});
   if (lane == 0) sums[index] = sum;
+}
+
+/// Every lane of a warp calls this together. Of the lanes that have the same bucket, the first
+/// gathers the others' terms and adds them all, so that the order is fixed without atomics.
+__device__ inline void add_in_lane_order(bool active, u32 bucket, const Sums& terms, Sums* sums) {
+  const int lane = WarpTeam::member();
+  const u32 peers = __match_any_sync(kWholeWarp, active ? bucket : ~static_cast<u32>(lane));
+  const bool leads = active && lane == lowest_one(peers);
+  Sums total = leads ? sums[bucket] + terms : Sums{};
+  for (u32 others = leads ? peers & (peers - 1) : 0; __any_sync(kWholeWarp, others != 0);
+       others &= others - 1) {
+    BM_FOR_LANES(term, kTerms) {
+      const double theirs =
+          __shfl_sync(kWholeWarp, terms.of[term], others != 0 ? lowest_one(others) : lane);
+      total.of[term] += others != 0 ? theirs : 0;
+    }
+  }
+  if (leads) sums[bucket] = total;
+  __syncwarp();
+}
+
+/// A warp sums a tile into a table of buckets that no other warp writes.
+template <class F>
+__global__ void __launch_bounds__(kSweepBlock)
+    bucket_kernel(Tiles tiles, F f, i64 buckets, Sums* tables) {
+  const i64 index = thread_index() / kWarp;
+  if (index >= tiles.count) return;
+  const Tile tile = tiles[index];
+  Sums* sums = tables + index * buckets;
+  for (i64 bucket = WarpTeam::member(); bucket < buckets; bucket += kWarp) sums[bucket] = {};
+  __syncwarp();
+  for (i64 first = tile.entries.begin; first < tile.entries.end; first += kWarp) {
+    const i64 entry = first + WarpTeam::member();
+    const Share share = entry < tile.entries.end ? f.share(tile, entry) : Share{};
+    for (i64 unit = 0; __any_sync(kWholeWarp, unit < share.units.size); ++unit) {
+      add_in_lane_order(unit < share.units.size, bucket_of(share.units.key + unit, buckets),
+                        share.each, sums);
+    }
+  }
 }
 
 }  // namespace bulkmetrics::kernels

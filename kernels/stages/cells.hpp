@@ -62,11 +62,16 @@ Grouping group(Exec& exec, Cells cells) {
   Order order = sort_indices(
       exec, cells.rows, bits_for(cells.size() - 1),
       [=] BM_LAMBDA(i64 row, int skipped) { return static_cast<u64>(cells(row)) >> skipped; });
-  Grouping grouping{indices_of(exec, std::move(order)), {}};
-  const i64* rows = grouping.rows.data();
-  grouping.offsets = segment_offsets(exec, cells.rows, cells.size(),
-                                     [=] BM_LAMBDA(i64 place) { return cells(rows[place]); });
-  return grouping;
+  const u64* words = order.words.data();
+  const int index_bits = order.index_bits;
+  const u64 mask = order.index_mask();
+  const bool has_cells = order.holds_whole_keys;
+  // Reading a cell off the sorted word spares a random access to its row.
+  Offsets offsets = segment_offsets(exec, cells.rows, cells.size(), [=] BM_LAMBDA(i64 place) {
+    return has_cells ? static_cast<i64>(words[place] >> index_bits)
+                     : cells(static_cast<i64>(words[place] & mask));
+  });
+  return {indices_of(exec, std::move(order)), std::move(offsets)};
 }
 
 template <class Exec>

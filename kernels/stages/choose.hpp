@@ -163,7 +163,8 @@ template <class Exec>
 std::vector<Choice> choose(Exec& exec, const Ranking& ranking, const ChoiceRequest& request) {
   const Entries& entries = ranking.sorted;
   const Resampling& resampling = request.resampling;
-  const Tiling tiling = tiles_for(exec, entries.offsets, request.segments, resampling.resamples);
+  const Tiling tiling =
+      tiles_for(exec, entries.offsets, request.segments, resampling.resamples, resampling.skipped);
   const Array<Choice> choices(exec.memory(), request.segments.size() * resampling.resamples);
   for_each_draw(exec, resampling, entries.units(), tiling.tiles, [&](const Draw& draw) {
     choose_run(exec, ranking, request, tiling.tiles, draw, choices.data());

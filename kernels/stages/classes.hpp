@@ -92,23 +92,35 @@ ClassLosses class_losses(Exec& exec, View scores, bool logs, const i32* labels) 
   return losses;
 }
 
-/// The chance that the true class is among the top k when ties are broken at random.
 template <class Exec>
-Array<double> top_k_credit(Exec& exec, View scores, const i32* labels, i64 k) {
-  return tabulate<double>(
-      exec, scores.rows,
+Array<i32> standings(Exec& exec, View scores, const i32* labels) {
+  Array<i32> found(exec.memory(), 2 * scores.rows);
+  i32* standing = found.data();
+  exec.for_each(
+      scores.rows,
       [=] BM_LAMBDA(i64 row) {
         const u64 own = scores.ordinal(row, labels[row]);
-        i64 above = 0;
-        i64 tied = 0;
+        i32 above = 0;
+        i32 tied = 0;
         for (i64 column = 0; column < scores.columns; ++column) {
           const u64 ordinal = scores.ordinal(row, column);
           above += ordinal > own ? 1 : 0;
           tied += ordinal == own ? 1 : 0;
         }
-        return static_cast<double>(clamped<i64>(k - above, 0, tied)) / static_cast<double>(tied);
+        standing[2 * row] = above;
+        standing[2 * row + 1] = tied;
       },
       scores.columns);
+  return found;
+}
+
+/// The chance that the true class is among the top k when ties are broken at random.
+template <class Exec>
+Array<double> top_k_credit(Exec& exec, View standings, i64 k) {
+  return tabulate<double>(exec, standings.rows, [=] BM_LAMBDA(i64 row) {
+    const double tied = standings.number(row, 1);
+    return clamped(static_cast<double>(k) - standings.number(row, 0), 0.0, tied) / tied;
+  });
 }
 
 template <class Exec>

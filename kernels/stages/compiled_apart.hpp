@@ -22,22 +22,39 @@ std::vector<Choice> choose(Exec& exec, const Ranking& ranking, const ChoiceReque
 template <class Exec>
 Array<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& terms,
                 const Units& units, const Resampling& resampling);
+template <class Exec>
+Array<Sums> resample_buckets(Exec& exec, const Array<Sums>& by_bucket, i64 buckets,
+                             const Resampling& resampling);
+template <class Exec>
+Array<BlockPiece> cut_blocks(Exec& exec, const Ranking& ranking, const SweepRequest& request,
+                             Resolution resolution);
+template <class Exec>
+RankBlocks join_blocks(Exec& exec, const Array<BlockPiece>& pieces, i64 segments, bool weighted);
+template <class Exec>
+Array<Sums> influences(Exec& exec, const Ranking& ranking, const SweepRequest& request, i64 buckets,
+                       const SlopesBelow& below);
+template <class Exec>
+SlopesBelow slopes_for_above(Exec& exec, const Ranking& ranking, const SweepRequest& request);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
-#define BM_COMPILE_SWEEPS(Exec)                                                             \
-  template RocSweep sweep(Exec&, const Ranking&, const SweepRequest&);                      \
-  template std::vector<RocTally<double>> tally(Exec&, const Ranking&, const SweepRequest&); \
-  template Curves curves(Exec&, const Ranking&, const CurveRequest&);                       \
-  template Array<double> placements(Exec&, const Ranking&);                                 \
-  template std::vector<Choice> choose(Exec&, const Ranking&, const ChoiceRequest&);         \
-  template Array<Sums> sum(Exec&, const Grouping&, Range, const Terms&, const Units&,       \
+#define BM_COMPILE_SWEEPS(Exec)                                                                  \
+  template RocSweep sweep(Exec&, const Ranking&, const SweepRequest&);                           \
+  template std::vector<RocTally<double>> tally(Exec&, const Ranking&, const SweepRequest&);      \
+  template Curves curves(Exec&, const Ranking&, const CurveRequest&);                            \
+  template Array<double> placements(Exec&, const Ranking&);                                      \
+  template std::vector<Choice> choose(Exec&, const Ranking&, const ChoiceRequest&);              \
+  template Array<BlockPiece> cut_blocks(Exec&, const Ranking&, const SweepRequest&, Resolution); \
+  template RankBlocks join_blocks(Exec&, const Array<BlockPiece>&, i64, bool);                   \
+  template Array<Sums> influences(Exec&, const Ranking&, const SweepRequest&, i64,               \
+                                  const SlopesBelow&);                                           \
+  template SlopesBelow slopes_for_above(Exec&, const Ranking&, const SweepRequest&);             \
+  template Array<Sums> resample_buckets(Exec&, const Array<Sums>&, i64, const Resampling&);      \
+  template Array<Sums> sum(Exec&, const Grouping&, Range, const Terms&, const Units&,            \
                            const Resampling&)
 
 template <class Exec>
 Array<double> apply_formula(Exec& exec, const Formula& formula,
                             const std::vector<Selection>& selections, i64 slices);
-template <class Exec>
-Array<double> differences(Exec& exec, const Array<double>& values, const Array<double>& baseline);
 template <class Exec>
 GroupAucs group_aucs(Exec& exec, const Array<Sums>& tallies, double negative_weight);
 template <class Exec>
@@ -45,7 +62,6 @@ std::vector<ResampleSummary> summarise(Exec& exec, const SummaryRequest& request
 
 #define BM_COMPILE_FORMULAS(Exec)                                                                  \
   template Array<double> apply_formula(Exec&, const Formula&, const std::vector<Selection>&, i64); \
-  template Array<double> differences(Exec&, const Array<double>&, const Array<double>&);           \
   template GroupAucs group_aucs(Exec&, const Array<Sums>&, double);                                \
   template std::vector<ResampleSummary> summarise(Exec&, const SummaryRequest&)
 // NOLINTEND(bugprone-macro-parentheses)

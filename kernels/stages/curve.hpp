@@ -21,6 +21,16 @@ struct GroupNumbers {
   }
 };
 
+/// Gives the array that `GroupNumbers::before` points to.
+template <class Exec>
+Array<i64> count_groups(Exec& exec, const MarkWord* marks, i64 entries) {
+  return prefixes(exec, words_for(entries), [=] BM_LAMBDA(i64 word) {
+    // The last word of a partition's segments may go on with the marks of others.
+    const u32 own = word == word_of(entries) ? bits_before(entries) : ~u32{0};
+    return count_ones(marks[word].ends_group & own);
+  });
+}
+
 struct CurveTiles {
   RankedEntries ranked;
   ScannedTallies tallies;
@@ -80,9 +90,7 @@ TracedCurves trace_curves(Exec& exec, const Ranking& ranking, const CurveRequest
   const i64 size = entries.offsets.entries.end;
   const MarkWord* marks = entries.marks.data();
   TracedCurves traced;
-  traced.groups_before = prefixes(exec, words_for(size), [=] BM_LAMBDA(i64 word) {
-    return count_ones(marks[word].ends_group);
-  });
+  traced.groups_before = count_groups(exec, marks, size);
   const GroupNumbers group_of{marks, traced.groups_before.data(), size};
 
   const Tiling tiling = tiles_for(exec, entries.offsets, entries.offsets.all(), 1);

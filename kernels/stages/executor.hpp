@@ -16,11 +16,14 @@
 //   pack_marks(n, f)               the `Mark`s f(i, whether i is the last), 32 to a word
 //   for_each_tile(tiles, draw, f)  f(tile, first lane, draws) for each block of lanes
 //   for_each_resampled_tile        the same, for draws other than the observed data
+//   walk_tiles<Draws>(tiles, f)    f(tile, 0, Draws{}), for draws that need no random numbers
 //   sum_tiles(tiles, f, out)       each tile's sum of f(tile, entry), in a fixed order
+//   bucket_tiles(tiles, f, n, out) the same at [tile][bucket], of the `Share`s f.share(tile, entry)
 //   attach_tables(draw)            points it at the Poisson tables
 //   tile_size(entries, lanes)      entries a tile should hold
 //   lanes_at_once(tiles)           resamples that one pass over the tiles may take
 //   tally_budget()                 tiles x lanes to hold at once
+//   kCellsPerDraw                  cells whose resampled sums one task can hold
 //   begin_stage(name), end_stage() bracket a stage for profilers
 #pragma once
 
@@ -32,6 +35,19 @@ namespace bulkmetrics::kernels {
 struct Increment {
   i64 bin;
   i64 amount;
+};
+
+/// A histogram's functor may instead return the start of a search, and overload this to finish it.
+/// Many searches are then started before the first is finished, so that their loads overlap.
+template <class F>
+BM_INLINE Increment finish(const F& /*f*/, Increment increment) {
+  return increment;
+}
+
+/// What each of some units adds to the sums of its bucket.
+struct Share {
+  UnitRun units;
+  Sums each;
 };
 
 /// The most cells that `count_byte_cells` takes.

@@ -39,14 +39,6 @@ Array<double> apply_formula(Exec& exec, const Formula& formula,
 }
 
 template <class Exec>
-Array<double> differences(Exec& exec, const Array<double>& values, const Array<double>& baseline) {
-  const double* a = values.data();
-  const double* b = baseline.data();
-  return tabulate<double>(exec, values.size(),
-                          [=] BM_LAMBDA(i64 index) { return difference_of(a[index], b[index]); });
-}
-
-template <class Exec>
 GroupAucs group_aucs(Exec& exec, const Array<Sums>& tallies, double negative_weight) {
   Memory& memory = exec.memory();
   const i64 groups = tallies.size();

@@ -39,9 +39,14 @@ struct Places {
     return kEntriesPerPositive * positive + segment;
   }
 
-  BM_INLINE i64 entry_of(i64 segment, u64 code) const {
+  /// Where the search for a code starts.
+  BM_INLINE u32 guess(i64 segment, u64 code) const {
     const PlacedSegment& own = segments[segment];
-    i64 place = guides[own.first_guide + own.guide_of(code)];
+    return guides[own.first_guide + own.guide_of(code)];
+  }
+
+  BM_INLINE i64 entry_of(i64 segment, u64 code, i64 place) const {
+    const PlacedSegment& own = segments[segment];
     // Most guides span a positive or none, so one step without a branch is nearly always enough.
     place += codes[place] < code ? 1 : 0;
     if (codes[place] < code) {
@@ -111,12 +116,30 @@ struct PlaceItems {
   Places places;
   const i64* count;
 
-  BM_INLINE Increment operator()(i64 row, i64 column) const {
-    const i64 segment = items.first_segment(row) + (items.layout == Layout::Pooled ? 0 : column);
+  struct Guess {
+    u64 code;
+    i64 row;
+    i32 column;
+    u32 place;
+  };
+
+  BM_INLINE i64 segment_of(i64 row, i64 column) const {
+    return items.first_segment(row) + (items.layout == Layout::Pooled ? 0 : column);
+  }
+
+  BM_INLINE Guess operator()(i64 row, i64 column) const {
     const u64 code = coder.encode(reader.ordinal(row, column, items.scores.columns));
+    const u32 place = places.guess(segment_of(row, column), code);
+    prefetch(places.codes + place);
+    return {code, row, static_cast<i32>(column), place};
+  }
+
+  BM_INLINE friend Increment finish(const PlaceItems& job, const Guess& guess) {
+    const i64 entry =
+        job.places.entry_of(job.segment_of(guess.row, guess.column), guess.code, guess.place);
     // A positive finds itself as a tie, and goes one entry before its tied negatives.
-    const i64 entry = places.entry_of(segment, code) - (items.label[row] == column ? 1 : 0);
-    return {entry, count != nullptr ? count[row] : 1};
+    return {entry - (job.items.label[guess.row] == guess.column ? 1 : 0),
+            job.count != nullptr ? job.count[guess.row] : 1};
   }
 };
 

@@ -159,14 +159,30 @@ Order sort_items(Exec& exec, const Items& items, const Coder& coder, int key_bit
                       DigitsOf<ItemKey<WideKey>>{{items, coder, coder.bits()}});
 }
 
-/// The row of each place in an `Order` of items.
+/// Sorts the items of several columns, and gives each the number of its row. That takes fewer bits
+/// than its own number, and so often leaves room for the whole key.
+template <class Exec>
+Order sort_rows_of_items(Exec& exec, Items items, Coder coder, int key_bits, int row_bits) {
+  const int code_bits = coder.bits();
+  const auto word_of_item = [=] BM_LAMBDA(i64 index) {
+    const Item item = items[index];
+    const u64 key =
+        rank_key<u64>(item.segment, coder.encode(item.ordinal), item.positive, code_bits);
+    return key << row_bits | static_cast<u64>(item.row);
+  };
+  return {exec.template sort<u64>(items.size(), row_bits, row_bits + key_bits, word_of_item),
+          row_bits, true};
+}
+
+/// The row of each place in an `Order`.
 struct RowAt {
-  Items items;
+  i64 indices_per_row;
   const u64* words;
   u64 index_mask;
 
   BM_INLINE i64 operator()(i64 place) const {
-    return items.row_of(static_cast<i64>(words[place] & index_mask));
+    const auto index = static_cast<i64>(words[place] & index_mask);
+    return indices_per_row == 1 ? index : index / indices_per_row;
   }
 };
 
@@ -177,7 +193,11 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
   const Items items = request.items;
   const Coder coder(request.stats);
   const ItemKey<WideKey> key_of{items, coder, coder.bits()};
-  Order order = sort_items(exec, items, coder, key_bits);
+  const bool keep = request.keep_scores || request.keep_items;
+  const int row_bits = max(bits_for(items.scores.rows - 1), 1);
+  const bool by_row = !keep && items.per_row() > 1 && key_bits + row_bits <= 64;
+  Order order = by_row ? sort_rows_of_items(exec, items, coder, key_bits, row_bits)
+                       : sort_items(exec, items, coder, key_bits);
 
   const u64* words = order.words.data();
   const int index_bits = order.index_bits;
@@ -192,7 +212,7 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
     });
   }
 
-  const RowAt row_at{items, words, mask};
+  const RowAt row_at{by_row ? 1 : items.per_row(), words, mask};
   if (const i64* sizes = request.units.size) {
     entries.size = tabulate<i64>(exec, items.size(),
                                  [=] BM_LAMBDA(i64 place) { return sizes[row_at(place)]; });
@@ -202,7 +222,6 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
       return weights.scale * weights.view.number(row_at(place));
     });
   }
-  const bool keep = request.keep_scores || request.keep_items;
   if (request.keyed) {
     // Unless the item numbers are still needed, the keys take their place.
     entries.key =

@@ -94,7 +94,8 @@ template <class Exec, class Use>
 void for_each_draw(Exec& exec, const Resampling& resampling, const Units& units, const Tiles& tiles,
                    const Use& use) {
   Draw draw{.kind = resampling.kind, .seed = resampling.seed, .single_units = units.are_single()};
-  if (draw.kind == DrawKind::Observed) return use(draw);
+  draw.lanes = resampling.resamples;
+  if (!resampling.is_random()) return use(draw);
 
   exec.attach_tables(draw);
   const auto for_each_run = [&](i64 most_lanes, const auto& run) {

@@ -12,10 +12,12 @@
 #include "kernels/stages/convert.hpp"
 #include "kernels/stages/decompose.hpp"
 #include "kernels/stages/distribution.hpp"
+#include "kernels/stages/linearise.hpp"
 #include "kernels/stages/matrices.hpp"
 #include "kernels/stages/place.hpp"
 #include "kernels/stages/rank.hpp"
 #include "kernels/stages/split.hpp"
+#include "kernels/stages/values.hpp"
 
 namespace bulkmetrics::kernels {
 
@@ -113,8 +115,11 @@ class StagedBackend final : public Backend {
   ClassLosses class_losses(const View& scores, bool logs, const i32* labels) override {
     return kernels::class_losses(*stage(__func__), scores, logs, labels);
   }
-  Array<double> top_k_credit(const View& scores, const i32* labels, i64 k) override {
-    return kernels::top_k_credit(*stage(__func__), scores, labels, k);
+  Array<i32> standings(const View& scores, const i32* labels) override {
+    return kernels::standings(*stage(__func__), scores, labels);
+  }
+  Array<double> top_k_credit(const View& standings, i64 k) override {
+    return kernels::top_k_credit(*stage(__func__), standings, k);
   }
   Array<u8> rows_equal(const View& a, const View& b) override {
     return kernels::rows_equal(*stage(__func__), a, b);
@@ -150,6 +155,28 @@ class StagedBackend final : public Backend {
     return kernels::sorted_items(*stage(__func__), ranking);
   }
 
+  Array<BlockPiece> cut_blocks(const Ranking& ranking, const SweepRequest& request,
+                               Resolution resolution) override {
+    return kernels::cut_blocks(*stage(__func__), ranking, request, resolution);
+  }
+  RankBlocks join_blocks(const Array<BlockPiece>& pieces, i64 segments, bool weighted) override {
+    return kernels::join_blocks(*stage(__func__), pieces, segments, weighted);
+  }
+  Array<Sums> influences(const Ranking& ranking, const SweepRequest& request, i64 buckets,
+                         const SlopesBelow& below) override {
+    return kernels::influences(*stage(__func__), ranking, request, buckets, below);
+  }
+  SlopesBelow slopes_for_above(const Ranking& ranking, const SweepRequest& request) override {
+    return kernels::slopes_for_above(*stage(__func__), ranking, request);
+  }
+  Array<InfluenceSpread> influence_spreads(const Array<Sums>& influences, i64 buckets) override {
+    return kernels::influence_spreads(*stage(__func__), influences, buckets);
+  }
+  void linearise(const Array<Sums>& resampled, const Array<InfluenceSpread>& observed,
+                 StepKind kind) override {
+    kernels::linearise(*stage(__func__), resampled, observed, kind);
+  }
+
   std::vector<Choice> choose(const Ranking& ranking, const ChoiceRequest& request) override {
     return kernels::choose(*stage(__func__), ranking, request);
   }
@@ -178,6 +205,10 @@ class StagedBackend final : public Backend {
                   const Resampling& resampling) override {
     return kernels::sum(*stage(__func__), grouping, cells, terms, units, resampling);
   }
+  Array<Sums> resample_buckets(const Array<Sums>& by_bucket, i64 buckets,
+                               const Resampling& resampling) override {
+    return kernels::resample_buckets(*stage(__func__), by_bucket, buckets, resampling);
+  }
 
   Array<double> apply_formula(const Formula& formula, const std::vector<Selection>& selections,
                               i64 slices) override {
@@ -185,6 +216,14 @@ class StagedBackend final : public Backend {
   }
   Array<double> differences(const Array<double>& values, const Array<double>& baseline) override {
     return kernels::differences(*stage(__func__), values, baseline);
+  }
+  void keep_or_replace(const Array<double>& values, const Flags& kept,
+                       const Array<double>& others) override {
+    kernels::keep_or_replace(*stage(__func__), values, kept, others);
+  }
+  void recentre(const Array<double>& values, const Array<double>& exact,
+                const Array<double>& approximate) override {
+    kernels::recentre(*stage(__func__), values, exact, approximate);
   }
   GroupAucs group_aucs(const Array<Sums>& tallies, double negative_weight) override {
     return kernels::group_aucs(*stage(__func__), tallies, negative_weight);

@@ -1,6 +1,7 @@
 // Sums of row terms for every cell and resample: the sweep of all metrics that need no ranking.
 #pragma once
 
+#include "kernels/stages/buckets.hpp"
 #include "kernels/stages/resample.hpp"
 
 namespace bulkmetrics::kernels {
@@ -14,16 +15,27 @@ struct SumTiles {
   i64 lanes;
 
   BM_INLINE i64 row_at(i64 entry) const { return rows != nullptr ? rows[entry] : entry; }
+  BM_INLINE UnitRun units_at(i64 entry) const { return units.run(row_at(entry), units.origin(0)); }
+
+  BM_INLINE Sums terms_times(double amount, const Tile& tile, i64 row) const {
+    if (amount == 0) return {};  // Even if its terms overflow.
+    Sums sums = terms(row, tile.column, first_segment + tile.segment);
+    BM_FOR_LANES(term, kTerms) sums.of[term] *= amount;
+    return sums;
+  }
 
   /// One row's share of the point estimate.
   BM_INLINE Sums operator()(const Tile& tile, i64 entry) const {
     const i64 row = row_at(entry);
     double amount = 0;
     draw_amounts(units, row, 0, ObservedDraws{}, &amount);
-    if (amount == 0) return {};  // Even if its terms overflow.
-    Sums sums = terms(row, tile.column, first_segment + tile.segment);
-    BM_FOR_LANES(term, kTerms) sums.of[term] *= amount;
-    return sums;
+    return terms_times(amount, tile, row);
+  }
+
+  BM_INLINE Share share(const Tile& tile, i64 entry) const {
+    const i64 row = row_at(entry);
+    const double weight = units.weight != nullptr ? units.weight[row] : 1.0;
+    return {units_at(entry), terms_times(weight, tile, row)};
   }
 
   template <class Draws>
@@ -36,16 +48,9 @@ struct SumTiles {
       const Sums row_terms = terms(row, tile.column, first_segment + tile.segment);
       double amounts[kLanes];
       draw_amounts(units, row, units.origin(0), draws, amounts);
-      BM_FOR_LANES(term, kTerms) {
-        if (row_terms.of[term] == 0) continue;  // Three of four, in a confusion matrix.
-        BM_FOR_LANES(lane, kLanes) sums[term][lane] += amounts[lane] * row_terms.of[term];
-      }
+      add_terms<kLanes>(row_terms, amounts, sums);
     }
-    Sums* target = tallies + tile.index * lanes + first_lane;
-    BM_FOR_LANES(lane, kLanes) {
-      if (first_lane + lane >= lanes) continue;
-      BM_FOR_LANES(term, kTerms) target[lane].of[term] = sums[term][lane];
-    }
+    store_lanes<kLanes>(sums, lanes - first_lane, tallies + tile.index * lanes + first_lane);
   }
 };
 
@@ -72,14 +77,19 @@ void sum_run(Exec& exec, Tiles tiles, Draw draw, SumTiles sum_tiles, i64 all_lan
 template <class Exec>
 Array<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& terms,
                 const Units& units, const Resampling& resampling) {
+  const SumTiles sum_tiles{terms,   units, grouping.rows.data(), cells.begin * terms.columns,
+                           nullptr, 0};
+  if (resampling.kind == DrawKind::Buckets) {
+    return sum_by_bucket(exec, grouping.offsets, cells, terms.columns, resampling.resamples,
+                         resampling.skipped, sum_tiles);
+  }
   // A whole warp sums a tile of the observed rows, and needs this many to be worth its reduction.
   const i64 least = resampling.kind == DrawKind::Observed ? 1024 : 1;
   const i64 size =
       exec.tile_size(grouping.offsets.entries.end * terms.columns, resampling.resamples);
-  const Tiling tiling = cut_tiles(exec, grouping.offsets, cells, terms.columns, max(size, least));
+  const Tiling tiling =
+      cut_tiles(exec, grouping.offsets, cells, terms.columns, max(size, least), resampling.skipped);
   Array<Sums> results(exec.memory(), tiling.tiles.segments * resampling.resamples);
-  const SumTiles sum_tiles{terms,   units, grouping.rows.data(), cells.begin * terms.columns,
-                           nullptr, 0};
   for_each_draw(exec, resampling, units, tiling.tiles, [&](const Draw& draw) {
     sum_run(exec, tiling.tiles, draw, sum_tiles, resampling.resamples, results.data());
   });

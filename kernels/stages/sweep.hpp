@@ -176,13 +176,18 @@ void fold_steps(Exec& exec, SweepRun run, const StepMetric& metric, Sums* target
 
 /// Makes the first pass for each run of resamples, and calls `use(run)`.
 template <class Exec, class Use>
-void for_each_run(Exec& exec, const Ranking& ranking, const SweepRequest& request, const Use& use) {
+void for_each_run(Exec& exec, const Ranking& ranking, const SweepRequest& request, const Use& use,
+                  i64 max_tile_size = kNoLimit) {
   const Resampling& resampling = request.resampling;
-  const bool collapsed = ranking.request.collapse && resampling.kind != DrawKind::Observed;
-  const Entries& entries = collapsed ? ranking.collapsed : ranking.sorted;
+  const bool is_random = resampling.is_random();
+  const Entries& entries =
+      ranking.request.collapse && is_random ? ranking.collapsed : ranking.sorted;
   RankedEntries ranked{entries.marks.data(), entries.units()};
   if (request.ignores_weights) ranked.units.weight = nullptr;
-  const Tiling tiling = tiles_for(exec, entries.offsets, request.segments, resampling.resamples);
+  const i64 size =
+      exec.tile_size(entries.offsets.entries.end, is_random ? resampling.resamples : 1);
+  const Tiling tiling = cut_tiles(exec, entries.offsets, request.segments, 1,
+                                  min(size, max_tile_size), resampling.skipped);
   const Array<Position> starts = upload_any(exec, request.starts);
   for_each_draw(exec, resampling, ranked.units, tiling.tiles, [&](const Draw& draw) {
     const FirstPass pass = first_pass(exec, ranking.request, ranked, tiling.tiles, draw);

@@ -73,18 +73,25 @@ struct Tiling {
   Tiles tiles;
 };
 
-/// Tiles some of the runs of entries that `offsets` bounds. An empty run has no tile.
+/// Tiles some of the runs of entries that `offsets` bounds. An empty run has no tile, and neither
+/// has one that is `skipped`, in the sense of `Resampling`.
 template <class Exec>
-Tiling cut_tiles(Exec& exec, const Offsets& offsets, Range runs, i64 columns, i64 size) {
+Tiling cut_tiles(Exec& exec, const Offsets& offsets, Range runs, i64 columns, i64 size,
+                 const Flags& skipped = {}) {
   const i64* starts = offsets.starts.data() + runs.begin;
   const i64 segments = runs.size() * columns;
+  const Array<u8> uploaded = upload_any(exec, skipped);
+  const u8* skips = uploaded.data();
+  const i64 segments_per_flag = segments / max<i64>(uploaded.size(), 1);
   Tiling tiling;
   tiling.first_tile = prefixes(exec, segments, [=] BM_LAMBDA(i64 segment) {
+    if (skips != nullptr && skips[segment / segments_per_flag] != 0) return i64{0};
     return divide_up(starts[segment / columns + 1] - starts[segment / columns], size);
   });
   // The host knows the length of a lone run, and need not wait for the back end.
-  const i64 count = offsets.segments() == 1 ? segments * divide_up(offsets.entries.size(), size)
-                                            : tiling.first_tile.fetch(segments);
+  const i64 count = offsets.segments() == 1 && skipped.empty()
+                        ? segments * divide_up(offsets.entries.size(), size)
+                        : tiling.first_tile.fetch(segments);
   const i64* first_tile = tiling.first_tile.data();
   tiling.segment_of = tabulate<i64>(exec, count, [=] BM_LAMBDA(i64 tile) {
     return partition_index(0, segments,
@@ -96,8 +103,9 @@ Tiling cut_tiles(Exec& exec, const Offsets& offsets, Range runs, i64 columns, i6
 
 /// The same, in tiles of the size that suits the executor for this many resamples.
 template <class Exec>
-Tiling tiles_for(Exec& exec, const Offsets& offsets, Range runs, i64 lanes) {
-  return cut_tiles(exec, offsets, runs, 1, exec.tile_size(offsets.entries.end, lanes));
+Tiling tiles_for(Exec& exec, const Offsets& offsets, Range runs, i64 lanes,
+                 const Flags& skipped = {}) {
+  return cut_tiles(exec, offsets, runs, 1, exec.tile_size(offsets.entries.end, lanes), skipped);
 }
 
 /// Turns `tallies[tile][lane]` into running totals within each segment.

@@ -300,7 +300,12 @@ template <class Sum, class Exec>
 Array<RocTally<Sum>> tally_tiles(Exec& exec, const RankedEntries& ranked, const Tiles& tiles,
                                  const Draw& draw) {
   Array<RocTally<Sum>> tallies(exec.memory(), tiles.count * draw.lanes);
-  exec.for_each_tile(tiles, draw, TallyTiles<Sum>{ranked, tallies.data(), draw.lanes});
+  const TallyTiles<Sum> tally{ranked, tallies.data(), draw.lanes};
+  if (draw.kind != DrawKind::Moments) {
+    exec.for_each_tile(tiles, draw, tally);
+  } else if constexpr (std::is_floating_point_v<Sum>) {
+    exec.template walk_tiles<MomentDraws>(tiles, tally);
+  }
   scan_tiles(exec, tiles, draw.lanes, tallies.data());
   return tallies;
 }

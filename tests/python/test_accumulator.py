@@ -2,6 +2,7 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +85,62 @@ def test_running_sums_of_format_1_lack_only_the_later_metrics():
     stored = pickle.loads(STORED.with_name("all_regression_format_1.pickle").read_bytes())
     report = fed(rows[60:], **options, metrics="all").merge(stored).result()
     assert_same(report, bm.evaluate(rows, **options, metrics="mae,mse,rmse,r2"), ["rows", "value"])
+
+
+def test_class_scores_of_format_1_merge_with_standings():
+    """The file holds an accumulator of top-k accuracy, with the table's first 60 rows."""
+    rows = table(100)
+    options = JOBS["multiclass"] | {"resamples": 20, "metrics": "top_k_accuracy@2,f1"}
+    stored = pickle.loads(STORED.with_name("top_k_format_1.pickle").read_bytes())
+    report = stored.merge(fed(rows[60:], **options)).result()
+    assert_same(report, bm.evaluate(rows, **options))
+
+
+def test_pickles_of_format_2_open_and_go_on():
+    """The file holds a condensed regression and a top-k accuracy, each of the first 60 rows."""
+    rows = table(100)
+    jobs = [
+        JOBS["regression"] | {"metrics": "all", "condense": True},
+        JOBS["multiclass"] | {"metrics": "top_k_accuracy@2,f1"},
+    ]
+    stored = pickle.loads(STORED.with_name("accumulators_format_2.pickle").read_bytes())
+    for accumulator, options in zip(stored, jobs, strict=True):
+        accumulator.update(rows[60:])
+        report, whole = accumulator.result(), bm.evaluate(rows, **options, resamples=20)
+        assert_same(report, whole, ["rows", "value", "condensed"])
+
+
+@pytest.mark.parametrize("limit", [None, "400kB"])
+def test_top_k_accuracy_keeps_no_class_scores(limit):
+    random = np.random.default_rng(0)
+    label = random.integers(0, 300, 6000)
+    scores = (random.standard_normal((6000, 300)) + 2 * np.eye(300)[label]).round(1)
+    options = {"metrics": "accuracy,top_k_accuracy@5,top_k_accuracy@50", "resamples": 50}
+    accumulator, sizes = bm.Accumulator(**options, memory_limit=limit), []
+    for rows in (slice(3000), slice(3000, None)):
+        accumulator.update(label=label[rows], class_scores=scores[rows])
+        sizes.append(accumulator.nbytes)
+    assert (sizes[1] - sizes[0]) / 3000 < (10 if limit is None else 100)
+    assert_same(accumulator.result(), bm.evaluate(label=label, class_scores=scores, **options))
+
+
+def test_three_prediction_columns_are_not_taken_for_standings():
+    batch = {"label": [0, 1, 2], "prediction": np.eye(3, dtype=int)}
+    for call in (bm.Accumulator(task="multiclass").update, partial(bm.evaluate, task="multiclass")):
+        with pytest.raises(bm.InputError, match="3 prediction columns"):
+            call(**batch)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_reset_forgets_the_batches(job):
+    rows, options = table(), JOBS[job] | {"resamples": 50}
+    accumulator = fed(rows[2000:], **options)
+    accumulator.reset()
+    assert accumulator.rows == 0
+    with pytest.raises(bm.InputError, match="no rows"):
+        accumulator.result()
+    accumulator.update(rows[:500])
+    assert accumulator.result().to_dict() == fed(rows[:500], **options).result().to_dict()
 
 
 def test_percentage_errors_in_batches_and_out_of_core():

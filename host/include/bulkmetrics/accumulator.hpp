@@ -31,6 +31,8 @@ class Accumulator {
   void merge(const Accumulator& other);
   /// Evaluates all rows added so far. More batches may be added afterwards.
   Report result();
+  /// Forgets all batches, and keeps the options.
+  void reset();
 
   /// The number of rows added and not dropped, each taken `count` times.
   std::int64_t rows() const;

@@ -28,6 +28,14 @@ enum class Scheme : std::uint8_t {
   Stratified,   ///< Exactly as many draws of each class as rows of it.
 };
 
+/// Whether rows are condensed into a few thousand sums, which are resampled in their place. Values
+/// are exact either way.
+enum class Condense : std::uint8_t {
+  Auto,    ///< In large slices, wherever that leaves the intervals as they are.
+  Always,  ///< Wherever it can be done, at any size.
+  Never,
+};
+
 enum class Missing : std::uint8_t { Error, Drop };
 
 /// How the values of several classes become one. `None` is a single class, or no average.
@@ -41,6 +49,7 @@ struct Bootstrap {
   Scheme scheme = Scheme::Poisson;
   bool keep_resamples = false;  ///< Fills `Result::resamples`.
   std::int64_t bands = 0;       ///< Grid size of confidence bands for the ROC and PR curves.
+  Condense condense = Condense::Auto;
 };
 
 constexpr std::int64_t kEveryThreshold = std::numeric_limits<std::int64_t>::max();

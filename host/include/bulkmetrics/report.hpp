@@ -76,6 +76,7 @@ struct Estimate {
   std::optional<std::int64_t> valid_resamples;
   std::string note;
   std::uint8_t caveats = 0;  ///< A union of `Caveat`s.
+  bool condensed = false;    ///< Whether its resamples were of condensed rows.
 };
 
 struct Result : Estimate {

@@ -135,6 +135,7 @@ void bind_out_of_core(nb::module_& module, nb::class_<Engine>& engine) {
         return run(options, progress, [&](const Options& all) {
           Batch shape = batches.shape();
           shape.task = task;
+          host::check_options(shape.problem(), all);
           return host::evaluate_batches(Runner::of(self), shape, batches, all);
         });
       },
@@ -183,6 +184,7 @@ void bind_accumulator(nb::module_& module) {
             return self.result();
           },
           "progress"_a.none(), Unlocked())
+      .def("reset", &Accumulator::reset, Unlocked())
       .def("rows", &Accumulator::rows)
       .def("bytes", &Accumulator::bytes, Unlocked())
       .def("release_memory", &Accumulator::release_memory, Unlocked())

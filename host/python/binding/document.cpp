@@ -111,6 +111,7 @@ class Writer {
     put(out, "interval",
         shared(kMethods.at(static_cast<std::size_t>(estimate.interval.value_or(Interval::Auto)))));
     put(out, "valid_resamples", estimate.valid_resamples);
+    put(out, "condensed", estimate.condensed);
     put(out, "note", note(estimate.note));
   }
 

@@ -98,6 +98,10 @@ void bind_choices(nb::module_& module) {
       .value("poisson", Scheme::Poisson)
       .value("multinomial", Scheme::Multinomial)
       .value("stratified", Scheme::Stratified);
+  nb::enum_<Condense>(module, "Condense")
+      .value("auto", Condense::Auto)
+      .value("always", Condense::Always)
+      .value("never", Condense::Never);
   nb::enum_<Missing>(module, "Missing").value("error", Missing::Error).value("drop", Missing::Drop);
   nb::enum_<Average>(module, "Average")
       .value("macro", Average::Macro)
@@ -131,23 +135,23 @@ void bind(nb::module_& module) {
           "__init__",
           [](Options* self, const Names& metrics, const std::vector<Average>& averages,
              std::int64_t resamples, std::uint64_t seed, double confidence, Interval interval,
-             Scheme scheme, bool keep_resamples, std::int64_t bands, Missing missing,
-             std::int64_t curves, bool figures, std::optional<double> train_rows,
+             Scheme scheme, Condense condense, bool keep_resamples, std::int64_t bands,
+             Missing missing, std::int64_t curves, bool figures, std::optional<double> train_rows,
              std::optional<std::int64_t> memory_limit) {
-            new (self)
-                Options{metrics,
-                        averages,
-                        {resamples, seed, confidence, interval, scheme, keep_resamples, bands},
-                        missing,
-                        curves,
-                        figures,
-                        {},
-                        train_rows,
-                        memory_limit};
+            new (self) Options{
+                metrics,
+                averages,
+                {resamples, seed, confidence, interval, scheme, keep_resamples, bands, condense},
+                missing,
+                curves,
+                figures,
+                {},
+                train_rows,
+                memory_limit};
           },
           "metrics"_a, "averages"_a, "resamples"_a, "seed"_a, "confidence"_a, "interval"_a,
-          "scheme"_a, "keep_resamples"_a, "bands"_a, "missing"_a, "curves"_a, "figures"_a,
-          "train_rows"_a.none(), "memory_limit"_a.none());
+          "scheme"_a, "condense"_a, "keep_resamples"_a, "bands"_a, "missing"_a, "curves"_a,
+          "figures"_a, "train_rows"_a.none(), "memory_limit"_a.none());
 
   using Number = std::optional<double>;
   nb::class_<ThresholdGoal>(module, "ThresholdGoal")

@@ -108,6 +108,12 @@ class Accumulator:
             sql = {key: self._options[key] for key in _SQL_OPTIONS if key in self._options}
             return Report(native, self._call({}).settings | sql | {"columns": self._columns})
 
+    def reset(self) -> None:
+        """Forget all batches and keep the options, as at the start of an epoch."""
+        with self._lock:
+            self._native.reset()
+            self._inferred, self._columns = None, {}
+
     @property
     def rows(self) -> int:
         """The number of rows so far, less dropped ones, and each taken `count` times."""

@@ -9,6 +9,7 @@ compiler: str
 Task = enum.Enum("Task", ["binary", "multiclass", "multilabel", "regression"])
 Interval = enum.Enum("Interval", ["auto", "percentile", "bca", "wilson", "delong"])
 Scheme = enum.Enum("Scheme", ["poisson", "multinomial", "stratified"])
+Condense = enum.Enum("Condense", ["auto", "always", "never"])
 Missing = enum.Enum("Missing", ["error", "drop"])
 Average = enum.Enum("Average", ["macro", "micro", "weighted", "class"])
 Simpler = enum.Enum("Simpler", ["auto", "lower", "higher"])
@@ -77,6 +78,7 @@ class Options:
         confidence: float,
         interval: Interval,
         scheme: Scheme,
+        condense: Condense,
         keep_resamples: bool,
         bands: int,
         missing: Missing,
@@ -125,6 +127,7 @@ class Accumulator:
     def update(self, table: Table, /) -> None: ...
     def merge(self, other: Accumulator, /) -> None: ...
     def result(self, progress: _Progress) -> Report: ...
+    def reset(self) -> None: ...
     def rows(self) -> int: ...
     def release_memory(self) -> None: ...
     def save(self) -> builtins.bytes: ...

@@ -161,6 +161,15 @@ class _Intervals(TypedDict, total=False):
         Literal["poisson", "multinomial", "stratified"],
         Option("How resamples are drawn.", "poisson"),
     ]
+    condense: Annotated[
+        bool | Literal["auto"],
+        Option(
+            "Resample a few thousand sums in place of the rows. By default this is done in large "
+            "slices, wherever it leaves the intervals as they are.",
+            "auto",
+        ),
+        Flag(type=bool, name="--condense/--no-condense"),
+    ]
     keep_resamples: Annotated[bool, Option("Keep each result's resampled values.", False)]
 
 

@@ -24,12 +24,13 @@ class _Estimate:
     interval: str | None
     valid_resamples: int | None
     note: str | None
+    condensed: bool = False  # Records that were stored by the first release lack it.
 
     @classmethod
     def _of(cls, record: Mapping[str, Any]) -> Self:
         values: dict[str, Any] = {}
         for field in dataclasses.fields(cls):
-            value = record.get(field.name.rstrip("_"))
+            value = record.get(field.name.rstrip("_"), False if field.type is bool else None)
             values[field.name] = math.nan if value is None and field.type is float else value
         return cls(**values)
 

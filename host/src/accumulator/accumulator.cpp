@@ -20,6 +20,16 @@ constexpr i64 kBytesToMerge = 96;  // Merging takes this much working memory for
 /// A batch that needs more working memory than this is processed in several runs of rows.
 constexpr i64 kMaxRunBytes = i64{1} << 28;
 
+bool is_one_metric(const std::string& name) { return name != "all" && name != "default"; }
+
+bool is_top_k(const std::string& name) {
+  return is_one_metric(name) && parse_metric(name).info->pass == Pass::TopK;
+}
+
+bool needs_standings(const Options& options) {
+  return std::ranges::any_of(options.metrics, is_top_k);
+}
+
 Retention retention_for(const Batch& shape, const Options& options) {
   const Bootstrap& bootstrap = options.bootstrap;
   const bool for_figures = options.figures || options.curves > 0 || bootstrap.bands > 0;
@@ -28,16 +38,17 @@ Retention retention_for(const Batch& shape, const Options& options) {
                     (bootstrap.resamples == 0 || bootstrap.scheme == Scheme::Poisson)};
   const bool predictions =
       !for_figures && !options.metrics.empty() &&
-      std::all_of(options.metrics.begin(), options.metrics.end(), [](const std::string& name) {
-        return name != "all" && name != "default" &&
-               parse_metric(name).source() == Source::Confusion;
+      std::ranges::all_of(options.metrics, [](const std::string& name) {
+        return is_top_k(name) ||
+               (is_one_metric(name) && parse_metric(name).source() == Source::Confusion);
       });
   i64 score_bytes = 0;
   for (const Model& model : shape.models) {
     for (const Column& column : model.scores.list) score_bytes += size_of(column.type);
   }
   return {.predictions = predictions,
-          .counts = (predictions || score_bytes <= 2) && !shape.rows.cluster && !shape.group &&
+          .counts = (predictions || score_bytes <= 2) && !needs_standings(options) &&
+                    !shape.rows.cluster && !shape.group &&
                     !(shape.rows.weight && has_intervals(bootstrap))};
 }
 
@@ -113,7 +124,24 @@ class Accumulation {
     return write_saved(saved);
   }
 
+  void reset() {
+    batches_ = BatchStore(options_.memory_limit);
+    metadata_ = {};
+    distinct_rows_ = 0;
+    sums_ = {};
+    gpu_failure_.reset();
+  }
+
   void restore(Saved saved) {
+    // Format 1 kept all scores for top-k accuracy. Such rows are added anew, so that they can
+    // merge.
+    const Metadata& stored = saved.metadata;
+    if (stored.shape &&
+        retention_for(*stored.shape, options_).predictions != stored.retention.predictions) {
+      metadata_.input_summary.dropped_rows = stored.input_summary.dropped_rows;
+      for (const Bytes& packed : saved.batches) update(unpack(packed).problem());
+      return;
+    }
     Addition addition{std::move(saved.metadata), std::move(saved.sums)};
     for (const Bytes& packed : saved.batches)
       addition.kept.push_back(batches_.keep(Bytes::copy_of(packed.text())));
@@ -140,16 +168,20 @@ class Accumulation {
       room = std::min(room, session.workspace.backend().free_bytes() / 2);
     session.workspace.backend().limit(room);
     const i64 step = std::max<i64>(static_cast<i64>(static_cast<double>(room) / row_bytes), 256);
+    // The whole batch decides this, since the length of a run depends on the memory limit.
+    const bool condensed =
+        !batch.rows.count &&
+        is_worth_condensing(options_.bootstrap, static_cast<double>(batch.size()));
     for (i64 begin = 0; begin == 0 || begin < batch.size(); begin += step) {
       Batch run = batch;
       run.narrow({begin, std::min(begin + step, batch.size())});
       Workspace workspace = session.workspace.fresh();
-      counting_rows_from(begin, [&] { take_run(workspace, std::move(run), addition); });
+      counting_rows_from(begin, [&] { take_run(workspace, std::move(run), condensed, addition); });
       session.poll();
     }
   }
 
-  void take_run(Workspace& workspace, Batch batch, Addition& addition) const {
+  void take_run(Workspace& workspace, Batch batch, bool condensed, Addition& addition) const {
     Metadata& metadata = addition.metadata;
     const Batch given = batch;
     const Problem problem = given.problem();
@@ -171,14 +203,14 @@ class Accumulation {
     if (metadata.retention.sums) {
       for (i32 number = 0; number < preparation.slicings(); ++number)
         data.slicings.push_back(preparation.slicing(number));
-      RunningSums sums(data, plan, options_.bootstrap);
+      RunningSums sums(data, plan, options_.bootstrap, condensed);
       addition.sums.check_room_for(sums);
       return addition.sums.add(std::move(sums));
     }
     if (own.rows < batch.size()) keep_rows(workspace, preparation.kept_rows(), own.rows, batch);
     if (metadata.retention.predictions) {
       if (metadata_.input_summary.rows > 0) check_classes(describe(data));
-      keep_predictions(data, batch);
+      keep_predictions(data, needs_standings(options_), batch);
     }
     if (metadata.retention.counts) add_counts(batch);
     if (metadata.retention.counts && batch.size() >= kRowsWorthMerging)
@@ -280,7 +312,15 @@ class Accumulation {
       for (const Metric& metric : make_plan(data, options_).metrics) {
         if (sums_.can_compute(metric)) options.metrics.push_back(metric.name);
       }
-      return evaluate(session, data, sums_, make_plan(data, options), options);
+      // The resamples were drawn as the batches came, so none is left to condense.
+      options.bootstrap.condense = Condense::Never;
+      Report report = evaluate(session, data, sums_, make_plan(data, options), options);
+      const auto mark = [&](Estimate& estimate) {
+        estimate.condensed = sums_.is_condensed() && estimate.valid_resamples.has_value();
+      };
+      std::ranges::for_each(report.results, mark);
+      std::ranges::for_each(report.comparisons, mark);
+      return report;
     });
   }
 
@@ -304,6 +344,7 @@ Accumulator::~Accumulator() = default;
 void Accumulator::update(const Input& batch) { state_->update(host::problem_of(batch)); }
 void Accumulator::merge(const Accumulator& other) { state_->merge(*other.state_); }
 Report Accumulator::result() { return state_->result(); }
+void Accumulator::reset() { state_->reset(); }
 std::int64_t Accumulator::rows() const { return state_->rows(); }
 std::int64_t Accumulator::bytes() { return state_->bytes(); }
 void Accumulator::set_progress(std::function<void(double)> progress) {

@@ -32,19 +32,26 @@ void keep_rows(Workspace& workspace, const i64* rows, i64 size, Batch& batch) {
   }
 }
 
-void keep_predictions(PreparedData& data, Batch& batch) {
+void keep_predictions(PreparedData& data, bool with_standings, Batch& batch) {
   for (std::size_t index = 0; index < batch.models.size(); ++index) {
     Model& model = batch.models[index];
     if (model.scores.list.empty()) continue;
     model.name = data.models[index].name;
     model.scores = {};
-    if (data.task == Task::Multiclass) batch.classes = data.classes;
-    if (!model.predictions.list.empty()) continue;
-    const View& predicted = data.predictions(data.models[index]);
+    ModelData& prepared = data.models[index];
     if (data.task == Task::Multiclass) {
-      model.predictions = column_in(data.workspace, predicted).with_categories(data.classes);
-      continue;
+      batch.classes = data.classes;
+      if (model.predictions.list.empty()) {
+        model.predictions =
+            column_in(data.workspace, data.predictions(prepared)).with_categories(data.classes);
+      }
+      for (i64 column = 0; with_standings && column < 2; ++column) {
+        model.predictions.list.push_back(
+            column_in(data.workspace, column_of(data.standings(prepared), column)));
+      }
     }
+    if (!model.predictions.list.empty()) continue;
+    const View& predicted = data.predictions(prepared);
     // Store predictions as scores of 0 and 1, since a class name may not have been seen yet.
     for (i64 column = 0; column < predicted.columns; ++column)
       model.scores.list.push_back(column_in(data.workspace, column_of(predicted, column)));

@@ -12,6 +12,7 @@
 namespace bulkmetrics::host {
 namespace {
 
+using kernels::kHashedBuckets;
 using kernels::kJackknifeGroups;
 
 /// This limits slices x models x resamples. Each combination takes at least 64 bytes.
@@ -24,6 +25,38 @@ void check_size(i64 slices, i64 sums_per_slice) {
   throw InputError(cat("this needs ", slices * sums_per_slice, " running sums, and the limit is ",
                        kMaxRunningSums),
                    "ask for fewer `slices` or `resamples`");
+}
+
+/// The mean count of the buckets varies far more than that of many rows. Within one batch that
+/// cancels in every metric, but beside batches of other sizes it would not, so it is divided out.
+void divide_by_mean_count(Backend& backend, const Resampling& bootstrap, SumTable& table) {
+  const std::vector<Sums> drawn =
+      backend.sum(backend.group({.rows = kHashedBuckets}), {0, 1}, {}, {}, bootstrap).to_host();
+  for (i64 cell = 0; cell < std::ssize(table.sums); ++cell) {
+    for (double& sum : table.sums[cell].of)
+      sum *= kHashedBuckets / drawn[cell % table.resamples].of[0];
+  }
+}
+
+/// Hands `take` the bootstrap's and then the jackknife's sums, for some slices at a time.
+void resample(SamplingDesign& design, const RowSums& sums, bool condensed,
+              const std::function<void(Range, SumTable)>& take) {
+  Backend& backend = design.data.backend();
+  const Range all{0, design.slicing.size};
+  const Resampling bootstrap = design.resampling(all);
+  if (!condensed) {
+    take(all, sums(all, bootstrap).to_host());
+    return take(all, sums(all, design.jackknife()).to_host());
+  }
+  const i64 step = std::max<i64>(backend.batch_cells() / kHashedBuckets, 1);
+  for (i64 first = 0; first < all.end; first += step) {
+    const Range slices{first, std::min(first + step, all.end)};
+    const Tallies by_bucket = sums(slices, {DrawKind::Buckets, kHashedBuckets});
+    SumTable table = resample_buckets(backend, by_bucket, bootstrap).to_host();
+    divide_by_mean_count(backend, bootstrap, table);
+    take(slices, std::move(table));
+    take(slices, resample_buckets(backend, by_bucket, design.jackknife()).to_host());
+  }
 }
 
 }  // namespace
@@ -64,10 +97,8 @@ void RunningSums::SliceSums::add(SliceSums other) {
 
 std::vector<RunningSums::SliceSums> RunningSums::sums_by_slice(SamplingDesign& design,
                                                                PreparedData& data,
-                                                               const Plan& plan) {
+                                                               const Plan& plan) const {
   const Range all{0, design.slicing.size};
-  std::vector<Resampling> runs = {{}};
-  if (design.is_resampled()) runs.insert(runs.end(), {design.resampling(all), design.jackknife()});
   std::vector<SliceSums> slice_sums(all.size());
   InMemoryAggregator aggregator;
   const SumQuery spread =
@@ -79,20 +110,23 @@ std::vector<RunningSums::SliceSums> RunningSums::sums_by_slice(SamplingDesign& d
     for (const TermKind terms : kinds) {
       const RowSums sums = aggregator.sum(
           design, model, terms == TermKind::Spread ? spread : SumQuery{.terms = terms});
-      for (const Resampling& run : runs) {
-        SumTable table = sums(all, run).to_host();
+      const auto append = [&](Range slices, SumTable table) {
         for (i64 cell = 0; cell < std::ssize(table.sums); ++cell) {
           for (double& sum : table.sums[cell].of) sum = design.unscale(sum);
-          slice_sums[cell / run.resamples].of(terms).push_back(table.sums[cell]);
+          slice_sums[slices.begin + cell / table.resamples].of(terms).push_back(table.sums[cell]);
         }
-      }
+      };
+      append(all, sums(all, {}).to_host());
+      if (design.is_resampled()) resample(design, sums, condensed_, append);
     }
   }
   return slice_sums;
 }
 
-RunningSums::RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& bootstrap)
-    : resamples_(bootstrap.resamples),
+RunningSums::RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& bootstrap,
+                         bool condensed)
+    : condensed_(condensed),
+      resamples_(bootstrap.resamples),
       sums_per_slice_(sums_per_model(resamples_) * std::ssize(data.models)) {
   for (const Slicing& slicing : data.slicings) {
     check_size(slicing.size, sums_per_slice_);
@@ -132,6 +166,7 @@ void RunningSums::add(RunningSums other) {
     *this = std::move(other);
     return;
   }
+  condensed_ = condensed_ || other.condensed_;
   for (std::size_t number = 0; number < other.slicings_.size(); ++number) {
     for (auto& [key, theirs] : other.slicings_[number]) {
       Slice& own = slicings_[number][key];

@@ -12,9 +12,9 @@ class RunningSums final : public Aggregator {
  public:
   RunningSums() = default;
   /// Sums one batch. `data.slicings` must hold every slicing.
-  RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& bootstrap);
+  RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& bootstrap, bool condensed);
 
-  BM_FIELDS(resamples_, sums_per_slice_, slicings_)
+  BM_FIELDS(resamples_, sums_per_slice_, slicings_, AddedIn{2, condensed_})
 
   /// Throws if adding `other` would exceed the limit on slices or on running sums.
   void check_room_for(const RunningSums& other) const;
@@ -24,6 +24,8 @@ class RunningSums final : public Aggregator {
   void decouple_from(i64 rows, i64 own_rows, u64 seed);
 
   std::vector<std::vector<SliceKey>> keys() const;
+  /// Whether the rows of any batch were condensed before they were resampled.
+  bool is_condensed() const { return condensed_; }
 
   /// Tells whether the metric's sums were kept. An accumulator from an older release may lack them.
   bool can_compute(const Metric& metric) const;
@@ -57,10 +59,11 @@ class RunningSums final : public Aggregator {
     BM_FIELDS(size, weighted, unweighted)
   };
 
-  static std::vector<SliceSums> sums_by_slice(SamplingDesign& design, PreparedData& data,
-                                              const Plan& plan);
+  std::vector<SliceSums> sums_by_slice(SamplingDesign& design, PreparedData& data,
+                                       const Plan& plan) const;
   Array<i64> count_confusion(SamplingDesign& design, ModelData& model) override;
 
+  bool condensed_ = false;
   i64 resamples_ = 0;
   i64 sums_per_slice_ = 0;  // This counts the sums of all models together.
   std::vector<std::map<SliceKey, Slice, KeyOrder>> slicings_;

@@ -13,6 +13,11 @@ Tallies sum_slices(const SamplingDesign& design, const Grouping& grouping, Range
           cells * terms.columns, resampling.resamples};
 }
 
+Tallies resample_buckets(Backend& backend, const Tallies& by_bucket, const Resampling& resampling) {
+  return {backend.resample_buckets(by_bucket.sums, by_bucket.resamples, resampling),
+          by_bucket.width, resampling.resamples};
+}
+
 SumQuery spread_about_means(const SumTable& observed_errors) {
   SumQuery query{.terms = TermKind::Spread};
   for (const Sums& sums : observed_errors.sums)

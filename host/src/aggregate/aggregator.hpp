@@ -39,6 +39,9 @@ Tallies upload(Backend& backend, const SumTable& table);
 Tallies sum_slices(const SamplingDesign& design, const Grouping& grouping, Range slices,
                    const Terms& terms, const Units& units, const Resampling& resampling);
 
+/// Resamples the buckets of sums that `DrawKind::Buckets` made, as if each bucket were one unit.
+Tallies resample_buckets(Backend& backend, const Tallies& by_bucket, const Resampling& resampling);
+
 /// What is summed. Each comment says how a slice is divided into cells, then the sums of a cell.
 enum class SumKind : u8 {
   Outcomes,      // One cell a class: tn, fp, fn, tp.
@@ -76,6 +79,10 @@ class RankedScores {
   virtual ~RankedScores() = default;
   virtual kernels::RocSweep sweep(const kernels::SweepRequest& request) = 0;
   virtual kernels::Curves curves(i64 max_points) = 0;
+  // These two take the requests that `Backend` describes.
+  virtual Array<kernels::BlockPiece> cut_blocks(const kernels::SweepRequest& request,
+                                                kernels::Resolution resolution) = 0;
+  virtual Array<Sums> influences(const kernels::SweepRequest& request, i64 buckets) = 0;
 };
 
 /// Curves need the scores kept, and metrics alone can often do without a full sort.

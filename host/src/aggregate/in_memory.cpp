@@ -11,13 +11,6 @@ namespace {
 /// Row totals may miss 1 by this much, as probabilities may have only 16 bits or two decimals.
 constexpr double kRowSumSlack = 0.03;
 
-Cells matrix_cells(SamplingDesign& design, ModelData& model) {
-  Cells cells = design.cells(design.data.stored_labels, std::ssize(design.data.classes));
-  cells.inner = design.data.stored_predictions(model);
-  cells.inner_cells = cells.outer_cells;
-  return cells;
-}
-
 /// Answers the queries that need just one sum of per-row terms over one grouping of the rows.
 class TermSums {
  public:
@@ -36,7 +29,7 @@ class TermSums {
         terms_.a = keep(backend_.rows_equal(data_.labels(), data_.predictions(model)));
         break;
       case SumKind::TopK:
-        terms_.a = keep(backend_.top_k_credit(model.scores->view, data_.label(), query.size));
+        terms_.a = keep(backend_.top_k_credit(data_.standings(model), query.size));
         break;
       case SumKind::FlagLosses:
         terms_ = {.kind = TermKind::Probability,
@@ -132,7 +125,7 @@ RowSums InMemoryAggregator::sum(SamplingDesign& design, ModelData& model, const 
 
 std::shared_ptr<RankedScores> InMemoryAggregator::rank(SamplingDesign& design, ModelData& model,
                                                        kernels::Layout layout, RankingUse use) {
-  return rank_in_memory(design, model, layout, use);
+  return std::make_shared<InMemoryRanking>(design, model, layout, use);
 }
 
 Array<i64> InMemoryAggregator::count_confusion(SamplingDesign& design, ModelData& model) {

@@ -81,24 +81,72 @@ class OutcomeSums {
   Array<u8> flags_;  // Marks correct multiclass predictions, or positive binary cells.
 };
 
+template <class Source>
+RowSums sums_of(SamplingDesign& design, Source rows) {
+  return std::bind_front(&OutcomeSums::tally,
+                         std::make_shared<OutcomeSums>(design, std::move(rows)));
+}
+
+/// Whether counts tell all about the rows, and this many matrices for each slice are few enough.
+bool can_count(const SamplingDesign& design, i64 matrices, i64 max_cells) {
+  const i64 classes = std::ssize(design.data.classes);
+  return design.data.task != Task::Multilabel && design.class_weights() &&
+         design.slicing.size * classes * classes <=
+             std::min(max_cells, kMaxCountedCells) / matrices;
+}
+
+/// A cluster's rows share one draw, so those in one cell of its matrix act as one heavier row.
+kernels::MatrixRows count_by_cluster(SamplingDesign& design, ModelData& model) {
+  const PreparedData& data = design.data;
+  Backend& backend = data.backend();
+  const Clusters& clusters = *data.clusters;
+  const bool is_whole = design.slicing.is_whole();
+  const Pairs pairs =
+      is_whole ? Pairs{} : cross(backend, design.slicing.of_row, design.slicing.size, clusters);
+  Cells cells = matrix_cells(design, model);
+  cells.slice = (is_whole ? clusters.of_row : pairs.of_row).data();
+  cells.slices = is_whole ? clusters.size : pairs.size();
+  kernels::MatrixRows rows = backend.matrix_rows(backend.count(cells, nullptr), cells.outer_cells,
+                                                 *design.class_weights());
+
+  const Array<i32> matrix = std::move(rows.slice);
+  rows.key = is_whole ? look_up(backend, matrix, clusters.keys)
+                      : look_up(backend, look_up(backend, matrix, pairs.second), clusters.keys);
+  rows.slice = is_whole ? Array<i32>() : look_up(backend, matrix, pairs.first);
+  rows.weight = backend.product(view_of(rows.weight), view_of(rows.size), 1);
+  rows.size = {};
+  return rows;
+}
+
 }  // namespace
 
+Cells matrix_cells(SamplingDesign& design, ModelData& model) {
+  Cells cells = design.cells(design.data.stored_labels, std::ssize(design.data.classes));
+  cells.inner = design.data.stored_predictions(model);
+  cells.inner_cells = cells.outer_cells;
+  return cells;
+}
+
 RowSums sum_outcomes(SamplingDesign& design, ModelData& model) {
-  return std::bind_front(&OutcomeSums::tally,
-                         std::make_shared<OutcomeSums>(design, design.data.predictions(model)));
+  const PreparedData& data = design.data;
+  const bool by_cluster = data.clusters && design.is_resampled() &&
+                          design.bootstrap.scheme == Scheme::Poisson &&
+                          can_count(design, data.clusters->size, data.rows);
+  return by_cluster ? sums_of(design, count_by_cluster(design, model))
+                    : sums_of(design, data.predictions(model));
+}
+
+bool collapses_outcomes(const SamplingDesign& design) {
+  return (!design.is_resampled() || design.may_collapse()) &&
+         can_count(design, 1, kMaxCountedCells);
 }
 
 RowSums sum_outcomes_by_cell(Aggregator& aggregator, SamplingDesign& design, ModelData& model) {
   const PreparedData& data = design.data;
-  const i64 classes = std::ssize(data.classes);
-  const bool collapse = data.task != Task::Multilabel && design.class_weights() &&
-                        (!design.is_resampled() || design.may_collapse()) &&
-                        design.slicing.size * classes * classes <= kMaxCountedCells;
-  if (!collapse) return aggregator.sum(design, model, {SumKind::Outcomes});
-  kernels::MatrixRows cells = data.backend().matrix_rows(aggregator.confusion_counts(design, model),
-                                                         classes, *design.class_weights());
-  return std::bind_front(&OutcomeSums::tally,
-                         std::make_shared<OutcomeSums>(design, std::move(cells)));
+  if (!collapses_outcomes(design)) return aggregator.sum(design, model, {SumKind::Outcomes});
+  return sums_of(design,
+                 data.backend().matrix_rows(aggregator.confusion_counts(design, model),
+                                            std::ssize(data.classes), *design.class_weights()));
 }
 
 }  // namespace bulkmetrics::host

@@ -25,46 +25,27 @@ std::shared_ptr<kernels::TaggedKeys> shared_sort(const SamplingDesign& design, M
   return model.sorted;
 }
 
-class InMemoryRanking final : public RankedScores {
- public:
-  InMemoryRanking(SamplingDesign& design, ModelData& model, Layout layout, RankingUse use)
-      : backend_(design.data.backend()) {
-    const PreparedData& data = design.data;
-    kernels::RankRequest request = rank_request(design, model, layout);
-    request.keep_scores = use == RankingUse::Curves;
-    const bool place = use == RankingUse::Metrics && data.task == Task::Multiclass &&
-                       data.columns() >= kManyClasses && data.rows < kernels::kPlacedRows &&
-                       layout != Layout::Pairs && !request.keyed &&
-                       request.weights.view.data == nullptr;
-    const auto sorted = use == RankingUse::Metrics ? shared_sort(design, model, request) : nullptr;
-    request.presorted = sorted.get();
-    ranking_ = place ? backend_.place(request) : backend_.rank(request);
-  }
-
-  kernels::RocSweep sweep(const kernels::SweepRequest& request) override {
-    return backend_.sweep(ranking_, request);
-  }
-
-  kernels::Curves curves(i64 max_points) override {
-    return backend_.curves(ranking_, {max_points});
-  }
-
- private:
-  Backend& backend_;
-  kernels::Ranking ranking_;
-};
-
 }  // namespace
+
+InMemoryRanking::InMemoryRanking(SamplingDesign& design, ModelData& model, Layout layout,
+                                 RankingUse use)
+    : backend_(design.data.backend()) {
+  const PreparedData& data = design.data;
+  kernels::RankRequest request = rank_request(design, model, layout);
+  request.keep_scores = use == RankingUse::Curves;
+  const bool place = use == RankingUse::Metrics && data.task == Task::Multiclass &&
+                     data.columns() >= kManyClasses && data.rows < kernels::kPlacedRows &&
+                     layout != Layout::Pairs && !request.keyed &&
+                     request.weights.view.data == nullptr;
+  const auto sorted = use == RankingUse::Metrics ? shared_sort(design, model, request) : nullptr;
+  request.presorted = sorted.get();
+  ranking_ = place ? backend_.place(request) : backend_.rank(request);
+}
 
 kernels::Items items_like(const SamplingDesign& design, Layout layout) {
   return {.scores = {.rows = design.data.rows, .columns = design.data.columns()},
           .layout = layout,
           .slices = design.slicing.size};
-}
-
-bool collapses(const SamplingDesign& design) {
-  return design.is_resampled() && design.may_collapse() && design.class_weights() &&
-         design.data.task == Task::Binary;
 }
 
 i64 max_draws(i64 units, bool clustered) {
@@ -76,7 +57,7 @@ kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, Layo
   const PreparedData& data = design.data;
   const Scores& scores = data.comparable_scores(model);
   const bool uniform = design.class_weights().has_value();
-  const bool collapse = collapses(design);
+  const bool collapse = design.collapses_ranking();
   return {.items = {scores.view, layout, data.positive(), data.label(),
                     design.slicing.of_row.data(), design.slicing.size},
           .stats = scores.stats,
@@ -92,9 +73,16 @@ double negative_weight(const SamplingDesign& design) {
   return weights ? (*weights)[0] / (*weights)[1] : 1;
 }
 
-std::shared_ptr<RankedScores> rank_in_memory(SamplingDesign& design, ModelData& model,
-                                             Layout layout, RankingUse use) {
-  return std::make_shared<InMemoryRanking>(design, model, layout, use);
+kernels::RankBlocks rank_blocks(const SamplingDesign& design, RankedScores& ranked, Range slices,
+                                const Flags& wanted, Resolution resolution) {
+  const i64 columns = design.data.columns();
+  const bool weighted = !design.class_weights();
+  const Resampling moments{.kind = weighted ? DrawKind::Moments : DrawKind::Observed,
+                           .resamples = weighted ? kernels::MomentDraws::kLanes : 1,
+                           .skipped = all_but(wanted, columns)};
+  return design.data.backend().join_blocks(
+      ranked.cut_blocks({slices.times(columns), moments}, resolution), slices.size() * columns,
+      weighted);
 }
 
 }  // namespace bulkmetrics::host

@@ -2,14 +2,12 @@
 #pragma once
 
 #include "aggregate/aggregator.hpp"
+#include "aggregate/condense_rule.hpp"
 
 namespace bulkmetrics::host {
 
 /// Describes the size and segments of a ranking, without pointing at any data.
 kernels::Items items_like(const SamplingDesign& design, kernels::Layout layout);
-
-/// Whether the design's resamples merge the rows that no ranking metric can tell apart.
-bool collapses(const SamplingDesign& design);
 
 /// The number of units that a ranking's integer sums must be sized for, allowing for resampling.
 i64 max_draws(i64 units, bool clustered);
@@ -21,7 +19,34 @@ kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, kern
 
 double negative_weight(const SamplingDesign& design);
 
-std::shared_ptr<RankedScores> rank_in_memory(SamplingDesign& design, ModelData& model,
-                                             kernels::Layout layout, RankingUse use);
+/// Condenses the `wanted` slices of a ranking with a segment for each column. The blocks' segments
+/// are numbered from 0, and those of the other slices are empty.
+kernels::RankBlocks rank_blocks(const SamplingDesign& design, RankedScores& ranked, Range slices,
+                                const Flags& wanted, Resolution resolution);
+
+class InMemoryRanking final : public RankedScores {
+ public:
+  InMemoryRanking(SamplingDesign& design, ModelData& model, kernels::Layout layout, RankingUse use);
+
+  const kernels::Ranking& ranking() const { return ranking_; }
+
+  kernels::RocSweep sweep(const kernels::SweepRequest& request) override {
+    return backend_.sweep(ranking_, request);
+  }
+  kernels::Curves curves(i64 max_points) override {
+    return backend_.curves(ranking_, {max_points});
+  }
+  Array<kernels::BlockPiece> cut_blocks(const kernels::SweepRequest& request,
+                                        Resolution resolution) override {
+    return backend_.cut_blocks(ranking_, request, resolution);
+  }
+  Array<Sums> influences(const kernels::SweepRequest& request, i64 buckets) override {
+    return backend_.influences(ranking_, request, buckets, {});
+  }
+
+ private:
+  Backend& backend_;
+  kernels::Ranking ranking_;
+};
 
 }  // namespace bulkmetrics::host

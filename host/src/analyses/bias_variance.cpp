@@ -18,7 +18,7 @@ constexpr std::array<const char*, 4> kParts = {"loss", "bias", "variance", "net_
 static_assert(sizeof(LossParts) == kParts.size() * sizeof(double));
 
 std::unique_ptr<MetricEvaluator> make_means(const EvaluatorContext& context, const View& parts) {
-  auto evaluator = std::make_unique<SumEvaluator>(context.design);
+  auto evaluator = std::make_unique<SumEvaluator>(context);
   for (const Metric* metric : context.metrics) {
     const View part = column_of(parts, static_cast<i64>(metric->parameter));
     evaluator->add(sum_values(context.design, part), 1, {metric});

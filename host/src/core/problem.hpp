@@ -47,6 +47,12 @@ void for_each_column(Labels& labels, Models& models, RowColumns& rows, const Use
   for (auto& crossed : rows.slices) each(crossed.list);
 }
 
+/// In place of class scores, an accumulator may keep the predicted class followed by the two
+/// columns of `ModelData::standings`. Callers cannot pass such a model.
+inline bool has_standings(Task task, const Model& model) {
+  return task == Task::Multiclass && model.predictions.list.size() == 3;
+}
+
 Problem problem_of(const Binary& input);
 Problem problem_of(const Input& input);
 Problem problem_of(const Dataset& dataset);

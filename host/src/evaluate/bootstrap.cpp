@@ -4,6 +4,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "evaluate/condensing.hpp"
 #include "evaluate/interval_method.hpp"
 #include "evaluate/intervals.hpp"
 #include "evaluate/results.hpp"
@@ -16,6 +17,8 @@ std::unique_ptr<MetricEvaluator> make_evaluator(const Plan& plan, const Estimand
   using kernels::Layout;
   switch (estimand.pass()) {
     case Pass::Ranking:
+      if (context.design.data.task == Task::Binary && context.design.may_collapse())
+        return make_ranking_by_blocks(context);
       return make_ranking(context, estimand.pools_classes() ? Layout::Pooled : Layout::PerColumn);
     case Pass::PairRanking:
       return make_ranking(context, Layout::Pairs);
@@ -25,7 +28,7 @@ std::unique_ptr<MetricEvaluator> make_evaluator(const Plan& plan, const Estimand
     case Pass::AllRight:
       return make_row_credit(context);
     case Pass::Outcomes:
-      return make_confusion(context);
+      return make_confusion(context, context.model);
     case Pass::Losses:
       return make_probability(context);
     case Pass::Calibration:
@@ -64,20 +67,24 @@ class PassRun {
         })) {
       delong = delong_errors(job_.data, design.slicing, job_.sample_sizes);
     }
-    const bool resample = settings.resamples > 0 &&
-                          (settings.keep_resamples || delong.empty() || metrics_.size() > 1);
+    const bool resampled = settings.resamples > 0 &&
+                           (settings.keep_resamples || delong.empty() || metrics_.size() > 1);
     make_missing_evaluators(design);
-    for_each_batch(std::max<i64>(settings.resamples, 1), [&](Range slices, const Batches& batches) {
-      const bool jackknife = resample && std::ranges::any_of(batches, needs_jackknife);
+    for_each_batch(std::max<i64>(settings.resamples, 1), [&](Range slices, Batches& batches) {
+      const bool jackknife = resampled && std::ranges::any_of(batches, needs_jackknife);
       std::vector<ModelValues> models(evaluators_.size());
       for (std::size_t model = 0; model < models.size(); ++model) {
+        if (evaluators_[model]) models[model].observed = evaluators_[model]->observe(slices);
+        if (!delong.empty()) models[model].delong = &delong[model];
+      }
+      for (ResultBatch& batch : batches) {
+        if (resampled) batch.condensed = records_to_condense(batch, evaluators_);
+      }
+      for (std::size_t model = 0; resampled && model < models.size(); ++model) {
         MetricEvaluator* evaluator = evaluators_[model].get();
         if (evaluator == nullptr) continue;
-        models[model].observed = evaluator->observe(slices);
-        if (resample)
-          models[model].bootstrap = evaluator->resample(slices, design.resampling(slices));
-        if (jackknife) models[model].jackknife = evaluator->resample(slices, design.jackknife());
-        if (!delong.empty()) models[model].delong = &delong[model];
+        models[model].bootstrap = resample(*evaluator, batches, design.resampling(slices));
+        if (jackknife) models[model].jackknife = resample(*evaluator, batches, design.jackknife());
       }
       for (const ResultBatch& batch : batches) fill_results(batch, models);
       advance(static_cast<double>(slices.end) / static_cast<double>(design.slicing.size));
@@ -106,19 +113,35 @@ class PassRun {
     const Estimand& first = by_metric_[0].estimands[0];
     for (i32 model = 0; model < std::ssize(evaluators_); ++model) {
       if (evaluators_[model] || !job_.plan.uses(model, first.pass())) continue;
-      evaluators_[model] = make_evaluator(job_.plan, first,
-                                          {job_.aggregator, design, job_.data.models[model],
-                                           metrics_, job_.workers, report_.warnings});
+      evaluators_[model] =
+          make_evaluator(job_.plan, first,
+                         {job_.aggregator, design, job_.sample_sizes, job_.data.models[model],
+                          metrics_, job_.workers, report_.warnings});
     }
   }
 
-  void for_each_batch(i64 resamples, const std::function<void(Range, const Batches&)>& use) const {
+  /// The slices from `first` that fit the budget, if each takes as much room as the largest.
+  Range batch_from(i64 first, i64 resamples) const {
+    const i64 budget = job_.data.backend().batch_cells();
     i64 cells = 0;
     for (const auto& evaluator : evaluators_)
       cells += evaluator ? evaluator->cells_per_slice() * resamples : 0;
-    const i64 step = std::max<i64>(job_.data.backend().batch_cells() / cells, 1);
-    for (i64 first = 0; first < job_.design.slicing.size; first += step) {
-      const Range slices{first, std::min(first + step, job_.design.slicing.size)};
+    const CondenseRule rule(job_.design, job_.sample_sizes);
+    i64 largest = cells;
+    i64 end = first;
+    for (; end < job_.design.slicing.size; ++end) {
+      i64 own = cells;
+      for (const auto& evaluator : evaluators_)
+        own += evaluator && rule.is_large(end) ? evaluator->condensed_size(end) : 0;
+      largest = std::max(largest, own);
+      if (end > first && (end - first + 1) * largest > budget) break;
+    }
+    return {first, end};
+  }
+
+  void for_each_batch(i64 resamples, const std::function<void(Range, Batches&)>& use) const {
+    for (Range slices; slices.end < job_.design.slicing.size;) {
+      slices = batch_from(slices.end, resamples);
       Batches batches;
       batches.reserve(by_metric_.size());
       for (const MetricEstimands& of_metric : by_metric_)

@@ -5,6 +5,7 @@
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
 #include "metrics/metric.hpp"
+#include "prepare/prepare.hpp"
 
 namespace bulkmetrics::host {
 
@@ -35,6 +36,12 @@ void check_options(const Problem& problem, const Options& options) {
                 std::all_of(problem.models.begin(), problem.models.end(),
                             [](const Model& model) { return model.scores.list.empty(); }),
             "curves and bands need scores", "pass `score` or `class_scores`");
+
+  for (std::size_t model = 0; model < problem.models.size(); ++model) {
+    refuse_if(has_standings(problem.task, problem.models[model]),
+              cat("model ", quote(model_name(problem, model)), " has 3 prediction columns, not 1"),
+              "");
+  }
 
   const bool stratified = bootstrap.scheme == Scheme::Stratified;
   refuse_if(stratified && rows.cluster,

@@ -49,6 +49,7 @@ void set_bootstrap(const ResultBatch& batch, const RecordAt& record_at,
     const kernels::ResampleSummary& summary = summaries[index];
     if (std::isnan(estimate.value)) return;
     estimate.valid_resamples = summary.valid;
+    estimate.condensed = batch.condensed[index] != 0;
     estimate.std_error = summary.std_error;
     if (estimate.interval) return;
     if (std::abs(summary.acceleration) > outlier_bound) add_caveat(estimate, kOutliers);

@@ -41,17 +41,21 @@ ObservedValues TallyEvaluator::observe(Range slices) {
   };
 }
 
+Array<double> TallyEvaluator::values_of(std::span<const Estimand> estimands,
+                                        const Tallies& tallies) const {
+  const Metric& metric = *estimands[0].metric;
+  std::vector<Selection> selections(estimands.size());
+  std::transform(estimands.begin(), estimands.end(), selections.begin(), selection_of);
+  return design.data.backend().apply_formula(
+      formula_of(design, metric, tallies.sums.data(), tallies.width, tallies.resamples,
+                 observed(&metric).sums.data()),
+      selections, tallies.sums.size() / (tallies.width * tallies.resamples));
+}
+
 ResampledValues TallyEvaluator::resample(Range slices, const Resampling& resampling) {
   const auto resampled = std::make_shared<std::vector<Tallies>>(tally(slices, resampling));
-  return [this, slices, resampled](std::span<const Estimand> estimands) {
-    const Metric& metric = *estimands[0].metric;
-    const Tallies& tallies = (*resampled)[table_of(&metric)];
-    std::vector<Selection> selections(estimands.size());
-    std::transform(estimands.begin(), estimands.end(), selections.begin(), selection_of);
-    return design.data.backend().apply_formula(
-        formula_of(design, metric, tallies.sums.data(), tallies.width, tallies.resamples,
-                   observed_[table_of(&metric)].sums.data()),
-        selections, slices.size());
+  return [this, resampled](std::span<const Estimand> estimands) {
+    return values_of(estimands, (*resampled)[table_of(estimands[0].metric)]);
   };
 }
 
@@ -68,6 +72,37 @@ std::vector<Tallies> SumEvaluator::tally(Range slices, const Resampling& resampl
   return tallies;
 }
 
+ObservedValues SumEvaluator::observe(Range slices) {
+  by_bucket_.clear();
+  return TallyEvaluator::observe(slices);
+}
+
+Flags SumEvaluator::can_condense(Range slices, std::span<const Estimand> estimands) {
+  return tiled(rule.sums_into_buckets(slices, observed(estimands[0].metric).width),
+               estimands.size());
+}
+
+ResampledValues SumEvaluator::resample_condensed(Range slices, const Resampling& resampling) {
+  // Metrics share tables, so each table is resampled when it is first read, and then kept.
+  const auto resampled = std::make_shared<std::map<std::size_t, Tallies>>();
+  return [this, slices, resampling, resampled](std::span<const Estimand> estimands) {
+    const std::size_t table = table_of(estimands[0].metric);
+    if (!by_bucket_.contains(table)) {
+      by_bucket_[table] =
+          sums_[table](slices, {.kind = DrawKind::Buckets,
+                                .resamples = rule.buckets(),
+                                .skipped = all_but(can_condense(slices, estimands.first(1)))});
+    }
+    if (!resampled->contains(table))
+      (*resampled)[table] = resample_buckets(design.data.backend(), by_bucket_[table], resampling);
+    return values_of(estimands, (*resampled)[table]);
+  };
+}
+
+i64 SumEvaluator::condensed_size(i64 /*slice*/) const {
+  return cells_ * rule.buckets() / kBucketsPerTally;
+}
+
 ObservedValues HostEvaluator::observe(Range slices) {
   return [value_at = tally(slices, {})](const Estimand& estimand, i64 slice) {
     return value_at(estimand, slice, 0);
@@ -75,8 +110,13 @@ ObservedValues HostEvaluator::observe(Range slices) {
 }
 
 ResampledValues HostEvaluator::resample(Range slices, const Resampling& resampling) {
+  return values_of(tally(slices, resampling), slices, resampling);
+}
+
+ResampledValues HostEvaluator::values_of(ValueAt value_at, Range slices,
+                                         const Resampling& resampling) {
   return [this, slices = slices.size(), resamples = resampling.resamples,
-          value_at = tally(slices, resampling)](std::span<const Estimand> estimands) {
+          value_at = std::move(value_at)](std::span<const Estimand> estimands) {
     constexpr i64 kValuesPerTask = 1 << 14;
     std::vector<double> values(estimands.size() * slices * resamples);
     workers_.run_ranges(std::ssize(values), kValuesPerTask, [&](Range range, int /*worker*/) {

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "aggregate/aggregator.hpp"
+#include "aggregate/condense_rule.hpp"
 #include "kernels/cpu/workers.hpp"
 #include "metrics/metric.hpp"
 
@@ -41,6 +42,21 @@ class MetricEvaluator {
   virtual ObservedValues observe(Range slices) = 0;
   /// `slices` must be those of the last call to `observe`, whose tallies this may use.
   virtual ResampledValues resample(Range slices, const Resampling& resampling) = 0;
+
+  /// Tells at [estimand][slice] which of one metric's records can have condensed resamples. These
+  /// must be the slices that were last observed. By default none can.
+  virtual Flags can_condense(Range slices, std::span<const Estimand> estimands) {
+    return Flags(estimands.size() * slices.size());
+  }
+  /// Like `resample`, but its values hold only for the records that can be condensed.
+  virtual ResampledValues resample_condensed(Range slices, const Resampling& resampling) {
+    return resample(slices, resampling);
+  }
+  /// The memory that condensing a large slice takes, counted in tallies.
+  virtual i64 condensed_size(i64 /*slice*/) const { return 0; }
+  /// Whether `resample` can skip single classes of a slice, and not only whole slices.
+  virtual bool skips_classes() const { return false; }
+
   /// Returns an unweighted evaluator that takes over this one's work, or null if none can.
   virtual std::unique_ptr<MetricEvaluator> without_weights(SamplingDesign& /*unweighted*/) {
     return nullptr;
@@ -51,11 +67,13 @@ class MetricEvaluator {
 struct EvaluatorContext {
   Aggregator& aggregator;
   SamplingDesign& design;
+  const SampleSizes& sample_sizes;
   ModelData& model;
   std::span<const Metric* const> metrics;
   kernels::Workers& workers;
   std::vector<Warning>& warnings;
 
+  CondenseRule condense_rule() const { return {design, sample_sizes}; }
   RowSums sum(const SumQuery& query) const { return aggregator.sum(design, model, query); }
 };
 
@@ -70,30 +88,42 @@ class TallyEvaluator : public MetricEvaluator {
  protected:
   virtual std::vector<Tallies> tally(Range slices, const Resampling& resampling) = 0;
 
+  std::size_t table_of(const Metric* metric) const;
+  /// Applies one metric's formula to tallies of the slices that were last observed.
+  Array<double> values_of(std::span<const Estimand> estimands, const Tallies& tallies) const;
+  const Tallies& observed(const Metric* metric) const { return observed_[table_of(metric)]; }
+
   SamplingDesign& design;
   std::map<const Metric*, std::size_t> tables;  // A metric not listed here reads table 0.
 
  private:
-  std::size_t table_of(const Metric* metric) const;
-
   std::vector<Tallies> observed_;
 };
 
 /// An evaluator whose tallies are sums over the rows.
 class SumEvaluator : public TallyEvaluator {
  public:
-  using TallyEvaluator::TallyEvaluator;
+  explicit SumEvaluator(const EvaluatorContext& context)
+      : TallyEvaluator(context.design), rule(context.condense_rule()) {}
 
   /// Adds a table with `cells` tallies for each slice. The metrics in `readers` are computed from
   /// it, and a metric that is never listed as a reader uses the first table.
   void add(RowSums sums, i64 cells, const std::vector<const Metric*>& readers = {});
   i64 cells_per_slice() const override { return cells_; }
 
+  ObservedValues observe(Range slices) override;
+  Flags can_condense(Range slices, std::span<const Estimand> estimands) override;
+  ResampledValues resample_condensed(Range slices, const Resampling& resampling) override;
+  i64 condensed_size(i64 slice) const override;
+
  protected:
   std::vector<Tallies> tally(Range slices, const Resampling& resampling) override;
 
+  CondenseRule rule;
+
  private:
   std::vector<RowSums> sums_;
+  std::map<std::size_t, Tallies> by_bucket_;  // Of each table, in the slices last observed.
   i64 cells_ = 0;
 };
 
@@ -109,6 +139,7 @@ class HostEvaluator : public MetricEvaluator {
  protected:
   using ValueAt = std::function<Value(const Estimand& estimand, i64 slice, i64 resample)>;
   virtual ValueAt tally(Range slices, const Resampling& resampling) = 0;
+  ResampledValues values_of(ValueAt value_at, Range slices, const Resampling& resampling);
 
   SamplingDesign& design;
 
@@ -116,10 +147,17 @@ class HostEvaluator : public MetricEvaluator {
   kernels::Workers& workers_;
 };
 
+/// Tables of buckets may take four times the memory of the resamples. Counting them in full would
+/// leave so few slices in a batch that out of core the passes over the rows cost more.
+constexpr i64 kBucketsPerTally = 4;
+
 std::unique_ptr<MetricEvaluator> make_ranking(const EvaluatorContext& context,
                                               kernels::Layout layout);
+/// It is only for a binary task whose rows need not keep their identity.
+std::unique_ptr<MetricEvaluator> make_ranking_by_blocks(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_group_auc(const EvaluatorContext& context);
-std::unique_ptr<MetricEvaluator> make_confusion(const EvaluatorContext& context);
+/// `model` is the context's own, or a stand-in that outlives the evaluator.
+std::unique_ptr<MetricEvaluator> make_confusion(const EvaluatorContext& context, ModelData& model);
 std::unique_ptr<MetricEvaluator> make_row_credit(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_probability(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_calibration(const EvaluatorContext& context);

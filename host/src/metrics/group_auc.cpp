@@ -7,9 +7,9 @@
 namespace bulkmetrics::host {
 namespace {
 
-class GroupAucEvaluator final : public TallyEvaluator {
+class GroupAucEvaluator final : public SumEvaluator {
  public:
-  explicit GroupAucEvaluator(const EvaluatorContext& context) : TallyEvaluator(context.design) {
+  explicit GroupAucEvaluator(const EvaluatorContext& context) : SumEvaluator(context) {
     const PreparedData& data = design.data;
     Backend& backend = data.backend();
     // A group is split where it spans slices. Each (slice, group) pair then acts as one row.
@@ -23,15 +23,14 @@ class GroupAucEvaluator final : public TallyEvaluator {
     by_slice_ = backend.group(
         {.rows = parts.size(), .slice = parts.first.data(), .slices = design.slicing.size});
     if (design.is_resampled()) keys_ = keys_of(parts.second);
+    add(std::bind_front(&GroupAucEvaluator::sum_aucs, this), 1);
   }
 
-  i64 cells_per_slice() const override { return 1; }
-
   ObservedValues observe(Range slices) override {
-    return [means = TallyEvaluator::observe(slices),
-            counts = sum_slices(design, by_slice_, slices, {.label = aucs_.defined.data()}, {}, {})
-                         .to_host()](const Estimand& estimand, i64 slice) {
-      const auto groups = kernels::named<kernels::RowValues>(counts.at(slice, 0, 0));
+    counts_ =
+        sum_slices(design, by_slice_, slices, {.label = aucs_.defined.data()}, {}, {}).to_host();
+    return [this, means = SumEvaluator::observe(slices)](const Estimand& estimand, i64 slice) {
+      const kernels::RowValues groups = groups_in(slice);
       Value mean = means(estimand, slice);
       mean.parts = static_cast<i64>(groups.weight);
       mean.defined_parts = static_cast<i64>(groups.flagged);
@@ -39,8 +38,21 @@ class GroupAucEvaluator final : public TallyEvaluator {
     };
   }
 
+  Flags can_condense(Range slices, std::span<const Estimand> estimands) override {
+    Flags flags = SumEvaluator::can_condense(slices, estimands);
+    for (i64 slice = 0; slice < slices.size(); ++slice) {
+      if (!is_worth_condensing(design.bootstrap, groups_in(slice).flagged)) flags[slice] = 0;
+    }
+    return flags;
+  }
+
  private:
-  std::vector<Tallies> tally(Range slices, const Resampling& resampling) override {
+  /// The weight is the number of groups, and those with both classes are flagged.
+  kernels::RowValues groups_in(i64 slice) const {
+    return kernels::named<kernels::RowValues>(counts_.at(slice, 0, 0));
+  }
+
+  Tallies sum_aucs(Range slices, const Resampling& resampling) {
     Resampling of_groups = resampling;
     if (resampling.kind == DrawKind::Stored && !design.data.clusters) {
       of_groups.strata.resize(slices.size() + 1);
@@ -48,10 +60,8 @@ class GroupAucEvaluator final : public TallyEvaluator {
                                               by_slice_.offsets.starts.data() + slices.begin,
                                               (slices.size() + 1) * i64{sizeof(i64)});
     }
-    std::vector<Tallies> tallies;
-    tallies.push_back(sum_slices(design, by_slice_, slices, {.a = view_of(aucs_.auc)},
-                                 {.key = keys_.data(), .weight = aucs_.weight.data()}, of_groups));
-    return tallies;
+    return sum_slices(design, by_slice_, slices, {.a = view_of(aucs_.auc)},
+                      {.key = keys_.data(), .weight = aucs_.weight.data()}, of_groups);
   }
 
   /// Returns the draw key of each (slice, group) pair. If empty, each pair's index is its key.
@@ -74,6 +84,7 @@ class GroupAucEvaluator final : public TallyEvaluator {
   kernels::GroupAucs aucs_;
   Grouping by_slice_;
   Array<i64> keys_;
+  SumTable counts_;  // Of the groups in the slices last observed.
 };
 
 }  // namespace

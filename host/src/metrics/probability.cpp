@@ -22,7 +22,7 @@ class NoProbabilities final : public HostEvaluator {
 class LossEvaluator final : public SumEvaluator {
  public:
   LossEvaluator(const EvaluatorContext& context)
-      : SumEvaluator(context.design), model_(context.model), warnings_(context.warnings) {
+      : SumEvaluator(context), model_(context.model), warnings_(context.warnings) {
     const SumKind kind =
         design.data.task == Task::Multiclass ? SumKind::ClassLosses : SumKind::FlagLosses;
     add(context.sum({kind}), design.data.columns());
@@ -54,7 +54,7 @@ std::unique_ptr<MetricEvaluator> make_probability(const EvaluatorContext& contex
 std::unique_ptr<MetricEvaluator> make_calibration(const EvaluatorContext& context) {
   if (!context.design.data.has_probabilities(context.model))
     return std::make_unique<NoProbabilities>(context);
-  auto evaluator = std::make_unique<SumEvaluator>(context.design);
+  auto evaluator = std::make_unique<SumEvaluator>(context);
   for (const Metric* metric : context.metrics) {
     const auto bins = static_cast<i32>(metric->parameter);
     evaluator->add(context.sum({SumKind::Calibration, bins}), bins, {metric});

@@ -1,62 +1,46 @@
-// Evaluates the metrics that sweep a model's sorted scores.
-#include "aggregate/ranking.hpp"
-#include "metrics/evaluator.hpp"
+#include "metrics/ranking.hpp"
 
 namespace bulkmetrics::host {
-namespace {
 
-using kernels::Layout;
+kernels::StepMetric steps_of(const Metric& metric, const SamplingDesign& design) {
+  if (!metric.info->step) return {kernels::StepKind::PartialAuc, 1};
+  return {*metric.info->step, metric.parameter, negative_weight(design)};
+}
 
-class RankingEvaluator final : public TallyEvaluator {
- public:
-  RankingEvaluator(SamplingDesign& design, std::span<const Metric* const> metrics, Layout layout,
-                   std::shared_ptr<RankedScores> ranked)
-      : TallyEvaluator(design), metrics_(metrics), layout_(layout), ranked_(std::move(ranked)) {
-    for (const Metric* metric : metrics) {
-      if (!metric->info->step) continue;
-      tables[metric] = steps_.size();
-      steps_.push_back({*metric->info->step, metric->parameter, negative_weight(design)});
-    }
+std::vector<Tallies> tallies_of(kernels::RocSweep sweep, i64 width, const Resampling& resampling) {
+  std::vector<Tallies> tallies;
+  tallies.reserve(sweep.tallies.size());
+  for (Array<Sums>& sums : sweep.tallies)
+    tallies.push_back({std::move(sums), width, resampling.resamples});
+  return tallies;
+}
+
+RankingEvaluator::RankingEvaluator(SamplingDesign& design, std::span<const Metric* const> metrics,
+                                   kernels::Layout layout, std::shared_ptr<RankedScores> ranked)
+    : TallyEvaluator(design), layout(layout), ranked(std::move(ranked)), metrics_(metrics) {
+  for (const Metric* metric : metrics) {
+    if (!metric->info->step) continue;
+    tables[metric] = steps_.size();
+    steps_.push_back(steps_of(*metric, design));
   }
+}
 
-  i64 cells_per_slice() const override { return items_like(design, layout_).segments_per_slice(); }
+/// Reuses the ranking, since the order of the rows does not depend on their weights.
+std::unique_ptr<MetricEvaluator> RankingEvaluator::without_weights(SamplingDesign& unweighted) {
+  if (design.counts_are_weights()) return nullptr;
+  auto evaluator =
+      std::make_unique<RankingEvaluator>(unweighted, metrics_, layout, std::move(ranked));
+  evaluator->ignores_weights_ = true;
+  return evaluator;
+}
 
-  /// Reuses the ranking, since the order of the rows does not depend on their weights.
-  std::unique_ptr<MetricEvaluator> without_weights(SamplingDesign& unweighted) override {
-    if (design.counts_are_weights()) return nullptr;
-    auto evaluator =
-        std::make_unique<RankingEvaluator>(unweighted, metrics_, layout_, std::move(ranked_));
-    evaluator->ignores_weights_ = true;
-    return evaluator;
-  }
-
- private:
-  std::vector<Tallies> tally(Range slices, const Resampling& resampling) override {
-    const i64 width = cells_per_slice();
-    kernels::RocSweep sweep = ranked_->sweep({.segments = slices.times(width),
-                                              .resampling = resampling,
-                                              .metrics = steps_,
-                                              .ignores_weights = ignores_weights_});
-    std::vector<Tallies> tallies;
-    tallies.reserve(sweep.tallies.size());
-    for (Array<Sums>& sums : sweep.tallies)
-      tallies.push_back({std::move(sums), width, resampling.resamples});
-    return tallies;
-  }
-
-  std::span<const Metric* const> metrics_;
-  Layout layout_;
-  std::shared_ptr<RankedScores> ranked_;
-  std::vector<kernels::StepMetric> steps_;
-  bool ignores_weights_ = false;
-};
-
-}  // namespace
-
-std::unique_ptr<MetricEvaluator> make_ranking(const EvaluatorContext& context, Layout layout) {
-  return std::make_unique<RankingEvaluator>(
-      context.design, context.metrics, layout,
-      context.aggregator.rank(context.design, context.model, layout, RankingUse::Metrics));
+std::vector<Tallies> RankingEvaluator::tally(Range slices, const Resampling& resampling) {
+  const i64 width = cells_per_slice();
+  return tallies_of(ranked->sweep({.segments = slices.times(width),
+                                   .resampling = resampling,
+                                   .metrics = steps_,
+                                   .ignores_weights = ignores_weights_}),
+                    width, resampling);
 }
 
 }  // namespace bulkmetrics::host

@@ -18,7 +18,7 @@ std::unique_ptr<MetricEvaluator> make_regression(const EvaluatorContext& context
     return upload(backend, {{first + slices.begin, first + slices.end}});
   };
 
-  auto evaluator = std::make_unique<SumEvaluator>(context.design);
+  auto evaluator = std::make_unique<SumEvaluator>(context);
   for (const auto& [terms, metrics] : readers) {
     const SumQuery query =
         terms == TermKind::Spread ? spread_about_means(observed) : SumQuery{.terms = terms};

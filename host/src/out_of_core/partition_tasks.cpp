@@ -104,8 +104,8 @@ std::vector<i64> count_groups(const StoredEntries& entries) {
 /// Loads the entries of `segments`, adjusted for ties and collapsed entries that span neighbouring
 /// partitions. The other segments are left out, so `segments` is renumbered from 0.
 Ranking load(Memory& memory, const StoredPartition& partition, const Boundary& boundary,
-             DrawKind kind, Range& segments) {
-  const bool collapsed = kind != DrawKind::Observed && partition.collapsed.rank.size > 0;
+             const Resampling& resampling, Range& segments) {
+  const bool collapsed = resampling.is_random() && partition.collapsed.rank.size > 0;
   const StoredEntries& stored = collapsed ? partition.collapsed : partition.sorted;
   const Range words{kernels::word_of(stored.offsets[segments.begin]),
                     kernels::words_for(stored.offsets[segments.end])};
@@ -118,7 +118,7 @@ Ranking load(Memory& memory, const StoredPartition& partition, const Boundary& b
   for (i64 segment = segments.begin; segment <= segments.end; ++segment)
     offsets.push_back(stored.offsets[segment] - range.begin);
   entries.marks = upload<MarkWord>(memory, {stored.marks.part(words, sizeof(MarkWord))});
-  if (kind != DrawKind::Observed)
+  if (resampling.is_random() || resampling.kind == DrawKind::Buckets)
     entries.key = upload<i64>(memory, {stored.key.part(range, sizeof(i64))});
   entries.size = upload<i64>(memory, {stored.size.part(range, sizeof(i64))});
   entries.weight = upload<double>(memory, {stored.weight.part(range, sizeof(double))});
@@ -142,13 +142,15 @@ Ranking load(Memory& memory, const StoredPartition& partition, const Boundary& b
   return ranking;
 }
 
-template <class Use>
-auto with_loaded(TaskContext& context, const SweepArguments& arguments, const Use& use) {
+/// Loads what the resampling `needs`, and calls the stage with the ranking, the request and `rest`.
+template <class Use, class... Rest>
+auto with_loaded(TaskContext& context, const SweepArguments& arguments, const Resampling& needs,
+                 const Use& use, const Rest&... rest) {
   Backend& backend = context.workspace.backend();
   kernels::SweepRequest request = arguments.second;
   const Ranking ranking = load(backend.memory(), from_bytes<StoredPartition>(context.inputs[0]),
-                               arguments.first, request.resampling.kind, request.segments);
-  return (backend.*use)(ranking, request);
+                               arguments.first, needs, request.segments);
+  return (backend.*use)(ranking, request, rest...);
 }
 
 }  // namespace
@@ -207,22 +209,43 @@ MergePartition::Reply MergePartition::run(TaskContext& context, const Arguments&
 
 std::vector<kernels::RocTally<double>> TallyPartition::run(TaskContext& context,
                                                            const SweepArguments& arguments) {
-  return with_loaded(context, arguments, &Backend::tally);
+  return with_loaded(context, arguments, arguments.second.resampling, &Backend::tally);
 }
 
 SweepPartition::Reply SweepPartition::run(TaskContext& context, const SweepArguments& arguments) {
-  const kernels::RocSweep sweep = with_loaded(context, arguments, &Backend::sweep);
+  const kernels::RocSweep sweep =
+      with_loaded(context, arguments, arguments.second.resampling, &Backend::sweep);
   Reply reply{{}, sweep.bands.to_host()};
   for (const Array<Sums>& tallies : sweep.tallies) reply.tallies.push_back(tallies.to_host());
   return reply;
+}
+
+std::vector<kernels::BlockPiece> CutPartition::run(TaskContext& context,
+                                                   const SweepArguments& arguments) const {
+  std::vector<kernels::BlockPiece> pieces =
+      with_loaded(context, arguments, {}, &Backend::cut_blocks, resolution).to_host();
+  std::erase_if(pieces, [](const kernels::BlockPiece& piece) {
+    return !piece.ends_block && piece.weight.positives + piece.weight.negatives == 0;
+  });
+  return pieces;
+}
+
+kernels::SlopesBelow FindSlopesForAbove::run(TaskContext& context,
+                                             const SweepArguments& arguments) {
+  return with_loaded(context, arguments, {}, &Backend::slopes_for_above);
+}
+
+std::vector<Sums> SumInfluences::run(TaskContext& context, const Arguments& arguments) const {
+  return with_loaded(context, arguments.first, {DrawKind::Buckets}, &Backend::influences, buckets,
+                     arguments.second)
+      .to_host();
 }
 
 kernels::Curves TraceCurves::run(TaskContext& context, const CurveArguments& arguments) {
   Backend& backend = context.workspace.backend();
   const auto partition = from_bytes<StoredPartition>(context.inputs[0]);
   Range segments{0, std::ssize(partition.sorted.offsets) - 1};
-  Ranking ranking =
-      load(backend.memory(), partition, arguments.first, DrawKind::Observed, segments);
+  Ranking ranking = load(backend.memory(), partition, arguments.first, {}, segments);
   const Array<u8> scores = upload<u8>(backend.memory(), {partition.scores});
   // The items need a label array, but the curve reads only their scores, so any bytes will do.
   ranking.request.items = {

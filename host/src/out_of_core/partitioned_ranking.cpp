@@ -64,10 +64,22 @@ struct PartitionedRanking::Pass {
     return starts;
   }
 
-  static std::pair<SweepArguments, std::vector<Handle>> arguments(const Visit& visit,
-                                                                  kernels::SweepRequest request) {
+  using Call = std::pair<SweepArguments, std::vector<Handle>>;
+
+  Call first_call(i64 index, kernels::SweepRequest request) const {
+    const Visit& visit = visits[index];
+    if (kernels::Flags& skipped = request.resampling.skipped; !skipped.empty()) {
+      const Range own = from(visit.segments, segments.begin);
+      skipped = kernels::Flags(skipped.begin() + own.begin, skipped.begin() + own.end);
+    }
     request.segments = from(visit.segments, visit.partition->segments().begin);
     return {{visit.partition->boundary, std::move(request)}, {visit.partition->stored}};
+  }
+
+  /// A call after the first pass also knows where its partition starts.
+  Call later_call(i64 index, kernels::SweepRequest request) const {
+    request.starts = starts(visits[index]);
+    return first_call(index, std::move(request));
   }
 };
 
@@ -78,7 +90,7 @@ PartitionedRanking::PartitionedRanking(const OutOfCoreJob& job, const SamplingDe
       segments_(items_like(design, layout).segments()) {
   const BlockSettings settings = job.settings_for(design, model);
   split({settings, layout, choose_splitters(settings, layout, items_like(design, layout).size())});
-  join({collapses(design), keep_scores, design.data.clusters.has_value()});
+  join({design.collapses_ranking(), keep_scores, design.data.clusters.has_value()});
 }
 
 std::vector<SortKey> PartitionedRanking::choose_splitters(const BlockSettings& settings,
@@ -167,7 +179,7 @@ PartitionedRanking::Pass PartitionedRanking::first_pass(
   }
   job_.run(
       TallyPartition{}, std::ssize(pass.visits),
-      [&](i64 index) { return Pass::arguments(pass.visits[index], request); },
+      [&](i64 index) { return pass.first_call(index, request); },
       [&](i64 index, const std::vector<Tally>& tallies, const auto& /*outputs*/) {
         const auto totals = pass.totals.begin() + pass.first_cell(pass.visits[index]);
         pass.visits[index].before.assign(totals, totals + pass.resamples);
@@ -196,11 +208,7 @@ void PartitionedRanking::second_pass(const Pass& pass, const kernels::SweepReque
                                      SweepPartition::Reply& all) const {
   job_.run(
       SweepPartition{}, std::ssize(pass.visits),
-      [&](i64 index) {
-        auto arguments = Pass::arguments(pass.visits[index], request);
-        arguments.first.second.starts = pass.starts(pass.visits[index]);
-        return arguments;
-      },
+      [&](i64 index) { return pass.later_call(index, request); },
       [&](i64 index, const SweepPartition::Reply& own, const auto& /*outputs*/) {
         const i64 first = pass.first_cell(pass.visits[index]);
         for (std::size_t metric = 0; metric < request.metrics.size(); ++metric) {
@@ -215,6 +223,63 @@ void PartitionedRanking::second_pass(const Pass& pass, const kernels::SweepReque
           ++slot;
         }
       });
+}
+
+Array<kernels::BlockPiece> PartitionedRanking::cut_blocks(const kernels::SweepRequest& request,
+                                                          kernels::Resolution resolution) {
+  const Pass pass = first_pass(request);
+  std::vector<kernels::BlockPiece> all;
+  job_.run(
+      CutPartition{resolution}, std::ssize(pass.visits),
+      [&](i64 index) { return pass.later_call(index, request); },
+      [&](i64 index, const std::vector<kernels::BlockPiece>& own, const auto& /*outputs*/) {
+        const auto first =
+            static_cast<i32>(pass.visits[index].segments.begin - pass.segments.begin);
+        for (const kernels::BlockPiece& piece : own) all.emplace_back(piece).segment += first;
+      });
+  return {memory_, all};
+}
+
+std::vector<kernels::SlopesBelow> PartitionedRanking::slopes_below(
+    const Pass& pass, const kernels::SweepRequest& request) const {
+  std::vector<kernels::SlopesBelow> below(pass.visits.size());
+  std::vector<i64> continued;  // The visits whose last segment goes on in the next.
+  for (i64 index = 0; index + 1 < std::ssize(pass.visits); ++index) {
+    if (pass.visits[index].segments.end > pass.visits[index + 1].segments.begin)
+      continued.push_back(index);
+  }
+  job_.run(
+      FindSlopesForAbove{}, std::ssize(continued),
+      [&](i64 call) { return pass.later_call(continued[call] + 1, request); },
+      [&](i64 call, const kernels::SlopesBelow& own, const auto& /*outputs*/) {
+        below[continued[call]] = own;
+      });
+  // A segment that spans three partitions or more hands its slopes up through each.
+  for (auto index = continued.rbegin(); index != continued.rend(); ++index) {
+    if (pass.visits[*index + 1].segments.size() > 1) continue;
+    kernels::SlopesBelow& own = below[*index];
+    const kernels::SlopesBelow& further = below[*index + 1];
+    own = {own.higher + further.higher,
+           std::isnan(own.open.positives) ? further.open : own.open + further.higher};
+  }
+  return below;
+}
+
+Array<Sums> PartitionedRanking::influences(const kernels::SweepRequest& request, i64 buckets) {
+  const Pass pass = first_pass(request);
+  const std::vector<kernels::SlopesBelow> below = slopes_below(pass, request);
+  std::vector<Sums> all(request.segments.size() * buckets);
+  job_.run(
+      SumInfluences{buckets}, std::ssize(pass.visits),
+      [&](i64 index) {
+        auto [arguments, inputs] = pass.later_call(index, request);
+        return std::pair(std::pair(std::move(arguments), below[index]), std::move(inputs));
+      },
+      [&](i64 index, const std::vector<Sums>& own, const auto& /*outputs*/) {
+        const auto totals = all.begin() + pass.first_cell(pass.visits[index]) * buckets;
+        std::transform(own.begin(), own.end(), totals, totals, std::plus<>{});
+      });
+  return {memory_, all};
 }
 
 kernels::Curves PartitionedRanking::curves(i64 max_points) {

@@ -12,6 +12,9 @@ class PartitionedRanking final : public RankedScores {
 
   kernels::RocSweep sweep(const kernels::SweepRequest& request) override;
   kernels::Curves curves(i64 max_points) override;
+  Array<kernels::BlockPiece> cut_blocks(const kernels::SweepRequest& request,
+                                        kernels::Resolution resolution) override;
+  Array<Sums> influences(const kernels::SweepRequest& request, i64 buckets) override;
 
  private:
   struct Partition {
@@ -36,6 +39,10 @@ class PartitionedRanking final : public RankedScores {
   /// Adds the metrics and bands that depend on where each partition starts in the whole ranking.
   void second_pass(const Pass& pass, const kernels::SweepRequest& request,
                    SweepPartition::Reply& all) const;
+
+  /// Gives one for each partition that the pass visits.
+  std::vector<kernels::SlopesBelow> slopes_below(const Pass& pass,
+                                                 const kernels::SweepRequest& request) const;
 
   const OutOfCoreJob& job_;
   kernels::Memory& memory_;

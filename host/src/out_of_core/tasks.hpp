@@ -209,13 +209,29 @@ struct SweepPartition {
   static Reply run(TaskContext& context, const SweepArguments& arguments);
 };
 
+struct CutPartition {
+  kernels::Resolution resolution = kernels::Resolution::Coarse;
+  std::vector<kernels::BlockPiece> run(TaskContext& context, const SweepArguments& arguments) const;
+};
+
+struct FindSlopesForAbove {
+  static kernels::SlopesBelow run(TaskContext& context, const SweepArguments& arguments);
+};
+
+struct SumInfluences {
+  i64 buckets = 0;
+  using Arguments = std::pair<SweepArguments, kernels::SlopesBelow>;
+  std::vector<Sums> run(TaskContext& context, const Arguments& arguments) const;
+};
+
 struct TraceCurves {
   static kernels::Curves run(TaskContext& context, const CurveArguments& arguments);
 };
 
 using WorkerTask = std::variant<SummariseBlock, DescribeBlock, MeasureSampleSizes, CountConfusion,
                                 SumRows, ShuffleClusters, SampleKeys, SortAndSplit, CountClusters,
-                                MergePartition, TallyPartition, SweepPartition, TraceCurves>;
+                                MergePartition, TallyPartition, SweepPartition, CutPartition,
+                                FindSlopesForAbove, SumInfluences, TraceCurves>;
 
 template <class Run>
 struct Signature;

@@ -47,6 +47,13 @@ CodeView& PreparedData::stored_predictions(ModelData& model) const {
   return model.predictions;
 }
 
+const View& PreparedData::standings(ModelData& model) const {
+  if (!model.standings)
+    model.standings =
+        view_of(workspace.keep(backend().standings(model.scores->view, label())), rows, 2);
+  return *model.standings;
+}
+
 const Scores& PreparedData::comparable_scores(ModelData& model) const {
   if (task != Task::Multiclass || !logits) return *model.scores;
   if (!model.log_probabilities) {

@@ -28,8 +28,10 @@ struct ModelData {
   /// Flags for binary and multilabel tasks, class numbers, or values. Empty unless they were
   /// given, until `PreparedData::predictions` makes them.
   CodeView predictions;
-  std::optional<double> threshold;                // Set if predictions come from it.
-  std::optional<Scores> log_probabilities;        // Made on demand from multiclass logits.
+  std::optional<double> threshold;          // Set if predictions come from it.
+  std::optional<Scores> log_probabilities;  // Made on demand from multiclass logits.
+  /// For each multiclass row, the classes that outscore the true one and those that have its score.
+  std::optional<View> standings;
   bool predicts = false;                          // Whether predictions were given.
   ColumnStats predicted{};                        // The predictions' range, in regression.
   std::shared_ptr<kernels::TaggedKeys> sorted{};  // A sort of the scores that slicings share.
@@ -112,6 +114,7 @@ struct PreparedData {
   /// Returns the scores to rank and to read as probabilities. Multiclass logits become log
   /// probabilities, since raw logits cannot be compared between rows.
   const Scores& comparable_scores(ModelData& model) const;
+  const View& standings(ModelData& model) const;
 };
 
 /// Rounds to the precision of `type`, so that a float32 score of 0.7 reaches a threshold of 0.7.

@@ -31,7 +31,7 @@ void check_model(const Problem& problem, const Model& model, const std::string& 
   if (classes == 0) classes = problem.task == Task::Multiclass ? scores : labels;
   if (scores != 0 && scores != classes)
     fail(cat(" has ", counted(scores, "score column"), ", not ", classes));
-  if (predictions != 0 && predictions != labels) {
+  if (predictions != 0 && predictions != labels && !has_standings(problem.task, model)) {
     fail(cat(" has ", counted(predictions, "prediction column"), ", not ", labels));
   }
   if (classes > kMaxClasses) fail(cat(" has more than ", kMaxClasses, " classes"));
@@ -187,8 +187,12 @@ Preparation::Preparation(Workspace& workspace, const Problem& problem, Missing m
     scores_.push_back(model.scores.list.empty() ? nullptr
                                                 : &validator_.add("score", in_order(model.scores),
                                                                   ColumnContent::Scores));
-    predictions_.push_back(
-        add_outcomes(validator_, problem.task, "prediction", in_order(model.predictions)));
+    const std::span<const Column> given = model.predictions.list;
+    const bool standings = has_standings(problem.task, model);
+    predictions_.push_back(add_outcomes(validator_, problem.task, "prediction",
+                                        standings ? given.first(1) : in_order(model.predictions)));
+    standings_.push_back(
+        standings ? &validator_.add("standing", given.subspan(1), ColumnContent::Finite) : nullptr);
   }
   const auto add = [&](const char* role, const std::optional<Column>& column,
                        ColumnContent content) {
@@ -252,6 +256,7 @@ PreparedData Preparation::encode(const InputSummary* whole) const {
   for (std::size_t index = 0; index < data.models.size(); ++index) {
     ModelData& model = data.models[index];
     model.predicts = !predictions_[index].empty();
+    if (standings_[index] != nullptr) model.standings = standings_[index]->view;
     if (const CheckedColumn* column = output(index)) {
       const ColumnStats& stats = whole != nullptr ? *whole->outputs[index] : column->stats;
       if (problem_.task == Task::Regression) {
@@ -334,6 +339,7 @@ PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
     model.name = header.models[index].name;
     model.threshold = header.models[index].threshold;
     model.predicts = !problem.models[index].predictions.list.empty();
+    if (has_standings(problem.task, problem.models[index])) model.standings.emplace();
     if (problem.task == Task::Regression) {
       model.predicted = *whole.outputs[index];
     } else if (whole.outputs[index]) {
@@ -344,7 +350,8 @@ PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
     check_any_weight(problem, *whole.weights);
     data.weights = weights_of({}, *whole.weights, whole.class_weights);
   }
-  if (problem.rows.cluster) data.clusters.emplace();
+  // The summary stops counting the clusters once they are more than a few.
+  if (problem.rows.cluster) data.clusters.emplace().size = std::ssize(whole.clusters);
   for (i32 number = 0; number < std::ssize(keys); ++number) {
     const i64 size = std::ssize(keys[number]);
     const bool is_folds =

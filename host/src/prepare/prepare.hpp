@@ -49,6 +49,7 @@ class Preparation {
   ClassColumns labels_;
   std::vector<const CheckedColumn*> scores_;
   std::vector<ClassColumns> predictions_;
+  std::vector<const CheckedColumn*> standings_;
   const CheckedColumn* weight_ = nullptr;
   const CheckedColumn* count_ = nullptr;
   const CheckedColumn* cluster_ = nullptr;

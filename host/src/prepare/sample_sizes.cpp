@@ -148,7 +148,7 @@ double SampleSizes::minority_rows(i64 slice, i64 label) const {
   const SampleSize& all = total(slice);
   const SampleSize& own = of_class(slice, label);
   if (!multilabel_) return own.effective();
-  const SampleSize others{all.rows - own.rows, all.weight - own.weight, all.squares - own.squares};
+  const SampleSize others = all - own;
   return others.rows > 0 && others.effective() > 0 ? std::min(own.effective(), others.effective())
                                                    : own.effective();
 }

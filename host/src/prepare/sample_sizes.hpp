@@ -19,6 +19,9 @@ struct SampleSize {
   friend SampleSize operator+(const SampleSize& a, const SampleSize& b) {
     return {a.rows + b.rows, a.weight + b.weight, a.squares + b.squares};
   }
+  friend SampleSize operator-(const SampleSize& a, const SampleSize& b) {
+    return {a.rows - b.rows, a.weight - b.weight, a.squares - b.squares};
+  }
 };
 
 /// A cluster's weight in one cell: a class of a slice if each row has one class, else a slice.

@@ -27,6 +27,9 @@ class SamplingDesign {
   /// Caches each model's confusion counts, which the metrics and the figures share.
   std::map<const ModelData*, Array<i64>> matrices;
 
+  /// The same rows and weights, for a ranking that no resample reads row by row.
+  SamplingDesign without_resamples() const { return {data, slicing, {.resamples = 0}, weighted_}; }
+
   bool is_resampled() const { return bootstrap.resamples > 0; }
   bool is_weighted() const { return weighted_; }
   /// Counts act as weights when clusters are resampled, since a cluster's rows all share one draw.
@@ -35,6 +38,10 @@ class SamplingDesign {
   /// Whether equal rows may be collapsed and drawn together. They may not if resamples are paired
   /// or kept. The answer ignores the metrics, so that adding one never changes another's interval.
   bool may_collapse() const;
+  /// Whether the resamples merge the rows that no ranking metric can tell apart.
+  bool collapses_ranking() const {
+    return is_resampled() && may_collapse() && class_weights_ && data.task == Task::Binary;
+  }
 
   /// The weights of negatives and positives, if a row's weight depends on nothing but its class.
   const std::optional<std::array<double, 2>>& class_weights() const { return class_weights_; }

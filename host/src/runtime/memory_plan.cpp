@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "core/text.hpp"
-#include "evaluate/check_options.hpp"
 #include "out_of_core/aggregator.hpp"
 #include "out_of_core/local_scheduler.hpp"
 
@@ -99,7 +98,6 @@ Report evaluate_to_fit(const Session& session, const Problem& problem, const Opt
 
 Report evaluate_batches(Runner& runner, const Batch& shape, const BatchStore& batches,
                         const Options& options) {
-  check_options(shape.problem(), options);
   const auto values = static_cast<double>(batches.rows() * std::ssize(shape.problem().columns()));
   return runner.run_on_host_data(values, options, [&](const Session& session) {
     return run_batches(session, shape, batches, options);

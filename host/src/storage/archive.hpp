@@ -38,14 +38,16 @@ inline auto fields_of(Rows& r) {
 inline auto fields_of(ModelSummary& m) { return std::tie(m.name, m.threshold); }
 inline auto fields_of(Warning& w) { return std::tie(w.code, w.message); }
 inline auto fields_of(Bootstrap& b) {
-  return std::tie(b.resamples, b.seed, b.confidence, b.interval, b.scheme, b.keep_resamples,
-                  b.bands);
+  return list_fields(b.resamples, b.seed, b.confidence, b.interval, b.scheme, b.keep_resamples,
+                     b.bands, AddedIn{2, b.condense});
 }
 inline auto fields_of(Options& o) {
   return std::tie(o.metrics, o.averages, o.bootstrap, o.missing, o.curves, o.figures, o.train_rows);
 }
 inline auto fields_of(ColumnStats& s) { return std::tie(s.extent, s.type); }
-inline auto fields_of(Resampling& r) { return std::tie(r.kind, r.resamples, r.seed, r.strata); }
+inline auto fields_of(Resampling& r) {
+  return std::tie(r.kind, r.resamples, r.seed, r.strata, r.skipped);
+}
 inline auto fields_of(kernels::SweepRequest& r) {
   return std::tie(r.segments, r.resampling, r.metrics, r.band_points, r.negative_weight, r.starts,
                   r.ignores_weights);

@@ -42,7 +42,8 @@ class Contents {
     if (!intervals_) return;
     add("interval of " + describe(report, estimate) + estimate.note,
         {estimate.low, estimate.high, estimate.std_error,
-         static_cast<double>(estimate.valid_resamples.value_or(-1))});
+         static_cast<double>(estimate.valid_resamples.value_or(-1)),
+         estimate.condensed ? 1.0 : 0.0});
   }
 
   void add_figures(const Report& report) {

@@ -47,6 +47,14 @@ def test_empty_partitions_a_filter_and_a_limit(client, rows):
     assert_same(report, bm.evaluate(rows[rows["late"]], **options))
 
 
+@pytest.mark.parametrize("job", ["binary", "paired", "weighted", "regression"])
+def test_condensed_resamples_are_those_of_one_process(client, rows, job):
+    options = JOBS[job] | {"resamples": 50, "condense": True}
+    report = bm.evaluate(dd.from_pandas(rows, 3), scheduler=client, **options)
+    assert report.results[0].condensed
+    assert_same(report, bm.evaluate(rows, **options))
+
+
 def test_without_a_cluster_the_partitions_are_streamed(rows):
     options = JOBS["paired"] | {"resamples": 50}
     assert_same(bm.evaluate(dd.from_pandas(rows, 4), **options), bm.evaluate(rows, **options))

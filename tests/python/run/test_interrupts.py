@@ -13,7 +13,7 @@ import bulkmetrics as bm
 
 ROWS = 400_000
 # Each call takes minutes unless it is stopped.
-ENDLESS = {"resamples": 1_000_000, "device": "cpu"}
+ENDLESS = {"resamples": 1_000_000, "condense": False, "device": "cpu"}
 random = np.random.default_rng(0)
 TABLE = {
     "y": random.random(ROWS) < 0.5,

@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+import numpy as np
+
 from bulkmetrics import _core
 from bulkmetrics._errors import InputError, suggestion
 
@@ -82,6 +84,14 @@ def _points(option: str, value: Any, usual: int) -> int:
     return _MAX_INT64 if value == "all" and option == "curves" else as_integer(option, value)
 
 
+def _condense(value: Any) -> _core.Condense:
+    if isinstance(value, bool | np.bool_):
+        return _core.Condense.always if value else _core.Condense.never
+    if not isinstance(value, str) or value != "auto":
+        raise InputError(f'{value!r} is not True, False or "auto"', "check `condense`")
+    return _core.Condense.auto
+
+
 def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.Options]:
     """The options as the report records them, and as the engine takes them."""
     try:
@@ -90,6 +100,7 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         raise InputError(
             "the confidence level is not a number", "write 95% as `confidence=0.95`"
         ) from None
+    condense = _condense(arguments["condense"])
     settings = {
         "metrics": as_names(arguments["metrics"]),
         "average": as_names(arguments["average"]) or list(_core.Average.__members__),
@@ -98,6 +109,7 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         "confidence": confidence,
         **{option: arguments[option] for option in ("interval", "scheme", "missing")},
         "logits": bool(arguments["logits"]),
+        "condense": "auto" if condense.name == "auto" else bool(arguments["condense"]),
         "keep_resamples": bool(arguments["keep_resamples"]),
     }
     for metric in settings["metrics"]:
@@ -116,6 +128,7 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         confidence=confidence,
         interval=as_choice(_core.Interval, "interval", settings["interval"]),
         scheme=as_choice(_core.Scheme, "scheme", settings["scheme"]),
+        condense=condense,
         keep_resamples=settings["keep_resamples"],
         bands=_points("bands", arguments["bands"], _BAND_POINTS),
         missing=as_choice(_core.Missing, "missing", settings["missing"]),

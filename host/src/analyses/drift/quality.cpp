@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "aggregate/in_memory.hpp"
-#include "aggregate/outcomes.hpp"
 #include "analyses/analyses.hpp"
 #include "analyses/drift/distances.hpp"
 #include "analyses/drift/matching.hpp"
@@ -28,20 +27,15 @@ constexpr double kMaterialChange = 0.05;
 constexpr u64 kReferenceSeed = 0x9E3779B97F4A7C15ULL;
 
 /// Evaluates the labels themselves: the share of each class, or the mean target of a regression.
-class LabelEvaluator final : public SumEvaluator {
- public:
-  explicit LabelEvaluator(const EvaluatorContext& context) : SumEvaluator(context.design) {
-    const PreparedData& data = design.data;
-    // With labels as predictions, the confusion code counts the classes and can collapse rows.
-    truth_.predictions = data.stored_labels;
-    add(data.task == Task::Regression ? sum_values(design, data.labels())
-                                      : sum_outcomes_by_cell(context.aggregator, design, truth_),
-        data.columns());
-  }
-
- private:
-  ModelData truth_;
-};
+std::unique_ptr<MetricEvaluator> make_labels(const EvaluatorContext& context, ModelData& truth) {
+  const PreparedData& data = context.design.data;
+  // With labels as predictions, the confusion code counts the classes and can collapse rows.
+  truth.predictions = data.stored_labels;
+  if (data.task != Task::Regression) return make_confusion(context, truth);
+  auto evaluator = std::make_unique<SumEvaluator>(context);
+  evaluator->add(sum_values(context.design, data.labels()), 1);
+  return evaluator;
+}
 
 bool is_of_labels(const std::string& metric) { return metric.starts_with("label_"); }
 
@@ -73,12 +67,13 @@ std::vector<std::string> with_classes_of(const PreparedData& own, const Prepared
 }
 
 Evaluated evaluate_with_labels(const Session& session, PreparedData& data, const Options& options) {
+  ModelData truth;
   const CustomMetrics labels{
       {data.task == Task::Regression
            ? custom_metric("label_mean", kernels::RowMean::info, 0, kOfLabels | kUnbounded)
            : custom_metric("label_rate", kernels::LabelRate::info, 0,
                            kOfLabels | kOfOneClass | kProportion | kPrevalence)},
-      [](const EvaluatorContext& context) { return std::make_unique<LabelEvaluator>(context); }};
+      [&](const EvaluatorContext& context) { return make_labels(context, truth); }};
   Options all = options;
   if (all.metrics.empty()) all.metrics = {"default"};
   Plan plan = make_plan(data, all, labels);
@@ -112,6 +107,7 @@ Comparison change_of(const Result& now, const Result* before) {
   change.low = change.value - std::hypot(now.value - now.low, before->high - before->value);
   change.high = change.value + std::hypot(now.high - now.value, before->value - before->low);
   change.interval = Interval::Mover;
+  change.condensed = now.condensed || before->condensed;
   change.std_error = std::hypot(now.std_error, before->std_error);
   return change;
 }

@@ -38,24 +38,51 @@ class ThresholdEvaluator : public HostEvaluator {
  public:
   i64 cells_per_slice() const override { return 2; }
 
+  Flags can_condense(Range slices, std::span<const Estimand> estimands) override {
+    return tiled(condensed_slices(slices), estimands.size());
+  }
+  ResampledValues resample_condensed(Range slices, const Resampling& resampling) override {
+    return values_of(read_tallies(slices, resampling, true), slices, resampling);
+  }
+  i64 condensed_size(i64 /*slice*/) const override {
+    return cells_per_slice() * rule.buckets() / kBucketsPerTally;
+  }
+
  protected:
   ThresholdEvaluator(const EvaluatorContext& context, const Readouts& readouts)
-      : HostEvaluator(context), model(context.model), readouts(readouts) {}
+      : HostEvaluator(context),
+        model(context.model),
+        readouts(readouts),
+        rule(context.condense_rule()) {}
+
+  virtual Flags condensed_slices(Range slices) const = 0;
+  virtual ValueAt read_tallies(Range slices, const Resampling& resampling, bool condensed) = 0;
+
+  ValueAt tally(Range slices, const Resampling& resampling) final {
+    return read_tallies(slices, resampling, false);
+  }
 
   const Readout& readout_of(const Estimand& estimand) const {
     return readouts.list[static_cast<std::size_t>(estimand.metric->parameter)];
   }
 
-  SumTable tally_flags(const View& flags, Range slices, const Resampling& resampling) {
+  SumTable tally_flags(const View& flags, Range slices, const Resampling& resampling,
+                       bool by_bucket = false) {
     const Terms terms{.kind = TermKind::Confusion, .a = flags, .label = design.data.positive()};
-    return sum_slices(design, design.by_slice(), slices, terms, design.units(), resampling)
-        .to_host();
+    const auto sum = [&](const Resampling& lanes) {
+      return sum_slices(design, design.by_slice(), slices, terms, design.units(), lanes);
+    };
+    if (!by_bucket) return sum(resampling).to_host();
+    const Tallies buckets = sum({.kind = DrawKind::Buckets,
+                                 .resamples = rule.buckets(),
+                                 .skipped = all_but(condensed_slices(slices))});
+    return resample_buckets(design.data.backend(), buckets, resampling).to_host();
   }
 
   /// Counts the outcomes at the model's default threshold. The table is empty if it has none.
-  SumTable tally_default(Range slices, const Resampling& resampling) {
+  SumTable tally_default(Range slices, const Resampling& resampling, bool by_bucket = false) {
     if (!model.threshold) return {};
-    return tally_flags(design.data.predictions(model), slices, resampling);
+    return tally_flags(design.data.predictions(model), slices, resampling, by_bucket);
   }
 
   /// Costs and counts are rescaled to the total of `observed`, since a resample's total varies.
@@ -77,6 +104,7 @@ class ThresholdEvaluator : public HostEvaluator {
 
   ModelData& model;
   const Readouts& readouts;
+  CondenseRule rule;
 };
 
 class ChoosingEvaluator final : public ThresholdEvaluator {
@@ -87,15 +115,26 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
         objective_(objective),
         out_of_bag_(out_of_bag && design.is_resampled()) {
     objective_.negative_weight = negative_weight(design);
-    kernels::RankRequest request = rank_request(design, model, kernels::Layout::PerColumn);
-    request.keep_scores = true;
-    ranking_ = design.data.backend().rank(request);
+    SamplingDesign plain = design.without_resamples();
+    ranked_.emplace(all(condensed_slices({0, design.slicing.size})) ? plain : design, model,
+                    kernels::Layout::PerColumn, RankingUse::Curves);
   }
 
-  ValueAt tally(Range slices, const Resampling& resampling) override {
+ private:
+  /// A floor is met to within a single row, which blocks would blur, and they cannot pair models.
+  Flags condensed_slices(Range slices) const override {
+    const bool is_smooth =
+        objective_.kind == ObjectiveKind::Cost || objective_.kind == ObjectiveKind::FBeta;
+    if (!is_smooth || design.data.models.size() > 1) return Flags(slices.size());
+    return rule.into_blocks(slices, Resolution::Fine);
+  }
+
+  ValueAt read_tallies(Range slices, const Resampling& resampling, bool condensed) override {
     const bool observed = resampling.kind == DrawKind::Observed;
     if (observed) choose(slices);
-    SumTable defaults = tally_default(slices, resampling);
+    SumTable defaults =
+        condensed ? tally_default_on_blocks(resampling) : tally_default(slices, resampling);
+    if (observed) observed_defaults_ = defaults;
     std::vector<double> optimism(slices.size());
     for (i64 slice = 0; !observed && slice < slices.size(); ++slice)
       optimism[slice] = optimism_of(slice, resampling.resamples);
@@ -112,7 +151,34 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
     };
   }
 
- private:
+  /// The default threshold may lie within a block, so only the changes are taken from the blocks.
+  SumTable tally_default_on_blocks(const Resampling& resampling) {
+    if (!model.threshold) return {};
+    Backend& backend = design.data.backend();
+    const kernels::Entries& entries = blocks_.ranking.sorted;
+    const Array<u8> flags = backend.within(
+        view_of(blocks_.scores), round_to(model.scores->view.type, *model.threshold), kInfinity);
+    const Grouping by_slice{
+        {}, {backend.integers(view_of(entries.offsets.starts)), entries.offsets.entries}};
+    const Terms terms{
+        .kind = TermKind::Confusion, .a = view_of(flags), .label = blocks_.positive.data()};
+    const auto sum = [&](const Resampling& lanes) {
+      return backend.sum(by_slice, by_slice.offsets.all(), terms, entries.units(), lanes).to_host();
+    };
+    const std::vector<Sums> centres = sum({});
+    const std::array<double, 2> weights = design.class_weights().value_or(std::array{1.0, 1.0});
+    SumTable table{sum(resampling), 1, resampling.resamples};
+    for (i64 cell = 0; cell < std::ssize(table.sums); ++cell) {
+      const i64 slice = cell / table.resamples;
+      for (int term = 0; term < kernels::kTerms; ++term) {
+        double& outcome = table.sums[cell].of[term];
+        const double change = weights[term / 2] * (outcome - centres[slice].of[term]);
+        outcome = std::max(observed_defaults_.sums[slice].of[term] + change, 0.0);
+      }
+    }
+    return table;
+  }
+
   Value value_of(const Readout& readout, const Choice& choice, const SumTable& defaults, i64 slice,
                  i64 resample) const {
     if (readout.kind == ReadoutKind::Threshold) return {choice.threshold, kUnmet};
@@ -152,10 +218,23 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
   /// Chooses for the resamples as well, because the observed out-of-bag values come from them.
   void choose(Range slices) {
     Backend& backend = design.data.backend();
-    observed_ = backend.choose(ranking_, {slices, {}, objective_});
+    observed_ = backend.choose(ranked_->ranking(), {slices, {}, objective_});
     if (!design.is_resampled()) return;
-    resampled_ =
-        backend.choose(ranking_, {slices, design.resampling(slices), objective_, out_of_bag_});
+    const Flags condensed = condensed_slices(slices);
+    kernels::ChoiceRequest request{slices, design.resampling(slices), objective_, out_of_bag_};
+    if (!any(condensed)) {
+      resampled_ = backend.choose(ranked_->ranking(), request);
+      return;
+    }
+    blocks_ = rank_blocks(design, *ranked_, slices, condensed, Resolution::Fine);
+    resampled_ = backend.choose(blocks_.ranking,
+                                {{0, slices.size()}, request.resampling, objective_, out_of_bag_});
+    if (all(condensed)) return;
+    request.resampling.skipped = condensed;
+    const std::vector<Choice> of_rows = backend.choose(ranked_->ranking(), request);
+    for (i64 choice = 0; choice < std::ssize(of_rows); ++choice) {
+      if (condensed[choice / design.bootstrap.resamples] == 0) resampled_[choice] = of_rows[choice];
+    }
   }
 
   Outcomes outcomes_in(const kernels::Split& split) const {
@@ -178,7 +257,10 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
 
   kernels::Objective objective_;
   bool out_of_bag_;
-  kernels::Ranking ranking_;
+  std::optional<InMemoryRanking> ranked_;
+  // The rest are of the slices that were last observed.
+  kernels::RankBlocks blocks_;
+  SumTable observed_defaults_;
   std::vector<Choice> observed_;
   std::vector<Choice> resampled_;
 };
@@ -198,19 +280,21 @@ class TestingEvaluator final : public ThresholdEvaluator {
     flags_ = design.data.backend().at_least(scores, design.slicing.of_row.data(), bounds);
   }
 
-  ValueAt tally(Range slices, const Resampling& resampling) override {
-    SumTable table = tally_flags(view_of(flags_.data(), design.data.rows), slices, resampling);
+ private:
+  Flags condensed_slices(Range slices) const override { return rule.sums_into_buckets(slices, 1); }
+
+  ValueAt read_tallies(Range slices, const Resampling& resampling, bool condensed) override {
+    SumTable table = tally_flags(view_of(flags_), slices, resampling, condensed);
     if (resampling.kind == DrawKind::Observed) observed_ = table;
     return [this, first = slices.begin, table = std::move(table),
-            defaults = tally_default(slices, resampling)](const Estimand& estimand, i64 slice,
-                                                          i64 resample) {
+            defaults = tally_default(slices, resampling, condensed)](const Estimand& estimand,
+                                                                     i64 slice, i64 resample) {
       if (!was_chosen_[first + slice]) return undefined("no threshold was chosen for this slice");
       return read(readout_of(estimand), outcomes_of(table.at(slice, 0, resample)), defaults, slice,
                   resample, outcomes_of(observed_.at(slice, 0, 0)));
     };
   }
 
- private:
   std::vector<bool> was_chosen_;
   Array<u8> flags_;
   SumTable observed_;

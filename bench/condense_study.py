@@ -1,0 +1,176 @@
+"""Checks that condensed resamples give the intervals of per-row ones, and that those cover.
+
+Prints the tables in docs/intervals.md. `agreement` takes about 5 minutes on two cores, and
+`coverage` about 10.
+"""
+
+import argparse
+import math
+import multiprocessing
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+import bulkmetrics as bm
+from coverage_study import BY_CLUSTER, METRICS, Setting, coverage
+
+Arguments = dict[str, Any]
+AREAS = ["roc_auc", "average_precision", "partial_auc@0.1"]
+POINTS = ["ks", "tpr_at_fpr@0.01", "precision_at_recall@0.9"]
+SUMS = ["f1", "mcc", "log_loss", "brier"]
+
+
+def scored(rows: int, share: float = 0.5, signal: float = 1.5, seed: int = 0) -> Arguments:
+    random = np.random.default_rng(seed)
+    label = random.random(rows) < share
+    logit = random.standard_normal(rows) + signal * (label - 0.5)
+    return {"label": label, "score": logit, "logits": True, "metrics": AREAS + SUMS}
+
+
+def paired(data: Arguments, apart: float = 0.5, seed: int = 1) -> Arguments:
+    noise = np.random.default_rng(seed).standard_normal(len(data["label"]))
+    return data | {"score": {"a": data["score"], "b": data["score"] + apart * noise}}
+
+
+def tied(data: Arguments) -> Arguments:
+    return data | {"score": data["score"].round()}
+
+
+def in_order(data: Arguments) -> Arguments:
+    order = np.argsort(data["score"])
+    return data | {"label": data["label"][order], "score": data["score"][order]}
+
+
+def weighted(data: Arguments, spread: float) -> Arguments:
+    return data | {"weight": np.random.default_rng(2).lognormal(0, spread, len(data["label"]))}
+
+
+def zipf_clusters(data: Arguments, exponent: float) -> Arguments:
+    """A cluster shifts the scores of its positives, and its size falls with its rank."""
+    random, rows = np.random.default_rng(3), len(data["label"])
+    sizes = np.arange(1, rows // 3) ** -exponent
+    cluster = random.choice(len(sizes), rows, p=sizes / sizes.sum())
+    shift = 0.5 * random.standard_normal(len(sizes))[cluster]
+    return data | {"cluster": cluster, "score": data["score"] + shift * data["label"]}
+
+
+def regression(rows: int, degrees: float) -> Arguments:
+    random = np.random.default_rng(4)
+    target = random.lognormal(2, 0.5, rows)
+    guess = target + random.standard_t(degrees, rows)
+    return {"label": target, "prediction": guess, "metrics": "all"}
+
+
+def classes(rows: int, count: int, signal: float) -> Arguments:
+    random = np.random.default_rng(5)
+    label = random.integers(0, count, rows)
+    logits = random.standard_normal((rows, count)) + signal * np.eye(count)[label]
+    metrics = "roc_auc,average_precision,f1,log_loss"
+    return {"label": label, "class_scores": logits, "logits": True, "metrics": metrics}
+
+
+def points(data: Arguments) -> Arguments:
+    return data | {"metrics": POINTS}
+
+
+# The sizes are near the smallest at which `auto` condenses, where its errors are largest.
+SHAPES: dict[str, Callable[[int], Arguments]] = {
+    "balanced": scored,
+    "0.1% positives": lambda rows: scored(rows, 0.001, 3),
+    "3% positives, a weak model": lambda rows: scored(rows, 0.03, 0.2),
+    "AUC 0.999": lambda rows: scored(rows, signal=4.37),
+    "heavy ties": lambda rows: tied(scored(rows)),
+    "sorted input": lambda rows: in_order(scored(rows)),
+    "log-normal weights": lambda rows: weighted(scored(rows), 1.5),
+}
+
+
+def cases() -> Iterator[tuple[str, Arguments]]:
+    for name, make in SHAPES.items():
+        yield name, make(35_000)
+        yield f"{name}, two models", paired(make(100_000))
+    for name in ("balanced", "AUC 0.999", "heavy ties", "log-normal weights"):
+        yield f"{name}, operating points", points(SHAPES[name](540_000))
+    for exponent in (0.5, 1.0):
+        yield (
+            f"Zipf clusters, exponent {exponent}",
+            paired(zipf_clusters(scored(100_000), exponent)),
+        )
+    counts = np.random.default_rng(6).geometric(0.3, 30_000)
+    yield "counts, two models", paired(scored(30_000)) | {"count": counts}
+    yield "regression", regression(35_000, 30)
+    yield "regression with outliers", regression(35_000, 2.5)
+    yield "3 classes", classes(100_000, 3, 1.5)
+    yield "30 classes", classes(35_000, 30, 3)
+
+
+def gaps(data: Arguments, resamples: int) -> Iterator[tuple[str, float | None]]:
+    """For each record, how many standard errors its limits move, or None if it is not condensed."""
+    condensed, of_rows = (
+        bm.evaluate(**data, resamples=resamples, condense=choice) for choice in ("auto", False)
+    )
+    records = zip(
+        (*condensed.results, *condensed.comparisons),
+        (*of_rows.results, *of_rows.comparisons),
+        strict=True,
+    )
+    for one, other in records:
+        gap = max(abs(one.low - other.low), abs(one.high - other.high))
+        yield one.metric, gap / (other.std_error or 1) if one.condensed else None
+
+
+def print_agreement(share: float) -> None:
+    print("| data | rows | records condensed | largest gap | not condensed |")
+    print("|---|--:|--:|--:|---|")
+    for name, data in cases():
+        found = list(gaps(data, math.ceil(20_000 * share)))
+        moved = [(gap, metric) for metric, gap in found if gap is not None]
+        left = dict.fromkeys(metric for metric, gap in found if gap is None)
+        largest = "{:.3f} ({})".format(*max(moved)) if moved else ""
+        counts = f"{len(data['label']):,} | {len(moved)} of {len(found)}"
+        print(f"| {name} | {counts} | {largest} | {', '.join(left)} |", flush=True)
+
+
+def false_alarms(apart: float, seed: int) -> list[tuple[str, bool, bool]]:
+    """Tests two equally good models, whose scores differ by noise of this size."""
+    data = scored(40_000, seed=seed)
+    noise = apart * np.random.default_rng([seed, 1]).standard_normal((2, 40_000))
+    data |= {"score": dict(zip("ab", data["score"] + noise, strict=True)), "metrics": AREAS[:2]}
+    report = bm.evaluate(**data, seed=seed, threads=1)
+    return [(each.metric, each.p_value < 0.05, each.condensed) for each in report.comparisons]
+
+
+def print_coverage(share: float) -> None:
+    data_sets = math.ceil(4000 * share)
+    print("| setting | rows |", " | ".join(METRICS), "|\n|---" + "|--:" * (1 + len(METRICS)) + "|")
+    for name in ("balanced", "2% positives", "weighted", BY_CLUSTER):
+        setting = Setting(name, 40_000, data_sets)
+        shares = coverage(setting, multiprocessing.cpu_count()).values()
+        cells = " | ".join(f"{100 * covered:.1f}" for covered, _ in shares)
+        print(f"| {name} | {setting.rows:,} | {cells} |", flush=True)
+
+    print("\n| noise between the models | metric | false alarms | condensed |\n|--:|---|--:|--:|")
+    for apart in (0.1, 0.001, 0.00003):
+        with multiprocessing.Pool() as pool:
+            found = pool.starmap(false_alarms, [(apart, seed) for seed in range(data_sets)])
+        by_metric = defaultdict(list)
+        for metric, *flags in (each for of_data_set in found for each in of_data_set):
+            by_metric[metric].append(flags)
+        for metric, flags in by_metric.items():
+            alarms, condensed = np.mean(flags, axis=0)
+            print(f"| {apart:g} | {metric} | {alarms:.1%} | {condensed:.0%} |", flush=True)
+
+
+def main() -> None:
+    studies = {"agreement": print_agreement, "coverage": print_coverage}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("--share", type=float, default=1, help="of the resamples or data sets")
+    arguments = parser.parse_args()
+    studies[arguments.study](arguments.share)
+
+
+if __name__ == "__main__":
+    main()

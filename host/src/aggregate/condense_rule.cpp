@@ -1,0 +1,89 @@
+#include "aggregate/condense_rule.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+using kernels::kHashedBuckets;
+
+/// Buckets save too little time unless they hold this many units of a cell on average.
+constexpr double kMinUnitsPerBucket = 4;
+/// Fine blocks are so many that they save time only if more entries than this are drawn otherwise.
+constexpr double kMinEntriesForFineBlocks = 1 << 19;
+/// A row with a count is put into buckets one unit at a time, which is too slow for large counts.
+constexpr i64 kMaxMeanCount = 64;
+/// The bucket sums of one slice then take 512 MB.
+constexpr i64 kMaxBucketSums = i64{1} << 24;
+
+template <class Test>
+Flags flags_where(Range slices, const Test& test) {
+  Flags flags;
+  for (i64 slice = slices.begin; slice < slices.end; ++slice) flags.push_back(test(slice) ? 1 : 0);
+  return flags;
+}
+
+}  // namespace
+
+bool is_worth_condensing(const Bootstrap& settings, double units) {
+  if (settings.resamples == 0 || settings.scheme != Scheme::Poisson) return false;
+  if (settings.condense != Condense::Auto) return settings.condense == Condense::Always;
+  return !settings.keep_resamples && units >= kMinUnitsPerBucket * kHashedBuckets;
+}
+
+Flags CondenseRule::large(Range slices) const {
+  return flags_where(slices, [&](i64 slice) { return is_large(slice); });
+}
+
+Flags CondenseRule::sums_into_buckets(Range slices, i64 cells) const {
+  // Every multilabel row is in each cell. In other tasks the cells share the rows.
+  const i64 sharing = design_.data.task == Task::Multilabel ? 1 : cells;
+  const double min_rows = kMinUnitsPerBucket * static_cast<double>(buckets() * sharing);
+  return flags_where(slices, [&](i64 slice) {
+    const bool is_sound = buckets() != kHashedBuckets || has_enough_of_each_class(slice);
+    return is_large(slice) && buckets_fit(cells) &&
+           (is_forced() || (is_sound && sizes_.total(slice).rows >= min_rows));
+  });
+}
+
+Flags CondenseRule::influences_into_buckets(Range slices, i64 segments) const {
+  return flags_where(slices, [&](i64 slice) { return is_large(slice) && buckets_fit(segments); });
+}
+
+Flags CondenseRule::into_blocks(Range slices, Resolution resolution) const {
+  return flags_where(slices, [&](i64 slice) {
+    if (!is_large(slice) || design_.data.clusters) return false;
+    const double entries =
+        design_.collapses_ranking() ? 2 * sizes_.smallest_class(slice) : sizes_.total(slice).rows;
+    return is_forced() ||
+           (has_enough_of_each_class(slice) &&
+            (resolution == Resolution::Coarse || entries >= kMinEntriesForFineBlocks));
+  });
+}
+
+i64 CondenseRule::buckets() const {
+  const std::optional<Clusters>& clusters = design_.data.clusters;
+  return clusters && clusters->size <= i64{kFewClusters} ? clusters->size : kHashedBuckets;
+}
+
+bool CondenseRule::buckets_fit(i64 cells) const {
+  const PreparedData& data = design_.data;
+  return cells * buckets() <= kMaxBucketSums &&
+         (design_.counts_are_weights() || data.total_rows / kMaxMeanCount <= data.rows);
+}
+
+bool CondenseRule::has_enough_of_each_class(i64 slice) const {
+  return sizes_.limiting_size(slice) >= kMinUnitsToCondense;
+}
+
+Flags all_but(const Flags& flags, i64 times) {
+  Flags others;
+  for (const u8 flag : flags) others.insert(others.end(), times, flag == 0 ? 1 : 0);
+  return others;
+}
+
+Flags tiled(const Flags& flags, std::size_t times) {
+  Flags repeated;
+  for (; times > 0; --times) repeated.insert(repeated.end(), flags.begin(), flags.end());
+  return repeated;
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,59 @@
+// Decides which slices have their rows condensed before they are resampled. It goes by the data and
+// the options alone, so that every back end and memory limit decides alike.
+#pragma once
+
+#include <algorithm>
+
+#include "prepare/sample_sizes.hpp"
+
+namespace bulkmetrics::host {
+
+using kernels::Flags;
+using kernels::Resolution;
+
+/// With fewer effective units in a class than this, two of them that happen to share a bucket can
+/// move a limit by more than a tenth of a standard error.
+constexpr double kMinUnitsToCondense = 20;
+
+/// Whether the settings have a slice with this many units condensed, if that is sound.
+bool is_worth_condensing(const Bootstrap& settings, double units);
+
+/// Each answer has a flag for each of the given slices.
+class CondenseRule {
+ public:
+  CondenseRule(const SamplingDesign& design, const SampleSizes& sizes)
+      : design_(design), sizes_(sizes) {}
+
+  bool is_forced() const { return design_.bootstrap.condense == Condense::Always; }
+  bool is_large(i64 slice) const {
+    return is_worth_condensing(design_.bootstrap, sizes_.total(slice).rows);
+  }
+  Flags large(Range slices) const;
+
+  /// For sums over the rows, with this many cells in a slice.
+  Flags sums_into_buckets(Range slices, i64 cells) const;
+  /// For a ranking with this many segments in a slice. Its metric must also be nearly linear.
+  Flags influences_into_buckets(Range slices, i64 segments) const;
+  Flags into_blocks(Range slices, Resolution resolution) const;
+
+  /// A few clusters get a bucket each, which leaves their resamples exactly as they are.
+  i64 buckets() const;
+
+ private:
+  bool buckets_fit(i64 cells) const;
+  bool has_enough_of_each_class(i64 slice) const;
+
+  const SamplingDesign& design_;
+  const SampleSizes& sizes_;
+};
+
+inline bool any(const Flags& flags) { return std::ranges::count(flags, 1) > 0; }
+inline bool all(const Flags& flags) { return std::ranges::count(flags, 0) == 0; }
+
+/// Repeats each flag `times` times, and turns it into its opposite.
+Flags all_but(const Flags& flags, i64 times = 1);
+
+/// Repeats the whole list, which turns flags of slices into those of [estimand][slice].
+Flags tiled(const Flags& flags, std::size_t times);
+
+}  // namespace bulkmetrics::host

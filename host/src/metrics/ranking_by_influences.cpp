@@ -1,0 +1,121 @@
+// Condenses a ranking into each bucket's influence on an area. A unit has the same bucket for all
+// models and classes, so their resamples stay paired.
+#include "metrics/linearity.hpp"
+#include "metrics/ranking.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+using kernels::Layout;
+
+class InfluenceEvaluator final : public RankingEvaluator {
+ public:
+  InfluenceEvaluator(const EvaluatorContext& context, Layout layout)
+      : RankingEvaluator(
+            context.design, context.metrics, layout,
+            context.aggregator.rank(context.design, context.model, layout, RankingUse::Metrics)),
+        rule_(context.condense_rule()),
+        sizes_(context.sample_sizes) {}
+
+  ObservedValues observe(Range slices) override {
+    influences_.clear();
+    return RankingEvaluator::observe(slices);
+  }
+
+  Flags can_condense(Range slices, std::span<const Estimand> estimands) override {
+    const Metric& metric = *estimands[0].metric;
+    const Flags wanted = rule_.influences_into_buckets(slices, cells_per_slice());
+    if (!any(wanted) || !steps_of(metric, design).is_sum())
+      return RankingEvaluator::can_condense(slices, estimands);
+    Flags flags = tiled(wanted, estimands.size());
+    if (rule_.is_forced()) return flags;
+    const auto spreads = influences_of(slices, metric).spreads.to_host();
+    for (i64 record = 0; record < std::ssize(flags); ++record) {
+      const i64 slice = record % slices.size();
+      if (flags[record] != 0 && !is_linear(estimands[record / slices.size()], slices.begin + slice,
+                                           &spreads[slice * cells_per_slice()])) {
+        flags[record] = 0;
+      }
+    }
+    return flags;
+  }
+
+  ResampledValues resample_condensed(Range slices, const Resampling& resampling) override {
+    return [this, slices, resampling](std::span<const Estimand> estimands) {
+      Backend& backend = design.data.backend();
+      const Metric& metric = *estimands[0].metric;
+      const Influences& influences = influences_of(slices, metric);
+      const Tallies tallies = resample_buckets(backend, influences.by_bucket, resampling);
+      backend.linearise(tallies.sums, influences.spreads, steps_of(metric, design).kind);
+      return values_of(estimands, tallies);
+    };
+  }
+
+  i64 condensed_size(i64 /*slice*/) const override {
+    return cells_per_slice() * rule_.buckets() / kBucketsPerTally;
+  }
+
+ private:
+  struct Influences {
+    Tallies by_bucket;
+    Array<kernels::InfluenceSpread> spreads;
+  };
+
+  const Influences& influences_of(Range slices, const Metric& metric) {
+    if (influences_.contains(&metric)) return influences_[&metric];
+    const i64 width = cells_per_slice();
+    const i64 buckets = rule_.buckets();
+    const Resampling observed{.skipped =
+                                  all_but(rule_.influences_into_buckets(slices, width), width)};
+    Array<Sums> sums =
+        ranked->influences({slices.times(width), observed, {steps_of(metric, design)}}, buckets);
+    auto spreads = design.data.backend().influence_spreads(sums, buckets);
+    return influences_[&metric] = {{std::move(sums), width, buckets}, std::move(spreads)};
+  }
+
+  /// `spreads` are those of the slice's segments.
+  bool is_linear(const Estimand& estimand, i64 slice,
+                 const kernels::InfluenceSpread* spreads) const {
+    const Range segments = estimand.label >= 0 ? Range{estimand.label, estimand.label + 1}
+                                               : Range{0, cells_per_slice()};
+    Nonlinearity total;
+    for (i64 segment = segments.begin; segment < segments.end; ++segment) {
+      const SegmentSizes sizes = sizes_of(slice, segment);
+      if (segments.size() == 1 && std::min(sizes.positives, sizes.negatives) < kMinUnitsToCondense)
+        return false;
+      const double support = spreads[segment].total.of[0];
+      total.add({spreads[segment], steps_of(*estimand.metric, design), sizes,
+                 estimand.average == Average::Weighted ? support : 1});
+    }
+    return total.is_negligible();
+  }
+
+  SegmentSizes sizes_of(i64 slice, i64 segment) const {
+    const SampleSize& all = sizes_.total(slice);
+    const double clusters = sizes_.clusters(slice);
+    if (layout == Layout::Pooled) {
+      const double smallest =
+          design.data.task == Task::Multilabel ? sizes_.smallest_class(slice) : all.effective();
+      return {smallest, smallest, clusters};
+    }
+    const i64 columns = design.data.columns();
+    if (layout == Layout::Pairs) {
+      return {sizes_.of_class(slice, segment / columns).effective(),
+              sizes_.of_class(slice, segment % columns).effective(), clusters};
+    }
+    const SampleSize& own = sizes_.of_class(slice, design.data.task == Task::Binary ? 1 : segment);
+    return {own.effective(), (all - own).effective(), clusters};
+  }
+
+  CondenseRule rule_;
+  const SampleSizes& sizes_;
+  std::map<const Metric*, Influences> influences_;  // Of the slices last observed.
+};
+
+}  // namespace
+
+std::unique_ptr<MetricEvaluator> make_ranking(const EvaluatorContext& context, Layout layout) {
+  return std::make_unique<InfluenceEvaluator>(context, layout);
+}
+
+}  // namespace bulkmetrics::host
