@@ -54,6 +54,8 @@ class Backend {
   virtual Array<i32> bins_between(const View& view, const std::vector<double>& edges) = 0;
   virtual Array<u8> zeros(i64 size) = 0;
   virtual Array<i64> integers(const View& view) = 0;
+  /// The entry of the table at each code.
+  virtual Array<i64> look_up(const Array<i32>& codes, const Array<i64>& table) = 0;
   /// `scale` times both columns; an absent one counts as 1.
   virtual Array<double> product(const View& a, const View& b, double scale) = 0;
   virtual Array<i32> even_bins(const View& a, const View& b, double low, double high, i32 bins) = 0;
@@ -73,6 +75,10 @@ class Backend {
   // Cells (stages/cells.hpp).
   /// Rows in each cell, each taken `count` times (null: once).
   virtual Array<i64> count(const Cells& cells, const i64* count) = 0;
+  /// Each row's weight as an integer share of its cell's total, which stands for 2^61. Such shares
+  /// can be counted, which takes no sort and is exact in any order.
+  virtual Array<i64> weight_shares(const Cells& cells, const ScaledWeights& weights,
+                                   const std::vector<double>& totals) = 0;
   virtual Grouping group(const Cells& cells) = 0;
   virtual UnitNumbers number_units(const Cells& cells, const i64* count) = 0;
 

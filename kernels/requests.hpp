@@ -219,9 +219,10 @@ struct Entries {
   Array<double> weight;
   Array<i64> rank;
   i64 units_before = 0;
+  Array<double> undrawn;
 
   Units units() const {
-    return {key.data(), size.data(), weight.data(), rank.data(), units_before};
+    return {key.data(), size.data(), weight.data(), rank.data(), units_before, undrawn.data()};
   }
 };
 
@@ -274,9 +275,8 @@ struct SweepRequest {
 /// Some neighbouring tie groups of a ranking. A rank block is one or more pieces.
 struct BlockPiece {
   ClassSums<double> ranks;  // The rows of the segment down to the end of the piece.
-  // The next two are the piece's own sums, and are set only if the rows have weights.
-  ClassSums<double> weight;
-  ClassSums<double> squared_weights;
+  /// The piece's own sums of the weights, their squares and their cubes, if the rows have weights.
+  std::array<ClassSums<double>, 3> powers{};
   double lowest_score = kNaN;  // It is set only if the ranking keeps its scores.
   i32 segment = 0;
   bool ends_block = false;

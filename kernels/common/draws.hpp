@@ -17,7 +17,7 @@ enum class DrawKind : u8 {
   Stored,     // Counts with fixed totals, made beforehand for one block of resamples.
   // The last two are not resamples. They make the sums that rows are condensed into.
   Buckets,  // Lane b holds the units of bucket b alone.
-  Moments,  // Three lanes weigh each row by 1, by its weight, and by the square of that.
+  Moments,  // Lane k weighs each row by the kth power of its weight, up to the third.
 };
 
 constexpr int kJackknifeGroups = 128;
@@ -60,6 +60,8 @@ struct Units {
   /// The units that come before these, in other blocks or parts of the data. It is added to every
   /// key, or to the ranks of the first segment.
   i64 before = 0;
+  /// For weighted rank blocks: a further number of units that every resample counts in full.
+  const double* undrawn = nullptr;
 
   BM_INLINE bool are_single() const { return size == nullptr && rank == nullptr; }
 
@@ -293,7 +295,8 @@ BM_INLINE void draw_amounts(const Units& units, i64 entry, i64 origin, const Dra
       kDrawsSingles<Draws> ? UnitRun{units.key_of(entry, origin), 1} : units.run(entry, origin);
   if constexpr (std::is_floating_point_v<Sum>) {
     alignas(Draws::kLanes >= 16 ? 64 : 4) i32 counts[Draws::kLanes];
-    const auto base = static_cast<Sum>(draws(run, counts));
+    auto base = static_cast<Sum>(draws(run, counts));
+    if (!kDrawsSingles<Draws> && units.undrawn != nullptr) base += units.undrawn[entry];
     const double weight = units.weight != nullptr ? units.weight[entry] : 1.0;
     BM_FOR_LANES(lane, Draws::kLanes) amounts[lane] = (base + counts[lane]) * weight;
   } else {
@@ -305,14 +308,14 @@ BM_INLINE void draw_amounts(const Units& units, i64 entry, i64 origin, const Dra
 
 /// The draws of `DrawKind::Moments`, for weighted entries.
 struct MomentDraws {
-  static constexpr int kLanes = 3;
+  static constexpr int kLanes = 4;
 };
 
 BM_INLINE void draw_amounts(const Units& units, i64 entry, i64 origin, const MomentDraws& /*draws*/,
                             double* amounts) {
   amounts[0] = static_cast<double>(units.run(entry, origin).size);
-  amounts[1] = amounts[0] * units.weight[entry];
-  amounts[2] = amounts[1] * units.weight[entry];
+  BM_FOR_LANES(power, MomentDraws::kLanes - 1)
+  amounts[power + 1] = amounts[power] * units.weight[entry];
 }
 
 }  // namespace bulkmetrics::kernels

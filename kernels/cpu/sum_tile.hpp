@@ -48,7 +48,8 @@ class RowBlock {
     read(view_of(job.units.weight, 0), 0, 1, amount_);
     if (job.units.size == nullptr) return;
     for (i64 place = 0; place < entries.size(); ++place)
-      amount_[place] *= static_cast<double>(job.units.size[job.row_at(entries.begin + place)]);
+      draw_amounts(job.units, job.row_at(entries.begin + place), 0, ObservedDraws{},
+                   &amount_[place]);
   }
 
   template <TermKind kKind>
@@ -148,7 +149,8 @@ inline void bucket_tile(const SumTiles& job, const Tile& tile, i64 buckets, Sums
     for (i64 place = 0; place < size; ++place)
       keys[place] = job.units.key_of(job.row_at(first + place), origin);
     for (i64 place = 0; place < size; ++place) keys[place] = bucket_of(keys[place], buckets);
-    for (i64 place = 0; place < size; ++place) sums[keys[place]] = sums[keys[place]] + terms[place];
+    BM_UNROLL for (i64 place = 0; place < size; ++place) sums[keys[place]] =
+        sums[keys[place]] + terms[place];
   }
 }
 

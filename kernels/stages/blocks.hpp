@@ -18,6 +18,8 @@ BM_INLINE i64 cuts_before(const ScannedTallies& tallies, Tile tile, i64 index,
 /// large, so it gets a block to itself. Each cut therefore has two slots for pieces. With weights,
 /// each tile has one more, for what is left after its last cut.
 struct CutTiles {
+  using Powers = decltype(BlockPiece::powers);
+
   RankedEntries ranked;
   ScannedTallies tallies;
   Resolution resolution;
@@ -34,22 +36,19 @@ struct CutTiles {
     BlockPiece* slots;
     i64 reached;
     Step rows{};
-    ClassSums<double> group_weight{};
-    BlockPiece piece{};
+    Powers of_group{};
+    Powers of_piece{};
 
-    /// The lanes of a step come in order: its rows, then any weights and squared weights.
+    /// The lanes of a step come in order: its rows, then any powers of their weights.
     BM_INLINE void operator()(int lane, i64 entry, const Step& step) {
       if (lane == 0) rows = step;
-      if (lane == 1) group_weight = step.group;
+      if (lane > 0) of_group[lane - 1] = step.group;
       if (lane + 1 < kLanes) return;
 
       const ClassSums<double> after = rows.above + rows.group;
       const i64 cuts = cuts_reached(after, rows.total, job.resolution) - reached;
       if (cuts > 0 && passes_a_cut()) end_block(slots[0], rows.above, last_higher(entry));
-      if constexpr (kLanes > 1) {
-        piece.weight = piece.weight + group_weight;
-        piece.squared_weights = piece.squared_weights + step.group;
-      }
+      BM_FOR_LANES(power, kLanes - 1) of_piece[power] = of_piece[power] + of_group[power];
       if (cuts == 0) return;
       end_block(slots[1], after, entry);
       slots += 2 * cuts;
@@ -71,13 +70,9 @@ struct CutTiles {
     }
 
     BM_INLINE void end_block(BlockPiece& slot, ClassSums<double> ranks, i64 last_entry) {
-      slot = {ranks,
-              piece.weight,
-              piece.squared_weights,
-              job.has_scores ? job.score_of(last_entry) : kNaN,
-              static_cast<i32>(tile.segment),
-              true};
-      piece = {};
+      slot = {ranks, of_piece, job.has_scores ? job.score_of(last_entry) : kNaN,
+              static_cast<i32>(tile.segment), true};
+      of_piece = {};
     }
   };
 
@@ -88,7 +83,7 @@ struct CutTiles {
     Cut<Draws::kLanes> cut{*this, tile, pieces + slots.begin,
                            cuts_before(tallies, tile, tile.index, resolution)};
     walk_steps(ranked, tallies, tile, first_lane, draws, cut);
-    if constexpr (Draws::kLanes > 1) pieces[slots.end - 1] = cut.piece;
+    if constexpr (Draws::kLanes > 1) pieces[slots.end - 1].powers = cut.of_piece;
   }
 };
 
@@ -125,7 +120,8 @@ Array<BlockPiece> cut_blocks(Exec& exec, const Ranking& ranking, const SweepRequ
   return pieces;
 }
 
-/// Writes the entry for one class of one block.
+/// Writes the entry for one class of one block. Rows of unequal weight are replaced by fewer equal
+/// units and a part that is not drawn, which together have their mean, variance and skewness.
 struct JoinPieces {
   const BlockPiece* pieces;
   const i64* last_piece;  // Of each block.
@@ -133,6 +129,7 @@ struct JoinPieces {
   i64* key;
   i64* size;
   double* weight;
+  double* undrawn;
   double* score;
   u8* positive;
 
@@ -145,20 +142,20 @@ struct JoinPieces {
     const ClassSums<double> above = is_first ? ClassSums<double>{} : pieces[own.begin - 1].ranks;
     const double rows = (last.ranks - above).of(is_positive);
 
-    double total = weighted ? 0 : rows;
-    double squares = total;
+    std::array<double, 3> powers{};
     for (i64 piece = own.begin; weighted && piece < own.end; ++piece) {
-      total += pieces[piece].weight.of(is_positive);
-      squares += pieces[piece].squared_weights.of(is_positive);
+      BM_FOR_LANES(power, 3) powers[power] += pieces[piece].powers[power].of(is_positive);
     }
-    // Kish's effective number of equal rows has the mean and the variance of the weighted ones.
-    // Simple weights often make it a half, so it is rounded just beside that.
-    const double effective = weighted ? total * total / max(squares, kTiny) : rows;
-    const double units = max(min(std::floor(effective + 0.4999), rows), 1.0);
+    const auto [total, squares, cubes] = weighted ? powers : std::array{rows, rows, rows};
+    // Simple weights often need a whole number of units, and rounding must not take one away.
+    const double typical = cubes > 0 ? cubes / squares : 1;
+    const double units = max(min(std::floor(squares / typical / typical * (1 + 1e-9)), rows), 1.0);
+    const double each = squares > 0 ? std::sqrt(squares / units) : total;
     // The key is the rank of the entry's first row, as it is for a collapsed entry.
     key[entry] = static_cast<i64>((is_positive ? above : last.ranks).positives + above.negatives);
     size[entry] = static_cast<i64>(units);
-    weight[entry] = total / units;
+    weight[entry] = each;
+    undrawn[entry] = each > 0 ? max(total / each - units, 0.0) : 0;
     score[entry] = last.lowest_score;
     positive[entry] = is_positive ? 1 : 0;
   }
@@ -178,9 +175,10 @@ RankBlocks join_blocks(Exec& exec, const Array<BlockPiece>& pieces, i64 segments
   entries.key = {memory, size};
   entries.size = {memory, size};
   entries.weight = {memory, size};
-  exec.for_each(size,
-                JoinPieces{piece, last_piece, weighted, entries.key.data(), entries.size.data(),
-                           entries.weight.data(), blocks.scores.data(), blocks.positive.data()});
+  entries.undrawn = {memory, size};
+  exec.for_each(size, JoinPieces{piece, last_piece, weighted, entries.key.data(),
+                                 entries.size.data(), entries.weight.data(), entries.undrawn.data(),
+                                 blocks.scores.data(), blocks.positive.data()});
   // Positives and negatives alternate, and each negative ends a tie group.
   entries.marks = filled(exec, words_for(size), MarkWord{0x55555555U, 0xAAAAAAAAU});
   entries.offsets = segment_offsets(exec, size, segments, [=] BM_LAMBDA(i64 entry) {

@@ -57,6 +57,17 @@ Array<i64> count(Exec& exec, Cells cells, const i64* repeats) {
 }
 
 template <class Exec>
+Array<i64> weight_shares(Exec& exec, Cells cells, ScaledWeights weights,
+                         const std::vector<double>& totals) {
+  const Array<double> uploaded(exec.memory(), totals);
+  const double* total = uploaded.data();
+  return tabulate<i64>(exec, cells.rows, [=] BM_LAMBDA(i64 row) {
+    const double share = weights.scale * weights.view.number(row) / max(total[cells(row)], kTiny);
+    return static_cast<i64>(0x1p61 * share);
+  });
+}
+
+template <class Exec>
 Grouping group(Exec& exec, Cells cells) {
   if (cells.size() == 1) return {{}, {exec.memory(), {0, cells.rows}}};
   Order order = sort_indices(

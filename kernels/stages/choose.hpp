@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <numbers>
 #include <vector>
 
 #include "kernels/stages/curve.hpp"
@@ -93,6 +94,11 @@ struct OutOfBagTiles {
         BM_FOR_LANES(lane, kLanes) {
           left_out[lane] = weight * size * std::exp((base + counts[lane]) * log_miss);
         }
+      }
+      if (ranked.units.undrawn != nullptr) {
+        // These stand for many light rows, and each of those is left out with a chance of 1 / e.
+        const double light = weight * ranked.units.undrawn[entry] / std::numbers::e;
+        BM_FOR_LANES(lane, kLanes) left_out[lane] += light;
       }
       const bool positive = mark_of(ranked.marks, entry).positive;
       total.add(positive, left_out);

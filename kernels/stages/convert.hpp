@@ -113,4 +113,11 @@ Array<i32> probability_bins(Exec& exec, View scores, bool logits, i32 bins) {
   });
 }
 
+template <class Exec>
+Array<i64> look_up(Exec& exec, const Array<i32>& codes, const Array<i64>& table) {
+  const i32* code = codes.data();
+  const i64* entries = table.data();
+  return tabulate<i64>(exec, codes.size(), [=] BM_LAMBDA(i64 row) { return entries[code[row]]; });
+}
+
 }  // namespace bulkmetrics::kernels

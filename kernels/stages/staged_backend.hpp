@@ -64,6 +64,9 @@ class StagedBackend final : public Backend {
   Array<i64> integers(const View& view) override {
     return kernels::integers(*stage(__func__), view);
   }
+  Array<i64> look_up(const Array<i32>& codes, const Array<i64>& table) override {
+    return kernels::look_up(*stage(__func__), codes, table);
+  }
   Array<double> product(const View& a, const View& b, double scale) override {
     return kernels::product(*stage(__func__), a, b, scale);
   }
@@ -91,6 +94,10 @@ class StagedBackend final : public Backend {
 
   Array<i64> count(const Cells& cells, const i64* count) override {
     return kernels::count(*stage(__func__), cells, count);
+  }
+  Array<i64> weight_shares(const Cells& cells, const ScaledWeights& weights,
+                           const std::vector<double>& totals) override {
+    return kernels::weight_shares(*stage(__func__), cells, weights, totals);
   }
   Grouping group(const Cells& cells) override { return kernels::group(*stage(__func__), cells); }
   UnitNumbers number_units(const Cells& cells, const i64* count) override {

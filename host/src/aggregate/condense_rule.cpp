@@ -7,7 +7,8 @@ using kernels::kHashedBuckets;
 
 /// Buckets save too little time unless they hold this many units of a cell on average.
 constexpr double kMinUnitsPerBucket = 4;
-/// Fine blocks are so many that they save time only if more entries than this are drawn otherwise.
+/// Blocks save time only if more entries than these would be drawn otherwise.
+constexpr double kMinEntriesForCoarseBlocks = 4000;
 constexpr double kMinEntriesForFineBlocks = 1 << 19;
 /// A row with a count is put into buckets one unit at a time, which is too slow for large counts.
 constexpr i64 kMaxMeanCount = 64;
@@ -53,9 +54,9 @@ Flags CondenseRule::into_blocks(Range slices, Resolution resolution) const {
     if (!is_large(slice) || design_.data.clusters) return false;
     const double entries =
         design_.collapses_ranking() ? 2 * sizes_.smallest_class(slice) : sizes_.total(slice).rows;
-    return is_forced() ||
-           (has_enough_of_each_class(slice) &&
-            (resolution == Resolution::Coarse || entries >= kMinEntriesForFineBlocks));
+    const double min_entries =
+        resolution == Resolution::Coarse ? kMinEntriesForCoarseBlocks : kMinEntriesForFineBlocks;
+    return is_forced() || (has_enough_of_each_class(slice) && entries >= min_entries);
   });
 }
 

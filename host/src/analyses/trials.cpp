@@ -87,6 +87,7 @@ void explain_pooling(Report& report) {
     result.low = result.high = result.std_error = kNaN;
     result.interval.reset();
     result.valid_resamples.reset();
+    result.condensed = false;
   }
   report.warnings.push_back({"leave_one_out",
                              "each fold holds out one row, so the folds are pooled, and training "

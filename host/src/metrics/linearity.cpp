@@ -37,8 +37,11 @@ Nonlinearity::Nonlinearity(const kernels::InfluenceSpread& spread,
   // A resample repeats rows. A repeated positive raises its own precision, the bound of a partial
   // area moves with the negatives within it, and the rows of a cluster are repeated together.
   const double std_error = std::sqrt(variance);
+  // Precision counts the positives in units of the heavier class's typical weight.
+  const double negative = sums.negatives * metric.negative_weight / sizes.negatives;
+  const double positives = std::fmin(sizes.positives, sums.positives / negative);
   const double of_rows =
-      is_precision ? to_end * std::log1p(sizes.positives) / sizes.positives
+      is_precision ? to_end * std::log1p(positives) / (2 * positives)
                    : std_error * (1 - metric.bound) / std::sqrt(metric.bound * sizes.negatives);
   const double bias = of_rows + std_error / std::sqrt(sizes.clusters);
 

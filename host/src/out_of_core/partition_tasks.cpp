@@ -225,7 +225,7 @@ std::vector<kernels::BlockPiece> CutPartition::run(TaskContext& context,
   std::vector<kernels::BlockPiece> pieces =
       with_loaded(context, arguments, {}, &Backend::cut_blocks, resolution).to_host();
   std::erase_if(pieces, [](const kernels::BlockPiece& piece) {
-    return !piece.ends_block && piece.weight.positives + piece.weight.negatives == 0;
+    return !piece.ends_block && piece.powers[0].positives + piece.powers[0].negatives == 0;
   });
   return pieces;
 }

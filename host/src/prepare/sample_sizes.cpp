@@ -9,27 +9,48 @@ SampleSize alike(double rows, double weight) {
   return {rows, rows * weight, rows * weight * weight};
 }
 
-/// The pairs of a cell and a cluster that occur, and the weight of each.
-std::pair<Pairs, Array<double>> weigh_clusters(SamplingDesign& design) {
+/// A cell is a slice or, if each row has one class, a class of a slice.
+Cells cells_of(const SamplingDesign& design) {
   const PreparedData& data = design.data;
   const bool by_class = data.task == Task::Binary || data.task == Task::Multiclass;
-  Cells cells =
-      by_class ? design.cells(data.stored_labels, std::ssize(data.classes)) : design.cells();
-  cells.inner = view_of(data.clusters->of_row);
-  cells.inner_cells = data.clusters->size;
-  Pairs pairs = data.backend().occupied(cells);
-  Array<double> weights =
-      design.weigh({.rows = data.rows, .slice = pairs.of_row.data(), .slices = pairs.size()});
-  return {std::move(pairs), std::move(weights)};
+  return by_class ? design.cells(data.stored_labels, std::ssize(data.classes)) : design.cells();
 }
 
-/// Computes `clusters_by_cell` on the back end, for rows that are all in memory. Only the weights
-/// and their squares are filled in.
-std::vector<SampleSize> sum_clusters(SamplingDesign& design, i64 cells) {
+Cells pairs_of_cell_and_cluster(const SamplingDesign& design) {
+  Cells cells = cells_of(design);
+  cells.inner = view_of(design.data.clusters->of_row);
+  cells.inner_cells = design.data.clusters->size;
+  return cells;
+}
+
+/// Computes `clusters_by_cell` on the back end, for rows that are all in memory. `sizes` are those
+/// of the cells. Only the weights and their squares are filled in, on a scale of each cell's own.
+std::vector<SampleSize> sum_clusters(SamplingDesign& design, const std::vector<SampleSize>& sizes) {
   Backend& backend = design.data.backend();
-  const auto [pairs, weights] = weigh_clusters(design);
-  const Grouping by_cell =
-      backend.group({.rows = pairs.size(), .slice = pairs.first.data(), .slices = cells});
+  const i64 cells = std::ssize(sizes);
+  Array<i64> shares;
+  if (design.is_weighted()) {
+    std::vector<double> totals(cells);
+    std::ranges::transform(sizes, totals.begin(), &SampleSize::weight);
+    shares = backend.weight_shares(cells_of(design), design.weights(), totals);
+  }
+  const i64* amounts = design.is_weighted() ? shares.data() : design.data.count;
+
+  // Finding the pairs that occur is worth its passes only if most of them cannot.
+  const Cells all_pairs = pairs_of_cell_and_cluster(design);
+  Array<i64> weights;
+  Grouping by_cell;
+  if (all_pairs.size() <= all_pairs.rows) {
+    weights = backend.count(all_pairs, amounts);
+    std::vector<i64> starts(cells + 1);
+    for (i64 cell = 0; cell <= cells; ++cell) starts[cell] = cell * all_pairs.inner_cells;
+    by_cell.offsets = {backend.memory(), starts};
+  } else {
+    const Pairs pairs = backend.occupied(all_pairs);
+    weights = backend.count(
+        {.rows = all_pairs.rows, .slice = pairs.of_row.data(), .slices = pairs.size()}, amounts);
+    by_cell = backend.group({.rows = pairs.size(), .slice = pairs.first.data(), .slices = cells});
+  }
   const Terms moments{.kind = TermKind::Moments, .a = view_of(weights)};
   std::vector<SampleSize> of_cell;
   for (const Sums& sums : backend.sum(by_cell, {0, cells}, moments, {}, {}).to_host())
@@ -73,7 +94,8 @@ SampleSizes::SampleSizes(SamplingDesign& design)
   for (std::size_t cell = 0; !multilabel_ && cell < classes_.size(); ++cell) {
     totals_[cell / width_] = totals_[cell / width_] + classes_[cell];
   }
-  if (data.clusters && design.is_resampled()) set_clusters(sum_clusters(design, cluster_cells()));
+  if (data.clusters && design.is_resampled())
+    set_clusters(sum_clusters(design, multilabel_ ? totals_ : classes_));
 }
 
 void SampleSizes::add(const SampleSizes& other) {
@@ -118,11 +140,13 @@ void SampleSizes::weigh(SamplingDesign& design) {
 }
 
 std::vector<ClusterShare> cluster_shares(SamplingDesign& design) {
-  const auto [pairs, on_backend] = weigh_clusters(design);
+  const Pairs pairs = design.data.backend().occupied(pairs_of_cell_and_cluster(design));
   const std::vector<i32> cells = pairs.first.to_host();
   const std::vector<i64> keys =
       look_up(design.data.backend(), pairs.second, design.data.clusters->keys).to_host();
-  const std::vector<double> weights = on_backend.to_host();
+  const std::vector<double> weights =
+      design.weigh({.rows = design.data.rows, .slice = pairs.of_row.data(), .slices = pairs.size()})
+          .to_host();
   std::vector<ClusterShare> shares(weights.size());
   for (std::size_t pair = 0; pair < shares.size(); ++pair)
     shares[pair] = {cells[pair], keys[pair], weights[pair]};

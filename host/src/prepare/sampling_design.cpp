@@ -26,7 +26,7 @@ void SamplingDesign::number_units() {
     const Clusters& clusters = *data.clusters;
     // Schemes other than Poisson store a count for each cluster, so they need codes from 0.
     numbers_ = {bootstrap.scheme == Scheme::Poisson
-                    ? look_up(backend, clusters.of_row, clusters.keys)
+                    ? backend.look_up(clusters.of_row, clusters.keys)
                     : backend.integers(view_of(clusters.of_row)),
                 {0, clusters.size}};
   } else if (bootstrap.scheme == Scheme::Stratified) {

@@ -79,7 +79,8 @@ TEST_P(Condensing, InfluencesFollowTheDrawnBuckets) {
   for (const Shape& shape :
        {Shape{.rows = 4000, .slices = 2},
         Shape{.rows = 4000, .ties = true, .weighting = Weighting::Any, .counts = true},
-        Shape{.rows = 4000, .weighting = Weighting::ByClass, .clusters = 400},
+        Shape{.rows = 4000, .clusters = 400},
+        Shape{.rows = 16'000, .weighting = Weighting::ByClass},
         Shape{.task = Task::Multiclass, .rows = 4000, .ties = true},
         Shape{.task = Task::Multilabel, .rows = 4000, .classes = 2, .weighting = Weighting::Any}}) {
     SCOPED_TRACE(describe(shape));
