@@ -20,7 +20,7 @@ LIMIT = 4 * 10**9
 BATCH = 2 * 10**6
 BASE_ROWS = 10**7
 OPTIONS: dict[str, Any] = {"metrics": "roc_auc", "device": "cpu", "threads": 2}
-PER_ROW = {"resamples": 1000, "condense": False}
+PER_ROW: dict[str, Any] = {"resamples": 1000, "condense": False}
 
 Batches = Iterator[tuple[Any, Any]]
 

@@ -1,7 +1,7 @@
 """Checks that condensed resamples give the intervals of per-row ones, and that those cover.
 
 Prints the tables in docs/intervals.md. `agreement` takes about 5 minutes on two cores, and
-`coverage` about 10.
+`coverage` about 12.
 """
 
 import argparse
@@ -45,6 +45,11 @@ def in_order(data: Arguments) -> Arguments:
 
 def weighted(data: Arguments, spread: float) -> Arguments:
     return data | {"weight": np.random.default_rng(2).lognormal(0, spread, len(data["label"]))}
+
+
+def crowded(data: Arguments, width: float) -> Arguments:
+    """Only the rows with a score near 0 have any weight to speak of."""
+    return data | {"weight": np.exp(-((data["score"] / width) ** 2))}
 
 
 def zipf_clusters(data: Arguments, exponent: float) -> Arguments:
@@ -91,6 +96,7 @@ def cases() -> Iterator[tuple[str, Arguments]]:
     for name, make in SHAPES.items():
         yield name, make(35_000)
         yield f"{name}, two models", paired(make(100_000))
+    yield "0.1% positives", SHAPES["0.1% positives"](2_200_000) | {"metrics": AREAS}
     for name in ("balanced", "AUC 0.999", "heavy ties", "log-normal weights"):
         yield f"{name}, operating points", points(SHAPES[name](540_000))
     for exponent in (0.5, 1.0):
@@ -98,6 +104,8 @@ def cases() -> Iterator[tuple[str, Arguments]]:
             f"Zipf clusters, exponent {exponent}",
             paired(zipf_clusters(scored(100_000), exponent)),
         )
+    for width in (0.02, 0.7):
+        yield f"weights within {width} of a score", crowded(scored(100_000), width)
     counts = np.random.default_rng(6).geometric(0.3, 30_000)
     yield "counts, two models", paired(scored(30_000)) | {"count": counts}
     yield "regression", regression(35_000, 30)
@@ -143,10 +151,11 @@ def false_alarms(apart: float, seed: int) -> list[tuple[str, bool, bool]]:
 
 
 def print_coverage(share: float) -> None:
-    data_sets = math.ceil(4000 * share)
+    data_sets = math.ceil(2000 * share)
     print("| setting | rows |", " | ".join(METRICS), "|\n|---" + "|--:" * (1 + len(METRICS)) + "|")
-    for name in ("balanced", "2% positives", "weighted", BY_CLUSTER):
-        setting = Setting(name, 40_000, data_sets)
+    sizes = {"balanced": 35_000, "2% positives": 110_000, "weighted": 35_000, BY_CLUSTER: 50_000}
+    for name, rows in sizes.items():
+        setting = Setting(name, rows, data_sets)
         shares = coverage(setting, multiprocessing.cpu_count()).values()
         cells = " | ".join(f"{100 * covered:.1f}" for covered, _ in shares)
         print(f"| {name} | {setting.rows:,} | {cells} |", flush=True)
@@ -158,8 +167,8 @@ def print_coverage(share: float) -> None:
         by_metric = defaultdict(list)
         for metric, *flags in (each for of_data_set in found for each in of_data_set):
             by_metric[metric].append(flags)
-        for metric, flags in by_metric.items():
-            alarms, condensed = np.mean(flags, axis=0)
+        for metric, outcomes in by_metric.items():
+            alarms, condensed = np.mean(outcomes, axis=0)
             print(f"| {apart:g} | {metric} | {alarms:.1%} | {condensed:.0%} |", flush=True)
 
 

@@ -123,9 +123,9 @@ JOBS = {
     "AUC, 500 slices x 500": Job(
         10_000, lambda n: auc(n, slices={"s": ids(n, 500)}, resamples=500), 17_000, 130, 46
     ),
-    "AUC, clusters of 10": Job(50_000, lambda n: auc(n, cluster=ids(n, n // 10)), 740, 100, 46),
+    "AUC, clusters of 10": Job(50_000, lambda n: auc(n, cluster=ids(n, n // 10)), 680, 80, 40),
     "AUC, clusters in folds": Job(
-        20_000, lambda n: auc(n, cluster=ids(n, n // 10), fold=ids(n, 2, 5)), 2_500, 250, 110
+        20_000, lambda n: auc(n, cluster=ids(n, n // 10), fold=ids(n, 2, 5)), 2_300, 205, 89
     ),
     "AUC, two models": Job(20_000, two_models, 1_200, 83, 26),
     "AUC, DeLong": Job(50_000, lambda n: auc(n, resamples=0, interval="delong"), 410, 67, 19),
@@ -137,25 +137,25 @@ JOBS = {
     "default report, 50 classes x 500": Job(500, lambda n: classes(n, 50), 280_000, 250, 69),
     "default report, 10 labels": Job(2_000, multilabel, 28_000, 230, 40, 62_000),
     "condensed default report": Job(
-        200_000, lambda n: condensed(scored(n, resamples=128)), 1e9, 999, 999, 99_000
+        200_000, lambda n: condensed(scored(n, resamples=128)), 1_220, 260, 78, 16_000
     ),
     "condensed AUC, two models, weights, clusters": Job(
         100_000,
         lambda n: condensed(two_models(n)) | {"weight": uniform(n), "cluster": ids(n, n // 10)},
-        1e9,
-        999,
-        999,
+        1_370,
+        230,
+        70,
     ),
     "condensed regression": Job(
-        200_000, lambda n: condensed(regression(n, 128)), 1e9, 999, 999, 5_500
+        200_000, lambda n: condensed(regression(n, 128)), 780, 160, 47, 5_500
     ),
     "condensed confusion, 50 images": Job(
         1_000_000,
         lambda n: condensed(pixels(n, 128)) | {"cluster": ids(n, 50)},
-        1e9,
-        999,
-        999,
-        2_000,
+        68,
+        142,
+        60,
+        2_700,
     ),
 }
 

@@ -119,11 +119,13 @@ class Backend {
   /// Of a ranking that keeps its scores.
   virtual SortedItems sorted_items(const Ranking& ranking) = 0;
 
-  // Condensing a ranking (stages/blocks.hpp and influences.hpp).
+  // Condensing a ranking (stages/blocks.hpp, block_check.hpp, influences.hpp and linearise.hpp).
   /// The request is for `DrawKind::Moments` if the entries have weights, and else observed.
   virtual Array<BlockPiece> cut_blocks(const Ranking& ranking, const SweepRequest& request,
                                        Resolution resolution) = 0;
   virtual RankBlocks join_blocks(const Array<BlockPiece>& pieces, i64 segments, bool weighted) = 0;
+  /// For each segment, whether its blocks are fine enough for the weights that they hold.
+  virtual Flags check_blocks(const RankBlocks& blocks, Resolution resolution) = 0;
   /// Sums at [segment][bucket]: the weight of the positives, that of the negatives, and each of
   /// those times the rows' slopes. The request is observed, and has one metric, which is a sum.
   virtual Array<Sums> influences(const Ranking& ranking, const SweepRequest& request, i64 buckets,

@@ -277,7 +277,8 @@ struct BlockPiece {
   ClassSums<double> ranks;  // The rows of the segment down to the end of the piece.
   /// The piece's own sums of the weights, their squares and their cubes, if the rows have weights.
   std::array<ClassSums<double>, 3> powers{};
-  double lowest_score = kNaN;  // It is set only if the ranking keeps its scores.
+  ClassSums<double> last_group;  // The rows of its last tie group, if that is known.
+  double lowest_score = kNaN;    // It is set only if the ranking keeps its scores.
   i32 segment = 0;
   bool ends_block = false;
 };
@@ -286,8 +287,9 @@ struct BlockPiece {
 /// entries, for its positives and its negatives.
 struct RankBlocks {
   Ranking ranking;
-  Array<double> scores;  // Of each entry, as is the next.
+  Array<double> scores;  // Of each entry, as are the next two.
   Array<u8> positive;
+  Array<u8> was_tied;  // Whether its block was one tie group in the long ranking too.
 };
 
 /// What the partitions with lower scores add to the slopes of a partition's last segment.

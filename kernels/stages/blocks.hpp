@@ -47,10 +47,10 @@ struct CutTiles {
 
       const ClassSums<double> after = rows.above + rows.group;
       const i64 cuts = cuts_reached(after, rows.total, job.resolution) - reached;
-      if (cuts > 0 && passes_a_cut()) end_block(slots[0], rows.above, last_higher(entry));
+      if (cuts > 0 && passes_a_cut()) end_block(slots[0], rows.above, {}, last_higher(entry));
       BM_FOR_LANES(power, kLanes - 1) of_piece[power] = of_piece[power] + of_group[power];
       if (cuts == 0) return;
-      end_block(slots[1], after, entry);
+      end_block(slots[1], after, rows.group, entry);
       slots += 2 * cuts;
       reached += cuts;
     }
@@ -69,9 +69,14 @@ struct CutTiles {
       return max(partition_index(tile.first_entry, entry, is_higher) - 1, tile.first_entry);
     }
 
-    BM_INLINE void end_block(BlockPiece& slot, ClassSums<double> ranks, i64 last_entry) {
-      slot = {ranks, of_piece, job.has_scores ? job.score_of(last_entry) : kNaN,
-              static_cast<i32>(tile.segment), true};
+    BM_INLINE void end_block(BlockPiece& slot, ClassSums<double> ranks,
+                             ClassSums<double> last_group, i64 last_entry) {
+      slot = {ranks,
+              of_piece,
+              last_group,
+              job.has_scores ? job.score_of(last_entry) : kNaN,
+              static_cast<i32>(tile.segment),
+              true};
       of_piece = {};
     }
   };
@@ -132,6 +137,7 @@ struct JoinPieces {
   double* undrawn;
   double* score;
   u8* positive;
+  u8* was_tied;
 
   BM_INLINE void operator()(i64 entry) const {
     const i64 block = entry / 2;
@@ -158,6 +164,8 @@ struct JoinPieces {
     undrawn[entry] = each > 0 ? max(total / each - units, 0.0) : 0;
     score[entry] = last.lowest_score;
     positive[entry] = is_positive ? 1 : 0;
+    const ClassSums<double> others = last.ranks - above - last.last_group;
+    was_tied[entry] = others.positives + others.negatives == 0 ? 1 : 0;
   }
 };
 
@@ -170,15 +178,16 @@ RankBlocks join_blocks(Exec& exec, const Array<BlockPiece>& pieces, i64 segments
   const i64 size = 2 * ends.size();
 
   Memory& memory = exec.memory();
-  RankBlocks blocks{{}, {memory, size}, {memory, size}};
+  RankBlocks blocks{{}, {memory, size}, {memory, size}, {memory, size}};
   Entries& entries = blocks.ranking.sorted;
   entries.key = {memory, size};
   entries.size = {memory, size};
   entries.weight = {memory, size};
   entries.undrawn = {memory, size};
-  exec.for_each(size, JoinPieces{piece, last_piece, weighted, entries.key.data(),
-                                 entries.size.data(), entries.weight.data(), entries.undrawn.data(),
-                                 blocks.scores.data(), blocks.positive.data()});
+  exec.for_each(size,
+                JoinPieces{piece, last_piece, weighted, entries.key.data(), entries.size.data(),
+                           entries.weight.data(), entries.undrawn.data(), blocks.scores.data(),
+                           blocks.positive.data(), blocks.was_tied.data()});
   // Positives and negatives alternate, and each negative ends a tie group.
   entries.marks = filled(exec, words_for(size), MarkWord{0x55555555U, 0xAAAAAAAAU});
   entries.offsets = segment_offsets(exec, size, segments, [=] BM_LAMBDA(i64 entry) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/backend.hpp"
+#include "kernels/stages/block_check.hpp"
 #include "kernels/stages/categories.hpp"
 #include "kernels/stages/cells.hpp"
 #include "kernels/stages/check.hpp"
@@ -168,6 +169,9 @@ class StagedBackend final : public Backend {
   }
   RankBlocks join_blocks(const Array<BlockPiece>& pieces, i64 segments, bool weighted) override {
     return kernels::join_blocks(*stage(__func__), pieces, segments, weighted);
+  }
+  Flags check_blocks(const RankBlocks& blocks, Resolution resolution) override {
+    return kernels::check_blocks(*stage(__func__), blocks, resolution);
   }
   Array<Sums> influences(const Ranking& ranking, const SweepRequest& request, i64 buckets,
                          const SlopesBelow& below) override {

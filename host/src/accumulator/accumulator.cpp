@@ -36,20 +36,21 @@ Retention retention_for(const Batch& shape, const Options& options) {
   if (shape.task == Task::Regression)
     return {.sums = !for_figures && !shape.rows.cluster &&
                     (bootstrap.resamples == 0 || bootstrap.scheme == Scheme::Poisson)};
-  const bool predictions =
-      !for_figures && !options.metrics.empty() &&
-      std::ranges::all_of(options.metrics, [](const std::string& name) {
-        return is_top_k(name) ||
-               (is_one_metric(name) && parse_metric(name).source() == Source::Confusion);
-      });
   i64 score_bytes = 0;
   for (const Model& model : shape.models) {
     for (const Column& column : model.scores.list) score_bytes += size_of(column.type);
   }
+  // Scores of 16 bits in all are counted as they are, which takes less than their standings.
+  const bool standings = needs_standings(options) && score_bytes > 2;
+  const bool predictions =
+      !for_figures && !options.metrics.empty() &&
+      std::ranges::all_of(options.metrics, [&](const std::string& name) {
+        return (standings && is_top_k(name)) ||
+               (is_one_metric(name) && parse_metric(name).source() == Source::Confusion);
+      });
   return {.predictions = predictions,
-          .counts = (predictions || score_bytes <= 2) && !needs_standings(options) &&
-                    !shape.rows.cluster && !shape.group &&
-                    !(shape.rows.weight && has_intervals(bootstrap))};
+          .counts = (predictions || score_bytes <= 2) && !standings && !shape.rows.cluster &&
+                    !shape.group && !(shape.rows.weight && has_intervals(bootstrap))};
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ constexpr double kMinEntriesForCoarseBlocks = 4000;
 constexpr double kMinEntriesForFineBlocks = 1 << 19;
 /// A row with a count is put into buckets one unit at a time, which is too slow for large counts.
 constexpr i64 kMaxMeanCount = 64;
+constexpr double kMaxCount = 1 << 16;
 /// The bucket sums of one slice then take 512 MB.
 constexpr i64 kMaxBucketSums = i64{1} << 24;
 
@@ -67,24 +68,13 @@ i64 CondenseRule::buckets() const {
 
 bool CondenseRule::buckets_fit(i64 cells) const {
   const PreparedData& data = design_.data;
-  return cells * buckets() <= kMaxBucketSums &&
-         (design_.counts_are_weights() || data.total_rows / kMaxMeanCount <= data.rows);
+  const bool has_small_counts =
+      data.total_rows / kMaxMeanCount <= data.rows && data.max_count <= kMaxCount;
+  return cells * buckets() <= kMaxBucketSums && (design_.counts_are_weights() || has_small_counts);
 }
 
 bool CondenseRule::has_enough_of_each_class(i64 slice) const {
   return sizes_.limiting_size(slice) >= kMinUnitsToCondense;
-}
-
-Flags all_but(const Flags& flags, i64 times) {
-  Flags others;
-  for (const u8 flag : flags) others.insert(others.end(), times, flag == 0 ? 1 : 0);
-  return others;
-}
-
-Flags tiled(const Flags& flags, std::size_t times) {
-  Flags repeated;
-  for (; times > 0; --times) repeated.insert(repeated.end(), flags.begin(), flags.end());
-  return repeated;
 }
 
 }  // namespace bulkmetrics::host

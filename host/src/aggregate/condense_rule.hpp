@@ -2,13 +2,11 @@
 // the options alone, so that every back end and memory limit decides alike.
 #pragma once
 
-#include <algorithm>
-
+#include "core/flags.hpp"
 #include "prepare/sample_sizes.hpp"
 
 namespace bulkmetrics::host {
 
-using kernels::Flags;
 using kernels::Resolution;
 
 /// With fewer effective units in a class than this, two of them that happen to share a bucket can
@@ -35,6 +33,13 @@ class CondenseRule {
   /// For a ranking with this many segments in a slice. Its metric must also be nearly linear.
   Flags influences_into_buckets(Range slices, i64 segments) const;
   Flags into_blocks(Range slices, Resolution resolution) const;
+  /// Whether blocks may yet prove too coarse once they are cut, as they can with uneven weights.
+  bool checks_blocks() const { return !is_forced() && !design_.class_weights(); }
+  /// Whether blocks are sure to serve every slice, so that a ranking need not prepare its rows for
+  /// resamples.
+  bool needs_only_blocks(Resolution resolution) const {
+    return !checks_blocks() && all(into_blocks({0, design_.slicing.size}, resolution));
+  }
 
   /// A few clusters get a bucket each, which leaves their resamples exactly as they are.
   i64 buckets() const;
@@ -46,14 +51,5 @@ class CondenseRule {
   const SamplingDesign& design_;
   const SampleSizes& sizes_;
 };
-
-inline bool any(const Flags& flags) { return std::ranges::count(flags, 1) > 0; }
-inline bool all(const Flags& flags) { return std::ranges::count(flags, 0) == 0; }
-
-/// Repeats each flag `times` times, and turns it into its opposite.
-Flags all_but(const Flags& flags, i64 times = 1);
-
-/// Repeats the whole list, which turns flags of slices into those of [estimand][slice].
-Flags tiled(const Flags& flags, std::size_t times);
 
 }  // namespace bulkmetrics::host

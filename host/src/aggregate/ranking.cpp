@@ -73,16 +73,24 @@ double negative_weight(const SamplingDesign& design) {
   return weights ? (*weights)[0] / (*weights)[1] : 1;
 }
 
-kernels::RankBlocks rank_blocks(const SamplingDesign& design, RankedScores& ranked, Range slices,
-                                const Flags& wanted, Resolution resolution) {
+SliceBlocks rank_blocks(const SamplingDesign& design, const CondenseRule& rule,
+                        RankedScores& ranked, Range slices, Resolution resolution) {
+  SliceBlocks found{rule.into_blocks(slices, resolution)};
+  if (!any(found.condensed)) return found;
+  Backend& backend = design.data.backend();
   const i64 columns = design.data.columns();
   const bool weighted = !design.class_weights();
   const Resampling moments{.kind = weighted ? DrawKind::Moments : DrawKind::Observed,
                            .resamples = weighted ? kernels::MomentDraws::kLanes : 1,
-                           .skipped = all_but(wanted, columns)};
-  return design.data.backend().join_blocks(
-      ranked.cut_blocks({slices.times(columns), moments}, resolution), slices.size() * columns,
-      weighted);
+                           .skipped = repeated(all_but(found.condensed), columns)};
+  found.blocks =
+      backend.join_blocks(ranked.cut_blocks({slices.times(columns), moments}, resolution),
+                          slices.size() * columns, weighted);
+  if (!rule.checks_blocks()) return found;
+  const Flags passed = backend.check_blocks(found.blocks, resolution);
+  for (i64 segment = 0; segment < std::ssize(passed); ++segment)
+    found.condensed[segment / columns] &= passed[segment];
+  return found;
 }
 
 }  // namespace bulkmetrics::host

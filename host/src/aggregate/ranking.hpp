@@ -19,10 +19,14 @@ kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, kern
 
 double negative_weight(const SamplingDesign& design);
 
-/// Condenses the `wanted` slices of a ranking with a segment for each column. The blocks' segments
-/// are numbered from 0, and those of the other slices are empty.
-kernels::RankBlocks rank_blocks(const SamplingDesign& design, RankedScores& ranked, Range slices,
-                                const Flags& wanted, Resolution resolution);
+/// The blocks' segments are numbered from 0, with one for each column of each slice.
+struct SliceBlocks {
+  Flags condensed;  // The slices whose resamples can be taken from the blocks.
+  kernels::RankBlocks blocks{};
+};
+
+SliceBlocks rank_blocks(const SamplingDesign& design, const CondenseRule& rule,
+                        RankedScores& ranked, Range slices, Resolution resolution);
 
 class InMemoryRanking final : public RankedScores {
  public:

@@ -131,20 +131,19 @@ kernels::SweepRequest band_request(const SamplingDesign& design, Range segments,
 
 /// No band is compared with another, so blocks serve several models and classes too.
 Array<double> resample_bands(SamplingDesign& design, RankedScores& ranked, Range slices,
-                             const Flags& condensed) {
+                             const CondenseRule& rule) {
+  const auto [condensed, blocks] = rank_blocks(design, rule, ranked, slices, Resolution::Fine);
   Backend& backend = design.data.backend();
   const i64 columns = design.data.columns();
   Resampling of_rows = design.resampling(slices);
   if (!any(condensed))
     return ranked.sweep(band_request(design, slices.times(columns), of_rows)).bands;
 
-  const kernels::RankBlocks blocks =
-      rank_blocks(design, ranked, slices, condensed, Resolution::Fine);
   Array<double> values =
       backend.sweep(blocks.ranking, band_request(design, {0, slices.size() * columns}, of_rows))
           .bands;
   if (all(condensed)) return values;
-  of_rows.skipped = all_but(all_but(condensed), columns);
+  of_rows.skipped = repeated(condensed, columns);
   backend.keep_or_replace(values, condensed,
                           ranked.sweep(band_request(design, slices.times(columns), of_rows)).bands);
   return values;
@@ -157,17 +156,16 @@ void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Repo
   const i64 columns = job.data.columns();
   const CondenseRule rule(design, job.sample_sizes);
   SamplingDesign plain = design.without_resamples();
-  const bool all_condensed = all(rule.into_blocks({0, design.slicing.size}, Resolution::Fine));
-  const auto ranked = job.aggregator.rank(all_condensed ? plain : design, job.data.models[model],
-                                          kernels::Layout::PerColumn, RankingUse::Bands);
+  const auto ranked =
+      job.aggregator.rank(rule.needs_only_blocks(Resolution::Fine) ? plain : design,
+                          job.data.models[model], kernels::Layout::PerColumn, RankingUse::Bands);
   const i64 step =
       std::max<i64>(backend.batch_cells() / (columns * points * settings.resamples), 1);
   for (i64 first = 0; first < design.slicing.size; first += step) {
     const Range slices{first, std::min(first + step, design.slicing.size)};
     const std::vector<double> observed =
         ranked->sweep(band_request(design, slices.times(columns), {})).bands.to_host();
-    const Array<double> values =
-        resample_bands(design, *ranked, slices, rule.into_blocks(slices, Resolution::Fine));
+    const Array<double> values = resample_bands(design, *ranked, slices, rule);
     // Percentile limits do not depend on the estimate.
     const std::vector<kernels::ResampleSummary> resampled =
         backend.summarise({std::vector(observed.size(), kernels::WantedSummary{.estimate = 0}),

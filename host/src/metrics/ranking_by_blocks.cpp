@@ -20,9 +20,8 @@ class BlockEvaluator final : public RankingEvaluator {
       if (metric->info->step) steps_[resolution].push_back(metric);
     }
     SamplingDesign plain = design.without_resamples();
-    const bool all_condensed = all(rule_.into_blocks({0, design.slicing.size}, finest_));
-    ranked = context.aggregator.rank(all_condensed ? plain : design, context.model, layout,
-                                     RankingUse::Metrics);
+    ranked = context.aggregator.rank(rule_.needs_only_blocks(finest_) ? plain : design,
+                                     context.model, layout, RankingUse::Metrics);
   }
 
   ObservedValues observe(Range slices) override {
@@ -31,7 +30,7 @@ class BlockEvaluator final : public RankingEvaluator {
   }
 
   Flags can_condense(Range slices, std::span<const Estimand> estimands) override {
-    return rule_.into_blocks(slices, resolution_of(*estimands[0].metric));
+    return blocks_of(slices, resolution_of(*estimands[0].metric)).condensed;
   }
 
   /// Ties within the blocks shift a metric a little. Only its changes are taken from them.
@@ -59,8 +58,7 @@ class BlockEvaluator final : public RankingEvaluator {
   }
 
  private:
-  struct Blocks {
-    kernels::RankBlocks blocks;
+  struct Blocks : SliceBlocks {
     std::vector<Tallies> observed{};
   };
 
@@ -70,9 +68,8 @@ class BlockEvaluator final : public RankingEvaluator {
 
   const Blocks& blocks_of(Range slices, Resolution resolution) {
     if (blocks_.contains(resolution)) return blocks_[resolution];
-    Blocks& made = blocks_[resolution] = {
-        rank_blocks(design, *ranked, slices, rule_.into_blocks(slices, resolution), resolution)};
-    made.observed = sweep(made.blocks, resolution, {});
+    Blocks& made = blocks_[resolution] = {rank_blocks(design, rule_, *ranked, slices, resolution)};
+    if (any(made.condensed)) made.observed = sweep(made.blocks, resolution, {});
     return made;
   }
 

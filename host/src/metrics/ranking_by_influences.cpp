@@ -15,7 +15,8 @@ class InfluenceEvaluator final : public RankingEvaluator {
             context.design, context.metrics, layout,
             context.aggregator.rank(context.design, context.model, layout, RankingUse::Metrics)),
         rule_(context.condense_rule()),
-        sizes_(context.sample_sizes) {}
+        sizes_(context.sample_sizes),
+        metrics_(std::ssize(context.metrics)) {}
 
   ObservedValues observe(Range slices) override {
     influences_.clear();
@@ -52,7 +53,7 @@ class InfluenceEvaluator final : public RankingEvaluator {
   }
 
   i64 condensed_size(i64 /*slice*/) const override {
-    return cells_per_slice() * rule_.buckets() / kBucketsPerTally;
+    return metrics_ * cells_per_slice() * rule_.buckets() / kBucketsPerTally;
   }
 
  private:
@@ -65,8 +66,8 @@ class InfluenceEvaluator final : public RankingEvaluator {
     if (influences_.contains(&metric)) return influences_[&metric];
     const i64 width = cells_per_slice();
     const i64 buckets = rule_.buckets();
-    const Resampling observed{.skipped =
-                                  all_but(rule_.influences_into_buckets(slices, width), width)};
+    const Resampling observed{
+        .skipped = repeated(all_but(rule_.influences_into_buckets(slices, width)), width)};
     Array<Sums> sums =
         ranked->influences({slices.times(width), observed, {steps_of(metric, design)}}, buckets);
     auto spreads = design.data.backend().influence_spreads(sums, buckets);
@@ -109,6 +110,7 @@ class InfluenceEvaluator final : public RankingEvaluator {
 
   CondenseRule rule_;
   const SampleSizes& sizes_;
+  i64 metrics_;
   std::map<const Metric*, Influences> influences_;  // Of the slices last observed.
 };
 

@@ -75,6 +75,7 @@ struct PreparedData {
   std::optional<Weights> weights{};
   const i64* count = nullptr;
   bool has_counts = false;
+  double max_count = 1;
   i64 total_rows = 0;   // Each row is taken `count` times.
   i64 rows_before = 0;  // The `total_rows` of all earlier blocks.
   std::optional<Clusters> clusters{};

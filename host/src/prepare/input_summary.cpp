@@ -52,6 +52,7 @@ void InputSummary::add(const InputSummary& other) {
   for (std::size_t model = 0; model < other.outputs.size(); ++model)
     cover(outputs[model], other.outputs[model]);
   cover(weights, other.weights);
+  max_count = std::max(max_count, other.max_count);
   class_weights = class_weights + other.class_weights;
   if (clusters.size() <= kFewClusters)
     clusters.insert(other.clusters.begin(), other.clusters.end());

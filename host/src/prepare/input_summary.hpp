@@ -23,8 +23,10 @@ struct InputSummary {
   kernels::ClassWeightRange class_weights;
   /// The ids of the clusters. Collecting stops once there are more than `kFewClusters`.
   std::set<i64> clusters;
+  double max_count = 1;
 
-  BM_FIELDS(rows, dropped_rows, total_rows, labels, outputs, weights, class_weights, clusters)
+  BM_FIELDS(rows, dropped_rows, total_rows, labels, outputs, weights, class_weights, clusters,
+            AddedIn{2, max_count})
 
   void add(const InputSummary& other);
 };

@@ -234,6 +234,7 @@ InputSummary Preparation::input_summary() const {
     input_summary.outputs.emplace_back();
     if (output(model) != nullptr) input_summary.outputs.back() = output(model)->stats;
   }
+  if (count_ != nullptr) input_summary.max_count = count_->stats.max();
   if (weight_ != nullptr) input_summary.weights = weight_->stats;
   if (cluster_ != nullptr && scope_.clusters) input_summary.clusters = few_ids(backend, *cluster_);
   return input_summary;
@@ -279,6 +280,7 @@ PreparedData Preparation::encode(const InputSummary* whole) const {
   }
   data.has_counts = count_ != nullptr;
   if (data.has_counts) data.count = workspace_.keep(backend.integers(count_->view));
+  if (data.has_counts) data.max_count = count_->stats.max();
   data.total_rows = count_rows(backend, data.rows, data.count);
   if (cluster_ != nullptr && scope_.clusters)
     data.clusters =
@@ -332,6 +334,7 @@ PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
                     .logits = problem.logits,
                     .classes = header.classes,
                     .has_counts = problem.rows.count.has_value(),
+                    .max_count = whole.max_count,
                     .total_rows = whole.total_rows,
                     .warnings = header.warnings};
   for (std::size_t index = 0; index < header.models.size(); ++index) {

@@ -168,6 +168,17 @@ TEST_P(Condensing, SmallSlicesKeepTheirResamplesBesideALargeOne) {
   }
 }
 
+TEST_P(Condensing, WeightsThatCrowdIntoFewBlocksKeepTheirRows) {
+  Sample sample({.rows = 34'000, .weighting = Weighting::Any, .groups = false});
+  const Options options{.metrics = {"roc_auc"}, .bootstrap = {.resamples = 8}};
+  EXPECT_TRUE(sample.evaluate(engine, options).get("roc_auc").condensed);
+  for (reference::Row& row : sample.table.rows)
+    row.weight = std::abs(row.scores[0] - 0.5) < 0.005 ? 1 : 0;
+  const Result auc = sample.evaluate(engine, options).get("roc_auc");
+  EXPECT_FALSE(auc.condensed);
+  EXPECT_GT(auc.std_error, 0.005);
+}
+
 TEST_P(Condensing, AThresholdIsChosenAlikeOnEveryBackEnd) {
   const Sample sample({.rows = 2000, .ties = true, .weighting = Weighting::Any, .groups = false});
   const auto choose = [&](Engine& on) {

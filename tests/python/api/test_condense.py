@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 
 import bulkmetrics as bm
-from condense_study import AREAS, classes, gaps, paired, scored, weighted, zipf_clusters
+from condense_study import (
+    AREAS,
+    classes,
+    crowded,
+    gaps,
+    paired,
+    scored,
+    tied,
+    weighted,
+    zipf_clusters,
+)
 from jobs import JOBS, assert_same, table
 
 
@@ -40,6 +50,12 @@ def test_limits_are_those_of_the_rows(data):
         (scored(40_000) | {"scheme": "multinomial", "condense": True}, set()),
         (scored(40_000, 0.0002), set()),
         (weighted(scored(40_000), 6), set()),
+        (crowded(scored(100_000), 0.02), {"log_loss"}),
+        (weighted(tied(scored(40_000)), 1), {"roc_auc", "average_precision", "log_loss"}),
+        (
+            scored(40_000) | {"count": 1 + 10**6 * (np.arange(40_000) == 7)},
+            {"roc_auc", "average_precision"},
+        ),
         (paired(scored(40_000)), {"roc_auc", "average_precision", "log_loss"}),
         (paired(scored(40_000, 0.003)), {"roc_auc", "log_loss"}),
         (paired(scored(40_000, signal=5.5), 0.01), {"log_loss"}),
@@ -59,6 +75,23 @@ def test_what_is_condensed(data, expected):
     for own, other in zip(report.results, of_rows.results, strict=True):
         assert own.value == other.value
         assert own.condensed or own.low == pytest.approx(other.low, 1e-12, nan_ok=True)
+
+
+def test_crowded_weights_keep_their_rows_in_bands_and_thresholds():
+    data = {name: crowded(scored(540_000), 0.002)[name] for name in ("label", "score", "weight")}
+    for entry, options in ((bm.evaluate, {"metrics": "ks", "bands": 5}), (bm.best_threshold, {})):
+        found, of_rows = (
+            entry(**data, **options, resamples=8, condense=choice).to_dict()
+            for choice in ("auto", False)
+        )
+        assert (found["results"], found["bands"]) == (of_rows["results"], of_rows["bands"])
+
+
+def test_a_dominant_outlier_keeps_the_rows():
+    error = np.random.default_rng(0).standard_normal(40_000)
+    error[7] = 40
+    report = bm.evaluate(label=error, prediction=np.zeros(40_000), metrics="mae,rmse", resamples=16)
+    assert condensed(report) == {"mae"}
 
 
 def test_a_nearly_perfect_class_keeps_its_rows_beside_condensed_ones():

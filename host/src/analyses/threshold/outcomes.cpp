@@ -116,18 +116,19 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
         out_of_bag_(out_of_bag && design.is_resampled()) {
     objective_.negative_weight = negative_weight(design);
     SamplingDesign plain = design.without_resamples();
-    ranked_.emplace(all(condensed_slices({0, design.slicing.size})) ? plain : design, model,
-                    kernels::Layout::PerColumn, RankingUse::Curves);
+    ranked_.emplace(can_use_blocks() && rule.needs_only_blocks(Resolution::Fine) ? plain : design,
+                    model, kernels::Layout::PerColumn, RankingUse::Curves);
   }
 
  private:
   /// A floor is met to within a single row, which blocks would blur, and they cannot pair models.
-  Flags condensed_slices(Range slices) const override {
+  bool can_use_blocks() const {
     const bool is_smooth =
         objective_.kind == ObjectiveKind::Cost || objective_.kind == ObjectiveKind::FBeta;
-    if (!is_smooth || design.data.models.size() > 1) return Flags(slices.size());
-    return rule.into_blocks(slices, Resolution::Fine);
+    return is_smooth && design.data.models.size() == 1;
   }
+
+  Flags condensed_slices(Range /*slices*/) const override { return blocks_.condensed; }
 
   ValueAt read_tallies(Range slices, const Resampling& resampling, bool condensed) override {
     const bool observed = resampling.kind == DrawKind::Observed;
@@ -155,13 +156,14 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
   SumTable tally_default_on_blocks(const Resampling& resampling) {
     if (!model.threshold) return {};
     Backend& backend = design.data.backend();
-    const kernels::Entries& entries = blocks_.ranking.sorted;
-    const Array<u8> flags = backend.within(
-        view_of(blocks_.scores), round_to(model.scores->view.type, *model.threshold), kInfinity);
+    const kernels::Entries& entries = blocks_.blocks.ranking.sorted;
+    const Array<u8> flags =
+        backend.within(view_of(blocks_.blocks.scores),
+                       round_to(model.scores->view.type, *model.threshold), kInfinity);
     const Grouping by_slice{
         {}, {backend.integers(view_of(entries.offsets.starts)), entries.offsets.entries}};
     const Terms terms{
-        .kind = TermKind::Confusion, .a = view_of(flags), .label = blocks_.positive.data()};
+        .kind = TermKind::Confusion, .a = view_of(flags), .label = blocks_.blocks.positive.data()};
     const auto sum = [&](const Resampling& lanes) {
       return backend.sum(by_slice, by_slice.offsets.all(), terms, entries.units(), lanes).to_host();
     };
@@ -220,14 +222,15 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
     Backend& backend = design.data.backend();
     observed_ = backend.choose(ranked_->ranking(), {slices, {}, objective_});
     if (!design.is_resampled()) return;
-    const Flags condensed = condensed_slices(slices);
+    blocks_ = can_use_blocks() ? rank_blocks(design, rule, *ranked_, slices, Resolution::Fine)
+                               : SliceBlocks{Flags(slices.size())};
+    const Flags& condensed = blocks_.condensed;
     kernels::ChoiceRequest request{slices, design.resampling(slices), objective_, out_of_bag_};
     if (!any(condensed)) {
       resampled_ = backend.choose(ranked_->ranking(), request);
       return;
     }
-    blocks_ = rank_blocks(design, *ranked_, slices, condensed, Resolution::Fine);
-    resampled_ = backend.choose(blocks_.ranking,
+    resampled_ = backend.choose(blocks_.blocks.ranking,
                                 {{0, slices.size()}, request.resampling, objective_, out_of_bag_});
     if (all(condensed)) return;
     request.resampling.skipped = condensed;
@@ -259,7 +262,7 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
   bool out_of_bag_;
   std::optional<InMemoryRanking> ranked_;
   // The rest are of the slices that were last observed.
-  kernels::RankBlocks blocks_;
+  SliceBlocks blocks_;
   SumTable observed_defaults_;
   std::vector<Choice> observed_;
   std::vector<Choice> resampled_;
