@@ -29,7 +29,8 @@ def scored(share: float, rows: int) -> Batches:
     return (binary(BATCH, share, seed) for seed in range(rows // BATCH))
 
 
-rare_positives = partial(scored, 0.03)
+def rare_positives(rows: int) -> Batches:
+    return scored(0.03, rows)
 
 
 def _ranked(rows: int) -> Batches:
