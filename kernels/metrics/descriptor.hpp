@@ -44,18 +44,19 @@ enum Tasks : unsigned {
   kClassifiers = kBinary | kMulticlass | kMultilabel,
 };
 
+/// Without `kLoss` or `kNoDirection`, a higher value is better.
 enum Trait : unsigned {
-  kLoss = 1,          // Lower is better.
-  kCount = 2,         // A number of rows, which has no mean over classes.
-  kProportion = 4,    // Rows out of rows, so that Wilson's interval applies.
-  kPrevalence = 8,    // Changes with the share of positives.
-  kBiased = 16,       // Noise alone pushes the metric up.
-  kOfOneClass = 32,   // Has a value for each class of a multiclass task.
-  kUnbounded = 64,    // A few outliers can dominate the metric.
-  kPercentile = 128,  // Jumps with the data, so that the jackknife, and with it BCa, fails.
-  kNoInterval = 256,
+  kLoss = 1,            // Lower is better.
+  kCount = 2,           // It is a number of rows, and so gets no mean over classes.
+  kProportion = 4,      // It is rows out of rows, so Wilson's interval applies.
+  kPrevalence = 8,      // It changes with the share of positives, so stratifying draws a warning.
+  kBiased = 16,         // Noise alone pushes it up, and its note says so.
+  kOfOneClass = 32,     // A multiclass task gets a value for each class, as a multilabel one does.
+  kUnbounded = 64,      // A few rows can carry most of it, so it is checked for outliers.
+  kPercentile = 128,    // It jumps with the data, so the jackknife fails, and with it BCa.
+  kNoInterval = 256,    // It gets a value alone.
   kNotCompared = 512,   // Its difference between models means nothing.
-  kOfLabels = 1024,     // The same for every model.
+  kOfLabels = 1024,     // It describes the labels, and is reported once for all models.
   kNoDirection = 2048,  // Neither higher nor lower is better.
 };
 
@@ -67,7 +68,7 @@ struct Parameter {
   bool optional = false;  // The name without "@" then stands for the typical value.
 };
 
-/// Bounds that no value of a metric passes.
+/// Bounds that no value of a metric passes. The interval of a mean over folds is cut to them.
 struct ValueRange {
   double min;
   double max;
