@@ -60,7 +60,9 @@ _ARRAYS = {
 def columns_of(document: Mapping[str, Any], section: str) -> dict[str, str]:
     """The name and Arrow type of each column of a section's table."""
     extra = _EXTRA_COLUMNS.get(document["analysis"], {}) if section == "results" else {}
-    return _SECTIONS[section] | extra
+    # A newer column comes last, so that those of the first release keep their places.
+    newer = {"condensed": "bool"} if section in ("results", "comparisons") else {}
+    return _SECTIONS[section] | extra | newer
 
 
 def jsonable(value: Any) -> Any:
