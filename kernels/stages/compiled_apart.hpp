@@ -8,6 +8,7 @@
 
 namespace bulkmetrics::kernels {
 
+// NOLINTBEGIN(readability-redundant-declaration): only the files that compile them define them too.
 template <class Exec>
 RocSweep sweep(Exec& exec, const Ranking& ranking, const SweepRequest& request);
 template <class Exec>
@@ -65,5 +66,6 @@ std::vector<ResampleSummary> summarise(Exec& exec, const SummaryRequest& request
   template GroupAucs group_aucs(Exec&, const Array<Sums>&, double);                                \
   template std::vector<ResampleSummary> summarise(Exec&, const SummaryRequest&)
 // NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(readability-redundant-declaration)
 
 }  // namespace bulkmetrics::kernels

@@ -255,10 +255,11 @@ std::vector<kernels::SlopesBelow> PartitionedRanking::slopes_below(
         below[continued[call]] = own;
       });
   // A segment that spans three partitions or more hands its slopes up through each.
-  for (auto index = continued.rbegin(); index != continued.rend(); ++index) {
-    if (pass.visits[*index + 1].segments.size() > 1) continue;
-    kernels::SlopesBelow& own = below[*index];
-    const kernels::SlopesBelow& further = below[*index + 1];
+  std::ranges::reverse(continued);
+  for (const i64 index : continued) {
+    if (pass.visits[index + 1].segments.size() > 1) continue;
+    kernels::SlopesBelow& own = below[index];
+    const kernels::SlopesBelow& further = below[index + 1];
     own = {own.higher + further.higher,
            std::isnan(own.open.positives) ? further.open : own.open + further.higher};
   }

@@ -329,7 +329,8 @@ def test_no_column_is_downloaded():
         profile = run_in_new_process(f"evaluate_without_a_task({rows})", CUDASIM_PROFILE="1")
         return int(re.search(r"D2H (\d+)", profile)[1])
 
-    assert downloaded(40_000) == downloaded(10_000)
+    # The search for a late fraction ends by reading a run of up to 256 values, whose length varies.
+    assert downloaded(160_000) == pytest.approx(downloaded(10_000), abs=256 * 8)
 
 
 @pytest.mark.cuda

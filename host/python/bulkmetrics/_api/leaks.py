@@ -64,6 +64,7 @@ def _pair(shared: SharedIds) -> dict[str, str]:
 
 def _result(shared: SharedIds) -> dict[str, Any]:
     return dict.fromkeys(COLUMNS) | {
+        "condensed": False,
         "slice": _pair(shared),
         "metric": "shared_ids",
         "rows": shared.out_of,
