@@ -1,8 +1,10 @@
 #include "out_of_core/local_scheduler.hpp"
 
-#include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <future>
+#include <mutex>
+#include <thread>
 
 namespace bulkmetrics::host {
 
@@ -12,17 +14,15 @@ LocalScheduler::LocalScheduler(const Session& session, i64 bytes, SpillStore& sp
   // This also waits for the caller's stream, which may still be writing the columns.
   session.workspace.backend().release_scratch();
   const int threads = session.workers.size();
-  slots_.emplace_back((threads + 1) / 2);
+  slots_.emplace_back(EngineOptions{.threads = (threads + 1) / 2});
   if (threads > 1 || session.workspace.device() != kHost)
-    slots_.emplace_back(std::max(threads / 2, 1));
+    slots_.emplace_back(EngineOptions{.threads = std::max(threads / 2, 1)});
 }
 
-TaskResult LocalScheduler::run_call(Slot& slot, const Bytes& task, const TaskCall& call,
+TaskResult LocalScheduler::run_call(Backends& slot, const Bytes& task, const TaskCall& call,
                                     const ProgressListener& check_cancelled) const {
-  const std::lock_guard lock(slot.busy);
-  check_cancelled(0);
   TaskResult result;
-  slot.backends.run_on(session_.workspace.device(), check_cancelled, [&](const Session& session) {
+  slot.run_on(session_.workspace.device(), check_cancelled, [&](const Session& session) {
     session.workspace.backend().limit(task_bytes() / 2);
     TaskContext context{session.workspace, {}, borrowed_};
     for (const Handle& input : call.inputs)
@@ -36,29 +36,45 @@ TaskResult LocalScheduler::run_call(Slot& slot, const Bytes& task, const TaskCal
 
 void LocalScheduler::run(const Stage& stage) {
   constexpr std::chrono::milliseconds kPollPeriod{50};
-  std::atomic<bool> cancelled = false;
-  const auto check_cancelled = [&](double /*share*/) {
-    if (cancelled) throw std::runtime_error("cancelled");
-  };
-  // Destroying a future waits for its task, so no task outlives this call.
-  std::deque<std::future<TaskResult>> running;
-  try {
-    for (i64 taken = 0, started = 0; taken < stage.calls; ++taken) {
-      // Each slot has one task running and one waiting, so that it is never idle.
-      for (; started < std::min(taken + 2 * slots(), stage.calls); ++started) {
-        running.push_back(std::async(std::launch::async, &LocalScheduler::run_call, this,
-                                     std::ref(slots_[started % slots()]), stage.task,
-                                     stage.call_at(started), check_cancelled));
-      }
-      do {
-        session_.poll();
-      } while (running.front().wait_for(kPollPeriod) != std::future_status::ready);
-      stage.take(taken, running.front().get());
-      running.pop_front();
+  using Job = std::packaged_task<TaskResult(Backends&, const ProgressListener&)>;
+  std::deque<Job> waiting;
+  std::mutex mutex;
+  std::condition_variable_any wake;
+  const auto serve = [&](const std::stop_token& stop, Backends& slot) {
+    const ProgressListener check_cancelled = [&](double /*share*/) {
+      if (stop.stop_requested()) throw std::runtime_error("cancelled");
+    };
+    std::unique_lock lock(mutex);
+    while (wake.wait(lock, stop, [&] { return !waiting.empty(); }) && !stop.stop_requested()) {
+      Job job = std::move(waiting.front());
+      waiting.pop_front();
+      lock.unlock();
+      job(slot, check_cancelled);
+      lock.lock();
     }
-  } catch (...) {
-    cancelled = true;
-    throw;
+  };
+  // Destroying a thread stops it and waits for it, so no task outlives this call.
+  std::vector<std::jthread> threads;
+  threads.reserve(slots_.size());
+  for (Backends& slot : slots_) threads.emplace_back(serve, std::ref(slot));
+
+  std::deque<std::future<TaskResult>> results;
+  for (i64 taken = 0, started = 0; taken < stage.calls; ++taken) {
+    // Each slot has one task running and one waiting, so that it is never idle.
+    for (; started < std::min(taken + 2 * slots(), stage.calls); ++started) {
+      Job job([&, call = stage.call_at(started)](Backends& slot, const ProgressListener& check) {
+        return run_call(slot, stage.task, call, check);
+      });
+      results.push_back(job.get_future());
+      const std::lock_guard lock(mutex);
+      waiting.push_back(std::move(job));
+      wake.notify_one();
+    }
+    do {
+      session_.poll();
+    } while (results.front().wait_for(kPollPeriod) != std::future_status::ready);
+    stage.take(taken, results.front().get());
+    results.pop_front();
   }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <mutex>
 
 #include "core/backends.hpp"
 #include "out_of_core/tasks.hpp"
@@ -22,22 +21,14 @@ class LocalScheduler final : public Scheduler {
   void run(const Stage& stage) override;
 
  private:
-  /// Runs one task at a time, on threads or a CUDA stream of its own.
-  struct Slot {
-    explicit Slot(int threads) : backends({.threads = threads}) {}
-
-    Backends backends;
-    std::mutex busy;
-  };
-
-  TaskResult run_call(Slot& slot, const Bytes& task, const TaskCall& call,
+  TaskResult run_call(Backends& slot, const Bytes& task, const TaskCall& call,
                       const ProgressListener& check_cancelled) const;
 
   const Session& session_;
   i64 bytes_;
   SpillStore& spill_store_;
   const Batch* borrowed_;
-  std::deque<Slot> slots_;
+  std::deque<Backends> slots_;  // Each runs one task at a time, on threads or a stream of its own.
 };
 
 }  // namespace bulkmetrics::host
