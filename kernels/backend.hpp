@@ -96,8 +96,8 @@ class Backend {
   /// Two numbers a row: the classes that outscore the true one, and those with its score.
   virtual Array<i32> standings(const View& scores, const i32* labels) = 0;
   virtual Array<double> top_k_credit(const View& standings, i64 k) = 0;
-  /// 1 for each row in which the two views agree in every column.
-  virtual Array<u8> rows_equal(const View& a, const View& b) = 0;
+  /// 1 for each row in which the two views agree in every column that is `known` (null: all).
+  virtual Array<u8> rows_equal(const View& a, const View& b, const u8* known) = 0;
 
   // Ranking (stages/rank.hpp, place.hpp, sweep.hpp and curve.hpp).
   virtual Ranking rank(const RankRequest& request) = 0;

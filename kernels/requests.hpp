@@ -174,6 +174,9 @@ constexpr i64 kPlacedRows = i64{1} << 29;
 struct ScaledWeights {
   View view{};  // Absent if every row weighs 1.
   double scale = 1;
+  const u8* known = nullptr;  // If it is given, an item with a 0 here weighs nothing.
+
+  bool is_given() const { return view.data != nullptr || known != nullptr; }
 };
 
 /// Sort keys in order, each with a byte that came along.
@@ -202,7 +205,7 @@ struct RankRequest {
 
   /// Whether nothing needs to know which row an entry was.
   bool is_anonymous() const {
-    return !keyed && !keep_items && units.size == nullptr && weights.view.data == nullptr;
+    return !keyed && !keep_items && units.size == nullptr && !weights.is_given();
   }
 
   bool can_be_presorted() const {

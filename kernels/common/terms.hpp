@@ -93,10 +93,16 @@ struct Terms {
   const u8* label = nullptr;  // [row][column], each 0 or 1.
   const double* centres = nullptr;
   bool logits = false;
-  i64 columns = 1;   // Each column has sums of its own.
-  double scale = 1;  // Of the moments' d.
+  i64 columns = 1;            // Each column has sums of its own.
+  double scale = 1;           // Of the moments' d.
+  const u8* known = nullptr;  // [row][column]. If it is given, a cell with a 0 adds nothing.
+
+  BM_INLINE bool is_masked(i64 row, i64 column) const {
+    return known != nullptr && known[row * columns + column] == 0;
+  }
 
   BM_INLINE Sums operator()(i64 row, i64 column, i64 segment) const {
+    if (is_masked(row, column)) return {};
     return of(kind, a.data != nullptr ? a.number(row, column) : 0,
               b.data != nullptr ? b.number(row, column) : 0,
               label != nullptr ? label[row * columns + column] : 0, centre_of(segment));

@@ -46,10 +46,12 @@ class RowBlock {
     read(terms.b, tile.column, 0, y_);
     read(view_of(terms.label, 0, terms.columns), tile.column, 0, positive_);
     read(view_of(job.units.weight, 0), 0, 1, amount_);
-    if (job.units.size == nullptr) return;
-    for (i64 place = 0; place < entries.size(); ++place)
-      draw_amounts(job.units, job.row_at(entries.begin + place), 0, ObservedDraws{},
-                   &amount_[place]);
+    if (job.units.size == nullptr && terms.known == nullptr) return;
+    for (i64 place = 0; place < entries.size(); ++place) {
+      const i64 row = job.row_at(entries.begin + place);
+      draw_amounts(job.units, row, 0, ObservedDraws{}, &amount_[place]);
+      if (terms.is_masked(row, tile.column)) amount_[place] = 0;
+    }
   }
 
   template <TermKind kKind>

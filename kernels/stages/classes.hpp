@@ -124,13 +124,15 @@ Array<double> top_k_credit(Exec& exec, View standings, i64 k) {
 }
 
 template <class Exec>
-Array<u8> rows_equal(Exec& exec, View a, View b) {
+Array<u8> rows_equal(Exec& exec, View a, View b, const u8* known) {
   return tabulate<u8>(
       exec, a.rows,
       [=] BM_LAMBDA(i64 row) {
-        i64 column = 0;
-        while (column < a.columns && a.number(row, column) == b.number(row, column)) ++column;
-        return static_cast<u8>(column == a.columns);
+        for (i64 column = 0; column < a.columns; ++column) {
+          const bool counts = known == nullptr || known[row * a.columns + column] != 0;
+          if (counts && a.number(row, column) != b.number(row, column)) return u8{0};
+        }
+        return u8{1};
       },
       a.columns);
 }

@@ -195,7 +195,8 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
   const ItemKey<WideKey> key_of{items, coder, coder.bits()};
   const bool keep = request.keep_scores || request.keep_items;
   const int row_bits = max(bits_for(items.scores.rows - 1), 1);
-  const bool by_row = !keep && items.per_row() > 1 && key_bits + row_bits <= 64;
+  const bool by_row =
+      !keep && request.weights.known == nullptr && items.per_row() > 1 && key_bits + row_bits <= 64;
   Order order = by_row ? sort_rows_of_items(exec, items, coder, key_bits, row_bits)
                        : sort_items(exec, items, coder, key_bits);
 
@@ -217,9 +218,11 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
     entries.size = tabulate<i64>(exec, items.size(),
                                  [=] BM_LAMBDA(i64 place) { return sizes[row_at(place)]; });
   }
-  if (const ScaledWeights weights = request.weights; weights.view.data != nullptr) {
+  if (const ScaledWeights weights = request.weights; weights.is_given()) {
     entries.weight = tabulate<double>(exec, items.size(), [=] BM_LAMBDA(i64 place) {
-      return weights.scale * weights.view.number(row_at(place));
+      if (weights.known != nullptr && weights.known[words[place] & mask] == 0) return 0.0;
+      return weights.view.data != nullptr ? weights.scale * weights.view.number(row_at(place))
+                                          : 1.0;
     });
   }
   if (request.keyed) {

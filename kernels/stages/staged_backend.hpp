@@ -129,8 +129,8 @@ class StagedBackend final : public Backend {
   Array<double> top_k_credit(const View& standings, i64 k) override {
     return kernels::top_k_credit(*stage(__func__), standings, k);
   }
-  Array<u8> rows_equal(const View& a, const View& b) override {
-    return kernels::rows_equal(*stage(__func__), a, b);
+  Array<u8> rows_equal(const View& a, const View& b, const u8* known) override {
+    return kernels::rows_equal(*stage(__func__), a, b, known);
   }
 
   Ranking rank(const RankRequest& request) override {

@@ -36,7 +36,11 @@ enum class Condense : std::uint8_t {
   Never,
 };
 
-enum class Missing : std::uint8_t { Error, Drop };
+enum class Missing : std::uint8_t {
+  Error,
+  Drop,  ///< Leaves out each row that has a missing value.
+  Mask,  ///< The same, but a missing multilabel label leaves out only its own class of that row.
+};
 
 /// How the values of several classes become one. `None` is a single class, or no average.
 enum class Average : std::uint8_t { None, Macro, Micro, Weighted };

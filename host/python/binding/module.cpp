@@ -3,6 +3,7 @@
 #include "binding/tensors.hpp"
 #include "core/label_key.hpp"
 #include "metrics/metric.hpp"
+#include "prepare/class_names.hpp"
 
 namespace bulkmetrics::python {
 namespace {
@@ -102,7 +103,10 @@ void bind_choices(nb::module_& module) {
       .value("auto", Condense::Auto)
       .value("always", Condense::Always)
       .value("never", Condense::Never);
-  nb::enum_<Missing>(module, "Missing").value("error", Missing::Error).value("drop", Missing::Drop);
+  nb::enum_<Missing>(module, "Missing")
+      .value("error", Missing::Error)
+      .value("drop", Missing::Drop)
+      .value("mask", Missing::Mask);
   nb::enum_<Average>(module, "Average")
       .value("macro", Average::Macro)
       .value("micro", Average::Micro)
@@ -124,6 +128,9 @@ void bind(nb::module_& module) {
   module.attr("version") = BM_VERSION;
   module.def("gpu_count", gpu_count);
   module.def("metric_names", metric_names);
+  module.def("metric_aliases", host::metric_aliases);
+  module.def("main_name", host::main_name);
+  module.def("match_columns", host::match_columns);
   module.def("is_regression_metric", host::is_regression_metric);
   module.def("label_key", [](const std::string& label) { return host::label_key(label); });
 

@@ -300,14 +300,11 @@ class Accumulation {
   }
 
   Report result_of_sums() {
-    InputSummary whole = metadata_.input_summary;
-    // The sums hold unscaled weights, so claim a largest weight of 1, which turns scaling off.
-    if (whole.weights && whole.weights->max() > 0)
-      whole.weights = {{.low = kernels::kWideZero, .high = kernels::kWideZero + 1},
-                       DataType::Int64};
     return runner_.report_on(kHost, options_.progress, [&](const Session& session) {
-      PreparedData data = data_without_rows(session.workspace, metadata_.shape->problem(), whole,
-                                            metadata_.header, sums_.keys());
+      PreparedData data =
+          data_without_rows(session.workspace, metadata_.shape->problem(), metadata_.input_summary,
+                            metadata_.header, sums_.keys(), options_.missing);
+      if (data.weights) sums_.rescale(data.weights->scale);
       Options options = options_;
       options.metrics.clear();
       for (const Metric& metric : make_plan(data, options_).metrics) {

@@ -1,9 +1,11 @@
 #include "accumulator/running_sums.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <set>
 #include <stdexcept>
+#include <utility>
 
 #include "aggregate/in_memory.hpp"
 #include "bulkmetrics/errors.hpp"
@@ -111,10 +113,8 @@ std::vector<RunningSums::SliceSums> RunningSums::sums_by_slice(SamplingDesign& d
       const RowSums sums = aggregator.sum(
           design, model, terms == TermKind::Spread ? spread : SumQuery{.terms = terms});
       const auto append = [&](Range slices, SumTable table) {
-        for (i64 cell = 0; cell < std::ssize(table.sums); ++cell) {
-          for (double& sum : table.sums[cell].of) sum = design.unscale(sum);
+        for (i64 cell = 0; cell < std::ssize(table.sums); ++cell)
           slice_sums[slices.begin + cell / table.resamples].of(terms).push_back(table.sums[cell]);
-        }
       };
       append(all, sums(all, {}).to_host());
       if (design.is_resampled()) resample(design, sums, condensed_, append);
@@ -126,6 +126,7 @@ std::vector<RunningSums::SliceSums> RunningSums::sums_by_slice(SamplingDesign& d
 RunningSums::RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& bootstrap,
                          bool condensed)
     : condensed_(condensed),
+      scale_(data.weights ? data.weights->scale : 1),
       resamples_(bootstrap.resamples),
       sums_per_slice_(sums_per_model(resamples_) * std::ssize(data.models)) {
   for (const Slicing& slicing : data.slicings) {
@@ -138,12 +139,9 @@ RunningSums::RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& 
         data.weights ? sums_by_slice(plain, data, plan) : std::vector<SliceSums>(slicing.size);
     auto& slices = slicings_.emplace_back();
     for (i64 slice = 0; slice < slicing.size; ++slice) {
-      const auto [rows, weight, squares] = sample_sizes.total(slice);
-      slices.emplace_hint(
-          slices.end(), slicing.keys[slice],
-          Slice{{rows, design.unscale(weight), design.unscale(design.unscale(squares))},
-                std::move(slice_sums[slice]),
-                std::move(unweighted[slice])});
+      slices.emplace_hint(slices.end(), slicing.keys[slice],
+                          Slice{sample_sizes.total(slice), std::move(slice_sums[slice]),
+                                std::move(unweighted[slice])});
     }
   }
 }
@@ -167,12 +165,36 @@ void RunningSums::add(RunningSums other) {
     return;
   }
   condensed_ = condensed_ || other.condensed_;
+  // The larger weights decide the scale, so that nothing overflows.
+  if (weight() == 0 || (other.weight() > 0 && other.scale_ < scale_)) rescale(other.scale_);
+  other.rescale(scale_);
   for (std::size_t number = 0; number < other.slicings_.size(); ++number) {
     for (auto& [key, theirs] : other.slicings_[number]) {
       Slice& own = slicings_[number][key];
       own.size = own.size + theirs.size;
       own.weighted.add(std::move(theirs.weighted));
       own.unweighted.add(std::move(theirs.unweighted));
+    }
+  }
+}
+
+double RunningSums::weight() const { return slicings_[0].begin()->second.size.weight; }
+
+void RunningSums::rescale(double scale) {
+  const int shift = std::ilogb(scale) - std::ilogb(std::exchange(scale_, scale));
+  if (shift == 0) return;
+  const auto rescale_each = [&](std::vector<Sums>& list) {
+    for (Sums& sums : list) {
+      for (double& sum : sums.of) sum = std::ldexp(sum, shift);
+    }
+  };
+  for (auto& slices : slicings_) {
+    for (auto& [key, slice] : slices) {
+      slice.size.weight = std::ldexp(slice.size.weight, shift);
+      slice.size.squares = std::ldexp(slice.size.squares, 2 * shift);
+      rescale_each(slice.weighted.errors);
+      rescale_each(slice.weighted.spreads);
+      for (auto& [terms, sums] : slice.weighted.others) rescale_each(sums);
     }
   }
 }

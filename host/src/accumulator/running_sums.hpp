@@ -14,11 +14,13 @@ class RunningSums final : public Aggregator {
   /// Sums one batch. `data.slicings` must hold every slicing.
   RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& bootstrap, bool condensed);
 
-  BM_FIELDS(resamples_, sums_per_slice_, slicings_, AddedIn{2, condensed_})
+  BM_FIELDS(resamples_, sums_per_slice_, slicings_, AddedIn{2, condensed_}, AddedIn{3, scale_})
 
   /// Throws if adding `other` would exceed the limit on slices or on running sums.
   void check_room_for(const RunningSums& other) const;
   void add(RunningSums other);
+  /// Changes the power of two that the weights in the sums were multiplied by.
+  void rescale(double scale);
   /// Shuffles the resamples before a merge with `rows` other rows, which used the same random
   /// draws. The shuffle also depends on `own_rows`, so that a chain of merges never repeats one.
   void decouple_from(i64 rows, i64 own_rows, u64 seed);
@@ -63,7 +65,10 @@ class RunningSums final : public Aggregator {
                                        const Plan& plan) const;
   Array<i64> count_confusion(SamplingDesign& design, ModelData& model) override;
 
+  double weight() const;
+
   bool condensed_ = false;
+  double scale_ = 1;
   i64 resamples_ = 0;
   i64 sums_per_slice_ = 0;  // This counts the sums of all models together.
   std::vector<std::map<SliceKey, Slice, KeyOrder>> slicings_;

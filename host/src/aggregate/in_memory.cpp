@@ -26,7 +26,7 @@ class TermSums {
         grouping_ = backend_.group(matrix_cells(design, model));
         break;
       case SumKind::AllRight:
-        terms_.a = keep(backend_.rows_equal(data_.labels(), data_.predictions(model)));
+        take_all_right(model);
         break;
       case SumKind::TopK:
         terms_.a = keep(backend_.top_k_credit(data_.standings(model), query.size));
@@ -36,7 +36,8 @@ class TermSums {
                   .a = model.scores->view,
                   .label = data_.positive(),
                   .logits = data_.logits,
-                  .columns = data_.columns()};
+                  .columns = data_.columns(),
+                  .known = data_.known};
         break;
       case SumKind::ClassLosses:
         take_class_losses(model);
@@ -82,6 +83,16 @@ class TermSums {
     grouping_ = backend_.group(design_.cells(view_of(bin_of_row.data(), data_.rows), bins));
   }
 
+  /// A row is judged by its known labels, and left out if it has none.
+  void take_all_right(ModelData& model) {
+    terms_.a = keep(backend_.rows_equal(data_.labels(), data_.predictions(model), data_.known));
+    if (!data_.is_masked) return;
+    const Array<u8> zero = backend_.zeros(1);
+    const Array<u8> has_none = backend_.rows_equal(
+        view_of(data_.known, data_.rows, data_.columns()), {zero.data(), DataType::UInt8}, nullptr);
+    terms_.known = own_.keep(backend_.within(view_of(has_none), 0, 0));
+  }
+
   void take_class_losses(ModelData& model) {
     kernels::ClassLosses losses =
         backend_.class_losses(data_.comparable_scores(model).view, data_.logits, data_.label());
@@ -101,7 +112,7 @@ class TermSums {
       const View predicted = view_of(top.predicted.data(), data_.rows);
       terms_ = {.kind = TermKind::Calibration,
                 .a = keep(std::move(top.probability)),
-                .label = own_.keep(backend_.rows_equal(data_.labels(), predicted))};
+                .label = own_.keep(backend_.rows_equal(data_.labels(), predicted, nullptr))};
     }
     group_by(backend_.probability_bins(terms_.a, terms_.logits, bins), bins);
   }

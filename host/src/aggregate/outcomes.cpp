@@ -45,7 +45,8 @@ class OutcomeSums {
       const Terms terms{.kind = TermKind::Confusion,
                         .a = predictions_,
                         .label = static_cast<const u8*>(labels_.data),
-                        .columns = labels_.columns};
+                        .columns = labels_.columns,
+                        .known = design_.data.known};
       return sum_slices(design_, *by_slice_, slices, terms, units_, resampling);
     }
     // The two sums below are consistent because a row draws the same count in both.
@@ -62,7 +63,7 @@ class OutcomeSums {
  private:
   void group(Cells cells) {
     Backend& backend = design_.data.backend();
-    flags_ = backend.rows_equal(labels_, predictions_);
+    flags_ = backend.rows_equal(labels_, predictions_, nullptr);
     cells.outer_cells = design_.data.columns();
     cells.outer = labels_;
     by_label_ = backend.group(cells);

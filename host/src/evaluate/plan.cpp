@@ -169,11 +169,8 @@ Plan make_plan(const PreparedData& data, const Options& options, const CustomMet
   }
   // A metric asked for by name must work for every model. Others skip the models they do not suit.
   const auto add = [&](const std::string& name) {
-    if (std::any_of(plan.metrics.begin(), plan.metrics.end(),
-                    [&](const Metric& other) { return other.name == name; })) {
-      return;
-    }
-    const bool by_name = std::count(options.metrics.begin(), options.metrics.end(), name) > 0;
+    if (std::ranges::count(plan.metrics, name, &Metric::name) > 0) return;
+    const bool by_name = std::ranges::count(options.metrics, name, main_name) > 0;
     const Metric metric = parse_metric(name, data.task);
     std::vector<bool> possible;
     for (const ModelData& model : data.models) {
@@ -194,7 +191,7 @@ Plan make_plan(const PreparedData& data, const Options& options, const CustomMet
   for (const std::string& name : by_default ? Names{"default"} : options.metrics) {
     const Names names = name == "all"       ? all_names(data)
                         : name == "default" ? default_names(data)
-                                            : Names{name};
+                                            : Names{main_name(name)};
     for (const std::string& one : names) add(one);
   }
 

@@ -53,6 +53,10 @@ void warn_about_classes(const SlicingJob& job, bool has_intervals, std::vector<W
       small.push_back(data.classes[label]);
     }
   }
+  if (const auto masked = static_cast<i64>(job.sample_sizes.masked_labels(0))) {
+    warnings.push_back({"masked_labels", cat("left out ", counted(masked, "missing label"),
+                                             ", and kept the other classes of their rows")});
+  }
   if (!small.empty()) {
     warnings.push_back(
         {"small_classes", cat("fewer than ", kReliableClassRows,

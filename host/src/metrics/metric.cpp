@@ -65,12 +65,13 @@ Source Metric::source() const {
   throw std::logic_error("an unknown pass");
 }
 
-Metric parse_metric(std::string_view name, Task task) {
+Metric parse_metric(std::string_view given, Task task) {
+  const std::string name = main_name(std::string(given));
   std::optional<Metric> found;
   for (const MetricInfo* info : named_metrics()) {
     const std::optional<double> parameter = match(name, *info);
     if (parameter && !(found && found->applies_to(task)))
-      found = {std::string(name), info, info->traits, *parameter};
+      found = {name, info, info->traits, *parameter};
   }
   if (found) return *found;
   std::string known;

@@ -1,6 +1,7 @@
 // Metrics as the caller names them. Their descriptors are in kernels/metrics.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -19,7 +20,7 @@ using enum kernels::Trait;
 enum class Source : u8 { Ranking, Confusion, Probability, Regression, Custom };
 
 struct Metric {
-  std::string name;  // As the caller spelt it.
+  std::string name;  // The main name, with the parameter as the caller spelt it.
   const kernels::MetricInfo* info = nullptr;
   unsigned traits = 0;
   double parameter = 0;
@@ -33,9 +34,14 @@ struct Metric {
   Source source() const;
 };
 
+/// Maps each other name of a metric to its main one.
+const std::map<std::string, std::string>& metric_aliases();
+/// The name in lower case, and with the main name in place of an alias.
+std::string main_name(const std::string& name);
+
 /// Throws `InputError` for an unknown name or a parameter out of range. If two metrics share a
 /// name, the task decides between them.
-Metric parse_metric(std::string_view name, Task task = Task::Binary);
+Metric parse_metric(std::string_view given, Task task = Task::Binary);
 
 /// Returns false for an unknown name, and does not throw.
 bool is_regression_metric(const std::string& name);

@@ -27,7 +27,7 @@ RankingEvaluator::RankingEvaluator(SamplingDesign& design, std::span<const Metri
 
 /// Reuses the ranking, since the order of the rows does not depend on their weights.
 std::unique_ptr<MetricEvaluator> RankingEvaluator::without_weights(SamplingDesign& unweighted) {
-  if (design.counts_are_weights()) return nullptr;
+  if (design.counts_are_weights() || design.data.is_masked) return nullptr;
   auto evaluator =
       std::make_unique<RankingEvaluator>(unweighted, metrics_, layout, std::move(ranked));
   evaluator->ignores_weights_ = true;

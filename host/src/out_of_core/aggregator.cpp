@@ -1,5 +1,6 @@
 #include "out_of_core/aggregator.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "core/text.hpp"
@@ -123,7 +124,12 @@ std::optional<std::string> needs_all_rows(const Problem& problem, const Options&
   if (bootstrap.resamples > 0 && bootstrap.scheme != Scheme::Poisson)
     return bootstrap.scheme == Scheme::Stratified ? "the stratified scheme"
                                                   : "the multinomial scheme";
-  if (problem.group != nullptr) return "group_auc";
+  const auto has_group_auc = [](const std::string& name) {
+    return name == "group_auc" || name == "default" || name == "all";
+  };
+  if (problem.group != nullptr &&
+      (options.metrics.empty() || std::ranges::any_of(options.metrics, has_group_auc)))
+    return "group_auc";
   if (options.curves > kMaxCurvePoints)
     return cat("a curve of more than ", kMaxCurvePoints, " points");
   if (problem.rows.cluster && (problem.rows.fold || problem.rows.repeat))
@@ -141,8 +147,8 @@ Report evaluate_out_of_core(const Session& session, Scheduler& scheduler, const 
   job.summarise_input();
   const ReportHeader header = describe(job);
   OutOfCoreAggregator aggregator(job, options);
-  PreparedData data =
-      data_without_rows(session.workspace, problem, job.settings.whole, header, job.keys);
+  PreparedData data = data_without_rows(session.workspace, problem, job.settings.whole, header,
+                                        job.keys, options.missing);
   return evaluate(session, data, aggregator, make_plan(data, options), options);
 }
 

@@ -27,7 +27,7 @@ bool counts_bytes(const Problem& problem, const Options& options) {
   const bool rows_merge =
       bootstrap.resamples == 0 || (problem.models.size() == 1 && !bootstrap.keep_resamples &&
                                    bootstrap.scheme == Scheme::Poisson);
-  return problem.task == Task::Multiclass && rows_merge && options.missing != Missing::Drop &&
+  return problem.task == Task::Multiclass && rows_merge && options.missing == Missing::Error &&
          columns.size() == 1 + problem.models.size() &&
          std::all_of(columns.begin(), columns.end(), [](const Column* column) {
            return size_of(column->type) == 1 && column->stride == 1;
@@ -69,7 +69,7 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
   const double grouping = on_gpu ? 20 : 12;
   const double encoded =
       2 * static_cast<double>(problem.labels.size()) +
-      bytes_if(options.missing == Missing::Drop || rows.count, input + 16) +
+      bytes_if(options.missing != Missing::Error || rows.count, input + 16) +
       bytes_if(slicings > 0, 4 * slicings + 16 + grouping + bytes_if(binary, 5 * (models - 1))) +
       bytes_if(rows.weight.has_value(), 16) + bytes_if(rows.count.has_value(), 32) +
       bytes_if(rows.cluster.has_value(), 64) + bytes_if(problem.group != nullptr, 48) +
@@ -78,8 +78,9 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
 
   const bool keyed = resampled && (!binary || models > 1 || rows.cluster || rows.weight ||
                                    bootstrap.keep_resamples || bootstrap.scheme != Scheme::Poisson);
-  const double payload = bytes_if(keyed, 8) + bytes_if(rows.weight.has_value(), 8) +
-                         bytes_if(rows.count.has_value(), 8);
+  const bool weighs = rows.weight || options.missing == Missing::Mask;
+  const double payload =
+      bytes_if(keyed, 8) + bytes_if(weighs, 8) + bytes_if(rows.count.has_value(), 8);
   const double key = payload > 0 ? 16 : (slicings > 0 || !binary ? 8 : score);
   const double sorting = key + bytes_if(on_gpu, std::min(key, 8.0));
   const double kept = payload + (resampled && !keyed ? 9 : 1);

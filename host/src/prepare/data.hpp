@@ -67,6 +67,8 @@ struct PreparedData {
   Task task;
   i64 rows = 0;
   bool logits = false;
+  bool is_masked = false;     // Multilabel labels may be missing, and then weigh nothing.
+  const u8* known = nullptr;  // If so, this is 1 for each label that is there, at [row][class].
   std::vector<std::string> classes{};
   /// Flags for binary and multilabel tasks, class numbers, or targets. Classes that came as bytes
   /// are kept as bytes with a lookup table, until `labels` is called and decodes them.

@@ -9,11 +9,10 @@
 #include "bulkmetrics/errors.hpp"
 #include "core/label_key.hpp"
 #include "core/text.hpp"
+#include "prepare/class_names.hpp"
 
 namespace bulkmetrics::host {
 namespace {
-
-using Names = std::vector<std::string>;
 
 /// The distinct values of a column in these rows, and their names in all blocks of rows.
 struct Values : Distinct {
@@ -59,29 +58,47 @@ Names names_of(std::span<const Column> columns) {
   return names;
 }
 
-Names numbers_below(i64 size) {
-  Names names;
-  for (i64 number = 0; number < size; ++number) names.push_back(shortest(number));
-  return names;
-}
-
 bool are_distinct(const Names& names) {
   LabelSet set;
   for (const std::string& name : names) set.add(name);
   return set.size() == std::ssize(names);
 }
 
-/// Where each of `wanted` stands among `names`, if both hold the same distinct labels.
-std::optional<std::vector<std::size_t>> places_of(const Names& wanted, const Names& names) {
-  std::map<std::string, std::size_t> unused;
-  for (std::size_t place = 0; place < names.size(); ++place)
-    unused.emplace(label_key(names[place]), place);
-  std::vector<std::size_t> places;
-  for (const std::string& name : wanted) {
-    if (auto node = unused.extract(label_key(name))) places.push_back(node.mapped());
+/// The first reading of the names in which every label has a column, spelt as the labels are.
+std::optional<Names> classes_named_by(const Names& names, const LabelSet& labels) {
+  if (are_distinct(names) && labels.is_within(names)) return names;
+  std::map<std::string, std::string> spellings;
+  for (const std::string& label : labels.sorted()) spellings.emplace(stem_key(label), label);
+  for (Names& stems : readings_of(names)) {
+    for (std::string& stem : stems) {
+      if (const auto found = spellings.find(stem_key(stem)); found != spellings.end())
+        stem = found->second;
+    }
+    if (are_distinct(stems) && labels.is_within(stems)) return stems;
   }
-  if (places.size() != names.size() || places.size() != wanted.size()) return std::nullopt;
-  return places;
+  return std::nullopt;
+}
+
+/// The columns that the others are matched to: the labels', or else the first model's scores.
+std::span<const Column> leading_columns(const Problem& problem) {
+  if (problem.task != Task::Multiclass) return problem.labels;
+  const auto scored = std::ranges::find_if(
+      problem.models, [](const Model& model) { return !model.scores.list.empty(); });
+  return scored == problem.models.end() ? std::span<const Column>() : scored->scores.list;
+}
+
+/// The leading columns' names in the order of the classes. Multiclass columns such as p_1 and p_0
+/// are put in rising order, so that they agree with another model's unnamed ones.
+Names leading_names(const Problem& problem) {
+  Names names = names_of(leading_columns(problem));
+  if (problem.task != Task::Multiclass || !problem.classes.empty() || names.empty() ||
+      !std::isnan(parse_number(names[0])))
+    return names;
+  const std::optional<Places> places = places_of(numbers_below(std::ssize(names)), names);
+  if (!places) return names;
+  Names rising;
+  for (const std::size_t place : *places) rising.push_back(names[place]);
+  return rising;
 }
 
 enum class Spelling : u8 { Word, Whole, Fraction };
@@ -182,6 +199,7 @@ class Encoder {
           are_distinct(names) && !names[0].empty() ? names : numbers_below(std::ssize(names));
     }
     data_.stored_labels = flag_matrix(labels);
+    if (data_.is_masked) data_.known = known_cells(labels);
     for (std::size_t model = 0; model < predictions.size(); ++model) {
       if (!predictions[model].empty())
         data_.models[model].predictions = flag_matrix(predictions[model]);
@@ -195,7 +213,9 @@ class Encoder {
     if (whole_ != nullptr && !whole_->labels.empty()) {
       values.everywhere.assign(whole_->labels[place].begin(), whole_->labels[place].end());
     } else {
-      for (const auto& name : values.names) values.everywhere.push_back(*name);
+      for (const auto& name : values.names) {
+        if (name) values.everywhere.push_back(*name);
+      }
     }
     return values;
   }
@@ -235,30 +255,35 @@ class Encoder {
 
   Names multiclass_classes(const CheckedColumn& labels, LabelSet known,
                            const std::vector<Values>& predicted) const {
-    const auto scored = std::find_if(problem_.models.begin(), problem_.models.end(),
-                                     [](const Model& model) { return !model.scores.list.empty(); });
-    if (scored == problem_.models.end()) {
+    const Names names = leading_names(problem_);
+    if (names.empty()) {
       if (!problem_.classes.empty()) return declared_classes(std::nullopt);
       for (const Values& values : predicted) known.add(values);
       return known.sorted();
     }
-    Names names = names_of(scored->scores.list);
     Names numbers = numbers_below(std::ssize(names));
+    const bool are_numbered = places_of(numbers, names) == places_of(numbers, numbers);
     if (!problem_.classes.empty()) {
       Names classes = declared_classes(std::ssize(names));
       const auto places = places_of(classes, names);
-      if (names != numbers && places && !std::is_sorted(places->begin(), places->end())) {
+      if (!are_numbered && places && !std::is_sorted(places->begin(), places->end())) {
         throw InputError(cat("the score columns ", quote_some(names),
                              " are declared to be the classes ", quote_some(classes)),
                          "leave `classes` out to match columns by name");
       }
       return classes;
     }
-    if (are_distinct(names) && known.is_within(names)) return names;
-    if (known.is_within(numbers)) return numbers;
-    throw InputError(cat(labels.describe(), " holds ", quote_some(known.sorted()),
-                         ", which do not name the ", names.size(), " score columns"),
-                     "say with `classes` which label each column stands for");
+    const std::optional<Names> named = classes_named_by(names, known);
+    const bool are_positions = known.is_within(numbers);
+    if (named && (*named == names || !are_positions)) return *named;
+    if (are_positions && (are_numbered || !(named || hint_at_another_order(numbers, names))))
+      return numbers;
+    throw InputError(
+        cat(labels.describe(), " holds ", quote_some(known.sorted()),
+            are_positions ? cat(", and the names of the score columns ", quote_some(names),
+                                " disagree with their positions")
+                          : cat(", which do not name the ", names.size(), " score columns")),
+        "say with `classes` which label each column stands for");
   }
 
   /// Returns the index of each value in `classes`, and throws if a value is not among them.
@@ -303,7 +328,7 @@ class Encoder {
     const View& view = column.view;
     std::vector<i32> codes;
     for (const auto& name : values.names)
-      codes.push_back(label_key(*name) == label_key(positive) ? 1 : 0);
+      codes.push_back(name && label_key(*name) == label_key(positive) ? 1 : 0);
     const auto keep = [&](Array<u8> array) {
       return view_of(data_.workspace.keep(std::move(array)), view.rows, view.columns);
     };
@@ -340,6 +365,18 @@ class Encoder {
     return matrix;
   }
 
+  /// Returns 1 for each label that is not missing, at [row][class].
+  const u8* known_cells(const ClassColumns& parts) const {
+    const auto known_in = [&](const CheckedColumn& part) {
+      return backend_.within(part.view, part.categories() ? 0 : -kInfinity, kInfinity);
+    };
+    if (parts.size() == 1) return data_.workspace.keep(known_in(*parts[0]));
+    const View matrix = data_.workspace.allocate(DataType::UInt8, data_.rows, std::ssize(parts));
+    for (i64 column = 0; column < matrix.columns; ++column)
+      backend_.copy(view_of(known_in(*parts[column])), nullptr, column_of(matrix, column));
+    return static_cast<const u8*>(matrix.data);
+  }
+
   const Problem& problem_;
   const Validator& validator_;
   const InputSummary* whole_;
@@ -351,24 +388,14 @@ class Encoder {
 
 std::vector<Column> in_class_order(const Problem& problem, const std::vector<Column>& columns) {
   if (columns.size() < 2) return columns;
-  std::span<const Column> leaders = problem.labels;
-  if (problem.task == Task::Multiclass) {
-    leaders = std::find_if(problem.models.begin(), problem.models.end(), [](const Model& other) {
-                return !other.scores.list.empty();
-              })->scores.list;
-  }
-  if (columns.data() == leaders.data()) return columns;
+  const Names leaders = leading_names(problem);
   const Names names = names_of(columns);
-  const Names declared(problem.classes.begin(), problem.classes.end());
-  for (const Names& order :
-       {names_of(leaders), declared.empty() ? numbers_below(std::ssize(names)) : declared}) {
-    const std::optional<std::vector<std::size_t>> places = places_of(order, names);
-    if (!places) continue;
-    std::vector<Column> reordered;
-    for (const std::size_t place : *places) reordered.push_back(columns[place]);
-    return reordered;
-  }
-  return columns;
+  if (names == leaders) return columns;
+  std::vector<Column> reordered;
+  for (const std::size_t place :
+       match_columns(leaders, {problem.classes.begin(), problem.classes.end()}, names))
+    reordered.push_back(columns[place]);
+  return reordered;
 }
 
 void encode_classes(const Problem& problem, const Validator& validator, const ClassColumns& labels,

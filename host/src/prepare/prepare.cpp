@@ -60,10 +60,11 @@ std::vector<ModelData> check_models(const Problem& problem) {
 
 /// Numbers are staged as one matrix. Text is staged column by column, as each has its own codes.
 ClassColumns add_outcomes(Validator& validator, Task task, const char* role,
-                          std::span<const Column> columns) {
+                          std::span<const Column> columns, bool is_masked = false) {
   if (columns.empty()) return {};
   const ColumnContent content = task == Task::Regression   ? ColumnContent::Finite
                                 : task == Task::Multiclass ? ColumnContent::Classes
+                                : is_masked                ? ColumnContent::Slices
                                                            : ColumnContent::Categories;
   if (std::none_of(columns.begin(), columns.end(),
                    [](const Column& column) { return column.categories.has_value(); })) {
@@ -72,6 +73,10 @@ ClassColumns add_outcomes(Validator& validator, Task task, const char* role,
   ClassColumns parts;
   for (const Column& column : columns) parts.push_back(&validator.add(role, column, content));
   return parts;
+}
+
+bool masks_labels(const Problem& problem, Missing missing) {
+  return missing == Missing::Mask && problem.task == Task::Multilabel;
 }
 
 /// The same columns given twice, in any order, are sliced once.
@@ -177,9 +182,10 @@ Preparation::Preparation(Workspace& workspace, const Problem& problem, Missing m
     : workspace_(workspace),
       problem_(problem),
       scope_(scope),
+      is_masked_(masks_labels(problem, missing)),
       validator_(workspace, rows_of(problem), missing, scope.partial) {
   models_ = check_models(problem);
-  labels_ = add_outcomes(validator_, problem.task, "label", problem.labels);
+  labels_ = add_outcomes(validator_, problem.task, "label", problem.labels, is_masked_);
   const auto in_order = [&](const Columns& columns) -> std::span<const Column> {
     return ordered_.emplace_back(in_class_order(problem, columns.list));
   };
@@ -246,6 +252,7 @@ PreparedData Preparation::encode(const InputSummary* whole) const {
                     .task = problem_.task,
                     .rows = validator_.rows(),
                     .logits = problem_.logits,
+                    .is_masked = is_masked_,
                     .models = models_};
   if (const i64 dropped = whole != nullptr ? whole->dropped_rows : validator_.dropped_rows())
     data.warnings.push_back(dropped_rows(dropped));
@@ -327,11 +334,12 @@ ReportHeader describe(const PreparedData& data) {
 
 PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
                                const InputSummary& whole, const ReportHeader& header,
-                               std::vector<std::vector<SliceKey>> keys) {
+                               std::vector<std::vector<SliceKey>> keys, Missing missing) {
   PreparedData data{.workspace = workspace,
                     .task = problem.task,
                     .rows = whole.rows,
                     .logits = problem.logits,
+                    .is_masked = masks_labels(problem, missing),
                     .classes = header.classes,
                     .has_counts = problem.rows.count.has_value(),
                     .max_count = whole.max_count,

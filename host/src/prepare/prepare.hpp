@@ -43,6 +43,7 @@ class Preparation {
   Workspace& workspace_;
   const Problem& problem_;
   PrepareScope scope_;
+  bool is_masked_;
   std::vector<ModelData> models_;
   Validator validator_;
   std::deque<std::vector<Column>> ordered_;
@@ -86,6 +87,6 @@ ReportHeader describe(const PreparedData& data);
 /// Builds the data for an aggregator that holds the rows itself. `keys` has each slicing's keys.
 PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
                                const InputSummary& whole, const ReportHeader& header,
-                               std::vector<std::vector<SliceKey>> keys);
+                               std::vector<std::vector<SliceKey>> keys, Missing missing);
 
 }  // namespace bulkmetrics::host

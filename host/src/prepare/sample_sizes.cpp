@@ -58,6 +58,43 @@ std::vector<SampleSize> sum_clusters(SamplingDesign& design, const std::vector<S
   return of_cell;
 }
 
+/// For each cell of the grouping and column of `flags`, sums the weights and their squares among
+/// the rows without the flag, and then among those with it.
+std::vector<Sums> weight_moments(SamplingDesign& design, const Grouping& grouping, Terms flags) {
+  const PreparedData& data = design.data;
+  flags.kind = TermKind::Moments;
+  flags.a = data.weights->given;
+  flags.a.column_stride = 0;  // Every class of a multilabel row has the row's weight.
+  flags.scale = data.weights->scale;
+  return data.backend()
+      .sum(grouping, grouping.offsets.all(), flags, {.size = data.count}, {})
+      .to_host();
+}
+
+struct Flagged {
+  SampleSize without;
+  SampleSize with;
+};
+
+/// Measures each slice's rows without and with each column's flag.
+std::vector<Flagged> measure_flags(SamplingDesign& design, const Terms& flags) {
+  const PreparedData& data = design.data;
+  const Grouping& slices = design.by_slice();
+  const std::vector<Sums> counts =
+      data.backend().sum(slices, slices.offsets.all(), flags, {.size = data.count}, {}).to_host();
+  const std::vector<Sums> moments =
+      data.weights ? weight_moments(design, slices, flags) : std::vector<Sums>();
+  std::vector<Flagged> sizes(counts.size());
+  for (std::size_t cell = 0; cell < sizes.size(); ++cell) {
+    const double with = counts[cell].of[3];
+    const double without = counts[cell].of[0] - with;
+    const auto& weights =
+        data.weights ? moments[cell].of : std::array{without, without, with, with};
+    sizes[cell] = {{without, weights[0], weights[1]}, {with, weights[2], weights[3]}};
+  }
+  return sizes;
+}
+
 }  // namespace
 
 SampleSizes::SampleSizes(SamplingDesign& design)
@@ -66,33 +103,24 @@ SampleSizes::SampleSizes(SamplingDesign& design)
       totals_(design.slicing.size),
       classes_(design.slicing.size * width_) {
   const PreparedData& data = design.data;
-  Backend& backend = data.backend();
   if (multilabel_) {
-    const std::vector<Sums> sums =
-        backend
-            .sum(design.by_slice(), {0, design.slicing.size},
-                 {.label = data.positive(), .columns = width_}, {.size = data.count}, {})
-            .to_host();
-    for (std::size_t cell = 0; cell < sums.size(); ++cell) {
-      classes_[cell] = alike(sums[cell].of[3], 1);
-      totals_[cell / width_] = alike(sums[cell].of[0], 1);
-    }
+    const std::vector<Flagged> all = measure_flags(design, {});
+    std::ranges::transform(all, totals_.begin(), &Flagged::without);
+    const std::vector<Flagged> cells =
+        measure_flags(design, {.label = data.positive(), .columns = width_, .known = data.known});
+    others_.resize(cells.size());
+    std::ranges::transform(cells, classes_.begin(), &Flagged::with);
+    std::ranges::transform(cells, others_.begin(), &Flagged::without);
   } else {
-    const std::vector<i64> rows =
-        backend
-            .count(data.task == Task::Regression ? design.cells()
-                                                 : design.cells(data.stored_labels, width_),
-                   data.count)
-            .to_host();
+    const std::vector<i64> rows = data.backend().count(cells_of(design), data.count).to_host();
     const bool by_class = data.weights && data.weights->of_class;
     for (std::size_t cell = 0; cell < rows.size(); ++cell) {
       classes_[cell] = alike(static_cast<double>(rows[cell]),
                              by_class ? (*data.weights->of_class)[cell % 2] : 1);
     }
-  }
-  if (data.weights && !data.weights->of_class) weigh(design);
-  for (std::size_t cell = 0; !multilabel_ && cell < classes_.size(); ++cell) {
-    totals_[cell / width_] = totals_[cell / width_] + classes_[cell];
+    if (data.weights && !by_class) weigh(design);
+    for (std::size_t cell = 0; cell < classes_.size(); ++cell)
+      totals_[cell / width_] = totals_[cell / width_] + classes_[cell];
   }
   if (data.clusters && design.is_resampled())
     set_clusters(sum_clusters(design, multilabel_ ? totals_ : classes_));
@@ -105,23 +133,14 @@ void SampleSizes::add(const SampleSizes& other) {
   }
   add_each(other.totals_, totals_);
   add_each(other.classes_, classes_);
+  add_each(other.others_, others_);
 }
 
 void SampleSizes::weigh(SamplingDesign& design) {
   const PreparedData& data = design.data;
-  Terms terms{.kind = TermKind::Moments,
-              .a = data.weights->given,
-              .label = data.positive(),
-              .columns = data.stored_labels.view.columns,
-              .scale = data.weights->scale};
-  terms.a.column_stride = 0;  // Every class of a multilabel row has the row's weight.
   const Grouping& grouping =
       data.task == Task::Multiclass ? design.by_slice_and_label() : design.by_slice();
-  const std::vector<Sums> sums =
-      data.backend()
-          .sum(grouping, grouping.offsets.all(), terms, {.size = data.count}, {})
-          .to_host();
-
+  const std::vector<Sums> sums = weight_moments(design, grouping, {.label = data.positive()});
   const auto set = [](SampleSize& size, double weight, double squares) {
     size = {size.rows, weight, squares};
   };
@@ -130,9 +149,6 @@ void SampleSizes::weigh(SamplingDesign& design) {
     if (data.task == Task::Binary) {
       set(classes_[2 * cell], negatives, negative_squares);
       set(classes_[2 * cell + 1], positives, positive_squares);
-    } else if (data.task == Task::Multilabel) {
-      set(classes_[cell], positives, positive_squares);
-      set(totals_[cell / width_], negatives + positives, negative_squares + positive_squares);
     } else {
       set(classes_[cell], negatives, negative_squares);
     }
@@ -169,12 +185,19 @@ void SampleSizes::set_clusters(const std::vector<SampleSize>& of_cell) {
 }
 
 double SampleSizes::minority_rows(i64 slice, i64 label) const {
-  const SampleSize& all = total(slice);
   const SampleSize& own = of_class(slice, label);
   if (!multilabel_) return own.effective();
-  const SampleSize others = all - own;
+  const SampleSize& others = others_[slice * width_ + label];
   return others.rows > 0 && others.effective() > 0 ? std::min(own.effective(), others.effective())
                                                    : own.effective();
+}
+
+double SampleSizes::masked_labels(i64 slice) const {
+  double masked = 0;
+  for (i64 label = 0; multilabel_ && label < width_; ++label)
+    masked +=
+        total(slice).rows - of_class(slice, label).rows - others_[slice * width_ + label].rows;
+  return masked;
 }
 
 double SampleSizes::smallest_class(i64 slice) const {

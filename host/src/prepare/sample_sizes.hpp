@@ -43,7 +43,7 @@ class SampleSizes {
   /// Takes each slice's size directly, for a regression, which has no classes.
   explicit SampleSizes(const std::vector<SampleSize>& slices) : totals_(slices), classes_(slices) {}
 
-  BM_FIELDS(multilabel_, width_, totals_, classes_, clusters_)
+  BM_FIELDS(multilabel_, width_, totals_, classes_, others_, clusters_)
 
   /// Adds the rows of another block. Clusters do not add up, and are set afterwards.
   void add(const SampleSizes& other);
@@ -59,6 +59,8 @@ class SampleSizes {
 
   /// Effective rows of a class; for a multilabel one, of the rows without it if those are fewer.
   double minority_rows(i64 slice, i64 label) const;
+  /// The number of multilabel labels that are missing.
+  double masked_labels(i64 slice) const;
   /// Effective rows of the smallest class that occurs; for regression, of the slice.
   double smallest_class(i64 slice) const;
   /// The effective number of clusters in the class that has the fewest. It is infinite if there are
@@ -74,6 +76,7 @@ class SampleSizes {
   i64 width_ = 1;
   std::vector<SampleSize> totals_;
   std::vector<SampleSize> classes_;
+  std::vector<SampleSize> others_;  // The rows that are known to lack each multilabel class.
   std::vector<double> clusters_;
 };
 

@@ -10,7 +10,7 @@ SamplingDesign::SamplingDesign(const PreparedData& data, const Slicing& slicing,
       weighted_(weighted && data.weights),
       counts_are_weights_(data.clusters && data.has_counts && is_resampled()),
       scale_(weighted_ ? data.weights->scale : 1) {
-  if (counts_are_weights_) return;
+  if (counts_are_weights_ || data.is_masked) return;
   class_weights_ = weighted_ ? data.weights->of_class : std::array{1.0, 1.0};
 }
 
@@ -52,8 +52,8 @@ Units SamplingDesign::unweighted_units() {
 }
 
 kernels::ScaledWeights SamplingDesign::weights() {
-  if (counts_are_weights_) return {view_of(units().weight, data.rows)};
-  return {weighted_ ? data.weights->given : View{}, scale_};
+  if (counts_are_weights_) return {view_of(units().weight, data.rows), 1, data.known};
+  return {weighted_ ? data.weights->given : View{}, scale_, data.known};
 }
 
 Units SamplingDesign::units() {

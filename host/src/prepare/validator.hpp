@@ -19,7 +19,7 @@ enum class ColumnContent : u8 {
   Counts,
   Categories,  // Numbers or names.
   Classes,     // The same, for the labels and predictions of a multiclass task.
-  Slices,      // Categories where a missing value is one more category.
+  Slices,      // Categories that may be missing, as slices and masked labels may.
 };
 
 struct CheckedColumn {

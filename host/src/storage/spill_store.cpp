@@ -1,6 +1,7 @@
 #include "storage/spill_store.hpp"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -18,6 +19,13 @@ namespace {
 std::string folder() {
   const char* set = std::getenv("TMPDIR");
   return set != nullptr && *set != 0 ? set : "/tmp";
+}
+
+/// The number of times that this process has forked since the first call.
+i64 forks() {
+  static std::atomic<i64> count = 0;
+  [[maybe_unused]] static const int kRegistered = pthread_atfork([] { ++count; }, nullptr, nullptr);
+  return count;
 }
 
 [[noreturn]] void fail(int code) {
@@ -89,11 +97,13 @@ SpillStore::Entry::Entry(std::shared_ptr<SpillStore> spill_store, Bytes bytes)
   if (!lock) lock = std::unique_lock(file.writing);
   offset_ = file.write(bytes);
   file_ = &file;
+  forks_before_ = forks();
 }
 
 SpillStore::Entry::~Entry() {
   if (file_ != nullptr) {
-    file_->erase(offset_, size_);
+    // A child that was forked since may still read these bytes. They go when all close the file.
+    if (forks() == forks_before_) file_->erase(offset_, size_);
   } else {
     spill_store_->held_ -= size_;
   }

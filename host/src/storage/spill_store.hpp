@@ -48,6 +48,7 @@ class SpillStore : public std::enable_shared_from_this<SpillStore> {
     Bytes held_;
     const SpillFile* file_ = nullptr;  // This is null if the bytes are in `held_`.
     i64 offset_ = 0;
+    i64 forks_before_ = 0;
   };
 
   explicit SpillStore(i64 memory_limit) : memory_limit_(memory_limit) {}

@@ -133,7 +133,7 @@ TEST_P(Engines, RequestsPastTheLimitsAreRefused) {
   };
   EXPECT_TRUE(refused({.bootstrap = {.resamples = 1000001}}, "from 0 to 1000000"));
   EXPECT_TRUE(refused({.bootstrap = {.confidence = 95}}, "between 0 and 1"));
-  EXPECT_TRUE(refused({.metrics = {"auc"}}, "roc_auc"));
+  EXPECT_TRUE(refused({.metrics = {"area"}}, "roc_auc"));
   EXPECT_TRUE(refused({.metrics = {"partial_auc"}}, "partial_auc@0.1"));
   EXPECT_TRUE(refused({.metrics = {"ece@1.5"}}, "whole number"));
   EXPECT_TRUE(refused({.metrics = {"mae"}}, "binary task"));
