@@ -1,5 +1,6 @@
 """Batches give the report of all their rows."""
 
+import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -270,3 +271,39 @@ def test_a_fixed_size_holds_under_a_limit(kind, metric):
     accumulator.update(**batch)
     assert accumulator.nbytes < 100_000
     assert_same(accumulator.result(), bm.evaluate(metrics=metric, **batch), ["rows", "value"])
+
+
+@pytest.mark.parametrize("scales", [(1e200, 1e200), (1e-200, 1e-200), (1e-200, 1e200), (0, 1e-200)])
+def test_running_sums_take_weights_of_any_size(scales):
+    random = np.random.default_rng(0)
+    label = random.normal(size=(2, 500))
+    columns = {"label": label, "prediction": label + random.normal(size=label.shape)}
+    columns["weight"] = random.random(label.shape) * np.array(scales)[:, None]
+    shards = [bm.Accumulator(), bm.Accumulator()]
+    for index, shard in enumerate(shards):
+        shard.update(**{name: column[index] for name, column in columns.items()})
+    result = pickle.loads(pickle.dumps(shards[0])).merge(shards[1]).result().get("r2")
+    whole = bm.evaluate(**{name: column.ravel() for name, column in columns.items()}).get("r2")
+    assert (result.value, result.weight) == pytest.approx(
+        (whole.value, whole.weight), abs=0, rel=1e-9
+    )
+    assert result.std_error == pytest.approx(whole.std_error, rel=0.15)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_keeps_the_rows_that_its_parent_spilled():
+    random = np.random.default_rng(0)
+    accumulator = bm.Accumulator(metrics="roc_auc", resamples=0, memory_limit="400kB", device="cpu")
+    for _ in range(10):
+        accumulator.update(label=random.random(20_000) < 0.3, score=random.random(20_000))
+    wanted = pickle.dumps(accumulator)
+    reader, writer = os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            os.read(reader, 1)
+            os._exit(pickle.dumps(accumulator) != wanted)
+        finally:
+            os._exit(2)
+    del accumulator
+    os.write(writer, b"x")
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 0

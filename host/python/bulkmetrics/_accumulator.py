@@ -54,6 +54,8 @@ class Accumulator:
         for name in self._options.keys() & _COLUMNS:
             if not _are_names(self._options[name]):
                 raise TypeError(f"only names of columns go here; pass the {name} array to update()")
+        if self._options.get("unmatched") == "drop":
+            raise InputError("an accumulator cannot count unmatched ids", "leave out `unmatched`")
         call = self._call({})
         self._native = _core.Accumulator(call.options, *self._engine_arguments(call))
         track_scratch(self)

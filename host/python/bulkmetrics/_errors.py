@@ -48,6 +48,10 @@ class NoRowsError(InputError):
     """A table has no rows, or none that meet the condition."""
 
 
+class TextError(InputError):
+    """A column holds text where numbers are needed."""
+
+
 class StorageError(OSError):
     """Rows that do not fit in memory could not be kept in a temporary file either."""
 
@@ -75,3 +79,20 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if nearest:
         return "did you mean " + " or ".join(f'"{folded[other]}"' for other in nearest) + "?"
     return f"there are {quoted(folded.values(), 30)}"
+
+
+def metric_suggestion(name: str, known: Iterable[str]) -> str:
+    """Suggests only what a slip of the keys would explain, as a like name may be another metric."""
+
+    def is_slip(typed: str, word: str) -> bool:
+        is_near = difflib.SequenceMatcher(None, typed, word).ratio() >= 0.8
+        is_long = len(word) >= 6 and abs(len(typed) - len(word)) <= 1
+        return (is_long and is_near) or (len(words) > 1 and sorted(typed) == sorted(word))
+
+    known = list(dict.fromkeys(known))
+    words = re.split(r"[-_ ]", name.casefold().partition("@")[0])
+    for other in known:
+        theirs = other.partition("@")[0].split("_")
+        if len(theirs) == len(words) and all(map(is_slip, words, theirs)):
+            return f'did you mean "{other}"?'
+    return f"there are {quoted(known, 60)}"

@@ -30,6 +30,7 @@ class Flag:
 
 NO_FLAG = Flag(name="")
 _COLUMN = Flag("COL")
+_KEY = Flag("COL[,COL]")
 _Names = str | Sequence[str] | None
 _NAME_LISTS = Flag("A,B", type=list[str])
 
@@ -175,12 +176,17 @@ class _Intervals(TypedDict, total=False):
 
 class _Input(TypedDict, total=False):
     missing: Annotated[
-        Literal["error", "drop"], Option("What to do about rows with a missing value.", "error")
+        Literal["error", "drop", "mask"],
+        Option(
+            "For rows with a missing value; mask drops just a missing multilabel cell.",
+            "error",
+        ),
     ]
     where: Annotated[
         str | None, Option("An SQL condition that rows must meet."), Flag("SQL", type=list[str])
     ]
-    encoding: Annotated[str, Option("Of CSV files: utf-8, utf-16 or latin-1.", "utf-8")]
+    columns: Annotated[_Names, Option("The names of a text file that has no header."), Flag("A,B")]
+    encoding: Annotated[str, Option("Of text files, such as cp1252 or utf-16.", "utf-8")]
     decimal: Annotated[
         Literal[".", ","] | None,
         Option("The decimal mark, where a text file leaves it in doubt."),
@@ -208,9 +214,14 @@ class _Resources(TypedDict, total=False):
 
 class _Common(_Rows, _Intervals, _Input, _Resources, total=False):
     labels_from: Annotated[
-        Any, Option("Another table with the labels and weights, matched on `id`."), Flag("FILE")
+        Any,
+        Option("Another table with the labels and weights, matched on `id` or else in order."),
+        Flag("FILE"),
     ]
-    id: Annotated[str | None, Option("The column that matches rows to `labels_from`."), _COLUMN]
+    id: Annotated[_Names, Option("The columns that match rows to `labels_from`."), _KEY]
+    unmatched: Annotated[
+        Literal["error", "drop"], Option("What to do about ids that only one table has.", "error")
+    ]
 
 
 class AccumulatorOptions(_AnyTask, _Slices, _Folds, _Common, _Figures, total=False):
@@ -306,7 +317,7 @@ class BiasVarianceOptions(_Label, _Slices, _Common, _Runs, total=False):
 
 
 class LeakOptions(_Label, _Task, _Count, _Input, _Resources, _Categorical, total=False):
-    id: Annotated[str | None, Option("The column whose values no tables should share."), _COLUMN]
+    id: Annotated[_Names, Option("The columns whose values no tables should share."), _KEY]
     features: Annotated[
         str | Sequence[str],
         Option("The first table's columns to check, by default all; * matches any text.", "*"),

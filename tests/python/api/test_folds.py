@@ -2,7 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn import datasets, ensemble, linear_model, metrics, model_selection, neighbors, svm
+from sklearn import (
+    datasets,
+    ensemble,
+    linear_model,
+    metrics,
+    model_selection,
+    neighbors,
+    pipeline,
+    svm,
+)
 
 import bulkmetrics as bm
 
@@ -209,3 +218,10 @@ def test_counts_scale_the_training_rows_too(problem):
         for count in (None, np.full(120, 10))
     )
     assert counted.p_value == pytest.approx(plain.p_value)
+
+
+def test_margins_of_pairs_are_not_taken_for_class_scores():
+    search = model_selection.GridSearchCV(svm.SVC(), {"decision_function_shape": ["ovo"]}, cv=2)
+    for model in (search, pipeline.make_pipeline(svm.SVC(decision_function_shape="ovo"))):
+        report = bm.cross_validate(model, *datasets.load_iris(return_X_y=True), cv=2, resamples=0)
+        assert {each.metric for each in report.results} == {"accuracy", "f1"}

@@ -134,6 +134,11 @@ def test_sql_on_a_dict_of_tensors(binary, gpu):
     kept = score > 0.25
     wanted = auc(label[kept], score[kept])
     assert auc("y", "s", data=tensors, where="half > 0.25") == wanted
+    above = {"label": "y", "score": "half", "threshold": 0.5001, "metrics": "tp", "resamples": 0}
+    flagged = [
+        bm.evaluate(tensors, where=each, **above).get("tp").value for each in (None, "s > 0.25")
+    ]
+    assert flagged == [label[score >= 0.5].sum()] * 2  # In bfloat16 the threshold is 0.5.
     report = bm.evaluate(tensors, label="y", class_scores="both", where="s > 0.25", resamples=0)
     assert report.get("roc_auc", class_=1).value == pytest.approx(wanted)
 

@@ -1,7 +1,9 @@
 """Files as people save them give the clean file's result, or a message that names the cause."""
 
+import bz2
 import gzip
 import json
+import lzma
 import os
 import signal
 import threading
@@ -58,6 +60,20 @@ VARIANTS = {
     "a line of spaces": CLEAN.replace("a\n1", "a\n  \n1"),
     "files joined end to end": CLEAN.replace("a\n1", "a\ny,s,town\n1"),
     "no last line break": CLEAN.rstrip(),
+    "title with an open quote": 'Scores,"final\n' + CLEAN,
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2).replace("b\n", "b\r", 1),
+    "aligned with spaces": " " + CLEAN.replace(",", "  \t ").replace("\n", " \n  "),
+    "numpy's header": "# " + CLEAN.replace(",", " "),
+    "r's write.table": '"y" "s" "town"\n"1" 1 0.9 "a"\n"2" 0 0.8 "a"\n'
+    '"3" 1 0.75 "b"\n"4" 0 0.1 "b"\n',
+    "rows that end in a delimiter": CLEAN.replace("a\n", "a,\n").replace("b\n", "b,\n"),
+    "spaces around quotes": CLEAN.replace(",a", ', "a" '),
+    "other columns with odd quotes": 'y,s,town,t\n1,0.9,a,"\\"x\\", y"\n0,0.8,a,5" wide\n'
+    '1,0.75,b,"C:\\"\n0,0.1,b,"two\n\nlines ""z"""\n',
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "json array": json.dumps(TABLE.to_pylist()),
+    "indented json": json.dumps(TABLE.to_pylist(), indent=2),
     "gzip": gzip.compress(CLEAN.encode()),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
     "json lines": "\n".join(map(json.dumps, TABLE.to_pylist())),
@@ -138,22 +154,29 @@ def test_slice_values_stay_as_written(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN + "1,high,b\n", 'first "high" in row 5 of preds.csv'),
+        (CLEAN + "1,high,b\n", '"high" in place of a number, first in row 5 of preds.csv'),
         (CLEAN + "1,50%,b\n", '"50%"'),
-        (CLEAN + "1,0,5,b\n", "Line: 6.*Columns: 3 Found: 4"),
-        (CLEAN + "1\n", "Line: 6"),
-        (CLEAN + '1,0.5,"b\n0,0.5,b\n', "cannot read preds.csv"),
+        (CLEAN + "1,0,5,b\n", "line 6 of preds.csv has 4 fields, not 3"),
+        (CLEAN + "1\n", "line 6"),
+        (CLEAN + '1,0.5,"b\n0,0.5,b\n', "quote in line 6 of preds.csv"),
         (CLEAN + "2,0.5,b\n", "positive="),
         (CLEAN.replace("town", "s"), "could be any of"),
         (CLEAN.replace("y,", "label,"), 'no column "y" in preds.csv; there are "label"'),
         ('y,s\n1,"1,234"\n0,7\n', "fraction or over a thousand"),
         ("y;s\n1;1.234\n0;7\n", "fraction or over a thousand"),
         ("y;s\n1;1.234\n0;0,5\n", "points and numbers with commas"),
-        ('Scores,"final\n' + CLEAN, "header in line 2"),
+        (CLEAN + '1,0.5,"b\n0,0.5,"b"\n', "quote in line 6"),
+        (CLEAN + "1,(0.5),b\n", "in place of a number"),
+        (CLEAN + "1,[0.1 ... 0.9],b\n", "print arrays in full"),
+        ("y,s\n1,0,9\n0,0,8\n", "has 3 fields, not 2"),
+        ("1,0.9\n0,0.8\n", "no header.*columns="),
+        ('{"y":1,"s":1}\n\n{"y":0,"s":0.', "line 3 of preds.csv is not one whole JSON"),
+        ('[{"y":1,"s":1},\n{"y":0,"s":0},', "ends before its array does"),
+        (CLEAN.encode("utf-16-le"), "encoding="),
         ("y,s\n", "no rows in preds.csv"),
         ("", "is empty"),
-        (b"PK\x03\x04....", "Excel"),
-        (b"PAR1 cut short", "cannot read"),
+        (b"\xd0\xcf\x11\xe0....", "Excel"),
+        (b"PAR1\x15 cut short", "cannot read"),
     ],
 )
 def test_faults_are_named(read, content, message):
@@ -254,8 +277,9 @@ def test_columns_that_differ_in_case_are_never_swapped(read):
     assert bm.evaluate(table, label="y", score="S", where="y >= 0").get("roc_auc").value == 0
     assert read("y,s,S\n1,1,0\n0,0,1\n", score="S").get("roc_auc").value == 0
     pa.parquet.write_table(table, "t.parquet")
+    assert read(path="t.parquet", score="S").get("roc_auc").value == 0
     with pytest.raises(bm.InputError, match="letter case"):
-        read(path="t.parquet", score="S")
+        read(path="t.parquet", where="s > S")
 
 
 def test_a_column_must_be_in_every_file(read):

@@ -289,3 +289,11 @@ def test_they_work_in_make_scorer(binary):
             for module in (bm.metrics, theirs)
         )
         assert_same(found, wanted)
+
+
+@pytest.mark.parametrize("name", ["roc_auc_score", "average_precision_score", "f1_score"])
+@pytest.mark.parametrize("weights", [[2, -1], [1, np.nan], [1, 1, 1]])
+def test_weights_are_checked_when_rows_are_averaged(name, weights):
+    flags = np.eye(2, dtype=int)
+    with pytest.raises(bm.InputError, match="weight column"):
+        getattr(ours, name)(flags, flags, average="samples", sample_weight=weights)

@@ -2,9 +2,11 @@
 
 import csv
 import io
+from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 
 import matplotlib
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
@@ -72,3 +74,13 @@ def test_users_text_stays_text():
     assert not any(cell.startswith("=") or "\x1b" in cell for cell in cells)
     assert any(cell.startswith("'=<script>") for cell in cells)
     assert report.to_dict()["classes"] == names
+
+
+def test_drawing_leaves_matplotlibs_settings_alone(binary):
+    report = bm.evaluate(label=binary[0], score=binary[1], resamples=0, figures=True)
+    plt.close(plt.figure())  # This makes pyplot choose its back end.
+    before = dict(matplotlib.rcParams)
+    plt.close(report.plot())
+    with ThreadPoolExecutor(3) as threads:
+        pages = set(threads.map(lambda _: report.to_html(), range(3)))
+    assert (len(pages), dict(matplotlib.rcParams)) == (1, before)

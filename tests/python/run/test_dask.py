@@ -172,3 +172,30 @@ def test_workers_use_their_gpus(client, rows):
     report = bm.evaluate(dd.from_pandas(rows[:200], 2), scheduler=client, device="cuda", **options)
     assert report.backend == "cuda"
     assert_same(report, bm.evaluate(rows[:200], device="cpu", **options))
+
+
+def test_a_call_within_a_task_does_not_wait_for_its_own_thread():
+    def evaluate():
+        frame = dd.from_pandas(table(400), npartitions=2)
+        return bm.evaluate(frame, label="y", score="a", resamples=0).get("roc_auc").rows
+
+    one_thread = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+    with distributed.Client(processes=False, set_as_default=False, **one_thread) as own:
+        assert own.submit(evaluate).result(60) == 400
+
+
+def test_partitions_share_the_steps_before_them(monkeypatch):
+    calls = []
+    rows = table(400)
+
+    def predict(part):
+        calls.append(len(part))
+        return part
+
+    def no_client():
+        raise ValueError
+
+    monkeypatch.setattr(distributed, "get_client", no_client)
+    frame = dd.from_pandas(rows, npartitions=1).map_partitions(predict, meta=rows[:0])
+    report = bm.evaluate(frame.repartition(npartitions=8), label="y", score="a", resamples=0)
+    assert (report.get("roc_auc").rows, calls) == (400, [400])

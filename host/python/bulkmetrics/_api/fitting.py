@@ -255,6 +255,16 @@ def _fit_and_predict(
     return None if target.task == "regression" else _scores(estimator, test, target), predictions
 
 
+def _is_one_vs_one(estimator: Any) -> bool:
+    """Whether its margins are for pairs of classes. A search or a pipeline may hide that."""
+    if hasattr(estimator, "steps"):
+        return _is_one_vs_one(estimator[-1])
+    for name in ("best_estimator_", "final_estimator_", "estimator_"):
+        if hasattr(estimator, name):
+            return _is_one_vs_one(getattr(estimator, name))
+    return getattr(estimator, "decision_function_shape", None) == "ovo"
+
+
 def _scores(estimator: Any, X: Any, target: _Target) -> Any:
     """Probabilities, else margins, with a column for every class; None if there are neither."""
     probabilities = hasattr(estimator, "predict_proba")
@@ -269,9 +279,7 @@ def _scores(estimator: Any, X: Any, target: _Target) -> Any:
         return scores
     if scores.ndim == 1:
         scores = np.column_stack([-scores, scores])
-    one_vs_one = (
-        not probabilities and "ovo" in estimator.get_params().values() and len(target.classes) > 2
-    )
+    one_vs_one = not probabilities and len(target.classes) > 2 and _is_one_vs_one(estimator)
     if one_vs_one or scores.shape[1] != len(estimator.classes_):
         return None
     # A class that training did not see can never be predicted.

@@ -6,8 +6,11 @@ from typing import Any, Unpack
 from bulkmetrics import _core
 from bulkmetrics._columns.request import Request
 from bulkmetrics._errors import InputError, counted, quoted
-from bulkmetrics._io.features import add_features, refuse_lists
-from bulkmetrics._io.inspection import SharedIds, shared_ids
+from bulkmetrics._io.features import add_features, files_to_read_twice, refuse_lists
+from bulkmetrics._io.ids import SharedIds, shared_ids
+from bulkmetrics._io.options import key_names
+from bulkmetrics._io.paths import paths_of
+from bulkmetrics._io.tables import computed
 from bulkmetrics._options import LeakOptions
 from bulkmetrics._report import Report
 from bulkmetrics._report.document import COLUMNS
@@ -34,14 +37,19 @@ def find_leaks(*tables: Any, **arguments: Unpack[LeakOptions]) -> Report:
         raise InputError("several tables are compared by a column", "pass `id`")
     if len(tables) == 1 and call.arguments["label"] is None:
         raise InputError("ids are compared between tables", "pass another table, or `label`")
-    shared = shared_ids(tables, id, call.read_options) if id is not None and len(tables) > 1 else []
+    if len(tables) > 1 and call.arguments["label"] is not None:  # The first table is used twice.
+        if paths_of(tables[0]):
+            files_to_read_twice(tables[0])
+        else:
+            tables = (computed(tables[0]), *tables[1:])
+    shared = shared_ids(tables, key_names(id), call.read_options) if len(tables) > 1 else []
 
     if call.arguments["label"] is None:
         report = Report(_core.Report(), call.settings | {"columns": {}})
         report._data.update(analysis="leaks", task=None, backend="cpu")
     else:
         request = Request(True, call.arguments, labelled=False)
-        used = [*filter(None, [id]), *request.names()]
+        used = [*key_names(id), *request.names()]
         add_features(tables[0], call.arguments, call.read_options, used, request)
         with call.table(tables[0], request, partial(_task_of, call)) as table:
             refuse_lists(request)

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from inspect import Parameter, Signature
 from typing import Annotated, Any
@@ -28,9 +28,11 @@ _CHECK_FAILED, _BAD_INPUT, _FAILURE, _INTERRUPTED = 1, 2, 3, 130
 _FORMATS = ("text", "json", "csv")
 _MAX_FAILURES_SHOWN = 20
 
-_KINDS_OF_FILE = "CSV, Parquet, Arrow or JSON Lines files, globs or folders; - for a pipe."
+_KINDS_OF_FILE = (
+    "CSV, Parquet, Arrow, JSON Lines or NumPy files, globs, folders or URLs; - for a pipe."
+)
 _TABLES = {
-    "files": Annotated[list[str], typer.Argument(metavar="FILE...", help=_KINDS_OF_FILE)],
+    "files": Annotated[list[str] | None, typer.Argument(metavar="FILE...", help=_KINDS_OF_FILE)],
     "reference": Annotated[str, typer.Argument(help="A file, a quoted glob or a folder.")],
     "current": Annotated[list[str], typer.Argument(help=_KINDS_OF_FILE)],
     "tables": Annotated[
@@ -80,6 +82,8 @@ class _Command:
             Parameter(name, Parameter.KEYWORD_ONLY, annotation=_TABLES[name])
             for name in self.tables
         ]
+        if self.tables == ("files",):  # The columns may be files of their own.
+            parameters[0] = parameters[0].replace(default=None)
         parameters += [*flag_parameters(self.options), *flag_parameters(OutputOptions)]
         run.__dict__["__signature__"] = Signature(parameters)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -120,7 +124,7 @@ def _check_installation() -> None:
 
 def _run(command: _Command, flags: dict[str, Any]) -> None:
     import bulkmetrics
-    from bulkmetrics._cli.arguments import arguments_of, check_page
+    from bulkmetrics._cli.arguments import arguments_of, check_outputs
     from bulkmetrics._cli.gates import Gate
     from bulkmetrics._render import cells, terminal
 
@@ -130,8 +134,9 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
     gates = [Gate.parse(text) for text in require or []]
     tables = flags.pop("tables", None) or [flags.pop(name) for name in command.tables]
     arguments = arguments_of(command.entry, flags, gates)
-    if html is not None:
-        check_page(html, [*tables, flags.get("test"), flags.get("labels_from")])
+    if not any(tables) and not any(name.endswith(".npy") for name in flags["label"] or []):
+        raise InputError("there is no input", "name a file, or give `label` a .npy file")
+    check_outputs(html, tables, arguments)
     if "figures" in declarations(command.options):
         has_cost_curve = command.name == "threshold" and format == "json"
         arguments["figures"] = html is not None or has_cost_curve
@@ -181,7 +186,12 @@ def _progress_bar() -> Iterator[Callable[[float], Any] | None]:
 def _fail(message: str, status: int) -> None:
     from bulkmetrics._render.cells import printable
 
-    print(f"error: {printable(message)}", file=sys.stderr)
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python would try once more as it exits, and change the status to 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with suppress(OSError):
+        print(f"error: {printable(message)}", file=sys.stderr)
     sys.exit(status)
 
 
@@ -192,6 +202,9 @@ def main() -> None:
             signal.signal(ending, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        if isinstance(sys.stdout.buffer, io.FileIO):  # Unbuffered, it would ignore a short write.
+            buffered = io.BufferedWriter(sys.stdout.detach())
+            sys.stdout = io.TextIOWrapper(buffered, "utf-8", "backslashreplace")
     try:
         app(prog_name="bulkmetrics")
     except InputError as error:

@@ -2,13 +2,17 @@
 
 import csv
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bulkmetrics._cli.gates import Gate
+from bulkmetrics._columns.request import is_array_file
 from bulkmetrics._errors import InputError
-from bulkmetrics._io.tables import paths_of
+from bulkmetrics._io.paths import find_files, paths_of
+from bulkmetrics._report.document import refuse_to_replace
 from bulkmetrics._run.settings import is_in_catalogue
+
+_STANDARD_INPUT, _STANDARD_OUTPUT = 0, 1
 
 
 def _split(text: str) -> list[str]:
@@ -55,12 +59,29 @@ def _expressions(texts: list[str]) -> dict[str, str]:
     return _unique([(name.strip(), sql) for name, _, sql in parts], "slice_expr")
 
 
-def check_page(path: str, tables: list[Any]) -> None:
-    inputs = [file for table in tables for file in paths_of(table) or []]
-    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(os.path.abspath(path))):
-        raise InputError(f'"{path}" is a folder, or in one that does not exist', "check `html`")
-    if os.path.realpath(path) in map(os.path.realpath, inputs):
-        raise InputError(f'the page would replace the input "{path}"', "check `html`")
+def check_outputs(page: str | None, tables: list[Any], arguments: Mapping[str, Any]) -> None:
+    """Refuses, before any work is done, a page or a standard output that is one of the inputs."""
+    if page is not None and (
+        os.path.isdir(page) or not os.path.isdir(os.path.dirname(os.path.abspath(page)))
+    ):
+        raise InputError(f'"{page}" is a folder, or in one that does not exist', "check `html`")
+    tables = [*tables, arguments.get("test"), arguments.get("labels_from")]
+    paths = [str(path) for table in tables for path in paths_of(table) or []]
+    local = [path for path in paths if "://" not in path.removeprefix("file://")]
+    inputs: list[int | str] = list(filter(is_array_file, _texts_in(arguments)))
+    for file in find_files([*local]) if local else []:
+        inputs.append(_STANDARD_INPUT if file.path == "-" else file.path)
+    for output in (page, _STANDARD_OUTPUT):
+        if output is not None:
+            refuse_to_replace(output, inputs)
+
+
+def _texts_in(given: Any) -> Iterator[str]:
+    if isinstance(given, str):
+        yield given
+    elif isinstance(given, Mapping | list | tuple):
+        for each in given.values() if isinstance(given, Mapping) else given:
+            yield from _texts_in(each)
 
 
 def arguments_of(entry: str, flags: Mapping[str, Any], gates: list[Gate]) -> dict[str, Any]:
@@ -72,8 +93,10 @@ def arguments_of(entry: str, flags: Mapping[str, Any], gates: list[Gate]) -> dic
     for name in arguments.keys() & {"class_scores", "score", "prediction"}:
         if wide or name == "class_scores":
             arguments[name] = _column_lists(flags[name], name)
-    if "classes" in arguments:
-        arguments["classes"] = _split(flags["classes"])
+    for name in arguments.keys() & {"classes", "columns"}:
+        arguments[name] = _split(flags[name])
+    if len(key := _split(arguments.get("id", ""))) > 1:
+        arguments["id"] = key
     if "threshold" in arguments:
         models = arguments.get("score") or arguments.get("class_scores") or []
         arguments["threshold"] = _thresholds(flags["threshold"], list(models))

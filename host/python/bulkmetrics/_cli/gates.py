@@ -4,7 +4,8 @@ import operator
 import re
 from dataclasses import dataclass
 
-from bulkmetrics._errors import InputError, suggestion
+from bulkmetrics import _core
+from bulkmetrics._errors import InputError, metric_suggestion, suggestion
 from bulkmetrics._render.cells import quantity_name, slice_name
 from bulkmetrics._render.selection import DISTANCES, Document, Record, having, primary
 
@@ -58,7 +59,7 @@ class Gate:
         if match["difference"]:
             section = "comparisons"
         scope = {name.strip(): value.strip().strip("\"'") for name, _, value in parts}
-        metric, sign, bound = match["metric"].lower(), match["sign"], float(match["bound"])
+        metric, sign, bound = _core.main_name(match["metric"]), match["sign"], float(match["bound"])
         return cls(text.strip(), section, metric, scope, field, sign, bound)
 
     def failures(self, document: Document) -> list[str]:
@@ -91,7 +92,9 @@ class Gate:
         matching = having(document[self.section], metric=self.metric)
         records: list[Record] = [{"slice": {}, **record} for record in matching]
         if not records:
-            hint = suggestion(self.metric, (record["metric"] for record in document[self.section]))
+            hint = metric_suggestion(
+                self.metric, (record["metric"] for record in document[self.section])
+            )
             raise InputError(f'"{self.text}" finds no metric "{self.metric}"; {hint}')
         point = records[0]["slice"]
         if document["analysis"].endswith("_curve") and point.keys() != columns:

@@ -1,5 +1,6 @@
 """Columns that NumPy cannot hold as plain numbers: text, nulls, dictionaries, lists and dates."""
 
+import uuid
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,39 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bulkmetrics import _core
-from bulkmetrics._columns.tensors import is_cudf, is_tensor
+from bulkmetrics._columns.tensors import is_cudf, is_instance, is_tensor
 from bulkmetrics._columns.values import Kind, Values, from_tensor, label_text
-from bulkmetrics._errors import InputError
+from bulkmetrics._errors import InputError, TextError
 
 TOO_LARGE_WITH_NULLS = "it has both nulls and integers too large for float64; drop the nulls first"
+_SPARK_FIELDS = ["type", "size", "indices", "values"]
 _MAX_NAMES = 1_000_000  # The engine takes no more slices, so more are not worth copying.
 
 
 def as_arrow(data: Any, name: str = "") -> pa.ChunkedArray:
     """Converts a column of any library to Arrow, on the host. A matrix becomes lists."""
+    column = _exported(data, name)
+    kind = column.type
+    if getattr(kind, "extension_name", None) == "arrow.uuid":
+        stored = column.cast(kind.storage_type).to_pylist()
+        return pa.chunked_array(
+            [[each and str(uuid.UUID(bytes=each)) for each in stored]], pa.string()
+        )
+    if isinstance(kind, pa.BaseExtensionType):
+        stored = pa.chunked_array([chunk.storage for chunk in column.chunks], kind.storage_type)
+        return stored.cast(pa.bool_()) if kind.extension_name == "arrow.bool8" else as_arrow(stored)
+    if pa.types.is_run_end_encoded(kind):
+        return pc.run_end_decode(column)
+    if pa.types.is_struct(kind) and [field.name for field in kind] == _SPARK_FIELDS:
+        return pa.chunked_array(map(_dense_vectors, column.chunks), pa.large_list(pa.float64()))
+    if pa.types.is_string_view(getattr(kind, "value_type", kind)) and column.num_chunks:
+        return pa.chunked_array([_without_views(chunk) for chunk in column.chunks])
+    return column
+
+
+def _exported(data: Any, name: str) -> pa.ChunkedArray:
+    if isinstance(data, pa.Array | pa.ChunkedArray):
+        return pa.chunked_array([data]) if isinstance(data, pa.Array) else data
     if is_cudf(data):
         return pa.chunked_array([data.to_arrow()])
     if is_tensor(data):
@@ -30,11 +54,41 @@ def as_arrow(data: Any, name: str = "") -> pa.ChunkedArray:
     held = getattr(getattr(dtype, "categories", None), "dtype", dtype)
     if str(held).startswith(("period[", "interval[")):  # Only pandas has these types.
         data = data.astype("string")
-    if isinstance(data, np.ndarray) and data.dtype.kind == "T":
-        data = data.astype(object)
-    if hasattr(data, "__arrow_c_stream__"):
-        return pa.chunked_array(data)
-    return pa.chunked_array([pa.array(data, from_pandas=True)])
+    if isinstance(data, np.ndarray):
+        plain = {"StringDType128": object, "bfloat16": np.float32}.get(data.dtype.name)
+        data = data.astype(plain or data.dtype.newbyteorder("="), copy=False)
+    if is_instance(data, "polars", "Series") and str(dtype) == "Object":
+        data = data.to_list()  # It would export the objects' addresses.
+    try:
+        if hasattr(data, "__arrow_c_stream__"):
+            return pa.chunked_array(data)
+        return _exported(pa.array(data, from_pandas=True), name)
+    except pa.ArrowInvalid as error:
+        if "did not recognize Python value type" not in str(error):
+            raise
+    # Other objects are equal if Python says so, and are named by the first one's text.
+    names: dict[Any, str] = {}
+    texts = [
+        None if each is None or each != each else names.setdefault(each, str(each)) for each in data
+    ]
+    return pa.chunked_array([texts])
+
+
+def _dense_vectors(vectors: pa.StructArray) -> pa.Array:
+    """Spark stores a vector whole, or else as its size and its entries other than 0."""
+    kind, size, indices, values = vectors.flatten()
+    is_sparse = pc.equal(kind, 0).fill_null(False).to_numpy(zero_copy_only=False)
+    stored = pc.list_value_length(values).fill_null(0).to_numpy()
+    lengths = np.where(is_sparse, size.cast(pa.int64()).fill_null(0), stored)
+    ends, rows = np.append(0, np.cumsum(lengths)), np.repeat(np.arange(len(stored)), stored)
+    places = np.arange(len(rows)) - (np.cumsum(stored) - stored)[rows]
+    if is_sparse.any():
+        places[is_sparse[rows]] = pc.list_flatten(indices.filter(is_sparse))
+    if ((places < 0) | (places >= lengths[rows])).any():
+        raise ValueError("a sparse vector has an index beyond its size")
+    dense = np.zeros(ends[-1])
+    dense[ends[rows] + places] = pc.list_flatten(values)
+    return pa.LargeListArray.from_arrays(ends, dense, mask=values.is_null())
 
 
 def from_arrow(data: Any, kind: Kind, name: str) -> Values:
@@ -44,7 +98,7 @@ def from_arrow(data: Any, kind: Kind, name: str) -> Values:
         return Values(flat.array.reshape(data.shape), name, flat.categories)
     column = as_arrow(data)
     if pa.types.is_struct(column.type) or pa.types.is_map(column.type):
-        raise ValueError("it holds records, not values or lists of them")
+        raise ValueError(f'it holds records; name one of their fields, as in "{name}.field"')
     if pa.types.is_dictionary(column.type):
         if kind is not Kind.NUMBER:
             return _categories(column, kind, name)
@@ -110,8 +164,6 @@ def _matrix(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
 
 def _categories(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
     value_type = getattr(column.type, "value_type", column.type)
-    if pa.types.is_string_view(value_type):
-        column = pa.chunked_array([_without_views(chunk) for chunk in column.chunks], None)
     encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
     encoded = encoded.cast(pa.dictionary(pa.int32(), encoded.type.value_type))
     # Before version 23, pyarrow cannot combine a dictionary column that has no chunks.
@@ -122,7 +174,7 @@ def _categories(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
         ids = _ids(encoded.dictionary).take(encoded.indices)
         return Values(_to_numpy(pa.chunked_array([ids])), name)
     if kind is Kind.NUMBER:
-        raise InputError(f'column "{name}" holds {value_type} values where numbers are needed')
+        raise TextError(f'column "{name}" holds {value_type} values where numbers are needed')
     if len(encoded.dictionary) > _MAX_NAMES:
         raise InputError(
             f'column "{name}" has more than {_MAX_NAMES} distinct values',
@@ -145,5 +197,6 @@ def _ids(values: pa.Array) -> pa.Array:
 def _without_views(chunk: pa.Array) -> pa.Array:
     """Casts string views to plain strings, because few Arrow functions take views."""
     if not pa.types.is_dictionary(chunk.type):
-        return chunk.cast(pa.large_string())
+        is_list = hasattr(chunk.type, "value_field")
+        return chunk.cast(pa.large_list(pa.large_string()) if is_list else pa.large_string())
     return pa.DictionaryArray.from_arrays(chunk.indices, chunk.dictionary.cast(pa.large_string()))

@@ -9,6 +9,7 @@ import numpy as np
 from bulkmetrics import _core
 
 _DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}  # The keys are NumPy's kinds.
+_DLPACK_BFLOAT, _BFLOAT16 = 4, np.dtype("V2")
 _LEGACY_STREAM = 1  # This is the interface's number for the stream that the engine runs on.
 
 
@@ -16,7 +17,7 @@ _LEGACY_STREAM = 1  # This is the interface's number for the stream that the eng
 class CudaArray:
     owner: Any  # This reference keeps the memory alive.
     address: int
-    gpu: int | None  # It is None if the array is empty.
+    gpu: int | None  # It is None if the array is empty or on the host.
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     strides: tuple[int, ...]  # These count elements, not bytes.
@@ -32,6 +33,11 @@ class CudaArray:
             array.block().wait_for_stream(interface["stream"])
         mask = interface.get("mask")
         return array if mask is None else array._with_nans(cls.of(mask))
+
+    @classmethod
+    def of_bfloat16(cls, raw: Any) -> Self:
+        """Describes a dense NumPy array of 16-bit words as bfloat16, which NumPy lacks."""
+        return cls(raw, raw.ctypes.data, None, _BFLOAT16, raw.shape, _dense_strides(raw.shape))
 
     @classmethod
     def _described(cls, owner: Any, interface: dict[str, Any]) -> Self:
@@ -68,7 +74,8 @@ class CudaArray:
         return replace(self, address=address, shape=self.shape[:1], strides=self.strides[:1])
 
     def block(self, name: str = "", categories: list[str] | None = None) -> _core.Block:
-        element = (_DLPACK_CODES[self.dtype.kind], 8 * self.dtype.itemsize)
+        code = _DLPACK_BFLOAT if self.dtype == _BFLOAT16 else _DLPACK_CODES[self.dtype.kind]
+        element = (code, 8 * self.dtype.itemsize)
         return _core.Block.at(
             self.owner, self.address, self.gpu, element, self.shape, self.strides, name, categories
         )

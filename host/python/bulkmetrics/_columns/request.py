@@ -1,13 +1,16 @@
 """The column arguments of `evaluate`, brought into one shape whatever their spelling."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from bulkmetrics._columns.arrays import values_of
 from bulkmetrics._columns.tensors import is_tensor
-from bulkmetrics._columns.values import Converted, Kind, Values, column_names
+from bulkmetrics._columns.values import Converted, Kind, Values, column_names, conversion_errors
 from bulkmetrics._errors import InputError, suggestion
 
 _KINDS = {
@@ -19,6 +22,16 @@ _KINDS = {
     "fold": Kind.SLICE,
     "repeat": Kind.SLICE,
 }
+
+
+def is_array_file(name: Any) -> bool:
+    is_path = isinstance(name, str | os.PathLike) and os.fspath(name).endswith(".npy")
+    return is_path and os.path.isfile(os.path.expanduser(name))
+
+
+def _load_array(path: str) -> Any:
+    with conversion_errors(path, path):
+        return np.lib.format.open_memmap(os.path.expanduser(path), "r")  # It never unpickles.
 
 
 @dataclass
@@ -97,12 +110,13 @@ class Request:
                 )
 
     def _names(self, given: Any) -> list[str] | None:
-        if isinstance(given, str) or (self._by_name and isinstance(given, int)):
+        if isinstance(given, str | os.PathLike) or (self._by_name and isinstance(given, int)):
             return [str(given)]
         is_listing = isinstance(given, list | tuple) or type(given).__name__ == "Index"
-        if not self._by_name or not is_listing or len(given) == 0:
+        if not is_listing or len(given) == 0 or not (self._by_name or is_array_file(given[0])):
             return None
-        return list(given) if all(isinstance(name, str) for name in given) else None
+        are_names = all(isinstance(name, str | os.PathLike) for name in given)
+        return list(map(str, given)) if are_names else None
 
     def _source(self, role: str, kind: Kind, given: Any, name: str | None = None) -> Source:
         if given is None:
@@ -110,6 +124,11 @@ class Request:
         names = self._names(given)
         if names is None:
             return Source(role, kind, values=values_of(given, kind, name))
+        if all(map(is_array_file, names)):
+            parts = [values_of(_load_array(each), kind, each) for each in names]
+            return Source(role, kind, values=[part for each in parts for part in each])
+        if not self._by_name and names[0].endswith(".npy"):
+            raise InputError(f'there is no file "{names[0]}"')
         if not self._by_name:
             raise InputError(
                 f'"{names[0]}" is a column name, but there is no table', "pass it as `data`"
@@ -144,7 +163,7 @@ class Request:
 
     def _is_column(self, entry: Any) -> bool:
         if isinstance(entry, str | bytes):
-            return self._by_name
+            return self._by_name or is_array_file(entry)
         return isinstance(entry, Converted) or hasattr(entry, "__len__") or is_tensor(entry)
 
     def _outputs(

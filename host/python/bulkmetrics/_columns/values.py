@@ -1,7 +1,7 @@
 """The one form that every library's column is converted to before it reaches the engine."""
 
 import enum
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -58,9 +58,15 @@ class Values:
         if isinstance(self.array, np.ndarray):
             return self.array
         block = self.block()
-        raw = np.empty(block.shape, _storage_type(block))
-        block.copy_to_host(raw)
-        return _numbers_of(raw, block)
+        return _numbers_of(_copy_of(block), block)
+
+    def take(self, rows: Any) -> "Values":
+        """Some of the rows, on the host and in the same type."""
+        if isinstance(self.array, np.ndarray):
+            return replace(self, array=self.array[rows])
+        block = self.block()
+        raw = _copy_of(block)[rows]
+        return replace(self, array=CudaArray.of_bfloat16(raw) if block.type == "bfloat16" else raw)
 
     def sample(self, engine: _core.Engine, distinct: int, rows: int | None) -> "Values":
         """Copies to the host a few distinct values and the first fraction in the first `rows`."""
@@ -76,6 +82,12 @@ class Values:
             with conversion_errors(array, self.name):
                 array = capsule_of(array)
         return _core.Block(array, self.name, self.categories)
+
+
+def _copy_of(block: _core.Block) -> Any:
+    raw = np.empty(block.shape, _storage_type(block))
+    block.copy_to_host(raw)
+    return raw
 
 
 def _storage_type(block: _core.Block) -> str:
@@ -111,7 +123,7 @@ def column_names(table: Any) -> list[Any] | None:
     """The names of a table's columns, or None for something that is no table."""
     if isinstance(table, np.ndarray):
         return list(table.dtype.names) if table.dtype.names else None
-    if isinstance(table, dict):
+    if isinstance(table, Mapping):
         return list(table)
     names = getattr(table, "column_names", None)
     if names is None:

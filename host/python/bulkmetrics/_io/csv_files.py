@@ -1,119 +1,158 @@
-"""Finds a CSV file's header, and reads every field below it as text."""
+"""Reads the wanted fields of delimited text, as they are written."""
 
-import contextlib
-import csv
-import glob
-from collections import Counter
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
-import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
-from bulkmetrics._errors import InputError
-from bulkmetrics._io.sql import identifier, literal
-from bulkmetrics._io.tables import name_key
+from bulkmetrics._errors import InputError, counted
+from bulkmetrics._io.csv_header import find_header
+from bulkmetrics._io.options import ReadOptions
+from bulkmetrics._io.paths import File
+from bulkmetrics._io.reader import Field, Reader, Task
+from bulkmetrics._io.streams import BLOCK_LETTERS, Text, open_text
 
-_DELIMITERS = ",;\t|"
-_LINES_BEFORE_HEADER = 100
-_MAX_HEADER_LENGTH = 100_000
-
-
-@dataclass(frozen=True)
-class Dialect:
-    delimiter: str
-    skip: int  # This many records stand above the data, the header among them.
-    header: tuple[str, ...]  # The names are as written, with any spaces.
-
-
-def _fields(line: str, delimiter: str) -> tuple[str, ...]:
-    return tuple(next(csv.reader([line[:_MAX_HEADER_LENGTH]], delimiter=delimiter), []))
+_MIN_BLOCK_ROWS = 1000  # With fewer, a wide file's time would go on handling its many columns.
+_MAX_BLOCK_LETTERS = 1 << 27
+# These match a quoted field but for its closing mark. Marks within it are doubled, or escaped.
+_DOUBLED = r'"(?:[^"]++|"")*+'
+_ESCAPED = r'"(?:[^"\\]++|\\(?s:.))*+'
+_TOTAL = r"(?i)(?<![^\n,;\t| \"])(?:(?:grand|sub) ?)?(?:totals?|sum):?(?![^\n,;\t| \"])"
+_CUT_OFF = re.compile(f"{_DOUBLED}|{_ESCAPED}")
 
 
-class CsvReader:
-    """`wanted` are the column names asked for, which tell a header from a title above it."""
+class CsvReader(Reader):
+    is_untyped = True
 
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, encoding: str, wanted: set[str]
+        self, file: File, head: str, wanted: Collection[str], options: ReadOptions
     ) -> None:
-        self._connection = connection
-        self._encoding = encoding
-        self._wanted = wanted
-        self._spellings = {name_key(name): name for name in wanted}
+        self._file, self._options = file, options
+        self._header = header = find_header(head, wanted, options.columns, file.title)
+        self._header_text = "\n".join(head.split("\n")[header.start : header.end])
+        line_length = len(head) // head.count("\n")
+        self._letters = min(max(BLOCK_LETTERS, _MIN_BLOCK_ROWS * line_length), _MAX_BLOCK_LETTERS)
+        self.has_semicolons = header.delimiter == ";"
+        self.reads_numbers = options.decimal == "." or not (options.decimal or self.has_semicolons)
+        super().__init__(file.title, (Field(name, (n,)) for n, name in enumerate(header.names)))
 
-    def first_lines(self, file: str, compression: str) -> list[str]:
-        options = "columns = {'line': 'VARCHAR'}, delim = chr(31), quote = '', escape = ''"
-        options += ", strict_mode = false"
-        rows = self._read(file, compression, options).limit(_LINES_BEFORE_HEADER).fetchall()
-        return [line or "" for (line,) in rows]
+        # Arrow's parser lets a stray quotation mark swallow rows, so these check the quoting first.
+        edge = r" \t\n" if header.delimiter == " " else re.escape(header.delimiter) + r"\n"
+        start, end = f"(?<![^{edge}])", f"(?=[{edge}])"
+        within = rf'(?<=[^{edge} ])"[^{edge}]*+'
+        self._regular = re.compile(rf'(?:[^"]*+(?:{start}{_DOUBLED}"{end}|{within}))*+[^"]*+')
+        self._irregular = re.compile(rf'({_DOUBLED}") *?{end}|({_ESCAPED}") *?{end}')
 
-    def dialect(self, file: str, title: str, compression: str, lines: list[str]) -> Dialect:
-        """Takes as header the first line with the most wanted names, then the commonest width."""
-        candidates = [
-            Dialect(delimiter, number, _fields(line, delimiter))
-            for number, line in enumerate(lines)
-            for delimiter in _DELIMITERS
-        ]
-        shapes = Counter((each.delimiter, len(each.header)) for each in candidates)
+    def read(self, fields: list[Field]) -> Iterator[Task]:
+        line, block = self._header.end + 1, ""
+        with open_text(self._file, self._options.encoding) as text:
+            text.skip(self._header.end)
+            while following := self._records(text, line):
+                block = following
+                yield partial(self._parse, block, line, fields)
+                line += block.count("\n")
+        self._warn_about_total(block.rstrip(f" \t\n{self._header.delimiter}"))
 
-        def fitness(each: Dialect) -> tuple[int, int]:
-            alike = shapes[each.delimiter, len(each.header)] if len(each.header) > 1 else 0
-            return len(self._spellings.keys() & map(name_key, each.header)), alike
-
-        found = max(candidates, key=fitness)
-        if found.skip == 0:
-            return replace(found, skip=1)
-
-        # DuckDB skips records, not lines, and quotation marks in a title can join several lines.
-        for skip in range(found.skip, 0, -1):
-            names = list(map(str, range(len(found.header))))
-            options = self._options(replace(found, skip=skip), names)
-            with contextlib.suppress(duckdb.InvalidInputException):
-                rows = self._read(file, compression, options).limit(1).fetchall()
-                if tuple(name or "" for row in rows for name in row) == found.header:
-                    return replace(found, skip=skip + 1)
-        raise InputError(
-            f"cannot read {title} from its header in line {found.skip + 1}",
-            "remove the lines above it, whose quotation marks or line endings may be at fault",
-        )
-
-    def query(self, source: str, dialect: Dialect, pad: bool) -> str:
-        """SQL for the rows. `source` lists files and shared options; `pad` fills short rows."""
-        # Files may spell one column differently, so each takes the spelling that was asked for.
-        # SQL names ignore case, so of names that differ only in case, only the wanted one stays.
-        uses = Counter(map(name_key, dialect.header))
-        names = []
-        for index, name in enumerate(map(str.strip, dialect.header), 1):
-            if name and uses[name_key(name)] == 1:
-                names.append(self._spellings.get(name_key(name), name))
+    def _records(self, text: Text, line: int) -> str:
+        """The next whole records, with each quoted field written in the standard way."""
+        block, parts, done = text.lines(self._letters), [], 0
+        at = 0 if '"' in block else len(block)
+        while (at := self._end_of_regular(block, at)) < len(block):
+            before = block[done:at].rstrip(" ") if self._header.delimiter != " " else block[done:at]
+            if before[-1:] not in f" \t\n{self._header.delimiter}":
+                at += 1  # This is a quotation mark within a field, after a space.
+            elif _CUT_OFF.fullmatch(block, at) and (more := text.lines(len(block) - at)):
+                block += more
+            elif found := self._irregular.match(block, at):
+                parts += [before, found[1] or re.sub(r'(\\\\)|\\(")', r"\1\2\2", found[2])]
+                done = at = found.end()
             else:
-                names.append(name if name in self._wanted else f"{name} (column {index})")
-        options = f"{self._common()}, {self._options(dialect, names)}"
-        options += ", null_padding = true, parallel = false" if pad else ""
+                line += block.count("\n", 0, at)
+                raise InputError(f"a quote in line {line} of {self.title} is not closed properly")
+        return "".join([*parts, block[done:]])
 
-        # Drop blank rows, and the repeated headers of files that were concatenated.
-        first, *others = map(identifier, names)
-        filled = ", ".join([*others, f"nullif(trim({first}, ' ' || chr(9)), '')"])
-        differs = [
-            f"{identifier(name)} IS DISTINCT FROM {literal(written)}"
-            for name, written in zip(names, dialect.header, strict=True)
-            if name in self._wanted
-        ]
-        rows = f"coalesce({filled}) IS NOT NULL"
-        if len(differs) > 1:
-            rows += f" AND ({' OR '.join(differs)})"
-        return f"SELECT * FROM read_csv({source}, {options}) WHERE {rows}"
+    def _end_of_regular(self, block: str, at: int) -> int:
+        found = self._regular.match(block, at)
+        return found.end() if found else at
 
-    def _common(self) -> str:
-        return f"auto_detect = false, header = false, encoding = {literal(self._encoding)}"
+    def _parse(self, block: str, line: int, fields: list[Field]) -> list[Any]:
+        rows = self._without_filler(block)
+        if self.reads_numbers and len({field.path for field in fields}) == len(fields):
+            with suppress(pa.ArrowInvalid):
+                types = [pa.float64() if field.is_number else pa.string() for field in fields]
+                return self._columns(rows, fields, types, [])
+            self.reads_numbers = False  # Some numbers are not plain, so the rules of text apply.
 
-    @staticmethod
-    def _options(dialect: Dialect, names: list[str]) -> str:
-        types = ", ".join(f"{literal(name)}: 'VARCHAR'" for name in names)
-        return (
-            f"columns = {{{types}}}, quote = '\"', escape = '\"', "
-            f"delim = {literal(dialect.delimiter)}, skip = {dialect.skip}"
+        misfits: list[Any] = []
+        try:
+            return self._columns(rows, fields, [pa.string()] * len(fields), misfits)
+        except pa.ArrowInvalid:
+            if not misfits:
+                raise
+        row = misfits[0]
+        line += (b"\n" + rows.to_pybytes()).partition(f"\n{row.text}\n".encode())[0].count(b"\n")
+        raise InputError(
+            f"line {line} of {self.title} has {counted(row.actual_columns, 'field')}, "
+            f'not {row.expected_columns}: "{row.text[:80]}"'
         )
 
-    def _read(self, file: str, compression: str, options: str) -> duckdb.DuckDBPyRelation:
-        source = f"{literal(glob.escape(file))}, compression = '{compression}'"
-        source += ", hive_partitioning = false"
-        return self._connection.sql(f"FROM read_csv({source}, {self._common()}, {options})")
+    def _columns(
+        self, rows: pa.Buffer, fields: list[Field], types: list[Any], misfits: list[Any]
+    ) -> list[Any]:
+        """Adds to `misfits` the row that has too few or too many fields, if there is one."""
+
+        def refuse(row: Any) -> str:
+            misfits.append(row)
+            return "error"
+
+        wanted = [str(field.path[0]) for field in fields]
+        table = pa.csv.read_csv(
+            pa.BufferReader(rows),
+            pa.csv.ReadOptions(
+                use_threads=False,
+                block_size=min(len(rows) + 1, 2**31 - 1),
+                column_names=list(map(str, range(len(self.fields)))),
+            ),
+            pa.csv.ParseOptions(
+                delimiter=self._header.delimiter,
+                newlines_in_values=True,
+                invalid_row_handler=refuse,
+            ),
+            pa.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict(zip(wanted, types, strict=True)),
+                null_values=["", "NA"],  # This does not apply to text.
+                include_columns=wanted,
+            ),
+        )
+        return list(table.columns)
+
+    def _without_filler(self, block: str) -> pa.Buffer:
+        """Empties the blank rows and the repeated headers of files that were joined end to end."""
+        delimiter, block = self._header.delimiter, "\n" + block
+        for repeated in (self._header_text, "\ufeff" + self._header_text):
+            while self._header_text and f"\n{repeated}\n" in block:
+                block = block.replace(f"\n{repeated}\n", "\n\n")
+        text = pa.array([block], pa.large_string()).cast(pa.large_binary())
+        if delimiter == " ":
+            text = pc.replace_substring_regex(text, r'(?m)^[ \t]+|[ \t]+$|("[^"]*")', r"\1")
+            text = pc.replace_substring_regex(text, r'([ \t])[ \t]*|("[^"]*")', r"\1\2")
+            text = pc.replace_substring(text, "\t", " ")
+        blank = rf'\n(?:[ \t{delimiter}]|"")+\n'
+        while pc.match_substring_regex(text, blank)[0].as_py():
+            text = pc.replace_substring_regex(text, blank, "\n\n")
+        return text[0].as_buffer()[1:]
+
+    def _warn_about_total(self, block: str) -> None:
+        above, _, last = block[-(1 << 16) :].rpartition("\n")
+        if (found := re.search(_TOTAL, last)) and not re.search(_TOTAL, above):
+            self._options.warn(
+                "total_row",
+                f'the last row of {self.title} is named "{found[0]}", and is evaluated like the '
+                "others; remove it if it sums them",
+            )

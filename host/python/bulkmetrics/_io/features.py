@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.tensors import is_cudf, is_tensor
 from bulkmetrics._columns.values import Kind, column_names, from_tensor
 from bulkmetrics._errors import InputError, quoted
-from bulkmetrics._io.tables import ReadOptions, as_table, name_key, paths_of
+from bulkmetrics._io.options import ReadOptions, key_names
+from bulkmetrics._io.paths import File, find_files, paths_of
+from bulkmetrics._io.reader import name_key
+from bulkmetrics._io.tables import computed
 
 Patterns = str | Sequence[str] | None
 
@@ -21,8 +23,31 @@ def _is_nested(column: Any) -> bool:
         return column.dtype.name in ("list", "struct")
     if is_tensor(column):
         return len(from_tensor(column, "").shape) > 1
-    first: Any = next(iter(column), None) if isinstance(column, Iterable) else None
-    return isinstance(first, Mapping | list) or np.ndim(first) > 0
+    import pyarrow as pa
+
+    from bulkmetrics._columns.arrow import as_arrow
+
+    return bool(pa.types.is_nested(as_arrow(column[:1]).type))
+
+
+def _read_header(data: Any, known: list[str], options: ReadOptions) -> dict[str, bool]:
+    """The columns of some files, and whether each holds lists or records.
+
+    The `known` names tell a CSV file's header from a title above it.
+    """
+    from bulkmetrics._io.dataset import Dataset
+
+    fields = Dataset(files_to_read_twice(data), known, options, Path()).fields
+    return {field.name: field.is_nested for field in fields if len(field.path) == 1}
+
+
+def files_to_read_twice(data: Any) -> list[File]:
+    files = find_files(paths_of(data) or [])
+    if any(file.is_stream for file in files):
+        raise InputError(
+            "this input is read twice, so it cannot be a pipe or a download", "save it to a file"
+        )
+    return files
 
 
 def expand(
@@ -37,16 +62,15 @@ def expand(
         raise InputError("columns are given by name here", "put the arrays in the table")
     if not any("*" in pattern for pattern in listed):
         return listed
-    used = [*used, *filter(None, [options.id]), *(name for name in listed if "*" not in name)]
+    used = [*used, *key_names(options.id), *(name for name in listed if "*" not in name)]
     if paths_of(data) is None:
-        table = as_table(data)
+        table = computed(data, [])
         header = {str(name): flat and _is_nested(table[name]) for name in column_names(table) or []}
     else:
-        from bulkmetrics._io.inspection import read_header
-
-        header = read_header(data, set(used), options)
+        header = _read_header(data, used, options)
     used += [name for name, nested in header.items() if flat and nested]
-    unused = [name for name in header if name and name_key(name) not in map(name_key, used)]
+    taken = set(map(name_key, used))
+    unused = [name for name in header if name and name_key(name) not in taken]
     names = []
     for pattern in listed:
         shape = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.I | re.S)
@@ -63,7 +87,8 @@ def add_features(
     """Adds the `features` and `categorical` columns to requests. A `*` matches no `used` name."""
     codes = expand(data, arguments["categorical"], used, options, flat=True)
     features = expand(data, arguments["features"], used, options, flat=True)
-    others = [name for name in features if name_key(name) not in map(name_key, codes)]
+    coded = set(map(name_key, codes))
+    others = [name for name in features if name_key(name) not in coded]
     for request in to:
         request.add("feature", Kind.FEATURE, others or None)
         request.add("categorical", Kind.SLICE, codes or None)

@@ -1,21 +1,16 @@
 """Fills a request's named columns from a table in memory or from files."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from bulkmetrics._columns.arrays import values_of
-from bulkmetrics._columns.request import Request
-from bulkmetrics._columns.values import column_names
-from bulkmetrics._errors import InputError
-from bulkmetrics._io.tables import (
-    BatchSink,
-    ReadOptions,
-    as_table,
-    find_column,
-    no_such_column,
-    paths_of,
-)
+from bulkmetrics._columns.request import Request, Source
+from bulkmetrics._columns.tensors import is_tensor
+from bulkmetrics._errors import InputError, TextError
+from bulkmetrics._io.options import BatchSink, ReadOptions
+from bulkmetrics._io.paths import paths_of
+from bulkmetrics._io.tables import TableReader
 
 
 @contextmanager
@@ -27,21 +22,43 @@ def load_columns(
     If rows from files would crowd the memory, the request is filled with one batch after another
     and passed to `sink` each time. It is then left with the last batch.
     """
-    if data is None and options.needs_sql:
+    if data is None and options.selects_rows:
         raise InputError("SQL and joins need a table", "pass it as `data`")
-    if data is not None and (options.needs_sql or paths_of(data) is not None):
-        from bulkmetrics._io.query import query_columns
-
-        with query_columns(data, request, options, sink) as origin:
-            yield origin
+    is_loaded = data is None
+    if not is_loaded and paths_of(data) is None:
+        reader = TableReader(data, request.names())
+        if options.selects_rows:
+            _take_tensors(reader, request)
+        else:
+            data = reader.compute(list(map(reader.require, request.names())))
+            with suppress(TextError):  # Numbers that are held as text are read as in a file.
+                _take(reader, list(request.sources()))
+                is_loaded = True
+    if is_loaded:
+        yield {}
         return
-    if data is not None:
-        table = as_table(data)
-        names = column_names(table) or []
-        for source in request.sources():
-            for name in source.names:
-                key = find_column(name, names, "the table")
-                if key is None:
-                    raise no_such_column(name, names, "the table")
-                source.values += values_of(table[key], source.kind, name)
-    yield {}
+    from bulkmetrics._io.query import query_columns
+
+    with query_columns(data, request, options, sink) as origin:
+        yield origin
+
+
+def _take(reader: TableReader, sources: list[Source]) -> None:
+    """Takes the columns where they lie, without a copy. If one is refused, none is taken."""
+    named = [(source, name) for source in sources for name in source.names]
+    columns = reader.columns([reader.require(name) for _, name in named])
+    taken = [
+        values_of(each, source.kind, name)
+        for (source, name), each in zip(named, columns, strict=True)
+    ]
+    for (source, _), values in zip(named, taken, strict=True):
+        source.values += values
+
+
+def _take_tensors(reader: TableReader, request: Request) -> None:
+    """Tensors of scores bypass Arrow, which lacks bfloat16, so that thresholds round as ever."""
+    for source in (model.scores for model in request.models):
+        fields = list(map(reader.find, source.names))
+        if all(field and is_tensor(reader.outline[field.path[0]]) for field in fields):
+            _take(reader, [source])
+            source.names = []

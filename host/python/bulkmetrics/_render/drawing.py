@@ -12,6 +12,7 @@ from bulkmetrics._render.selection import Record
 Panel = Callable[[Axes], None]
 
 MAX_LINES = 10
+FONT_SIZE = 9
 _MAX_POINTS = 600
 GUIDE: Any = {"color": "0.65", "linestyle": "--", "linewidth": 0.8}
 
@@ -32,4 +33,10 @@ def shade(axes: Axes, xs: Any, low: Any, high: Any, colour: str) -> None:
 
 def legend(axes: Axes, handles: list[Any], names: list[str], **options: Any) -> None:
     # Matplotlib leaves out names that start with an underscore.
-    axes.legend(handles, [" " + truncate(name, 28) for name in names], **options)
+    axes.legend(
+        handles,
+        [" " + truncate(name, 28) for name in names],
+        frameon=False,
+        fontsize=FONT_SIZE,
+        **options,
+    )

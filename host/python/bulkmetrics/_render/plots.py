@@ -1,6 +1,7 @@
 """The report's figures. Each draws what the engine computed, and none grows with the rows."""
 
 import io
+import threading
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -10,22 +11,25 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from bulkmetrics._render import analysis_plots
 from bulkmetrics._render.cells import amount, interval_title, quantity_name, slice_name, truncate
-from bulkmetrics._render.drawing import GUIDE, MAX_LINES, Panel, column, downsample, legend, shade
+from bulkmetrics._render.drawing import (
+    FONT_SIZE,
+    GUIDE,
+    MAX_LINES,
+    Panel,
+    column,
+    downsample,
+    legend,
+    shade,
+)
 from bulkmetrics._render.selection import Document, Record, having, overall, same_quantity
 
-_STYLE: Any = {
-    "text.parse_math": False,  # Dollar signs in users' text are not formulas.
-    "text.usetex": False,
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "bulkmetrics",
-}
+# Matplotlib takes these from its global settings alone, so they are set while a picture is saved.
+_SVG_SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "bulkmetrics"}
+_saving = threading.Lock()
 _SIZE = (4.6, 3.7)
 _MAX_SLICES = 18
 _MAX_CLASSES = 30
@@ -39,10 +43,9 @@ def figure(document: Document) -> Figure:
     panels = [panel for _, panel in _panels(document)]
     columns = min(len(panels), 3)
     rows = -(-len(panels) // columns)
-    with matplotlib.rc_context(_STYLE):
-        drawn = plt.figure(figsize=(columns * _SIZE[0], rows * _SIZE[1]), layout="constrained")
-        for index, panel in enumerate(panels, 1):
-            panel(drawn.add_subplot(rows, columns, index))
+    drawn = plt.figure(figsize=(columns * _SIZE[0], rows * _SIZE[1]), layout="constrained")
+    for index, panel in enumerate(panels, 1):
+        panel(drawn.add_subplot(rows, columns, index))
     return drawn
 
 
@@ -50,10 +53,10 @@ def pictures(document: Document) -> Iterator[tuple[str, bytes]]:
     """Each panel's title and its SVG."""
     for title, panel in _panels(document):
         stream = io.BytesIO()
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        drawn = Figure(figsize=_SIZE, layout="constrained")
+        panel(drawn.add_subplot())
+        with _saving, matplotlib.rc_context(_SVG_SETTINGS), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has the fonts.
-            drawn = Figure(figsize=_SIZE, layout="constrained")
-            panel(drawn.add_subplot())
             drawn.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
         yield title, stream.getvalue()
 
@@ -78,8 +81,16 @@ def _panels(document: Document) -> list[tuple[str, Panel]]:
 
 
 def _titled(title: str, panel: Panel, axes: Axes) -> None:
-    axes.set_title(title, loc="left", fontweight="bold")
+    """Styles the panel's own artists, and so leaves matplotlib's global settings alone."""
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=FONT_SIZE)
     panel(axes)
+    for text in axes.findobj(Text):
+        # Dollar signs in users' text are not formulas.
+        text.set(
+            parse_math=False, usetex=False, fontsize=min(float(text.get_fontsize()), FONT_SIZE)
+        )
+    axes.set_title(title, loc="left", fontweight="bold", fontsize=FONT_SIZE + 2)
 
 
 def _lines(document: Document, section: str) -> list[tuple[str, Record]]:

@@ -4,7 +4,7 @@ import io
 import json
 import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from bulkmetrics import _core
 from bulkmetrics._columns.values import label_text
-from bulkmetrics._errors import InputError, suggestion
+from bulkmetrics._errors import InputError, metric_suggestion, suggestion
 from bulkmetrics._records import Comparison, Result
 from bulkmetrics._report import document
 
@@ -53,10 +53,16 @@ class Report:
     for what the report does not hold.
     """
 
-    def __init__(self, native: _core.Report, settings: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        native: _core.Report,
+        settings: dict[str, Any],
+        warnings: Sequence[dict[str, str]] = (),
+    ) -> None:
         """Reports come from `evaluate`, `Report.from_dict` and `Report.load`."""
         self._native = native
         self._settings = settings
+        self._reading_warnings = list(warnings)
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Report":
@@ -80,7 +86,8 @@ class Report:
     def _data(self) -> dict[str, Any]:
         # This is made on first use, since with very many slices it takes longer than evaluating.
         head = {"schema": document.SCHEMA, "version": _core.version, "settings": self._settings}
-        return head | self._native.document()
+        data: dict[str, Any] = head | self._native.document()
+        return data | {"warnings": self._reading_warnings + data["warnings"]}
 
     @property
     def task(self) -> str:
@@ -229,8 +236,11 @@ class Report:
                 continue
             text = None if value is None else label_text(value)
             known = dict.fromkeys(record.get(field) for record in records)
+            if field == "metric" and text not in known:
+                text = _core.main_name(str(text))
             if text not in known:
-                hint = suggestion(text or "", filter(None, known)) if any(known) else "it has none"
+                suggest = metric_suggestion if field == "metric" else suggestion
+                hint = suggest(text or "", filter(None, known)) if any(known) else "it has none"
                 raise KeyError(
                     f'no {field} "{text}" here; {hint}' if text else f"say which {argument}; {hint}"
                 )
@@ -279,9 +289,9 @@ class Report:
 
         return figure(self._data)
 
-    @staticmethod
-    def _saved(text: str, path: str | os.PathLike[str] | None) -> str:
+    def _saved(self, text: str, path: str | os.PathLike[str] | None) -> str:
         if path is not None:
+            document.refuse_to_replace(path, document.inputs_of(self._data["settings"]))
             document.replace_file(path, text)
         return text
 

@@ -4,8 +4,10 @@ import csv
 import json
 import math
 import os
+import stat
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -126,6 +128,24 @@ def _not_a_formula(value: Any) -> Any:
     is_number = unsigned.replace(".", "", 1).isdigit()
     is_formula = value.lstrip().startswith(("=", "+", "-", "@")) and not is_number
     return f"'{value}" if is_formula else value
+
+
+def inputs_of(settings: Mapping[str, Any]) -> Iterator[str]:
+    """The files that a report was made from."""
+    for name in ("files", "labels_from", "reference", "test"):
+        yield from settings[name] if isinstance(settings.get(name), list) else []
+    for lists in settings.get("columns", {}).values():
+        yield from (name for names in lists for name in names if name.endswith(".npy"))
+
+
+def refuse_to_replace(output: int | str | os.PathLike[str], inputs: Iterable[int | str]) -> None:
+    """Each is a path or a file descriptor. They are compared as files, whatever their names."""
+    for source in inputs:
+        with suppress(OSError):
+            written = os.stat(output)
+            if stat.S_ISREG(written.st_mode) and os.path.samestat(written, os.stat(source)):
+                name = "the input" if isinstance(source, int) else f'the input "{source}"'
+                raise InputError(f"the output would replace {name}", "write it to another file")
 
 
 def replace_file(path: str | os.PathLike[str], text: str) -> None:

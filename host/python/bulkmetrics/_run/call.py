@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from bulkmetrics import _core
+from bulkmetrics._columns.one_hot import decode_one_hot
 from bulkmetrics._columns.request import Request, Source
 from bulkmetrics._columns.values import Kind, label_text
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.load import load_columns
-from bulkmetrics._io.tables import ReadOptions, is_dask
+from bulkmetrics._io.options import ReadOptions, key_names
+from bulkmetrics._io.tables import is_dask
 from bulkmetrics._report import Report
 from bulkmetrics._run.engine import engine_for
-from bulkmetrics._run.settings import as_choice, as_integer, read_settings
+from bulkmetrics._run.settings import as_choice, as_integer, as_names, read_settings
 from bulkmetrics._run.task import guess_task, stated_task
 from bulkmetrics._signatures import with_defaults
 
@@ -24,6 +26,7 @@ _TASKS_OF = {
     "classes": ("multiclass", "multilabel"),
     "logits": ("binary", "multiclass", "multilabel"),
 }
+_ONLY_FOR_CLASSES = ("score", "class_scores", "classes", "positive")
 
 
 @dataclass(frozen=True)
@@ -47,16 +50,21 @@ class Call:
         self.positive = None if positive is None else label_text(positive)
         if arguments["task"] is not None:
             as_choice(_core.Task, "task", arguments["task"])
+        has_classes = any(arguments[name] is not None for name in _ONLY_FOR_CLASSES)
         self.read_options = ReadOptions(
-            arguments["where"],
-            arguments["slice_expr"] or {},
-            arguments["labels_from"],
-            arguments["id"],
-            arguments["encoding"],
-            arguments["decimal"],
-            self._threads,
-            [*self.classes, *filter(None, [self.positive])],
-            self.settings.get("memory_limit"),
+            where=arguments["where"],
+            slice_expr=arguments["slice_expr"] or {},
+            labels_from=arguments["labels_from"],
+            id=arguments["id"] if isinstance(arguments["id"], str) else key_names(arguments["id"]),
+            unmatched=arguments["unmatched"],
+            columns=as_names(arguments["columns"]),
+            encoding=arguments["encoding"],
+            decimal=arguments["decimal"],
+            threads=self._threads,
+            seed=self.settings["seed"],
+            declared_labels=[*self.classes, *filter(None, [self.positive])],
+            classifies=has_classes or arguments["task"] not in (None, "regression"),
+            memory_limit=self.settings.get("memory_limit"),
         )
         self._device = str(arguments["device"])
         if arguments["scheduler"] is None and not is_dask(data):
@@ -89,15 +97,19 @@ class Call:
     def native(self, request: Request, task: str, runs: bool = False) -> _core.Table:
         """Hands the request's loaded columns to the engine."""
         self.check_task(task, request)
+        roles, models, classes = request.roles, request.models, self.classes
+        if task == "multiclass" and request.label.width > 1:
+            label, models, classes = decode_one_hot(request, classes)
+            roles = roles | {"label": label}
         return _core.Table(
             task=_core.Task[task],
-            roles={source.role: _blocks(source) for source in request.roles.values() if source},
+            roles={source.role: _blocks(source) for source in roles.values() if source},
             models=[
                 (model.name, _blocks(model.scores), _blocks(model.predictions), model.threshold)
-                for model in request.models
+                for model in models
             ],
             slices=[_blocks(source) for source in request.slices],
-            classes=self.classes,
+            classes=classes,
             positive=self.positive,
             logits=self.settings["logits"],
             runs=runs,
@@ -122,7 +134,7 @@ class Call:
         """Calls a method of the engine. `settings` are recorded beside the shared ones."""
         with self.engine() as engine:
             native = method(engine, *given, self.options, self.arguments["progress"])
-        return Report(native, self.settings | settings)
+        return Report(native, self.settings | settings, self.read_options.warnings)
 
     def check_task(self, task: str, request: Request) -> None:
         for option, tasks in _TASKS_OF.items():

@@ -1,24 +1,28 @@
 """Evaluates on a Dask cluster. The engine says which tasks to run, and Dask runs them."""
 
 import operator
-import os
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from bulkmetrics import _core
 from bulkmetrics._errors import InputError, NoRowsError
+from bulkmetrics._io.files import count_parquet_rows
 from bulkmetrics._io.load import load_columns
-from bulkmetrics._io.paths import expand, is_pipe
-from bulkmetrics._io.tables import TextCounts, find_column, is_dask, paths_of
+from bulkmetrics._io.options import Traits
+from bulkmetrics._io.paths import File, find_files, paths_of
+from bulkmetrics._io.reader import name_key
+from bulkmetrics._io.selection import Selection
+from bulkmetrics._io.tables import is_dask
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
 from bulkmetrics._run.dask_worker import (
-    FilePartition,
     PartitionInfo,
-    count_partition_texts,
     load_partition,
+    locate_error,
+    partition_traits,
     run_task,
 )
 from bulkmetrics._run.engine import engine_for, read_device
@@ -27,6 +31,7 @@ from bulkmetrics._run.task import task_of_samples
 
 try:
     import distributed
+    from dask.delayed import delayed
 except ImportError as error:
     raise ImportError("running on Dask needs the extra bulkmetrics[dask]") from error
 
@@ -38,22 +43,49 @@ _WORKER_TIMEOUT = 30  # A cluster gets this many seconds to start a worker.
 def evaluate_partitions(call: Call, data: Any) -> Report:
     scheduler = call.arguments["scheduler"]
     read_device(str(call.arguments["device"]))
-    if call.read_options.labels_from is not None or call.read_options.id is not None:
+    if call.read_options.labels_from is not None or call.read_options.id:
         raise InputError("labels_from cannot join partitions", "merge the two tables with Dask")
     request = call.request(True)
     request.require_names("partitioned")
-    if is_dask(data) and not call.read_options.needs_sql:
-        keys = [find_column(name, data.columns, "the table") for name in sorted(request.names())]
-        data = data if None in keys else data[list(dict.fromkeys(keys))]
+    if is_dask(data):
+        data = _columns_in_use(call, data, request.names())
     if scheduler is None:
         with suppress(ValueError):  # There is no current client.
             scheduler = distributed.get_client()
     if scheduler is None:
         return _without_cluster(call, data)
-    if isinstance(scheduler, distributed.Client):
-        return _on_cluster(call, data, scheduler)
-    with _connect(scheduler) as client:
-        return _on_cluster(call, data, client)
+    with _outside_the_pool():
+        if isinstance(scheduler, distributed.Client):
+            return _on_cluster(call, data, scheduler)
+        with _connect(scheduler) as client:
+            return _on_cluster(call, data, client)
+
+
+def _columns_in_use(call: Call, frame: Any, names: list[str]) -> Any:
+    """All columns stay if a name is unknown, so that the error can suggest one."""
+    options = call.read_options
+    keys = {name_key(key) for key in frame.columns}
+    names = [name for name in names if name not in options.slice_expr or name_key(name) in keys]
+    if options.where or options.slice_expr:
+        names += [mention[0] for mention in Selection(options).mentions]
+    used = [{name_key(name), name_key(name.partition(".")[0])} & keys for name in names]
+    wanted = set().union(*used)
+    return frame[[key for key in frame.columns if name_key(key) in wanted]] if all(used) else frame
+
+
+@contextmanager
+def _outside_the_pool() -> Iterator[None]:
+    """Within a Dask task, gives up its thread, which the tasks that it waits for may need."""
+    has_left = False
+    with suppress(ValueError, KeyError):  # This is no task, or it has left the pool already.
+        if hasattr(distributed.worker.thread_state, "key"):
+            distributed.secede()
+            has_left = True
+    try:
+        yield
+    finally:
+        if has_left:
+            distributed.rejoin()
 
 
 def _connect(address: Any) -> distributed.Client:
@@ -67,38 +99,41 @@ def _connect(address: Any) -> distributed.Client:
 
 def _without_cluster(call: Call, frame: Any) -> Report:
     """Streams the partitions through this process, one after another."""
-    stream, last = Stream(call), None
+    stream = Stream(call)
     options = replace(call.read_options, partial=True)
-    for partition in frame.to_delayed():
+
+    def add(partition: Any, before: Any) -> Any:
         request = call.request(True)
-        with suppress(NoRowsError), load_columns(partition.compute(), request, options) as origin:
+        with suppress(NoRowsError), load_columns(partition, request, options) as origin:
             if not request.label.values[0].is_empty:
                 stream.add(request)
-                last = request, origin
+                return request, origin
+        return before
+
+    # All partitions are in one graph, so that the steps which they share are computed once.
+    last = delayed(None)
+    for partition in frame.to_delayed():
+        last = delayed(add, pure=False)(partition, last)
+    last = last.compute(scheduler="synchronous", optimize_graph=False)
     if last is None:
         raise InputError("there are no rows")
     return stream.evaluate(*last)
 
 
-def _file_partitions(data: Any) -> list[FilePartition]:
-    import pyarrow.parquet
-
-    paths = paths_of(data)
-    if paths is None or any(map(is_pipe, paths)):
+def _file_partitions(data: Any) -> list[File]:
+    files = find_files(paths) if (paths := paths_of(data)) else []
+    if not files or any(file.is_stream and "://" not in file.path for file in files):
         raise InputError(
             "a cluster takes a Dask DataFrame, or files that its workers can read",
             "leave out `scheduler`",
         )
-    sources = []
-    for file in dict.fromkeys(os.path.abspath(file) for path in paths for file in expand(path)):
-        try:
-            rows = pyarrow.parquet.read_metadata(file).num_rows
-        except pyarrow.ArrowInvalid:
-            sources.append(FilePartition(file))
-            continue
-        for start in range(0, rows, _ROWS_IN_PARTITION):
-            sources.append(FilePartition(file, range(start, min(start + _ROWS_IN_PARTITION, rows))))
-    return sources
+    parts = []
+    for file in files:
+        file = file if "://" in file.title else replace(file, title=file.path)
+        rows = count_parquet_rows(file) or 0
+        starts = range(0, rows, _ROWS_IN_PARTITION)
+        parts += [replace(file, rows=range(n, n + _ROWS_IN_PARTITION)) for n in starts] or [file]
+    return parts
 
 
 class _DaskScheduler:
@@ -166,10 +201,16 @@ def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
     arguments = call.arguments | {"device": "cpu", "scheduler": None, "progress": None}
     arguments["threads"] = call.read_options.threads or 1
     # Text columns are typed from all files together, so that every partition agrees.
-    counting = [client.submit(count_partition_texts, arguments, each, pure=False) for each in files]
-    counts = sum(client.gather(counting), TextCounts()) if files else None
+    traits: Traits = {}
+    for own in client.gather(
+        [client.submit(partition_traits, arguments, each, pure=False) for each in files]
+    ):
+        traits |= {use: seen | traits.get(use, set()) for use, seen in own.items()}
     sources = client.compute(data.to_delayed()) if is_dask(data) else files
-    tasks = [client.submit(load_partition, arguments, each, counts, pure=False) for each in sources]
+    tasks = [
+        client.submit(load_partition, arguments, each, traits if files else None, pure=False)
+        for each in sources
+    ]
     del sources  # Dask frees a result once nothing here refers to it.
     partitions = []
     infos: list[PartitionInfo] = []
@@ -199,21 +240,25 @@ def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
                 call.arguments["progress"],
             )
     except InputError as error:
-        raise _located(error, infos, filtered) from None
+        locate = partial(client.submit, locate_error, arguments, traits, pure=False)
+        raise _located(error, infos, lambda *given: locate(*given).result()) from None
     backend = "cuda" if "cuda" in scheduler.backends else "cpu"
     native.set_backend(backend, sorted(scheduler.failures))
-    origin = {"files": list(dict.fromkeys(each.file for each in files))} if files else {}
-    return Report(native, call.settings | first.origin | origin)
+    origin = {"files": list(dict.fromkeys(each.title for each in files))} if files else {}
+    warnings = [warning for info in infos for warning in info.warnings]
+    return Report(native, call.settings | first.origin | origin, warnings)
 
 
-def _located(error: InputError, infos: list[PartitionInfo], filtered: bool) -> InputError:
+def _located(
+    error: InputError, infos: list[PartitionInfo], locate: Callable[[File, InputError], Any]
+) -> InputError:
+    """Has a worker read the file of the row at fault again, to learn its number there."""
     row = error.row
     for info in infos:
         if row is None or info.source is None:
             break
         if row < info.rows:
-            number = row + 1 + (info.source.rows.start if info.source.rows else 0)
-            where = info.source.file if filtered else f"row {number} of {info.source.file}"
-            return InputError(f"{error.problem}, first in {where}", error.advice)
+            found: InputError = locate(info.source, InputError(error.problem, error.advice, row))
+            return found
         row -= info.rows
     return error

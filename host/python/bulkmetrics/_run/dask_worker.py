@@ -8,10 +8,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from bulkmetrics import _core
-from bulkmetrics._errors import NoRowsError
+from bulkmetrics._errors import InputError, NoRowsError
 from bulkmetrics._io.load import load_columns
-from bulkmetrics._io.query import count_texts
-from bulkmetrics._io.tables import TextCounts
+from bulkmetrics._io.options import Traits
+from bulkmetrics._io.paths import File
+from bulkmetrics._io.query import text_traits
 from bulkmetrics._options import EvaluateOptions
 from bulkmetrics._run.call import Call, names_by_role
 from bulkmetrics._run.engine import engine_for
@@ -20,22 +21,17 @@ from bulkmetrics._run.task import LabelSample
 
 
 @dataclass(frozen=True)
-class FilePartition:
-    file: str
-    rows: range | None = None
-
-
-@dataclass(frozen=True)
 class PartitionInfo:
     """What the client learns about a loaded partition that has rows."""
 
     worker: str
-    source: FilePartition | None
+    source: File | None
     rows: int
     shape: bytes
     task: str | None
     sample: list[LabelSample]
     origin: dict[str, Any]
+    warnings: list[dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -53,23 +49,32 @@ def _address() -> str:
     return str(get_worker().address)
 
 
-def count_partition_texts(arguments: dict[str, Any], source: FilePartition) -> TextCounts:
+def partition_traits(arguments: dict[str, Any], file: File) -> Traits:
     call = Call(EvaluateOptions, arguments)
-    options = replace(call.read_options, rows=source.rows)
-    return count_texts(source.file, call.request(True), options)
+    return text_traits(file, call.request(True), call.read_options)
+
+
+def locate_error(
+    arguments: dict[str, Any], traits: Traits, file: File, error: InputError
+) -> InputError:
+    call = Call(EvaluateOptions, arguments)
+    try:
+        with load_columns(file, call.request(True), replace(call.read_options, traits=traits)):
+            raise error
+    except InputError as located:
+        return located
 
 
 def load_partition(
-    arguments: dict[str, Any], data: Any, text_counts: TextCounts | None
+    arguments: dict[str, Any], data: Any, traits: Traits | None
 ) -> tuple[PartitionInfo | None, bytes]:
-    """`data` is a `FilePartition` or a table."""
+    """`data` is a `File` or a table."""
     call = Call(EvaluateOptions, arguments)
     request = call.request(True)
-    source = data if isinstance(data, FilePartition) else None
-    rows_read = source.rows if source else None
-    options = replace(call.read_options, rows=rows_read, partial=True, text_counts=text_counts)
+    source = data if isinstance(data, File) else None
+    options = replace(call.read_options, partial=True, traits=traits)
     try:
-        with load_columns(source.file if source else data, request, options) as origin:
+        with load_columns(data, request, options) as origin:
             if request.label.values[0].is_empty:
                 return None, b""
             table, sample = table_of_batch(call, request)
@@ -79,7 +84,9 @@ def load_partition(
         return None, b""
     origin = {**origin, "columns": names_by_role(request)}
     task = call.stated_task(request)
-    return PartitionInfo(_address(), source, rows, shape, task, sample, origin), packed
+    return PartitionInfo(
+        _address(), source, rows, shape, task, sample, origin, options.warnings
+    ), packed
 
 
 def gpu_of_worker(address: str, workers: list[str], gpus: int) -> int:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bulkmetrics import _core
-from bulkmetrics._errors import InputError, suggestion
+from bulkmetrics._errors import InputError, metric_suggestion
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 _PLOT_POINTS = 512
@@ -75,7 +75,9 @@ def is_in_catalogue(metric: str) -> bool:
 
 def _check_spelling(metric: str) -> None:
     if metric not in ("all", "default") and not is_in_catalogue(metric):
-        raise InputError(f'there is no metric "{metric}"; {suggestion(metric, _METRICS)}')
+        hint = metric_suggestion(metric, [*_METRICS, *_core.metric_aliases()])
+        hint = hint if hint.endswith("?") else metric_suggestion(metric, _METRICS)
+        raise InputError(f'there is no metric "{metric}"; {hint}')
 
 
 def _points(option: str, value: Any, usual: int) -> int:
@@ -102,7 +104,7 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         ) from None
     condense = _condense(arguments["condense"])
     settings = {
-        "metrics": as_names(arguments["metrics"]),
+        "metrics": list(map(_core.main_name, as_names(arguments["metrics"]))),
         "average": as_names(arguments["average"]) or list(_core.Average.__members__),
         "resamples": as_integer("resamples", arguments["resamples"]),
         "seed": as_integer("seed", arguments["seed"], 2**64 - 1),

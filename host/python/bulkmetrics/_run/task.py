@@ -12,7 +12,8 @@ from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import Values, label_text
 from bulkmetrics._errors import InputError, quoted
 
-_NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
+# This matches a number as a spreadsheet may show it, with separators, a currency or a percent sign.
+_NUMBER = re.compile(r"[(+\-\u2212$€£¥\s]*[\d.,'\u2019_\s]*\d([eE][+-]?\d+)?[)%$€£¥\s]*")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d*\.?\d+")
 _FIRST_ROWS = 4096
 _DISTINCT_NUMBERS = 3

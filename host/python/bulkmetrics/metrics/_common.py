@@ -144,7 +144,12 @@ def class_values(report: Report, metric: str) -> Floats:
 
 
 def run_each_row(
-    truth: Converted, outputs: Converted, role: str, *metrics: str, columns: Any = slice(None)
+    truth: Converted,
+    outputs: Converted,
+    weight: Any,
+    role: str,
+    *metrics: str,
+    columns: Any = slice(None),
 ) -> list[Floats]:
     """For average="samples": each row of a multilabel task is a slice of a binary one."""
     if width(truth) < 2:
@@ -153,6 +158,8 @@ def run_each_row(
         np.column_stack([part.on_host() for part in each.parts])[:, columns]
         for each in (truth, outputs)
     )
+    if weight is not None:  # The rows are averaged here, but the engine still checks their weights.
+        run(np.zeros(len(labels)), weight, "mae", prediction=np.zeros(len(labels)))
     found: list[list[Floats]] = [[] for _ in metrics]
     for first in range(0, len(labels), _BATCH_ROWS):
         rows = slice(first, first + _BATCH_ROWS)

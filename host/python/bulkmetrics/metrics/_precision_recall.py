@@ -69,7 +69,12 @@ class _Scores:
     def averaged(self, average: str | None) -> list[Any]:
         if average == "samples":
             values = run_each_row(
-                self.truth, self._predicted, "prediction", *self._metrics, columns=self._indices
+                self.truth,
+                self._predicted,
+                self._weight,
+                "prediction",
+                *self._metrics,
+                columns=self._indices,
             )
         elif average == "micro":
             cells = [self._of_chosen(count, 0).sum() for count in ("tp", "fp", "fn")]

@@ -54,7 +54,7 @@ def _averaged(
         if average == "micro" or report.get(metric).note is None or not np.isnan(instead):
             return _value(report, metric, instead)
     if average == "samples":
-        (values,) = run_each_row(truth, scores, "score", metric)
+        (values,) = run_each_row(truth, scores, weight, "score", metric)
     else:
         values = class_values(run_for("class", metric), metric)
     if np.isnan(values).any():

@@ -1,0 +1,79 @@
+"""Finds the header and the delimiter of a text file from its first lines."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from bulkmetrics._errors import InputError
+from bulkmetrics._io.reader import name_key
+
+_DELIMITERS = ",;\t| "  # A space stands for any run of spaces and tabs.
+_LINES_BEFORE_HEADER = 100
+
+
+@dataclass(frozen=True)
+class Header:
+    delimiter: str
+    names: list[str]
+    start: int  # Its text is these lines, counted from 0.
+    end: int
+
+
+def _candidates(lines: list[str]) -> Iterator[Header]:
+    """Reads a record at each line, with each delimiter."""
+    for delimiter in _DELIMITERS:
+        for start, line in enumerate(lines):
+            first = line.removeprefix("# ")  # NumPy writes its header as a comment.
+            if delimiter == " ":
+                first = first.replace("\t", " ").strip()
+            records = csv.reader(
+                [first, *lines[start + 1 :]], delimiter=delimiter, skipinitialspace=True
+            )
+            with suppress(csv.Error):  # A field this long is no name.
+                names = [name.strip() for name in next(records)]
+                yield Header(delimiter, names, start, start + records.line_num)
+
+
+def find_header(head: str, wanted: Collection[str], given: list[str], title: str) -> Header:
+    """Takes the first line with the most `wanted` names, and then with the commonest width.
+
+    The `given` names are used if no line holds several of the wanted ones.
+    """
+    lines = [line + "\n" for line in head.split("\n")[:-1][:_LINES_BEFORE_HEADER]]
+    candidates = list(_candidates(lines))
+    shapes = Counter((each.delimiter, len(each.names)) for each in candidates)
+    keys = set(map(name_key, wanted))
+
+    def fitness(each: Header) -> tuple[int, bool, int, int]:
+        alike = shapes[each.delimiter, len(each.names)] if len(each.names) > 1 else 0
+        is_marked = alike > 0 and each.delimiter != " "
+        return len(keys.intersection(map(name_key, each.names))), is_marked, alike, -each.start
+
+    best = max(candidates, key=fitness, default=Header(",", [], 0, 0))
+    if given and fitness(best)[0] < min(2, max(len(best.names), 1)):
+        first = next((n for n, line in enumerate(lines) if line.strip()[:1] not in "#"), 0)
+        delimiter = max(_DELIMITERS, key=lambda each: shapes[each, len(given)])
+        return Header(delimiter, given, first, first)
+    if not fitness(best)[0] and all(re.fullmatch(r"[-+.,\deE]+", each) for each in best.names):
+        raise InputError(f"{title} has no header", "name its columns with `columns`")
+    rows = [
+        each.names
+        for each in candidates
+        if each.delimiter == best.delimiter and each.start >= best.end and any(each.names)
+    ]
+    return _with_unnamed_column(best, rows, "".join(lines[best.end :]))
+
+
+def _with_unnamed_column(header: Header, rows: list[list[str]], text: str) -> Header:
+    """Rows have one field too many if they end in a delimiter, or start with R's row names."""
+    if not rows or any(len(row) != len(header.names) + 1 for row in rows):
+        return header
+    if not any(row[-1] for row in rows):
+        return replace(header, names=[*header.names, ""])
+    may_be_decimal_comma = header.delimiter == "," and "." not in text and text[0] != '"'
+    if len({row[0] for row in rows}) == len(rows) and not may_be_decimal_comma:
+        return replace(header, names=["", *header.names])
+    return header

@@ -1,0 +1,86 @@
+"""Applies `where` and `slice_expr`, the user's SQL expressions."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bulkmetrics._errors import InputError, quoted
+from bulkmetrics._io import sql
+from bulkmetrics._io.options import ReadOptions
+
+Mention = tuple[str, ...]  # A column's name in SQL, which has several parts within a record.
+
+
+class Selection:
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self.mentions: list[Mention] = []
+        self.needs_all_rows = False
+        self._where = self._parse(options.where) if options.where else "true"
+        self._expressions = [self._parse(text) for text in options.slice_expr.values()]
+
+    def _parse(self, text: str) -> str:
+        """Refuses anything but one expression. The line break ends a trailing comment."""
+        for statement in (f"SELECT {text}", f"SELECT ({text}\n)"):
+            (trees,) = sql.query(f"SELECT json_serialize_sql({sql.literal(statement)})")
+            if (tree := json.loads(trees[0].as_py()))["error"] or len(tree["statements"]) != 1:
+                reason = tree.get("error_message", "it is more than one")
+                raise InputError(f'cannot read the expression "{text}": {reason}')
+        nodes: list[dict[str, Any]] = []
+        json.loads(trees[0].as_py(), object_hook=nodes.append)
+        self.mentions += [tuple(node["column_names"]) for node in nodes if "column_names" in node]
+        self.needs_all_rows |= any(node.get("class") == "WINDOW" for node in nodes)
+        if self.needs_all_rows and self._options.partial:
+            raise InputError(
+                "a window function needs all rows in one place",
+                "compute the column beforehand, and pass it as `slices`",
+            )
+        return f"({text}\n)"
+
+    def columns(self, find: Callable[[str], str | None]) -> dict[Mention, str]:
+        """The column that each mention leads to. Other names may be the expression's own."""
+        found: dict[Mention, str] = {}
+        for mention in self.mentions:
+            for parts in range(len(mention), 0, -1):
+                if (column := find(".".join(mention[:parts]))) is not None:
+                    if found.setdefault(tuple(map(str.lower, mention[:parts])), column) != column:
+                        twins = quoted([found[tuple(map(str.lower, mention[:parts]))], column])
+                        raise InputError(f"SQL cannot tell {twins} apart by their letter case")
+                    break
+        return found
+
+    def apply(
+        self, columns: Mapping[Mention, Any], rows: int, lacks: Callable[[str], InputError]
+    ) -> tuple[Any, list[pa.ChunkedArray]]:
+        """The numbers of the rows that are kept, and their computed slices."""
+        table = _as_records({mention: _for_sql(each) for mention, each in columns.items()})
+        try:
+            return sql.select(table, self._expressions, self._where, rows, self._options.seed)
+        except sql.SqlError as error:
+            if unknown := re.search(r'Referenced \w+ "(.*?)" (was )?not found', error.problem):
+                raise lacks(unknown[1]) from None
+            raise InputError(f"cannot compute an SQL expression: {error.problem}") from None
+
+
+def _for_sql(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """DuckDB lacks float16, and holds NaN to be the largest number and not a missing one."""
+    if column.type == pa.float16():
+        column = column.cast(pa.float32())
+    is_float = pa.types.is_floating(column.type)
+    return pc.if_else(pc.is_nan(column), None, column) if is_float else column
+
+
+def _as_records(columns: Mapping[Mention, Any]) -> dict[str, Any]:
+    """Gathers fields such as a.b and a.c in a record a, where SQL looks for them."""
+    groups: dict[str, dict[Mention, Any]] = defaultdict(dict)
+    for mention, column in columns.items():
+        groups[mention[0]][mention[1:]] = column
+    return {
+        name: inner[()] if () in inner else pa.table(_as_records(inner)).to_struct_array()
+        for name, inner in groups.items()
+    }
