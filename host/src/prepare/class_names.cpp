@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "bulkmetrics/errors.hpp"
 #include "core/label_key.hpp"
@@ -74,6 +75,35 @@ std::optional<std::vector<double>> numbers_in(const Names& names) {
   return numbers;
 }
 
+/// The key of each word of a name such as "dog_score".
+Names words_in(const std::string& name) {
+  Names words;
+  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+    end = name.find_first_of("_ .:()", start);
+    words.push_back(stem_key(name.substr(start, end - start)));
+  }
+  return words;
+}
+
+/// Whether some stem has a key that names another class, and none that names its own.
+template <class KeysOf>
+bool has_misplaced(const Names& classes, const Names& stems, const KeysOf& keys_of) {
+  std::map<std::string, std::size_t> places;
+  for (const Names& spellings : {classes, stems_of(classes)}) {
+    for (std::size_t place = 0; place < classes.size(); ++place)
+      places.emplace(stem_key(spellings[place]), place);
+  }
+  places.erase("");
+  for (std::size_t place = 0; place < stems.size(); ++place) {
+    std::set<std::size_t> named;
+    for (const std::string& key : keys_of(stems[place])) {
+      if (places.contains(key)) named.insert(places[key]);
+    }
+    if (!named.empty() && !named.contains(place)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Names numbers_below(i64 size) {
@@ -84,7 +114,10 @@ Names numbers_below(i64 size) {
 
 std::string stem_key(const std::string& stem) {
   std::string key = lowercase(label_key(stem));
+  std::erase_if(key, [](char letter) { return letter == ' ' || letter == '_'; });
   while (key[0] == '0' && is_digit(key[1])) key.erase(0, 1);
+  if (key == "yes" || key == "pos" || key == "positive") return "1";
+  if (key == "no" || key == "neg" || key == "negative") return "0";
   return key;
 }
 
@@ -99,7 +132,8 @@ std::vector<Names> readings_of(const Names& names) {
 }
 
 std::optional<Places> places_of(const Names& wanted, const Names& names) {
-  if (names.empty() || (names[0].empty() && names.back().empty())) return std::nullopt;
+  if (wanted.size() != names.size() || names.empty() || (names[0].empty() && names.back().empty()))
+    return std::nullopt;
   if (auto places = places_by(label_key, wanted, names)) return places;
   for (const Names& stems : readings_of(names)) {
     if (auto places = places_by(stem_key, wanted, stems)) return places;
@@ -109,10 +143,9 @@ std::optional<Places> places_of(const Names& wanted, const Names& names) {
 
 bool hint_at_another_order(const Names& classes, const Names& names) {
   const Names stems = stems_of(names);
-  const Names class_stems = stems_of(classes);
   // Two lists of numbers may start anywhere, as from 0 and from 1, if they run the same way.
   const auto numbers = numbers_in(stems);
-  if (const auto class_numbers = numbers_in(class_stems); numbers && class_numbers) {
+  if (const auto class_numbers = numbers_in(stems_of(classes)); numbers && class_numbers) {
     for (std::size_t place = 1; place < names.size(); ++place) {
       if (((*numbers)[place] < (*numbers)[place - 1]) !=
           ((*class_numbers)[place] < (*class_numbers)[place - 1]))
@@ -120,28 +153,33 @@ bool hint_at_another_order(const Names& classes, const Names& names) {
     }
     return false;
   }
-  std::map<std::string, std::size_t> places;
-  for (std::size_t place = 0; place < classes.size(); ++place) {
-    places.emplace(stem_key(classes[place]), place);
-    places.emplace(stem_key(class_stems[place]), place);
-  }
-  places.erase("");
-  for (std::size_t place = 0; place < names.size(); ++place) {
-    for (const std::string& key : {stem_key(stems[place]), shortest(number_in(stems[place]))}) {
-      if (places.contains(key) && places[key] != place) return true;
-    }
-  }
-  return false;
+  const auto keys_of = [](const std::string& stem) {
+    Names keys = words_in(stem);
+    keys.insert(keys.end(), {stem_key(stem), shortest(number_in(stem))});
+    return keys;
+  };
+  return has_misplaced(classes, stems, keys_of);
+}
+
+bool name_other_classes(const Names& classes, const Names& names) {
+  return has_misplaced(classes, stems_of(names), [](const std::string& stem) {
+    Names keys = words_in(stem);
+    keys.push_back(stem_key(stem));
+    std::erase_if(keys, [](const std::string& key) { return !std::isnan(parse_number(key)); });
+    return keys;
+  });
 }
 
 Places match_columns(const Names& leaders, const Names& declared, const Names& names) {
   const Names numbers = numbers_below(std::ssize(names));
-  for (const Names& order : {leaders, declared.empty() ? numbers : declared}) {
-    if (auto places = places_of(order, names)) return *places;
+  for (const Names& wanted : {leaders, declared.empty() ? numbers : declared}) {
+    if (auto places = places_of(wanted, names)) return *places;
   }
-  if (declared.empty() && leaders.size() == names.size() && hint_at_another_order(leaders, names)) {
+  const Names& order = declared.empty() ? leaders : declared;
+  const auto disagree = declared.empty() ? hint_at_another_order : name_other_classes;
+  if (order.size() == names.size() && disagree(order, names)) {
     throw InputError(cat("the columns ", quote_some(names), " seem to be in another order than ",
-                         quote_some(leaders)),
+                         quote_some(order)),
                      "put them in one order, and name it with `classes`");
   }
   Places places(names.size());

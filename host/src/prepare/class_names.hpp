@@ -15,7 +15,8 @@ using Places = std::vector<std::size_t>;
 /// The names "0" to `size` - 1.
 Names numbers_below(i64 size);
 
-/// Looser than `label_key`: letter case and zeros in front of a number do not count either.
+/// Looser than `label_key`: letter case, spaces, underscores and zeros in front of a number do not
+/// count either, and "yes" and "pos" are 1.
 std::string stem_key(const std::string& stem);
 
 /// The names less each prefix and suffix that they all share, from the names as they are to the
@@ -28,6 +29,9 @@ std::optional<Places> places_of(const Names& wanted, const Names& names);
 
 /// Whether the names suggest some other order than `classes`, without naming all of them.
 bool hint_at_another_order(const Names& classes, const Names& names);
+
+/// The same, where only words count. Numbers may count the columns and not the classes.
+bool name_other_classes(const Names& classes, const Names& names);
 
 /// Where each class's column stands among `names`: by the `leaders`' names, else by the `declared`
 /// classes or their numbers, else by position. Throws if the names leave that in doubt.

@@ -193,7 +193,7 @@ class Encoder {
   void multilabel(const ClassColumns& labels, std::span<const ClassColumns> predictions) {
     const Names names = names_of(problem_.labels);
     if (!problem_.classes.empty()) {
-      data_.classes = declared_classes(std::ssize(names));
+      data_.classes = classes_declared_for(names);
     } else {
       data_.classes =
           are_distinct(names) && !names[0].empty() ? names : numbers_below(std::ssize(names));
@@ -253,6 +253,21 @@ class Encoder {
     return classes;
   }
 
+  /// Columns that are numbered in order may stand for any classes, but other names must agree.
+  Names classes_declared_for(const Names& names) const {
+    Names classes = declared_classes(std::ssize(names));
+    const Names numbers = numbers_below(std::ssize(names));
+    const std::optional<Places> places = places_of(classes, names);
+    const bool are_numbered = places_of(numbers, names) == places_of(numbers, numbers);
+    if (!are_numbered &&
+        (places ? !std::ranges::is_sorted(*places) : name_other_classes(classes, names))) {
+      throw InputError(cat("the columns ", quote_some(names), " are declared to be the classes ",
+                           quote_some(classes)),
+                       "leave `classes` out to match columns by name, or list them in that order");
+    }
+    return classes;
+  }
+
   Names multiclass_classes(const CheckedColumn& labels, LabelSet known,
                            const std::vector<Values>& predicted) const {
     const Names names = leading_names(problem_);
@@ -262,22 +277,15 @@ class Encoder {
       return known.sorted();
     }
     Names numbers = numbers_below(std::ssize(names));
-    const bool are_numbered = places_of(numbers, names) == places_of(numbers, numbers);
-    if (!problem_.classes.empty()) {
-      Names classes = declared_classes(std::ssize(names));
-      const auto places = places_of(classes, names);
-      if (!are_numbered && places && !std::is_sorted(places->begin(), places->end())) {
-        throw InputError(cat("the score columns ", quote_some(names),
-                             " are declared to be the classes ", quote_some(classes)),
-                         "leave `classes` out to match columns by name");
-      }
-      return classes;
-    }
+    if (!problem_.classes.empty()) return classes_declared_for(names);
     const std::optional<Names> named = classes_named_by(names, known);
     const bool are_positions = known.is_within(numbers);
     if (named && (*named == names || !are_positions)) return *named;
-    if (are_positions && (are_numbered || !(named || hint_at_another_order(numbers, names))))
-      return numbers;
+    bool agree = named || !hint_at_another_order(numbers, names);
+    for (std::size_t place = 0; named && place < names.size(); ++place)
+      agree = agree &&
+              (!known.contains(numbers[place]) || label_key((*named)[place]) == numbers[place]);
+    if (are_positions && agree) return numbers;
     throw InputError(
         cat(labels.describe(), " holds ", quote_some(known.sorted()),
             are_positions ? cat(", and the names of the score columns ", quote_some(names),

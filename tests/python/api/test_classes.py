@@ -31,7 +31,10 @@ def accuracy(labels, names, order=None, **arguments):
         (["cat", "car"], ["p_cat", "p_car"]),
         (["dog", "cat"], ["probDog", "probCat", "probBird"]),
         ([0, 1, 2], ["p1", "p2", "p3"]),
-        ([0, 1], ["no", "yes_"]),
+        ([0, 1], ["left", "right"]),
+        ([1, 0], ["p_yes", "p_no"]),
+        ([0, 1], ["p_0", "p_1", "p_other"]),
+        (["San Jose", "New York"], ["p_San_Jose", "p_New_York"]),
     ],
 )
 def test_a_name_that_says_its_class_is_believed(labels, names):
@@ -46,6 +49,18 @@ def test_names_that_disagree_with_their_positions(labels, names):
     with pytest.raises(bm.InputError, match=r"disagree with their positions.*classes="):
         accuracy(labels, names)
     assert accuracy(labels, names, classes=[*labels, 9][: len(names)]) == 1
+
+
+def test_names_that_disagree_with_the_declared_classes():
+    with pytest.raises(bm.InputError, match="are declared to be"):
+        accuracy(["dog", "cat"], ["p_dog", "p_cat", "p_other"], classes=["cat", "dog", "eel"])
+    frame = pd.DataFrame({"cat": [1, 0], "dog": [0, 1], "dog_score": [0, 1], "cat_prob": [1, 0]})
+    for arguments in (
+        {"score": ["dog_score", "cat_prob"]},
+        {"score": np.eye(2), "classes": "dog,cat"},
+    ):
+        with pytest.raises(bm.InputError, match=r"another order|are declared to be"):
+            bm.evaluate(frame, label=["cat", "dog"], **arguments)
 
 
 def test_each_model_has_its_own_prefix_and_order():
@@ -75,6 +90,9 @@ def test_one_hot_labels():
     scores = np.array([[0.7, 0.2, 0.1], [0.5, 0.4, 0.1], [0.1, 0.2, 0.7]])
     hot = bm.evaluate(label=np.eye(3), class_scores=scores, task="multiclass")
     assert hot.results == bm.evaluate(label=[0, 1, 2], class_scores=scores).results
+    named = pd.DataFrame({"y_1": [0, 1], "y_0": [1, 0]})
+    for model in ({"class_scores": np.eye(2)}, {"prediction": [0, 1]}):
+        assert bm.evaluate(label=named, task="multiclass", **model).get("accuracy").value == 1
     with pytest.raises(bm.InputError, match="one 1 among zeros in every row, first in row 1"):
         bm.evaluate(label=np.tril(np.ones((3, 3))), class_scores=scores, task="multiclass")
 

@@ -209,3 +209,46 @@ def test_formatted_numbers_are_not_classes(tmp_path, form):
     (tmp_path / "a").write_text("y;p\n" + rows)
     with pytest.raises(bm.InputError, match="mostly numbers"):
         bm.evaluate("a", label="y", prediction="p")
+
+
+@pytest.mark.parametrize(
+    ("rows", "accuracy"),
+    [("250.00,250.00\n401.90,401.90\nV58,401.90", 2 / 3), ("+,-\n-,-\n-,-", 2 / 3)],
+)
+def test_labels_and_predictions_are_typed_together(tmp_path, rows, accuracy):
+    (tmp_path / "a").write_text(f"y,p\n{rows}\n")
+    report = bm.evaluate("a", label="y", prediction="p", task="multiclass", resamples=0)
+    assert report.get("accuracy").value == accuracy
+
+
+@pytest.mark.parametrize("path", ["d", "d/*", "d/**/*.csv*"])
+def test_folders_and_globs_take_all_data_and_no_drafts(tmp_path, path):
+    (tmp_path / "d/_temporary/0").mkdir(parents=True)
+    for name in ("d/a.csv", "d/b.csv.xz", "d/_temporary/0/a.csv"):
+        pd.DataFrame({"y": Y, "s": S}).to_csv(name)
+    assert bm.evaluate(path, label="y", score="s", resamples=0).results[0].rows == 8
+
+
+@pytest.mark.parametrize("missing", ['""', "", "#N/A"])
+def test_a_missing_value_keeps_its_place_in_a_single_column(tmp_path, missing):
+    (tmp_path / "s").write_text(f"s\n0.9\n{missing}\n0.8\n0.75\n0.1\n\n")
+    assert auc("s", labels_from={"y": [1, 1, 0, 1, 0]}, missing="drop") == 0.75
+
+
+def test_rows_that_look_like_something_else(tmp_path):
+    (tmp_path / "a").write_text("#tag,y,1,0.9\ny,s,0,0.8\n")
+    assert auc("a", columns="t,u,y,s") == 1
+    (tmp_path / "b").write_text("# visits,y,s\n1,1,0.9\n1,0,0.8\n")
+    assert auc("b", slices="# visits") == 1
+    (tmp_path / "c").write_text("y;p\n0;[0,9 0,1]\n1;[0,1 0,9]\n")
+    assert auc("c", class_scores="p") == 1
+    (tmp_path / "d").write_text("y,s\n1,234.5,1200\n2,345.5,2300\n")
+    with pytest.raises(bm.InputError, match="3 fields, not 2"):
+        auc("d")
+
+
+def test_late_json_records_may_spell_values_otherwise(tmp_path):
+    records = [{"y": 1, "g": 1, "p": [0.1, 0.9], "text": "x" * 5000}] * 100
+    write_lines(tmp_path / "a", [*records, {"y": 0, "g": 1.0, "p": "[0.9, 0.1]"}])
+    report = bm.evaluate("a", label="y", class_scores="p", slices="g", resamples=0)
+    assert report.get("accuracy", slice={"g": 1}).rows == 101

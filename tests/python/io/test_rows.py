@@ -54,8 +54,14 @@ def test_no_name_is_reserved():
 
 
 def test_an_expression_gives_one_value_a_row():
-    with pytest.raises(bm.InputError, match="several values"):
-        auc({"y": Y, "s": S}, slice_expr={"each": "unnest([1, 2])"})
+    with pytest.raises(bm.InputError, match="one value for each row"):
+        auc({"y": Y, "s": S}, slice_expr={"each": "unnest(range(y))"})
+
+
+@pytest.mark.parametrize("where", ["random() < 0.01", "s > (SELECT max(s) - 99 FROM rows)"])
+def test_a_memory_limit_changes_no_selection(where):
+    table = {"y": Y * 10_000, "s": np.arange(40_000)}
+    assert auc(table, where=where) == auc(table, where=where, memory_limit="1MB")
 
 
 @pytest.mark.parametrize("where", [None, "true"])

@@ -12,9 +12,12 @@ from bulkmetrics._errors import InputError
 
 def decode_one_hot(request: Request, declared: list[str]) -> tuple[Source, list[Model], list[str]]:
     """The labels, the models and the classes, all in the order of the labels' columns."""
-    names = _names_of(request.label)
-    are_named = all(names) and len(set(names)) == len(names)
-    classes = declared or (names if are_named else list(map(str, range(len(names)))))
+    given = _names_of(request.label)
+    names = [given[place] for place in _core.match_columns([], declared, given)]
+    prefixes, _, rests = zip(*(name.partition("_") for name in names), strict=True)
+    stems = list(rests) if len(set(prefixes)) == 1 else names
+    are_named = all(stems) and len(set(stems)) == len(stems)
+    classes = declared or (stems if are_named else list(map(str, range(len(names)))))
     if len(classes) != len(names):
         raise InputError(
             f"there are {len(classes)} classes for {len(names)} columns", "check `classes`"

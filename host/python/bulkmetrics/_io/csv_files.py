@@ -49,13 +49,17 @@ class CsvReader(Reader):
         self._irregular = re.compile(rf'({_DOUBLED}") *?{end}|({_ESCAPED}") *?{end}')
 
     def read(self, fields: list[Field]) -> Iterator[Task]:
-        line, block = self._header.end + 1, ""
+        line, block, blank_lines = self._header.end + 1, "", ""
         with open_text(self._file, self._options.encoding) as text:
             text.skip(self._header.end)
-            while following := self._records(text, line):
-                block = following
-                yield partial(self._parse, block, line, fields)
-                line += block.count("\n")
+            while following := self._records(text, line + len(blank_lines)):
+                # Blank lines wait for the next block, so that those at the file's end are left out.
+                following = blank_lines + following
+                if rows := following.rstrip("\n"):
+                    block = rows
+                    yield partial(self._parse, block, line, fields)
+                    line += block.count("\n") + 1
+                blank_lines = following[len(rows) + bool(rows) :]
         self._warn_about_total(block.rstrip(f" \t\n{self._header.delimiter}"))
 
     def _records(self, text: Text, line: int) -> str:
@@ -121,6 +125,7 @@ class CsvReader(Reader):
             pa.csv.ParseOptions(
                 delimiter=self._header.delimiter,
                 newlines_in_values=True,
+                ignore_empty_lines=len(self.fields) > 1,
                 invalid_row_handler=refuse,
             ),
             pa.csv.ConvertOptions(
@@ -134,7 +139,7 @@ class CsvReader(Reader):
 
     def _without_filler(self, block: str) -> pa.Buffer:
         """Empties the blank rows and the repeated headers of files that were joined end to end."""
-        delimiter, block = self._header.delimiter, "\n" + block
+        delimiter, block = self._header.delimiter, f"\n{block}\n"
         for repeated in (self._header_text, "\ufeff" + self._header_text):
             while self._header_text and f"\n{repeated}\n" in block:
                 block = block.replace(f"\n{repeated}\n", "\n\n")
@@ -143,6 +148,8 @@ class CsvReader(Reader):
             text = pc.replace_substring_regex(text, r'(?m)^[ \t]+|[ \t]+$|("[^"]*")', r"\1")
             text = pc.replace_substring_regex(text, r'([ \t])[ \t]*|("[^"]*")', r"\1\2")
             text = pc.replace_substring(text, "\t", " ")
+        if len(self.fields) == 1:  # An empty row is then a missing value, and must keep its place.
+            return text[0].as_buffer()[1:]
         blank = rf'\n(?:[ \t{delimiter}]|"")+\n'
         while pc.match_substring_regex(text, blank)[0].as_py():
             text = pc.replace_substring_regex(text, blank, "\n\n")

@@ -24,9 +24,10 @@ class Header:
 
 def _candidates(lines: list[str]) -> Iterator[Header]:
     """Reads a record at each line, with each delimiter."""
+    uncommented = [(start, line[2:]) for start, line in enumerate(lines) if line.startswith("# ")]
     for delimiter in _DELIMITERS:
-        for start, line in enumerate(lines):
-            first = line.removeprefix("# ")  # NumPy writes its header as a comment.
+        # NumPy writes its header as a comment.
+        for start, first in [*uncommented, *enumerate(lines)]:
             if delimiter == " ":
                 first = first.replace("\t", " ").strip()
             records = csv.reader(
@@ -40,7 +41,7 @@ def _candidates(lines: list[str]) -> Iterator[Header]:
 def find_header(head: str, wanted: Collection[str], given: list[str], title: str) -> Header:
     """Takes the first line with the most `wanted` names, and then with the commonest width.
 
-    The `given` names are used if no line holds several of the wanted ones.
+    The `given` names are used unless a line holds several of the wanted ones and no number.
     """
     lines = [line + "\n" for line in head.split("\n")[:-1][:_LINES_BEFORE_HEADER]]
     candidates = list(_candidates(lines))
@@ -53,11 +54,12 @@ def find_header(head: str, wanted: Collection[str], given: list[str], title: str
         return len(keys.intersection(map(name_key, each.names))), is_marked, alike, -each.start
 
     best = max(candidates, key=fitness, default=Header(",", [], 0, 0))
-    if given and fitness(best)[0] < min(2, max(len(best.names), 1)):
-        first = next((n for n, line in enumerate(lines) if line.strip()[:1] not in "#"), 0)
+    are_numbers = [bool(re.fullmatch(r"[-+.,\deE]*\d", each)) for each in best.names]
+    if given and (any(are_numbers) or fitness(best)[0] < min(2, max(len(best.names), 1))):
+        first = next((n for n, line in enumerate(lines) if not re.match(r"#\s", line)), 0)
         delimiter = max(_DELIMITERS, key=lambda each: shapes[each, len(given)])
         return Header(delimiter, given, first, first)
-    if not fitness(best)[0] and all(re.fullmatch(r"[-+.,\deE]+", each) for each in best.names):
+    if not fitness(best)[0] and all(are_numbers):
         raise InputError(f"{title} has no header", "name its columns with `columns`")
     rows = [
         each.names
@@ -73,7 +75,10 @@ def _with_unnamed_column(header: Header, rows: list[list[str]], text: str) -> He
         return header
     if not any(row[-1] for row in rows):
         return replace(header, names=[*header.names, ""])
-    may_be_decimal_comma = header.delimiter == "," and "." not in text and text[0] != '"'
-    if len({row[0] for row in rows}) == len(rows) and not may_be_decimal_comma:
+    has_thousands = all(re.search(r"(^|,)-?\d{1,3},\d{3}(\.|,|$)", ",".join(row)) for row in rows)
+    may_split_numbers = (
+        header.delimiter == "," and text[0] != '"' and ("." not in text or has_thousands)
+    )
+    if len({row[0] for row in rows}) == len(rows) and not may_split_numbers:
         return replace(header, names=["", *header.names])
     return header

@@ -22,7 +22,7 @@ from bulkmetrics import _core
 from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, StorageError
 from bulkmetrics._io.files import open_file
-from bulkmetrics._io.options import ReadOptions, Traits, Use
+from bulkmetrics._io.options import LABELS, ReadOptions, Traits, Use
 from bulkmetrics._io.paths import find_files, paths_of
 from bulkmetrics._io.reader import Field, Reader, Task, name_key
 from bulkmetrics._io.spool import Batch, Spool
@@ -129,7 +129,13 @@ class Dataset:
         """The batches as they are read, while the `traits` of their text are gathered."""
         semicolons = all(reader.has_semicolons for reader in self._readers)
         self._texts = [
-            TextColumn(*use, self._options, semicolons, self.traits[use]) for use in self.uses
+            TextColumn(
+                *use,
+                self._options,
+                semicolons,
+                self.traits[LABELS if use[1] is Kind.LABEL else use],
+            )
+            for use in self.uses
         ]
         threads = min(self._options.threads or len(os.sched_getaffinity(0)), _MAX_THREADS)
         with ThreadPoolExecutor(threads) as pool:
@@ -178,7 +184,7 @@ class Dataset:
         for field, text, is_untyped in zip(found, self._texts, untyped, strict=True):
             constant = None if field else pa.scalar(constants.get(name_key(text.name)), pa.string())
             column = read[field] if field else pa.repeat(constant, rows)
-            is_read = field and field.is_number and not is_text(column.type)
+            is_read = field and field.is_number and column.type == pa.float64()
             batch.append(text.observe_plain(column) if is_read else _kept(column, text, is_untyped))
         return batch or [pa.nulls(rows)]
 

@@ -28,12 +28,10 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
         if pc.all(pc.equal(pc.floor(column), column)).as_py():
             column = column.cast(pa.int64())
     text = column.cast(pa.large_string())
-    if (
-        not pc.any(pc.ends_with(text, "0")).as_py()
-        or not pc.any(pc.match_substring(text, ".")).as_py()
-    ):
+    if not pc.any(pc.match_substring_regex(text, r"[.:]0+$")).as_py():
         return text
-    return pc.replace_substring_regex(text, r"^(-?\d+|.*:\d\d)\.0+$", r"\1")
+    text = pc.replace_substring_regex(text, r"^(-?\d+|.*:\d\d)\.0+$", r"\1")
+    return pc.replace_substring_regex(text, " 00:00:00$", "")
 
 
 class Keys:

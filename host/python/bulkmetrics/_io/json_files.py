@@ -17,12 +17,14 @@ from bulkmetrics._io.reader import Field, Reader, Task, inner_columns, name_key
 from bulkmetrics._io.streams import BLOCK_LETTERS, open_text
 
 _SPARK_VECTOR = {"type": "BIGINT", "size": "BIGINT", "indices": ["BIGINT"], "values": ["DOUBLE"]}
+_NUMBERS = ("UBIGINT", "BIGINT", "DOUBLE")
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")
 
 
 class JsonReader(Reader):
     is_untyped = True
     is_sparse = True
+    reads_numbers = True
 
     def __init__(
         self, file: File, head: str, wanted: Collection[str], options: ReadOptions
@@ -50,7 +52,9 @@ class JsonReader(Reader):
             level = shape
             for key in field.path[:-1]:
                 level = level.setdefault(key, {})
-            level[field.path[-1]] = _to_read(self._types[field.path], field.is_nested)
+            kind = self._types[field.path]
+            is_text = field.is_number and isinstance(kind, list)  # It is read as a printed array.
+            level[field.path[-1]] = "VARCHAR" if is_text else _to_read(kind, field.is_nested)
         if len(set(map(str.lower, shape))) < len(shape):
             raise InputError(f"some of {quoted(shape)} in {self.title} differ only in letter case")
         expression = f"TRY(from_json(record, {sql.literal(json.dumps(shape))}))"
@@ -97,7 +101,11 @@ class JsonReader(Reader):
         columns = inner_columns(outermost, fields)
         for place, field in enumerate(fields):
             # In JSON, 1.0 and 1 are one number, so they must be one slice.
-            if self._types[field.path] == "DOUBLE" and _any_end_in_zero(columns[place]):
+            if (
+                self._types[field.path] in _NUMBERS
+                and not field.is_number
+                and _any_end_in_zero(columns[place])
+            ):
                 columns[place] = pc.replace_substring_regex(columns[place], r"^(-?\d+)\.0$", r"\1")
         return columns
 
@@ -122,4 +130,4 @@ def _to_read(kind: Any, is_nested: bool) -> Any:
         return _SPARK_VECTOR
     if isinstance(kind, dict):
         return {key: _to_read(inner, True) for key, inner in kind.items()}
-    return "DOUBLE" if is_nested and kind in ("UBIGINT", "BIGINT", "DOUBLE") else "VARCHAR"
+    return "DOUBLE" if is_nested and kind in _NUMBERS else "VARCHAR"

@@ -11,6 +11,7 @@ from bulkmetrics._errors import InputError
 BatchSink = Callable[[Request], None]  # It takes each batch of rows that do not fit in memory.
 Use = tuple[str, Kind | None]  # A column and what it is used as, where None means in SQL.
 Traits = dict[Use, set[str]]  # What was seen in the values of each text column.
+LABELS: Use = ("", Kind.LABEL)  # Labels and predictions share their traits, so that they agree.
 
 
 @dataclass(frozen=True)

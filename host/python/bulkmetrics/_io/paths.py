@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from bulkmetrics._errors import InputError
 
 _DATA_NAME = re.compile(
-    r"[^.]*|.*\.(csv|tsv|txt|parquet|parq|pq|arrows?|feather|ipc|(nd)?jsonl?)(\.(gz|zstd?|bz2))?",
+    r"(?!README$|LICENSE$)[^.]*|.*\.(csv|tsv|txt|parquet|parq|pq|arrows?|feather|ipc|(nd)?jsonl?)(\.(gz|zstd?|bz2|xz|lz4))?",
     re.I,
 )
 _EXTENSIONS = re.compile(r"\.[a-z]\w*(\.(gz|zstd?|bz2|xz|lz4))?$", re.I)
@@ -96,8 +96,10 @@ def _is_data(path: str) -> bool:
 
 
 def _is_marker(match: str, pattern: str) -> bool:
-    mark = os.path.basename(match)[:1]
-    return mark in ("_", ".") and not os.path.basename(pattern).startswith(mark)
+    """Whether a wildcard led to a name that starts with _ or a dot."""
+    asked = [part for part in pattern.split("/") if part.startswith(("_", "."))]
+    marked = (part for part in match.split("/") if part.startswith(("_", ".")))
+    return not all(any(fnmatch.fnmatchcase(part, each) for each in asked) for part in marked)
 
 
 def _local_files(path: str) -> list[File]:
@@ -106,11 +108,12 @@ def _local_files(path: str) -> list[File]:
     if os.path.exists(path) and not os.path.isdir(path):
         return [File(path, os.path.abspath(path), is_stream=not os.path.isfile(path))]
     names = []
-    for match in [path] if os.path.isdir(path) else sorted(glob.glob(path, recursive=True)):
+    matches = (each for each in glob.iglob(path, recursive=True) if not _is_marker(each, path))
+    for match in [path] if os.path.isdir(path) else sorted(matches):
         if os.path.isdir(match):
             inside = sorted(glob.glob("**", root_dir=match, recursive=True))
             names += [os.path.join(match, name) for name in filter(_is_data, inside)]
-        elif not _is_marker(match, path):
+        else:
             names.append(match)
     filled = [name for name in names if os.path.isfile(name) and os.path.getsize(name) > 0]
     return [File(name, os.path.abspath(name)) for name in filled]

@@ -14,7 +14,7 @@ from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, NoRowsError, quoted
 from bulkmetrics._io.dataset import Dataset, reading, room_for_rows
 from bulkmetrics._io.ids import match_rows
-from bulkmetrics._io.options import BatchSink, ReadOptions, Traits, key_names
+from bulkmetrics._io.options import LABELS, BatchSink, ReadOptions, Traits, key_names
 from bulkmetrics._io.reader import name_key, no_such_column
 from bulkmetrics._io.selection import Selection
 from bulkmetrics._io.spool import Batch, joined, size_of
@@ -161,8 +161,9 @@ class _Query:
     def _match(self) -> Batch:
         """Finds each row's labels, and gives the columns of their table."""
         first, second = self._tables
-        labels = [column.combine_chunks() for column in joined(list(second.batches()))]
+        second.traits[LABELS] = first.traits[LABELS]
         keys = joined([[each[at] for at in self._key_places[0]] for each in first.batches(True)])
+        labels = [column.combine_chunks() for column in joined(list(second.batches()))]
         for table in self._tables:
             if table.rows == 0:
                 raise NoRowsError(f"there are no rows in {table.title}")

@@ -53,7 +53,7 @@ def inner_columns(columns: Mapping[Any, Any], fields: Sequence[Field]) -> list[A
 class Reader:
     is_untyped = False  # Its text may stand for any type.
     is_sparse = False  # A column that it lacks is missing in all of its rows.
-    reads_numbers = False  # It can give a field that `is_number` as float64.
+    reads_numbers = False  # It makes use of `Field.is_number`.
     has_semicolons = False  # Semicolons between fields suggest that the decimal mark is a comma.
 
     def __init__(self, title: str, fields: Iterable[Field]) -> None:

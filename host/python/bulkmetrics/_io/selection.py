@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -34,8 +35,11 @@ class Selection:
         nodes: list[dict[str, Any]] = []
         json.loads(trees[0].as_py(), object_hook=nodes.append)
         self.mentions += [tuple(node["column_names"]) for node in nodes if "column_names" in node]
-        self.needs_all_rows |= any(node.get("class") == "WINDOW" for node in nodes)
-        if self.needs_all_rows and self._options.partial:
+        parts = {str(node.get(key)) for node in nodes for key in ("class", "type", "function_name")}
+        if "SUBQUERY" not in parts and parts & {"unnest", "unlist"}:
+            raise InputError(f'the expression "{text}" does not give one value for each row')
+        self.needs_all_rows |= bool(parts & {"WINDOW", "BASE_TABLE", "random"})
+        if "WINDOW" in parts and self._options.partial:
             raise InputError(
                 "a window function needs all rows in one place",
                 "compute the column beforehand, and pass it as `slices`",
@@ -71,6 +75,10 @@ def _for_sql(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """DuckDB lacks float16, and holds NaN to be the largest number and not a missing one."""
     if column.type == pa.float16():
         column = column.cast(pa.float32())
+    if pa.types.is_floating(getattr(getattr(column.type, "value_field", None), "type", pa.null())):
+        lists = column.combine_chunks()
+        ends = np.cumsum(np.append(0, pc.list_value_length(lists).fill_null(0)))
+        return pa.LargeListArray.from_arrays(ends, _for_sql(lists.flatten()), mask=lists.is_null())
     is_float = pa.types.is_floating(column.type)
     return pc.if_else(pc.is_nan(column), None, column) if is_float else column
 

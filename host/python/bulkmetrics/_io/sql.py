@@ -91,5 +91,5 @@ def select(
         order = np.argsort(numbers)
         numbers, values = numbers[order], [column.take(order) for column in values]
         if (numbers[1:] == numbers[:-1]).any():
-            raise SqlError("it gives several values for one row")
+            raise SqlError("it does not give one value for each row")
     return numbers, values

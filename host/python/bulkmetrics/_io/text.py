@@ -24,7 +24,7 @@ _CODE = r"^(0\d+|-?\d{16,})$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}[{}]\d{{3}}$"
 # These match printed arrays, such as [0.1 0.9] or tensor([0.1, 0.9]), and all but their numbers.
 _ARRAY = r"(?s)^([\[{]|[A-Za-z][\w.]*\(|\(\S+, ).*[\])}]$"
-_WRAPPING = r",\s*(dtype|device|grad_fn|requires_grad)=[^,)]*|[A-Za-z][\w.]*\(|[\[\](){},]"
+_WRAPPING = r",\s*(dtype|device|grad_fn|requires_grad)=[^,)]*|[A-Za-z][\w.]*\(|[\[\](){}]"
 _FLAG_ARRAY = r"(?i)^\[([\s,]*([01](\.0*)?|true|false|nan|none|null)\b\.?)+\s*\]$"
 # pandas writes a negative duration as -1 days +23:00:00.
 _TIME = "TRY_CAST(replace(text, 'days +', 'days ') AS {})"
@@ -205,6 +205,8 @@ class TextColumn:
         present = _without(text, _MISSING + _MAYBE_MISSING)
         if _any(_matches(present, _ARRAY)):
             bare = pc.replace_substring_regex(present, _WRAPPING, " ")
+            has_commas = self.options.decimal == "," or _any(_matches(bare, r"\d,\d+;? +-?\d"))
+            bare = pc.replace_substring_regex(bare, ";|, " if has_commas else ",", " ")
             return self._lists(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(bare)))
         flags = pc.index_in(pc.ascii_lower(present), pa.array(["false", "true"]))
         numbers = pc.coalesce(numbers, flags.cast(pa.float64()))
