@@ -1,20 +1,16 @@
-"""Checks that condensed resamples give the intervals of per-row ones, and that those cover.
+"""Checks that condensed resamples give the intervals of per-row ones.
 
-Prints the tables in docs/intervals.md. `agreement` takes about 5 minutes on two cores, and
-`coverage` about 12.
+Prints the second table in docs/coverage.md, which takes about 5 minutes on two cores.
 """
 
 import argparse
 import math
-import multiprocessing
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 import bulkmetrics as bm
-from coverage_study import BY_CLUSTER, METRICS, Setting, coverage
 
 Arguments = dict[str, Any]
 AREAS = ["roc_auc", "average_precision", "partial_auc@0.1"]
@@ -141,44 +137,10 @@ def print_agreement(share: float) -> None:
         print(f"| {name} | {counts} | {largest} | {', '.join(left)} |", flush=True)
 
 
-def false_alarms(apart: float, seed: int) -> list[tuple[str, bool, bool]]:
-    """Tests two equally good models, whose scores differ by noise of this size."""
-    data = scored(40_000, seed=seed)
-    noise = apart * np.random.default_rng([seed, 1]).standard_normal((2, 40_000))
-    data |= {"score": dict(zip("ab", data["score"] + noise, strict=True)), "metrics": AREAS[:2]}
-    report = bm.evaluate(**data, seed=seed, threads=1)
-    return [(each.metric, each.p_value < 0.05, each.condensed) for each in report.comparisons]
-
-
-def print_coverage(share: float) -> None:
-    data_sets = math.ceil(2000 * share)
-    print("| setting | rows |", " | ".join(METRICS), "|\n|---" + "|--:" * (1 + len(METRICS)) + "|")
-    sizes = {"balanced": 35_000, "2% positives": 110_000, "weighted": 35_000, BY_CLUSTER: 50_000}
-    for name, rows in sizes.items():
-        setting = Setting(name, rows, data_sets)
-        shares = coverage(setting, multiprocessing.cpu_count()).values()
-        cells = " | ".join(f"{100 * covered:.1f}" for covered, _ in shares)
-        print(f"| {name} | {setting.rows:,} | {cells} |", flush=True)
-
-    print("\n| noise between the models | metric | false alarms | condensed |\n|--:|---|--:|--:|")
-    for apart in (0.1, 0.001, 0.00003):
-        with multiprocessing.Pool() as pool:
-            found = pool.starmap(false_alarms, [(apart, seed) for seed in range(data_sets)])
-        by_metric = defaultdict(list)
-        for metric, *flags in (each for of_data_set in found for each in of_data_set):
-            by_metric[metric].append(flags)
-        for metric, outcomes in by_metric.items():
-            alarms, condensed = np.mean(outcomes, axis=0)
-            print(f"| {apart:g} | {metric} | {alarms:.1%} | {condensed:.0%} |", flush=True)
-
-
 def main() -> None:
-    studies = {"agreement": print_agreement, "coverage": print_coverage}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=studies)
-    parser.add_argument("--share", type=float, default=1, help="of the resamples or data sets")
-    arguments = parser.parse_args()
-    studies[arguments.study](arguments.share)
+    parser.add_argument("--share", type=float, default=1, help="of the resamples")
+    print_agreement(parser.parse_args().share)
 
 
 if __name__ == "__main__":

@@ -1,176 +1,291 @@
-"""How often 95% intervals hold the true value, on simulated data whose true values are known.
+"""How often 95% intervals hold the true value, and 5% tests raise false alarms, by simulation.
 
-Prints the table in docs/intervals.md. The whole study takes about 35 minutes on two cores.
+    python bench/coverage_study.py ['ECE*' ...] [--data-sets 1000] [--widths]
+
+Prints the table in docs/coverage.md. The whole study takes about 20 minutes on two cores.
 """
 
 import argparse
-import math
+import fnmatch
 import multiprocessing
-from dataclasses import dataclass
-from typing import Any
+from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
-from scipy import integrate, stats
 
-import bulkmetrics as bm
+import coverage_data as data
+import coverage_trials as trials
+from coverage_data import (
+    class_scores,
+    classes,
+    clustered,
+    probabilities,
+    scores,
+    weighted,
+    with_options,
+)
+from coverage_trials import Outcome, Trial, intervals
 
-SIGNAL, RIVAL_SIGNAL, CORRELATION = 1.5, 1.7, 0.8
-THRESHOLD = 1.0
-RECALLS = np.array([0.85, 0.75, 0.65])  # A wrong prediction is always the next class.
-CLUSTER_ROWS = 5
-WEIGHT_SPREAD = 0.7
-OUTLIER_SCALE = 10.0
-METRICS = ["AUC", "AP", "F1", "macro F1", "MAE", "AUC difference"]
-CAUTIONS = {
-    "few_positives",
-    "few_negatives",
-    "few_rows",
-    "small_classes",
-    "few_clusters",
-    "outliers",
+USUAL, PAIR = scores(0.5, 1.5, 1), scores(0.5, 1.5, 0.75, models=2)
+RIVALS = scores(0.5, 1.5, 1, models=2, gain=0.2)
+BINARY = "roc_auc,average_precision,f1,recall"
+RARE = "roc_auc,average_precision,f1,tpr_at_fpr@0.01"
+NEAR = "roc_auc,log_loss,f1,ks,tpr_at_fpr@0.1"
+MACRO, AREAS = "f1,precision,recall", "average_precision,roc_auc"
+SLICED = "roc_auc,accuracy,log_loss"
+
+
+def macro_areas(generator: data.Generator, rows: int) -> Trial:
+    return intervals(generator, rows, AREAS, population=300_000)
+
+
+def clusters(count: int, size: int, spread: float) -> Trial:
+    return intervals(
+        data.unequal_clusters(size, spread), count, "roc_auc,accuracy", population=100_000
+    )
+
+
+SCENARIOS: dict[str, Trial] = {
+    **{f"balanced, {rows:,} rows": intervals(USUAL, rows, BINARY) for rows in (50, 200, 1500)},
+    "condensed, balanced": intervals(USUAL, 35_000, BINARY, population=20_000_000),
+    **{f"weights, {rows:,} rows": intervals(weighted(USUAL), rows, BINARY) for rows in (50, 700)},
+    **{f"clusters, {rows}": intervals(clustered(USUAL), rows, BINARY) for rows in (50, 700)},
+    "groups, 700": intervals(clustered(USUAL, "group"), 700, BINARY),
+    **{
+        f"condensed, {name}": intervals(
+            generator, 35_000, BINARY, population=10_000_000, differences=kind
+        )
+        for name, generator, kind in (
+            ("weights", weighted(USUAL), ""),
+            ("clusters", clustered(USUAL), ""),
+            ("two models", RIVALS, "real"),
+        )
+    },
+    **{
+        f"condensed, two models {apart} apart": intervals(
+            scores(0.5, 1.5, 1, models=2, apart=apart), 35_000, AREAS, differences="null"
+        )
+        for apart in (0.1, 0.0001)
+    },
+    "3 classes, 200 rows": intervals(classes(3, 0.75), 200, MACRO),
+    **{
+        f"two models, {rows:,} rows": intervals(RIVALS, rows, BINARY, differences="real")
+        for rows in (50, 200, 1500)
+    },
+    **{
+        f"{count} positives": intervals(scores(count / 2000, 1.5, 2.5), 2000, RARE)
+        for count in (10, 25, 50, 250)
+    },
+    "10 positives, skewed": intervals(scores(0.005, 1.5, 3, "skewed"), 2000, RARE),
+    "25 positives, AUC 0.98": intervals(scores(0.0125, 3, 2.5), 2000, RARE),
+    "25 positives, ties, weights": intervals(
+        weighted(scores(0.0125, 1.5, 2.5, "tied")), 2000, RARE
+    ),
+    "two models, 25 positives": intervals(
+        scores(0.0125, 1.5, 2.5, models=2, gain=0.2), 2000, RARE, differences="real"
+    ),
+    "ECE, calibrated, 1,000 rows": intervals(probabilities(1), 1000, "ece,ece@3,ece@50", 0),
+    "ECE, calibrated, 20,000 rows, condensed": intervals(
+        with_options(probabilities(1), condense=True), 20_000, "ece", 0
+    ),
+    "ECE, calibrated, rare positives": intervals(probabilities(1, -4), 2000, "ece", 0),
+    "ECE, calibrated, weights, clusters": intervals(
+        clustered(weighted(probabilities(1))), 1000, "ece", 0
+    ),
+    **{
+        f"ECE, slope {slope}, {rows:,} rows": intervals(
+            probabilities(slope), rows, "ece", population=10_000_000
+        )
+        for slope, rows in ((1.1, 1000), (1.1, 5000), (1.5, 1000), (1.5, 5000))
+    },
+    "ECE, two calibrated models": intervals(
+        probabilities(1, coarse_rival=True), 5000, "ece", differences="null"
+    ),
+    "KS, no skill": intervals(scores(0.5, 0, 0), 1000, "ks", 0),
+    "KS, no skill, weights, clusters": intervals(
+        clustered(weighted(scores(0.2, 0, 0))), 1000, "ks", 0
+    ),
+    **{
+        f"KS, shift {shift}, {shape}": intervals(scores(0.5, shift, 0, shape), 1000, "ks")
+        for shift in (0.2, 1)
+        for shape in ("normal", "skewed", "tied")
+    },
+    "KS, shift 1, 10,000 rows": intervals(scores(0.5, 1, 0), 10_000, "ks", population=10_000_000),
+    "macro, 20 classes x 100": intervals(classes(20, 0.7), 2000, MACRO),
+    "macro, 300 classes x 5": intervals(classes(300, 0.7), 1500, MACRO),
+    "macro, 1,000 classes x 10": intervals(classes(1000, 0.7), 10_000, "f1"),
+    "macro, 100 classes x 10, accuracy 0.3": intervals(classes(100, 0.3), 1000, MACRO),
+    "macro, 100 classes x 10, accuracy 0.98": intervals(classes(100, 0.98), 1000, MACRO),
+    "macro, 200 classes, Zipf": intervals(classes(200, 0.7, exponent=1), 3000, MACRO),
+    "macro, 100 classes x 10, weights, clusters": intervals(
+        clustered(weighted(classes(100, 0.7))), 1000, MACRO
+    ),
+    "macro, two models": intervals(classes(100, 0.5, 0.9), 1000, "f1", differences="real"),
+    "macro, two equal models": intervals(classes(100, 0.7, 0.7), 1000, "f1", differences="null"),
+    "macro areas, 60 classes x 5": macro_areas(class_scores(60, 2), 300),
+    "macro areas, 30 classes x 10, skewed": macro_areas(class_scores(30, 2, shape="skewed"), 300),
+    "macro areas, 30 classes x 10, weak, ties": macro_areas(
+        class_scores(30, 0.7, shape="tied"), 300
+    ),
+    "macro areas, 30 classes x 10, strong": macro_areas(class_scores(30, 3.5), 300),
+    "macro areas, 30 classes, Zipf, weights": macro_areas(weighted(class_scores(30, 2, 1)), 500),
+    "macro areas, 30 classes x 100, condensed": macro_areas(
+        with_options(class_scores(30, 2), condense=True), 3000
+    ),
+    "macro areas, 12 classes x 80": macro_areas(class_scores(12, 2), 960),
+    **{
+        f"{law} errors, {rows:,} rows": intervals(
+            data.errors(law), rows, "mae,rmse,r2", population=20_000_000
+        )
+        for law, rows in (
+            ("normal", 1000),
+            ("t5", 1000),
+            ("t3", 1000),
+            ("t3", 10_000),
+            ("log-normal", 1000),
+        )
+    },
+    "rare blunders": intervals(data.blunders, 2000, "log_loss,brier"),
+    "weights, log-normal 1.5": intervals(weighted(USUAL, 1.5), 3000, BINARY),
+    "weights, Pareto": intervals(weighted(USUAL, 0), 3000, BINARY, population=10_000_000),
+    "weights, Pareto, heavy rows harder": intervals(data.heavy_and_hard, 5000, "accuracy", 0.71448),
+    **{
+        f"weights, recall {recall}": intervals(weighted(scores(0.5, shift, 0)), 1500, "recall")
+        for recall, shift in ((0.99, 2.33), (0.998, 2.88))
+    },
+    "clusters, recall 0.995": intervals(clustered(scores(0.5, 2.58, 0)), 1000, "recall"),
+    "clusters, 10 equal": clusters(10, 30, 0),
+    "clusters, 30 unequal": clusters(30, 30, 1),
+    "clusters, 300 unequal": clusters(300, 8, 1.5),
+    "clusters, 30 unequal, two models": intervals(
+        data.unequal_clusters(30, 1), 30, "roc_auc,accuracy", differences="null"
+    ),
+    **{
+        f"two models {apart} apart": intervals(
+            scores(0.3, 1.5, 1, models=2, apart=apart), 1000, NEAR, differences="null"
+        )
+        for apart in (0.01, 0.001)
+    },
+    **{
+        f"disagreements, {fixed} to {broken}": intervals(
+            data.disagreements(fixed / 2000, broken / 2000),
+            2000,
+            "accuracy",
+            (fixed - broken) / 2000,
+            differences="real",
+        )
+        for fixed, broken in ((1, 0), (4, 1), (20, 5))
+    },
+    **{
+        f"two models in {count} slices of {size}": trials.sliced_comparisons(
+            PAIR, count, size, SLICED
+        )
+        for count, size in ((50, 10), (30, 30), (20, 100))
+    },
+    "two models in 50 slices of 10, weights": trials.sliced_comparisons(
+        weighted(PAIR), 50, 10, SLICED
+    ),
+    **{
+        f"weak slices, {count} of {size}, {metrics}": trials.weak_slices(
+            USUAL, count, size, metrics
+        )
+        for count, size in ((50, 10), (20, 100))
+        for metrics in ("roc_auc", "all")
+    },
+    "weak slices, rare positives": trials.weak_slices(scores(0.05, 2, 2), 30, 60, "default"),
+    "weak slices, weights, clusters": trials.weak_slices(
+        clustered(weighted(USUAL)), 30, 20, "default"
+    ),
+    "weak slices, 20 classes": trials.weak_slices(classes(20, 0.7), 20, 50, "default"),
+    **{
+        f"weak slices, {law} errors": trials.weak_slices(data.errors(law), 30, 30, "default")
+        for law in ("normal", "log-normal")
+    },
+    "drift of AUC, 10 windows": trials.drift(USUAL, 1000, 100, 10, "roc_auc"),
+    "drift of ECE": trials.drift(probabilities(1), 10_000, 1000, 1, "ece"),
+    "drift of macro F1": trials.drift(classes(100, 0.7), 3000, 500, 1, "f1"),
+    "drift of RMSE, log-normal": trials.drift(data.errors("log-normal"), 500, 5000, 1, "rmse"),
+    **{
+        f"drift of {metric.upper()}, log-normal, 12 windows": trials.drift(
+            data.errors("log-normal"), 3000, 150, 12, metric
+        )
+        for metric in ("mae", "rmse")
+    },
+    **{f"drift noise, {rows} rows": trials.drift_noise(5000, rows) for rows in (50, 250)},
+    **{
+        f"floor of {level} on {metric}": trials.floors(probabilities(1), 1500, metric, level)
+        for metric, level in (
+            ("precision", 0.7),
+            ("precision", 0.9),
+            ("recall", 0.9),
+            ("recall", 0.99),
+        )
+    },
+    "floor on precision, weights, clusters": trials.floors(
+        clustered(weighted(probabilities(1))), 1000, "precision", 0.7
+    ),
+    "floor on recall, weights, clusters": trials.floors(
+        clustered(weighted(probabilities(1))), 1000, "recall", 0.9
+    ),
+    **{
+        f"cross-validation, {count} features": trials.cross_validation(500, count, effect)
+        for count, effect in ((5, 0.5), (100, 0.04))
+    },
 }
 
 
-@dataclass(frozen=True)
-class Setting:
-    name: str
-    rows: int
-    data_sets: int = 10_000
+class Rates(NamedTuple):
+    is_test: bool
+    failed: float
+    silent: float  # The share of the data sets with a failure and no warning.
+    warned: float
+    width: float
 
-    @property
-    def is_rare(self) -> bool:
-        return self.name == "2% positives"
 
-    @property
-    def prevalence(self) -> float:
-        return 0.02 if self.is_rare else 0.5
-
-    @property
-    def priors(self) -> Any:
-        return np.array([0.49, 0.49, 0.02] if self.is_rare else [1 / 3] * 3)
-
-    @property
-    def effective_positives(self) -> float:
-        kish = math.exp(WEIGHT_SPREAD**2) if self.name == "weighted" else 1
-        return (
-            self.rows * self.prevalence / kish / (CLUSTER_ROWS if "clustered" in self.name else 1)
+def rates(scenario: str, data_sets: int) -> dict[str, Rates]:
+    by_name: dict[str, list[Outcome]] = defaultdict(list)
+    for seed in range(1, data_sets + 1):
+        for outcome in SCENARIOS[scenario](np.random.default_rng([seed, len(scenario)])):
+            by_name[outcome.name].append(outcome)
+    found = {}
+    for name, outcomes in by_name.items():
+        failed, warned, width = np.array([each[2:] for each in outcomes], float).T
+        silent = np.mean(failed * (1 - warned))
+        found[name] = Rates(
+            outcomes[0].is_test, failed.mean(), silent, warned.mean(), float(np.median(width))
         )
+    return found
 
 
-BY_ROW, BY_CLUSTER = "clustered, rows resampled", "clustered, clusters resampled"
-SETTINGS = [
-    *(Setting("balanced", rows) for rows in (50, 200, 500, 1500)),
-    Setting("balanced", 100_000, 1000),
-    *(Setting("2% positives", rows) for rows in (500, 2500, 10_000)),
-    Setting("2% positives", 25_000, 4000),
-    Setting("2% positives", 100_000, 1000),
-    *(Setting("weighted", rows) for rows in (50, 700, 2500)),
-    Setting(BY_ROW, 1500),
-    *(Setting(BY_CLUSTER, rows) for rows in (250, 2000, 7500)),
-]
+def line(scenario: str, data_sets: int, widths: bool) -> str:
+    """A row of the table. A rate that breaks the promise is bold, with its share of silent ones."""
+    cells: dict[bool, list[str]] = {False: [], True: []}
+    for name, rate in rates(scenario, data_sets).items():
+        shown = f"{100 * (rate.failed if rate.is_test else 1 - rate.failed):.1f}"
+        shown = f"**{shown}** ({100 * rate.silent:.1f})" if rate.failed > 0.07 else shown
+        cells[rate.is_test].append(
+            f"{name} {shown}" + (f" ~{rate.width:.4g}" if widths and not rate.is_test else "")
+        )
+    return f"| {scenario} | {', '.join(cells[False])} | {', '.join(cells[True])} |"
 
 
-def true_values(setting: Setting) -> list[float]:
-    share, above = setting.prevalence, stats.norm.sf
-
-    def precision(threshold: float) -> float:
-        hits = share * above(threshold - SIGNAL)
-        return float(hits / (hits + (1 - share) * above(threshold)))
-
-    auc, rival_auc = stats.norm.cdf(np.array([SIGNAL, RIVAL_SIGNAL]) / math.sqrt(2))
-    average_precision = integrate.quad(
-        lambda t: precision(t) * stats.norm.pdf(t - SIGNAL), -10, 12
-    )[0]
-    f1 = stats.hmean([precision(THRESHOLD), above(THRESHOLD - SIGNAL)])
-    hits, misses = setting.priors * RECALLS, setting.priors * (1 - RECALLS)
-    macro_f1 = np.mean(2 * hits / (2 * hits + misses + np.roll(misses, 1)))
-    mae = math.sqrt(2 / math.pi) * (1 + (OUTLIER_SCALE - 1) * share * setting.is_rare)
-    return [auc, average_precision, f1, macro_f1, mae, rival_auc - auc]
-
-
-def intervals(setting: Setting, seed: int) -> list[tuple[float, float, bool]]:
-    """For each metric in one simulated data set: its limits, and whether it drew a warning."""
-    random = np.random.default_rng([seed, setting.rows])
-    together = CLUSTER_ROWS if "clustered" in setting.name else 1
-    cluster = np.arange(setting.rows) // together
-    units = setting.rows // together
-
-    def noise() -> Any:
-        """Standard normal. The rows of a cluster share their class and half of their noise."""
-        return (
-            random.standard_normal(units)[cluster] + random.standard_normal(setting.rows)
-        ) / math.sqrt(2)
-
-    label = (random.random(units) < setting.prevalence)[cluster]
-    error = noise()
-    score = error + SIGNAL * label
-    rival = CORRELATION * error + math.sqrt(1 - CORRELATION**2) * noise() + RIVAL_SIGNAL * label
-    classes = random.choice(3, units, p=setting.priors)[cluster]
-    predicted = (classes + (noise() > stats.norm.ppf(RECALLS)[classes])) % 3
-    residual = error * np.where(label & setting.is_rare, OUTLIER_SCALE, 1)
-
-    shared: dict[str, Any] = {"seed": seed, "device": "cpu", "threads": 1}
-    if setting.name == "weighted":
-        shared["weight"] = random.lognormal(0, WEIGHT_SPREAD, setting.rows)
-    if setting.name == BY_CLUSTER:
-        shared["cluster"] = cluster
-    binary = bm.evaluate(
-        label=label,
-        score=score,
-        threshold=THRESHOLD,
-        metrics="roc_auc,average_precision,f1",
-        **shared,
-    )
-    multiclass = bm.evaluate(
-        label=classes,
-        prediction=predicted,
-        task="multiclass",
-        metrics="f1",
-        average="macro",
-        **shared,
-    )
-    regression = bm.evaluate(
-        label=residual, prediction=np.zeros(setting.rows), metrics="mae", **shared
-    )
-    paired = bm.evaluate(label=label, score={"a": score, "b": rival}, metrics="roc_auc", **shared)
-    return [
-        (result.low, result.high, any(each["code"] in CAUTIONS for each in report.warnings))
-        for report in (binary, multiclass, regression, paired)
-        for result in report.comparisons or report.results
-    ]
-
-
-def coverage(setting: Setting, processes: int = 1) -> dict[str, tuple[float, float]]:
-    """For each metric, the share of its intervals that cover, and the share with a warning."""
-    jobs = [(setting, seed) for seed in range(setting.data_sets)]
-    if processes == 1:
-        found = [intervals(*job) for job in jobs]
-    else:
-        with multiprocessing.Pool(processes) as pool:
-            found = pool.starmap(intervals, jobs, chunksize=50)
-    low, high, warned = np.array(found).transpose(2, 1, 0)
-    shares = {}
-    for place, (metric, truth) in enumerate(zip(METRICS, true_values(setting), strict=True)):
-        defined = ~np.isnan(low[place])
-        covers = (low[place] <= truth) & (truth <= high[place])
-        shares[metric] = (float(covers[defined].mean()), float(warned[place][defined].mean()))
-    return shares
+def _line(job: tuple[str, int, bool]) -> str:
+    return line(*job)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--share", type=float, default=1, help="of the data sets to simulate")
-    share = parser.parse_args().share
-    print("| setting | rows | effective positives | data sets |", " | ".join(METRICS), "|")
-    print("|---" + "|--:" * (3 + len(METRICS)) + "|")
-    for full in SETTINGS:
-        setting = Setting(full.name, full.rows, math.ceil(full.data_sets * share))
-        shares = coverage(setting, multiprocessing.cpu_count()).values()
-        cells = [
-            f"{100 * covered:.1f}" + (" w" if warned > 0.5 else "") for covered, warned in shares
-        ]
-        sizes = f"{setting.rows:,} | {setting.effective_positives:,.0f} | {setting.data_sets:,}"
-        print(f"| {setting.name} | {sizes} |", " | ".join(cells), "|", flush=True)
+    parser.add_argument("patterns", nargs="*", default=["*"])
+    parser.add_argument("--data-sets", type=int, default=1000)
+    parser.add_argument("--widths", action="store_true", help="adds each interval's median width")
+    options = parser.parse_args()
+    names = [
+        name for name in SCENARIOS if any(fnmatch.fnmatch(name, each) for each in options.patterns)
+    ]
+    print("| scenario | intervals that cover, % | false alarms, % |\n|---|---|---|")
+    with multiprocessing.Pool() as pool:
+        for text in pool.imap(_line, [(name, options.data_sets, options.widths) for name in names]):
+            print(text, flush=True)
 
 
 if __name__ == "__main__":

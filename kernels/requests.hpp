@@ -336,9 +336,10 @@ struct ResampleSummary {
   double std_error = kNaN;
   double low = kNaN;
   double high = kNaN;
-  double acceleration = 0;
-  i32 valid = 0;
-  bool is_bca = false;
+  double mean = kNaN;
+  float acceleration = 0;
+  u32 valid : 31 = 0;
+  u32 is_bca : 1 = 0;
 };
 
 struct CurveRequest {

@@ -54,7 +54,7 @@ struct Agreement {
 
 constexpr MetricInfo count_info(std::string_view name) {
   return {name, Pass::Outcomes, kClassifiers, kOfOneClass | kCount | kNoDirection | kPrevalence,
-          kNotNegative};
+          {},   kNotNegative};
 }
 
 struct TruePositives {
@@ -84,7 +84,7 @@ struct TrueNegatives {
 struct Accuracy {
   using Tally = Outcomes;
   static constexpr MetricInfo info{"accuracy", Pass::Outcomes, kBinary | kMulticlass,
-                                   kProportion | kPrevalence};
+                                   kBinomial | kPrevalence, kShareOfRows};
 
   template <class Classes>
   BM_INLINE static Value of_slice(const Classes& classes) {
@@ -98,8 +98,8 @@ struct Accuracy {
 /// A multilabel row counts only if all of its labels are right.
 struct SubsetAccuracy {
   using Tally = RowValues;
-  static constexpr MetricInfo info{"accuracy", Pass::AllRight, kMultilabel,
-                                   kProportion | kPrevalence};
+  static constexpr MetricInfo info{"accuracy", Pass::AllRight, kMultilabel, kBinomial | kPrevalence,
+                                   kShareOfRows};
 
   BM_INLINE static Value value(const Tally& right) {
     return proportion(right.sum, right.weight, no_weight());
@@ -108,7 +108,8 @@ struct SubsetAccuracy {
 
 struct BalancedAccuracy {
   using Tally = Outcomes;
-  static constexpr MetricInfo info{"balanced_accuracy", Pass::Outcomes, kClassifiers};
+  static constexpr MetricInfo info{"balanced_accuracy", Pass::Outcomes, kClassifiers, 0,
+                                   kShareOfPairs};
 
   template <class Classes>
   BM_INLINE static Value of_slice(const Classes& classes) {
@@ -127,8 +128,11 @@ struct BalancedAccuracy {
 
 struct Precision {
   using Tally = Outcomes;
-  static constexpr MetricInfo info{"precision", Pass::Outcomes, kClassifiers,
-                                   kOfOneClass | kProportion | kPrevalence};
+  static constexpr MetricInfo info{"precision",
+                                   Pass::Outcomes,
+                                   kClassifiers,
+                                   kOfOneClass | kBinomial | kPrevalence,
+                                   {Kind::Proportion, Among::Positives, Among::Negatives}};
 
   BM_INLINE static Value value(const Tally& of) {
     return proportion(of.tp, of.tp + of.fp, undefined("nothing is predicted positive"));
@@ -137,8 +141,8 @@ struct Precision {
 
 struct Recall {
   using Tally = Outcomes;
-  static constexpr MetricInfo info{"recall", Pass::Outcomes, kClassifiers,
-                                   kOfOneClass | kProportion};
+  static constexpr MetricInfo info{"recall", Pass::Outcomes, kClassifiers, kOfOneClass | kBinomial,
+                                   kShareOfPositives};
 
   BM_INLINE static Value value(const Tally& of) {
     return proportion(of.tp, of.tp + of.fn, no_positives());
@@ -148,7 +152,7 @@ struct Recall {
 struct Specificity {
   using Tally = Outcomes;
   static constexpr MetricInfo info{"specificity", Pass::Outcomes, kClassifiers,
-                                   kOfOneClass | kProportion};
+                                   kOfOneClass | kBinomial, kShareOfNegatives};
 
   BM_INLINE static Value value(const Tally& of) {
     return proportion(of.tn, of.tn + of.fp, no_negatives());
@@ -157,8 +161,11 @@ struct Specificity {
 
 struct NegativePredictiveValue {
   using Tally = Outcomes;
-  static constexpr MetricInfo info{"npv", Pass::Outcomes, kClassifiers,
-                                   kOfOneClass | kProportion | kPrevalence};
+  static constexpr MetricInfo info{"npv",
+                                   Pass::Outcomes,
+                                   kClassifiers,
+                                   kOfOneClass | kBinomial | kPrevalence,
+                                   {Kind::Proportion, Among::Negatives, Among::Positives}};
 
   BM_INLINE static Value value(const Tally& of) {
     return proportion(of.tn, of.tn + of.fn, undefined("nothing is predicted negative"));
@@ -168,7 +175,7 @@ struct NegativePredictiveValue {
 struct FalsePositiveRate {
   using Tally = Outcomes;
   static constexpr MetricInfo info{"fpr", Pass::Outcomes, kClassifiers,
-                                   kOfOneClass | kProportion | kLoss};
+                                   kOfOneClass | kBinomial | kLoss, kShareOfNegatives};
 
   BM_INLINE static Value value(const Tally& of) {
     return proportion(of.fp, of.fp + of.tn, no_negatives());
@@ -178,7 +185,7 @@ struct FalsePositiveRate {
 struct FalseNegativeRate {
   using Tally = Outcomes;
   static constexpr MetricInfo info{"fnr", Pass::Outcomes, kClassifiers,
-                                   kOfOneClass | kProportion | kLoss};
+                                   kOfOneClass | kBinomial | kLoss, kShareOfPositives};
 
   BM_INLINE static Value value(const Tally& of) {
     return proportion(of.fn, of.fn + of.tp, no_positives());
@@ -189,7 +196,8 @@ struct FalseNegativeRate {
 struct SelectionRate {
   using Tally = Outcomes;
   static constexpr MetricInfo info{"selection_rate", Pass::Outcomes, kClassifiers,
-                                   kOfOneClass | kProportion | kPrevalence | kNoDirection};
+                                   kOfOneClass | kBinomial | kPrevalence | kNoDirection,
+                                   kShareOfRows};
 
   BM_INLINE static Value value(const Tally& of) {
     return proportion(of.tp + of.fp, of.total(), no_weight());
@@ -203,16 +211,19 @@ struct FBeta {
       .pass = Pass::Outcomes,
       .tasks = kClassifiers,
       .traits = kOfOneClass | kPrevalence,
+      .statistic = {Kind::Proportion, Among::Positives, Among::All, 2},
       .parameter = Parameter{"1", {1e-6, 1e6}, "a beta from 1e-6 to 1e6"}};
 
   BM_INLINE static Value value(const Tally& of, double beta) {
-    return {f_beta_of(of.tp, of.fp, of.fn, beta), "there are no positives, true or predicted"};
+    return {f_beta_of(of.tp, of.fp, of.fn, beta), "there are no positives, true or predicted",
+            2 * of.tp + of.fp + of.fn};
   }
 };
 
 struct MatthewsCorrelation {
   using Tally = Outcomes;
-  static constexpr MetricInfo info{"mcc", Pass::Outcomes, kClassifiers, kPrevalence, {-1, 1}};
+  static constexpr MetricInfo info{"mcc",       Pass::Outcomes, kClassifiers,
+                                   kPrevalence, kOfBothClasses, {-1, 1}};
 
   template <class Classes>
   BM_INLINE static Value of_slice(const Classes& classes) {
@@ -227,8 +238,8 @@ struct MatthewsCorrelation {
 
 struct CohenKappa {
   using Tally = Outcomes;
-  static constexpr MetricInfo info{
-      "cohen_kappa", Pass::Outcomes, kClassifiers, kPrevalence, {-1, 1}};
+  static constexpr MetricInfo info{"cohen_kappa", Pass::Outcomes, kClassifiers,
+                                   kPrevalence,   kOfBothClasses, {-1, 1}};
 
   template <class Classes>
   BM_INLINE static Value of_slice(const Classes& classes) {
@@ -243,7 +254,7 @@ struct CohenKappa {
 /// The share of the rows that have a class, which drift reports.
 struct LabelRate {
   using Tally = Outcomes;
-  static constexpr MetricInfo info{"", Pass::Custom};
+  static constexpr MetricInfo info{"", Pass::Custom, 0, 0, kShareOfRows};
 
   BM_INLINE static Value value(const Tally& of) {
     return proportion(of.support(), of.total(), no_weight());

@@ -48,17 +48,42 @@ enum Tasks : unsigned {
 enum Trait : unsigned {
   kLoss = 1,            // Lower is better.
   kCount = 2,           // It is a number of rows, and so gets no mean over classes.
-  kProportion = 4,      // It is rows out of rows, so Wilson's interval applies.
+  kBinomial = 4,        // It is rows out of rows, so Wilson's interval applies.
   kPrevalence = 8,      // It changes with the share of positives, so stratifying draws a warning.
-  kBiased = 16,         // Noise alone pushes it up, and its note says so.
   kOfOneClass = 32,     // A multiclass task gets a value for each class, as a multilabel one does.
   kUnbounded = 64,      // A few rows can carry most of it, so it is checked for outliers.
-  kPercentile = 128,    // It jumps with the data, so the jackknife fails, and with it BCa.
   kNoInterval = 256,    // It gets a value alone.
   kNotCompared = 512,   // Its difference between models means nothing.
   kOfLabels = 1024,     // It describes the labels, and is reported once for all models.
   kNoDirection = 2048,  // Neither higher nor lower is better.
 };
+
+/// What kind of statistic a metric is. With the size of the sample, this decides its interval.
+enum class Kind : u8 {
+  Smooth,      // A smooth function of sums.
+  Mean,        // The mean of a value for each row, or its root.
+  Proportion,  // A share of rows or of pairs of rows, from 0 to 1.
+  Maximum,     // The largest of many noisy values, which noise pushes up.
+  Distance,    // A sum of absolute gaps, which noise pushes up even if all are truly 0.
+  Chosen,      // A value at a threshold that the same rows chose, which jumps with the data.
+};
+
+enum class Among : u8 { All, Positives, Negatives };
+
+struct Statistic {
+  Kind kind = Kind::Smooth;
+  /// The rows that it rests on. For a proportion, those that can count for it and against it.
+  Among part = Among::All;
+  Among rest = Among::All;
+  double step = 1;  // One more row can move a proportion by this much, over the number of rows.
+};
+
+constexpr Statistic kRowMean{Kind::Mean};
+constexpr Statistic kOfBothClasses{Kind::Smooth, Among::Positives, Among::Negatives};
+constexpr Statistic kShareOfRows{Kind::Proportion};
+constexpr Statistic kShareOfPositives{Kind::Proportion, Among::Positives, Among::Positives};
+constexpr Statistic kShareOfNegatives{Kind::Proportion, Among::Negatives, Among::Negatives};
+constexpr Statistic kShareOfPairs{Kind::Proportion, Among::Positives, Among::Negatives, 0.4};
 
 /// The number that ends a name such as `partial_auc@0.1` or `f2`.
 struct Parameter {
@@ -68,7 +93,7 @@ struct Parameter {
   bool optional = false;  // The name without "@" then stands for the typical value.
 };
 
-/// Bounds that no value of a metric passes. The interval of a mean over folds is cut to them.
+/// Bounds that no value of a metric passes. Intervals are cut to them.
 struct ValueRange {
   double min;
   double max;
@@ -81,6 +106,7 @@ struct MetricInfo {
   Pass pass;
   unsigned tasks = 0;
   unsigned traits = 0;
+  Statistic statistic{};
   ValueRange range{0, 1};
   std::optional<Parameter> parameter{};
   std::optional<StepKind> step{};   // The term that it takes from each step of the curve.

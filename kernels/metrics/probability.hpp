@@ -19,8 +19,9 @@ struct Losses {
 
 struct LogLoss {
   using Tally = Losses;
-  static constexpr MetricInfo info{"log_loss", Pass::Losses, kClassifiers,
-                                   kLoss | kPrevalence | kUnbounded, kNotNegative};
+  static constexpr MetricInfo info{"log_loss",   Pass::Losses,
+                                   kClassifiers, kLoss | kPrevalence | kUnbounded,
+                                   kRowMean,     kNotNegative};
 
   BM_INLINE static Value value(const Tally& of) { return mean(of.log_loss, of.weight); }
   BM_INLINE static Value of_slice(const SliceTallies<Tally>& classes) {
@@ -30,8 +31,8 @@ struct LogLoss {
 
 struct BrierScore {
   using Tally = Losses;
-  static constexpr MetricInfo info{"brier", Pass::Losses, kClassifiers, kLoss | kPrevalence,
-                                   kNotNegative};
+  static constexpr MetricInfo info{"brier",  Pass::Losses, kClassifiers, kLoss | kPrevalence,
+                                   kRowMean, kNotNegative};
 
   BM_INLINE static Value value(const Tally& of) { return mean(of.squared_error, of.weight); }
 
@@ -45,8 +46,9 @@ struct BrierScore {
 /// The log loss divided by that of always predicting the shares of the classes.
 struct NormalizedEntropy {
   using Tally = Losses;
-  static constexpr MetricInfo info{"normalized_entropy", Pass::Losses, kClassifiers,
-                                   kLoss | kPrevalence | kUnbounded, kNotNegative};
+  static constexpr MetricInfo info{"normalized_entropy", Pass::Losses,
+                                   kClassifiers,         kLoss | kPrevalence | kUnbounded,
+                                   kOfBothClasses,       kNotNegative};
 
   BM_INLINE static Value value(const Tally& of) {
     return over_entropy(of.log_loss, surprise(of.positives, of.weight) +
@@ -85,7 +87,8 @@ struct CalibrationError {
       "ece@",
       Pass::Calibration,
       kBinary | kMulticlass,
-      kLoss | kPrevalence | kBiased,
+      kLoss | kPrevalence,
+      {Kind::Distance},
       kNotNegative,
       Parameter{"15", {1, 1000, true}, "a whole number of bins up to 1000", true}};
 

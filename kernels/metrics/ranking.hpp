@@ -29,7 +29,8 @@ struct RankingTally {
 
 struct RocAuc {
   using Tally = RankingTally;
-  static constexpr MetricInfo info{"roc_auc", Pass::Ranking, kClassifiers, kOfOneClass};
+  static constexpr MetricInfo info{"roc_auc", Pass::Ranking, kClassifiers, kOfOneClass,
+                                   kShareOfPairs};
 
   BM_INLINE static Value value(const Tally& of) {
     return of.given_both_classes(of.twice_area / (2 * of.pairs()));
@@ -38,11 +39,13 @@ struct RocAuc {
 
 struct AveragePrecision {
   using Tally = RankingTally;
-  static constexpr MetricInfo info{.name = "average_precision",
-                                   .pass = Pass::Ranking,
-                                   .tasks = kClassifiers,
-                                   .traits = kOfOneClass | kPrevalence,
-                                   .step = StepKind::AveragePrecision};
+  static constexpr MetricInfo info{
+      .name = "average_precision",
+      .pass = Pass::Ranking,
+      .tasks = kClassifiers,
+      .traits = kOfOneClass | kPrevalence,
+      .statistic = {Kind::Proportion, Among::Positives, Among::Positives, 0.5},
+      .step = StepKind::AveragePrecision};
 
   BM_INLINE static Value value(const Tally& of) {
     return of.given_positives(of.folded / of.positives);
@@ -57,6 +60,7 @@ struct PartialAuc {
       .pass = Pass::Ranking,
       .tasks = kClassifiers,
       .traits = kOfOneClass,
+      .statistic = kShareOfPairs,
       .parameter = Parameter{"0.1", {1e-100, 1}, "a false positive rate above 0 and up to 1"},
       .step = StepKind::PartialAuc};
 
@@ -72,7 +76,8 @@ struct KolmogorovSmirnov {
   static constexpr MetricInfo info{.name = "ks",
                                    .pass = Pass::Ranking,
                                    .tasks = kClassifiers,
-                                   .traits = kOfOneClass | kBiased,
+                                   .traits = kOfOneClass,
+                                   .statistic = {Kind::Maximum, Among::Positives, Among::Negatives},
                                    .step = StepKind::Ks};
 
   BM_INLINE static Value value(const Tally& of) {
@@ -87,6 +92,7 @@ struct TprAtFpr {
       .pass = Pass::Ranking,
       .tasks = kClassifiers,
       .traits = kOfOneClass,
+      .statistic = kShareOfPositives,
       .parameter = Parameter{"0.01", {0, 1}, "a false positive rate from 0 to 1"},
       .step = StepKind::TprAtFpr};
 
@@ -97,12 +103,14 @@ struct TprAtFpr {
 
 struct PrecisionAtRecall {
   using Tally = RankingTally;
-  static constexpr MetricInfo info{.name = "precision_at_recall@",
-                                   .pass = Pass::Ranking,
-                                   .tasks = kClassifiers,
-                                   .traits = kOfOneClass | kPrevalence,
-                                   .parameter = Parameter{"0.9", {0, 1}, "a recall from 0 to 1"},
-                                   .step = StepKind::PrecisionAtRecall};
+  static constexpr MetricInfo info{
+      .name = "precision_at_recall@",
+      .pass = Pass::Ranking,
+      .tasks = kClassifiers,
+      .traits = kOfOneClass | kPrevalence,
+      .statistic = {Kind::Proportion, Among::Positives, Among::Positives, 0.1},
+      .parameter = Parameter{"0.9", {0, 1}, "a recall from 0 to 1"},
+      .step = StepKind::PrecisionAtRecall};
 
   BM_INLINE static Value value(const Tally& of) { return of.given_positives(of.folded); }
 };
@@ -120,7 +128,7 @@ struct GroupAuc {
 /// Hand and Till's mean, over pairs of classes, of each one's AUC against the other.
 struct OneVsOneAuc {
   using Tally = RankingTally;
-  static constexpr MetricInfo info{"roc_auc_ovo", Pass::PairRanking, kMulticlass};
+  static constexpr MetricInfo info{"roc_auc_ovo", Pass::PairRanking, kMulticlass, 0, kShareOfPairs};
 
   /// The cells are at [class][other class].
   BM_INLINE static Value of_slice(const SliceTallies<Tally>& cells, Average average) {
@@ -144,6 +152,7 @@ struct TopKAccuracy {
       .pass = Pass::TopK,
       .tasks = kMulticlass,
       .traits = kPrevalence,
+      .statistic = kShareOfRows,
       .parameter = Parameter{"5", {1, 100'000, true}, "a whole number of classes"}};
 
   BM_INLINE static Value value(const Tally& credits) { return mean(credits.sum, credits.weight); }

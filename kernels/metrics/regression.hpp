@@ -35,8 +35,9 @@ struct RelativeErrors {
 /// The defaults suit an error: lower is better, and a few outliers can make up most of it.
 template <class Tally>
 constexpr MetricInfo regression_info(std::string_view name, unsigned traits = kLoss | kUnbounded,
-                                     ValueRange range = kNotNegative) {
-  return {name, Pass::Regression, kRegression, traits, range, {}, {}, Tally::kTerms};
+                                     ValueRange range = kNotNegative,
+                                     Statistic statistic = kRowMean) {
+  return {name, Pass::Regression, kRegression, traits, statistic, range, {}, {}, Tally::kTerms};
 }
 
 struct MeanAbsoluteError {
@@ -66,7 +67,8 @@ struct RootMeanSquaredError {
 
 struct RSquared {
   using Tally = Spread;
-  static constexpr MetricInfo info = regression_info<Tally>("r2", kUnbounded, {-kInfinity, 1});
+  static constexpr MetricInfo info =
+      regression_info<Tally>("r2", kUnbounded, {-kInfinity, 1}, {Kind::Smooth});
 
   BM_INLINE static Value value(const Tally& of) {
     if (of.weight <= 0) return no_weight();
@@ -103,7 +105,7 @@ struct WeightedAbsolutePercentageError {
 /// The mean of any value that an analysis has for each row.
 struct RowMean {
   using Tally = RowValues;
-  static constexpr MetricInfo info{"", Pass::Custom};
+  static constexpr MetricInfo info{"", Pass::Custom, 0, 0, kRowMean, {-kInfinity, kInfinity}};
 
   BM_INLINE static Value value(const Tally& of) { return mean(of.sum, of.weight); }
 };

@@ -29,19 +29,22 @@ struct Summarise {
     if (std::isnan(wish.estimate)) return {};
     const Replicates<Team> values(bootstrap + result * resamples, resamples);
     ResampleSummary summary{.std_error = values.std_error(),
-                            .valid = static_cast<i32>(values.valid())};
+                            .mean = values.mean(),
+                            .valid = static_cast<u32>(values.valid())};
     if (!wish.limits) return summary;
-    if (jackknife != nullptr && wish.bca_above < kInfinity) {
-      summary.acceleration =
-          Replicates<Team>(jackknife + result * kJackknifeGroups, kJackknifeGroups).acceleration();
-    }
+    const double acceleration =
+        jackknife != nullptr && wish.bca_above < kInfinity
+            ? Replicates<Team>(jackknife + result * kJackknifeGroups, kJackknifeGroups)
+                  .acceleration()
+            : 0;
+    summary.acceleration = static_cast<float>(acceleration);
     if (values.valid() < 2) return summary;
 
     Limits levels;
-    if (std::abs(summary.acceleration) > wish.bca_above)
-      levels = values.bca_levels(z, wish.estimate, summary.acceleration);
-    summary.is_bca = !std::isnan(levels.low);
-    if (!summary.is_bca) levels = {(1 - confidence) / 2, (1 + confidence) / 2};
+    if (std::abs(acceleration) > wish.bca_above)
+      levels = values.bca_levels(z, wish.estimate, acceleration);
+    summary.is_bca = std::isnan(levels.low) ? 0 : 1;
+    if (std::isnan(levels.low)) levels = {(1 - confidence) / 2, (1 + confidence) / 2};
     summary.low = values.quantile(levels.low);
     summary.high = values.quantile(levels.high);
     return summary;

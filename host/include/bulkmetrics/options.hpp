@@ -11,7 +11,7 @@
 namespace bulkmetrics {
 
 enum class Interval : std::uint8_t {
-  Auto,  ///< Wilson for plain proportions, BCa for small data, else percentile.
+  Auto,  ///< Chooses by the kind of metric and the size of the sample.
   Percentile,
   Bca,
   Wilson,  ///< For proportions; other metrics get `Auto`.
@@ -20,6 +20,8 @@ enum class Interval : std::uint8_t {
   StudentT,    ///< For a mean over folds.
   CorrectedT,  ///< For a mean difference over folds.
   Mover,       ///< For the change between two data sets.
+  Widened,     ///< The resamples' limits, widened for small, uneven or cross-validated data.
+  Debiased,    ///< Normal limits that allow for the bias which noise gives the value.
 };
 
 enum class Scheme : std::uint8_t {

@@ -59,8 +59,9 @@ struct ModelSummary {
 enum Caveat : std::uint8_t {
   kOutliers = 1,          ///< A few outliers dominate the value.
   kFewGroups = 2,         ///< The interval rests on few groups.
-  kUnreliablePValue = 4,  ///< There is too little data to trust the p-value.
+  kUnreliablePValue = 4,  ///< There is too little data to trust a p-value.
   kFlagsNothing = 8,      ///< The best threshold predicts no row to be positive.
+  kHeavyWeights = 16,     ///< A few rows carry much of the weight.
 };
 
 /// A number and its uncertainty.
@@ -90,8 +91,9 @@ struct Result : Estimate {
 
 /// A model's value minus the first model's on the same rows, or in drift current minus reference.
 struct Comparison : Estimate {
-  double p_value = kUndefined;     ///< Two-sided, from the difference over its standard error.
-  double p_adjusted = kUndefined;  ///< By Holm's method, across slices and models.
+  double p_value = kUndefined;  ///< It is two-sided.
+  double p_adjusted =
+      kUndefined;  ///< By Holm's method, across models and, apart from the whole data, slices.
 };
 
 /// Summarises a quantity over the folds in which it is defined.
@@ -177,7 +179,10 @@ struct Residuals {
 struct WeakSlice {
   std::int64_t result = 0;  ///< Index into `Report::results`.
   double rest = kUndefined;
-  double z = kUndefined;  ///< The gap in standard errors; undefined without intervals.
+  double z = kUndefined;        ///< The normal deviate of the p-value. All three need enough data.
+  double p_value = kUndefined;  ///< It is one-sided.
+  double p_adjusted =
+      kUndefined;  ///< By Bonferroni's method, across the model's slices and metrics.
 };
 
 struct Warning {

@@ -103,8 +103,9 @@ class Writer {
   }
 
   void write_interval(const Estimate& estimate, nb::dict& out) {
-    constexpr std::array<const char*, 8> kMethods = {
-        nullptr, "percentile", "bca", "wilson", "delong", "student_t", "corrected_t", "mover"};
+    constexpr std::array<const char*, 10> kMethods = {
+        nullptr,     "percentile",  "bca",   "wilson",  "delong",
+        "student_t", "corrected_t", "mover", "widened", "debiased"};
     put(out, "low", number(estimate.low));
     put(out, "high", number(estimate.high));
     put(out, "std_error", number(estimate.std_error));
@@ -185,6 +186,8 @@ class Writer {
     put(out, "high", number(result.high));
     put(out, "rest", number(weak.rest));
     put(out, "z", number(weak.z));
+    put(out, "p_value", number(weak.p_value));
+    put(out, "p_adjusted", number(weak.p_adjusted));
   }
 
   void write(const ConfusionMatrix& matrix, nb::dict& out) {

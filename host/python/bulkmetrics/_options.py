@@ -49,7 +49,9 @@ class _Scores(TypedDict, total=False):
         Option("Binary scores, higher for positives. Several names are several models."),
         Flag("COL", type=list[str]),
     ]
-    group: Annotated[Any, Option("The unit within which group_auc ranks."), _COLUMN]
+    group: Annotated[
+        Any, Option("The unit within which group_auc ranks, and by default the cluster."), _COLUMN
+    ]
 
 
 class _Predictions(TypedDict, total=False):
@@ -154,9 +156,7 @@ class _Intervals(TypedDict, total=False):
     seed: Annotated[int, Option("Gives the same intervals on every back end.", 0)]
     interval: Annotated[
         Literal["auto", "percentile", "bca", "wilson", "delong"],
-        Option(
-            "By default Wilson for plain proportions, BCa for small data, else percentile.", "auto"
-        ),
+        Option("By default it is chosen by the kind of metric and the size of the data.", "auto"),
     ]
     scheme: Annotated[
         Literal["poisson", "multinomial", "stratified"],

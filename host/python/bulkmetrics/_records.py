@@ -56,7 +56,7 @@ class Result(_Estimate):
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(_Estimate):
-    """`model` less `baseline`. `p_adjusted` is by Holm's method, across slices and models."""
+    """`model` less `baseline`. `p_adjusted` is by Holm's method, across models and slices."""
 
     baseline: str
     p_value: float

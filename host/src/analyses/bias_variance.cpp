@@ -36,7 +36,7 @@ Report bias_variance(const Session& session, const Problem& problem, const Optio
   }
   if (!options.metrics.empty())
     throw InputError("the loss decides the metrics", "leave out `metrics`");
-  PreparedData data = prepare(session.workspace, problem, options.missing);
+  PreparedData data = prepare(session.workspace, problem, options);
   std::vector<View> runs;
   for (ModelData& run : data.models) {
     if (!data.has_predictions(run)) throw InputError("the scores of a run need a threshold");

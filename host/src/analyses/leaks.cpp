@@ -197,7 +197,7 @@ Report find_leaks(const Session& session, const Problem& problem, const Options&
   if (rows.weight || rows.cluster || rows.fold || rows.repeat || !rows.slices.empty() ||
       !problem.models.empty())
     throw InputError("a leak check takes labels, features and counts, and no other column");
-  PreparedData data = prepare(session.workspace, problem, options.missing);
+  PreparedData data = prepare(session.workspace, problem, options);
   SamplingDesign design(data, data.slicings[0], {.resamples = 0}, false);
   const Array<u8> positive =
       data.classes.size() == 2 ? data.backend().within(data.labels(), 1, 1) : Array<u8>();

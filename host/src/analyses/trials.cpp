@@ -289,12 +289,12 @@ Report trial_curve(const Session& session, const Trials& trials, Analysis analys
   }
   const bool has_folds = crossed.list.size() > 2;
   rows.slices = {std::move(crossed)};
-  std::optional<PreparedData> data(prepare(session.workspace, problem, options.missing));
+  std::optional<PreparedData> data(prepare(session.workspace, problem, options));
   std::vector<Point> points = points_of(data->slicings.back().keys, analysis);
   const bool by_fold = has_folds && !leaves_one_out(*data, points);
   if (has_folds && !by_fold) {
     rows.slices[0].list.resize(2);
-    data.emplace(prepare(session.workspace, problem, options.missing));
+    data.emplace(prepare(session.workspace, problem, options));
     points = points_of(data->slicings.back().keys, analysis);
   }
   data->slicings.erase(data->slicings.begin());  // Training and validation rows are never pooled.
@@ -308,12 +308,12 @@ Report trial_curve(const Session& session, const Trials& trials, Analysis analys
   plain.metrics.emplace_back(skill.metric);
   if (by_fold) plain.bootstrap = {.resamples = 0, .confidence = options.bootstrap.confidence};
   Plan plan = make_plan(*data, plain);
+  plan.tests_slices = false;
   plan.curves_only = true;
   Report report = evaluate(session, *data, plan, plain);
 
   report.analysis = analysis;
   report.comparisons.clear();
-  report.weakest_slices.clear();
   reduce_to_points(points, parameter, plan.results.size, by_fold, options.bootstrap.confidence,
                    report);
   if (has_folds && !by_fold) explain_pooling(report);

@@ -62,9 +62,8 @@ class PassRun {
     SamplingDesign& design = job_.design;
     const Bootstrap& settings = design.bootstrap;
     std::vector<DeLongErrors> delong;
-    if (std::ranges::any_of(metrics_, [&](const Metric* metric) {
-          return choose_interval(settings, *metric, 0) == Interval::DeLong;
-        })) {
+    if (std::ranges::any_of(
+            metrics_, [&](const Metric* metric) { return takes_delong(settings, *metric); })) {
       delong = delong_errors(job_.data, design.slicing, job_.sample_sizes);
     }
     const bool resampled = settings.resamples > 0 &&

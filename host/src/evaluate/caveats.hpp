@@ -19,7 +19,9 @@ constexpr const char* words_for(Caveat caveat) {
     case kFewGroups:
       return "its interval rests on few groups";
     case kUnreliablePValue:
-      return "with so little data the p-value may be far too small";
+      return "there is too little data to trust a p-value";
+    case kHeavyWeights:
+      return "a few heavy rows make its interval uncertain";
     case kFlagsNothing:
       return "it is best to flag nothing";
   }

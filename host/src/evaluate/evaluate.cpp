@@ -136,6 +136,9 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
         data, slicing,
         reuses_rows && !slicing.is_folds ? Bootstrap{.resamples = 0} : options.bootstrap, true);
     const SampleSizes sample_sizes = aggregator.sample_sizes(design);
+    if (slicing.is_whole()) data.has_heavy_weights = has_heavy_weights(data, sample_sizes.total(0));
+    const bool tests_slices = plan.tests_slices && data.slicings.size() > 1 && !slicing.is_folds;
+    std::vector<ResultDetail> details(tests_slices ? slicing.size * plan.results.size : 0);
     const SlicingJob job{
         data,
         aggregator,
@@ -146,7 +149,8 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
         session.workers,
         [&](double share) {
           session.advance((done + share) / static_cast<double>(data.slicings.size()));
-        }};
+        },
+        details};
     estimate(job, report);
     describe_slices(job, report);
     if (slicing.is_folds) {
@@ -159,7 +163,7 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
     first_slice += slicing.size;
     ++done;
   }
-  report.weakest_slices = weakest.ranked();
+  weakest.conclude(options.bootstrap.confidence, report);
   if (data.slicings.back().is_folds) summarise_folds(data, plan, options, report);
   if (reuses_rows && has_intervals(options.bootstrap)) explain_missing_intervals(report);
   adjust_p_values(report);
@@ -174,7 +178,7 @@ Report evaluate(const Session& session, PreparedData& data, const Plan& plan,
 }
 
 Report evaluate(const Session& session, const Problem& problem, const Options& options) {
-  PreparedData data = prepare(session.workspace, problem, options.missing);
+  PreparedData data = prepare(session.workspace, problem, options);
   return evaluate(session, data, make_plan(data, options), options);
 }
 

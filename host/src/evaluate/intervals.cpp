@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "evaluate/caveats.hpp"
 #include "evaluate/interval_method.hpp"
@@ -9,11 +10,109 @@
 namespace bulkmetrics::host {
 namespace {
 
-using RecordAt = std::function<Estimate&(i64)>;
+using kernels::ResampleSummary;
+using kernels::ValueRange;
 
-bool takes_bca(const ResultBatch& batch, double sample_size) {
-  return choose_interval(batch.settings(), batch.metric(), sample_size) == Interval::Bca;
+/// With fewer degrees of freedom, it matters that resamples divide the variance by n and not n - 1.
+constexpr double kTinySample = 15;
+
+bool takes_bca(const ResultBatch& batch, double smallest) {
+  return basic_interval(batch.settings(), batch.metric(), {.smallest = smallest}) == Interval::Bca;
 }
+
+/// A few outliers can skew an unbounded metric however many rows there are.
+double outlier_bound_of(const ResultBatch& batch, const Evidence& evidence) {
+  if (!batch.metric().is(kUnbounded) || !takes_bca(batch, 0)) return kInfinity;
+  return outlier_bound(
+      std::min(batch.metric().info->pass == Pass::Losses ? evidence.smallest : evidence.rows,
+               evidence.clusters));
+}
+
+/// Describes how an estimate varies about the true value, more cautiously than its resamples do.
+class ErrorModel {
+ public:
+  ErrorModel(const ResultBatch& batch, const Evidence& evidence, double value,
+             const ResampleSummary& summary, bool is_difference)
+      : confidence_(batch.settings().confidence),
+        value_(value),
+        is_difference_(is_difference),
+        step_(evidence.step),
+        freedom_(is_difference ? degrees_of_freedom(evidence)
+                               : degrees_of_freedom_to_widen(evidence)),
+        std_error_(summary.std_error * evidence.unseen_spread) {
+    const BiasFactors factors = bias_factors(batch.metric(), evidence, is_difference);
+    const double bias = summary.mean - value;
+    bias_ = {std::min(factors.least * bias, factors.most * bias),
+             std::max(factors.least * bias, factors.most * bias)};
+    const double events =
+        is_difference ? std::pow(summary.std_error / step_, 2) : std::min(value, 1 - value) / step_;
+    // Out-of-fold predictions share their training rows, which up to doubles the variance.
+    const bool is_pooled = batch.job.data.has_folds && !batch.job.design.slicing.is_folds;
+    if (factors.most > 0) {
+      method_ = Interval::Debiased;
+    } else if (is_pooled ||
+               needs_widening(evidence, step_ > 0 ? events : kInfinity, is_difference)) {
+      method_ = Interval::Widened;
+    }
+    if (is_pooled) std_error_ *= std::numbers::sqrt2;
+    if (!method_) return;
+    if (evidence.is_uneven || freedom_ < kTinySample) std_error_ *= std::sqrt(1 + 1 / freedom_);
+    // Bonett and Price add one row on which each model alone is right.
+    if (is_difference && evidence.counts_rows)
+      std_error_ = std::hypot(std_error_, std::numbers::sqrt2 * step_);
+  }
+
+  /// The method that replaces the resamples' own limits, if any does.
+  std::optional<Interval> method() const { return method_; }
+  double largest_bias() const { return std::max(-bias_.low, bias_.high); }
+
+  Limits limits() const {
+    const double critical = critical_t(confidence_, freedom_);
+    const auto around = [&](double centre) {
+      return is_difference_ || step_ == 0
+                 ? Limits{centre - critical * std_error_, centre + critical * std_error_}
+                 : score_limits(centre, std_error_, step_, critical);
+    };
+    return {around(value_ - bias_.high).low, around(value_ - bias_.low).high};
+  }
+
+  /// Tests the least difference that the bias leaves.
+  double p_value() const {
+    const double least = std::clamp(0.0, value_ - bias_.high, value_ - bias_.low);
+    return p_value_of(least, std_error_, freedom_);
+  }
+
+ private:
+  double confidence_;
+  double value_;
+  bool is_difference_;
+  double step_;
+  double freedom_;
+  double std_error_;
+  Limits bias_;
+  std::optional<Interval> method_;
+};
+
+/// A maximum that noise alone could reach may be no more than noise.
+bool is_within_chance(const ResultBatch& batch, const Evidence& evidence,
+                      const Estimate& estimate) {
+  constexpr double kChanceInErrors = 1.55;  // This is how far chance lifts it on average.
+  return batch.metric().statistic.kind == Kind::Maximum && !evidence.is_mean_of_many &&
+         estimate.value <
+             (kChanceInErrors + critical_z(batch.settings().confidence)) * estimate.std_error;
+}
+
+void apply(const ErrorModel& model, ValueRange range, Estimate& estimate) {
+  if (!model.method()) return;
+  Limits limits = model.limits();
+  if (model.method() == Interval::Widened)
+    limits = {std::min(limits.low, estimate.low), std::max(limits.high, estimate.high)};
+  set_limits(estimate, *model.method(),
+             {std::clamp(limits.low, range.min, range.max),
+              std::clamp(limits.high, range.min, range.max)});
+}
+
+using RecordAt = std::function<Estimate&(i64)>;
 
 void set_delong(const ResultBatch& batch, const RecordAt& record_at,
                 const std::vector<double>& std_errors, double min) {
@@ -29,49 +128,48 @@ void set_delong(const ResultBatch& batch, const RecordAt& record_at,
   });
 }
 
-void set_bootstrap(const ResultBatch& batch, const RecordAt& record_at,
-                   const Variation& variation) {
-  // A few outliers can skew an unbounded metric however many rows there are, so it takes BCa
-  // whenever the acceleration shows them.
-  const double outlier_bound =
-      batch.metric().is(kUnbounded) && takes_bca(batch, 0) ? kOutlierAcceleration : kInfinity;
+/// Sets the percentile or BCa limits, and calls `refine(index, summary)` where that was possible.
+template <class Refine>
+void set_bootstrap(const ResultBatch& batch, const RecordAt& record_at, const Variation& variation,
+                   const Refine& refine) {
   std::vector<kernels::WantedSummary> wanted(batch.size());
   batch.for_each([&](i64 index) {
     const Estimate& estimate = record_at(index);
-    const bool bca = takes_bca(batch, sample_size(batch, index, variation));
-    wanted[index] = {estimate.value, bca ? -kInfinity : outlier_bound, !estimate.interval};
+    const Evidence& evidence = variation.evidence[index];
+    const bool bca = takes_bca(batch, evidence.smallest);
+    wanted[index] = {estimate.value, bca ? -kInfinity : outlier_bound_of(batch, evidence),
+                     !estimate.interval};
   });
-  const std::vector<kernels::ResampleSummary> summaries = batch.job.data.backend().summarise(
+  const std::vector<ResampleSummary> summaries = batch.job.data.backend().summarise(
       {std::move(wanted), variation.bootstrap.data(), batch.settings().resamples,
        variation.jackknife.data(), batch.settings().confidence});
   batch.for_each([&](i64 index) {
     Estimate& estimate = record_at(index);
-    const kernels::ResampleSummary& summary = summaries[index];
+    const ResampleSummary& summary = summaries[index];
     if (std::isnan(estimate.value)) return;
     estimate.valid_resamples = summary.valid;
     estimate.condensed = batch.condensed[index] != 0;
     estimate.std_error = summary.std_error;
     if (estimate.interval) return;
-    if (std::abs(summary.acceleration) > outlier_bound) add_caveat(estimate, kOutliers);
-    set_limits(estimate, summary.is_bca ? Interval::Bca : Interval::Percentile,
+    if (std::abs(summary.acceleration) > outlier_bound_of(batch, variation.evidence[index]))
+      add_caveat(estimate, kOutliers);
+    if (batch.job.data.has_heavy_weights && batch.job.design.slicing.is_whole())
+      add_caveat(estimate, kHeavyWeights);
+    set_limits(estimate, summary.is_bca != 0 ? Interval::Bca : Interval::Percentile,
                {summary.low, summary.high});
-    if (!estimate.interval) append_note(estimate.note, "too few valid resamples for an interval");
+    if (!estimate.interval)
+      return append_note(estimate.note, "too few valid resamples for an interval");
+    refine(index, summary);
   });
 }
 
 }  // namespace
 
-double sample_size(const ResultBatch& batch, i64 index, const Variation& variation) {
-  const double rows = batch.job.sample_sizes.limiting_size(batch.slice(index));
-  if (!batch.metric().is<kernels::GroupAuc>()) return rows;
-  return std::min(rows, static_cast<double>(variation.defined_parts[index]));
-}
-
 bool needs_jackknife(const ResultBatch& batch) {
   // Always compute the jackknife for unbounded and per-group metrics: a few outliers or groups can
   // skew them however many rows there are.
   const Metric& metric = batch.metric();
-  double smallest = metric.is(kUnbounded) || metric.is<kernels::GroupAuc>() ? 0 : kInfinity;
+  double smallest = metric.is(kUnbounded) || metric.info->pass == Pass::GroupAuc ? 0 : kInfinity;
   for (i64 slice = batch.slices.begin; slice < batch.slices.end; ++slice)
     smallest = std::min(smallest, batch.job.sample_sizes.limiting_size(slice));
   return takes_bca(batch, smallest);
@@ -84,10 +182,63 @@ void set_limits(Estimate& estimate, Interval method, Limits limits) {
   estimate.high = limits.high;
 }
 
-void set_intervals(const ResultBatch& batch, const RecordAt& record_at, const Variation& variation,
-                   double min) {
-  if (variation.delong != nullptr) return set_delong(batch, record_at, *variation.delong, min);
-  if (variation.bootstrap.data() != nullptr) set_bootstrap(batch, record_at, variation);
+void set_result_intervals(const ResultBatch& batch, i32 model, const Variation& variation) {
+  const auto result_at = [&](i64 index) -> Result& { return batch.result(model, index); };
+  if (variation.delong != nullptr) return set_delong(batch, result_at, *variation.delong, 0);
+  if (variation.bootstrap.data() == nullptr) return;
+  const Metric& metric = batch.metric();
+  const bool is_biased =
+      metric.statistic.kind == Kind::Maximum || metric.statistic.kind == Kind::Distance;
+  set_bootstrap(batch, result_at, variation, [&](i64 index, const ResampleSummary& summary) {
+    Result& result = result_at(index);
+    const Evidence& evidence = variation.evidence[index];
+    const ErrorModel errors(batch, evidence, result.value, summary, false);
+    if (ResultDetail* detail = batch.detail(model, index))
+      *detail = {evidence, errors.largest_bias(), summary.acceleration};
+    if (!is_automatic(batch.settings(), metric)) {
+      if (is_biased) append_note(result.note, "biased upward by noise, and so is its interval");
+      return;
+    }
+    apply(errors, metric.info->range, result);
+    if (is_within_chance(batch, evidence, result)) result.low = metric.info->range.min;
+    if (is_biased || result.value < result.low || result.value > result.high) {
+      append_note(result.note,
+                  cat("biased ", is_biased || result.value > result.high ? "upward" : "downward",
+                      " by noise, which its interval allows for"));
+    }
+  });
+}
+
+void set_comparison_intervals(const ResultBatch& batch, i32 model, const Variation& variation) {
+  const auto comparison_at = [&](i64 index) -> Comparison& {
+    return batch.comparison(model, index);
+  };
+  const Metric& metric = batch.metric();
+  const bool automatic = is_automatic(batch.settings(), metric);
+  const double widest = metric.info->range.max - metric.info->range.min;
+  if (variation.delong != nullptr) {
+    set_delong(batch, comparison_at, *variation.delong, -1);
+  } else if (variation.bootstrap.data() != nullptr) {
+    set_bootstrap(batch, comparison_at, variation, [&](i64 index, const ResampleSummary& summary) {
+      Comparison& comparison = comparison_at(index);
+      const ErrorModel errors(batch, variation.evidence[index], comparison.value, summary, true);
+      if (!automatic) return;
+      apply(errors, {-widest, widest}, comparison);
+      comparison.p_value = errors.p_value();
+    });
+  }
+  batch.for_each([&](i64 index) {
+    Comparison& comparison = comparison_at(index);
+    const Evidence& evidence = variation.evidence[index];
+    if (!automatic) comparison.p_value = p_value_of(comparison.value, comparison.std_error);
+    if (comparison.std_error == 0 && std::isnan(comparison.p_value))
+      append_note(comparison.note, "the difference has no spread, so it has no p-value");
+    // Only the automatic methods allow for small data. One that was asked for keeps its p-value.
+    if (automatic ? can_be_tested(metric, evidence) : evidence.smallest >= kReliableTest) return;
+    if (std::isnan(comparison.p_value)) return;
+    add_caveat(comparison, kUnreliablePValue);
+    if (automatic || metric.statistic.kind == Kind::Chosen) comparison.p_value = kNaN;
+  });
 }
 
 }  // namespace bulkmetrics::host

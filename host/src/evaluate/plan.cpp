@@ -140,7 +140,7 @@ void check_interval_applies(const Plan& plan, Interval interval) {
                      "use `interval=auto`");
   }
   if (interval == Interval::Wilson &&
-      !any([](const Metric& metric) { return metric.is(kProportion); })) {
+      !any([](const Metric& metric) { return metric.is(kBinomial); })) {
     throw InputError(
         "Wilson's interval is for accuracy, precision, recall and other shares of rows",
         "for other metrics use `interval=bca`");
@@ -157,7 +157,7 @@ bool Plan::uses(i64 model, Pass pass) const {
 }
 
 Plan make_plan(const PreparedData& data, const Options& options, const CustomMetrics& custom) {
-  Plan plan{.custom = custom};
+  Plan plan{.custom = custom, .tests_slices = custom.metrics.empty()};
   std::vector<std::vector<bool>> used(data.models.size());
   for (const Metric& metric : custom.metrics) {
     for (const Estimand& estimand :

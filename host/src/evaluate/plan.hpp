@@ -29,6 +29,7 @@ struct Plan {
   Slots results;
   Slots comparisons;
   CustomMetrics custom;
+  bool tests_slices = true;
   bool curves_only = false;  // Skips every figure except the curves.
 
   /// Whether the model has a metric that takes this pass over the rows.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "evaluate/slicing_job.hpp"
+#include "evaluate/evidence.hpp"
 
 namespace bulkmetrics::host {
 
@@ -36,6 +36,13 @@ struct ResultBatch {
   }
   Comparison& comparison(i32 model, i64 index) const {
     return report.comparisons[place(job.plan.comparisons, model, index)];
+  }
+
+  /// It is null unless slices are to be tested.
+  ResultDetail* detail(i32 model, i64 index) const {
+    const i64 first = job.first_slice * job.plan.results.size;
+    return job.details.empty() ? nullptr
+                               : &job.details[place(job.plan.results, model, index) - first];
   }
 
   /// Calls `use(index)` for each record, on several threads.

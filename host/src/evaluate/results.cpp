@@ -5,6 +5,7 @@
 #include "evaluate/caveats.hpp"
 #include "evaluate/comparisons.hpp"
 #include "evaluate/interval_method.hpp"
+#include "kernels/metrics/ranking.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -20,12 +21,11 @@ std::string note_of(const Estimand& estimand, const Value& value) {
   return share + (estimand.pass() == Pass::PairRanking ? " pairs of classes" : " classes");
 }
 
-/// Fills in the values, and Wilson's intervals too, since those need no resamples. Returns for each
-/// result how many of the classes or groups that it averages have a value.
-std::vector<i64> fill_values(const ResultBatch& batch, i32 model, const ModelValues& values) {
+/// Fills in the values, and Wilson's intervals too, since those need no resamples. Returns what
+/// each result rests on.
+std::vector<Evidence> fill_values(const ResultBatch& batch, i32 model, const ModelValues& values) {
   const Metric& metric = batch.metric();
-  const PreparedData& data = batch.job.data;
-  std::vector<i64> defined_parts(batch.size());
+  std::vector<Evidence> evidence(batch.size());
   batch.for_each([&](i64 index) {
     const Value value = values.observed(batch.estimand(index), batch.slice_in_batch(index));
     Result& result = batch.result(model, index);
@@ -34,9 +34,9 @@ std::vector<i64> fill_values(const ResultBatch& batch, i32 model, const ModelVal
     result.quantity = batch.quantity(index);
     result.value = value.number;
     result.note = note_of(batch.estimand(index), value);
-    defined_parts[index] = value.defined_parts;
-    const bool is_binomial = !std::isnan(value.trials) && !data.weights && !data.clusters;
-    if (choose_interval(batch.settings(), metric, value.trials, is_binomial) == Interval::Wilson)
+    evidence[index] = evidence_for(batch.job, batch.estimand(index), batch.slice(index), value);
+    if (ResultDetail* detail = batch.detail(model, index)) detail->evidence = evidence[index];
+    if (basic_interval(batch.settings(), metric, evidence[index]) == Interval::Wilson)
       set_limits(result, Interval::Wilson,
                  wilson(value.number, value.trials, batch.settings().confidence));
     if (metric.is<kernels::GroupAuc>() && values.bootstrap && value.defined_parts > 0 &&
@@ -44,7 +44,7 @@ std::vector<i64> fill_values(const ResultBatch& batch, i32 model, const ModelVal
       add_caveat(result, kFewGroups);
     }
   });
-  return defined_parts;
+  return evidence;
 }
 
 void keep_resamples(const ResultBatch& batch, i32 model, const Array<double>& bootstrap) {
@@ -56,18 +56,11 @@ void keep_resamples(const ResultBatch& batch, i32 model, const Array<double>& bo
   });
 }
 
-void note_bias(const ResultBatch& batch, i32 model) {
-  batch.for_each([&](i64 index) {
-    Result& result = batch.result(model, index);
-    if (result.interval) append_note(result.note, "biased upward by noise, and so is its interval");
-  });
-}
-
 }  // namespace
 
 void fill_results(const ResultBatch& batch, std::span<const ModelValues> models) {
   const Metric& metric = batch.metric();
-  const bool delong = choose_interval(batch.settings(), metric, 0) == Interval::DeLong;
+  const bool delong = takes_delong(batch.settings(), metric);
   Variation baseline;
   for (i32 model = 0; model < std::ssize(models); ++model) {
     if (!batch.has_results(model)) continue;
@@ -80,9 +73,7 @@ void fill_results(const ResultBatch& batch, std::span<const ModelValues> models)
     if (delong) own.delong = &values.delong->own;
 
     if (batch.settings().keep_resamples) keep_resamples(batch, model, own.bootstrap);
-    set_intervals(
-        batch, [&](i64 index) -> Result& { return batch.result(model, index); }, own, 0);
-    if (metric.is(kBiased)) note_bias(batch, model);
+    set_result_intervals(batch, model, own);
     if (batch.has_comparisons(model))
       fill_comparisons(batch, model, own, baseline, delong ? &values.delong->paired : nullptr);
     if (model == 0) baseline = std::move(own);

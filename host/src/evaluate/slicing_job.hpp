@@ -4,6 +4,8 @@
 
 namespace bulkmetrics::host {
 
+struct ResultDetail;
+
 /// The state that the stages of an evaluation share while they work on one slicing of the rows.
 struct SlicingJob {
   PreparedData& data;
@@ -15,6 +17,8 @@ struct SlicingJob {
   kernels::Workers& workers;
   /// Reports the share of this slicing's work that is done.
   std::function<void(double)> advance;
+  /// One for each of this slicing's results if slices are to be tested, and otherwise none.
+  std::vector<ResultDetail>& details;
 };
 
 }  // namespace bulkmetrics::host

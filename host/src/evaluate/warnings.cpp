@@ -5,6 +5,7 @@
 #include <set>
 
 #include "evaluate/caveats.hpp"
+#include "kernels/metrics/confusion.hpp"
 #include "kernels/metrics/ranking.hpp"
 
 namespace bulkmetrics::host {
@@ -156,7 +157,8 @@ void warn_about_averages(const Plan& plan, Report& report) {
     for (std::size_t index = 0; index < plan.estimands.size(); ++index) {
       const Estimand& estimand = plan.estimands[index];
       const i64 slot = plan.results.of[model][index];
-      if (slot < 0 || estimand.metric->name != "f1") continue;
+      if (slot < 0 || !estimand.metric->is<kernels::FBeta>() || estimand.metric->parameter != 1)
+        continue;
       const Result& result = report.results[slot];
       if (estimand.average == Average::Macro) macro = result.value;
       if (estimand.average == Average::Micro) micro = result.value;
@@ -182,12 +184,26 @@ void warn_about_averages(const Plan& plan, Report& report) {
 
 }  // namespace
 
+bool has_heavy_weights(const PreparedData& data, const SampleSize& all) {
+  constexpr double kTimesTheMean = 30;
+  constexpr double kShareOfVariance = 0.03;
+  if (!data.weights || data.weights->of_class) return false;
+  const double largest = data.weights->largest;
+  return largest * all.rows >= kTimesTheMean * all.weight &&
+         largest * largest >= kShareOfVariance * all.squares;
+}
+
 void warn_about_sizes(const SlicingJob& job, Report& report) {
   const bool has_intervals = host::has_intervals(job.design.bootstrap);
   const SampleSizes& sample_sizes = job.sample_sizes;
   if (job.design.slicing.is_whole()) {
     warn_about_classes(job, has_intervals, report.warnings);
     if (has_intervals && job.data.task == Task::Binary) warn_about_tails(job, report);
+    if (has_intervals && job.data.has_heavy_weights) {
+      report.warnings.push_back(
+          {"heavy_weights", cat("a few of the ", describe(sample_sizes.total(0), "row"),
+                                " weigh far more than the others", kTooNarrow)});
+    }
     if (sample_sizes.clusters(0) >= kReliableClusters) return;
     report.warnings.push_back(
         {"few_clusters",
@@ -255,10 +271,8 @@ void warn_about_results(const PreparedData& data, const Plan& plan, const Bootst
       report.comparisons.begin(), report.comparisons.end(),
       [](const Comparison& comparison) { return has_caveat(comparison, kUnreliablePValue); });
   if (shaky > 0) {
-    report.warnings.push_back(
-        {"unreliable_p_values",
-         cat("for ", counted(shaky, "comparison"),
-             " there is so little data that p-values, adjusted ones too, may be far too small")});
+    report.warnings.push_back({"unreliable_p_values", cat("for ", counted(shaky, "comparison"), " ",
+                                                          words_for(kUnreliablePValue))});
   }
   std::set<std::string> seen;
   std::erase_if(report.warnings,

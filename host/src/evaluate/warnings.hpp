@@ -9,6 +9,9 @@ namespace bulkmetrics::host {
 constexpr double kReliableClassRows = 200;
 constexpr double kReliableClusters = 200;
 
+/// Whether the weights have so long a tail that other samples would hold far heavier rows.
+bool has_heavy_weights(const PreparedData& data, const SampleSize& all);
+
 /// Warns if the whole data, or some slices of the job's slicing, have too few rows or clusters.
 void warn_about_sizes(const SlicingJob& job, Report& report);
 

@@ -3,110 +3,120 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.hpp"
+#include "evaluate/slice_test.hpp"
+#include "stats/statistics.hpp"
+
 namespace bulkmetrics::host {
 namespace {
 
 constexpr i64 kListed = 20;
 
-struct Entry {
-  i64 result;
-  double value;
-  double weight;
-  double size;      // The independent observations behind the value.
-  double variance;  // This is the squared standard error, or NaN without intervals.
-};
-
-double size_of(const SlicingJob& job, const Metric& metric, i64 slice) {
-  const SampleSizes& sample_sizes = job.sample_sizes;
-  // A binary metric of one class against the other is only as precise as the smaller class allows.
-  const bool by_class = job.data.task == Task::Binary && metric.is(kOfOneClass);
-  return std::min(
-      by_class ? sample_sizes.smallest_class(slice) : sample_sizes.total(slice).effective(),
-      sample_sizes.clusters(slice));
+/// Each metric that has a direction is judged by its first average, or else by each class.
+std::vector<i64> examined_estimands(const Plan& plan, std::size_t model) {
+  std::vector<i64> examined;
+  for (i64 index = 0; index < std::ssize(plan.estimands); ++index) {
+    const Estimand& estimand = plan.estimands[index];
+    if (plan.results.of[model][index] < 0 || estimand.metric->is(kNoDirection) ||
+        estimand.metric->is(kNoInterval))
+      continue;
+    const Estimand* last = examined.empty() ? nullptr : &plan.estimands[examined.back()];
+    if (last == nullptr || last->metric != estimand.metric || last->label >= 0)
+      examined.push_back(index);
+  }
+  return examined;
 }
 
-/// A stand-in for one observation's variance, where no standard errors were computed.
-double nominal_variance(const Metric& metric, double mean) {
-  if (metric.is(kLoss)) return mean * mean;
-  return std::abs(1 - mean) * std::max(std::abs(mean), 0.5);
+std::vector<double> fingerprint_of(const SlicingJob& job, const Report& report, i64 slice) {
+  std::vector<double> numbers;
+  for (i64 label = 0; label < job.sample_sizes.classes(); ++label)
+    numbers.push_back(job.sample_sizes.of_class(slice, label).rows);
+  const i64 width = job.plan.results.size;
+  for (const Result& result :
+       std::span(report.results).subspan((job.first_slice + slice) * width, width))
+    numbers.push_back(std::isnan(result.value) ? 0 : result.value);
+  return numbers;
 }
 
-/// Converts Student's t to the normal deviate with the same tail probability, by Wallace's
-/// approximation. This keeps the noisy values of tiny slices from counting as extreme.
-double temper(double t, double size) {
-  const double freedom = std::max(size - 1, 0.5);
-  return std::sqrt(freedom * std::log1p(t * t / freedom));
+bool is_close(double a, double b) { return std::abs(a - b) <= 1e-10 * std::abs(a); }
+
+std::string describe(const Report& report, const WeakSlice& weak) {
+  const Result& result = report.results[weak.result];
+  const Quantity& quantity = report.quantities[result.quantity];
+  std::string where;
+  for (const auto& [column, value] : report.slices[result.slice].key)
+    where += cat(where.empty() ? "" : ", ", column, "=", value.value_or("(missing)"));
+  return cat(where, " is clearly worse: ", quantity.metric,
+             quantity.class_ ? " of " + quote(*quantity.class_) : "", " is ", rounded(result.value),
+             " against ", rounded(weak.rest), " elsewhere");
 }
 
 }  // namespace
 
 void WeakestSlices::consider(const SlicingJob& job, const Report& report) {
-  if (!job.plan.custom.metrics.empty()) return;
-  of_model_.resize(job.data.models.size());
-  for (std::size_t model = 0; model < of_model_.size(); ++model) {
-    for (std::size_t estimand = 0; estimand < job.plan.estimands.size(); ++estimand) {
-      if (job.plan.results.of[model][estimand] < 0 ||
-          job.plan.estimands[estimand].metric->is(kNoDirection))
-        continue;
-      consider(job, report, model, estimand);
-      break;
+  if (job.design.slicing.is_whole()) whole_ = job.details;
+  if (job.design.slicing.size < 2 || whole_.empty()) return;
+  models_.resize(job.data.models.size());
+  for (std::size_t model = 0; model < models_.size(); ++model) consider(job, report, model);
+}
+
+void WeakestSlices::consider(const SlicingJob& job, const Report& report, std::size_t model) {
+  const i64 width = job.plan.results.size;
+  const i64 slices = job.design.slicing.size;
+  // Each slice is listed once, for the metric in which it does worst.
+  std::vector<Candidate> worst(slices, {{}, -kInfinity, job.design.slicing.number});
+  for (const i64 estimand : examined_estimands(job.plan, model)) {
+    const i64 slot = job.plan.results.of[model][estimand];
+    const auto index_of = [&](i64 slice) { return (job.first_slice + slice) * width + slot; };
+    const auto measured = [&](i64 slice) {
+      return Measured{report.results[index_of(slice)], job.details[slice * width + slot]};
+    };
+    SliceTest test(*job.plan.estimands[estimand].metric, {report.results[slot], whole_[slot]});
+    for (i64 slice = 0; slice < slices; ++slice) test.add(measured(slice));
+    for (i64 slice = 0; slice < slices; ++slice) {
+      const SliceTest::Outcome outcome = test(measured(slice));
+      models_[model].tests += outcome.is_test ? 1 : 0;
+      if (!outcome.is_worse || !(outcome.z > worst[slice].evidence)) continue;
+      worst[slice].slice = {index_of(slice), outcome.rest, outcome.is_test ? outcome.z : kNaN};
+      worst[slice].evidence = outcome.z;
     }
   }
+  std::erase_if(worst, [](const Candidate& each) { return each.evidence == -kInfinity; });
+  const auto stronger = [](const Candidate& a, const Candidate& b) {
+    return std::pair(b.evidence, a.slice.result) < std::pair(a.evidence, b.slice.result);
+  };
+  const auto last = worst.begin() + std::min(kListed, std::ssize(worst));
+  std::partial_sort(worst.begin(), last, worst.end(), stronger);
+
+  std::vector<Candidate>& listed = models_[model].candidates;
+  for (Candidate& own : std::span(worst.begin(), last)) {
+    own.fingerprint = fingerprint_of(job, report, own.slice.result / width - job.first_slice);
+    const auto has_same_rows = [&](const Candidate& other) {
+      return other.slicing != own.slicing &&
+             std::ranges::equal(other.fingerprint, own.fingerprint, is_close);
+    };
+    if (std::ranges::none_of(listed, has_same_rows)) listed.push_back(std::move(own));
+  }
+  std::ranges::sort(listed, stronger);
+  listed.resize(std::min(kListed, std::ssize(listed)));
 }
 
-void WeakestSlices::consider(const SlicingJob& job, const Report& report, std::size_t model,
-                             std::size_t estimand) {
-  const Metric& metric = *job.plan.estimands[estimand].metric;
-  std::vector<Entry> entries;
-  double weight = 0;
-  double weighted_values = 0;
-  double size = 0;
-  double measured_size = 0;
-  double measured_variance = 0;
-  for (i64 slice = 0; slice < job.design.slicing.size; ++slice) {
-    const i64 index =
-        (job.first_slice + slice) * job.plan.results.size + job.plan.results.of[model][estimand];
-    const Result& result = report.results[index];
-    if (std::isnan(result.value)) continue;
-    const Entry& entry = entries.emplace_back(
-        Entry{index, result.value, job.sample_sizes.total(slice).weight,
-              size_of(job, metric, slice), result.std_error * result.std_error});
-    weight += entry.weight;
-    weighted_values += entry.weight * entry.value;
-    size += entry.size;
-    if (std::isnan(entry.variance)) continue;
-    measured_size += entry.size;
-    measured_variance += entry.size * entry.size * entry.variance;
+void WeakestSlices::conclude(double confidence, Report& report) const {
+  for (i32 model = 0; model < std::ssize(models_); ++model) {
+    const auto& [candidates, tests] = models_[model];
+    const std::size_t findings = report.findings.size();
+    for (const Candidate& candidate : candidates) {
+      WeakSlice& weak = report.weakest_slices.emplace_back(candidate.slice);
+      weak.p_value = normal_cdf(-weak.z);
+      weak.p_adjusted = std::min(weak.p_value * static_cast<double>(tests), 1.0);
+      if (weak.p_adjusted < 1 - confidence) {
+        report.findings.push_back(
+            {"weak_slice", describe(report, weak), model, report.results[weak.result].slice});
+      }
+    }
+    if (tests > 0 && report.findings.size() == findings)
+      report.findings.push_back({"no_weak_slice", "no slice is clearly worse", model});
   }
-  if (entries.size() < 2) return;
-
-  // A small slice can show no spread at all, so the pooled variance per row serves as a floor.
-  const bool measured = measured_variance > 0;
-  const double pooled = measured ? measured_variance / measured_size
-                                 : nominal_variance(metric, weighted_values / weight);
-  std::vector<Candidate>& candidates = of_model_[model];
-  for (const Entry& entry : entries) {
-    const double rest = (weighted_values - entry.weight * entry.value) / (weight - entry.weight);
-    const double gap = metric.is(kLoss) ? entry.value - rest : rest - entry.value;
-    if (!(gap > 1e-12 * std::abs(rest))) continue;
-    const double variance =
-        std::fmax(entry.variance, pooled / entry.size) + pooled / (size - entry.size);
-    const double evidence = temper(gap / std::sqrt(variance), entry.size);
-    if (!std::isnan(evidence))
-      candidates.push_back({{entry.result, rest, measured ? evidence : kNaN}, evidence});
-  }
-  const auto last = candidates.begin() + std::min(kListed, std::ssize(candidates));
-  std::partial_sort(candidates.begin(), last, candidates.end(),
-                    [](const Candidate& a, const Candidate& b) { return a.evidence > b.evidence; });
-  candidates.erase(last, candidates.end());
-}
-
-std::vector<WeakSlice> WeakestSlices::ranked() const {
-  std::vector<WeakSlice> slices;
-  for (const std::vector<Candidate>& candidates : of_model_) {
-    for (const Candidate& candidate : candidates) slices.push_back(candidate.slice);
-  }
-  return slices;
 }
 
 }  // namespace bulkmetrics::host

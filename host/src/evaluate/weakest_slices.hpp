@@ -1,28 +1,36 @@
-// Ranks slices by the evidence that a model does worse there than on the other rows.
+// Tests whether a model does worse in each slice than on the other rows, and lists the worst.
 #pragma once
 
 #include <vector>
 
-#include "evaluate/slicing_job.hpp"
+#include "evaluate/evidence.hpp"
 
 namespace bulkmetrics::host {
 
 class WeakestSlices {
  public:
-  /// Judges the slices of a job whose results are in the report, by each model's first metric.
+  /// Judges the slices of a job whose results are in the report. The whole data must come first.
   void consider(const SlicingJob& job, const Report& report);
-  std::vector<WeakSlice> ranked() const;
+  /// Adds the weakest slices, and findings on those that are clearly worse.
+  void conclude(double confidence, Report& report) const;
 
  private:
   struct Candidate {
     WeakSlice slice;
     double evidence;
+    i32 slicing;
+    std::vector<double> fingerprint{};  // Slices with the same rows have the same one.
   };
 
-  void consider(const SlicingJob& job, const Report& report, std::size_t model,
-                std::size_t estimand);
+  struct OfModel {
+    std::vector<Candidate> candidates;
+    i64 tests = 0;
+  };
 
-  std::vector<std::vector<Candidate>> of_model_;
+  void consider(const SlicingJob& job, const Report& report, std::size_t model);
+
+  std::vector<ResultDetail> whole_;
+  std::vector<OfModel> models_;
 };
 
 }  // namespace bulkmetrics::host

@@ -14,6 +14,9 @@
 
 namespace bulkmetrics::host {
 
+/// From this many classes in a mean on, their biases add up faster than their noise does.
+constexpr i64 kManyParts = 10;
+
 /// One number to estimate in every slice: a metric, for one class or averaged over the classes.
 struct Estimand {
   const Metric* metric;

@@ -10,7 +10,9 @@
 
 namespace bulkmetrics::host {
 
+using kernels::Kind;
 using kernels::Pass;
+using kernels::Statistic;
 using kernels::Trait;
 using kernels::undefined;
 using kernels::Value;
@@ -24,6 +26,7 @@ struct Metric {
   const kernels::MetricInfo* info = nullptr;
   unsigned traits = 0;
   double parameter = 0;
+  Statistic statistic = info != nullptr ? info->statistic : Statistic{};
 
   template <class Descriptor>
   bool is() const {

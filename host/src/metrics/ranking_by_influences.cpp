@@ -29,7 +29,14 @@ class InfluenceEvaluator final : public RankingEvaluator {
     if (!any(wanted) || !steps_of(metric, design).is_sum())
       return RankingEvaluator::can_condense(slices, estimands);
     Flags flags = tiled(wanted, estimands.size());
-    if (rule_.is_forced()) return flags;
+    if (rule_.is_forced()) {
+      for (i64 record = 0; record < std::ssize(flags); ++record) {
+        if (is_mean_of_small_classes(estimands[record / slices.size()],
+                                     slices.begin + record % slices.size()))
+          flags[record] = 0;
+      }
+      return flags;
+    }
     const auto spreads = influences_of(slices, metric).spreads.to_host();
     for (i64 record = 0; record < std::ssize(flags); ++record) {
       const i64 slice = record % slices.size();
@@ -48,7 +55,10 @@ class InfluenceEvaluator final : public RankingEvaluator {
       const Influences& influences = influences_of(slices, metric);
       const Tallies tallies = resample_buckets(backend, influences.by_bucket, resampling);
       backend.linearise(tallies.sums, influences.spreads, steps_of(metric, design).kind);
-      return values_of(estimands, tallies);
+      Array<double> values = values_of(estimands, tallies);
+      if (rule_.is_forced() && metric.info->step && resampling.kind == DrawKind::Poisson)
+        add_bias(values, slices, estimands);
+      return values;
     };
   }
 
@@ -61,6 +71,32 @@ class InfluenceEvaluator final : public RankingEvaluator {
     Tallies by_bucket;
     Array<kernels::InfluenceSpread> spreads;
   };
+
+  /// Influences miss much of the spread that a few positives give to the top of a ranking.
+  bool is_mean_of_small_classes(const Estimand& estimand, i64 slice) const {
+    constexpr double kRowsPerClass = 100;
+    return estimand.label < 0 && estimand.metric->info->step && cells_per_slice() >= kManyParts &&
+           sizes_.total(slice).effective() < kRowsPerClass * static_cast<double>(cells_per_slice());
+  }
+
+  /// Influences are linear, and so lack the bias that a mean over many classes must allow for.
+  /// `auto` uses them only where that is negligible. Otherwise a few per-row resamples measure it.
+  void add_bias(const Array<double>& values, Range slices, std::span<const Estimand> estimands) {
+    constexpr i64 kResamples = 128;
+    if (cells_per_slice() < kManyParts || estimands[0].label >= 0) return;
+    Backend& backend = design.data.backend();
+    const Array<double> drawn =
+        resample(slices, {DrawKind::Poisson, kResamples, design.bootstrap.seed})(estimands);
+    const Array<double> exact = values_of(estimands, observed(estimands[0].metric));
+    std::vector<double> centres = exact.to_host();
+    const std::vector<kernels::ResampleSummary> summaries =
+        backend.summarise({std::vector(centres.size(), kernels::WantedSummary{0, kInfinity, false}),
+                           drawn.data(), kResamples, nullptr, design.bootstrap.confidence});
+    for (i64 record = 0; record < std::ssize(centres); ++record) {
+      if (estimands[record / slices.size()].label < 0) centres[record] = summaries[record].mean;
+    }
+    backend.recentre(values, {backend.memory(), centres}, exact);
+  }
 
   const Influences& influences_of(Range slices, const Metric& metric) {
     if (influences_.contains(&metric)) return influences_[&metric];
@@ -104,8 +140,9 @@ class InfluenceEvaluator final : public RankingEvaluator {
       return {sizes_.of_class(slice, segment / columns).effective(),
               sizes_.of_class(slice, segment % columns).effective(), clusters};
     }
-    const SampleSize& own = sizes_.of_class(slice, design.data.task == Task::Binary ? 1 : segment);
-    return {own.effective(), (all - own).effective(), clusters};
+    const i64 label = design.data.task == Task::Binary ? 1 : segment;
+    return {sizes_.of_class(slice, label).effective(), sizes_.others(slice, label).effective(),
+            clusters};
   }
 
   CondenseRule rule_;

@@ -132,7 +132,8 @@ std::optional<std::string> needs_all_rows(const Problem& problem, const Options&
     return "group_auc";
   if (options.curves > kMaxCurvePoints)
     return cat("a curve of more than ", kMaxCurvePoints, " points");
-  if (problem.rows.cluster && (problem.rows.fold || problem.rows.repeat))
+  if ((problem.rows.cluster || resamples_groups(problem, bootstrap)) &&
+      (problem.rows.fold || problem.rows.repeat))
     return "checking folds against clusters";
   return std::nullopt;
 }
@@ -140,15 +141,18 @@ std::optional<std::string> needs_all_rows(const Problem& problem, const Options&
 Report evaluate_out_of_core(const Session& session, Scheduler& scheduler, const Capacity& capacity,
                             const Batch& shape, const std::vector<StoredBatch>& batches,
                             const Options& options) {
-  const Problem problem = shape.problem();
+  Problem problem = shape.problem();
+  const bool by_group = resamples_groups(problem, options.bootstrap);
+  if (by_group) problem.rows.cluster = *problem.group;
   OutOfCoreJob job(scheduler, capacity,
                    footprint_of(problem, options, session.workspace.device() != kHost), batches);
-  job.settings = {shape.task, options.missing};
+  job.settings = {shape.task, options.missing, by_group};
   job.summarise_input();
   const ReportHeader header = describe(job);
   OutOfCoreAggregator aggregator(job, options);
   PreparedData data = data_without_rows(session.workspace, problem, job.settings.whole, header,
                                         job.keys, options.missing);
+  if (by_group) data.warnings.push_back(groups_warning(true));
   return evaluate(session, data, aggregator, make_plan(data, options), options);
 }
 

@@ -13,6 +13,7 @@ Batch batch_of(const TaskContext& context, const BlockSettings& settings, const 
   Batch batch = context.inputs.empty() ? *context.borrowed : unpack(context.inputs[0]);
   batch.narrow(block.rows);
   batch.task = settings.task;
+  if (settings.resamples_groups) batch.rows.cluster = batch.group;
   return batch;
 }
 

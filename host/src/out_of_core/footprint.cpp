@@ -42,6 +42,7 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
   const bool resampled = bootstrap.resamples > 0;
   const bool binary = problem.task == Task::Binary;
   const bool multiclass = problem.task == Task::Multiclass;
+  const bool clustered = rows.cluster || (resampled && problem.group != nullptr);
   const auto models = static_cast<double>(problem.models.size());
   const auto slicings =
       static_cast<double>(rows.slices.size() + (rows.fold || rows.repeat ? 1 : 0));
@@ -72,11 +73,11 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
       bytes_if(options.missing != Missing::Error || rows.count, input + 16) +
       bytes_if(slicings > 0, 4 * slicings + 16 + grouping + bytes_if(binary, 5 * (models - 1))) +
       bytes_if(rows.weight.has_value(), 16) + bytes_if(rows.count.has_value(), 32) +
-      bytes_if(rows.cluster.has_value(), 64) + bytes_if(problem.group != nullptr, 48) +
+      bytes_if(clustered, 64) + bytes_if(problem.group != nullptr, 48) +
       bytes_if(resampled && bootstrap.scheme != Scheme::Poisson, 160) +
       models * (multiclass ? 32 + 2 * grouping + bytes_if(columns > 0, score * columns) : columns);
 
-  const bool keyed = resampled && (!binary || models > 1 || rows.cluster || rows.weight ||
+  const bool keyed = resampled && (!binary || models > 1 || clustered || rows.weight ||
                                    bootstrap.keep_resamples || bootstrap.scheme != Scheme::Poisson);
   const bool weighs = rows.weight || options.missing == Missing::Mask;
   const double payload =

@@ -58,6 +58,7 @@ struct Weights {
   View given;
   /// A power of two that brings the largest weight near 1, so that no product of sums overflows.
   double scale = 1;
+  double largest = 1;  // It is scaled.
   /// The scaled weights of negatives and positives, if the label alone decides the weight.
   std::optional<std::array<double, 2>> of_class;
 };
@@ -85,6 +86,8 @@ struct PreparedData {
   std::vector<Slicing> slicings{};  // The whole data comes first, and folds last.
   std::vector<i32> repeat_of_fold{};
   std::vector<Feature> features{};
+  bool has_folds = false;  // The predictions are out of fold, even if each fold is one row.
+  bool has_heavy_weights = false;
   bool joint_resamples = false;  // Set if results of several passes are combined per resample.
   std::vector<Warning> warnings{};
 

@@ -8,6 +8,7 @@
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
 
+#include "prepare/sampling_design.hpp"
 #include "prepare/slicing.hpp"
 
 namespace bulkmetrics::host {
@@ -124,7 +125,8 @@ std::vector<const CheckedColumn*> add_features(Validator& validator,
 Weights weights_of(const View& view, const ColumnStats& stats,
                    const kernels::ClassWeightRange& of_class) {
   const int exponent = stats.max() > 0 ? -std::ilogb(stats.max()) : 0;
-  Weights weights{view, std::ldexp(1.0, std::min(exponent, 1000)), {}};
+  const double scale = std::ldexp(1.0, std::min(exponent, 1000));
+  Weights weights{view, scale, stats.max() * scale, {}};
   if (of_class.low == of_class.high && stats.min() > 0)
     weights.of_class = {of_class.low[0] * weights.scale, of_class.low[1] * weights.scale};
   return weights;
@@ -146,6 +148,7 @@ i64 rows_of(const Problem& problem) {
 
 /// Adds the slicing by repeat and fold, unless every fold is one row.
 void add_folds(Slicing folds, bool repeated, PreparedData& data) {
+  data.has_folds = true;
   for (i64 index = 0; index < folds.size; ++index) {
     const bool is_new = index > 0 && repeated && folds.keys[index][0] != folds.keys[index - 1][0];
     data.repeat_of_fold.push_back((index > 0 ? data.repeat_of_fold.back() : 0) + (is_new ? 1 : 0));
@@ -206,9 +209,13 @@ Preparation::Preparation(Workspace& workspace, const Problem& problem, Missing m
   };
   weight_ = add("weight", problem.rows.weight, ColumnContent::Weights);
   count_ = add("count", problem.rows.count, ColumnContent::Counts);
-  cluster_ = add("cluster", problem.rows.cluster, ColumnContent::Categories);
   if (problem.group != nullptr)
     group_ = &validator_.add("group", *problem.group, ColumnContent::Categories);
+  const bool is_group = group_ != nullptr && problem.rows.cluster &&
+                        problem.rows.cluster->data == problem.group->data &&
+                        problem.rows.cluster->name == problem.group->name &&
+                        problem.rows.cluster->stride == problem.group->stride;
+  cluster_ = is_group ? group_ : add("cluster", problem.rows.cluster, ColumnContent::Categories);
   const CheckedColumn* fold = add("fold", problem.rows.fold, ColumnContent::Categories);
   folds_ = {add("repeat", problem.rows.repeat, ColumnContent::Categories), fold};
   std::erase(folds_, nullptr);
@@ -314,11 +321,33 @@ Slicing Preparation::slicing(i32 number) const {
   return slicing;
 }
 
-PreparedData prepare(Workspace& workspace, const Problem& problem, Missing missing) {
-  const Preparation preparation(workspace, problem, missing);
+bool resamples_groups(const Problem& problem, const Bootstrap& settings) {
+  return problem.group != nullptr && !problem.rows.cluster && settings.resamples > 0 &&
+         settings.scheme != Scheme::Stratified && settings.interval != Interval::Wilson &&
+         settings.interval != Interval::DeLong;
+}
+
+Warning groups_warning(bool are_resampled) {
+  if (are_resampled) {
+    return {"groups_resampled",
+            "whole groups were resampled, since the rows of a group are not independent; pass "
+            "`cluster` to choose other units"};
+  }
+  return {"groups_not_resampled",
+          "this method takes the rows of a group to be independent, so intervals other than those "
+          "of group_auc may be too narrow"};
+}
+
+PreparedData prepare(Workspace& workspace, Problem problem, const Options& options) {
+  const bool by_group = resamples_groups(problem, options.bootstrap);
+  const bool warns =
+      problem.group != nullptr && !problem.rows.cluster && has_intervals(options.bootstrap);
+  if (by_group) problem.rows.cluster = *problem.group;
+  const Preparation preparation(workspace, problem, options.missing);
   PreparedData data = preparation.encode();
   for (i32 number = 0; number < preparation.slicings(); ++number)
     add_slicing(problem, preparation.slicing(number), data);
+  if (warns) data.warnings.push_back(groups_warning(by_group));
   return data;
 }
 

@@ -12,8 +12,12 @@ namespace bulkmetrics::host {
 
 std::string model_name(const Problem& problem, std::size_t index);
 
+/// Whether the groups serve as the clusters. They do unless the method takes none.
+bool resamples_groups(const Problem& problem, const Bootstrap& settings);
+Warning groups_warning(bool are_resampled);
+
 /// Throws `InputError` for anything that cannot be evaluated.
-PreparedData prepare(Workspace& workspace, const Problem& problem, Missing missing);
+PreparedData prepare(Workspace& workspace, Problem problem, const Options& options);
 
 /// Says what is needed from a block of rows, so that other columns are not uploaded or encoded.
 struct PrepareScope {

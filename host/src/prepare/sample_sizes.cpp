@@ -24,7 +24,7 @@ Cells pairs_of_cell_and_cluster(const SamplingDesign& design) {
 }
 
 /// Computes `clusters_by_cell` on the back end, for rows that are all in memory. `sizes` are those
-/// of the cells. Only the weights and their squares are filled in, on a scale of each cell's own.
+/// of the cells. Weights are on a scale of each cell's own, and clusters are counted only if few.
 std::vector<SampleSize> sum_clusters(SamplingDesign& design, const std::vector<SampleSize>& sizes) {
   Backend& backend = design.data.backend();
   const i64 cells = std::ssize(sizes);
@@ -55,6 +55,12 @@ std::vector<SampleSize> sum_clusters(SamplingDesign& design, const std::vector<S
   std::vector<SampleSize> of_cell;
   for (const Sums& sums : backend.sum(by_cell, {0, cells}, moments, {}, {}).to_host())
     of_cell.push_back({.weight = sums.of[0], .squares = sums.of[1]});
+  if (std::ranges::min(of_cell, {}, &SampleSize::effective).effective() >= kFewEffectiveClusters)
+    return of_cell;
+  const Array<u8> occurs = backend.within(view_of(weights), 1, kInfinity);
+  const std::vector<Sums> counts =
+      backend.sum(by_cell, {0, cells}, {.a = view_of(occurs)}, {}, {}).to_host();
+  for (i64 cell = 0; cell < cells; ++cell) of_cell[cell].rows = counts[cell].of[1];
   return of_cell;
 }
 
@@ -172,15 +178,19 @@ std::vector<ClusterShare> cluster_shares(SamplingDesign& design) {
 std::vector<SampleSize> clusters_by_cell(const std::vector<ClusterShare>& shares, i64 cells) {
   std::vector<SampleSize> of_cell(cells);
   for (const ClusterShare& share : shares)
-    of_cell[share.cell] = of_cell[share.cell] + alike(1, share.weight);
+    of_cell[share.cell] = of_cell[share.cell] + alike(share.weight > 0 ? 1 : 0, share.weight);
   return of_cell;
 }
 
 void SampleSizes::set_clusters(const std::vector<SampleSize>& of_cell) {
   clusters_.assign(totals_.size(), kInfinity);
+  evenness_.assign(totals_.size(), 1);
   for (std::size_t cell = 0; cell < of_cell.size(); ++cell) {
-    double& fewest = clusters_[cell / (of_cell.size() / totals_.size())];
-    if (of_cell[cell].weight > 0) fewest = std::min(fewest, of_cell[cell].effective());
+    const std::size_t slice = cell / (of_cell.size() / totals_.size());
+    const double effective = of_cell[cell].effective();
+    if (!(of_cell[cell].weight > 0 && effective < clusters_[slice])) continue;
+    clusters_[slice] = effective;
+    if (effective < kFewEffectiveClusters) evenness_[slice] = effective / of_cell[cell].rows;
   }
 }
 

@@ -31,6 +31,9 @@ struct ClusterShare {
   double weight;
 };
 
+/// Below this many effective clusters, it matters how many there really are.
+constexpr double kFewEffectiveClusters = 200;
+
 /// Returns one share for each pair of a cell and a cluster that occurs.
 std::vector<ClusterShare> cluster_shares(SamplingDesign& design);
 /// Measures each cell's sample size as if each of its clusters were one row.
@@ -43,7 +46,7 @@ class SampleSizes {
   /// Takes each slice's size directly, for a regression, which has no classes.
   explicit SampleSizes(const std::vector<SampleSize>& slices) : totals_(slices), classes_(slices) {}
 
-  BM_FIELDS(multilabel_, width_, totals_, classes_, others_, clusters_)
+  BM_FIELDS(multilabel_, width_, totals_, classes_, others_, clusters_, evenness_)
 
   /// Adds the rows of another block. Clusters do not add up, and are set afterwards.
   void add(const SampleSizes& other);
@@ -54,6 +57,10 @@ class SampleSizes {
   /// Binary tasks have negatives and positives; a multilabel class is the rows that have it.
   const SampleSize& of_class(i64 slice, i64 label) const {
     return classes_[slice * width_ + label];
+  }
+  /// The rows that are known not to be of the class.
+  SampleSize others(i64 slice, i64 label) const {
+    return multilabel_ ? others_[slice * width_ + label] : total(slice) - of_class(slice, label);
   }
   i64 classes() const { return width_; }
 
@@ -66,6 +73,8 @@ class SampleSizes {
   /// The effective number of clusters in the class that has the fewest. It is infinite if there are
   /// no clusters or no resamples.
   double clusters(i64 slice) const { return clusters_.empty() ? kInfinity : clusters_[slice]; }
+  /// That number over the plain count of those clusters. It is 1 unless they are few.
+  double cluster_evenness(i64 slice) const { return evenness_.empty() ? 1 : evenness_[slice]; }
   /// The smaller of `smallest_class` and `clusters`.
   double limiting_size(i64 slice) const;
 
@@ -78,6 +87,7 @@ class SampleSizes {
   std::vector<SampleSize> classes_;
   std::vector<SampleSize> others_;  // The rows that are known to lack each multilabel class.
   std::vector<double> clusters_;
+  std::vector<double> evenness_;
 };
 
 }  // namespace bulkmetrics::host

@@ -42,11 +42,43 @@ double chi_square_quantile(double probability, double freedom) {
 }
 
 Limits wilson(double proportion, double trials, double confidence) {
+  return score_limits(proportion, std::sqrt(proportion * (1 - proportion) / trials), 1 / trials,
+                      critical_z(confidence));
+}
+
+Limits score_limits(double proportion, double std_error, double step, double critical) {
+  const double pull = critical * critical * step;
+  const double shift = pull * (0.5 - proportion);
+  const double half = std::sqrt(shift * shift + (1 + pull) * std::pow(critical * std_error, 2));
+  return {proportion == 0 ? 0 : proportion + (shift - half) / (1 + pull),
+          proportion == 1 ? 1 : proportion + (shift + half) / (1 + pull)};
+}
+
+double critical_t(double confidence, double freedom) {
   const double z = critical_z(confidence);
-  const double pull = z * z / trials;
-  const double centre = (proportion + pull / 2) / (1 + pull);
-  const double half = std::sqrt(pull * (proportion * (1 - proportion) + pull / 4)) / (1 + pull);
-  return {proportion == 0 ? 0 : centre - half, proportion == 1 ? 1 : centre + half};
+  if (freedom == kInfinity) return z;
+  return std::sqrt(freedom * std::expm1(z * z * (freedom - 1.5) / std::pow(freedom - 1, 2)));
+}
+
+double normal_deviate_of(double t, double freedom) {
+  if (freedom == kInfinity) return t;
+  return std::copysign((freedom - 1) * std::sqrt(std::log1p(t * t / freedom) / (freedom - 1.5)), t);
+}
+
+double binomial_deviate(double gap, double chance, double trials) {
+  // This is the signed root of the likelihood ratio, which stays accurate far into the tail.
+  const double share = std::clamp(chance + gap, 0.0, 1.0);
+  const auto term = [](double seen, double expected) {
+    return seen > 0 ? seen * std::log(seen / expected) : 0;
+  };
+  const double divergence = term(share, chance) + term(1 - share, 1 - chance);
+  return std::copysign(std::sqrt(2 * trials * std::max(divergence, 0.0)), gap);
+}
+
+double gamma_deviate(double value, double skewness) {
+  if (!(skewness > 1e-6)) return value;
+  // By Wilson and Hilferty, the cube root of a gamma variable is nearly normal.
+  return 6 / skewness * (std::cbrt(1 + value * skewness / 2) - 1) + std::min(skewness / 6, 0.5);
 }
 
 Limits normal_limits(double estimate, double std_error, double confidence) {

@@ -80,7 +80,7 @@ TEST(Accumulating, RunningSumsDrawAsTheWholeDoesUntilTheyAreMerged) {
 
 TEST(Accumulating, TwoShardsWithTheSameRowsDrawApart) {
   for (const Task task : {Task::Binary, Task::Regression}) {
-    const Sample sample({.task = task, .rows = 3000, .weighting = Weighting::Any, .groups = false});
+    const Sample sample({.task = task, .rows = 3000, .weighting = Weighting::Any});
     const char* metric = task == Task::Binary ? "roc_auc" : "mae";
     const Options options{.metrics = {metric}, .bootstrap = {.resamples = 2000}};
     Accumulator all(options);

@@ -75,7 +75,7 @@ class FailedAllocation : public testing::Test {
 };
 
 TEST_F(FailedAllocation, InABinaryJob) {
-  evaluate(Sample({.rows = 30, .slices = 2, .groups = false}),
+  evaluate(Sample({.rows = 30, .slices = 2}),
            {.metrics = {"average_precision", "f1"},
             .bootstrap = {.resamples = 8, .interval = Interval::Percentile}});
 }
@@ -87,7 +87,7 @@ TEST_F(FailedAllocation, InAMulticlassJob) {
 TEST_F(FailedAllocation, InAJobInParts) {
   Options options = values_of({"roc_auc"});
   options.memory_limit = 200;
-  evaluate(Sample({.rows = 32, .groups = false}), options);
+  evaluate(Sample({.rows = 32}), options);
 }
 
 TEST_F(FailedAllocation, InAnAccumulator) {

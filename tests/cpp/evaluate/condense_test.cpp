@@ -18,8 +18,7 @@ Options condensed(std::vector<std::string> metrics, i64 resamples, bool keep = f
       .bootstrap = {.resamples = resamples, .keep_resamples = keep, .condense = Condense::Always}};
 }
 
-Sample with_rival(Shape shape) {
-  shape.groups = false;
+Sample with_rival(const Shape& shape) {
   Sample sample(shape);
   for (std::size_t row = 0; row < shape.rows; ++row) {
     const double score = sample.table.rows[row].scores[0];
@@ -65,6 +64,7 @@ TEST_P(Condensing, SumsAreThoseOfTheDrawnBuckets) {
   for (Shape shape : shapes(300, 2)) {
     if (GetParam() == Device::Cuda && shape.seed % 4 != 1) continue;
     shape.classes = 3;
+    shape.groups = false;
     shape.clusters = shape.seed % 3 == 0 ? 23 : 0;
     SCOPED_TRACE(describe(shape));
     using Names = std::vector<std::string>;
@@ -95,7 +95,7 @@ TEST_P(Condensing, BlocksHaveTheSpreadOfTheRows) {
   // The standard errors of 4,000 resamples differ by 1.6% through chance alone.
   const bool simulated = GetParam() == Device::Cuda;
   for (const Weighting weighting : {Weighting::None, Weighting::ByClass, Weighting::Any}) {
-    const Sample sample({.rows = 3000, .weighting = weighting, .groups = false});
+    const Sample sample({.rows = 3000, .weighting = weighting});
     Options options =
         condensed({"roc_auc", "average_precision", "tpr_at_fpr@0.2"}, simulated ? 32 : 4000);
     const Report blocks = sample.evaluate(engine, options);
@@ -138,7 +138,7 @@ TEST_P(Condensing, NeitherTheBackEndNorAMemoryLimitChangesAnInterval) {
 }
 
 TEST_P(Condensing, CountsGiveTheIntervalsOfTheExpandedTable) {
-  const Sample sample({.rows = 400, .ties = true, .counts = true, .groups = false});
+  const Sample sample({.rows = 400, .ties = true, .counts = true});
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < sample.counts.size(); ++row)
     rows.insert(rows.end(), sample.counts[row], row);
@@ -149,7 +149,7 @@ TEST_P(Condensing, CountsGiveTheIntervalsOfTheExpandedTable) {
 }
 
 TEST_P(Condensing, SmallSlicesKeepTheirResamplesBesideALargeOne) {
-  Sample sample({.rows = 36'000, .slices = 2, .groups = false});
+  Sample sample({.rows = 36'000, .slices = 2});
   for (std::size_t row = 0; row < sample.slices.size(); ++row)
     sample.slices[row] = row < 500 ? 0 : 1;
   Options options{.metrics = {"roc_auc", "brier"}, .bootstrap = {.resamples = 8}};
@@ -169,7 +169,7 @@ TEST_P(Condensing, SmallSlicesKeepTheirResamplesBesideALargeOne) {
 }
 
 TEST_P(Condensing, WeightsThatCrowdIntoFewBlocksKeepTheirRows) {
-  Sample sample({.rows = 34'000, .weighting = Weighting::Any, .groups = false});
+  Sample sample({.rows = 34'000, .weighting = Weighting::Any});
   const Options options{.metrics = {"roc_auc"}, .bootstrap = {.resamples = 8}};
   EXPECT_TRUE(sample.evaluate(engine, options).get("roc_auc").condensed);
   for (reference::Row& row : sample.table.rows)
@@ -180,7 +180,7 @@ TEST_P(Condensing, WeightsThatCrowdIntoFewBlocksKeepTheirRows) {
 }
 
 TEST_P(Condensing, AThresholdIsChosenAlikeOnEveryBackEnd) {
-  const Sample sample({.rows = 2000, .ties = true, .weighting = Weighting::Any, .groups = false});
+  const Sample sample({.rows = 2000, .ties = true, .weighting = Weighting::Any});
   const auto choose = [&](Engine& on) {
     return sample.with_input([&](const Input& input) {
       return on.best_threshold(std::get<Binary>(input), {.cost_fn = 3}, condensed({}, 16));

@@ -49,11 +49,12 @@ TEST_P(Intervals, BcaTakesItsAccelerationFromLeavingEachRowOut) {
   for (const Task task : {Task::Binary, Task::Regression}) {
     const Sample sample({.task = task, .rows = 128});
     const std::string metric = task == Task::Binary ? "roc_auc" : "mse";
-    const Result result =
-        sample
-            .evaluate(engine, {.metrics = {metric},
-                               .bootstrap = {.resamples = 400, .keep_resamples = true}})
-            .get(metric);
+    const Result result = sample
+                              .evaluate(engine, {.metrics = {metric},
+                                                 .bootstrap = {.resamples = 400,
+                                                               .interval = Interval::Bca,
+                                                               .keep_resamples = true}})
+                              .get(metric);
     std::vector<double> left_out;
     for (std::size_t row = 0; row < 128; ++row) {
       std::vector<std::int64_t> draws(128, 1);
@@ -78,7 +79,7 @@ TEST_P(Intervals, AutoRecordsItsChoice) {
   for (std::int64_t& count : sample.counts) count *= 1000;
   EXPECT_EQ(sample.evaluate(engine, options).get("roc_auc").interval, Interval::Percentile);
   report = Sample({.rows = 100, .weighting = Weighting::ByClass}).evaluate(engine, options);
-  EXPECT_EQ(report.get("recall").interval, Interval::Bca);
+  EXPECT_EQ(report.get("recall").interval, Interval::Widened);
 }
 
 TEST_P(Intervals, DeLongMatchesTheSumOverAllPairs) {
@@ -124,7 +125,10 @@ TEST_P(Intervals, ComparedModelsShareEachResample) {
                      std::erfc(comparison.value / expected.std_error() / std::sqrt(2))));
     p_values.push_back(comparison.p_value);
   }
-  EXPECT_EQ(report.comparison("roc_auc").p_adjusted, host::holm(p_values)[0]);
+  // The whole data is one family of tests, and the slices are another.
+  EXPECT_EQ(report.comparison("roc_auc").p_adjusted, p_values[0]);
+  EXPECT_EQ(report.comparison("roc_auc", {.slice = report.slices[1].key}).p_adjusted,
+            host::holm(std::span(p_values).subspan(1))[0]);
 }
 
 TEST_P(Intervals, AModelDoesNotDifferFromItself) {
@@ -132,8 +136,8 @@ TEST_P(Intervals, AModelDoesNotDifferFromItself) {
   for (const reference::Row& row : sample.table.rows) sample.rival.push_back(row.scores[0]);
   for (const Comparison& comparison :
        sample.evaluate(engine, {.bootstrap = {.resamples = 16}}).comparisons) {
-    EXPECT_EQ(comparison.low, 0);
-    EXPECT_EQ(comparison.high, 0);
+    EXPECT_EQ(comparison.value, 0);
+    EXPECT_EQ(comparison.low, -comparison.high);
     EXPECT_EQ(comparison.p_value, 1);
   }
 }
@@ -153,7 +157,7 @@ TEST_P(Intervals, CountsGiveTheIntervalsOfTheExpandedTable) {
 }
 
 TEST_P(Intervals, GroupAucResamplesGroups) {
-  const Sample sample({.rows = 140});
+  const Sample sample({.rows = 140, .groups = true});
   std::vector<double> aucs;
   for (int group = 0; group < 7; ++group) {
     reference::Table table = sample.table;
@@ -227,9 +231,9 @@ TEST_P(Intervals, WarningsCountTheUnitsThatMatter) {
   const Sample plain({.rows = 1500});
   EXPECT_FALSE(warned(plain, "tpr_at_fpr@0.1", "few_rows_in_tail"));
   EXPECT_TRUE(warned(plain, "tpr_at_fpr@0.001", "few_rows_in_tail"));
-  EXPECT_TRUE(warned(plain, "group_auc", "few_groups"));
+  EXPECT_TRUE(warned(Sample({.rows = 1500, .groups = true}), "group_auc", "few_groups"));
   EXPECT_FALSE(warned(with_rival({.rows = 300}), "roc_auc", "unreliable_p_values"));
-  EXPECT_TRUE(warned(with_rival({.rows = 20}), "roc_auc", "unreliable_p_values"));
+  EXPECT_TRUE(warned(with_rival({.rows = 8}), "roc_auc", "unreliable_p_values"));
 
   Sample multilabel({.task = Task::Multilabel, .rows = 1000});
   EXPECT_FALSE(warned(multilabel, "roc_auc", "small_classes"));

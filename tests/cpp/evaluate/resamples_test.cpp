@@ -33,8 +33,6 @@ void expect_replays(const Sample& sample, const Report& report, i64 resample) {
   };
   for (const Result& result : report.results) {
     const reference::Query query = query_of(report, result);
-    if (query.metric == "group_auc" && sample.shape.clusters == 0)
-      continue;  // It resamples groups.
     const Slice& slice = report.slices[result.slice];
     const reference::Table table = drawn.expanded(slice, draws);
     double expected = reference::evaluate(table, query);
@@ -47,9 +45,10 @@ void expect_replays(const Sample& sample, const Report& report, i64 resample) {
 }
 
 TEST_P(Resamples, OfRowsReplay) {
-  for (const Shape& shape : shapes(70, 2)) {
+  for (Shape shape : shapes(70, 2)) {
     SCOPED_TRACE(describe(shape));
     if (shape.classes > 3) continue;
+    shape.groups = false;
     const Sample sample(shape);
     const Report report = sample.evaluate(engine, {.metrics = {"all"},
                                                    .bootstrap = {.resamples = 11,

@@ -57,7 +57,7 @@ TEST_P(Summaries, AreThoseOfSortedValues) {
       const double acceleration = NaiveResamples(left_out).acceleration();
       const ResampleSummary bca = summary_of(*backend, values, {0, -kInfinity}, left_out);
       EXPECT_TRUE(bca.is_bca);
-      EXPECT_TRUE(same(bca.acceleration, acceleration));
+      EXPECT_TRUE(same(bca.acceleration, acceleration, 1e-6));
       EXPECT_TRUE(same(bca.low, naive.bca(0.9, 0, acceleration).low, 1e-10));
       EXPECT_TRUE(same(bca.high, naive.bca(0.9, 0, acceleration).high, 1e-10));
       EXPECT_FALSE(summary_of(*backend, values, {0, 2 * std::abs(acceleration)}, left_out).is_bca);

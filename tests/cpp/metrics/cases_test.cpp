@@ -132,6 +132,10 @@ TEST_P(Cases, AClassMissingFromResamplesIsCounted) {
   EXPECT_TRUE(warns(report, "undefined_resamples") && warns(report, "few_positives"));
   EXPECT_FALSE(warns(report, "degenerate_interval"));
   report = engine.evaluate(Binary{labels, {{"m", labels}}}, {.metrics = {"roc_auc"}});
+  EXPECT_LT(report.get("roc_auc").low, 0.8);
+  report =
+      engine.evaluate(Binary{labels, {{"m", labels}}},
+                      {.metrics = {"roc_auc"}, .bootstrap = {.interval = Interval::Percentile}});
   EXPECT_TRUE(warns(report, "degenerate_interval"));
 }
 

@@ -112,7 +112,7 @@ TEST_P(Invariants, AnIntervalDoesNotDependOnTheOtherMetrics) {
 }
 
 TEST_P(Invariants, TheScaleOfTheWeightsChangesNoRatio) {
-  const Sample sample({.rows = 60, .weighting = Weighting::Any});
+  const Sample sample({.rows = 60, .weighting = Weighting::Any, .groups = true});
   const Options options =
       values_of({"roc_auc", "ks", "mcc", "cohen_kappa", "log_loss", "group_auc"});
   for (const double scale : {1e-300, 1e300}) {

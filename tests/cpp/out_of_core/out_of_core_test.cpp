@@ -53,7 +53,7 @@ TEST_P(Parts, EqualTheWholeInEveryTask) {
 }
 
 TEST_P(Parts, PairModelsOnTheSameResamples) {
-  Sample sample({.rows = 64, .slices = 2, .groups = false});
+  Sample sample({.rows = 64, .slices = 2});
   for (const reference::Row& row : Sample({.rows = 64, .seed = 9}).table.rows)
     sample.rival.push_back(row.scores[0]);
   sample.with_input([&](const Input& input) {
@@ -155,8 +155,8 @@ TEST(PartsOnAnyDevice, NameFaultsByTheirRowInTheWholeInput) {
 
 TEST(PartsOnAnyDevice, RefuseByNameWhatNeedsAllRows) {
   Engine engine;
-  const Sample grouped({.rows = 500});
-  const Sample plain({.rows = 500, .groups = false});
+  const Sample grouped({.rows = 500, .groups = true});
+  const Sample plain({.rows = 500});
   EXPECT_TRUE(refuses([&] { grouped.evaluate(engine, {.memory_limit = 999}); }, {"group_auc"}));
   EXPECT_TRUE(refuses(
       [&] {
@@ -182,7 +182,7 @@ TEST(PartsOnAnyDevice, AFullDiskIsAnErrorThatLeavesNoFile) {
   const std::filesystem::path folder =
       std::filesystem::path(testing::TempDir()) / ("spill" + std::to_string(getpid()));
   std::filesystem::create_directory(folder);
-  const Sample sample({.rows = 5000, .groups = false});
+  const Sample sample({.rows = 5000});
   const auto run_out_of_disk = [&] {
     setenv("TMPDIR", folder.c_str(), 1);
     std::signal(SIGXFSZ, SIG_IGN);

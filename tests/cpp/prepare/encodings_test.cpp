@@ -113,7 +113,7 @@ TEST_P(Encodings, ClustersDrawTheSameAsNumbersAndAsText) {
 TEST_P(Encodings, SlicesThatShareTheWholeDatasSortAreRankedRight) {
   // 256 slices are the most that can, and only with scores of fewer than 32 bits.
   for (const int slices : {2, 256, 257}) {
-    const Sample sample({.rows = 3000, .ties = true, .slices = slices, .groups = false});
+    const Sample sample({.rows = 3000, .ties = true, .slices = slices});
     std::vector<float> scores;
     std::vector<double> labels;
     std::vector<int> slice_of_row;

@@ -61,6 +61,7 @@ std::vector<Shape> shapes(std::size_t rows, int slices) {
     shape.rows = rows;
     shape.slices = slices;
     shape.seed = seed++;
+    shape.groups = true;
   }
   return all;
 }

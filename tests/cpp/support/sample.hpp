@@ -24,7 +24,7 @@ struct Shape {
   int slices = 0;
   int clusters = 0;
   unsigned seed = 1;
-  bool groups = true;  // Of a binary task.
+  bool groups = false;  // Of a binary task. Without clusters, they are what is resampled.
 };
 
 /// Each task, with and without ties, weights, counts and logits.

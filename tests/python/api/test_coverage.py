@@ -1,17 +1,44 @@
-"""A small, seeded coverage study. With 400 data sets a share has a standard error of 0.012."""
+"""A small, seeded part of the coverage study. In 150 data sets, a 5% rate stays below 11%."""
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import bulkmetrics as bm
-from coverage_study import BY_CLUSTER, BY_ROW, Setting, coverage
+from coverage_study import rates
 
 
-@pytest.mark.parametrize("name", ["balanced", "weighted", BY_CLUSTER])
-def test_intervals_cover(name):
-    for metric, (covered, _) in coverage(Setting(name, 1200, 400)).items():
-        assert 0.90 <= covered <= 0.985, metric
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "balanced, 200 rows",
+        "groups, 700",
+        "10 positives, skewed",
+        "ECE, calibrated, 1,000 rows",
+        "ECE, two calibrated models",
+        "KS, no skill",
+        "macro, 300 classes x 5",
+        "macro areas, 30 classes x 10, weak, ties",
+        "weights, recall 0.998",
+        "clusters, 30 unequal, two models",
+        "disagreements, 1 to 0",
+        "two models in 50 slices of 10, weights",
+        "weak slices, rare positives",
+        "drift of ECE",
+        "drift of RMSE, log-normal, 12 windows",
+        "floor on precision, weights, clusters",
+        "cross-validation, 100 features",
+    ],
+)
+def test_the_promise_holds(scenario):
+    found = rates(scenario, 150)
+    assert found
+    assert all(rate.failed < 0.11 for rate in found.values()), found
+
+
+def test_what_still_misses_is_warned_about():
+    rate = rates("t3 errors, 1,000 rows", 150)["rmse"]
+    assert rate.silent < 0.05 < rate.failed
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -40,13 +67,3 @@ def test_rates_and_percentage_errors_cover(weighted):
         for result in (*rates.results, *errors.results):
             covered[result.metric] += result.low <= truths[result.metric] <= result.high
     assert all(0.915 <= count / 400 <= 0.985 for count in covered.values()), covered
-
-
-def test_resampling_the_rows_of_clusters_does_not():
-    assert all(covered < 0.89 for covered, _ in coverage(Setting(BY_ROW, 600, 300)).values())
-
-
-def test_the_product_warns_where_few_positives_make_it_miss():
-    covered, warned = coverage(Setting("2% positives", 300, 200))["AUC"]
-    assert covered < 0.91
-    assert warned == 1

@@ -33,7 +33,8 @@ def test_windows_with_few_positives_raise_no_alarm(weight):
         report = bm.drift(
             before, after, label="y", score="s", window="day", weight=weight, resamples=200
         )
-        assert not {"quality_loss", "label_shift"} & messages(report.findings).keys()
+        in_windows = [finding for finding in report.findings if finding["slice"]]
+        assert not {"quality_loss", "label_shift"} & messages(in_windows).keys()
         assert "too little data" in str(report)
         assert "unreliable_p_values" in messages(report.warnings)
 

@@ -117,7 +117,7 @@ def test_repeats_need_a_cluster_for_a_pooled_interval(binary):
     "cv",
     [
         4,
-        model_selection.ShuffleSplit(1, random_state=0),
+        model_selection.ShuffleSplit(1, test_size=0.3, random_state=0),
         model_selection.ShuffleSplit(3, test_size=0.3, random_state=0),
         model_selection.RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=0),
         model_selection.GroupKFold(3),

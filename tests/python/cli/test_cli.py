@@ -37,7 +37,7 @@ def test_the_three_formats_agree_with_python(command, example):
     status, text, errors = command(*flags)
     assert status == 0
     assert f"{text}{errors}" == f"{report}\n"
-    assert "country=BR, device=tablet" in text.partition("Weakest")[2].splitlines()[2]
+    assert "country=BR, device=tablet" in text.partition("clearly worse")[2].splitlines()[2]
     assert (
         json.loads(command(*flags, "--format", "json")[1])["results"] == report.to_dict()["results"]
     )

@@ -34,12 +34,14 @@ def test_a_page_replaces_no_input(data, tmp_path, source, page):
     assert (done.returncode, data.read_text()) == (2, TEXT)
 
 
-def test_nor_does_standard_output_or_a_call(data, tmp_path, command):
+def test_nor_does_standard_output_or_a_call(data, tmp_path, command, monkeypatch):
     with data.open("a") as stream:
         assert subprocess.run([*COMMAND, data], stdout=stream, check=False).returncode == 2
     np.save(tmp_path / "s.npy", [0.1, 0.7])
     assert command(data, "--label=y", "--score=s.npy", "--html=s.npy")[0] == 2
-    report = bm.evaluate(data.parent, label="y", score="s")
+    monkeypatch.chdir(tmp_path)
+    report = bm.evaluate("in", label="y", score="s")
+    monkeypatch.chdir(data.parent)
     for save in (report.to_json, report.to_csv, report.to_html):
         with pytest.raises(bm.InputError, match="would replace the input"):
             save(tmp_path / "soft")

@@ -65,7 +65,10 @@ class Gate:
     def failures(self, document: Document) -> list[str]:
         """A line for each number that misses the bound or is undefined."""
         lines = []
-        for record in self._records(document):
+        records = self._records(document)
+        if self.field in ("p_value", "p_adjusted"):  # Those too small to test take no part.
+            records = [each for each in records if each[self.field] is not None] or records
+        for record in records:
             value = record.get(self.field)
             if value is None or not _SIGNS[self.sign](value, self.bound):
                 owner = record.get("feature") or record["model"] or "the data"

@@ -19,8 +19,7 @@ _ROWS = 2_000
 _LARGE_ROWS = 100_000  # This makes a GPU use many blocks, and its sort for large arrays.
 _RESAMPLES = 136  # The kernels draw up to 128 at a time, so this takes more than one pass.
 _REPLAYED = (0, _RESAMPLES - 1)
-# Resampled counts are rescaled and groups are drawn whole, so neither can be replayed row by row.
-_NOT_REPLAYED = ("tp", "fp", "fn", "tn", "group_auc")
+_NOT_REPLAYED = ("tp", "fp", "fn", "tn")  # Resampled counts are rescaled.
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,6 @@ class _Sample:
             task=self.task,
             logits=self.task != "regression",
             weight=self.weights if self.weighted else None,
-            group=self.groups if self.task == "binary" else None,
             slices={"part": self.parts},
             seed=_SEED,
             device=device,
@@ -102,7 +100,8 @@ def _against_reference(
 ) -> Iterator[Check]:
     """Checks the values in every slice, and some resamples of the whole data."""
     rows = len(sample.labels)
-    results = sample.evaluate(device, metrics=metrics, resamples=0)
+    groups = sample.groups if sample.task == "binary" else None
+    results = sample.evaluate(device, metrics=metrics, group=groups, resamples=0)
     for part in dict.fromkeys(each.slice.get("part") for each in results):
         some = [each for each in results if each.slice.get("part") == part]
         for result, expected in zip(some, sample.reference(some, np.ones(rows, int)), strict=True):
@@ -125,7 +124,7 @@ def _against_cpu(sample: _Sample, device: str) -> Iterator[Check]:
     designs: dict[str, dict[str, Any]] = {
         "Poisson": {},
         "multinomial": {"scheme": "multinomial"},
-        "clustered": {"cluster": sample.groups},
+        "clustered": {"group": sample.groups},
     }
     for design, options in designs.items():
         actual, expected = (

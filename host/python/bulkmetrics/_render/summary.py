@@ -18,7 +18,7 @@ from bulkmetrics._render.table import (
     omitted,
 )
 
-_METHODS = {"percentile": "percentile", "bca": "BCa", "wilson": "Wilson", "delong": "DeLong"}
+_METHODS = {"bca": "BCa", "wilson": "Wilson", "delong": "DeLong"}
 TITLES = {
     "evaluation": "Evaluation report",
     "threshold": "Threshold report",
@@ -48,6 +48,7 @@ def headline(document: Document) -> str:
         parts.append(f"{len(document['classes']):,} classes")
     if any(record["valid_resamples"] is not None for record in document["results"]):
         units = " of clusters" if "cluster" in settings["columns"] else ""
+        units = " of groups" if having(document["warnings"], code="groups_resampled") else units
         parts.append(f"{settings['resamples']:,} {settings['scheme']} resamples{units}")
     return ", ".join(parts)
 
@@ -78,6 +79,8 @@ def findings(document: Document, limits: DisplayLimits) -> list[str]:
         code, message = finding["code"], finding["message"]
         if document["analysis"] == "validation_curve" and code in analysis_tables.FIT_CODES:
             continue  # The curve's table shows these.
+        if code == "weak_slice":
+            continue  # So does the table of the weakest slices.
         in_slice = SLICE.cell(finding) if document["analysis"] == "drift" else ""
         where = ", ".join(filter(None, [cells.model_name(document, finding), in_slice]))
         if code == "rule":
@@ -93,7 +96,13 @@ def findings(document: Document, limits: DisplayLimits) -> list[str]:
 def _metrics(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     records = by_metric(primary(overall(document["results"])))
     columns = [METRIC, Column.model(document), Column.number("value"), Column.interval(document)]
-    columns.append(Column("method", lambda each: _METHODS.get(each["interval"], ""), is_text=True))
+    columns.append(
+        Column(
+            "method",
+            lambda each: _METHODS.get(each["interval"], each["interval"] or ""),
+            is_text=True,
+        )
+    )
     if document["weighted"]:
         columns.append(Column.number("unweighted"))
     title = "Pooled over all folds" if document["folds"] else ""
@@ -147,7 +156,6 @@ def _comparisons(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     first, alpha = records[0], 1 - document["settings"]["confidence"]
     sliced = [record for record in records if record["slice"] and record["p_adjusted"] is not None]
     clear = [each for each in having(sliced, metric=first["metric"]) if each["p_adjusted"] < alpha]
-    clear = [record for record in clear if not record["note"]]
     # Slices that go against the overall difference come first, because they are the surprise.
     clear.sort(key=lambda each: (each["value"] * (first["value"] or 0) >= 0, each["p_value"]))
 
@@ -168,10 +176,13 @@ def _comparisons(document: Document, limits: DisplayLimits) -> Iterator[Table]:
 
 
 def _weakest(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    model = document["models"][-1]["name"]
-    if records := having(document["weakest_slices"], model=model)[: limits.slices]:
-        columns = [SLICE, ROWS, Column.number("value", cells.quantity_name(records[0]))]
-        columns += [Column.interval(document), Column.number("rest")]
-        columns.append(Column("z", lambda each: "" if each["z"] is None else f"{each['z']:.1f}"))
-        of_model = f" of {model}" if len(document["models"]) > 1 else ""
-        yield Table(f"Weakest slices{of_model}, by evidence", records, columns, is_long=True)
+    """Shows the slices that are clearly worse or, if none could be tested, those that look so."""
+    alpha, records = 1 - document["settings"]["confidence"], document["weakest_slices"]
+    tested = [each for each in records if each.get("p_adjusted") is not None]
+    shown = [each for each in tested if each["p_adjusted"] < alpha] if tested else list(records)
+    columns = [SLICE, Column.model(document), ROWS, METRIC, Column.number("value")]
+    columns += [Column.interval(document), Column.number("rest")]
+    columns.append(Column("adjusted p", lambda each: cells.p_value(each.get("p_adjusted"))))
+    title = "Slices that are clearly worse" if tested else "Weakest slices, not tested"
+    shown.sort(key=lambda each: each.get("p_adjusted") or 0)
+    yield Table(title, shown, columns, limit=(limits.slices, "such slices"), is_long=True)

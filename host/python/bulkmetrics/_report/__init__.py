@@ -63,12 +63,14 @@ class Report:
         self._native = native
         self._settings = settings
         self._reading_warnings = list(warnings)
+        self._inputs = list(map(os.path.abspath, document.inputs_of(settings)))
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Report":
         """The report that gave this `to_dict()`, in this or any earlier release."""
         report = cls.__new__(cls)
         report.__dict__["_data"] = document.from_jsonable(stored)
+        report._inputs = list(document.inputs_of(report._data.get("settings", {})))
         return report
 
     @classmethod
@@ -133,7 +135,7 @@ class Report:
 
     @property
     def weakest_slices(self) -> list[dict[str, Any]]:
-        """For each model, the slices with the strongest evidence of doing worse than the rest."""
+        """For each model, the slices that do worst against the rest, each with `p_adjusted`."""
         return list(self._data["weakest_slices"])
 
     @property
@@ -291,7 +293,7 @@ class Report:
 
     def _saved(self, text: str, path: str | os.PathLike[str] | None) -> str:
         if path is not None:
-            document.refuse_to_replace(path, document.inputs_of(self._data["settings"]))
+            document.refuse_to_replace(path, self._inputs)
             document.replace_file(path, text)
         return text
 

@@ -184,6 +184,12 @@ double Distance::far_noise(double probability) const {
   return noise(probability) * (1 + std::sqrt(freedom * noise_scale));
 }
 
+double Distance::shown_noise(double probability) const {
+  constexpr double kRowsForChiSquare = 8;  // In each bin.
+  return noise_scale * (freedom + 1) * kRowsForChiSquare > 1 ? far_noise(probability)
+                                                             : noise(probability);
+}
+
 SlicedData::SlicedData(const PreparedData& data, const Slicing& slicing)
     : design(data, slicing, {.resamples = 0}, true) {
   // SampleSizes counts clusters only for a design that is resampled.

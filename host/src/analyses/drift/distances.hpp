@@ -24,6 +24,8 @@ struct Distance {
   /// Returns `noise` widened for a tiny probability, where bins with few rows make the tail of PSI
   /// heavier than that of chi-square.
   double far_noise(double probability) const;
+  /// The first of those two, or the second where bins hold too few rows for it.
+  double shown_noise(double probability) const;
 };
 
 constexpr const char* kPsi = "psi";

@@ -106,7 +106,8 @@ std::vector<SliceKey> every_slice(const Problem& current, const PreparedData& be
     const Problem slices{.task = Task::Regression,
                          .rows = {.count = current.rows.count, .slices = current.rows.slices},
                          .features = {{&stand_in, false}}};
-    undropped.emplace(prepare(after.workspace, slices, Missing::Drop));
+    undropped.emplace(prepare(after.workspace, slices,
+                              {.bootstrap = {.resamples = 0}, .missing = Missing::Drop}));
   }
   std::vector<SliceKey> keys;
   std::vector<std::string> gone;
@@ -158,7 +159,7 @@ void add_results(std::span<const Measured> all, std::span<const VariableId> ids,
         report.quantities.push_back({distance.metric, id.class_, Average::None, id.feature});
       Result& result =
           report.results.emplace_back(Result{{id.model, slice, quantity++, distance.value}});
-      result.noise = distance.noise(1 - confidence);
+      result.noise = distance.shown_noise(1 - confidence);
       if (distance.reason != nullptr) result.note = distance.reason;
     }
   }
@@ -182,8 +183,9 @@ void read_distances(std::span<const Measured> all, std::span<const VariableId> i
         unclear = unclear || !many;
         continue;
       }
-      append_note(evidence, cat(distance.metric, " ", rounded(distance.value, 3),
-                                " against noise of ", rounded(distance.noise(1 - confidence), 2)));
+      append_note(evidence,
+                  cat(distance.metric, " ", rounded(distance.value, 3), " against noise of ",
+                      rounded(distance.shown_noise(1 - confidence), 2)));
     }
     if (evidence.empty()) continue;
     report.findings.push_back(
@@ -227,12 +229,10 @@ Report drift(const Session& session, const Drift& input, const Options& options)
   Variables new_variables(current);
   const std::vector<Mismatch> mismatches =
       agree_on_kinds(old_variables.problem, new_variables.problem);
-  PreparedData before = on_input(0, "reference", [&] {
-    return prepare(session.workspace, old_variables.problem, options.missing);
-  });
-  PreparedData after = on_input(1, "current", [&] {
-    return prepare(session.workspace, new_variables.problem, options.missing);
-  });
+  PreparedData before = on_input(
+      0, "reference", [&] { return prepare(session.workspace, old_variables.problem, options); });
+  PreparedData after = on_input(
+      1, "current", [&] { return prepare(session.workspace, new_variables.problem, options); });
 
   if (window && after.slicings.back().size > kMaxWindows) {
     throw InputError(

@@ -72,7 +72,7 @@ Evaluated evaluate_with_labels(const Session& session, PreparedData& data, const
       {data.task == Task::Regression
            ? custom_metric("label_mean", kernels::RowMean::info, 0, kOfLabels | kUnbounded)
            : custom_metric("label_rate", kernels::LabelRate::info, 0,
-                           kOfLabels | kOfOneClass | kProportion | kPrevalence)},
+                           kOfLabels | kOfOneClass | kBinomial | kPrevalence)},
       [&](const EvaluatorContext& context) { return make_labels(context, truth); }};
   Options all = options;
   if (all.metrics.empty()) all.metrics = {"default"};
@@ -92,6 +92,11 @@ Evaluated evaluate_with_labels(const Session& session, PreparedData& data, const
   return evaluated;
 }
 
+/// The value or, if its interval allows for a bias, the middle of that.
+double centre_of(const Result& result) {
+  return result.interval == Interval::Debiased ? (result.low + result.high) / 2 : result.value;
+}
+
 /// Computes the change with Zou and Donner's MOVER interval, which combines the limits of two
 /// independent estimates and so keeps their asymmetry.
 Comparison change_of(const Result& now, const Result* before) {
@@ -104,8 +109,11 @@ Comparison change_of(const Result& now, const Result* before) {
   if (std::isnan(change.value))
     change.note = std::isnan(now.value) ? now.note : "in the reference, " + before->note;
   if (!now.interval || !before->interval) return change;
-  change.low = change.value - std::hypot(now.value - now.low, before->high - before->value);
-  change.high = change.value + std::hypot(now.high - now.value, before->value - before->low);
+  const double own = centre_of(now);
+  const double earlier = centre_of(*before);
+  const double centre = kernels::difference_of(own, earlier);
+  change.low = centre - std::hypot(own - now.low, before->high - earlier);
+  change.high = centre + std::hypot(now.high - own, earlier - before->low);
   change.interval = Interval::Mover;
   change.condensed = now.condensed || before->condensed;
   change.std_error = std::hypot(now.std_error, before->std_error);
@@ -114,9 +122,23 @@ Comparison change_of(const Result& now, const Result* before) {
 
 /// Derives the p-value from the limit on the side of 0, so that it agrees with the interval even
 /// where a small window shows no spread of its own.
-double p_value_from_limits(const Comparison& change, double confidence) {
-  const double reach = change.value > 0 ? change.value - change.low : change.high - change.value;
-  return p_value_of(change.value, reach / critical_z(confidence));
+double p_value_from_limits(const Comparison& change, double centre, double least_error,
+                           double confidence) {
+  const double reach = centre > 0 ? centre - change.low : change.high - centre;
+  return p_value_of(centre, std::max(reach / critical_z(confidence), least_error));
+}
+
+/// If nothing changed, both sides have one spread for each row. A side that happens to hold no
+/// outlier understates it, so the larger one is taken.
+double error_if_unchanged(const Result& now, double now_size, const Result& before,
+                          double before_size) {
+  const double spread =
+      std::max(now.std_error * std::sqrt(now_size), before.std_error * std::sqrt(before_size));
+  return spread * std::sqrt(1 / now_size + 1 / before_size);
+}
+
+bool has_outliers(const std::string& metric) {
+  return metric == "label_mean" || (metric != "label_rate" && parse_metric(metric).is(kUnbounded));
 }
 
 /// Tells whether there are too few rows to trust the test. Resamples understate the error of a rare
@@ -130,7 +152,8 @@ bool is_shaky(const Quantity& quantity, const Result& now, Size now_size, const 
     return all * std::max(minority(now.value), minority(before.value)) < kReliableTest;
   }
   const bool of_rows = quantity.metric == "accuracy" || quantity.average == Average::Micro ||
-                       quantity.average == Average::Weighted;
+                       quantity.average == Average::Weighted ||
+                       (quantity.average == Average::Macro && now.interval == Interval::Debiased);
   return (of_rows ? all : std::min(now_size.rarest_class_size, before_size.rarest_class_size)) <
          kReliableTest;
 }
@@ -153,11 +176,19 @@ void add_changes(const Evaluated& reference, const std::optional<std::string>& w
     const Result* before = found == earlier.end() ? nullptr : found->second;
     if (before != nullptr) result.reference = before->value;
     Comparison& change = report.comparisons.emplace_back(change_of(result, before));
-    change.p_value = p_value_from_limits(change, confidence);
-    if (before == nullptr || !change.interval ||
-        !is_shaky(report.quantities[result.quantity], result, current.size_of(result), *before,
-                  reference.size_of(*before)))
-      continue;
+    if (before == nullptr || !change.interval) continue;
+    const Quantity& quantity = report.quantities[result.quantity];
+    const Size now_size = current.size_of(result);
+    const Size before_size = reference.size_of(*before);
+    const double least_error =
+        has_outliers(quantity.metric)
+            ? error_if_unchanged(result, now_size.all, *before, before_size.all)
+            : 0;
+    change.p_value =
+        p_value_from_limits(change, kernels::difference_of(centre_of(result), centre_of(*before)),
+                            least_error, confidence);
+    if (!is_shaky(quantity, result, now_size, *before, before_size)) continue;
+    change.p_value = kNaN;
     add_caveat(change, kUnreliablePValue);
     ++shaky;
   }
@@ -199,7 +230,7 @@ void read_changes(double confidence, Report& report) {
       const double scale = quantity.metric == "label_rate"
                                ? std::min(result.reference, 1 - result.reference)
                                : std::abs(result.reference);
-      if (!has_caveat(change, kUnreliablePValue) && change.p_adjusted * classes < 1 - confidence &&
+      if (change.p_adjusted * classes < 1 - confidence &&
           std::abs(change.value) >= kMaterialChange * scale)
         report.findings.push_back({"label_shift",
                                    "the labels have shifted: " + describe(" went from "), kNoModel,
@@ -217,7 +248,9 @@ void read_changes(double confidence, Report& report) {
     tested = true;
     const double worsening = metric.is(kLoss) ? change.value : -change.value;
     const double error = metric.is(kLoss) ? result.reference : 1 - result.reference;
-    if (!(change.p_adjusted < 1 - confidence && worsening >= kMaterialChange * error)) continue;
+    const bool is_worse = metric.is(kLoss) ? change.low > 0 : change.high < 0;
+    if (!(change.p_adjusted < 1 - confidence && is_worse && worsening >= kMaterialChange * error))
+      continue;
     lost = true;
     report.findings.push_back({"quality_loss", "quality is lost: " + describe(" went from "),
                                result.model, result.slice});
@@ -240,7 +273,7 @@ Report quality_change(const Session& session, Problem reference, Problem current
                       const Options& options) {
   const auto prepared = [&](int input, const Problem& problem) {
     return on_input(input, input == 0 ? "reference" : "current",
-                    [&] { return prepare(session.workspace, problem, options.missing); });
+                    [&] { return prepare(session.workspace, problem, options); });
   };
   std::optional<PreparedData> new_data(prepared(1, current));
   std::optional<PreparedData> old_data(prepared(0, reference));
@@ -273,7 +306,6 @@ Report quality_change(const Session& session, Problem reference, Problem current
   }
   for (const Warning& warning : before.warnings)
     report.warnings.push_back({warning.code, "in the reference, " + warning.message});
-  report.weakest_slices.clear();
   fill_slices(slices, "the current data has no labelled rows here", report);
   add_changes(earlier, window, options.bootstrap.confidence, now);
   read_changes(options.bootstrap.confidence, report);

@@ -132,16 +132,22 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
 
   ValueAt read_tallies(Range slices, const Resampling& resampling, bool condensed) override {
     const bool observed = resampling.kind == DrawKind::Observed;
+    const bool is_jackknife =
+        resampling.kind == DrawKind::Jackknife;  // Only fixed readouts take it.
     if (observed) choose(slices);
     SumTable defaults =
         condensed ? tally_default_on_blocks(resampling) : tally_default(slices, resampling);
     if (observed) observed_defaults_ = defaults;
+    SumTable fixed = observed ? SumTable{} : tally_at_observed_thresholds(slices, resampling);
     std::vector<double> optimism(slices.size());
-    for (i64 slice = 0; !observed && slice < slices.size(); ++slice)
+    for (i64 slice = 0; !observed && !is_jackknife && slice < slices.size(); ++slice)
       optimism[slice] = optimism_of(slice, resampling.resamples);
     return [this, observed, resamples = resampling.resamples, defaults = std::move(defaults),
+            fixed = std::move(fixed),
             optimism = std::move(optimism)](const Estimand& estimand, i64 slice, i64 resample) {
       const Readout& readout = readout_of(estimand);
+      if (readout.is_fixed && !observed)
+        return read(readout, outcomes_of(fixed.at(slice, 0, resample)), {}, slice, resample, {});
       const Choice& choice = observed ? observed_[slice] : resampled_[slice * resamples + resample];
       Value value = value_of(readout, choice, defaults, slice, resample);
       const double sign = optimism[slice] > 0 ? bearing_of_loss(readout) : 0;
@@ -150,6 +156,16 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
             std::max(value.number + sign * optimism[slice] * loss_of(choice, slice), 0.0);
       return value;
     };
+  }
+
+  /// The table is empty if no readout keeps the threshold fixed.
+  SumTable tally_at_observed_thresholds(Range slices, const Resampling& resampling) {
+    if (std::ranges::none_of(readouts.list, &Readout::is_fixed)) return {};
+    std::vector<double> bounds(design.slicing.size, kNaN);
+    std::ranges::transform(observed_, bounds.begin() + slices.begin, &Choice::threshold);
+    const Array<u8> flags =
+        design.data.backend().at_least(model.scores->view, design.slicing.of_row.data(), bounds);
+    return tally_flags(view_of(flags), slices, resampling);
   }
 
   /// The default threshold may lie within a block, so only the changes are taken from the blocks.

@@ -14,7 +14,8 @@ enum class ReadoutKind : u8 { Threshold, Cost, DefaultCost, Saving, Confusion };
 struct Readout {
   ReadoutKind kind;
   bool out_of_bag = false;
-  Metric metric{};  // This is used only when `kind` is `Confusion`.
+  Metric metric{};        // This is used only when `kind` is `Confusion`.
+  bool is_fixed = false;  // Its resamples keep the threshold, and do not choose one anew.
 };
 
 /// The readouts that a call reports. Each metric's `parameter` is its readout's index in `list`.
@@ -25,20 +26,23 @@ struct Readouts {
 
   void add(const std::string& name, Readout readout, unsigned traits = 0) {
     if (readout.out_of_bag) traits |= kNoInterval;
-    metrics.push_back(
-        custom_metric(name, kWithoutDescriptor, std::ssize(list), traits | kPercentile));
+    // At a fixed threshold, a proportion is one like any other.
+    const bool is_plain = readout.is_fixed && readout.metric.statistic.kind == Kind::Proportion;
+    if (is_plain) traits |= readout.metric.traits & kBinomial;
+    metrics.push_back(custom_metric(name, kWithoutDescriptor, std::ssize(list), traits));
+    metrics.back().statistic = is_plain ? readout.metric.statistic : Statistic{Kind::Chosen};
     list.push_back(std::move(readout));
   }
 
   /// Adds the cost, saving and confusion metrics for the choosing, out-of-bag or test rows.
   void add_all(const std::string& prefix, bool out_of_bag, const std::vector<Metric>& confusion,
-               bool has_default) {
+               bool has_default, const std::function<bool(const Metric&)>& is_fixed) {
     add(prefix + "cost", {ReadoutKind::Cost, out_of_bag}, kLoss | kPrevalence);
     if (has_default && !out_of_bag)
       add(prefix + "default_cost", {ReadoutKind::DefaultCost}, kLoss | kPrevalence);
     if (has_default) add(prefix + "saving", {ReadoutKind::Saving, out_of_bag}, kPrevalence);
     for (const Metric& metric : confusion)
-      add(prefix + metric.name, {ReadoutKind::Confusion, out_of_bag, metric},
+      add(prefix + metric.name, {ReadoutKind::Confusion, out_of_bag, metric, is_fixed(metric)},
           metric.traits & kPrevalence);
   }
 };

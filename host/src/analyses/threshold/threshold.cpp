@@ -72,7 +72,7 @@ PreparedData prepare_scored(const Session& session, const Problem& problem,
     throw InputError("a threshold is chosen on the pooled rows",
                      "leave out `fold`, or pass it as `slices`");
   }
-  PreparedData data = prepare(session.workspace, problem, options.missing);
+  PreparedData data = prepare(session.workspace, problem, options);
   data.joint_resamples = true;
   return data;
 }
@@ -103,6 +103,25 @@ void explain_infinities(const PreparedData& data, Report& report) {
   }
 }
 
+/// The name of the metric that has a floor, or "" if none has.
+std::string floored_metric(const ThresholdGoal& goal) {
+  return goal.min_precision ? "precision" : goal.min_recall ? "recall" : "";
+}
+
+/// A threshold that just meets a floor on these rows misses it on about half of all new data.
+void warn_about_floor(const ThresholdGoal& goal, Report& report) {
+  const double floor = goal.min_precision.value_or(goal.min_recall.value_or(0));
+  for (const Result& result : report.results) {
+    const std::string& metric = report.quantities[result.quantity].metric;
+    if (metric != floored_metric(goal) || !(result.low < floor)) continue;
+    report.warnings.push_back(
+        {"floor_may_be_missed",
+         cat("the floor of ", rounded(floor), " is met on these rows, but on new ones ", metric,
+             " may be as low as ", rounded(result.low), "; for a margin, ask for a higher floor")});
+    return;
+  }
+}
+
 /// Differences at chosen thresholds are too skewed for a standard error to describe, so their
 /// p-values are read from the intervals, and agree with those.
 Report evaluate_chosen(const Session& session, PreparedData& data, const Plan& plan,
@@ -110,7 +129,9 @@ Report evaluate_chosen(const Session& session, PreparedData& data, const Plan& p
   Report report = evaluate(session, data, plan, options);
   const double z = critical_z(options.bootstrap.confidence);
   for (Comparison& comparison : report.comparisons) {
-    if (!plan.estimands[comparison.quantity].metric->is(kPercentile)) continue;
+    if (plan.estimands[comparison.quantity].metric->statistic.kind != Kind::Chosen ||
+        has_caveat(comparison, kUnreliablePValue))
+      continue;
     comparison.p_value = p_value_of((comparison.low + comparison.high) / 2,
                                     (comparison.high - comparison.low) / (2 * z));
   }
@@ -149,7 +170,8 @@ Report best_threshold(const Session& session, const Problem& problem, const Prob
   const kernels::Objective objective = objective_of(goal);
   if (options.bootstrap.interval != Interval::Auto &&
       options.bootstrap.interval != Interval::Percentile) {
-    throw InputError("a chosen threshold has percentile intervals only", "leave out `interval`");
+    throw InputError("a chosen threshold takes no other method than percentile",
+                     "leave out `interval`");
   }
   if (options.bootstrap.bands > 0)
     throw InputError("a cost curve has no bands", "leave out `bands`");
@@ -163,8 +185,15 @@ Report best_threshold(const Session& session, const Problem& problem, const Prob
 
   Readouts readouts{goal};
   readouts.add("threshold", {ReadoutKind::Threshold}, kNotCompared);
-  readouts.add_all("", false, confusion, has_default);
-  if (out_of_bag) readouts.add_all("out_of_bag_", true, confusion, has_default);
+  // Every resample would meet a floor anew, so the floored metric is resampled at the one
+  // threshold.
+  const auto is_floored = [&](const Metric& metric) {
+    return options.bootstrap.interval == Interval::Auto && metric.name == floored_metric(goal);
+  };
+  readouts.add_all("", false, confusion, has_default, is_floored);
+  if (out_of_bag)
+    readouts.add_all("out_of_bag_", true, confusion, has_default,
+                     [](const Metric&) { return false; });
   const CustomMetrics custom{readouts.metrics, [&](const EvaluatorContext& context) {
                                return make_choosing(context, readouts, objective, out_of_bag);
                              }};
@@ -175,10 +204,11 @@ Report best_threshold(const Session& session, const Problem& problem, const Prob
   report.analysis = Analysis::Threshold;
   add_cost_curves(goal, report);
   explain_infinities(data, report);
+  warn_about_floor(goal, report);
 
   if (test != nullptr) {
     Readouts tested{goal};
-    tested.add_all("test_", false, confusion, has_default);
+    tested.add_all("test_", false, confusion, has_default, [](const Metric&) { return true; });
     on_input(1, "test", [&] { add_test(session.part(share, 1), *test, tested, options, report); });
   } else if (!out_of_bag) {
     report.warnings.push_back({"not_held_out",
