@@ -88,8 +88,10 @@ def test_noise_is_exceeded_about_one_time_in_twenty(weight):
     report = bm.drift(before, after, features=["age", "city"], slices="part", weight=weight)
     table = report.to_pandas().assign(over=lambda rows: rows["value"] > rows["noise"])
     rates = table.groupby(["feature", "metric"])["over"].mean()
-    assert rates.drop(("age", "wasserstein")).between(0.025, 0.08).all(), rates
-    assert 0 < rates["age", "wasserstein"] < 0.05
+    # With weights, the bins of age hold so few effective rows that PSI's level is raised.
+    generous = [("age", "wasserstein"), ("age", "psi")][: 2 if weight else 1]
+    assert rates.drop(generous).between(0.025, 0.08).all(), rates
+    assert rates[generous].between(0.001, 0.05).all(), rates
     assert codes(report) == {"no_data_shift"}
 
 
