@@ -175,3 +175,42 @@ def clustered(generator: Generator, role: str = "cluster") -> Generator:
 
 def with_options(generator: Generator, **options: Any) -> Generator:
     return lambda random, rows: generator(random, rows) | options
+
+
+def answers(skills: list[float], samples: int = 1) -> Generator:
+    """Models answer questions of varying difficulty, each `samples` times."""
+
+    def draw(random: np.random.Generator, questions: int) -> Columns:
+        ease = np.repeat(2 * random.normal(size=questions), samples)
+        values = {
+            f"m{n}": random.random(len(ease)) < expit(ease + each) for n, each in enumerate(skills)
+        }
+        return {"value": values} | (
+            {"group": np.arange(len(ease)) // samples} if samples > 1 else {}
+        )
+
+    return draw
+
+
+def queries(share: float, shift: float, models: int = 1) -> Generator:
+    """Each query has 20 items with tied scores, and `share` of them are relevant."""
+
+    def draw(random: np.random.Generator, count: int) -> Columns:
+        grades = (random.random((count, 20)) < share) * random.integers(1, 4, (count, 20))
+        evidence = shift * np.minimum(grades, 1) + random.normal(size=grades.shape)
+        drawn = {
+            f"m{n}": np.round(2 * evidence + random.normal(size=grades.shape))
+            for n in range(models)
+        }
+        return {"task": "ranking", "label": grades, "score": drawn}
+
+    return draw
+
+
+def forecasts(random: np.random.Generator, rows: int) -> Columns:
+    """Labels follow a gamma law about a level that the forecast knows roughly."""
+    level = random.lognormal(1, 0.5, rows)
+    return {
+        "label": level * random.gamma(4, 0.25, rows),
+        "prediction": level * random.lognormal(0, 0.2, rows),
+    }

@@ -33,6 +33,11 @@ RARE = "roc_auc,average_precision,f1,tpr_at_fpr@0.01"
 NEAR = "roc_auc,log_loss,f1,ks,tpr_at_fpr@0.1"
 MACRO, AREAS = "f1,precision,recall", "average_precision,roc_auc"
 SLICED = "roc_auc,accuracy,log_loss"
+RANKED = "ndcg@10,mrr,map,hit_rate@5"
+FORECAST = (
+    "mean_error,pinball@0.9,rmsle,explained_variance,poisson_deviance,gamma_deviance,"
+    "median_absolute_error"
+)
 
 
 def macro_areas(generator: data.Generator, rows: int) -> Trial:
@@ -231,6 +236,29 @@ SCENARIOS: dict[str, Trial] = {
         f"cross-validation, {count} features": trials.cross_validation(500, count, effect)
         for count, effect in ((5, 0.5), (100, 0.04))
     },
+    **{
+        f"benchmark, {count} problems x 10, skill {skill}": intervals(
+            data.answers([skill], 10), count, "mean,pass@5", population=400_000
+        )
+        for count, skill in ((30, 0), (164, 0), (164, -6))
+    },
+    **{
+        f"ranking, {count} queries, {share:.0%} relevant": intervals(
+            data.queries(share, 1.5), count, RANKED, population=200_000
+        )
+        for count, share in ((25, 0.3), (50, 0.05), (500, 0.05))
+    },
+    "ranking, 50 queries, equal models": intervals(
+        data.queries(0.1, 1.5, 2), 50, RANKED, differences="null"
+    ),
+    "leaderboard, 8 equal models x 200": trials.leaderboards([0] * 8, 200),
+    "leaderboard, 8 close models x 800": trials.leaderboards([0, 0, 0, 0.1, 0.2, 0.2, 0.5, 1], 800),
+    **{
+        f"forecasts, {rows:,} rows": intervals(data.forecasts, rows, FORECAST)
+        for rows in (100, 1000)
+    },
+    **{f"verification, {rows:,} rows": intervals(USUAL, rows, "eer,iou") for rows in (50, 1000)},
+    "verification, weights, clusters": intervals(clustered(weighted(USUAL)), 700, "eer,iou"),
 }
 
 

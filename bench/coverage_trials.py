@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 import bulkmetrics as bm
-from coverage_data import Columns, Generator, scores
+from coverage_data import Columns, Generator, answers, scores
 
 ONE_THREAD: dict[str, Any] = {"device": "cpu", "threads": 1}
 # These warnings say nothing about how far an interval can be trusted.
@@ -74,6 +74,25 @@ def intervals(
             yield from _interval(metric, record(report, metric), true_value(metric), report)
             if differences == "null":
                 yield _test(f"{metric} test", report.comparison(metric).p_value < 0.05, report)
+
+    return trial
+
+
+def leaderboards(skills: list[float], questions: int) -> Trial:
+    """Do the ranges of all models hold together? Equal models hold every rank that they share."""
+    generator = answers(skills)
+
+    def trial(random: np.random.Generator) -> Iterator[Outcome]:
+        report = bm.evaluate(**generator(random, questions), **ONE_THREAD)
+        missed = False
+        for entry in report.leaderboard():
+            own = skills[int(entry["model"][1:])]
+            best, worst = (
+                1 + sum(each > own for each in skills),
+                sum(each >= own for each in skills),
+            )
+            missed |= entry["rank_low"] > best or entry["rank_high"] < worst
+        yield Outcome("all ranks", False, missed, _is_warned(report))
 
     return trial
 

@@ -86,6 +86,22 @@ def two_models(rows: int) -> Arguments:
     return auc(rows) | {"score": {"a": binary(rows)[1], "b": uniform(rows)}}
 
 
+def queries(rows: int) -> Arguments:
+    columns = {"label": ids(rows, 4), "score": uniform(rows)}
+    group = np.arange(rows, dtype=np.int32) // 100
+    return columns | {"group": group, "task": "ranking", "metrics": "ndcg@10", "resamples": 128}
+
+
+def leaderboard(rows: int) -> Arguments:
+    models = {f"model {n}": ids(rows, 2, n) for n in range(5)}
+    return {"value": models, "compare": "all", "resamples": 128}
+
+
+def samples(rows: int) -> Arguments:
+    group = np.arange(rows, dtype=np.int32) // 10
+    return {"value": ids(rows, 2), "group": group, "metrics": "mean,pass@5", "resamples": 128}
+
+
 def from_host(rows: int) -> Arguments:
     return values(rows) | {"label": binary(rows)[0].astype(np.int64)}
 
@@ -156,6 +172,12 @@ JOBS = {
         142,
         60,
         2_700,
+    ),
+    "NDCG@10, queries of 100": Job(100_000, queries, 1, 1, 1),
+    "leaderboard of 5": Job(10_000, leaderboard, 1, 1, 1),
+    "pass@5, 10 samples": Job(50_000, samples, 1, 1, 1),
+    "median error": Job(
+        10_000, lambda n: regression(n, 128) | {"metrics": "median_absolute_error"}, 1, 1, 1
     ),
 }
 

@@ -3,7 +3,7 @@ target_sources(bulkmetrics PRIVATE ${sources})
 
 if(BULKMETRICS_TESTS OR BULKMETRICS_BENCHMARKS OR BULKMETRICS_PYTHON)
   add_library(bulkmetrics_reference STATIC EXCLUDE_FROM_ALL
-    reference/analyses.cpp reference/ranking.cpp reference/reference.cpp)
+    reference/analyses.cpp reference/queries.cpp reference/ranking.cpp reference/reference.cpp)
   target_include_directories(bulkmetrics_reference PUBLIC reference)
 endif()
 

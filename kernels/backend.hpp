@@ -39,6 +39,8 @@ class Backend {
   virtual Rejected reject(const ColumnTest& test) = 0;
   /// The rows that pass every test.
   virtual Array<i64> select(const std::vector<ColumnTest>& tests) = 0;
+  /// The rows whose value is not the one that `of_code` has for their code.
+  virtual Rejected unlike(const View& of_row, const Array<i32>& codes, const View& of_code) = 0;
   virtual ClassWeightRange class_weights(const View& weights, const u8* labels) = 0;
 
   // Converting (stages/convert.hpp).
@@ -58,6 +60,7 @@ class Backend {
   virtual Array<i64> look_up(const Array<i32>& codes, const Array<i64>& table) = 0;
   /// `scale` times both columns; an absent one counts as 1.
   virtual Array<double> product(const View& a, const View& b, double scale) = 0;
+  virtual Array<double> absolute_errors(const View& a, const View& b) = 0;
   virtual Array<i32> even_bins(const View& a, const View& b, double low, double high, i32 bins) = 0;
   virtual Array<i32> probability_bins(const View& scores, bool logits, i32 bins) = 0;
 
@@ -80,6 +83,10 @@ class Backend {
   virtual Array<i64> weight_shares(const Cells& cells, const ScaledWeights& weights,
                                    const std::vector<double>& totals) = 0;
   virtual Grouping group(const Cells& cells) = 0;
+  /// Like `group`, but codes that are in order already are not sorted.
+  virtual Grouping group_runs(const Array<i32>& codes, i64 size) = 0;
+  /// The pixels at [image][label][prediction].
+  virtual Array<i64> count_grid(const GridRequest& request) = 0;
   virtual UnitNumbers number_units(const Cells& cells, const i64* count) = 0;
 
   // Confusion matrices (stages/matrices.hpp).
@@ -137,6 +144,9 @@ class Backend {
   /// Turns resampled influence sums, at [segment][lane], into the tallies of a sweep.
   virtual void linearise(const Array<Sums>& resampled, const Array<InfluenceSpread>& observed,
                          StepKind kind) = 0;
+
+  // Queries (stages/queries.hpp).
+  virtual QueryValues judge_queries(const Grouping& by_query, const QueryRequest& request) = 0;
 
   // Thresholds (stages/choose.hpp).
   /// [segment][lane], from a ranking that keeps its scores and is not collapsed.

@@ -13,6 +13,7 @@
 #include "kernels/common/keys.hpp"
 #include "kernels/common/marks.hpp"
 #include "kernels/common/objective.hpp"
+#include "kernels/common/queries.hpp"
 #include "kernels/common/steps.hpp"
 #include "kernels/common/terms.hpp"
 #include "kernels/memory.hpp"
@@ -128,7 +129,7 @@ struct Offsets {
 
 /// Rows in the order of their cells, and within a cell in their own order.
 struct Grouping {
-  Array<i64> rows;  // Absent when there is one cell.
+  Array<i64> rows;  // Absent if the rows are in that order already.
   Offsets offsets;
 };
 
@@ -313,6 +314,34 @@ struct GroupAucs {
   Array<double> auc;
   Array<double> weight;
   Array<u8> defined;
+};
+
+struct QueryRequest {
+  View scores;
+  ColumnStats stats;  // Of the scores.
+  View grades;
+  Grading grading;
+  std::vector<QueryMetric> metrics{};
+};
+
+struct QueryValues {
+  Array<double> values;  // [metric][query]
+  Array<u8> lacks;       // For each query, a union of `QueryLack`s.
+};
+
+/// Some ordinals in a row.
+struct OrdinalSpan {
+  u64 low = 0;
+  i64 size = 0;
+};
+
+/// Integer labels and predictions of equally large images, one image after another.
+struct GridRequest {
+  View labels;
+  View predictions;
+  i64 images;
+  OrdinalSpan label_ordinals{};
+  OrdinalSpan prediction_ordinals{};
 };
 
 /// What is wanted of one result's resamples.

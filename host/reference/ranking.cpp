@@ -27,6 +27,21 @@ Real area_up_to(const std::vector<CurvePoint>& points, Real bound) {
   return area;
 }
 
+/// Where the ROC curve's straight pieces cross the line on which both error rates are equal.
+Real equal_error_rate(const std::vector<CurvePoint>& points) {
+  Real fpr = 0;
+  Real fnr = 1;
+  for (const CurvePoint& point : points) {
+    const Real next_fpr = point.fp / points.back().fp;
+    const Real next_fnr = 1 - point.tp / points.back().tp;
+    if (next_fpr >= next_fnr)
+      return fpr + (next_fpr - fpr) * (fnr - fpr) / (next_fpr - fpr + fnr - next_fnr);
+    fpr = next_fpr;
+    fnr = next_fnr;
+  }
+  return NAN;
+}
+
 Real variance_of_mean(const std::vector<Real>& values) {
   const auto size = static_cast<Real>(values.size());
   Real mean = 0;
@@ -82,6 +97,7 @@ Real ranking_metric(const std::string& name, const std::vector<Point>& points) {
   if (negatives == 0 && stem != "average_precision" && stem != "precision_at_recall") return NAN;
 
   if (stem == "roc_auc") return area_up_to(steps, 1);
+  if (stem == "eer") return equal_error_rate(steps);
   if (stem == "partial_auc") {
     return (1 + (area_up_to(steps, bound) - bound * bound / 2) / (bound - bound * bound / 2)) / 2;
   }

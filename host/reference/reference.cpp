@@ -158,6 +158,7 @@ Real flag_metric(const Table& table, const std::string& name,
       {"fpr", divide(fp, tn + fp)},
       {"fnr", divide(fn, tp + fn)},
       {"selection_rate", divide(tp + fp, tp + fp + fn + tn)},
+      {"iou", divide(tp, tp + fp + fn)},
       {"log_loss", loss.value()},
       {"brier", brier.value()},
       {"normalized_entropy", divide(loss.value(), entropy)},
@@ -257,6 +258,22 @@ Real multiclass_loss(const Table& table, const std::string& name) {
   return name == "log_loss" ? loss : divide(loss, entropy);
 }
 
+/// The least absolute error that passes a test of the weight up to it and the weight above it.
+Real error_at(const Table& table, const std::function<bool(Real, Real)>& test) {
+  std::vector<Point> errors;
+  errors.reserve(table.rows.size());
+  for (const Row& row : table.rows)
+    errors.push_back({std::abs(row.scores[0] - row.labels[0]), true, row.weight});
+  const std::vector<CurvePoint> falling = curve(errors);
+  Real least = NAN;
+  Real above = 0;
+  for (const CurvePoint& point : falling) {
+    if (test(falling.back().tp - above, above)) least = point.threshold;
+    above = point.tp;
+  }
+  return least;
+}
+
 Real regression_metric(Table table, const std::string& name) {
   std::erase_if(table.rows, [](const Row& row) { return row.weight == 0; });
   std::set<double> targets;
@@ -271,7 +288,36 @@ Real regression_metric(Table table, const std::string& name) {
   const Real mse = mean([](Real /*y*/, Real e) { return e * e; });
   const Real centre = mean([](Real y, Real /*e*/) { return y; });
   const Real variance = mean([&](Real y, Real /*e*/) { return (y - centre) * (y - centre); });
+  const Real bias = mean([](Real /*y*/, Real e) { return e; });
+  const Real quantile = parameter_of(name, 0);
+  // A mean is undefined if any of its terms is.
+  const auto mean_of_all = [&](const std::function<Real(Real, Real)>& f) {
+    const auto is_defined = [&](const Row& row) {
+      return std::isfinite(f(row.labels[0], row.scores[0]));
+    };
+    if (!std::ranges::all_of(table.rows, is_defined)) return Real{NAN};
+    return mean_over_rows(table, [&](const Row& row) { return f(row.labels[0], row.scores[0]); });
+  };
   const std::map<std::string, Real> values = {
+      {"mean_error", bias},
+      {"pinball",
+       mean([&](Real /*y*/, Real e) { return std::max(-quantile * e, (1 - quantile) * e); })},
+      {"explained_variance", targets.size() < 2 ? NAN : 1 - mean([&](Real /*y*/, Real e) {
+                                                              return (e - bias) * (e - bias);
+                                                            }) / variance},
+      {"rmsle", std::sqrt(mean_of_all([](Real y, Real x) {
+         return std::pow(std::log(1 + x) - std::log(1 + y), 2);
+       }))},
+      {"poisson_deviance", mean_of_all([](Real y, Real x) {
+         return 2 * ((y == 0 ? 0 : y * std::log(y)) - y * std::log(x) - y + x);
+       })},
+      {"gamma_deviance",
+       mean_of_all([](Real y, Real x) { return 2 * (std::log(x) - std::log(y) + y / x - 1); })},
+      {"max_error", error_at(table, [](Real /*below*/, Real above) { return above == 0; })},
+      {"median_absolute_error",
+       (error_at(table, [](Real below, Real above) { return below >= above * (1 - 1e-14L); }) +
+        error_at(table, [](Real below, Real above) { return below > above * (1 + 1e-14L); })) /
+           2},
       {"mae", mae},
       {"mse", mse},
       {"rmse", std::sqrt(mse)},
@@ -279,13 +325,15 @@ Real regression_metric(Table table, const std::string& name) {
       {"mape", targets.contains(0) ? NAN : mean([](Real y, Real e) { return std::abs(e / y); })},
       {"wape", divide(mae, mean([](Real y, Real /*e*/) { return std::abs(y); }))},
   };
-  if (!values.contains(name)) throw std::invalid_argument("the reference has no metric " + name);
-  return values.at(name);
+  const std::string stem = name.substr(0, name.find('@'));
+  if (!values.contains(stem)) throw std::invalid_argument("the reference has no metric " + name);
+  return values.at(stem);
 }
 
 Real evaluate_precisely(const Table& table, const Query& query) {
   const std::string& name = query.metric;
   if (table.task == Task::Regression) return regression_metric(table, name);
+  if (table.task == Task::Mean || table.task == Task::Ranking) return mean_over_groups(table, name);
   if (name.starts_with("ece"))
     return calibration_error(table, static_cast<int>(parameter_of(name, 15)));
   if (name.starts_with("top_k")) return top_k_accuracy(table, parameter_of(name, 0));

@@ -65,12 +65,12 @@ struct Decomposition {
 /// Of one row's 0-1 loss if the numbers are `classes`, else of its squared loss.
 Decomposition decompose(double label, const std::vector<double>& runs, bool classes);
 
-enum class Task : std::uint8_t { Binary, Multiclass, Multilabel, Regression };
+enum class Task : std::uint8_t { Binary, Multiclass, Multilabel, Regression, Mean, Ranking };
 
 struct Row {
-  /// Flags for binary and multilabel tasks, else one class number or target.
+  /// Flags for binary and multilabel tasks, else one class number, target or grade.
   std::vector<double> labels;
-  /// For regression, the prediction.
+  /// For regression the prediction, and for a mean the value.
   std::vector<double> scores;
   Real weight = 1;
   int group = 0;
@@ -91,6 +91,9 @@ struct Query {
 
 /// Any metric, at the default threshold. NaN if undefined.
 double evaluate(const Table& table, const Query& query);
+
+/// A metric of a mean or ranking task, in which each group counts once.
+Real mean_over_groups(const Table& table, const std::string& name);
 
 /// The table with row i written out `counts[i]` times.
 Table repeat(const Table& table, const std::vector<std::int64_t>& counts);

@@ -12,10 +12,12 @@ struct Accepted {
   double high = kInfinity;
   bool whole = false;
   bool nan = false;
+  double except = kNaN;  // This one number fails too.
 
   BM_INLINE bool operator()(double number) const {
     if (std::isnan(number)) return nan;
-    return number >= low && number <= high && (!whole || number == std::floor(number));
+    return number >= low && number <= high && number != except &&
+           (!whole || number == std::floor(number));
   }
 };
 

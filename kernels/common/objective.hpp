@@ -5,7 +5,7 @@
 
 namespace bulkmetrics::kernels {
 
-enum class ObjectiveKind : u8 { Cost, FBeta, RecallAtPrecision, PrecisionAtRecall };
+enum class ObjectiveKind : u8 { Cost, FBeta, RecallAtPrecision, PrecisionAtRecall, Recall };
 
 struct Objective {
   ObjectiveKind kind = ObjectiveKind::Cost;
@@ -26,6 +26,8 @@ struct Objective {
       gain = reaches(tp, parameter, tp + fp) ? tp : -kInfinity;
     } else if (kind == ObjectiveKind::PrecisionAtRecall) {
       gain = reaches(tp, parameter, step.total.positives) ? precision_of(tp, fp, 1) : -kInfinity;
+    } else if (kind == ObjectiveKind::Recall) {
+      gain = reaches(tp, parameter, step.total.positives) ? 0 : -kInfinity;
     }
     return step.group.positives > 0 ? gain : -kInfinity;
   }

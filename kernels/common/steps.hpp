@@ -18,7 +18,14 @@ struct Step {
   BM_INLINE double fp() const { return above.negatives + group.negatives; }
 };
 
-enum class StepKind : u8 { AveragePrecision, PartialAuc, Ks, TprAtFpr, PrecisionAtRecall };
+enum class StepKind : u8 {
+  AveragePrecision,
+  PartialAuc,
+  Ks,
+  TprAtFpr,
+  PrecisionAtRecall,
+  EqualError
+};
 
 /// A metric that is a sum or a maximum over the steps that gain positives.
 struct StepMetric {
@@ -89,6 +96,14 @@ BM_INLINE double add_step(double so_far, const Step& step, const StepMetric& met
   } else if constexpr (kKind == StepKind::TprAtFpr) {
     const bool allowed = stays_within(step.fp(), metric.bound, total.negatives);
     return max(so_far, allowed ? step.tp() : 0.0);
+  } else if constexpr (kKind == StepKind::EqualError) {
+    // The lower of recall and specificity is highest where they cross. Both are times the pairs.
+    const double recall = step.above.positives * total.negatives;
+    const double specificity = (total.negatives - step.above.negatives) * total.positives;
+    const double rise = step.group.positives * total.negatives;
+    const double fall = step.group.negatives * total.positives;
+    const double along = clamped(specificity - recall, 0.0, rise + fall) / max(rise + fall, kTiny);
+    return max(so_far, min(recall + along * rise, specificity - along * fall));
   } else {
     const bool allowed = reaches(step.tp(), metric.bound, total.positives);
     const double precision = precision_of(step.tp(), step.fp(), metric.negative_weight);

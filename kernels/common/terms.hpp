@@ -51,6 +51,9 @@ enum class TermKind : u8 {
   Spread,          // 1, (a - b)^2, d, d^2, where d is b less the centre of its segment.
   Moments,         // d, d^2 for negatives, then for positives, where d = a - b.
   RelativeErrors,  // 1, |a - b| / |b| or NaN if b is 0, |a - b|, |b|.
+  SignedErrors,    // 1, a - b where that is positive, b - a where that is, (a - b)^2.
+  LogErrors,       // 1, squared log error, Poisson's and the gamma deviance; NaN where undefined.
+  ZeroTargets,     // 1, and 1 if b is 0.
 };
 
 /// Calls `use` with the kind as a compile-time constant.
@@ -73,6 +76,12 @@ void with_kind(TermKind kind, const Use& use) {
       return use(std::integral_constant<TermKind, TermKind::Moments>{});
     case TermKind::RelativeErrors:
       return use(std::integral_constant<TermKind, TermKind::RelativeErrors>{});
+    case TermKind::SignedErrors:
+      return use(std::integral_constant<TermKind, TermKind::SignedErrors>{});
+    case TermKind::LogErrors:
+      return use(std::integral_constant<TermKind, TermKind::LogErrors>{});
+    case TermKind::ZeroTargets:
+      return use(std::integral_constant<TermKind, TermKind::ZeroTargets>{});
   }
 }
 
@@ -84,6 +93,15 @@ BM_INLINE double probability_of(double score, bool logits) {
 BM_INLINE double log_loss_of(double probability) {
   constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
   return -std::log(clamped(probability, kEpsilon, 1 - kEpsilon));
+}
+
+BM_INLINE Sums log_errors_of(double prediction, double target) {
+  const double gap =
+      min(prediction, target) > -1 ? std::log1p(prediction) - std::log1p(target) : kNaN;
+  const double ratio = target / prediction;
+  const double log_ratio = prediction > 0 && target > 0 ? std::log(ratio) : kNaN;
+  const double surprise = prediction > 0 && target == 0 ? 0 : target * log_ratio;
+  return {{1, gap * gap, 2 * (surprise - target + prediction), 2 * (ratio - 1 - log_ratio)}};
 }
 
 struct Terms {
@@ -142,6 +160,12 @@ struct Terms {
       }
       case TermKind::RelativeErrors:
         return {{1, y != 0 ? std::abs(difference / y) : kNaN, std::abs(difference), std::abs(y)}};
+      case TermKind::SignedErrors:
+        return {{1, max(difference, 0.0), max(-difference, 0.0), difference * difference}};
+      case TermKind::LogErrors:
+        return log_errors_of(x, y);
+      case TermKind::ZeroTargets:
+        return {{1, y == 0 ? 1.0 : 0.0, 0, 0}};
     }
     return {};
   }

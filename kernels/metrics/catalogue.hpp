@@ -5,6 +5,7 @@
 
 #include "kernels/metrics/confusion.hpp"
 #include "kernels/metrics/formula.hpp"
+#include "kernels/metrics/means.hpp"
 #include "kernels/metrics/probability.hpp"
 #include "kernels/metrics/ranking.hpp"
 #include "kernels/metrics/regression.hpp"
@@ -16,7 +17,7 @@ template <class Use>
 void for_each_descriptor(const Use& use) {
   std::apply([&](auto... descriptors) { (use(descriptors), ...); },
              std::tuple_cat(RankingMetrics{}, ConfusionMetrics{}, ProbabilityMetrics{},
-                            RegressionMetrics{}));
+                            RegressionMetrics{}, MeanMetrics{}));
 }
 
 /// Calls `use(descriptor)` for the metric that `info` belongs to.
@@ -30,6 +31,11 @@ void with_descriptor(const MetricInfo* info, const Use& use) {
 template <class Metric>
 concept HasCellFormula = requires {
   &Metric::value;
+};
+
+template <class Metric>
+concept HasAverageFormula = requires(SliceTallies<typename Metric::Tally> cells) {
+  Metric::of_slice(cells, Average::Macro);
 };
 
 template <class Metric>
@@ -96,8 +102,10 @@ BM_INLINE Value value_of(const Formula& formula, Selection selection, i64 slice,
     return value;
   } else if constexpr (HasSliceFormula<Metric>) {
     return Metric::of_slice(cells);
-  } else {
+  } else if constexpr (HasAverageFormula<Metric>) {
     return Metric::of_slice(cells, selection.average);
+  } else {
+    return undefined("its evaluator computes it without tallies");
   }
 }
 

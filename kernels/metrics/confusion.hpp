@@ -220,6 +220,21 @@ struct FBeta {
   }
 };
 
+/// Intersection over union, or Jaccard's index.
+struct IntersectionOverUnion {
+  using Tally = Outcomes;
+  static constexpr MetricInfo info{"iou",
+                                   Pass::Outcomes,
+                                   kClassifiers,
+                                   kOfOneClass | kBinomial | kPrevalence,
+                                   {Kind::Proportion, Among::Positives, Among::All}};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return proportion(of.tp, of.tp + of.fp + of.fn,
+                      undefined("there are no positives, true or predicted"));
+  }
+};
+
 struct MatthewsCorrelation {
   using Tally = Outcomes;
   static constexpr MetricInfo info{"mcc",       Pass::Outcomes, kClassifiers,
@@ -265,6 +280,6 @@ using ConfusionMetrics =
     std::tuple<TruePositives, FalsePositives, FalseNegatives, TrueNegatives, Accuracy,
                SubsetAccuracy, BalancedAccuracy, Precision, Recall, Specificity,
                NegativePredictiveValue, FalsePositiveRate, FalseNegativeRate, SelectionRate, FBeta,
-               MatthewsCorrelation, CohenKappa, LabelRate>;
+               IntersectionOverUnion, MatthewsCorrelation, CohenKappa, LabelRate>;
 
 }  // namespace bulkmetrics::kernels

@@ -16,6 +16,7 @@
 
 #include "bulkmetrics/report.hpp"
 #include "kernels/common/accepted.hpp"
+#include "kernels/common/queries.hpp"
 #include "kernels/common/steps.hpp"
 #include "kernels/common/terms.hpp"
 
@@ -23,16 +24,18 @@ namespace bulkmetrics::kernels {
 
 /// The pass over the rows that makes a metric's tallies.
 enum class Pass : u8 {
-  Ranking,      // Each score column in order.
-  PairRanking,  // Each class's scores against each other class.
-  GroupAuc,     // Each group's AUC.
-  TopK,         // Whether the label is among the k highest scores.
-  AllRight,     // Whether all labels of a row are predicted right.
-  Outcomes,     // Each class's true and false positives and negatives.
-  Losses,       // Log loss and squared error of probabilities.
-  Calibration,  // Probabilities and outcomes, by bin.
-  Regression,   // Terms of each prediction and its target.
-  Custom,       // A pass that an analysis defines for itself.
+  Ranking,         // Each score column in order.
+  PairRanking,     // Each class's scores against each other class.
+  GroupAuc,        // Each group's AUC.
+  TopK,            // Whether the label is among the k highest scores.
+  AllRight,        // Whether all labels of a row are predicted right.
+  Outcomes,        // Each class's true and false positives and negatives.
+  Losses,          // Log loss and squared error of probabilities.
+  Calibration,     // Probabilities and outcomes, by bin.
+  Regression,      // Terms of each prediction and its target.
+  ErrorQuantiles,  // The absolute errors in order.
+  GroupValues,     // A value for each query or problem.
+  Custom,          // A pass that an analysis defines for itself.
 };
 
 /// Sets of tasks.
@@ -41,6 +44,8 @@ enum Tasks : unsigned {
   kMulticlass = 1U << static_cast<unsigned>(Task::Multiclass),
   kMultilabel = 1U << static_cast<unsigned>(Task::Multilabel),
   kRegression = 1U << static_cast<unsigned>(Task::Regression),
+  kMean = 1U << static_cast<unsigned>(Task::Mean),
+  kRanking = 1U << static_cast<unsigned>(Task::Ranking),
   kClassifiers = kBinary | kMulticlass | kMultilabel,
 };
 
@@ -65,7 +70,8 @@ enum class Kind : u8 {
   Proportion,  // A share of rows or of pairs of rows, from 0 to 1.
   Maximum,     // The largest of many noisy values, which noise pushes up.
   Distance,    // A sum of absolute gaps, which noise pushes up even if all are truly 0.
-  Chosen,      // A value at a threshold that the same rows chose, which jumps with the data.
+  Chosen,      // A quantile, or a value at a threshold that the same rows chose. Both jump with the
+               // data.
 };
 
 enum class Among : u8 { All, Positives, Negatives };
@@ -90,7 +96,7 @@ struct Parameter {
   std::string_view typical;
   Accepted accepted;
   const char* meaning;
-  bool optional = false;  // The name without "@" then stands for the typical value.
+  std::optional<double> usual{};  // If it is set, the name without "@" stands for this value.
 };
 
 /// Bounds that no value of a metric passes. Intervals are cut to them.
@@ -100,6 +106,7 @@ struct ValueRange {
 };
 
 constexpr ValueRange kNotNegative{0, kInfinity};
+constexpr ValueRange kAnyNumber{-kInfinity, kInfinity};
 
 struct MetricInfo {
   std::string_view name;  // Excludes the parameter. Empty if only analyses use the metric.
@@ -109,8 +116,9 @@ struct MetricInfo {
   Statistic statistic{};
   ValueRange range{0, 1};
   std::optional<Parameter> parameter{};
-  std::optional<StepKind> step{};   // The term that it takes from each step of the curve.
-  std::optional<TermKind> terms{};  // What each row adds to a regression metric's tally.
+  std::optional<StepKind> step{};    // The term that it takes from each step of the curve.
+  std::optional<TermKind> terms{};   // What each row adds to a regression metric's tally.
+  std::optional<QueryKind> query{};  // What a ranking task computes for each query.
 };
 
 struct Value {

@@ -90,7 +90,7 @@ struct CalibrationError {
       kLoss | kPrevalence,
       {Kind::Distance},
       kNotNegative,
-      Parameter{"15", {1, 1000, true}, "a whole number of bins up to 1000", true}};
+      Parameter{"15", {1, 1000, true}, "a whole number of bins up to 1000", 15}};
 
   BM_INLINE static Value of_slice(const SliceTallies<Tally>& bins) {
     double gaps = 0;

@@ -115,6 +115,22 @@ struct PrecisionAtRecall {
   BM_INLINE static Value value(const Tally& of) { return of.given_positives(of.folded); }
 };
 
+/// The rate of errors at which the false positive and false negative rates are equal, on the ROC
+/// curve with straight pieces.
+struct EqualErrorRate {
+  using Tally = RankingTally;
+  static constexpr MetricInfo info{.name = "eer",
+                                   .pass = Pass::Ranking,
+                                   .tasks = kClassifiers,
+                                   .traits = kOfOneClass | kLoss,
+                                   .statistic = kShareOfPairs,
+                                   .step = StepKind::EqualError};
+
+  BM_INLINE static Value value(const Tally& of) {
+    return of.given_both_classes(1 - min(of.folded / of.pairs(), 1.0));
+  }
+};
+
 /// The mean of the groups' own AUCs, each weighted by its rows.
 struct GroupAuc {
   using Tally = RowValues;
@@ -158,7 +174,8 @@ struct TopKAccuracy {
   BM_INLINE static Value value(const Tally& credits) { return mean(credits.sum, credits.weight); }
 };
 
-using RankingMetrics = std::tuple<RocAuc, AveragePrecision, PartialAuc, KolmogorovSmirnov, TprAtFpr,
-                                  PrecisionAtRecall, GroupAuc, OneVsOneAuc, TopKAccuracy>;
+using RankingMetrics =
+    std::tuple<RocAuc, AveragePrecision, PartialAuc, KolmogorovSmirnov, TprAtFpr, PrecisionAtRecall,
+               EqualErrorRate, GroupAuc, OneVsOneAuc, TopKAccuracy>;
 
 }  // namespace bulkmetrics::kernels

@@ -86,6 +86,55 @@ Grouping group(Exec& exec, Cells cells) {
 }
 
 template <class Exec>
+Grouping group_runs(Exec& exec, const i32* codes, i64 rows, i64 size) {
+  const auto falls = exec.template reduce<i64>(rows, [=] BM_LAMBDA(i64 row) {
+    return i64{codes[row] < codes[max<i64>(row - 1, 0)] ? 1 : 0};
+  });
+  if (falls > 0) return group(exec, {.rows = rows, .slice = codes, .slices = size});
+  return {{},
+          segment_offsets(exec, rows, size, [=] BM_LAMBDA(i64 row) { return i64{codes[row]}; })};
+}
+
+template <class Reader>
+struct GridCell {
+  Reader labels;
+  Reader predictions;
+  i64 pixels;
+  OrdinalSpan of_labels;
+  OrdinalSpan of_predictions;
+
+  BM_INLINE Increment operator()(i64 image, i64 pixel) const {
+    const i64 index = image * pixels + pixel;
+    const auto label = static_cast<i64>(labels.ordinal(index) - of_labels.low);
+    const auto prediction = static_cast<i64>(predictions.ordinal(index) - of_predictions.low);
+    return {(image * of_labels.size + label) * of_predictions.size + prediction, 1};
+  }
+};
+
+template <class Exec>
+Array<i64> count_grid(Exec& exec, const GridRequest& request) {
+  const auto count_with = [&]<class Reader>(Reader labels, Reader predictions) {
+    const i64 pixels = request.labels.rows / request.images;
+    return exec.histogram(
+        request.images, pixels,
+        request.images * request.label_ordinals.size * request.prediction_ordinals.size,
+        GridCell<Reader>{labels, predictions, pixels, request.label_ordinals,
+                         request.prediction_ordinals});
+  };
+  const auto both_are = [&](DataType type) {
+    return request.labels.type == type && request.predictions.type == type &&
+           request.labels.is_dense() && request.predictions.is_dense();
+  };
+  const auto count_dense = [&]<class T>(T /*type*/) {
+    return count_with(DenseReader<T>{static_cast<const T*>(request.labels.data)},
+                      DenseReader<T>{static_cast<const T*>(request.predictions.data)});
+  };
+  if (both_are(DataType::UInt8) || both_are(DataType::Bool)) return count_dense(u8{});
+  if (both_are(DataType::Int64)) return count_dense(i64{});
+  return count_with(StridedReader{request.labels}, StridedReader{request.predictions});
+}
+
+template <class Exec>
 UnitNumbers number_units(Exec& exec, const Cells& cells, const i64* repeats) {
   const Grouping grouping = group(exec, cells);
   const i64* rows = grouping.rows.data();

@@ -66,6 +66,13 @@ Rejected reject(Exec& exec, const ColumnTest& test) {
 }
 
 template <class Exec>
+Rejected unlike(Exec& exec, View of_row, const i32* codes, View of_code) {
+  return exec.template reduce<Rejected>(of_row.rows, [=] BM_LAMBDA(i64 row) {
+    return of_row.number(row) == of_code.number(codes[row]) ? Rejected{} : Rejected{1, row};
+  });
+}
+
+template <class Exec>
 Array<i64> select(Exec& exec, const std::vector<ColumnTest>& tests) {
   const i64 rows = tests.front().view.rows;
   const Array<ColumnTest> uploaded(exec.memory(), tests);

@@ -120,4 +120,10 @@ Array<i64> look_up(Exec& exec, const Array<i32>& codes, const Array<i64>& table)
   return tabulate<i64>(exec, codes.size(), [=] BM_LAMBDA(i64 row) { return entries[code[row]]; });
 }
 
+template <class Exec>
+Array<double> absolute_errors(Exec& exec, View a, View b) {
+  return tabulate<double>(
+      exec, a.rows, [=] BM_LAMBDA(i64 row) { return std::abs(a.number(row) - b.number(row)); });
+}
+
 }  // namespace bulkmetrics::kernels

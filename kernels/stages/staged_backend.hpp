@@ -16,6 +16,7 @@
 #include "kernels/stages/linearise.hpp"
 #include "kernels/stages/matrices.hpp"
 #include "kernels/stages/place.hpp"
+#include "kernels/stages/queries.hpp"
 #include "kernels/stages/rank.hpp"
 #include "kernels/stages/split.hpp"
 #include "kernels/stages/values.hpp"
@@ -44,6 +45,9 @@ class StagedBackend final : public Backend {
   Array<i64> select(const std::vector<ColumnTest>& tests) override {
     return kernels::select(*stage(__func__), tests);
   }
+  Rejected unlike(const View& of_row, const Array<i32>& codes, const View& of_code) override {
+    return kernels::unlike(*stage(__func__), of_row, codes.data(), of_code);
+  }
   ClassWeightRange class_weights(const View& weights, const u8* labels) override {
     return kernels::class_weights(*stage(__func__), weights, labels);
   }
@@ -70,6 +74,9 @@ class StagedBackend final : public Backend {
   }
   Array<double> product(const View& a, const View& b, double scale) override {
     return kernels::product(*stage(__func__), a, b, scale);
+  }
+  Array<double> absolute_errors(const View& a, const View& b) override {
+    return kernels::absolute_errors(*stage(__func__), a, b);
   }
   Array<i32> even_bins(const View& a, const View& b, double low, double high, i32 bins) override {
     return kernels::even_bins(*stage(__func__), a, b, low, high, bins);
@@ -101,6 +108,12 @@ class StagedBackend final : public Backend {
     return kernels::weight_shares(*stage(__func__), cells, weights, totals);
   }
   Grouping group(const Cells& cells) override { return kernels::group(*stage(__func__), cells); }
+  Grouping group_runs(const Array<i32>& codes, i64 size) override {
+    return kernels::group_runs(*stage(__func__), codes.data(), codes.size(), size);
+  }
+  Array<i64> count_grid(const GridRequest& request) override {
+    return kernels::count_grid(*stage(__func__), request);
+  }
   UnitNumbers number_units(const Cells& cells, const i64* count) override {
     return kernels::number_units(*stage(__func__), cells, count);
   }
@@ -186,6 +199,10 @@ class StagedBackend final : public Backend {
   void linearise(const Array<Sums>& resampled, const Array<InfluenceSpread>& observed,
                  StepKind kind) override {
     kernels::linearise(*stage(__func__), resampled, observed, kind);
+  }
+
+  QueryValues judge_queries(const Grouping& by_query, const QueryRequest& request) override {
+    return kernels::judge_queries(*stage(__func__), by_query, request);
   }
 
   std::vector<Choice> choose(const Ranking& ranking, const ChoiceRequest& request) override {

@@ -165,6 +165,9 @@ void fold_steps(Exec& exec, SweepRun run, const StepMetric& metric, Sums* target
     case StepKind::PrecisionAtRecall:
       fold_tiles<StepKind::PrecisionAtRecall>(exec, run, metric, shares);
       break;
+    case StepKind::EqualError:
+      fold_tiles<StepKind::EqualError>(exec, run, metric, shares);
+      break;
   }
   const i64 lanes = run.draw.lanes;
   scan_tiles(exec, run.tiles, lanes, shares, SumOrMaximum{metric.is_sum()});

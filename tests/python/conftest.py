@@ -66,3 +66,11 @@ def command(tmp_path):
         return done.returncode, done.stdout.decode(), done.stderr.decode()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tasks():
+    """The folder of real rankings and benchmarks, and the answers of their usual tools."""
+    if not (folder := REFERENCE_DATA / "tasks").is_dir():
+        pytest.skip(f"no reference data in {folder}; set BULKMETRICS_DATA")
+    return folder, json.loads((folder / "expected.json").read_text())["dev"]

@@ -1,4 +1,4 @@
-// The four tasks, and the columns that each takes.
+// The tasks, and the columns that each takes.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace bulkmetrics {
 
-/// One model's output: scores, predictions or both. Later models are compared with the first.
+/// One model's output: scores, predictions or both.
 struct Model {
   std::string name{};
   /// Higher is more likely. One column for a binary task, else one for each class.
@@ -67,6 +67,22 @@ struct Regression {
   Rows rows{};
 };
 
-using Input = std::variant<Binary, Multiclass, Multilabel, Regression>;
+/// The mean of any value for each row, such as a benchmark's score. A model's `predictions` hold
+/// it.
+struct Mean {
+  std::vector<Model> models{};
+  std::optional<Column> group{};  ///< The problem that a row is one sample of. Each counts once.
+  Rows rows{};
+};
+
+/// Each row is an item of a query. A score of minus infinity marks one that was not retrieved.
+struct Retrieval {
+  Column grades{};
+  std::vector<Model> models{};
+  Column queries{};
+  Rows rows{};
+};
+
+using Input = std::variant<Binary, Multiclass, Multilabel, Regression, Mean, Retrieval>;
 
 }  // namespace bulkmetrics

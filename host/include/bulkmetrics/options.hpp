@@ -47,6 +47,19 @@ enum class Missing : std::uint8_t {
 /// How the values of several classes become one. `None` is a single class, or no average.
 enum class Average : std::uint8_t { None, Macro, Micro, Weighted };
 
+/// Which models are compared.
+enum class Compare : std::uint8_t {
+  First,  ///< Each with the first.
+  Best,   ///< Each with the best by the first metric.
+  All,    ///< Each with every earlier one.
+};
+
+/// What a grade of relevance gains in DCG.
+enum class Gain : std::uint8_t {
+  Linear,       ///< The grade.
+  Exponential,  ///< 2 to the power of the grade, less 1.
+};
+
 struct Bootstrap {
   std::int64_t resamples = 1000;  ///< With 0, only explicit Wilson or DeLong intervals remain.
   std::uint64_t seed = 0;
@@ -80,6 +93,11 @@ struct Options {
   /// The most working memory to use, in bytes; by default what is free. A larger evaluation runs
   /// out of core, with the same results.
   std::optional<std::int64_t> memory_limit{};
+  Compare compare = Compare::First;
+  std::optional<std::string> ignore_label{};  ///< Rows with this true class are left out.
+  bool lower_is_better = false;               ///< For the metric `mean`.
+  Gain gain = Gain::Linear;
+  double relevant_from = 1;  ///< The least grade that counts as relevant, apart from in DCG.
 };
 
 /// The metrics' names. Those that take a number are shown with a typical one.

@@ -16,7 +16,7 @@ namespace bulkmetrics {
 
 constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
 
-enum class Task : std::uint8_t { Binary, Multiclass, Multilabel, Regression };
+enum class Task : std::uint8_t { Binary, Multiclass, Multilabel, Regression, Mean, Ranking };
 
 /// Which call made a report.
 enum class Analysis : std::uint8_t {
@@ -37,7 +37,8 @@ using SliceKey = std::vector<std::pair<std::string, std::optional<std::string>>>
 
 struct Slice {
   SliceKey key;
-  std::int64_t rows = 0;  ///< Each row is taken `count` times.
+  std::int64_t rows =
+      0;  ///< Each row is taken `count` times. If groups are averaged, it counts those.
   double weight = 0;
   std::optional<std::string> fold{};  ///< "FOLD" or "REPEAT/FOLD". A fold has an empty `key`.
 };
@@ -89,11 +90,22 @@ struct Result : Estimate {
   double reference = kUndefined;  ///< In drift: the value on the reference data.
 };
 
-/// A model's value minus the first model's on the same rows, or in drift current minus reference.
+/// A model's value minus its baseline's on the same rows, or in drift current minus reference.
 struct Comparison : Estimate {
   double p_value = kUndefined;  ///< It is two-sided.
   double p_adjusted =
       kUndefined;  ///< By Holm's method, across models and, apart from the whole data, slices.
+  std::int32_t baseline = 0;
+};
+
+/// A model's place by one metric on the whole data, where 1 is the best.
+struct LeaderboardEntry {
+  std::int64_t result = 0;  ///< Index into `Report::results`.
+  std::int64_t rank = 0;
+  /// The ranks that it could truly hold. The ranges of all models hold together, and need
+  /// resamples.
+  std::optional<std::int64_t> rank_low{};
+  std::optional<std::int64_t> rank_high{};
 };
 
 /// Summarises a quantity over the folds in which it is defined.
@@ -208,6 +220,7 @@ struct Selection {
   std::optional<Average> average{};
   std::optional<std::string> fold{};
   std::optional<std::string> feature{};
+  std::optional<std::string> baseline{};  ///< Of a comparison.
 };
 
 struct Report {
@@ -234,6 +247,8 @@ struct Report {
   std::vector<WeakSlice> weakest_slices;  ///< For each model, the strongest evidence first.
   std::vector<Finding> findings;
   std::vector<Warning> warnings;
+  std::vector<LeaderboardEntry>
+      leaderboard;  ///< With several models: for each metric, the best first.
 
   /// Both throw `std::out_of_range` if the report holds no such record.
   const Result& get(std::string_view metric, const Selection& selection = {}) const;

@@ -34,6 +34,7 @@ class Writer {
     put(document, "models", list(report_.models));
     put(document, "results", list(report_.results));
     put(document, "comparisons", list(report_.comparisons));
+    put(document, "leaderboard", list(report_.leaderboard));
     put(document, "folds", list(report_.folds));
     put(document, "estimates_632", list(report_.estimates_632));
     put(document, "weakest_slices", list(report_.weakest_slices));
@@ -142,12 +143,25 @@ class Writer {
   void write(const Comparison& comparison, nb::dict& out) {
     write_place(comparison, out);
     put(out, "baseline",
-        report_.analysis == Analysis::Drift ? "reference" : report_.models[0].name);
+        report_.analysis == Analysis::Drift ? "reference"
+                                            : report_.models[comparison.baseline].name);
     write_quantity(comparison, out);
     put(out, "value", number(comparison.value));
     write_interval(comparison, out);
     put(out, "p_value", number(comparison.p_value));
     put(out, "p_adjusted", number(comparison.p_adjusted));
+  }
+
+  void write(const LeaderboardEntry& entry, nb::dict& out) {
+    const Result& result = report_.results[entry.result];
+    write_model(result.model, out);
+    write_quantity(result, out);
+    put(out, "value", number(result.value));
+    put(out, "low", number(result.low));
+    put(out, "high", number(result.high));
+    put(out, "rank", entry.rank);
+    put(out, "rank_low", entry.rank_low);
+    put(out, "rank_high", entry.rank_high);
   }
 
   void write(const FoldSummary& folds, nb::dict& out) {

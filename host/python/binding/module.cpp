@@ -88,7 +88,16 @@ void bind_choices(nb::module_& module) {
       .value("binary", Task::Binary)
       .value("multiclass", Task::Multiclass)
       .value("multilabel", Task::Multilabel)
-      .value("regression", Task::Regression);
+      .value("regression", Task::Regression)
+      .value("mean", Task::Mean)
+      .value("ranking", Task::Ranking);
+  nb::enum_<Compare>(module, "Compare")
+      .value("first", Compare::First)
+      .value("best", Compare::Best)
+      .value("all", Compare::All);
+  nb::enum_<Gain>(module, "Gain")
+      .value("linear", Gain::Linear)
+      .value("exponential", Gain::Exponential);
   nb::enum_<Interval>(module, "Interval")
       .value("auto", Interval::Auto)
       .value("percentile", Interval::Percentile)
@@ -144,7 +153,9 @@ void bind(nb::module_& module) {
              std::int64_t resamples, std::uint64_t seed, double confidence, Interval interval,
              Scheme scheme, Condense condense, bool keep_resamples, std::int64_t bands,
              Missing missing, std::int64_t curves, bool figures, std::optional<double> train_rows,
-             std::optional<std::int64_t> memory_limit) {
+             std::optional<std::int64_t> memory_limit, Compare compare,
+             const std::optional<std::string>& ignore_label, bool lower_is_better, Gain gain,
+             double relevant_from) {
             new (self) Options{
                 metrics,
                 averages,
@@ -154,11 +165,17 @@ void bind(nb::module_& module) {
                 figures,
                 {},
                 train_rows,
-                memory_limit};
+                memory_limit,
+                compare,
+                ignore_label,
+                lower_is_better,
+                gain,
+                relevant_from};
           },
           "metrics"_a, "averages"_a, "resamples"_a, "seed"_a, "confidence"_a, "interval"_a,
           "scheme"_a, "condense"_a, "keep_resamples"_a, "bands"_a, "missing"_a, "curves"_a,
-          "figures"_a, "train_rows"_a.none(), "memory_limit"_a.none());
+          "figures"_a, "train_rows"_a.none(), "memory_limit"_a.none(), "compare"_a,
+          "ignore_label"_a.none(), "lower_is_better"_a, "gain"_a, "relevant_from"_a);
 
   using Number = std::optional<double>;
   nb::class_<ThresholdGoal>(module, "ThresholdGoal")
@@ -192,6 +209,7 @@ void bind(nb::module_& module) {
       "device"_a, "gpu"_a.none(), "threads"_a);
   bind_calls(engine);
   bind_sample(engine);
+  bind_grids(engine);
   bind_batches(module, engine);
 }
 

@@ -129,6 +129,9 @@ struct Table {
     }
     const Column label = one("label").value_or(Column());
     if (task == Task::Regression) dataset.input = Regression{label, models, rows};
+    if (task == Task::Mean) dataset.input = Mean{models, one("group"), rows};
+    if (task == Task::Ranking)
+      dataset.input = Retrieval{label, models, one("group").value_or(Column()), rows};
     if (task == Task::Multiclass) dataset.input = Multiclass{label, models, classes, logits, rows};
     if (task == Task::Binary)
       dataset.input = Binary{label, models, positive, logits, one("group"), rows};

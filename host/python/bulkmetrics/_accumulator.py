@@ -12,6 +12,7 @@ from bulkmetrics._options import AccumulatorOptions, Columns
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call, names_by_role
 from bulkmetrics._run.engine import read_device, track_scratch
+from bulkmetrics._run.grids import request_of
 from bulkmetrics._signatures import declarations, show_options
 
 _FORMAT = 1
@@ -50,6 +51,7 @@ class Accumulator:
         }
         self._inferred: str | None = None  # The task, if it was guessed from the first batch.
         self._columns: dict[str, list[list[str]]] = {}
+        self._images = 0  # Images are numbered on from batch to batch, as their own clusters.
         self._lock = threading.RLock()
         for name in self._options.keys() & _COLUMNS:
             if not _are_names(self._options[name]):
@@ -68,7 +70,7 @@ class Accumulator:
             raise TypeError(f"{name!r} is no column, and options go to Accumulator(); {hint}")
         with self._lock:
             call = self._call(columns)
-            request = call.request(data is not None)
+            request, images = request_of(call, data is not None, self._images)
             inferred = self._inferred
             try:
                 with load_columns(data, request, replace(call.read_options, partial=True)):
@@ -85,6 +87,7 @@ class Accumulator:
                 advice = f"the first batch was read as a {inferred} task, which `task` can change"
                 advice = f"{error.advice}; {advice}" if error.advice else advice
                 raise InputError(error.problem, advice, error.row) from None
+            self._images += images
             if self.rows:
                 self._inferred = inferred
                 self._columns = self._columns or names_by_role(request)
@@ -101,6 +104,7 @@ class Accumulator:
             self._native.merge(other._native)
             self._inferred = self._inferred or other._inferred
             self._columns = self._columns or other._columns
+            self._images = max(self._images, other._images)
         return self
 
     def result(self) -> Report:
@@ -114,7 +118,7 @@ class Accumulator:
         """Forget all batches and keep the options, as at the start of an epoch."""
         with self._lock:
             self._native.reset()
-            self._inferred, self._columns = None, {}
+            self._inferred, self._columns, self._images = None, {}, 0
 
     @property
     def rows(self) -> int:
@@ -135,6 +139,7 @@ class Accumulator:
                 "options": {key: each for key, each in self._options.items() if key != "progress"},
                 "inferred": self._inferred,
                 "columns": self._columns,
+                "images": self._images,
                 "saved": self._native.save(),
             }
 
@@ -147,6 +152,7 @@ class Accumulator:
             )
         self._options = dict(state["options"])
         self._inferred, self._columns = state["inferred"], state["columns"]
+        self._images = state.get("images", 0)
         self._lock = threading.RLock()
         kind, gpu = read_device(str(self._options.get("device", "auto")))
         if kind.name == "cuda" and (gpu or 0) >= _core.gpu_count():

@@ -6,7 +6,9 @@ from typing import Any
 version: str
 compiler: str
 
-Task = enum.Enum("Task", ["binary", "multiclass", "multilabel", "regression"])
+Task = enum.Enum("Task", ["binary", "multiclass", "multilabel", "regression", "mean", "ranking"])
+Compare = enum.Enum("Compare", ["first", "best", "all"])
+Gain = enum.Enum("Gain", ["linear", "exponential"])
 Interval = enum.Enum("Interval", ["auto", "percentile", "bca", "wilson", "delong"])
 Scheme = enum.Enum("Scheme", ["poisson", "multinomial", "stratified"])
 Condense = enum.Enum("Condense", ["auto", "always", "never"])
@@ -91,6 +93,11 @@ class Options:
         figures: bool,
         train_rows: float | None,
         memory_limit: int | None,
+        compare: Compare,
+        ignore_label: str | None,
+        lower_is_better: bool,
+        gain: Gain,
+        relevant_from: float,
     ) -> None: ...
 
 class ThresholdGoal:
@@ -160,6 +167,7 @@ class Engine:
     ) -> Report: ...
     def bias_variance(self, table: Table, options: Options, progress: _Progress) -> Report: ...
     def find_leaks(self, table: Table, options: Options, progress: _Progress) -> Report: ...
+    def count_grid(self, labels: Block, predictions: Block, images: int) -> bytes | None: ...
     def sample(self, block: Block, rows: int | None, max_distinct: int) -> bytes: ...
     def keep(self, table: Table, batches: Batches, /) -> None: ...
     def evaluate_batches(

@@ -50,7 +50,11 @@ class _Scores(TypedDict, total=False):
         Flag("COL", type=list[str]),
     ]
     group: Annotated[
-        Any, Option("The unit within which group_auc ranks, and by default the cluster."), _COLUMN
+        Any,
+        Option(
+            "The query of a ranking, the problem of a mean's samples, or the unit of group_auc."
+        ),
+        _COLUMN,
     ]
 
 
@@ -89,13 +93,26 @@ class _Folds(TypedDict, total=False):
     ]
 
 
-class Columns(_Label, _Scores, _Predictions, _Rows, _SliceColumns, _Folds):
+class _Models(TypedDict, total=False):
+    value: Annotated[
+        Any,
+        Option("Any number for each row, to be averaged. Several names are several models."),
+        Flag("COL", type=list[str]),
+    ]
+    model: Annotated[
+        Any,
+        Option("The column that names each row's model, such as filename; `id` pairs them."),
+        _COLUMN,
+    ]
+
+
+class Columns(_Label, _Scores, _Predictions, _Models, _Rows, _SliceColumns, _Folds):
     """The options that hold a value for each row."""
 
 
 class _Task(TypedDict, total=False):
     task: Annotated[
-        Literal["binary", "multiclass", "multilabel", "regression"] | None,
+        Literal["binary", "multiclass", "multilabel", "regression", "mean", "ranking"] | None,
         Option("Needed only where the other arguments leave it open."),
     ]
 
@@ -218,13 +235,30 @@ class _Common(_Rows, _Intervals, _Input, _Resources, total=False):
         Option("Another table with the labels and weights, matched on `id` or else in order."),
         Flag("FILE"),
     ]
-    id: Annotated[_Names, Option("The columns that match rows to `labels_from`."), _KEY]
+    id: Annotated[
+        Any, Option("The columns that match rows to `labels_from`, or across `model`."), _KEY
+    ]
     unmatched: Annotated[
         Literal["error", "drop"], Option("What to do about ids that only one table has.", "error")
     ]
 
 
-class AccumulatorOptions(_AnyTask, _Slices, _Folds, _Common, _Figures, total=False):
+class AccumulatorOptions(_AnyTask, _Models, _Slices, _Folds, _Common, _Figures, total=False):
+    compare: Annotated[
+        Literal["first", "best", "all"],
+        Option(
+            "What each model is compared with, where the first metric says which is best.", "first"
+        ),
+    ]
+    ignore_label: Annotated[Any, Option("Leave out the rows of this class."), Flag("LABEL")]
+    lower_is_better: Annotated[bool, Option("The `value` is a loss or a cost.", False)]
+    gain: Annotated[
+        Literal["linear", "exponential"],
+        Option("In NDCG, a grade gains itself, or 2 to its power less 1.", "linear"),
+    ]
+    relevant_from: Annotated[
+        float, Option("The least grade that counts as relevant, apart from in NDCG.", 1)
+    ]
     bands: Annotated[
         bool | int,
         Option("Pointwise bands for the ROC and PR curves: True, or the grid size.", False),
@@ -243,12 +277,16 @@ class EvaluateOptions(AccumulatorOptions, total=False):
         Option("A Dask cluster's address or Client; for a Dask DataFrame, by default the current."),
         Flag("ADDRESS", "Run on this Dask cluster, whose workers can read the files."),
     ]
+    qrels: Annotated[
+        Any, Option("TREC's relevance judgements; the data is then run files."), Flag("FILE")
+    ]
 
 
 # An estimator supplies these options itself, or has no table for them to refer to.
 NOT_WITH_ESTIMATOR = (
     *("label", "score", "class_scores", "prediction", "classes", "fold", "repeat", "logits"),
-    *("where", "slice_expr", "labels_from", "id"),
+    *("where", "slice_expr", "labels_from", "id", "value", "model", "qrels"),
+    *("lower_is_better", "gain", "relevant_from"),
 )
 
 

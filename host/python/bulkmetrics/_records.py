@@ -61,3 +61,7 @@ class Comparison(_Estimate):
     baseline: str
     p_value: float
     p_adjusted: float
+
+    def _reversed(self) -> Self:
+        names: dict[str, Any] = {"model": self.baseline, "baseline": self.model}
+        return dataclasses.replace(self, **names, value=-self.value, low=-self.high, high=-self.low)

@@ -33,8 +33,9 @@ bool needs_standings(const Options& options) {
 Retention retention_for(const Batch& shape, const Options& options) {
   const Bootstrap& bootstrap = options.bootstrap;
   const bool for_figures = options.figures || options.curves > 0 || bootstrap.bands > 0;
-  if (shape.task == Task::Regression)
-    return {.sums = !for_figures && !shape.rows.cluster &&
+  if (!has_classes(shape.task))
+    return {.sums = !for_figures && !shape.rows.cluster && !shape.group &&
+                    std::ranges::none_of(options.metrics, is_error_quantile) &&
                     (bootstrap.resamples == 0 || bootstrap.scheme == Scheme::Poisson)};
   i64 score_bytes = 0;
   for (const Model& model : shape.models) {
@@ -62,7 +63,7 @@ class Accumulation {
 
   void update(const Problem& problem) {
     const Batch batch(problem);
-    if (!batch.labels.empty() && batch.size() == 0) return Batch(batch).narrow({0, 0});
+    if (!problem.columns().empty() && batch.size() == 0) return Batch(batch).narrow({0, 0});
     if (rows() > 0) check_like_first(batch);
     Addition addition;
     Report report = runner_.run({&problem}, {}, options_, [&](const Session& session) {
@@ -186,7 +187,7 @@ class Accumulation {
     Metadata& metadata = addition.metadata;
     const Batch given = batch;
     const Problem problem = given.problem();
-    const Preparation preparation(workspace, problem, options_.missing,
+    const Preparation preparation(workspace, problem, filter_of(options_),
                                   {.partial = true, .clusters = false});
     const InputSummary own = preparation.input_summary();
     const i64 rows_before = metadata.input_summary.total_rows;

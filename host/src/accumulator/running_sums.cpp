@@ -81,6 +81,10 @@ std::vector<Sums>& RunningSums::SliceSums::of(TermKind terms) {
   return terms == TermKind::Spread ? spreads : others[terms];
 }
 
+bool RunningSums::SliceSums::has(TermKind terms) const {
+  return terms == TermKind::Errors || terms == TermKind::Spread || others.contains(terms);
+}
+
 void RunningSums::SliceSums::add(SliceSums other) {
   if (other.errors.empty()) return;
   // Terms that only one side has summed cannot describe all the rows, and so are dropped.
@@ -108,6 +112,8 @@ std::vector<RunningSums::SliceSums> RunningSums::sums_by_slice(SamplingDesign& d
   for (i64 slice = 0; slice < all.size(); ++slice) slice_sums[slice].centre = spread.numbers[slice];
   std::set<TermKind> kinds = {TermKind::Errors, TermKind::Spread};
   for (const Metric& metric : plan.metrics) kinds.insert(*metric.info->terms);
+  if (std::ranges::count(plan.metrics, "mape", &Metric::name) > 0)
+    kinds.insert(TermKind::ZeroTargets);
   for (ModelData& model : data.models) {
     for (const TermKind terms : kinds) {
       const RowSums sums = aggregator.sum(
@@ -231,9 +237,7 @@ void RunningSums::decouple_from(i64 rows, i64 own_rows, u64 seed) {
 }
 
 bool RunningSums::can_compute(const Metric& metric) const {
-  const TermKind terms = *metric.info->terms;
-  const SliceSums& whole = slicings_[0].begin()->second.weighted;
-  return terms == TermKind::Errors || terms == TermKind::Spread || whole.others.contains(terms);
+  return slicings_[0].begin()->second.weighted.has(*metric.info->terms);
 }
 
 std::vector<std::vector<SliceKey>> RunningSums::keys() const {
@@ -264,8 +268,9 @@ RowSums RunningSums::sum(SamplingDesign& design, ModelData& model, const SumQuer
                                                                       : 1 + resamples_);
     SumTable table{.resamples = resampling.resamples};
     for (Slice* slice : std::span(listed_).subspan(slices.begin, slices.size())) {
-      const auto sums =
-          (ignores_weights ? slice->unweighted : slice->weighted).of(query.terms).begin() + first;
+      SliceSums& kept = ignores_weights ? slice->unweighted : slice->weighted;
+      if (!kept.has(query.terms)) return Tallies{};
+      const auto sums = kept.of(query.terms).begin() + first;
       table.sums.insert(table.sums.end(), sums, sums + resampling.resamples);
     }
     return upload(design.data.backend(), table);

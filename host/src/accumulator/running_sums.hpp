@@ -1,4 +1,5 @@
-// Keeps a regression's sums for every slice and resample, so that its rows need not be stored.
+// Keeps the sums of a regression or a mean for every slice and resample, so that its rows need not
+// be stored.
 #pragma once
 
 #include <map>
@@ -33,6 +34,7 @@ class RunningSums final : public Aggregator {
   bool can_compute(const Metric& metric) const;
 
   SampleSizes sample_sizes(SamplingDesign& design) override;
+  /// The table is empty for terms that an older release did not keep.
   RowSums sum(SamplingDesign& design, ModelData& model, const SumQuery& query) override;
   std::shared_ptr<RankedScores> rank(SamplingDesign& design, ModelData& model,
                                      kernels::Layout layout, RankingUse use) override;
@@ -48,6 +50,7 @@ class RunningSums final : public Aggregator {
 
     BM_FIELDS(errors, spreads, centre, AddedIn{2, others})
 
+    bool has(TermKind terms) const;
     std::vector<Sums>& of(TermKind terms);
     void add(SliceSums other);
     void recentre(double mean);

@@ -308,7 +308,7 @@ Report trial_curve(const Session& session, const Trials& trials, Analysis analys
   plain.metrics.emplace_back(skill.metric);
   if (by_fold) plain.bootstrap = {.resamples = 0, .confidence = options.bootstrap.confidence};
   Plan plan = make_plan(*data, plain);
-  plan.tests_slices = false;
+  plan.concludes = false;
   plan.curves_only = true;
   Report report = evaluate(session, *data, plan, plain);
 

@@ -17,6 +17,21 @@ Problem problem_of(const Regression& input) {
   return {Task::Regression, {&input.targets, 1}, input.models, input.rows};
 }
 
+Problem problem_of(const Mean& input) {
+  return {.task = Task::Mean,
+          .models = input.models,
+          .rows = input.rows,
+          .group = input.group ? &*input.group : nullptr};
+}
+
+Problem problem_of(const Retrieval& input) {
+  return {.task = Task::Ranking,
+          .labels = {&input.grades, 1},
+          .models = input.models,
+          .rows = input.rows,
+          .group = &input.queries};
+}
+
 }  // namespace
 
 Problem problem_of(const Binary& input) {
@@ -46,6 +61,11 @@ std::vector<const Column*> Problem::columns() const {
   if (group != nullptr) all.push_back(group);
   for (const Variable& feature : features) all.push_back(feature.column);
   return all;
+}
+
+i64 Problem::size() const {
+  const std::vector<const Column*> all = columns();
+  return all.empty() ? 0 : all[0]->size;
 }
 
 }  // namespace bulkmetrics::host

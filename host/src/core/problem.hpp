@@ -5,6 +5,7 @@
 
 #include "bulkmetrics/analyses.hpp"
 #include "bulkmetrics/report.hpp"
+#include "core/base.hpp"
 
 namespace bulkmetrics::host {
 
@@ -18,7 +19,7 @@ struct Variable {
 
 struct Problem {
   Task task;
-  std::span<const Column> labels;  // Labels and models may be absent if there are features.
+  std::span<const Column> labels;  // A mean has none. With features, there may be no models either.
   std::span<const Model> models;
   Rows rows;
   bool logits = false;
@@ -28,6 +29,8 @@ struct Problem {
   std::vector<Variable> features{};
 
   std::vector<const Column*> columns() const;
+  /// The length of the first column, or 0 if there is none.
+  i64 size() const;
 };
 
 /// Calls `use` on each column of the labels, the models and the rows, which may all be const.
@@ -57,6 +60,15 @@ Problem problem_of(const Binary& input);
 Problem problem_of(const Input& input);
 Problem problem_of(const Dataset& dataset);
 
+constexpr bool has_classes(Task task) {
+  return task == Task::Binary || task == Task::Multiclass || task == Task::Multilabel;
+}
+
+/// Whether a model's output is a number in its `predictions`.
+constexpr bool predicts_numbers(Task task) {
+  return task == Task::Regression || task == Task::Mean;
+}
+
 constexpr const char* name_of(Task task) {
   switch (task) {
     case Task::Binary:
@@ -67,6 +79,10 @@ constexpr const char* name_of(Task task) {
       return "multilabel";
     case Task::Regression:
       return "regression";
+    case Task::Mean:
+      return "mean";
+    case Task::Ranking:
+      return "ranking";
   }
   __builtin_unreachable();
 }

@@ -15,6 +15,10 @@ const Record& find(const Report& report, const std::vector<Record>& records,
   for (const Record& record : records) {
     const Quantity& quantity = report.quantities[record.quantity];
     const SliceKey& key = report.slices[record.slice].key;
+    if constexpr (std::is_same_v<Record, Comparison>) {
+      if (selection.baseline && *selection.baseline != report.models[record.baseline].name)
+        continue;
+    }
     if (quantity.metric == metric && quantity.class_ == selection.class_ &&
         selection.average.value_or(quantity.average) == quantity.average &&
         quantity.feature == selection.feature &&

@@ -35,6 +35,10 @@ std::unique_ptr<MetricEvaluator> make_evaluator(const Plan& plan, const Estimand
       return make_calibration(context);
     case Pass::Regression:
       return make_regression(context);
+    case Pass::ErrorQuantiles:
+      return make_error_quantiles(context);
+    case Pass::GroupValues:
+      return make_group_values(context);
     case Pass::Custom:
       return plan.custom.make_evaluator(context);
   }

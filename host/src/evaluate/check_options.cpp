@@ -4,6 +4,7 @@
 
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
+#include "evaluate/leaderboard.hpp"
 #include "metrics/metric.hpp"
 #include "prepare/prepare.hpp"
 
@@ -37,6 +38,22 @@ void check_options(const Problem& problem, const Options& options) {
                             [](const Model& model) { return model.scores.list.empty(); }),
             "curves and bands need scores", "pass `score` or `class_scores`");
 
+  refuse_if((bootstrap.bands > 0 || options.curves > 0) && problem.task == Task::Ranking,
+            "a ranking task has no curves or bands", "leave out `curves` and `bands`");
+  refuse_if(rows.count && problem.task == Task::Ranking, "each row of a ranking is one item",
+            "leave out `count`");
+  refuse_if(!(options.relevant_from > 0), "the least relevant grade must be above 0",
+            "check `relevant_from`");
+  refuse_if(
+      options.ignore_label && problem.task != Task::Binary && problem.task != Task::Multiclass,
+      "a label can be ignored only in a binary or multiclass task", "leave out `ignore_label`");
+  refuse_if(options.compare != Compare::First && bootstrap.interval == Interval::DeLong,
+            "DeLong's test compares each model with the first",
+            "leave out `compare` or `interval`");
+  refuse_if(options.compare == Compare::Best && std::ssize(problem.models) > kMaxRankedModels,
+            cat("the best is found among at most ", kMaxRankedModels, " models"),
+            "use `compare=first`");
+
   for (std::size_t model = 0; model < problem.models.size(); ++model) {
     refuse_if(has_standings(problem.task, problem.models[model]),
               cat("model ", quote(model_name(problem, model)), " has 3 prediction columns, not 1"),
@@ -47,7 +64,7 @@ void check_options(const Problem& problem, const Options& options) {
   refuse_if(stratified && rows.cluster,
             "a cluster can hold several classes, so clusters cannot be stratified",
             "use `scheme=multinomial` or `scheme=poisson`");
-  refuse_if(stratified && (problem.task == Task::Regression || problem.task == Task::Multilabel),
+  refuse_if(stratified && (!has_classes(problem.task) || problem.task == Task::Multilabel),
             cat("a ", name_of(problem.task), " row has no one class to stratify by"),
             "use `scheme=multinomial` or `scheme=poisson`");
   if (bootstrap.interval == Interval::DeLong || bootstrap.interval == Interval::Wilson) {

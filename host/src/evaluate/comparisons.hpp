@@ -7,10 +7,16 @@ namespace bulkmetrics::host {
 
 /// Fills in a model's comparisons once its results and the first model's are there. `delong` has
 /// the standard errors of the differences, or is null if they come from the resamples.
-void fill_comparisons(const ResultBatch& batch, i32 model, const Variation& own,
+void fill_comparisons(const ResultBatch& batch, i32 pair, const Variation& own,
                       const Variation& baseline, const std::vector<double>* delong);
 
 /// Applies Holm's method to each quantity's comparisons, taken over all slices and models.
 void adjust_p_values(Report& report);
+
+/// Adds to each comparison that is not significant the difference that would be, 4 times in 5.
+void note_detectable_differences(double confidence, Report& report);
+
+/// Keeps, of every pair of models, those with this one, and makes it their baseline.
+void keep_comparisons_with(i32 baseline, Report& report);
 
 }  // namespace bulkmetrics::host

@@ -9,6 +9,8 @@
 #include "evaluate/comparisons.hpp"
 #include "evaluate/figures.hpp"
 #include "evaluate/folds.hpp"
+#include "evaluate/groups.hpp"
+#include "evaluate/leaderboard.hpp"
 #include "evaluate/warnings.hpp"
 #include "evaluate/weakest_slices.hpp"
 #include "prepare/prepare.hpp"
@@ -60,8 +62,29 @@ void explain_accuracy(const SlicingJob& job, const Slice& slice, i64 index, Resu
   append_note(result.note, "majority-class baseline " + rounded(result.majority_baseline));
 }
 
+/// Adds to each undefined MAPE how many labels are 0. They are counted only if there is one.
+void explain_mape(const SlicingJob& job, std::span<Result> results) {
+  const auto needs_count = [&](const Result& result) {
+    return std::isnan(result.value) && job.plan.estimands[result.quantity].metric->name == "mape";
+  };
+  if (std::ranges::none_of(results, needs_count)) return;
+  SamplingDesign plain(job.data, job.design.slicing, {.resamples = 0}, false);
+  const RowSums sums =
+      job.aggregator.sum(plain, job.data.models[0], {.terms = TermKind::ZeroTargets});
+  const SumTable counts = sums({0, plain.slicing.size}, {}).to_host();
+  for (Result& result : results) {
+    if (counts.sums.empty() || !needs_count(result)) continue;
+    const Sums& rows = counts.at(result.slice - job.first_slice, 0, 0);
+    if (rows.of[1] > 0)
+      append_note(result.note, cat("the label is 0 in ", rows.of[1], " of ", rows.of[0], " rows"));
+  }
+}
+
 void describe_slices(const SlicingJob& job, Report& report) {
   const i64 width = job.plan.results.size;
+  explain_mape(
+      job,
+      std::span(report.results).subspan(job.first_slice * width, job.design.slicing.size * width));
   for (i64 index = 0; index < job.design.slicing.size; ++index) {
     Slice& slice = report.slices[job.first_slice + index];
     slice.rows = static_cast<i64>(job.sample_sizes.total(index).rows);
@@ -137,7 +160,7 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
         reuses_rows && !slicing.is_folds ? Bootstrap{.resamples = 0} : options.bootstrap, true);
     const SampleSizes sample_sizes = aggregator.sample_sizes(design);
     if (slicing.is_whole()) data.has_heavy_weights = has_heavy_weights(data, sample_sizes.total(0));
-    const bool tests_slices = plan.tests_slices && data.slicings.size() > 1 && !slicing.is_folds;
+    const bool tests_slices = plan.concludes && data.slicings.size() > 1 && !slicing.is_folds;
     std::vector<ResultDetail> details(tests_slices ? slicing.size * plan.results.size : 0);
     const SlicingJob job{
         data,
@@ -167,6 +190,12 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
   if (data.slicings.back().is_folds) summarise_folds(data, plan, options, report);
   if (reuses_rows && has_intervals(options.bootstrap)) explain_missing_intervals(report);
   adjust_p_values(report);
+  sort_leaderboard(report);
+  if (plan.concludes) note_detectable_differences(options.bootstrap.confidence, report);
+  if (options.compare == Compare::Best)
+    keep_comparisons_with(
+        report.leaderboard.empty() ? 0 : report.results[report.leaderboard[0].result].model,
+        report);
   warn_about_results(data, plan, options.bootstrap, report);
   return report;
 }
@@ -179,7 +208,11 @@ Report evaluate(const Session& session, PreparedData& data, const Plan& plan,
 
 Report evaluate(const Session& session, const Problem& problem, const Options& options) {
   PreparedData data = prepare(session.workspace, problem, options);
-  return evaluate(session, data, make_plan(data, options), options);
+  const Plan plan = make_plan(data, options);
+  if (is_judged_by_group(problem)) reduce_to_groups(problem, options, plan, data);
+  Report report = evaluate(session, data, plan, options);
+  if (data.task == Task::Ranking) note_empty_queries(data, plan, report);
+  return report;
 }
 
 }  // namespace bulkmetrics::host

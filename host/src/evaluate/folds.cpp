@@ -111,7 +111,10 @@ void test_across_folds(const std::vector<double>& differences, double ratio, dou
                        Comparison& comparison) {
   const kernels::Replicates<> values = replicates_of(differences);
   const auto count = static_cast<double>(values.valid());
-  comparison = {{comparison.model, comparison.slice, comparison.quantity, values.mean()}};
+  comparison = {{comparison.model, comparison.slice, comparison.quantity, values.mean()},
+                kNaN,
+                kNaN,
+                comparison.baseline};
   comparison.note = cat("mean difference over ", counted(values.valid(), "fold"));
   if (values.valid() < 2) return append_note(comparison.note, "a test needs two");
   if (std::isnan(ratio)) {
@@ -141,7 +144,7 @@ std::vector<double> across(const std::vector<Record>& records, i64 width, i64 sl
 }  // namespace
 
 void warn_about_folds(const SlicingJob& job, Report& report) {
-  if (job.data.task != Task::Regression) warn_about_balance(job, report);
+  if (has_classes(job.data.task)) warn_about_balance(job, report);
   if (job.data.clusters) warn_about_clusters(job, report);
 }
 

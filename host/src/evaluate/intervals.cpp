@@ -112,6 +112,12 @@ void apply(const ErrorModel& model, ValueRange range, Estimate& estimate) {
               std::clamp(limits.high, range.min, range.max)});
 }
 
+/// Only the automatic methods allow for small data.
+bool is_enough_to_test(const ResultBatch& batch, const Evidence& evidence) {
+  return is_automatic(batch.settings(), batch.metric()) ? can_be_tested(batch.metric(), evidence)
+                                                        : evidence.smallest >= kReliableTest;
+}
+
 using RecordAt = std::function<Estimate&(i64)>;
 
 void set_delong(const ResultBatch& batch, const RecordAt& record_at,
@@ -209,9 +215,17 @@ void set_result_intervals(const ResultBatch& batch, i32 model, const Variation& 
   });
 }
 
-void set_comparison_intervals(const ResultBatch& batch, i32 model, const Variation& variation) {
+double p_value_of_difference(const ResultBatch& batch, const Evidence& evidence, double value,
+                             const ResampleSummary& summary) {
+  if (!is_enough_to_test(batch, evidence)) return kNaN;
+  return is_automatic(batch.settings(), batch.metric())
+             ? ErrorModel(batch, evidence, value, summary, true).p_value()
+             : p_value_of(value, summary.std_error);
+}
+
+void set_comparison_intervals(const ResultBatch& batch, i32 pair, const Variation& variation) {
   const auto comparison_at = [&](i64 index) -> Comparison& {
-    return batch.comparison(model, index);
+    return batch.comparison(pair, index);
   };
   const Metric& metric = batch.metric();
   const bool automatic = is_automatic(batch.settings(), metric);
@@ -233,10 +247,9 @@ void set_comparison_intervals(const ResultBatch& batch, i32 model, const Variati
     if (!automatic) comparison.p_value = p_value_of(comparison.value, comparison.std_error);
     if (comparison.std_error == 0 && std::isnan(comparison.p_value))
       append_note(comparison.note, "the difference has no spread, so it has no p-value");
-    // Only the automatic methods allow for small data. One that was asked for keeps its p-value.
-    if (automatic ? can_be_tested(metric, evidence) : evidence.smallest >= kReliableTest) return;
-    if (std::isnan(comparison.p_value)) return;
+    if (is_enough_to_test(batch, evidence) || std::isnan(comparison.p_value)) return;
     add_caveat(comparison, kUnreliablePValue);
+    // A method that was asked for keeps its p-value.
     if (automatic || metric.statistic.kind == Kind::Chosen) comparison.p_value = kNaN;
   });
 }

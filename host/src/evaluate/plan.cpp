@@ -4,6 +4,7 @@
 
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
+#include "kernels/metrics/means.hpp"
 #include "kernels/metrics/ranking.hpp"
 
 namespace bulkmetrics::host {
@@ -15,6 +16,22 @@ struct Obstacle {
   std::string problem;
   const char* advice;
 };
+
+bool has_zeros_and_ones(const PreparedData& data) {
+  return std::ranges::all_of(
+      data.models, [](const ModelData& model) { return model.predicted.is_zeros_and_ones(); });
+}
+
+/// What kind of statistic a mean is, and which way is better, depends on the call.
+Metric metric_for(const std::string& name, const PreparedData& data, const Options& options) {
+  Metric metric = parse_metric(name, data.task);
+  if (!metric.is<kernels::MeanValue>()) return metric;
+  // The shares of groups lie between 0 and 1, and so are not binomial.
+  if (has_zeros_and_ones(data))
+    metric = {name, &kernels::ShareOfOnes::info, data.groups ? 0U : unsigned{kBinomial}};
+  if (options.lower_is_better) metric.traits |= kLoss;
+  return metric;
+}
 
 /// Returns the reason that the metric cannot be computed for the model, if there is one.
 std::optional<Obstacle> obstacle(const PreparedData& data, const ModelData& model,
@@ -32,6 +49,12 @@ std::optional<Obstacle> obstacle(const PreparedData& data, const ModelData& mode
   if (metric.info->pass == Pass::GroupAuc && !data.groups) {
     return Obstacle{"needs groups", "say with `group` which rows are ranked together"};
   }
+  if (metric.is<kernels::PassAtK>() && !data.groups) {
+    return Obstacle{"needs groups", "say with `group` which rows are samples of one problem"};
+  }
+  if (metric.is<kernels::PassAtK>() && !has_zeros_and_ones(data)) {
+    return Obstacle{"needs values of 0 and 1, one for each sample", "check `value`"};
+  }
   if (metric.info->pass == Pass::PairRanking && data.columns() > kMaxPairedClasses) {
     return Obstacle{cat("takes at most ", kMaxPairedClasses, " classes"),
                     "use roc_auc, one against the rest"};
@@ -41,6 +64,8 @@ std::optional<Obstacle> obstacle(const PreparedData& data, const ModelData& mode
 
 Names default_names(const PreparedData& data) {
   if (data.task == Task::Regression) return {"mae", "rmse", "r2"};
+  if (data.task == Task::Mean) return {"mean"};
+  if (data.task == Task::Ranking) return {"ndcg@10", "mrr", "map"};
   if (data.task != Task::Binary) return {"accuracy", "f1", "roc_auc"};
   Names names = {"roc_auc", "average_precision", "precision", "recall", "f1"};
   if (std::any_of(data.models.begin(), data.models.end(),
@@ -53,9 +78,9 @@ Names default_names(const PreparedData& data) {
 
 Names all_names(const PreparedData& data) {
   Names names;
-  for (const std::string& name : metric_names()) {
+  for (const std::string& name : names_in(data.task)) {
     const Metric metric = parse_metric(name, data.task);
-    if (!metric.applies_to(data.task) || name == "ece@15") continue;
+    if (name == "ece@15" || is_error_quantile(name)) continue;
     if (metric.info->pass == Pass::TopK && data.columns() <= 5) {
       names.emplace_back("top_k_accuracy@2");
     } else {
@@ -97,6 +122,32 @@ Slots number_slots(const std::vector<std::vector<bool>>& used) {
     for (const bool is_used : of_model) slots.of.back().push_back(is_used ? slots.size++ : -1);
   }
   return slots;
+}
+
+/// The best model is known only afterwards, so comparing with it takes every pair.
+void plan_comparisons(const PreparedData& data, Compare compare, Plan& plan) {
+  double slices = 0;
+  for (const Slicing& slicing : data.slicings) slices += static_cast<double>(slicing.size);
+  const auto models = static_cast<double>(data.models.size());
+  if (compare != Compare::First &&
+      slices * (models - 1) / 2 * static_cast<double>(plan.results.size) > kMaxResults) {
+    throw InputError(cat("every pair of models makes more than ", kMaxResults, " comparisons"),
+                     "use `compare=first`, or ask for fewer `slices` or `metrics`");
+  }
+  std::vector<std::vector<bool>> used;
+  for (i32 model = 1; model < std::ssize(data.models); ++model) {
+    for (i32 baseline = 0; baseline < (compare == Compare::First ? 1 : model); ++baseline) {
+      plan.pairs.push_back({model, baseline});
+      used.emplace_back();
+      for (std::size_t estimand = 0; estimand < plan.estimands.size(); ++estimand) {
+        const Metric& metric = *plan.estimands[estimand].metric;
+        used.back().push_back(plan.results.of[model][estimand] >= 0 &&
+                              plan.results.of[baseline][estimand] >= 0 &&
+                              !metric.is(kNotCompared) && !metric.is(kNoInterval));
+      }
+    }
+  }
+  plan.comparisons = number_slots(used);
 }
 
 void check_size(const PreparedData& data, const Options& options, const Plan& plan) {
@@ -157,7 +208,7 @@ bool Plan::uses(i64 model, Pass pass) const {
 }
 
 Plan make_plan(const PreparedData& data, const Options& options, const CustomMetrics& custom) {
-  Plan plan{.custom = custom, .tests_slices = custom.metrics.empty()};
+  Plan plan{.custom = custom, .concludes = custom.metrics.empty()};
   std::vector<std::vector<bool>> used(data.models.size());
   for (const Metric& metric : custom.metrics) {
     for (const Estimand& estimand :
@@ -171,7 +222,7 @@ Plan make_plan(const PreparedData& data, const Options& options, const CustomMet
   const auto add = [&](const std::string& name) {
     if (std::ranges::count(plan.metrics, name, &Metric::name) > 0) return;
     const bool by_name = std::ranges::count(options.metrics, name, main_name) > 0;
-    const Metric metric = parse_metric(name, data.task);
+    const Metric metric = metric_for(name, data, options);
     std::vector<bool> possible;
     for (const ModelData& model : data.models) {
       const std::optional<Obstacle> reason = obstacle(data, model, metric);
@@ -196,14 +247,7 @@ Plan make_plan(const PreparedData& data, const Options& options, const CustomMet
   }
 
   plan.results = number_slots(used);
-  for (std::size_t model = used.size(); model-- > 0;) {
-    for (std::size_t estimand = 0; estimand < plan.estimands.size(); ++estimand) {
-      const Metric& metric = *plan.estimands[estimand].metric;
-      used[model][estimand] = model > 0 && used[model][estimand] && used[0][estimand] &&
-                              !metric.is(kNotCompared) && !metric.is(kNoInterval);
-    }
-  }
-  plan.comparisons = number_slots(used);
+  plan_comparisons(data, options.compare, plan);
   check_interval_applies(plan, options.bootstrap.interval);
   check_size(data, options, plan);
   return plan;

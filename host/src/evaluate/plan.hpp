@@ -19,17 +19,23 @@ struct CustomMetrics {
 
 /// The index of each record among the records of a slice, or -1 if it is not computed.
 struct Slots {
-  std::vector<std::vector<i64>> of;  // [model][estimand]
+  std::vector<std::vector<i64>> of;  // [model or pair][estimand]
   i64 size = 0;
+};
+
+struct ModelPair {
+  i32 model;
+  i32 baseline;
 };
 
 struct Plan {
   std::deque<Metric> metrics;
   std::vector<Estimand> estimands;  // In the order of `Report::quantities`.
   Slots results;
+  std::vector<ModelPair> pairs;  // In the order of the models, which all follow their baselines.
   Slots comparisons;
   CustomMetrics custom;
-  bool tests_slices = true;
+  bool concludes = true;  // Whether slices are tested and models ranked, as in a plain evaluation.
   bool curves_only = false;  // Skips every figure except the curves.
 
   /// Whether the model has a metric that takes this pass over the rows.

@@ -29,13 +29,14 @@ struct ResultBatch {
   i64 slice(i64 index) const { return slices.begin + slice_in_batch(index); }
 
   bool has_results(i32 model) const { return job.plan.results.of[model][quantity(0)] >= 0; }
-  bool has_comparisons(i32 model) const { return job.plan.comparisons.of[model][quantity(0)] >= 0; }
+  /// `pair` is an index into the plan's pairs.
+  bool has_comparisons(i32 pair) const { return job.plan.comparisons.of[pair][quantity(0)] >= 0; }
 
   Result& result(i32 model, i64 index) const {
     return report.results[place(job.plan.results, model, index)];
   }
-  Comparison& comparison(i32 model, i64 index) const {
-    return report.comparisons[place(job.plan.comparisons, model, index)];
+  Comparison& comparison(i32 pair, i64 index) const {
+    return report.comparisons[place(job.plan.comparisons, pair, index)];
   }
 
   /// It is null unless slices are to be tested.

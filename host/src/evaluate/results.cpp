@@ -5,6 +5,7 @@
 #include "evaluate/caveats.hpp"
 #include "evaluate/comparisons.hpp"
 #include "evaluate/interval_method.hpp"
+#include "evaluate/leaderboard.hpp"
 #include "kernels/metrics/ranking.hpp"
 
 namespace bulkmetrics::host {
@@ -61,11 +62,11 @@ void keep_resamples(const ResultBatch& batch, i32 model, const Array<double>& bo
 void fill_results(const ResultBatch& batch, std::span<const ModelValues> models) {
   const Metric& metric = batch.metric();
   const bool delong = takes_delong(batch.settings(), metric);
-  Variation baseline;
+  std::vector<Variation> variations(models.size());
   for (i32 model = 0; model < std::ssize(models); ++model) {
     if (!batch.has_results(model)) continue;
     const ModelValues& values = models[model];
-    Variation own{fill_values(batch, model, values)};
+    Variation& own = variations[model] = {fill_values(batch, model, values)};
     if (metric.is(kNoInterval)) continue;
     if (values.bootstrap) own.bootstrap = values.bootstrap(batch.of_metric.estimands);
     if (values.jackknife && needs_jackknife(batch))
@@ -74,10 +75,17 @@ void fill_results(const ResultBatch& batch, std::span<const ModelValues> models)
 
     if (batch.settings().keep_resamples) keep_resamples(batch, model, own.bootstrap);
     set_result_intervals(batch, model, own);
-    if (batch.has_comparisons(model))
-      fill_comparisons(batch, model, own, baseline, delong ? &values.delong->paired : nullptr);
-    if (model == 0) baseline = std::move(own);
   }
+  const Plan& plan = batch.job.plan;
+  for (i32 pair = 0; pair < std::ssize(plan.pairs); ++pair) {
+    if (!batch.has_comparisons(pair)) continue;
+    const auto [model, baseline] = plan.pairs[pair];
+    fill_comparisons(batch, pair, variations[model], variations[baseline],
+                     delong ? &models[model].delong->paired : nullptr);
+  }
+  if (plan.concludes && batch.job.design.slicing.is_whole() && models.size() > 1 &&
+      std::ssize(models) <= kMaxRankedModels)
+    rank_models(batch, variations);
 }
 
 void fill_unweighted(const ResultBatch& batch, i32 model, const ObservedValues& values) {

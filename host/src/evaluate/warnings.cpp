@@ -41,12 +41,12 @@ void warn_about_classes(const SlicingJob& job, bool has_intervals, std::vector<W
   std::vector<std::string> small;
   for (i64 label = 0; label < job.sample_sizes.classes(); ++label) {
     const SampleSize& size = job.sample_sizes.of_class(0, label);
-    if (size.weight == 0 && data.task != Task::Regression) absent.push_back(data.classes[label]);
+    if (size.weight == 0 && has_classes(data.task)) absent.push_back(data.classes[label]);
     if (size.weight == 0 || !has_intervals ||
         job.sample_sizes.minority_rows(0, label) >= kReliableClassRows)
       continue;
-    if (data.task == Task::Regression) {
-      warnings.push_back({"few_rows", cat("only ", describe(size, "row"), kTooNarrow)});
+    if (!has_classes(data.task)) {
+      warnings.push_back({"few_rows", cat("only ", describe(size, data.unit), kTooNarrow)});
     } else if (data.task == Task::Binary) {
       const char* noun = label == 1 ? "positive" : "negative";
       warnings.push_back({cat("few_", noun, "s"), cat("only ", describe(size, noun), kTooNarrow)});
@@ -201,7 +201,7 @@ void warn_about_sizes(const SlicingJob& job, Report& report) {
     if (has_intervals && job.data.task == Task::Binary) warn_about_tails(job, report);
     if (has_intervals && job.data.has_heavy_weights) {
       report.warnings.push_back(
-          {"heavy_weights", cat("a few of the ", describe(sample_sizes.total(0), "row"),
+          {"heavy_weights", cat("a few of the ", describe(sample_sizes.total(0), job.data.unit),
                                 " weigh far more than the others", kTooNarrow)});
     }
     if (sample_sizes.clusters(0) >= kReliableClusters) return;

@@ -54,6 +54,16 @@ const std::map<std::string, std::string>& metric_aliases() {
       {"r_squared", "r2"},
       {"mean_absolute_percentage_error", "mape"},
       {"wmape", "wape"},
+      {"jaccard", "iou"},
+      {"jaccard_score", "iou"},
+      {"equal_error_rate", "eer"},
+      {"mean_pinball_loss", "pinball"},
+      {"explained_variance_score", "explained_variance"},
+      {"root_mean_squared_log_error", "rmsle"},
+      {"mean_poisson_deviance", "poisson_deviance"},
+      {"mean_gamma_deviance", "gamma_deviance"},
+      {"ndcg_score", "ndcg"},
+      {"dcg_score", "dcg"},
   };
   return kAliases;
 }

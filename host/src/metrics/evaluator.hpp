@@ -165,5 +165,7 @@ std::unique_ptr<MetricEvaluator> make_row_credit(const EvaluatorContext& context
 std::unique_ptr<MetricEvaluator> make_probability(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_calibration(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_regression(const EvaluatorContext& context);
+std::unique_ptr<MetricEvaluator> make_error_quantiles(const EvaluatorContext& context);
+std::unique_ptr<MetricEvaluator> make_group_values(const EvaluatorContext& context);
 
 }  // namespace bulkmetrics::host

@@ -24,22 +24,16 @@ std::vector<const MetricInfo*> named_metrics() {
 
 std::string_view without_mark(std::string_view stem) { return stem.substr(0, stem.find('@')); }
 
-/// Returns the parameter in `name` (0 if the metric takes none), or nothing if it is no match.
+/// Returns the parameter in `name`, which is 0 if the metric takes none and NaN if it is absent or
+/// out of range. Returns nothing if the name is another metric's.
 std::optional<double> match(std::string_view name, const MetricInfo& info) {
   if (!info.parameter) return name == info.name ? std::optional(0.0) : std::nullopt;
-  const kernels::Parameter& parameter = *info.parameter;
-  const bool marked = info.name.ends_with('@');
-  if (name.starts_with(info.name)) {
-    const double number = parse_number(name.substr(info.name.size()));
-    if (parameter.accepted(number)) return number;
-    if (!marked && std::isnan(number)) return std::nullopt;
-  } else if (name != without_mark(info.name)) {
-    return std::nullopt;
-  } else if (parameter.optional) {
-    return parse_number(parameter.typical);
-  }
-  throw InputError(cat("metric ", quote(name), " needs ", parameter.meaning),
-                   cat("write it like ", info.name, parameter.typical));
+  if (!name.starts_with(info.name))
+    return name == without_mark(info.name) ? std::optional(info.parameter->usual.value_or(kNaN))
+                                           : std::nullopt;
+  const double number = parse_number(name.substr(info.name.size()));
+  if (!info.name.ends_with('@') && std::isnan(number)) return std::nullopt;
+  return info.parameter->accepted(number) ? number : kNaN;
 }
 
 }  // namespace
@@ -58,6 +52,8 @@ Source Metric::source() const {
     case Pass::Calibration:
       return Source::Probability;
     case Pass::Regression:
+    case Pass::ErrorQuantiles:
+    case Pass::GroupValues:
       return Source::Regression;
     case Pass::Custom:
       return Source::Custom;
@@ -70,8 +66,13 @@ Metric parse_metric(std::string_view given, Task task) {
   std::optional<Metric> found;
   for (const MetricInfo* info : named_metrics()) {
     const std::optional<double> parameter = match(name, *info);
-    if (parameter && !(found && found->applies_to(task)))
-      found = {name, info, info->traits, *parameter};
+    if (!parameter) continue;
+    const Metric metric{name, info, info->traits, *parameter};
+    if (!found || (metric.applies_to(task) && !found->applies_to(task))) found = metric;
+  }
+  if (found && std::isnan(found->parameter)) {
+    throw InputError(cat("metric ", quote(name), " needs ", found->info->parameter->meaning),
+                     cat("write it like ", found->info->name, found->info->parameter->typical));
   }
   if (found) return *found;
   std::string known;
@@ -80,21 +81,30 @@ Metric parse_metric(std::string_view given, Task task) {
                    cat("`metrics` takes ", known, "or all"));
 }
 
+bool is_error_quantile(const std::string& name) {
+  return std::ranges::any_of(named_metrics(), [main = main_name(name)](const MetricInfo* info) {
+    return info->pass == Pass::ErrorQuantiles && info->name == main;
+  });
+}
+
 bool is_regression_metric(const std::string& name) {
   return std::ranges::any_of(named_metrics(), [&](const MetricInfo* info) {
     return info->tasks == kernels::kRegression && without_mark(info->name) == without_mark(name);
   });
 }
 
-}  // namespace bulkmetrics::host
-
-std::vector<std::string> bulkmetrics::metric_names() {
+std::vector<std::string> names_in(std::optional<Task> task) {
   std::vector<std::string> names;
-  for (const kernels::MetricInfo* info : host::named_metrics()) {
+  for (const MetricInfo* info : named_metrics()) {
+    if (task && !Metric{.info = info}.applies_to(*task)) continue;
     const auto& parameter = info->parameter;
-    if (parameter && parameter->optional) names.emplace_back(host::without_mark(info->name));
-    names.push_back(host::cat(info->name, parameter ? parameter->typical : ""));
+    if (parameter && parameter->usual) names.emplace_back(without_mark(info->name));
+    names.push_back(cat(info->name, parameter ? parameter->typical : ""));
   }
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
+
+}  // namespace bulkmetrics::host
+
+std::vector<std::string> bulkmetrics::metric_names() { return host::names_in(std::nullopt); }

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base.hpp"
 #include "kernels/metrics/descriptor.hpp"
@@ -45,6 +46,12 @@ std::string main_name(const std::string& name);
 /// Throws `InputError` for an unknown name or a parameter out of range. If two metrics share a
 /// name, the task decides between them.
 Metric parse_metric(std::string_view given, Task task = Task::Binary);
+
+/// The names of the metrics of one task, or of all.
+std::vector<std::string> names_in(std::optional<Task> task);
+
+/// Whether the name is that of a quantile of the errors, which needs all rows at once.
+bool is_error_quantile(const std::string& name);
 
 /// Returns false for an unknown name, and does not throw.
 bool is_regression_metric(const std::string& name);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "evaluate/groups.hpp"
 #include "out_of_core/partitioned_ranking.hpp"
 
 namespace bulkmetrics::host {
@@ -124,6 +125,11 @@ std::optional<std::string> needs_all_rows(const Problem& problem, const Options&
   if (bootstrap.resamples > 0 && bootstrap.scheme != Scheme::Poisson)
     return bootstrap.scheme == Scheme::Stratified ? "the stratified scheme"
                                                   : "the multinomial scheme";
+  if (is_judged_by_group(problem))
+    return problem.task == Task::Ranking ? "a ranking" : "a mean over groups";
+  if (const auto name = std::ranges::find_if(options.metrics, is_error_quantile);
+      name != options.metrics.end())
+    return *name;
   const auto has_group_auc = [](const std::string& name) {
     return name == "group_auc" || name == "default" || name == "all";
   };
@@ -146,7 +152,7 @@ Report evaluate_out_of_core(const Session& session, Scheduler& scheduler, const 
   if (by_group) problem.rows.cluster = *problem.group;
   OutOfCoreJob job(scheduler, capacity,
                    footprint_of(problem, options, session.workspace.device() != kHost), batches);
-  job.settings = {shape.task, options.missing, by_group};
+  job.settings = {shape.task, filter_of(options), by_group};
   job.summarise_input();
   const ReportHeader header = describe(job);
   OutOfCoreAggregator aggregator(job, options);

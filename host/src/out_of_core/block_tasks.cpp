@@ -40,7 +40,7 @@ struct PreparedBlock {
   PreparedBlock(const TaskContext& context, const BlockSettings& settings, const Block& block)
       : batch(batch_of(context, settings, block)),
         problem(batch.problem()),
-        preparation(context.workspace, problem, settings.missing,
+        preparation(context.workspace, problem, settings.filter,
                     {true, settings.slicing, settings.bootstrap.resamples > 0}),
         data(preparation.encode(&settings.whole)),
         slicing(among_all(data.backend(), preparation.slicing(settings.slicing), settings.keys)),
@@ -127,7 +127,7 @@ class SortedBlock {
 SummariseBlock::Reply SummariseBlock::run(TaskContext& context, const Block& block) const {
   const Batch batch = batch_of(context, settings, block);
   const Problem problem = batch.problem();
-  const Preparation preparation(context.workspace, problem, settings.missing, {.partial = true});
+  const Preparation preparation(context.workspace, problem, settings.filter, {.partial = true});
   Reply reply{preparation.input_summary(), {}};
   for (i32 number = 0; reply.input_summary.rows > 0 && number < preparation.slicings(); ++number)
     reply.keys.push_back(preparation.slicing(number).keys);

@@ -28,7 +28,7 @@ bool counts_bytes(const Problem& problem, const Options& options) {
       bootstrap.resamples == 0 || (problem.models.size() == 1 && !bootstrap.keep_resamples &&
                                    bootstrap.scheme == Scheme::Poisson);
   return problem.task == Task::Multiclass && rows_merge && options.missing == Missing::Error &&
-         columns.size() == 1 + problem.models.size() &&
+         !options.ignore_label && columns.size() == 1 + problem.models.size() &&
          std::all_of(columns.begin(), columns.end(), [](const Column* column) {
            return size_of(column->type) == 1 && column->stride == 1;
          });
@@ -42,7 +42,7 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
   const bool resampled = bootstrap.resamples > 0;
   const bool binary = problem.task == Task::Binary;
   const bool multiclass = problem.task == Task::Multiclass;
-  const bool clustered = rows.cluster || (resampled && problem.group != nullptr);
+  const bool clustered = rows.cluster || (resampled && binary && problem.group != nullptr);
   const auto models = static_cast<double>(problem.models.size());
   const auto slicings =
       static_cast<double>(rows.slices.size() + (rows.fold || rows.repeat ? 1 : 0));
@@ -70,10 +70,13 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
   const double grouping = on_gpu ? 20 : 12;
   const double encoded =
       2 * static_cast<double>(problem.labels.size()) +
-      bytes_if(options.missing != Missing::Error || rows.count, input + 16) +
+      bytes_if(options.missing != Missing::Error || options.ignore_label || rows.count,
+               input + 16) +
       bytes_if(slicings > 0, 4 * slicings + 16 + grouping + bytes_if(binary, 5 * (models - 1))) +
       bytes_if(rows.weight.has_value(), 16) + bytes_if(rows.count.has_value(), 32) +
-      bytes_if(clustered, 64) + bytes_if(problem.group != nullptr, 48) +
+      bytes_if(clustered, 64) +
+      bytes_if(std::ranges::any_of(options.metrics, is_error_quantile), 64 * models) +
+      bytes_if(problem.group != nullptr, 48) +
       bytes_if(resampled && bootstrap.scheme != Scheme::Poisson, 160) +
       models * (multiclass ? 32 + 2 * grouping + bytes_if(columns > 0, score * columns) : columns);
 

@@ -32,7 +32,7 @@ struct Block {
 /// How a block is encoded and resampled.
 struct BlockSettings {
   Task task = Task::Binary;
-  Missing missing = Missing::Error;
+  RowFilter filter;
   bool resamples_groups = false;
   InputSummary whole;
   i32 slicing = 0;
@@ -41,7 +41,7 @@ struct BlockSettings {
   bool weighted = false;
   i32 model = 0;
 
-  BM_FIELDS(task, missing, resamples_groups, whole, slicing, keys, bootstrap, weighted, model)
+  BM_FIELDS(task, filter, resamples_groups, whole, slicing, keys, bootstrap, weighted, model)
 };
 
 /// An item's position in a ranking. The block breaks ties, so a splitter can divide a large tie.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,6 +36,9 @@ struct ModelData {
   bool predicts = false;                          // Whether predictions were given.
   ColumnStats predicted{};                        // The predictions' range, in regression.
   std::shared_ptr<kernels::TaggedKeys> sorted{};  // A sort of the scores that slicings share.
+  /// Once groups have become the rows, this holds their values under each metric's name.
+  std::map<std::string, View> group_values{};
+  std::vector<i64> lacking_queries{};  // The number of queries with each union of `QueryLack`s.
 };
 
 /// One way to divide the rows.
@@ -88,6 +92,7 @@ struct PreparedData {
   std::vector<Feature> features{};
   bool has_folds = false;  // The predictions are out of fold, even if each fold is one row.
   bool has_heavy_weights = false;
+  const char* unit = "row";      // What messages call a row.
   bool joint_resamples = false;  // Set if results of several passes are combined per resample.
   std::vector<Warning> warnings{};
 

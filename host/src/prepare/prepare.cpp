@@ -22,10 +22,13 @@ void check_model(const Problem& problem, const Model& model, const std::string& 
   };
   const i64 scores = std::ssize(model.scores.list);
   const i64 predictions = std::ssize(model.predictions.list);
-  const i64 labels = std::ssize(problem.labels);
+  const i64 labels = problem.task == Task::Mean ? 1 : std::ssize(problem.labels);
   if (scores + predictions == 0) fail(" has neither scores nor predictions");
   if (problem.task == Task::Regression && scores > 0)
     fail(" has scores", "regression takes `prediction`");
+  if (problem.task == Task::Mean && scores > 0) fail(" has scores", "a mean takes `value`");
+  if (problem.task == Task::Ranking && predictions > 0)
+    fail(" has predictions", "a ranking takes `score`");
   if (problem.task == Task::Multiclass && scores == 1) {
     fail(" has one score column", "a multiclass task takes `class_scores`, one for each class");
   }
@@ -38,7 +41,7 @@ void check_model(const Problem& problem, const Model& model, const std::string& 
   if (classes > kMaxClasses) fail(cat(" has more than ", kMaxClasses, " classes"));
   if (!model.threshold) return;
   if (std::isnan(*model.threshold)) fail(" has a threshold that is not a number");
-  if (predictions > 0 || problem.task == Task::Multiclass) {
+  if (predictions > 0 || problem.task == Task::Multiclass || problem.task == Task::Ranking) {
     fail(" has no use for a threshold",
          "`threshold` is for binary or multilabel scores without predictions");
   }
@@ -63,7 +66,7 @@ std::vector<ModelData> check_models(const Problem& problem) {
 ClassColumns add_outcomes(Validator& validator, Task task, const char* role,
                           std::span<const Column> columns, bool is_masked = false) {
   if (columns.empty()) return {};
-  const ColumnContent content = task == Task::Regression   ? ColumnContent::Finite
+  const ColumnContent content = !has_classes(task)         ? ColumnContent::Finite
                                 : task == Task::Multiclass ? ColumnContent::Classes
                                 : is_masked                ? ColumnContent::Slices
                                                            : ColumnContent::Categories;
@@ -139,11 +142,13 @@ void check_any_weight(const Problem& problem, const ColumnStats& stats) {
 }
 
 i64 rows_of(const Problem& problem) {
-  if (problem.labels.empty() && problem.features.empty())
+  if (problem.labels.empty() && problem.features.empty() && problem.task != Task::Mean)
     throw InputError("there is no label column");
-  const Column& first = problem.labels.empty() ? *problem.features[0].column : problem.labels[0];
-  if (first.size <= 0) throw InputError("there are no rows");
-  return first.size;
+  const i64 rows = problem.features.empty() || !problem.labels.empty()
+                       ? problem.size()
+                       : problem.features[0].column->size;
+  if (rows <= 0) throw InputError("there are no rows");
+  return rows;
 }
 
 /// Adds the slicing by repeat and fold, unless every fold is one row.
@@ -164,7 +169,9 @@ void add_slicing(const Problem& problem, Slicing slicing, PreparedData& data) {
 }
 
 void choose_threshold(const PreparedData& data, std::optional<double> given, ModelData& model) {
-  if (data.task == Task::Multiclass || model.predictions.view.data != nullptr) return;
+  if (data.task == Task::Multiclass || data.task == Task::Ranking ||
+      model.predictions.view.data != nullptr)
+    return;
   model.threshold = given;
   if (!given && data.has_probabilities(model)) model.threshold = data.logits ? 0 : 0.5;
 }
@@ -180,15 +187,17 @@ std::string model_name(const Problem& problem, std::size_t index) {
   return problem.models.size() == 1 ? "model" : cat("model ", index + 1);
 }
 
-Preparation::Preparation(Workspace& workspace, const Problem& problem, Missing missing,
+Preparation::Preparation(Workspace& workspace, const Problem& problem, const RowFilter& filter,
                          PrepareScope scope)
     : workspace_(workspace),
       problem_(problem),
       scope_(scope),
-      is_masked_(masks_labels(problem, missing)),
-      validator_(workspace, rows_of(problem), missing, scope.partial) {
+      is_masked_(masks_labels(problem, filter.missing)),
+      validator_(workspace, rows_of(problem), filter.missing, scope.partial) {
   models_ = check_models(problem);
   labels_ = add_outcomes(validator_, problem.task, "label", problem.labels, is_masked_);
+  if (filter.ignored_label && !labels_.empty())
+    validator_.ignore(*labels_[0], *filter.ignored_label);
   const auto in_order = [&](const Columns& columns) -> std::span<const Column> {
     return ordered_.emplace_back(in_class_order(problem, columns.list));
   };
@@ -198,7 +207,8 @@ Preparation::Preparation(Workspace& workspace, const Problem& problem, Missing m
                                                                   ColumnContent::Scores));
     const std::span<const Column> given = model.predictions.list;
     const bool standings = has_standings(problem.task, model);
-    predictions_.push_back(add_outcomes(validator_, problem.task, "prediction",
+    predictions_.push_back(add_outcomes(validator_, problem.task,
+                                        problem.task == Task::Mean ? "value" : "prediction",
                                         standings ? given.first(1) : in_order(model.predictions)));
     standings_.push_back(
         standings ? &validator_.add("standing", given.subspan(1), ColumnContent::Finite) : nullptr);
@@ -225,7 +235,7 @@ Preparation::Preparation(Workspace& workspace, const Problem& problem, Missing m
 }
 
 const CheckedColumn* Preparation::output(std::size_t model) const {
-  return problem_.task == Task::Regression ? predictions_[model][0] : scores_[model];
+  return predicts_numbers(problem_.task) ? predictions_[model][0] : scores_[model];
 }
 
 InputSummary Preparation::input_summary() const {
@@ -263,7 +273,7 @@ PreparedData Preparation::encode(const InputSummary* whole) const {
                     .models = models_};
   if (const i64 dropped = whole != nullptr ? whole->dropped_rows : validator_.dropped_rows())
     data.warnings.push_back(dropped_rows(dropped));
-  if (problem_.task == Task::Regression) {
+  if (!has_classes(problem_.task)) {
     if (!labels_.empty()) data.stored_labels = labels_[0]->view;
   } else {
     encode_classes(problem_, validator_, labels_, predictions_, whole, data);
@@ -274,7 +284,7 @@ PreparedData Preparation::encode(const InputSummary* whole) const {
     if (standings_[index] != nullptr) model.standings = standings_[index]->view;
     if (const CheckedColumn* column = output(index)) {
       const ColumnStats& stats = whole != nullptr ? *whole->outputs[index] : column->stats;
-      if (problem_.task == Task::Regression) {
+      if (predicts_numbers(problem_.task)) {
         model.predictions = column->view;
         model.predicted = stats;
       } else {
@@ -322,9 +332,9 @@ Slicing Preparation::slicing(i32 number) const {
 }
 
 bool resamples_groups(const Problem& problem, const Bootstrap& settings) {
-  return problem.group != nullptr && !problem.rows.cluster && settings.resamples > 0 &&
-         settings.scheme != Scheme::Stratified && settings.interval != Interval::Wilson &&
-         settings.interval != Interval::DeLong;
+  return problem.task == Task::Binary && problem.group != nullptr && !problem.rows.cluster &&
+         settings.resamples > 0 && settings.scheme != Scheme::Stratified &&
+         settings.interval != Interval::Wilson && settings.interval != Interval::DeLong;
 }
 
 Warning groups_warning(bool are_resampled) {
@@ -340,10 +350,10 @@ Warning groups_warning(bool are_resampled) {
 
 PreparedData prepare(Workspace& workspace, Problem problem, const Options& options) {
   const bool by_group = resamples_groups(problem, options.bootstrap);
-  const bool warns =
-      problem.group != nullptr && !problem.rows.cluster && has_intervals(options.bootstrap);
+  const bool warns = problem.task == Task::Binary && problem.group != nullptr &&
+                     !problem.rows.cluster && has_intervals(options.bootstrap);
   if (by_group) problem.rows.cluster = *problem.group;
-  const Preparation preparation(workspace, problem, options.missing);
+  const Preparation preparation(workspace, problem, filter_of(options));
   PreparedData data = preparation.encode();
   for (i32 number = 0; number < preparation.slicings(); ++number)
     add_slicing(problem, preparation.slicing(number), data);
@@ -380,7 +390,7 @@ PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
     model.threshold = header.models[index].threshold;
     model.predicts = !problem.models[index].predictions.list.empty();
     if (has_standings(problem.task, problem.models[index])) model.standings.emplace();
-    if (problem.task == Task::Regression) {
+    if (predicts_numbers(problem.task)) {
       model.predicted = *whole.outputs[index];
     } else if (whole.outputs[index]) {
       model.scores = {{}, *whole.outputs[index]};

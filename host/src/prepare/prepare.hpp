@@ -26,10 +26,22 @@ struct PrepareScope {
   bool clusters = true;
 };
 
+/// Says which rows are left out.
+struct RowFilter {
+  Missing missing = Missing::Error;
+  std::optional<std::string> ignored_label{};
+
+  BM_FIELDS(missing, ignored_label)
+};
+
+inline RowFilter filter_of(const Options& options) {
+  return {options.missing, options.ignore_label};
+}
+
 class Preparation {
  public:
   /// Stages and checks every column.
-  Preparation(Workspace& workspace, const Problem& problem, Missing missing,
+  Preparation(Workspace& workspace, const Problem& problem, const RowFilter& filter,
               PrepareScope scope = {});
 
   InputSummary input_summary() const;

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "bulkmetrics/errors.hpp"
+#include "core/label_key.hpp"
 #include "core/text.hpp"
 #include "core/uploads.hpp"
 
@@ -121,7 +122,7 @@ void Validator::check_range(const CheckedColumn& checked, ColumnContent content)
   if (content == ColumnContent::Counts) {
     check({.whole = true}, "fractional value");
     check({.high = static_cast<double>(kMaxRows) / static_cast<double>(rows_)}, "oversized value");
-    if (!(checked.stats.min() > 0)) counted_ = {checked.view, {.low = 1}};
+    if (!(checked.stats.min() > 0)) counted_.push_back({checked.view, {.low = 1}});
   }
 }
 
@@ -139,6 +140,18 @@ void Validator::require(const CheckedColumn& checked, kernels::Accepted accepted
                    rejected.first / columns);
 }
 
+void Validator::ignore(const CheckedColumn& checked, const std::string& label) {
+  const auto leave_out = [&](double stored) {
+    if (std::isnan(stored) || stored < checked.stats.min() || stored > checked.stats.max()) return;
+    counted_.push_back({checked.view, {.nan = true, .except = stored}});
+  };
+  const std::string key = label_key(label);
+  if (!checked.categories()) return leave_out(parse_number(key));
+  for (std::size_t code = 0; code < checked.categories()->size(); ++code) {
+    if (label_key((*checked.categories())[code]) == key) leave_out(static_cast<double>(code));
+  }
+}
+
 std::string Validator::faults(i64 found, std::string_view noun) const {
   return (partial_ ? "at least " : "") + counted(found, noun);
 }
@@ -147,7 +160,7 @@ void check_any_left(i64 rows, i64 dropped_rows, i64 all_rows) {
   if (all_rows == 0) throw InputError("there are no rows");
   if (rows == 0)
     throw InputError(dropped_rows == all_rows ? "every row has a missing value"
-                                              : "every count is 0");
+                                              : "every count is 0, or every label is ignored");
 }
 
 void Validator::finish() {
@@ -156,8 +169,8 @@ void Validator::finish() {
     kept_ = backend.select(complete_);
     dropped_rows_ = rows_ - kept_.size();
   }
-  if (counted_) {
-    complete_.push_back(*counted_);
+  if (!counted_.empty()) {
+    complete_.insert(complete_.end(), counted_.begin(), counted_.end());
     kept_ = backend.select(complete_);
   }
   if (complete_.empty()) return;

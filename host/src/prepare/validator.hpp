@@ -53,7 +53,9 @@ class Validator {
     return add(std::move(role), {&column, 1}, content);
   }
 
-  /// Removes from every column the rows with a missing value or a count of 0.
+  /// Marks the rows that have this label in the column to be left out.
+  void ignore(const CheckedColumn& checked, const std::string& label);
+  /// Removes from every column the rows with a missing value, an ignored label or a count of 0.
   void finish();
 
   i64 rows() const { return rows_; }
@@ -80,7 +82,7 @@ class Validator {
   bool partial_;
   std::deque<CheckedColumn> checked_;
   std::vector<kernels::ColumnTest> complete_;
-  std::optional<kernels::ColumnTest> counted_;
+  std::vector<kernels::ColumnTest> counted_;
   Array<i64> kept_;
   i64 dropped_rows_ = 0;
 };

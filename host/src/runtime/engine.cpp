@@ -1,6 +1,8 @@
 #include "bulkmetrics/engine.hpp"
 
 #include "analyses/analyses.hpp"
+#include "bulkmetrics/errors.hpp"
+#include "core/text.hpp"
 #include "runtime/memory_plan.hpp"
 #include "runtime/runner.hpp"
 
@@ -16,6 +18,10 @@ using host::Session;
 /// Runs an analysis, which needs all of its rows at once.
 Report analyse(Runner& runner, const char* name, std::initializer_list<const Problem*> problems,
                ColumnList columns, const Options& options, const Runner::Job& job) {
+  for (const Problem* problem : problems) {
+    if (problem != nullptr && (problem->task == Task::Mean || problem->task == Task::Ranking))
+      throw InputError(host::cat(name, " is for classification and regression"), "check `task`");
+  }
   return runner.run(problems, std::move(columns), options, [&](const Session& session) {
     host::require_fit(session, name, problems, options);
     return job(session);

@@ -87,7 +87,7 @@ Report run_batches(const Session& session, const Batch& shape, const BatchStore&
 }  // namespace
 
 Report evaluate_to_fit(const Session& session, const Problem& problem, const Options& options) {
-  const i64 rows = problem.labels.empty() ? 0 : problem.labels[0].size;
+  const i64 rows = problem.size();
   if (runs_whole(session, problem, need_of(session, problem, rows, options), true, options))
     return evaluate(session, problem, options);
   const Batch batch(problem);

@@ -42,7 +42,10 @@ inline auto fields_of(Bootstrap& b) {
                      b.bands, AddedIn{2, b.condense});
 }
 inline auto fields_of(Options& o) {
-  return std::tie(o.metrics, o.averages, o.bootstrap, o.missing, o.curves, o.figures, o.train_rows);
+  return list_fields(o.metrics, o.averages, o.bootstrap, o.missing, o.curves, o.figures,
+                     o.train_rows, AddedIn{3, o.compare}, AddedIn{3, o.ignore_label},
+                     AddedIn{3, o.lower_is_better}, AddedIn{3, o.gain},
+                     AddedIn{3, o.relevant_from});
 }
 inline auto fields_of(ColumnStats& s) { return std::tie(s.extent, s.type); }
 inline auto fields_of(Resampling& r) {

@@ -32,7 +32,7 @@ struct Batch {
   Problem problem() const;
   /// Lists the columns in the same order as `Problem::columns`.
   std::vector<Column*> columns();
-  i64 size() const { return labels.empty() ? 0 : labels[0].size; }
+  i64 size() const { return labels.empty() ? problem().size() : labels[0].size; }
   i64 bytes_per_row() const;
 
   /// Keeps only the rows in `range`. Throws if the columns differ in length.

@@ -303,7 +303,8 @@ TEST_P(Cases, PercentageErrorsAndLabelsOfZero) {
     return report.get(metric, {.slice = {{"s", slice}}});
   };
   EXPECT_EQ(in("mape", "0").value, 0.375);
-  EXPECT_EQ(in("mape", "1").note, "some labels are 0; use wape, which allows that");
+  EXPECT_EQ(in("mape", "1").note,
+            "some labels are 0; use wape, which allows that; the label is 0 in 1 of 2 rows");
   EXPECT_TRUE(std::isnan(report.get("mape").value));
   EXPECT_EQ(report.get("wape").value, 3.0 / 7);
   EXPECT_EQ(in("wape", "2").note, "every label is 0");

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 #include <random>
+#include <stdexcept>
 
 namespace bulkmetrics::test {
 namespace {
@@ -120,6 +121,9 @@ Report Sample::with_input(const std::function<Report(const Input&)>& use) const 
       return use(Multiclass{labels, models, {}, shape.logits, rows});
     case Task::Multilabel:
       return use(Multilabel{Columns::row_major(labels, width), models, {}, shape.logits, rows});
+    case Task::Mean:
+    case Task::Ranking:
+      throw std::logic_error("a sample has no groups that share their slice");
     case Task::Regression:
       break;
   }

@@ -1,4 +1,5 @@
-// Seeded random data for any task, in the forms that the engine and the reference take.
+// Seeded random data for classification and regression, in the forms that the engine and the
+// reference take.
 #pragma once
 
 #include <cstdint>

@@ -297,3 +297,70 @@ def test_weights_are_checked_when_rows_are_averaged(name, weights):
     flags = np.eye(2, dtype=int)
     with pytest.raises(bm.InputError, match="weight column"):
         getattr(ours, name)(flags, flags, average="samples", sample_weight=weights)
+
+
+def test_losses_of_classes_and_overlaps(draw):
+    rows, random, weights = draw
+    classes, flags = random.integers(0, 3, (2, rows)), random.integers(0, 2, (2, rows, 3))
+    averages = [None, "micro", "macro", "weighted"]
+    for data in (classes, flags):
+        compare("hamming_loss", *data, sample_weight=weights)
+        compare("zero_one_loss", *data, sample_weight=weights, normalize=[True, False])
+        compare(
+            "jaccard_score", *data, sample_weight=weights, average=averages, labels=[None, [2, 0]]
+        )
+        compare("multilabel_confusion_matrix", *data, sample_weight=weights, labels=[None, [2, 0]])
+    compare("jaccard_score", *(classes > 0), sample_weight=weights)
+    compare("jaccard_score", *flags, sample_weight=weights, average=["samples"])
+    compare("multilabel_confusion_matrix", *flags, sample_weight=weights, samplewise=[True])
+    compare("multilabel_confusion_matrix", *classes, labels=[[7, 1]])
+
+
+def test_curves_and_rankings(draw):
+    rows, random, weights = draw
+    label, score = np.arange(rows) % 2, random.integers(0, 9, rows) / 8
+    for scores in (score, score + label):
+        compare("det_curve", label, scores, sample_weight=weights, drop_intermediate=[False, True])
+    for x in (np.sort(score), np.sort(score)[::-1]):
+        compare("auc", x, random.normal(size=rows))
+    grades, scores = random.integers(0, 4, (2, rows, 6))
+    compare("ndcg_score", grades, scores, k=[None, 1, 4, 9], sample_weight=weights)
+    compare("dcg_score", grades - 1, scores, k=[None, 4], log_base=[2, 10], sample_weight=weights)
+
+
+def test_forecasts(draw):
+    rows, random, weights = draw
+    truth, guess = random.integers(0, 6, (rows, 2)), random.integers(1, 9, (rows, 2)) / 2
+    choices = {"sample_weight": weights, "multioutput": ["raw_values", "uniform_average", [1, 3]]}
+    for name in (
+        "mean_absolute_percentage_error",
+        "mean_squared_log_error",
+        "root_mean_squared_log_error",
+        "median_absolute_error",
+        "explained_variance_score",
+    ):
+        compare(name, truth, guess, **choices)
+    compare("mean_pinball_loss", truth, guess, alpha=[0, 0.5, 0.9], **choices)
+    compare("explained_variance_score", truth, guess, multioutput=["variance_weighted"])
+    for predicted in (guess, guess * 0 + 1):
+        compare("explained_variance_score", truth * 0, predicted)
+    compare("max_error", truth[:, 0], guess[:, 0])
+    compare("mean_poisson_deviance", truth[:, 0], guess[:, 0], sample_weight=weights)
+    compare("mean_gamma_deviance", truth[:, 0] + 1, guess[:, 0], sample_weight=weights)
+    with pytest.raises(ValueError, match="0 or less"):
+        ours.mean_gamma_deviance([0, 1], [1, 1])
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "options"),
+    [
+        ("balanced_accuracy_score", ([0, 1], [0, 2]), {}),
+        ("confusion_matrix", ([1, 1], [1, 1]), {}),
+        ("f1_score", ([0, 1], [0, 1]), {"average": "macro", "pos_label": 0}),
+        ("jaccard_score", ([0, 0], [0, 0]), {}),
+    ],
+)
+def test_warnings_come_where_scikit_learns_do(name, data, options):
+    for module in (ours, theirs):
+        with pytest.warns(UserWarning, match="."):
+            getattr(module, name)(*data, **options)

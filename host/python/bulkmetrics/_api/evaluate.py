@@ -2,11 +2,14 @@
 
 from typing import Any, Unpack
 
+from bulkmetrics import _core
+from bulkmetrics._errors import InputError
 from bulkmetrics._io.load import load_columns
 from bulkmetrics._io.tables import is_dask
 from bulkmetrics._options import EvaluateOptions
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
+from bulkmetrics._run.grids import request_of
 from bulkmetrics._run.stream import Stream
 from bulkmetrics._signatures import declarations, show_options
 
@@ -16,8 +19,8 @@ def evaluate(data: Any = None, **arguments: Unpack[EvaluateOptions]) -> Report:
     """Compute metrics with confidence intervals, overall and for each slice.
 
     Column arguments are arrays or, with `data`, column names. `score`, `class_scores`,
-    `prediction` and `threshold` also take `{model name: ...}`; each later model is compared with
-    the first on the same resamples.
+    `prediction`, `value` and `threshold` also take `{model name: ...}`; the models are then ranked
+    and compared on the same resamples.
 
     Args:
         data: A table, a Dask DataFrame, a path, a glob, a folder or a list of paths.
@@ -30,11 +33,27 @@ def evaluate(data: Any = None, **arguments: Unpack[EvaluateOptions]) -> Report:
     for name in arguments.keys() - declarations(EvaluateOptions):
         raise TypeError(f"evaluate() got an unexpected keyword argument {name!r}")
     call = Call(EvaluateOptions, arguments, data)
+    if call.arguments["qrels"] is not None:
+        return _evaluate_runs(call, data)
     if call.arguments["scheduler"] is not None or is_dask(data):
         from bulkmetrics._run.dask import evaluate_partitions
 
         return evaluate_partitions(call, data)
-    request = call.request(data is not None)
+    request, _ = request_of(call, data is not None)
     stream = Stream(call)
     with load_columns(data, request, call.read_options, stream.add) as origin:
         return stream.evaluate(request, origin)
+
+
+def _evaluate_runs(call: Call, runs: Any) -> Report:
+    from bulkmetrics._io.trec import read_trec
+
+    for name in ("label", "score", "group", "value", "model", "id", "labels_from", "scheduler"):
+        if call.arguments[name] is not None:
+            raise InputError(f"TREC files leave no use for {name}", f"leave out `{name}`")
+    if call.arguments["task"] not in (None, "ranking"):
+        raise InputError("TREC files are for a ranking task", "leave out `task`")
+    table, columns, files = read_trec(runs, call.arguments["qrels"], call.read_options)
+    call.arguments |= columns
+    with call.table(table, call.request(True)) as loaded:
+        return call.run(_core.Engine.evaluate, loaded.native, **(loaded.origin | files))

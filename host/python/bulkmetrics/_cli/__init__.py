@@ -134,7 +134,8 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
     gates = [Gate.parse(text) for text in require or []]
     tables = flags.pop("tables", None) or [flags.pop(name) for name in command.tables]
     arguments = arguments_of(command.entry, flags, gates)
-    if not any(tables) and not any(name.endswith(".npy") for name in flags["label"] or []):
+    first_columns = flags["label"] or flags.get("value") or []
+    if not any(tables) and not any(name.endswith(".npy") for name in first_columns):
         raise InputError("there is no input", "name a file, or give `label` a .npy file")
     check_outputs(html, tables, arguments)
     if "figures" in declarations(command.options):

@@ -65,7 +65,7 @@ def check_outputs(page: str | None, tables: list[Any], arguments: Mapping[str, A
         os.path.isdir(page) or not os.path.isdir(os.path.dirname(os.path.abspath(page)))
     ):
         raise InputError(f'"{page}" is a folder, or in one that does not exist', "check `html`")
-    tables = [*tables, arguments.get("test"), arguments.get("labels_from")]
+    tables = [*tables, *map(arguments.get, ("test", "labels_from", "qrels"))]
     paths = [str(path) for table in tables for path in paths_of(table) or []]
     local = [path for path in paths if "://" not in path.removeprefix("file://")]
     inputs: list[int | str] = list(filter(is_array_file, _texts_in(arguments)))

@@ -22,7 +22,7 @@ _SIGNS = {
     "<": operator.lt,
     "==": operator.eq,
 }
-_SELECTORS = ("model", "class", "average", "fold", "feature")
+_SELECTORS = ("model", "baseline", "class", "average", "fold", "feature")
 _RESULT_FIELDS = ["value", "low", "high", "std_error", "unweighted", "rows", "noise", "reference"]
 _COMPARISON_FIELDS = ["value", "low", "high", "std_error", "p_value", "p_adjusted"]
 _FOLD_FIELDS = ["mean", "std"]
@@ -72,6 +72,8 @@ class Gate:
             value = record.get(self.field)
             if value is None or not _SIGNS[self.sign](value, self.bound):
                 owner = record.get("feature") or record["model"] or "the data"
+                if document["settings"].get("compare") and "baseline" in record:
+                    owner += f" minus {record['baseline']}"
                 where = f"{quantity_name(record)} of {owner} on {slice_name(record)}"
                 shown = "undefined" if value is None else value
                 lines.append(f"failed {self.text}: {self.field} is {shown} for {where}")

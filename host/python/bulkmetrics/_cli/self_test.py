@@ -19,6 +19,7 @@ _ROWS = 2_000
 _LARGE_ROWS = 100_000  # This makes a GPU use many blocks, and its sort for large arrays.
 _RESAMPLES = 136  # The kernels draw up to 128 at a time, so this takes more than one pass.
 _REPLAYED = (0, _RESAMPLES - 1)
+_BY_GROUP = ("mean", "ranking")
 _NOT_REPLAYED = ("tp", "fp", "fn", "tn")  # Resampled counts are rescaled.
 
 
@@ -54,17 +55,24 @@ class _Sample:
         self.weights = random.lognormal(size=rows) if weighted else np.ones(rows)
         self.groups = random.integers(0, 20, rows)
         self.parts = random.integers(0, 3, rows)
+        if task in _BY_GROUP:  # The rows of a group share their weight and slice.
+            self.groups = np.arange(rows) // 10
+            self.weights, self.parts = self.weights[self.groups], self.parts[self.groups]
+        if task == "mean":
+            self.scores = has_class.astype(float)
+        self.logits = task not in ("regression", *_BY_GROUP)
 
     def __str__(self) -> str:
         return f"{self.task}, {len(self.labels)} {'weighted ' if self.weighted else ''}rows"
 
     def evaluate(self, device: str, **options: Any) -> Sequence[Result]:
-        role = {"regression": "prediction", "multiclass": "class_scores"}.get(self.task, "score")
+        roles = {"regression": "prediction", "multiclass": "class_scores", "mean": "value"}
+        role = roles.get(self.task, "score")
         columns: dict[str, Any] = {role: self.scores.astype(np.float32)}
         return evaluate(
-            label=self.labels,
+            label=None if self.task == "mean" else self.labels,
             task=self.task,
-            logits=self.task != "regression",
+            logits=self.logits,
             weight=self.weights if self.weighted else None,
             slices={"part": self.parts},
             seed=_SEED,
@@ -81,14 +89,14 @@ class _Sample:
         columns = (self.labels.astype(float), self.scores, self.weights, self.groups)
         rows = list(zip(*(column[taken].tolist() for column in columns), strict=True))
         queries = [(each.metric, each.average or "", int(each.class_ or 0)) for each in results]
-        logits = self.task != "regression"
-        return _core.reference_values(_core.Task[self.task], self.width, logits, rows, queries)
+        return _core.reference_values(_core.Task[self.task], self.width, self.logits, rows, queries)
 
 
 def checks_on(device: str) -> Iterator[Check]:
     for task in _core.Task.__members__:
+        replayed = () if task in _BY_GROUP else _REPLAYED
         for weighted in (False, True):
-            yield from _against_reference(_Sample(task, _ROWS, weighted), device, "all")
+            yield from _against_reference(_Sample(task, _ROWS, weighted), device, "all", replayed)
     large = _Sample("binary", _LARGE_ROWS, False)
     yield from _against_reference(large, device, ["roc_auc", "average_precision"], replayed=())
     if device != "cpu":
@@ -96,11 +104,11 @@ def checks_on(device: str) -> Iterator[Check]:
 
 
 def _against_reference(
-    sample: _Sample, device: str, metrics: Any, replayed: Sequence[int] = _REPLAYED
+    sample: _Sample, device: str, metrics: Any, replayed: Sequence[int]
 ) -> Iterator[Check]:
     """Checks the values in every slice, and some resamples of the whole data."""
     rows = len(sample.labels)
-    groups = sample.groups if sample.task == "binary" else None
+    groups = sample.groups if sample.task in ("binary", *_BY_GROUP) else None
     results = sample.evaluate(device, metrics=metrics, group=groups, resamples=0)
     for part in dict.fromkeys(each.slice.get("part") for each in results):
         some = [each for each in results if each.slice.get("part") == part]

@@ -21,12 +21,19 @@ _KINDS = {
     "group": Kind.ID,
     "fold": Kind.SLICE,
     "repeat": Kind.SLICE,
+    "model": Kind.SLICE,
 }
 
 
 def is_array_file(name: Any) -> bool:
     is_path = isinstance(name, str | os.PathLike) and os.fspath(name).endswith(".npy")
     return is_path and os.path.isfile(os.path.expanduser(name))
+
+
+def is_keyed(arguments: Mapping[str, Any]) -> bool:
+    """Whether `id` is a column of the data, which pairs models or names a query's items."""
+    is_ranking = arguments["task"] == "ranking" and arguments["labels_from"] is None
+    return is_ranking or arguments["model"] is not None
 
 
 def _load_array(path: str) -> Any:
@@ -69,8 +76,14 @@ class Request:
     def __init__(self, by_name: bool, arguments: Mapping[str, Any], labelled: bool = True) -> None:
         self._by_name = by_name
         arguments = defaultdict(lambda: None, arguments)
-        if labelled and arguments["label"] is None:
-            raise InputError("there are no labels", "pass `label`")
+        self.has_values = arguments["value"] is not None
+        for other in ("label", "score", "class_scores", "prediction") if self.has_values else ():
+            if arguments[other] is not None:
+                raise InputError("a mean takes values alone", f"leave out `{other}` or `value`")
+        if arguments["task"] == "mean" and not self.has_values:
+            raise InputError("there are no values", "pass `value`")
+        if labelled and arguments["label"] is None and not self.has_values:
+            raise InputError("there are no labels", "pass `label`, or `value` for a plain mean")
         if arguments["score"] is not None and arguments["class_scores"] is not None:
             raise InputError(
                 "there are both binary and class scores", "pass `score` or `class_scores`"
@@ -79,12 +92,20 @@ class Request:
         self.roles: dict[str, Source] = {}
         for role, kind in _KINDS.items():
             self.add(role, kind, arguments[role])
+        self.add("id", Kind.SLICE, arguments["id"] if is_keyed(arguments) else None)
         self.label, self.weight = self.roles["label"], self.roles["weight"]
         self.slices = self._slices(arguments["slices"])
         self.models = self._models(arguments)
         if labelled and not self.models:
             raise InputError("there is no model", "pass `score`, `class_scores` or `prediction`")
-        self._set_thresholds(arguments["threshold"])
+        self._threshold = arguments["threshold"]
+        if not self.roles["model"]:
+            self.set_models(self.models)
+
+    def set_models(self, models: list[Model]) -> None:
+        """In long format, the models are known only once the rows are loaded."""
+        self.models = models
+        self._set_thresholds(self._threshold)
 
     def add(self, role: str, kind: Kind, given: Any) -> Source:
         self.roles[role] = self._source(role, kind, given)
@@ -182,6 +203,9 @@ class Request:
         return [(name, self._source(role, kind, name)) for name in names]
 
     def _models(self, arguments: Mapping[str, Any]) -> list[Model]:
+        if self.has_values:
+            values = self._outputs("value", Kind.NUMBER, arguments["value"], False)
+            return [Model(name, predictions=source) for name, source in values]
         wide = len(self.label.names) > 1 or self.label.width > 1
         given = arguments["class_scores" if self.has_class_scores else "score"]
         scores = self._outputs("score", Kind.NUMBER, given, wide or self.has_class_scores)

@@ -78,7 +78,8 @@ def match_rows(
         if missing := int((keys.codes[own] < 0).sum()):
             faults.append(f"{title} has {counted(missing, 'missing id')}")
         unmatched = (counts > 0) & (keys.counts[1 - own] == 0)
-        for what, chosen in (("repeated id", counts > 1), ("unmatched id", unmatched)):
+        repeated = (counts > 1) & (own == 1 or not options.is_long)
+        for what, chosen in (("repeated id", repeated), ("unmatched id", unmatched)):
             if count := int(chosen.sum()):
                 fault = f"{title} has {counted(count, what)}, such as "
                 is_allowed = chosen is unmatched and options.unmatched == "drop"

@@ -22,6 +22,20 @@ def load_columns(
     If rows from files would crowd the memory, the request is filled with one batch after another
     and passed to `sink` each time. It is then left with the last batch.
     """
+    if not request.roles["model"] and not request.roles["id"]:
+        with _loaded(data, request, options, sink) as origin:
+            yield origin
+        return
+    from bulkmetrics._io.long_format import paired_models
+
+    with _loaded(data, request, options, None) as origin, paired_models(request, options):
+        yield origin
+
+
+@contextmanager
+def _loaded(
+    data: Any, request: Request, options: ReadOptions, sink: BatchSink | None
+) -> Iterator[dict[str, Any]]:
     if data is None and options.selects_rows:
         raise InputError("SQL and joins need a table", "pass it as `data`")
     is_loaded = data is None

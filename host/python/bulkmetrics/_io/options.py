@@ -29,6 +29,7 @@ class ReadOptions:
     declared_labels: list[str]  # These are labels even if they look like numbers or missing.
     classifies: bool  # The arguments say that the labels are classes.
     memory_limit: int | None = None
+    is_long: bool = False  # Each id has a row for each model.
     partial: bool = False  # The table is one batch or partition of the data.
     traits: Traits | None = None  # A partition types its text by those of all, so that they agree.
     input: int = 0  # It is 1 for the second table of a call, such as the test data.

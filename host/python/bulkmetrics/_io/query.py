@@ -34,7 +34,7 @@ class _Query:
         self._request, self._options = request, options
         self._key = key_names(options.id)
         if self._key and options.labels_from is None:
-            raise InputError("id has no table to match rows to", "pass `labels_from`")
+            raise InputError("id has no table to match rows to", "pass `labels_from` or `model`")
         sliced = request.names(*_COMPUTED)
         request.slices += [
             Source("slice", Kind.SLICE, [name]) for name in options.slice_expr if name not in sliced

@@ -74,7 +74,9 @@ def model_name(document: Document, record: Record) -> str:
 
 
 def metric_of_model(document: Document, record: Record) -> str:
-    return " of ".join(filter(None, [record["metric"], model_name(document, record)]))
+    name = " of ".join(filter(None, [record["metric"], model_name(document, record)]))
+    has_baselines = "baseline" in record and document["settings"].get("compare") == "all"
+    return f"{name} minus {record['baseline']}" if has_baselines else name
 
 
 def subject_name(record: Record) -> str:

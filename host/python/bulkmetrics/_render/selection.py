@@ -24,7 +24,7 @@ def primary(records: list[Record]) -> list[Record]:
     first: dict[Any, Record] = {}
     for record in records:
         if record["class"] is None:
-            fields = map(record.get, ("fold", "model", "feature", "metric"))
+            fields = map(record.get, ("fold", "model", "baseline", "feature", "metric"))
             first.setdefault((*record.get("slice", {}).items(), *fields), record)
     return list(first.values())
 

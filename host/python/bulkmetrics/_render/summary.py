@@ -33,13 +33,15 @@ TITLES = {
 def headline(document: Document) -> str:
     analysis, settings = document["analysis"], document["settings"]
     if analysis == "leaks":
-        rows = [f"{record['rows']:,} rows" for record in document["results"] if "feature" in record]
-        return ", ".join(["leak check", *rows[:1]])
+        sizes = [f"{each['rows']:,} rows" for each in document["results"] if "feature" in each]
+        return ", ".join(["leak check", *sizes[:1]])
     first = document["results"][0]
-    parts = [document["task"]] if "label" in settings["columns"] else ["no labels"]
+    parts = [document["task"]] if settings["columns"].keys() & {"label", "value"} else ["no labels"]
+    units = {"ranking": "queries", "mean": "groups"} if "group" in settings["columns"] else {}
+    rows = f"{'current ' if analysis == 'drift' else ''}{units.get(document['task'], 'rows')}"
     is_curve = analysis.endswith("_curve")
     if not is_curve:
-        parts.append(f"{first['rows']:,} {'current ' if analysis == 'drift' else ''}rows")
+        parts.append(f"{first['rows']:,} {rows}")
     if document["weighted"] and not is_curve:
         parts.append(f"total weight {cells.amount(first['weight'])}")
     if document["task"] == "binary" and document["classes"]:
@@ -47,9 +49,9 @@ def headline(document: Document) -> str:
     elif document["classes"]:
         parts.append(f"{len(document['classes']):,} classes")
     if any(record["valid_resamples"] is not None for record in document["results"]):
-        units = " of clusters" if "cluster" in settings["columns"] else ""
-        units = " of groups" if having(document["warnings"], code="groups_resampled") else units
-        parts.append(f"{settings['resamples']:,} {settings['scheme']} resamples{units}")
+        drawn = " of clusters" if "cluster" in settings["columns"] else ""
+        drawn = " of groups" if having(document["warnings"], code="groups_resampled") else drawn
+        parts.append(f"{settings['resamples']:,} {settings['scheme']} resamples{drawn}")
     return ", ".join(parts)
 
 
@@ -59,7 +61,15 @@ def backend_line(document: Document) -> str:
 
 
 def tables(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    evaluation = (_metrics, analysis_tables.folds, _classes, _matrices, _comparisons, _weakest)
+    evaluation = (
+        _leaderboard,
+        _metrics,
+        analysis_tables.folds,
+        _classes,
+        _matrices,
+        _comparisons,
+        _weakest,
+    )
     makers = {
         "evaluation": evaluation,
         "threshold": (analysis_tables.threshold, _comparisons),
@@ -93,8 +103,37 @@ def findings(document: Document, limits: DisplayLimits) -> list[str]:
     return shown + rules
 
 
+def _ranked(document: Document) -> list[Record]:
+    """The leaderboard by the first metric. Two models need none beside their comparison."""
+    records = document["leaderboard"] if len(document["models"]) > 2 else []
+    return having(records, metric=records[0]["metric"]) if records else []
+
+
+def _leaderboard(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    if not (records := _ranked(document)):
+        return
+
+    def ranks(record: Record) -> str:
+        low, high = record["rank_low"], record["rank_high"]
+        return "" if low is None else str(low) if low == high else f"{low} to {high}"
+
+    columns = [Column("rank", lambda each: str(each["rank"])), Column.model(document)]
+    columns += [Column.number("value"), Column.interval(document), Column("could rank", ranks)]
+    contenders = [record["model"] for record in having(records, rank_low=1)]
+    results = having(primary(overall(document["results"])), metric=records[0]["metric"])
+    notes = notes_of(document, results)
+    if contenders[1:]:
+        notes.insert(0, f"cannot be told from the best: {', '.join(contenders[1:])}")
+    elif contenders:
+        notes.insert(0, f"{contenders[0]} is the only one that could be the best")
+    title = f"Leaderboard by {cells.quantity_name(records[0])}"
+    yield Table(title, records, columns, notes, limit=(limits.rows, "models"))
+
+
 def _metrics(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     records = by_metric(primary(overall(document["results"])))
+    if len(records) == len(_ranked(document)) and not document["weighted"]:
+        return  # The leaderboard has them all.
     columns = [METRIC, Column.model(document), Column.number("value"), Column.interval(document)]
     columns.append(
         Column(
@@ -159,20 +198,25 @@ def _comparisons(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     # Slices that go against the overall difference come first, because they are the surprise.
     clear.sort(key=lambda each: (each["value"] * (first["value"] or 0) >= 0, each["p_value"]))
 
-    baseline, *others = (model["name"] for model in document["models"])
+    others, baselines = ({*map(itemgetter(side), records)} for side in ("model", "baseline"))
     columns = [METRIC]
     if len(others) > 1:
         columns.append(Column.model(document))
+    if len(baselines) > 1:
+        columns.append(Column("baseline", itemgetter("baseline"), is_text=True))
     if clear:
         columns.append(Column("slice", cells.slice_name, is_text=True))
     columns += [Column.number("value", "difference"), Column.interval(document)]
     columns.append(Column("p", lambda each: cells.p_value(each["p_value"])))
     if sliced or len(others) > 1:
         columns.append(Column("Holm p", lambda each: cells.p_value(each["p_adjusted"])))
-    notes = list(dict.fromkeys(record["note"] for record in overall(records) if record["note"]))
+    whole = overall(records)
+    shown = whole[: max(limits.rows, len(having(whole, baseline=first["baseline"])))]
+    notes = notes_of(document, shown) + omitted(len(whole), len(shown), "comparisons")
     notes += omitted(len(clear), limits.differences, "slices with a clear difference")
-    title = f"{others[0] if len(others) == 1 else 'Each model'} minus {baseline}"
-    yield Table(title, overall(records) + clear[: limits.differences], columns, notes)
+    title = first["model"] if len(others) == 1 else "Each model"
+    title += f" minus {first['baseline'] if len(baselines) == 1 else 'each earlier one'}"
+    yield Table(title, shown + clear[: limits.differences], columns, notes)
 
 
 def _weakest(document: Document, limits: DisplayLimits) -> Iterator[Table]:

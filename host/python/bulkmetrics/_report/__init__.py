@@ -5,7 +5,8 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -25,9 +26,10 @@ if TYPE_CHECKING:
 
 _Record = dict[str, Any]
 _Slice = Mapping[str, Any] | None
-_Section = Literal["results", "comparisons", "folds", "estimates_632"]
+_Section = Literal["results", "comparisons", "folds", "estimates_632", "leaderboard"]
 _HOW_TO_GET = {
     "comparisons": "pass several models",
+    "leaderboard": "evaluate from 2 to 1,000 models",
     "folds": "pass fold",
     "estimates_632": "cross-validate with OutOfBagBootstrap",
     "confusion": "ask for a confusion metric of a binary or multiclass task",
@@ -180,12 +182,30 @@ class Report:
         slice: _Slice = None,
         class_: Any = None,
         average: str | None = None,
+        baseline: str | None = None,
     ) -> Comparison:
-        """A model's difference from the first or, in drift, the change from the reference."""
-        record = self._find(
-            "comparisons", slice, metric=metric, model=model, class_=class_, average=average
+        """`model` less `baseline`, in either order, or in drift the change from the reference."""
+        find = partial(
+            self._find, "comparisons", slice, metric=metric, class_=class_, average=average
         )
-        return Comparison._of(record)
+        try:
+            return Comparison._of(find(model=model, baseline=baseline))
+        except KeyError:
+            if baseline is not None:
+                with suppress(KeyError):
+                    return Comparison._of(find(model=baseline, baseline=model))._reversed()
+            raise
+
+    def leaderboard(self, metric: str | None = None) -> list[dict[str, Any]]:
+        """The models by one metric, the first by default, with the best first.
+
+        Each has a `value` and a `rank`. `rank_low` and `rank_high` bound the rank that it could
+        truly hold, and these ranges hold for all models together.
+        """
+        first = self._find("leaderboard", None, metric=metric)
+        return [
+            dict(each) for each in self._data["leaderboard"] if each["metric"] == first["metric"]
+        ]
 
     def confusion_matrix(
         self, *, model: str | None = None, slice: _Slice = None

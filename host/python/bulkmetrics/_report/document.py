@@ -38,6 +38,9 @@ _QUANTITY = dict.fromkeys(["model", "metric", "class", "average"], "string")
 _SECTIONS = {
     "results": COLUMNS,
     "comparisons": _COMPARISON_COLUMNS,
+    "leaderboard": _QUANTITY
+    | dict.fromkeys(["value", "low", "high"], "float64")
+    | dict.fromkeys(["rank", "rank_low", "rank_high"], "int64"),
     "folds": {**_QUANTITY, "mean": "float64", "std": "float64", "count": "int64"},
     "estimates_632": _QUANTITY
     | dict.fromkeys(
@@ -89,7 +92,7 @@ def from_jsonable(stored: Any) -> dict[str, Any]:
         )
     document: dict[str, Any] = jsonable(dict(stored))
     document.setdefault("analysis", "evaluation")
-    for section in ("folds", "estimates_632", "findings"):
+    for section in ("folds", "estimates_632", "findings", "leaderboard"):
         document.setdefault(section, [])
     for record in document["results"]:
         for name in ("value", "unweighted", "low", "high"):
@@ -132,7 +135,7 @@ def _not_a_formula(value: Any) -> Any:
 
 def inputs_of(settings: Mapping[str, Any]) -> Iterator[str]:
     """The files that a report was made from."""
-    for name in ("files", "labels_from", "reference", "test"):
+    for name in ("files", "labels_from", "reference", "test", "qrels"):
         yield from settings[name] if isinstance(settings.get(name), list) else []
     for lists in settings.get("columns", {}).values():
         yield from (name for names in lists for name in names if name.endswith(".npy"))

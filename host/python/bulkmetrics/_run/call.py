@@ -7,7 +7,7 @@ from typing import Any
 
 from bulkmetrics import _core
 from bulkmetrics._columns.one_hot import decode_one_hot
-from bulkmetrics._columns.request import Request, Source
+from bulkmetrics._columns.request import Request, Source, is_keyed
 from bulkmetrics._columns.values import Kind, label_text
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.load import load_columns
@@ -22,10 +22,13 @@ from bulkmetrics._signatures import with_defaults
 # These options have a meaning only in these tasks.
 _TASKS_OF = {
     "positive": ("binary",),
-    "group": ("binary",),
+    "group": ("binary", "mean", "ranking"),
+    "value": ("mean",),
     "classes": ("multiclass", "multilabel"),
     "logits": ("binary", "multiclass", "multilabel"),
 }
+_SETTINGS_OF = {"lower_is_better": "mean", "gain": "ranking", "relevant_from": "ranking"}
+_WITHOUT_CLASSES = ("regression", "mean", "ranking")
 _ONLY_FOR_CLASSES = ("score", "class_scores", "classes", "positive")
 
 
@@ -51,11 +54,13 @@ class Call:
         if arguments["task"] is not None:
             as_choice(_core.Task, "task", arguments["task"])
         has_classes = any(arguments[name] is not None for name in _ONLY_FOR_CLASSES)
+        key = None if is_keyed(arguments) and arguments["labels_from"] is None else arguments["id"]
         self.read_options = ReadOptions(
             where=arguments["where"],
             slice_expr=arguments["slice_expr"] or {},
             labels_from=arguments["labels_from"],
-            id=arguments["id"] if isinstance(arguments["id"], str) else key_names(arguments["id"]),
+            id=key if isinstance(key, str) else key_names(key),
+            is_long=arguments["model"] is not None,
             unmatched=arguments["unmatched"],
             columns=as_names(arguments["columns"]),
             encoding=arguments["encoding"],
@@ -63,7 +68,9 @@ class Call:
             threads=self._threads,
             seed=self.settings["seed"],
             declared_labels=[*self.classes, *filter(None, [self.positive])],
-            classifies=has_classes or arguments["task"] not in (None, "regression"),
+            classifies=arguments["task"] not in _WITHOUT_CLASSES
+            if arguments["task"]
+            else has_classes,
             memory_limit=self.settings.get("memory_limit"),
         )
         self._device = str(arguments["device"])
@@ -143,6 +150,11 @@ class Call:
                 raise InputError(
                     f"{option} has no meaning in a {task} task", f"leave out `{option}`"
                 )
+        for option, own in _SETTINGS_OF.items():
+            if option in self.settings and task != own:
+                raise InputError(f"{option} is for a {own} task", f"leave out `{option}`")
+        if task == "ranking" and not request.roles["group"]:
+            raise InputError("a ranking needs each row's query", "name that column with `group`")
         if task == "binary" and any(model.scores.width > 1 for model in request.models):
             raise InputError(
                 "a binary model has one score column",
@@ -151,7 +163,7 @@ class Call:
 
 
 def _read_as_task(request: Request, task: object) -> None:
-    if task == "regression":
+    if task in _WITHOUT_CLASSES:
         for source in [request.label, *(model.predictions for model in request.models)]:
             source.kind = Kind.NUMBER
 

@@ -45,6 +45,8 @@ def evaluate_partitions(call: Call, data: Any) -> Report:
     read_device(str(call.arguments["device"]))
     if call.read_options.labels_from is not None or call.read_options.id:
         raise InputError("labels_from cannot join partitions", "merge the two tables with Dask")
+    if call.arguments["model"] is not None:
+        raise InputError("long format needs all rows at once", "pivot the table with Dask")
     request = call.request(True)
     request.require_names("partitioned")
     if is_dask(data):

@@ -9,7 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bulkmetrics import _core
+from bulkmetrics._columns.values import label_text
 from bulkmetrics._errors import InputError, metric_suggestion
+from bulkmetrics._options import EvaluateOptions
+from bulkmetrics._signatures import declarations
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 _PLOT_POINTS = 512
@@ -122,6 +125,16 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         settings["train_rows"] = as_float("train_rows", arguments["train_rows"])
     if arguments["memory_limit"] is not None:
         settings["memory_limit"] = size_in_bytes(arguments["memory_limit"])
+    ignored = arguments["ignore_label"]
+    particular = {
+        "compare": arguments["compare"],
+        "ignore_label": None if ignored is None else label_text(ignored),
+        "lower_is_better": bool(arguments["lower_is_better"]),
+        "gain": arguments["gain"],
+        "relevant_from": as_float("relevant_from", arguments["relevant_from"]),
+    }
+    declared = declarations(EvaluateOptions)
+    settings |= {name: each for name, each in particular.items() if each != declared[name].default}
     options = _core.Options(
         metrics=settings["metrics"],
         averages=[as_choice(_core.Average, "average", name) for name in settings["average"]],
@@ -138,5 +151,10 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         figures=settings["figures"],
         train_rows=settings.get("train_rows"),
         memory_limit=settings.get("memory_limit"),
+        compare=as_choice(_core.Compare, "compare", particular["compare"]),
+        ignore_label=particular["ignore_label"],
+        lower_is_better=particular["lower_is_better"],
+        gain=as_choice(_core.Gain, "gain", particular["gain"]),
+        relevant_from=particular["relevant_from"],
     )
     return settings, options

@@ -26,6 +26,8 @@ LabelSample = tuple[list[Values], list[Values]]  # It holds some labels, then so
 def stated_task(
     request: Request, has_positive: bool, has_classes: bool, metrics: Sequence[str]
 ) -> str | None:
+    if request.has_values:
+        return "mean"
     if request.label.width > 1:
         return "multilabel"
     if request.has_class_scores:

@@ -1,5 +1,6 @@
 """Drop-ins that judge the whole confusion matrix."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ def _matrix(y_true: Any, y_pred: Any, labels: Any, weight: Any) -> Floats:
         raise InputError(
             f"a confusion matrix takes at most 1024 classes, not {len(report.classes)}"
         )
+    if len(report.classes if labels is None else labels) == 1:
+        warnings.warn("a single label was found, so the matrix has one cell", stacklevel=3)
     indices = {label_key(name): index for index, name in enumerate(report.classes)}
     labels = in_label_order(report.classes, truth) if labels is None else labels
     order = [indices.get(label_key(name), -1) for name in labels]
@@ -75,6 +78,28 @@ def accuracy_score(
     return float(round(total)) if are_whole(sample_weight) else total
 
 
+def zero_one_loss(
+    y_true: Any, y_pred: Any, *, normalize: bool = True, sample_weight: Any = None
+) -> float:
+    """The share of rows predicted wrong or, without `normalize`, their number."""
+    result = run_classes(by_position(y_true), by_position(y_pred), sample_weight, "accuracy").get(
+        "accuracy"
+    )
+    if normalize:
+        return 1 - result.value
+    total = (1 - result.value) * result.weight
+    return float(round(total)) if are_whole(sample_weight) else total
+
+
+def hamming_loss(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+    """The share of labels predicted wrong, where each class of a multilabel row counts."""
+    truth = by_position(y_true)
+    if width(truth) == 1:
+        return zero_one_loss(truth, y_pred, sample_weight=sample_weight)
+    report = run_classes(truth, by_position(y_pred), sample_weight, "fp", "fn", average="micro")
+    return sum(each.value for each in report.results) / (report.results[0].weight * width(truth))
+
+
 def balanced_accuracy_score(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False
 ) -> float:
@@ -82,6 +107,8 @@ def balanced_accuracy_score(
     report = run_classes(
         _one_label(y_true), by_position(y_pred), sample_weight, "balanced_accuracy", "recall"
     )
+    if np.isnan(class_values(report, "recall")).any():
+        warnings.warn("y_pred contains classes not in y_true", stacklevel=2)
     value = report.get("balanced_accuracy").value
     if not adjusted:
         return value

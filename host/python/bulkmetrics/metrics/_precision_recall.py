@@ -1,5 +1,6 @@
 """Drop-ins that judge each class against the rest."""
 
+import warnings
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -35,7 +36,9 @@ class _Scores:
         weight: Any,
         zero_division: Any,
         warn_for: Collection[str] = _NAMES,
+        metrics: dict[str, str] | None = None,
     ) -> None:
+        """`metrics` maps the names in warnings to the engine's, in place of the usual three."""
         if zero_division not in ("warn", 0, 1) and zero_division == zero_division:
             raise InputError(f'zero_division must be "warn", 0, 1 or NaN, not {zero_division!r}')
         self.truth, self._predicted = by_position(y_true), by_position(y_pred)
@@ -43,9 +46,10 @@ class _Scores:
         self._zero_division = zero_division
         self._warn_for = warn_for
         f_score = {0: "precision", np.inf: "recall"}.get(beta, f"f{float(beta)}")
-        self._metrics = ("precision", "recall", f_score)
+        metrics = metrics or dict(zip(_NAMES, ("precision", "recall", f_score), strict=True))
+        self._names, self._metrics = list(metrics), list(metrics.values())
         self.report = run_classes(
-            self.truth, self._predicted, weight, *self._metrics, "tp", "fp", "fn"
+            self.truth, self._predicted, weight, *self._metrics, "tp", "fp", "fn", "tn"
         )
         self.classes = in_label_order(self.report.classes, self.truth)
         self.choose(None)
@@ -58,6 +62,39 @@ class _Scores:
             raise InputError(
                 f"the labels of a multilabel task are column numbers below {len(indices)}"
             )
+
+    def choose_for(self, average: str | None, labels: Any, pos_label: Any) -> None:
+        check_choice("average", average, ("micro", "macro", "samples", "weighted", "binary", None))
+        if average == "binary":
+            if width(self.truth) > 1 or len(self.classes) > 2:
+                raise InputError(
+                    'the task is not binary, so average is "micro", "macro", "weighted" or None'
+                )
+            if len(self.classes) == 2 and label_key(pos_label) not in map(label_key, self.classes):
+                raise InputError(
+                    f"pos_label={pos_label!r} is not among the labels {quoted(self.classes)}"
+                )
+            labels = [pos_label]
+        elif pos_label not in (None, 1):
+            warnings.warn('pos_label is ignored unless average is "binary"', stacklevel=3)
+        self.choose(labels)
+
+    def outcomes(self, samplewise: bool) -> Floats:
+        """A row of tn, fp, fn and tp for each chosen label or, if `samplewise`, for each sample."""
+        counts = ("tn", "fp", "fn", "tp")
+        if samplewise:
+            cells = run_each_row(
+                self.truth,
+                self._predicted,
+                self._weight,
+                "prediction",
+                *counts,
+                columns=self._indices,
+            )
+            weights = 1 if self._weight is None else np.asarray(self._weight)[:, None]
+            return np.asarray(np.column_stack(cells) * weights)
+        total = self.report.results[0].weight
+        return np.column_stack([self._of_chosen(each, total * (each == "tn")) for each in counts])
 
     def _of_chosen(self, metric: str, if_absent: float) -> Floats:
         return np.append(class_values(self.report, metric), if_absent)[self._indices]
@@ -84,7 +121,7 @@ class _Scores:
             values = [class_values(pooled, metric) for metric in self._metrics]
         else:
             values = [self._of_chosen(metric, np.nan) for metric in self._metrics]
-        for name, each in zip(_NAMES, values, strict=True):
+        for name, each in zip(self._names, values, strict=True):
             if self._zero_division == "warn" and name in self._warn_for and np.isnan(each).any():
                 warn_undefined(
                     f"{name} is undefined for some labels and set to 0; choose with zero_division"
@@ -109,19 +146,8 @@ def precision_recall_fscore_support(
     zero_division: Any = "warn",
 ) -> tuple[Any, Any, Any, Any]:
     """Precision, recall, F score and, without an average, the support of each class."""
-    check_choice("average", average, ("micro", "macro", "samples", "weighted", "binary", None))
     scores = _Scores(y_true, y_pred, beta, sample_weight, zero_division, warn_for)
-    if average == "binary":
-        if width(scores.truth) > 1 or len(scores.classes) > 2:
-            raise InputError(
-                'the task is not binary, so average must be "micro", "macro", "weighted" or None'
-            )
-        if len(scores.classes) == 2 and label_key(pos_label) not in map(label_key, scores.classes):
-            raise InputError(
-                f"pos_label={pos_label!r} is not among the labels {quoted(scores.classes)}"
-            )
-        labels = [pos_label]
-    scores.choose(labels)
+    scores.choose_for(average, labels, pos_label)
     precision, recall, f_score = scores.averaged(average)
     return precision, recall, f_score, scores.support() if average is None else None
 
@@ -181,6 +207,39 @@ def fbeta_score(
 ) -> Any:
     """The harmonic mean of precision and recall, in which recall counts beta squared times."""
     return precision_recall_fscore_support(**locals(), warn_for=["f-score"])[2]
+
+
+def jaccard_score(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    labels: Any = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    sample_weight: Any = None,
+    zero_division: Any = "warn",
+) -> Any:
+    """tp / (tp + fp + fn), or the intersection over the union."""
+    scores = _Scores(
+        y_true, y_pred, 1, sample_weight, zero_division, ["jaccard"], {"jaccard": "iou"}
+    )
+    scores.choose_for(average, labels, pos_label)
+    return scores.averaged(average)[0]
+
+
+def multilabel_confusion_matrix(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: Any = None,
+    labels: Any = None,
+    samplewise: bool = False,
+) -> Any:
+    """[[tn, fp], [fn, tp]] for each class or, if `samplewise`, for each sample."""
+    scores = _Scores(y_true, y_pred, 1, sample_weight, 0)
+    scores.choose(labels)
+    matrices = scores.outcomes(samplewise).reshape(-1, 2, 2)
+    return np.rint(matrices).astype(np.int64) if sample_weight is None else matrices
 
 
 def _label_names(scores: _Scores, given: bool) -> list[str]:

@@ -177,6 +177,44 @@ def precision_recall_curve(
     )
 
 
+def det_curve(
+    y_true: Any,
+    y_score: Any,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    drop_intermediate: bool = False,
+) -> tuple[Floats, Floats, Floats]:
+    """False positive rates, false negative rates and their rising thresholds."""
+    curve = _curve(y_true, y_score, pos_label, sample_weight)
+    if curve["tp"][-1] == 0 or curve["fp"][-1] == 0:
+        raise InputError("a detection error curve needs both classes in y_true")
+    fpr, tpr = (np.append(0, curve[rate]) for rate in ("fpr", "tpr"))
+    thresholds = np.append(np.inf, curve["threshold"])
+    if drop_intermediate and len(tpr) > 2:
+        gains = np.diff(tpr) != 0
+        kept = _with_ends(gains[:-1] | gains[1:])
+        fpr, tpr, thresholds = fpr[kept], tpr[kept], thresholds[kept]
+    # It runs from the last point without false positives to the first without false negatives.
+    span = slice(int(np.searchsorted(fpr, 0, "right")) - 1, int(np.searchsorted(tpr, tpr[-1])) + 1)
+    return fpr[span][::-1], 1 - tpr[span][::-1], thresholds[span][::-1]
+
+
+def auc(x: Any, y: Any) -> float:
+    """The area under any curve by the trapezoidal rule, where x must only rise or only fall."""
+    x, y = (by_position(data, Kind.NUMBER).parts[0].on_host().ravel() for data in (x, y))
+    if len(x) != len(y) or len(x) < 2:
+        raise InputError("x and y need the same length, of at least 2")
+    steps = np.diff(x.astype(float))
+    if (steps < 0).any() and (steps > 0).any():
+        raise InputError("x is neither increasing nor decreasing")
+    # Each point weighs half of the steps on either side of it.
+    widths = np.convolve(np.abs(steps), [0.5, 0.5])
+    if not widths.any():
+        return 0.0
+    result = run(None, widths, "mean", value=y).get("mean")
+    return result.value * result.weight
+
+
 def top_k_accuracy_score(
     y_true: Any,
     y_score: Any,

@@ -1,0 +1,77 @@
+"""Times leaderboards, rankings and segmentation against a peer in the same run.
+
+    python bench/tasks.py
+
+Each time is the best of three whole calls from Python, or one call of a slow peer.
+"""
+
+import timeit
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import ndcg_score
+
+import bulkmetrics as bm
+
+
+def seconds(call: Callable[[], Any], repeat: int = 3) -> float:
+    return min(timeit.repeat(call, number=1, repeat=repeat))
+
+
+def peak_bytes(call: Callable[[], Any]) -> int:
+    """How far the call raises the resident memory."""
+
+    def status(field: str) -> int:
+        with open("/proc/self/status") as lines:
+            return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
+
+    bm.release_memory()
+    with open("/proc/self/clear_refs", "w") as control:
+        control.write("5")  # This resets the peak.
+    before = status("VmRSS")
+    call()
+    return status("VmHWM") - before
+
+
+def show(job: str, time: float, against: str, target: str, is_met: bool) -> None:
+    print(f"| {job} | {time:.2f} s | {against} | {target}{'' if is_met else ', missed'} |")
+
+
+def leaderboard(random: np.random.Generator) -> None:
+    values = {f"model {n}": random.random(100_000) < 0.5 + n / 1000 for n in range(100)}
+    call = partial(bm.evaluate, value=values, device="cpu")
+    alone, own = seconds(partial(call, resamples=0)), seconds(partial(call, compare="all"))
+    job = "100 models x 100,000 questions, all pairs"
+    show(job, own, f"the values alone, {alone:.3f} s", "5x that plus 1 s", own <= 5 * alone + 1)
+
+
+def ranking(random: np.random.Generator) -> None:
+    grades = random.integers(0, 5, (200_000, 100), dtype=np.int8)
+    scores = random.standard_normal(grades.shape, np.float32) + grades / np.float32(4)
+    options: dict[str, Any] = {"task": "ranking", "metrics": "ndcg@10", "device": "cpu"}
+    call = partial(bm.evaluate, label=grades, score=scores, **options)
+    own, job = seconds(call), "NDCG@10 of 200,000 queries x 100, with intervals"
+    for ignore_ties, target in ((False, 40), (True, 3)):
+        gain = seconds(partial(ndcg_score, grades, scores, k=10, ignore_ties=ignore_ties), 1) / own
+        against = f"{gain:.1f}x faster than `ndcg_score`" + " with `ignore_ties`" * ignore_ties
+        show(job, own, against, f"{target}x", gain >= target)
+    size = peak_bytes(call) / grades.size
+    show(job, own, f"{size:.1f} bytes a row", "at most 24", size <= 24)
+
+
+def segmentation(random: np.random.Generator) -> None:
+    label, guess = random.integers(0, 19, (2, 200, 500, 1000), dtype=np.uint8)
+    options: dict[str, Any] = {"task": "multiclass", "metrics": "iou", "device": "cpu"}
+    call = partial(bm.evaluate, label=label, prediction=guess, **options)
+    own = seconds(call)
+    gain = seconds(lambda: np.bincount((label.astype(np.uint16) * 19 + guess).ravel())) / own
+    against = f"{gain:.1f}x faster than `bincount`, in {peak_bytes(call) / 1e6:.0f} MB"
+    show("IoU of 1e8 pixels in 19 classes, with intervals", own, against, "3x", gain >= 3)
+
+
+if __name__ == "__main__":
+    print("| job | time | against | target |\n|---|--:|---|---|")
+    for benchmark in (leaderboard, ranking, segmentation):
+        benchmark(np.random.default_rng(0))

@@ -1,0 +1,134 @@
+"""Turns labels and outputs of any shape into rows. Each entry of the first axis, such as an image,
+a sentence or a query, is called an image here, and each of its elements a pixel."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bulkmetrics._columns.request import Request
+from bulkmetrics._columns.tensors import is_tensor
+from bulkmetrics._columns.values import Values
+from bulkmetrics._errors import InputError
+from bulkmetrics._run.call import Call
+
+_Shape = tuple[int, ...]
+_BY_PIXEL = ("label", "score", "prediction", "weight", "count", "cluster", "group", "slices")
+
+
+def request_of(call: Call, by_name: bool, first_image: int = 0) -> tuple[Request, int]:
+    """The call's request, and its number of images, which is 0 for plain rows."""
+    arguments = call.arguments
+    shape = None if by_name else _grid_shape(arguments)
+    if shape is None:
+        return call.request(by_name), 0
+    arguments.update({name: _flat(arguments[name], shape, name) for name in _BY_PIXEL})
+    arguments["class_scores"] = _flat_class_scores(arguments["class_scores"], shape)
+    request = call.request(False)
+    images, pixels = shape[0], math.prod(shape[1:])
+    unit = request.roles["group" if arguments["task"] == "ranking" else "cluster"]
+    has_intervals = arguments["resamples"] or arguments["interval"] in ("wilson", "delong")
+    if not unit and (has_intervals or unit.role == "group"):
+        unit.values = [Values(np.arange(first_image, first_image + images, dtype=np.int32))]
+
+    others = [each for each in [*request.roles.values(), *request.slices] if each.role != "label"]
+    are_by_image = all(part.shape == (images,) for each in others for part in each.values)
+    counted = _count_pairs(call, request, images) if are_by_image else None
+    rows_of_image = pixels if counted is None else counted[0]
+    for source in others:
+        source.values = [
+            replace(part, array=part.on_host().repeat(rows_of_image))
+            if part.shape == (images,)
+            else part
+            for part in source.values
+        ]
+    if counted is not None:
+        request.roles["count"].values = [Values(counted[1])]
+    return request, images
+
+
+def _as_array(given: Any) -> Any:
+    """The array or tensor that a value is, or None if it is a name, a table or a flat list."""
+    if isinstance(given, list | tuple) and len(given) and np.ndim(given[0]) > 0:
+        with suppress(ValueError):  # Lists of several lengths are no array.
+            return np.asarray(given)
+    is_array = isinstance(given, np.ndarray) or is_tensor(given)
+    return given if is_array and hasattr(given, "reshape") else None
+
+
+def _grid_shape(arguments: Mapping[str, Any]) -> _Shape | None:
+    label, task = _as_array(arguments["label"]), arguments["task"]
+    shape = () if label is None else tuple(label.shape)
+    if len(shape) < 2 or shape[1:] == (1,) or task in ("multilabel", "mean") or 0 in shape:
+        return None
+    if task is None and len(shape) > 2:
+        raise InputError(f"the labels have {len(shape)} dimensions", "say which `task` this is")
+    if task == "multiclass" and len(shape) == 2 and arguments["ignore_label"] is None:
+        scores = _as_array(arguments["class_scores"])
+        is_text = isinstance(label, np.ndarray) and label.dtype.kind in "OSU"
+        if (scores is None or scores.ndim == 2) and not (is_text or label.max() > 1):
+            return None  # These labels are one-hot rows.
+    return None if task is None else shape
+
+
+def _flat(given: Any, shape: _Shape, name: str) -> Any:
+    if isinstance(given, Mapping):
+        return {key: _flat(each, shape, name) for key, each in given.items()}
+    array = _as_array(given)
+    if array is not None and tuple(array.shape) == shape:
+        return array.reshape(-1)
+    if name == "slices" and isinstance(given, list | tuple) and len(given) and np.ndim(given[0]):
+        return type(given)(_flat(each, shape, name) for each in given)
+    if array is not None and (array.ndim > 1 or name in ("score", "prediction")):
+        raise InputError(
+            f"the labels have the shape {shape}, but {name} has {tuple(array.shape)}",
+            "pass a score for each class as `class_scores`" if array.ndim > len(shape) else "",
+        )
+    return given
+
+
+def _flat_class_scores(given: Any, shape: _Shape) -> Any:
+    """The classes lie along the last axis or, as in PyTorch, along the second."""
+    if isinstance(given, Mapping):
+        return {key: _flat_class_scores(each, shape) for key, each in given.items()}
+    if (array := _as_array(given)) is None:
+        return given
+    own = tuple(array.shape)
+    is_last, is_second = own[:-1] == shape, own[:1] + own[2:] == shape
+    if is_last == is_second:
+        raise InputError(
+            f"the shapes {shape} and {own} do not tell which axis of the scores holds the classes",
+            "flatten the labels and `class_scores`, and pass `cluster`",
+        )
+    for axis in range(1, len(shape)) if is_second else ():
+        array = array.swapaxes(axis, axis + 1)
+    return array.reshape(math.prod(shape), -1)
+
+
+def _count_pairs(call: Call, request: Request, images: int) -> tuple[Any, Any] | None:
+    """Replaces the pixels by each image's pairs of label and prediction, if those are all there is.
+
+    It gives the number of rows of each image, and the count of each row.
+    """
+    model = request.models[0]
+    is_plain = len(request.models) == 1 and not model.scores and not request.roles["count"]
+    if not is_plain or call.arguments["task"] not in ("binary", "multiclass"):
+        return None
+    sources = (request.label, model.predictions)
+    parts = [source.values[0] for source in sources]
+    size = parts[0].shape[0]
+    if parts[1].shape != (size,):
+        return None
+    blocks = [part.block() for part in parts]
+    with call.engine() as engine:
+        is_text = any(part.categories is not None for part in parts)
+        counted = None if is_text else engine.count_grid(blocks[0], blocks[1], images)
+    if counted is None:  # An accumulator's batches must all have counts, or all lack them.
+        return size // images, np.ones(size, np.uint8)
+    image, *pairs, count = np.frombuffer(counted, np.int64).reshape(-1, 4).T
+    for source, block, column in zip(sources, blocks, pairs, strict=True):
+        source.values = [Values(column.astype(block.type))]
+    return np.bincount(image, minlength=images), count
