@@ -122,6 +122,7 @@ class Job:
     more_bytes_down: int = 0
 
 
+RESAMPLES_DOWN = 128 * 8  # A leaderboard downloads each model's resampled values.
 HOST = "AUC + AP from the host, int64 labels"
 PIXELS = "confusion values, byte labels"
 MULTINOMIAL = "AUC, multinomial scheme"
@@ -143,7 +144,7 @@ JOBS = {
     "AUC, clusters in folds": Job(
         20_000, lambda n: auc(n, cluster=ids(n, n // 10), fold=ids(n, 2, 5)), 2_300, 205, 89
     ),
-    "AUC, two models": Job(20_000, two_models, 1_200, 83, 26),
+    "AUC, two models": Job(20_000, two_models, 1_200, 83, 28, 2 * RESAMPLES_DOWN),
     "AUC, DeLong": Job(50_000, lambda n: auc(n, resamples=0, interval="delong"), 410, 67, 19),
     MULTINOMIAL: Job(20_000, lambda n: auc(n, scheme="multinomial"), 930, 56, 19),
     "group AUC, groups of 20": Job(
@@ -160,7 +161,8 @@ JOBS = {
         lambda n: condensed(two_models(n)) | {"weight": uniform(n), "cluster": ids(n, n // 10)},
         1_370,
         230,
-        70,
+        72,
+        2 * RESAMPLES_DOWN,
     ),
     "condensed regression": Job(
         200_000, lambda n: condensed(regression(n, 128)), 780, 160, 47, 5_500
@@ -173,11 +175,16 @@ JOBS = {
         60,
         2_700,
     ),
-    "NDCG@10, queries of 100": Job(100_000, queries, 1, 1, 1),
-    "leaderboard of 5": Job(10_000, leaderboard, 1, 1, 1),
-    "pass@5, 10 samples": Job(50_000, samples, 1, 1, 1),
+    "NDCG@10, queries of 100": Job(100_000, queries, 142, 62, 29),
+    "leaderboard of 5": Job(10_000, leaderboard, 1_800, 166, 75, 5 * RESAMPLES_DOWN),
+    "pass@5, 10 samples": Job(50_000, samples, 290, 90, 32),
     "median error": Job(
-        10_000, lambda n: regression(n, 128) | {"metrics": "median_absolute_error"}, 1, 1, 1
+        10_000,
+        lambda n: regression(n, 128) | {"metrics": "median_absolute_error"},
+        1_900,
+        101,
+        24,
+        18_600,
     ),
 }
 

@@ -99,12 +99,13 @@ template <class Reader>
 struct GridCell {
   Reader labels;
   Reader predictions;
-  i64 pixels;
+  double images_per_pixel;
   OrdinalSpan of_labels;
   OrdinalSpan of_predictions;
 
-  BM_INLINE Increment operator()(i64 image, i64 pixel) const {
-    const i64 index = image * pixels + pixel;
+  BM_INLINE Increment operator()(i64 index, i64 /*column*/) const {
+    // An integer division would take longer than all the rest. This is exact below 2^50 pixels.
+    const auto image = static_cast<i64>((static_cast<double>(index) + 0.5) * images_per_pixel);
     const auto label = static_cast<i64>(labels.ordinal(index) - of_labels.low);
     const auto prediction = static_cast<i64>(predictions.ordinal(index) - of_predictions.low);
     return {(image * of_labels.size + label) * of_predictions.size + prediction, 1};
@@ -114,11 +115,12 @@ struct GridCell {
 template <class Exec>
 Array<i64> count_grid(Exec& exec, const GridRequest& request) {
   const auto count_with = [&]<class Reader>(Reader labels, Reader predictions) {
-    const i64 pixels = request.labels.rows / request.images;
+    const i64 pixels = request.labels.rows;
+    const double images_per_pixel =
+        static_cast<double>(request.images) / static_cast<double>(pixels);
     return exec.histogram(
-        request.images, pixels,
-        request.images * request.label_ordinals.size * request.prediction_ordinals.size,
-        GridCell<Reader>{labels, predictions, pixels, request.label_ordinals,
+        pixels, 1, request.images * request.label_ordinals.size * request.prediction_ordinals.size,
+        GridCell<Reader>{labels, predictions, images_per_pixel, request.label_ordinals,
                          request.prediction_ordinals});
   };
   const auto both_are = [&](DataType type) {

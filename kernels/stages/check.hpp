@@ -1,7 +1,6 @@
 // Checking input: its range, and the rows that break a rule.
 #pragma once
 
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -19,26 +18,29 @@ Extent<u64> extent_of(Exec& exec, Reader reader, i64 size, DataType type) {
   return {extent.low, extent.high, extent.gap, extent.bits};
 }
 
-/// The bits that any byte has, and that any byte lacks.
-struct ByteBits {
-  u8 set = 0;
-  u8 clear = 0;
+struct ByteRange {
+  u8 low = 0xff;
+  u8 high = 0;
 
-  BM_INLINE friend ByteBits operator+(ByteBits a, ByteBits b) {
-    return {static_cast<u8>(a.set | b.set), static_cast<u8>(a.clear | b.clear)};
+  BM_INLINE friend ByteRange operator+(ByteRange a, ByteRange b) {
+    return {min(a.low, b.low), max(a.high, b.high)};
   }
 };
 
-/// Most bytes are labels of 0 and 1, which can be told without widening each to an ordinal.
+/// Bytes are compared without widening each to an ordinal. Their range is all that is learnt, so
+/// every value within it is taken to occur.
 template <class Exec>
-std::optional<Extent<u64>> extent_of_flags(Exec& exec, const View& view) {
+Extent<u64> extent_of_bytes(Exec& exec, const View& view) {
   const auto* bytes = static_cast<const u8*>(view.data);
-  const auto bits = exec.template reduce<ByteBits>(view.size(), [=] BM_LAMBDA(i64 index) {
-    return ByteBits{bytes[index], static_cast<u8>(~bytes[index])};
+  const u8 zero = view.type == DataType::Int8 ? 0x80 : 0;
+  const auto range = exec.template reduce<ByteRange>(view.size(), [=] BM_LAMBDA(i64 index) {
+    const auto byte = static_cast<u8>(bytes[index] ^ zero);
+    return ByteRange{byte, byte};
   });
-  if (bits.set > 1) return std::nullopt;
-  return Extent<u64>::of(kWideZero + (~bits.clear & 1), kWideZero) +
-         Extent<u64>::of(kWideZero + bits.set, kWideZero);
+  Extent<u64> extent;
+  for (int byte = range.low; byte <= range.high; ++byte)
+    extent = extent + Extent<u64>::of(ordinal_of(byte - zero), kWideZero);
+  return extent;
 }
 
 template <class Exec>
@@ -48,9 +50,7 @@ ColumnStats column_stats(Exec& exec, View view) {
     std::swap(view.rows, view.columns);
     std::swap(view.row_stride, view.column_stride);
   }
-  if (size_of(view.type) == 1 && view.is_dense()) {
-    if (const auto extent = extent_of_flags(exec, view)) return {*extent, view.type};
-  }
+  if (size_of(view.type) == 1 && view.is_dense()) return {extent_of_bytes(exec, view), view.type};
   return {with_reader(view,
                       [&](auto reader) { return extent_of(exec, reader, view.size(), view.type); }),
           view.type};

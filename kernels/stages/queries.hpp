@@ -11,21 +11,30 @@ struct RankedItem {
   double grade;
 };
 
+/// Describes all items of a query, whether they were retrieved or not.
+struct Judged {
+  i64 relevant = 0;
+  bool has_gain = false;
+};
+
 /// Keeps the items with the highest ordinals in a heap, whose root is the lowest of them. Most
 /// items are then turned away by one comparison, where a sort would move each several times.
 class TopItems {
  public:
   BM_INLINE TopItems(RankedItem* slots, i64 room) : slots_(slots), room_(room) {}
 
-  BM_INLINE bool takes(u64 ordinal) const { return size_ < room_ || ordinal > slots_[0].ordinal; }
-
-  BM_INLINE void add(RankedItem item) {
-    if (size_ == room_) return sink(item, size_);
-    i64 place = size_++;
-    for (; place > 0 && slots_[(place - 1) / 2].ordinal > item.ordinal; place = (place - 1) / 2)
-      slots_[place] = slots_[(place - 1) / 2];
-    slots_[place] = item;
+  /// `grade()` is called only if the item is kept.
+  template <class Grade>
+  BM_INLINE void offer(u64 ordinal, const Grade& grade) {
+    if (size_ < room_) return rise({ordinal, grade()});
+    highest_dropped_ = max(highest_dropped_, min(ordinal, lowest_));
+    if (ordinal <= lowest_) return;
+    sink({ordinal, grade()}, size_);
+    lowest_ = slots_[0].ordinal;
   }
+
+  /// Whether an item that was turned away may tie with the lowest that was kept.
+  BM_INLINE bool may_cut_a_tie() const { return size_ == room_ && highest_dropped_ == lowest_; }
 
   /// Leaves the slots in falling order, and returns how many are in use.
   BM_INLINE i64 sort() {
@@ -38,6 +47,14 @@ class TopItems {
   }
 
  private:
+  BM_INLINE void rise(RankedItem item) {
+    i64 place = size_++;
+    for (; place > 0 && slots_[(place - 1) / 2].ordinal > item.ordinal; place = (place - 1) / 2)
+      slots_[place] = slots_[(place - 1) / 2];
+    slots_[place] = item;
+    lowest_ = slots_[0].ordinal;
+  }
+
   /// Replaces the root of the heap in the first `size` slots.
   BM_INLINE void sink(RankedItem item, i64 size) {
     i64 place = 0;
@@ -53,10 +70,13 @@ class TopItems {
   RankedItem* slots_;
   i64 room_;
   i64 size_ = 0;
+  u64 lowest_ = 0;
+  u64 highest_dropped_ = 0;
 };
 
+template <class Reader>
 struct JudgeQuery {
-  View scores;
+  Reader scores;
   View grades;
   Grading grading;
   u64 least_retrieved;
@@ -76,21 +96,20 @@ struct JudgeQuery {
   BM_INLINE void operator()(i64 query) const {
     const Range entries{starts[query], starts[query + 1]};
     RankedItem* own = slots + (has_even_slots ? query * depth : entries.begin);
-    const TiedItems judged = store_ideal_dcgs(query, entries, own);
+    const Judged judged = store_ideal_dcgs(query, entries, own);
 
     TopItems top(own, min(depth, entries.size()));
     for (i64 entry = entries.begin; entry < entries.end; ++entry) {
       const u64 ordinal = scores.ordinal(row_at(entry));
-      if (ordinal >= least_retrieved && top.takes(ordinal))
-        top.add({ordinal, grades.number(row_at(entry))});
+      if (ordinal >= least_retrieved)
+        top.offer(ordinal, [&] { return grades.number(row_at(entry)); });
     }
     i64 kept = top.sort();
-    lacks[query] = (judged.gain > 0 ? 0 : kLacksGain) | (judged.relevant > 0 ? 0 : kLacksRelevant) |
+    lacks[query] = (judged.has_gain ? 0 : kLacksGain) | (judged.relevant > 0 ? 0 : kLacksRelevant) |
                    (kept > 0 ? 0 : kLacksRetrieved);
 
-    // The cut may have gone through a tie, so the items with the lowest score are gathered anew.
     TiedItems last;
-    if (kept == depth) {
+    if (top.may_cut_a_tie()) {
       const u64 lowest = own[kept - 1].ordinal;
       while (kept > 0 && own[kept - 1].ordinal == lowest) --kept;
       for (i64 entry = entries.begin; entry < entries.end; ++entry) {
@@ -102,7 +121,7 @@ struct JudgeQuery {
       QuerySum sum = sum_over(metrics[metric], own, kept);
       if (!sum.is_done()) sum.add(last);
       double& value = values[metric * queries + query];
-      value = sum.value(judged.relevant, value);
+      value = sum.value(static_cast<double>(judged.relevant), value);
     }
   }
 
@@ -118,17 +137,17 @@ struct JudgeQuery {
     return sum;
   }
 
-  /// Puts the best possible DCG in the place of each value, and returns the totals of all items.
-  BM_INLINE TiedItems store_ideal_dcgs(i64 query, Range entries, RankedItem* own) const {
-    TiedItems judged;
+  /// Puts the best possible DCG in the place of each value.
+  BM_INLINE Judged store_ideal_dcgs(i64 query, Range entries, RankedItem* own) const {
+    Judged judged;
     TopItems best(own, min(depth, entries.size()));
     for (i64 entry = entries.begin; entry < entries.end; ++entry) {
       const double grade = grades.number(row_at(entry));
       judged.relevant += grading.is_relevant(grade) ? 1 : 0;
-      judged.gain = max(judged.gain, grade);  // Only its sign is read.
-      if (best.takes(ordinal_of(grade))) best.add({ordinal_of(grade), grade});
+      best.offer(ordinal_of(max(grade, 0.0)), [&] { return grade; });
     }
     const i64 kept = best.sort();
+    judged.has_gain = own[0].grade > 0;
     for (i64 metric = 0; metric < metric_count; ++metric) {
       values[metric * queries + query] =
           metrics[metric].kind == QueryKind::Ndcg
@@ -154,12 +173,20 @@ QueryValues judge_queries(Exec& exec, const Grouping& by_query, const QueryReque
   // A score of minus infinity marks an item that was not retrieved.
   const u64 least = request.stats.extent.low + (request.stats.min() == -kInfinity ? 1 : 0);
   constexpr i64 kPasses = 8;  // A row costs about as much as this many plain reads.
-  exec.for_each(
-      queries,
-      JudgeQuery{request.scores, request.grades, request.grading, least, by_query.rows.data(),
-                 by_query.offsets.starts.data(), metrics.data(), metrics.size(), depth,
-                 has_even_slots, slots.data(), queries, found.values.data(), found.lacks.data()},
-      kPasses * divide_up(rows, queries));
+  const auto judge_with = [&]<class Reader>(Reader scores) {
+    exec.for_each(
+        queries,
+        JudgeQuery<Reader>{scores, request.grades, request.grading, least, by_query.rows.data(),
+                           by_query.offsets.starts.data(), metrics.data(), metrics.size(), depth,
+                           has_even_slots, slots.data(), queries, found.values.data(),
+                           found.lacks.data()},
+        kPasses * divide_up(rows, queries));
+  };
+  if (request.scores.type == DataType::Float32 && request.scores.is_dense()) {
+    judge_with(DenseReader<float>{static_cast<const float*>(request.scores.data)});
+  } else {
+    judge_with(StridedReader{request.scores});
+  }
   return found;
 }
 

@@ -111,6 +111,22 @@ def test_pickles_of_format_2_open_and_go_on():
         assert_same(report, whole, ["rows", "value", "condensed"])
 
 
+def test_pickles_of_format_3_open_and_go_on():
+    """The file holds an accumulator for each of these jobs, with the first 60 rows."""
+    rows = table(100)
+    jobs = [
+        JOBS["regression"] | {"metrics": "all", "weight": "w"},
+        JOBS["classes"] | {"ignore_label": "cat"},
+        {"value": ["a", "b", "w"], "lower_is_better": True, "compare": "best"},
+        {"task": "ranking", "label": "y", "score": "a", "group": "user", "gain": "exponential"},
+    ]
+    stored = pickle.loads(STORED.with_name("accumulators_format_3.pickle").read_bytes())
+    for accumulator, options in zip(stored, jobs, strict=True):
+        accumulator.update(rows[60:])
+        whole = bm.evaluate(rows, **options, resamples=20)
+        assert_same(accumulator.result(), whole, ["rows", "value"])
+
+
 @pytest.mark.parametrize("limit", [None, "400kB"])
 def test_top_k_accuracy_keeps_no_class_scores(limit):
     random = np.random.default_rng(0)
