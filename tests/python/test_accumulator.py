@@ -98,10 +98,10 @@ def test_class_scores_of_format_1_merge_with_standings():
 
 
 def test_pickles_of_format_2_open_and_go_on():
-    """The file holds a condensed regression and a top-k accuracy, each of the first 60 rows."""
+    """The file holds a condensed regression with all metrics of its time, and a top-k accuracy."""
     rows = table(100)
     jobs = [
-        JOBS["regression"] | {"metrics": "all", "condense": True},
+        JOBS["regression"] | {"metrics": "mae,mse,rmse,r2,mape,wape", "condense": True},
         JOBS["multiclass"] | {"metrics": "top_k_accuracy@2,f1"},
     ]
     stored = pickle.loads(STORED.with_name("accumulators_format_2.pickle").read_bytes())

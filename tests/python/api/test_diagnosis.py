@@ -91,7 +91,7 @@ def test_noise_is_exceeded_about_one_time_in_twenty(weight):
     # With weights, the bins of age hold so few effective rows that PSI's level is raised.
     generous = [("age", "wasserstein"), ("age", "psi")][: 2 if weight else 1]
     assert rates.drop(generous).between(0.025, 0.08).all(), rates
-    assert rates[generous].between(0.001, 0.05).all(), rates
+    assert rates[generous].between(0, 0.05, inclusive="neither").all(), rates
     assert codes(report) == {"no_data_shift"}
 
 

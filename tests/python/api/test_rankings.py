@@ -82,7 +82,7 @@ def test_order_batches_and_matrices_change_no_value(device):
         accumulator.update(batch)
     assert_same(accumulator.result(), whole)
     label, score = (rows[name].to_numpy().reshape(200, 10) for name in ("grade", "s"))
-    assert_same(bm.evaluate(label=label, score=score, task="ranking", **options), whole, ["value"])
+    assert_same(bm.evaluate(label=label, score={"s": score}, task="ranking", **options), whole, ["value"])
 
 
 def test_exponential_gain():
