@@ -158,7 +158,13 @@ struct ExplainedVariance {
   BM_INLINE static Value of_slice(const SliceTallies<Tally>& cells) {
     const auto errors = named<SignedErrors>(cells.first[cells.stride]);
     const double offset = errors.over - errors.under;
-    return cells[0].share_explained(max(errors.squared - offset * offset / errors.weight, 0.0));
+    const Value share =
+        cells[0].share_explained(max(errors.squared - offset * offset / errors.weight, 0.0));
+    // Beyond this ratio, rounding in the offset's square would reach the result's seventh digit.
+    const bool is_lost = offset * offset / errors.weight > 1e8 * cells[0].squared_deviations;
+    return is_lost && !std::isnan(share.number)
+               ? undefined("the predictions' offset is too large to take out")
+               : share;
   }
 };
 

@@ -12,7 +12,7 @@ from bulkmetrics._options import AccumulatorOptions, Columns
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call, names_by_role
 from bulkmetrics._run.engine import read_device, track_scratch
-from bulkmetrics._run.grids import request_of
+from bulkmetrics._run.grids import FIRST_AXIS, request_of
 from bulkmetrics._signatures import declarations, show_options
 
 _FORMAT = 1
@@ -70,10 +70,12 @@ class Accumulator:
             raise TypeError(f"{name!r} is no column, and options go to Accumulator(); {hint}")
         with self._lock:
             call = self._call(columns)
-            request, images = request_of(call, data is not None, self._images)
             inferred = self._inferred
             try:
-                with load_columns(data, request, replace(call.read_options, partial=True)):
+                with (
+                    request_of(call, data is not None, self._images) as (request, images),
+                    load_columns(data, request, replace(call.read_options, partial=True)),
+                ):
                     if all(part.is_empty for source in request.sources() for part in source.values):
                         return
                     if (task := call.stated_task(request)) is None:
@@ -99,6 +101,11 @@ class Accumulator:
         ours, theirs = self._canonical_options(), other._canonical_options()
         if differing := [name for name in ours if ours[name] != theirs[name]]:
             raise InputError(f"the accumulators differ in {quoted(differing)}")
+        if all(each._columns.get("group") == [[FIRST_AXIS]] for each in (self, other)):
+            raise InputError(
+                "both accumulators number their queries from 0",
+                "give each query an id with `group`",
+            )
         first, second = sorted([self, other], key=id)
         with first._lock, second._lock:
             self._native.merge(other._native)

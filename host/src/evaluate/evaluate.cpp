@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "aggregate/in_memory.hpp"
+#include "core/label_key.hpp"
 #include "core/text.hpp"
 #include "evaluate/bootstrap.hpp"
 #include "evaluate/comparisons.hpp"
@@ -149,6 +150,11 @@ void append(Report part, std::string_view prefix, Report& report) {
 Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregator,
                 const Plan& plan, const Options& options) {
   Report report = start_report(data, plan);
+  for (i64 label = 0;
+       options.ignore_label && data.task == Task::Multiclass && label < data.columns(); ++label) {
+    if (label_key(data.classes[label]) == label_key(*options.ignore_label))
+      data.ignored_class = label;
+  }
   const bool reuses_rows =
       !data.repeat_of_fold.empty() && data.repeat_of_fold.back() > 0 && !data.clusters;
   WeakestSlices weakest;

@@ -140,6 +140,11 @@ bool is_judged_by_group(const Problem& problem) {
 void reduce_to_groups(const Problem& problem, const Options& options, const Plan& plan,
                       PreparedData& data) {
   const Groups groups(problem, data);
+  if (data.task == Task::Ranking && data.rows < problem.size()) {
+    data.warnings.push_back({"dropped_items",
+                             "dropping items can flatter a ranking; give those that were not "
+                             "retrieved a score of -inf"});
+  }
   if (data.task == Task::Ranking && options.gain == Gain::Exponential)
     groups.check_exponential_grades();
   for (ModelData& model : data.models)

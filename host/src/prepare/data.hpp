@@ -75,6 +75,8 @@ struct PreparedData {
   bool is_masked = false;     // Multilabel labels may be missing, and then weigh nothing.
   const u8* known = nullptr;  // If so, this is 1 for each label that is there, at [row][class].
   std::vector<std::string> classes{};
+  std::optional<i64>
+      ignored_class{};  // It is set if the ignored label is still predicted or scored.
   /// Flags for binary and multilabel tasks, class numbers, or targets. Classes that came as bytes
   /// are kept as bytes with a lookup table, until `labels` is called and decodes them.
   mutable CodeView stored_labels{};

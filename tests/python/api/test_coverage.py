@@ -28,6 +28,9 @@ from coverage_study import rates
         "drift of RMSE, log-normal, 12 windows",
         "floor on precision, weights, clusters",
         "cross-validation, 100 features",
+        "benchmark, 30 problems x 10, skill 0",
+        "ranking, 50 queries, equal models",
+        "leaderboard, 8 equal models x 200",
     ],
 )
 def test_the_promise_holds(scenario):

@@ -91,3 +91,28 @@ def test_refusals():
         bm.evaluate(label=label, prediction=guess.swapaxes(1, 2), **OPTIONS)
     with pytest.raises(bm.InputError, match="every label is ignored"):
         bm.evaluate(label=label * 0, prediction=guess, ignore_label=0, **OPTIONS)
+    with pytest.raises(bm.InputError, match="first at index 3 of the first axis"):
+        bm.evaluate(
+            label=label, prediction=guess, weight=np.where(np.arange(12) == 3, -1, 1), **OPTIONS
+        )
+    with pytest.raises(bm.InputError, match="pad them"):
+        bm.evaluate(label=[[2, 1], [0]], prediction=[[2, 1], [0]], **OPTIONS)
+
+
+@pytest.mark.parametrize("condense", [False, True])
+def test_a_predicted_ignored_label_is_a_miss_and_no_class(device, condense):
+    columns = {"label": [0, 1, 2, 2, 1, 1] * 9, "prediction": [0, 0, 2, 2, 1, 1] * 9}
+    options = OPTIONS | {"device": device, "condense": condense, "cluster": np.arange(54)}
+    report = bm.evaluate(**columns, **options, ignore_label=0, slices={"half": np.arange(54) // 30})
+    for key in (None, {"half": 1}):
+        result = report.get("iou", slice=key)
+        assert result.low < result.value == pytest.approx((2 / 3 + 1) / 2)
+        assert result.value < result.high
+    assert report.get("accuracy").value == 0.8
+
+
+def test_an_empty_image_is_not_taken_for_one_hot_rows():
+    accumulator = bm.Accumulator(**OPTIONS)
+    for image in (np.arange(6).reshape(2, 3), np.zeros((2, 3), int)):
+        accumulator.update(label=image, prediction=image)
+    assert accumulator.rows == 12

@@ -82,7 +82,9 @@ def test_order_batches_and_matrices_change_no_value(device):
         accumulator.update(batch)
     assert_same(accumulator.result(), whole)
     label, score = (rows[name].to_numpy().reshape(200, 10) for name in ("grade", "s"))
-    assert_same(bm.evaluate(label=label, score={"s": score}, task="ranking", **options), whole, ["value"])
+    assert_same(
+        bm.evaluate(label=label, score={"s": score}, task="ranking", **options), whole, ["value"]
+    )
 
 
 def test_exponential_gain():
@@ -109,3 +111,28 @@ def test_exponential_gain():
 def test_refusals(options, message):
     with pytest.raises(bm.InputError, match=message):
         bm.evaluate(items(), **RANKING | options)
+
+
+def test_models_in_long_format_may_retrieve_different_items():
+    rows = pd.DataFrame({"m": list("aabbb"), "q": [1, 1, 1, 1, 2], "doc": list("xyxzx")})
+    rows = rows.assign(grade=[1, 0, 1, 0, 1], s=[2, 1, 1, 2, 0])
+    report = bm.evaluate(rows, **RANKING, model="m", id="doc", metrics="mrr")
+    assert [each.value for each in report.results] == [(1 + 0) / 2, (0.5 + 1) / 2]
+    with pytest.raises(bm.InputError, match="is repeated"):
+        bm.evaluate(rows.assign(doc="x"), **RANKING, model="m", id="doc")
+    with pytest.raises(bm.InputError, match="no rows"):
+        bm.evaluate(rows[:0], **RANKING, model="m", id="doc")
+    dropped = bm.evaluate(rows.assign(s=[2, 1, None, 2, 0]), **RANKING, missing="drop")
+    assert "dropped_items" in [each["code"] for each in dropped.warnings]
+
+
+def test_merging_never_joins_different_queries():
+    def fed(**columns):
+        accumulator = bm.Accumulator(task="ranking", metrics="mrr")
+        accumulator.update(label=[[1, 0], [0, 1]], score=[[2, 1], [2, 1]], **columns)
+        return accumulator
+
+    with pytest.raises(bm.InputError, match="number their queries"):
+        fed().merge(fed())
+    result = fed(group=[0, 1]).merge(fed(group=[2, 3])).result().get("mrr")
+    assert (result.rows, result.value) == (4, 0.75)

@@ -364,3 +364,11 @@ def test_warnings_come_where_scikit_learns_do(name, data, options):
     for module in (ours, theirs):
         with pytest.warns(UserWarning, match="."):
             getattr(module, name)(*data, **options)
+
+
+def test_an_offset_never_gives_a_wrong_explained_variance():
+    truth = np.arange(100.0)
+    guess = truth + np.tile([10, -10], 50)
+    assert ours.explained_variance_score(truth, guess + 1e5) == pytest.approx(0.879988, abs=1e-7)
+    with pytest.raises(ValueError, match="offset"):
+        ours.explained_variance_score(truth, guess + 1e9)

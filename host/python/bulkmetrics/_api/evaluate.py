@@ -39,9 +39,11 @@ def evaluate(data: Any = None, **arguments: Unpack[EvaluateOptions]) -> Report:
         from bulkmetrics._run.dask import evaluate_partitions
 
         return evaluate_partitions(call, data)
-    request, _ = request_of(call, data is not None)
     stream = Stream(call)
-    with load_columns(data, request, call.read_options, stream.add) as origin:
+    with (
+        request_of(call, data is not None) as (request, _),
+        load_columns(data, request, call.read_options, stream.add) as origin,
+    ):
         return stream.evaluate(request, origin)
 
 

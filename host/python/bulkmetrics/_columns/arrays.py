@@ -15,6 +15,7 @@ from bulkmetrics._columns.values import (
     from_tensor,
     label_text,
 )
+from bulkmetrics._errors import InputError
 
 
 def values_of(data: Any, kind: Kind, name: str | None = None) -> list[Values]:
@@ -63,6 +64,8 @@ def _convert(data: Any, kind: Kind, name: str) -> Values:
         return _through_arrow(data, kind, name)
     if is_tensor(data):
         return from_tensor(data, name)
+    if isinstance(data, list) and data and isinstance(data[0], list) and len({*map(len, data)}) > 1:
+        raise InputError("the lists differ in length", "pad them with a label for `ignore_label`")
     array = np.asarray(data)
     if array.dtype.kind in "US":  # NumPy would turn a NaN among strings into the text "nan".
         array = np.asarray(data, dtype=object)

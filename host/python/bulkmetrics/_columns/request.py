@@ -76,6 +76,7 @@ class Request:
     def __init__(self, by_name: bool, arguments: Mapping[str, Any], labelled: bool = True) -> None:
         self._by_name = by_name
         arguments = defaultdict(lambda: None, arguments)
+        self.is_ranking = arguments["task"] == "ranking"
         self.has_values = arguments["value"] is not None
         for other in ("label", "score", "class_scores", "prediction") if self.has_values else ():
             if arguments[other] is not None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from bulkmetrics._columns.request import Model, Request, Source
 from bulkmetrics._columns.values import Values, label_text
-from bulkmetrics._errors import InputError, counted, quoted
+from bulkmetrics._errors import InputError, NoRowsError, counted, quoted
 from bulkmetrics._io.ids import Keys
 from bulkmetrics._io.options import ReadOptions
 
@@ -33,8 +33,21 @@ def paired_models(request: Request, options: ReadOptions) -> Iterator[None]:
         raise InputError("nothing pairs the rows of the models", "name that column with `id`")
     owners = _numbered(model)
     names = [_text_at(model[0], row) for row in np.unique(owners, return_index=True)[1]]
-    rows = _rows_of_models(owners, names, _keys(owners, group, ids), request, options)
+    is_union = request.is_ranking and bool(ids)
+    keys = _numbered([*group, *ids]) if is_union else _keys(owners, group, ids)
+    order = _order_by(owners * (keys.max() + 1) + keys, [*model, *group, *ids])
+    if is_union:
+        # An item that a model did not retrieve takes all but its score from the first that did.
+        rows = np.tile(np.unique(keys, return_index=True)[1], (len(names), 1))
+        rows[owners, keys] = np.arange(len(keys))
+    else:
+        rows = _shared_rows(order, owners, names, keys, ids, options)
     request.set_models(_split(request, names, rows))
+    for number, each in enumerate(request.models if is_union else []):
+        each.scores.values = [
+            replace(part, array=np.where(owners[rows[number]] == number, part.on_host(), -np.inf))
+            for part in each.scores.values
+        ]
     try:
         yield
     except InputError as error:
@@ -49,6 +62,8 @@ def _check_lengths(request: Request) -> None:
     lengths = {part.shape[0] for source in request.sources() for part in source.values}
     if len(lengths) > 1:
         raise InputError(f"the columns differ in length, from {min(lengths)} to {max(lengths)}")
+    if lengths == {0}:
+        raise NoRowsError("there are no rows")
 
 
 def _text_at(part: Values, row: Any) -> str:
@@ -93,12 +108,10 @@ def _order_by(keys: Any, columns: list[Values]) -> Any:
     return order
 
 
-def _rows_of_models(
-    owners: Any, names: list[str], keys: Any, request: Request, options: ReadOptions
+def _shared_rows(
+    order: Any, owners: Any, names: list[str], keys: Any, ids: list[Values], options: ReadOptions
 ) -> Any:
-    """The table's row for each model and item."""
-    model, group, ids = (request.roles[role].values for role in ("model", "group", "id"))
-    order = _order_by(owners * (keys.max() + 1) + keys, [*model, *group, *ids])
+    """The table's row for each model and item. `order` has the rows by model, and then by key."""
     is_shared = np.bincount(keys) == len(names)
     if not is_shared.all():
         row = int(np.argmin(is_shared[keys]))

@@ -2,8 +2,8 @@
 a sentence or a query, is called an image here, and each of its elements a pixel."""
 
 import math
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,16 +15,35 @@ from bulkmetrics._columns.values import Values
 from bulkmetrics._errors import InputError
 from bulkmetrics._run.call import Call
 
+FIRST_AXIS = "the first axis"  # This names the column that numbers the images.
 _Shape = tuple[int, ...]
-_BY_PIXEL = ("label", "score", "prediction", "weight", "count", "cluster", "group", "slices")
+_BY_PIXEL = ("label", "score", "prediction", "weight", "count", "cluster", "group", "id", "slices")
 
 
-def request_of(call: Call, by_name: bool, first_image: int = 0) -> tuple[Request, int]:
-    """The call's request, and its number of images, which is 0 for plain rows."""
-    arguments = call.arguments
-    shape = None if by_name else _grid_shape(arguments)
+@contextmanager
+def request_of(call: Call, by_name: bool, first_image: int = 0) -> Iterator[tuple[Request, int]]:
+    """Yields the call's request, and its number of images, which is 0 for plain rows.
+
+    Inside the `with`, an error about a row names its image.
+    """
+    shape = None if by_name else _grid_shape(call.arguments, follows_images=first_image > 0)
     if shape is None:
-        return call.request(by_name), 0
+        yield call.request(by_name), 0
+        return
+    request, rows_of_image = _as_rows(call, shape, first_image)
+    try:
+        yield request, shape[0]
+    except InputError as error:
+        if error.row is None:
+            raise
+        ends = np.cumsum(np.broadcast_to(rows_of_image, shape[0]))
+        where = f"first at index {np.searchsorted(ends, error.row, 'right')} of the first axis"
+        raise InputError(f"{error.problem}, {where}", error.advice) from None
+
+
+def _as_rows(call: Call, shape: _Shape, first_image: int) -> tuple[Request, Any]:
+    """The request, and the number of its rows that each image has."""
+    arguments = call.arguments
     arguments.update({name: _flat(arguments[name], shape, name) for name in _BY_PIXEL})
     arguments["class_scores"] = _flat_class_scores(arguments["class_scores"], shape)
     request = call.request(False)
@@ -32,7 +51,8 @@ def request_of(call: Call, by_name: bool, first_image: int = 0) -> tuple[Request
     unit = request.roles["group" if arguments["task"] == "ranking" else "cluster"]
     has_intervals = arguments["resamples"] or arguments["interval"] in ("wilson", "delong")
     if not unit and (has_intervals or unit.role == "group"):
-        unit.values = [Values(np.arange(first_image, first_image + images, dtype=np.int32))]
+        numbers = np.arange(first_image, first_image + images, dtype=np.int32)
+        unit.values = [Values(numbers, FIRST_AXIS)]
 
     others = [each for each in [*request.roles.values(), *request.slices] if each.role != "label"]
     are_by_image = all(part.shape == (images,) for each in others for part in each.values)
@@ -47,26 +67,27 @@ def request_of(call: Call, by_name: bool, first_image: int = 0) -> tuple[Request
         ]
     if counted is not None:
         request.roles["count"].values = [Values(counted[1])]
-    return request, images
+    return request, rows_of_image
 
 
 def _as_array(given: Any) -> Any:
     """The array or tensor that a value is, or None if it is a name, a table or a flat list."""
     if isinstance(given, list | tuple) and len(given) and np.ndim(given[0]) > 0:
-        with suppress(ValueError):  # Lists of several lengths are no array.
+        with suppress(ValueError):  # Lists of several lengths are refused later.
             return np.asarray(given)
     is_array = isinstance(given, np.ndarray) or is_tensor(given)
     return given if is_array and hasattr(given, "reshape") else None
 
 
-def _grid_shape(arguments: Mapping[str, Any]) -> _Shape | None:
+def _grid_shape(arguments: Mapping[str, Any], follows_images: bool) -> _Shape | None:
     label, task = _as_array(arguments["label"]), arguments["task"]
     shape = () if label is None else tuple(label.shape)
     if len(shape) < 2 or shape[1:] == (1,) or task in ("multilabel", "mean") or 0 in shape:
         return None
     if task is None and len(shape) > 2:
         raise InputError(f"the labels have {len(shape)} dimensions", "say which `task` this is")
-    if task == "multiclass" and len(shape) == 2 and arguments["ignore_label"] is None:
+    may_be_one_hot = task == "multiclass" and len(shape) == 2 and not follows_images
+    if may_be_one_hot and arguments["ignore_label"] is None:
         scores = _as_array(arguments["class_scores"])
         is_text = isinstance(label, np.ndarray) and label.dtype.kind in "OSU"
         if (scores is None or scores.ndim == 2) and not (is_text or label.max() > 1):

@@ -186,7 +186,9 @@ def explained_variance_score(
 ) -> Any:
     """1 less the variance of the errors over that of y_true."""
     truth = by_position(y_true, Kind.NUMBER)
-    values = _outputs(truth, y_pred, sample_weight, "explained_variance")[0]
+    values, r2 = _outputs(truth, y_pred, sample_weight, "explained_variance", "r2")
+    if (np.isnan(values) & ~np.isnan(r2)).any():
+        raise InputError("the predictions are too far off the labels; subtract their offset")
     # Constant labels are explained by constant predictions, whose own r2 is then undefined too.
     is_perfect = np.isnan(values).any() and np.isnan(
         _outputs(y_pred, y_pred, sample_weight, "r2")[0]
