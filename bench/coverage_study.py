@@ -2,7 +2,7 @@
 
     python bench/coverage_study.py ['ECE*' ...] [--data-sets 1000] [--widths]
 
-Prints the table in docs/coverage.md. The whole study takes about 20 minutes on two cores.
+Prints the table in docs/coverage.md. The whole study takes about 15 minutes on two cores.
 """
 
 import argparse
