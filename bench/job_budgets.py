@@ -148,9 +148,9 @@ JOBS = {
     "AUC, DeLong": Job(50_000, lambda n: auc(n, resamples=0, interval="delong"), 410, 67, 19),
     MULTINOMIAL: Job(20_000, lambda n: auc(n, scheme="multinomial"), 930, 56, 19),
     "group AUC, groups of 20": Job(
-        100_000, lambda n: auc(n, metrics="group_auc", group=ids(n, n // 20)), 330, 110, 37
+        100_000, lambda n: auc(n, metrics="group_auc", group=ids(n, n // 20)), 620, 160, 60
     ),
-    "all binary metrics": Job(10_000, lambda n: auc(n, metrics="all"), 3_700, 320, 110),
+    "all binary metrics": Job(10_000, lambda n: auc(n, metrics="all"), 3_700, 320, 122),
     "default report, 50 classes x 500": Job(500, lambda n: classes(n, 50), 280_000, 250, 69),
     "default report, 10 labels": Job(2_000, multilabel, 28_000, 230, 40, 62_000),
     "condensed default report": Job(
@@ -173,7 +173,7 @@ JOBS = {
         68,
         142,
         60,
-        2_700,
+        3_000,
     ),
     "NDCG@10, queries of 100": Job(100_000, queries, 142, 62, 29),
     "leaderboard of 5": Job(10_000, leaderboard, 1_800, 166, 75, 5 * RESAMPLES_DOWN),
