@@ -86,11 +86,12 @@ def main() -> int:
         (kernel,) = job(simulator, f"binary({rows})", arguments).only("resample_kernel")
         lines.append((f"AUC sweep, {name}: idle lanes of 32", 32 - kernel.lanes, 16))
 
+    # Beyond 256 slices, their codes outgrow a byte and they take one sort of their own.
     sliced = "score=s, metrics='all', interval='bca'"
     sliced += ", slices={{'part': np.arange(len(y)) % {}}}, resamples={}"
     by_class = "class_scores=s, metrics='roc_auc,f1,log_loss', interval='bca', resamples=16"
     for name, runs in (
-        ("3 to 300 slices", [("binary(6000)", sliced.format(slices, 16)) for slices in (3, 300)]),
+        ("3 to 250 slices", [("binary(6000)", sliced.format(slices, 16)) for slices in (3, 250)]),
         (
             "16 to 1,000 resamples",
             [("binary(600)", sliced.format(3, resamples)) for resamples in (16, 1000)],
