@@ -76,7 +76,7 @@ class Accumulator:
                     request_of(call, data is not None, self._images) as (request, images),
                     load_columns(data, request, replace(call.read_options, partial=True)),
                 ):
-                    if all(part.is_empty for source in request.sources() for part in source.values):
+                    if request.is_empty:
                         return
                     if (task := call.stated_task(request)) is None:
                         task = inferred = inferred or call.infer_task(request)

@@ -117,6 +117,11 @@ class Request:
         for model in self.models:
             yield from (model.scores, model.predictions)
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether the loaded columns have no rows."""
+        return all(part.is_empty for source in self.sources() for part in source.values)
+
     def names(self, *roles: str) -> list[str]:
         """The names of the columns in these roles, or by default in all."""
         chosen = (each for each in self.sources() if not roles or each.role in roles)

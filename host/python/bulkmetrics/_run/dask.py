@@ -45,6 +45,8 @@ def evaluate_partitions(call: Call, data: Any) -> Report:
     read_device(str(call.arguments["device"]))
     if call.read_options.labels_from is not None or call.read_options.id:
         raise InputError("labels_from cannot join partitions", "merge the two tables with Dask")
+    if call.arguments["id"] is not None and call.arguments["model"] is None:
+        raise InputError("ids cannot be compared across partitions", "leave out `id`")
     if call.arguments["model"] is not None:
         raise InputError("long format needs all rows at once", "pivot the table with Dask")
     request = call.request(True)
@@ -107,7 +109,7 @@ def _without_cluster(call: Call, frame: Any) -> Report:
     def add(partition: Any, before: Any) -> Any:
         request = call.request(True)
         with suppress(NoRowsError), load_columns(partition, request, options) as origin:
-            if not request.label.values[0].is_empty:
+            if not request.is_empty:
                 stream.add(request)
                 return request, origin
         return before

@@ -75,7 +75,7 @@ def load_partition(
     options = replace(call.read_options, partial=True, traits=traits)
     try:
         with load_columns(data, request, options) as origin:
-            if request.label.values[0].is_empty:
+            if request.is_empty:
                 return None, b""
             table, sample = table_of_batch(call, request)
             with call.engine() as engine:
