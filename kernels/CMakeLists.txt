@@ -5,7 +5,9 @@ target_sources(bulkmetrics PRIVATE
   cpu/formulas.cpp
   cpu/host_memory.cpp
   cpu/isa.cpp
+  cpu/loss_tables.cpp
   cpu/partition.cpp
+  cpu/search.cpp
   cpu/sort.cpp
   cpu/sweeps.cpp
   cpu/workers.cpp)
@@ -34,7 +36,9 @@ if(BULKMETRICS_HAS_CUDA)
     cuda/byte_histogram.cu
     cuda/compact.cu
     cuda/devices.cu
-    cuda/formulas.cu)
+    cuda/formulas.cu
+    cuda/loss_tables.cu
+    cuda/search.cu)
   target_sources(bulkmetrics PRIVATE ${unfused} cuda/sweeps.cu
     cuda/context.cpp cuda/pool.cpp cuda/process.cpp cuda/upload_ring.cpp)
   # Without fused multiply-add the GPU rounds as the CPU does. Only the sweeps need its speed.

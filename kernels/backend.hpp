@@ -148,6 +148,22 @@ class Backend {
   // Queries (stages/queries.hpp).
   virtual QueryValues judge_queries(const Grouping& by_query, const QueryRequest& request) = 0;
 
+  // The search for weak slices (stages/search.hpp).
+  /// Each row's own tally, at [row][cell]. Cells beyond the terms' columns stay empty.
+  virtual Array<Sums> tally_rows(const Terms& terms, Range rows, i64 width) = 0;
+  /// Tosses a coin for each cluster, or else for each row and each of its repeats.
+  virtual HeldOut hold_out(const SearchRows& rows, const i64* cluster_keys, u64 seed) = 0;
+  virtual Array<i64> select_rows(const SearchRows& rows, const RowSelection& selection) = 0;
+  virtual LossMoments row_moments(const SearchRows& rows, const RowSelection& selection) = 0;
+  virtual LossMoments cluster_moments(const SearchRows& rows, const RowSelection& selection,
+                                      const FixedPoint& scales) = 0;
+  virtual void shift_losses(const SearchRows& rows, const RowSelection& selection,
+                            double amount) = 0;
+  virtual void add_to_tables(const SearchRows& rows, const LossTables& tables,
+                             const TableUpdate& update) = 0;
+  /// Of the cells that clear the bar, the one that explains the most.
+  virtual WorstCell worst_cell(const LossTables& tables, const SliceBar& bar) = 0;
+
   // Thresholds (stages/choose.hpp).
   /// [segment][lane], from a ranking that keeps its scores and is not collapsed.
   virtual std::vector<Choice> choose(const Ranking& ranking, const ChoiceRequest& request) = 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "kernels/common/marks.hpp"
 #include "kernels/common/objective.hpp"
 #include "kernels/common/queries.hpp"
+#include "kernels/common/search.hpp"
 #include "kernels/common/steps.hpp"
 #include "kernels/common/terms.hpp"
 #include "kernels/memory.hpp"
@@ -311,7 +313,7 @@ struct InfluenceSpread {
 
 /// What the mean AUC of groups is summed from. A group that lacks a class has zeros.
 struct GroupAucs {
-  Array<double> auc;
+  Array<double> weighted_auc;
   Array<double> weight;
   Array<u8> defined;
 };
@@ -327,6 +329,20 @@ struct QueryRequest {
 struct QueryValues {
   Array<double> values;  // [metric][query]
   Array<u8> lacks;       // For each query, a union of `QueryLack`s.
+};
+
+/// The half of the rows that is held out of a search: flags, or else the rows' counts in it.
+struct HeldOut {
+  Array<u8> flags;
+  Array<i64> counts;
+};
+
+/// Adds to the tables those of `rows` that are in the choosing half and meet the conditions.
+struct TableUpdate {
+  Range rows;
+  Conditions within{};
+  /// If it is set, the tables hold those rows already, and get the change from moving their losses.
+  std::optional<double> shift{};
 };
 
 /// Some ordinals in a row.

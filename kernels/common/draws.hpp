@@ -28,6 +28,7 @@ constexpr int kFewLanes = 64;  // A warp then walks four tiles or more.
 constexpr u32 kSingleStream = 0;
 constexpr u32 kTableStreams = 1;
 constexpr u32 kJackknifeStreams = 128;
+constexpr u32 kHoldOutStream = 254;
 constexpr u32 kShuffleStream = 255;
 constexpr u32 kTopUpStream = 256;
 

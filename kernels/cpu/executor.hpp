@@ -12,6 +12,7 @@
 #include "kernels/cpu/byte_histogram.hpp"
 #include "kernels/cpu/host_memory.hpp"
 #include "kernels/cpu/isa.hpp"
+#include "kernels/cpu/loss_tables.hpp"
 #include "kernels/cpu/partition.hpp"
 #include "kernels/cpu/sort.hpp"
 #include "kernels/cpu/source.hpp"
@@ -145,6 +146,10 @@ class CpuExecutor {
 
   Array<i64> count_byte_cells(const Cells& cells) {
     return {memory_, kernels::count_byte_cells(workers_, cells)};
+  }
+
+  void fill_tables(const LossTables& tables, const TableEntries& entries) {
+    kernels::fill_tables(workers_, isa_, tables, entries);
   }
 
   Array<i64> indices_where(const Array<u8>& flags) {

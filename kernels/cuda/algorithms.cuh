@@ -1,5 +1,5 @@
 // Device-wide algorithms that take no functor, and so are compiled once: CUB's in algorithms.cu,
-// Thrust's in compact.cu, and one of our own in byte_histogram.cu.
+// Thrust's in compact.cu, and our own in byte_histogram.cu and loss_tables.cu.
 #pragma once
 
 #include "kernels/cuda/context.hpp"
@@ -23,5 +23,6 @@ Array<i64> indices_of_ones(CudaContext& context, const Array<u8>& flags);
 i64 drop_repeats(CudaContext& context, const Array<u64>& values);
 
 Array<i64> count_byte_cells(CudaContext& context, const Cells& cells);
+void fill_tables(CudaContext& context, const LossTables& tables, const TableEntries& entries);
 
 }  // namespace bulkmetrics::kernels

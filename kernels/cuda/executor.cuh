@@ -103,6 +103,9 @@ class CudaExecutor {
   Array<i64> count_byte_cells(const Cells& cells) {
     return kernels::count_byte_cells(context_, cells);
   }
+  void fill_tables(const LossTables& tables, const TableEntries& entries) {
+    kernels::fill_tables(context_, tables, entries);
+  }
   Array<i64> indices_where(const Array<u8>& flags) { return indices_of_ones(context_, flags); }
   i64 drop_repeats(const Array<u64>& values) { return kernels::drop_repeats(context_, values); }
 

@@ -133,11 +133,19 @@ struct EqualErrorRate {
 
 /// The mean of the groups' own AUCs, each weighted by its rows.
 struct GroupAuc {
-  using Tally = RowValues;
+  struct Tally {
+    double groups;
+    double weighted_aucs;
+    double weight;
+    double with_both_classes;
+  };
   static constexpr MetricInfo info{"group_auc", Pass::GroupAuc, kBinary};
 
-  BM_INLINE static Value value(const Tally& aucs) {
-    return ratio(aucs.sum, aucs.weight, undefined("no group has both classes"));
+  BM_INLINE static Value value(const Tally& of) {
+    Value mean = ratio(of.weighted_aucs, of.weight, undefined("no group has both classes"));
+    mean.parts = static_cast<i64>(of.groups);
+    mean.defined_parts = static_cast<i64>(of.with_both_classes);
+    return mean;
   }
 };
 

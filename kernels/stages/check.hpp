@@ -68,7 +68,9 @@ Rejected reject(Exec& exec, const ColumnTest& test) {
 template <class Exec>
 Rejected unlike(Exec& exec, View of_row, const i32* codes, View of_code) {
   return exec.template reduce<Rejected>(of_row.rows, [=] BM_LAMBDA(i64 row) {
-    return of_row.number(row) == of_code.number(codes[row]) ? Rejected{} : Rejected{1, row};
+    const double own = of_row.number(row);
+    const double shared = of_code.number(codes[row]);
+    return own == shared || (std::isnan(own) && std::isnan(shared)) ? Rejected{} : Rejected{1, row};
   });
 }
 

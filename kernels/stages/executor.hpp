@@ -8,6 +8,7 @@
 //   scan(array, op)                in place, exclusive, from 0
 //   histogram(n, m, bins, f)       adds up the `Increment`s f(i, j) for i < n and j < m
 //   count_byte_cells(cells)        the rows in each cell, where the codes are one or two bytes
+//   fill_tables(tables, entries)   adds each entry to its cell in every table of losses
 //   indices_where(flags)           the places of the flags that are set, in order
 //   drop_repeats(array)            moves each run's first element to the front, and counts them
 //   sort<Key>(n, low, high, f)     the keys f(i), stably by bits [low, high); none is set above

@@ -44,15 +44,15 @@ GroupAucs group_aucs(Exec& exec, const Array<Sums>& tallies, double negative_wei
   const i64 groups = tallies.size();
   GroupAucs found{{memory, groups}, {memory, groups}, {memory, groups}};
   const Sums* tally = tallies.data();
-  double* auc = found.auc.data();
+  double* weighted_auc = found.weighted_auc.data();
   double* weight = found.weight.data();
   u8* defined = found.defined.data();
   exec.for_each(groups, [=] BM_LAMBDA(i64 group) {
     const auto own = named<RankingTally>(tally[group]);
     const double value = RocAuc::value(own).number;
     const bool has_value = !std::isnan(value);
-    auc[group] = has_value ? value : 0;
     weight[group] = has_value ? own.positives + own.negatives * negative_weight : 0;
+    weighted_auc[group] = has_value ? value * weight[group] : 0;
     defined[group] = has_value ? 1 : 0;
   });
   return found;

@@ -205,6 +205,33 @@ class StagedBackend final : public Backend {
     return kernels::judge_queries(*stage(__func__), by_query, request);
   }
 
+  Array<Sums> tally_rows(const Terms& terms, Range rows, i64 width) override {
+    return kernels::tally_rows(*stage(__func__), terms, rows, width);
+  }
+  HeldOut hold_out(const SearchRows& rows, const i64* cluster_keys, u64 seed) override {
+    return kernels::hold_out(*stage(__func__), rows, cluster_keys, seed);
+  }
+  Array<i64> select_rows(const SearchRows& rows, const RowSelection& selection) override {
+    return kernels::select_rows(*stage(__func__), rows, selection);
+  }
+  LossMoments row_moments(const SearchRows& rows, const RowSelection& selection) override {
+    return kernels::row_moments(*stage(__func__), rows, selection);
+  }
+  LossMoments cluster_moments(const SearchRows& rows, const RowSelection& selection,
+                              const FixedPoint& scales) override {
+    return kernels::cluster_moments(*stage(__func__), rows, selection, scales);
+  }
+  void shift_losses(const SearchRows& rows, const RowSelection& selection, double amount) override {
+    kernels::shift_losses(*stage(__func__), rows, selection, amount);
+  }
+  void add_to_tables(const SearchRows& rows, const LossTables& tables,
+                     const TableUpdate& update) override {
+    kernels::add_to_tables(*stage(__func__), rows, tables, update);
+  }
+  WorstCell worst_cell(const LossTables& tables, const SliceBar& bar) override {
+    return kernels::worst_cell(*stage(__func__), tables, bar);
+  }
+
   std::vector<Choice> choose(const Ranking& ranking, const ChoiceRequest& request) override {
     return kernels::choose(*stage(__func__), ranking, request);
   }

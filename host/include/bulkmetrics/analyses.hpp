@@ -1,8 +1,9 @@
-// The inputs of the engine's analyses: thresholds, drift, training curves and leaks.
+// The inputs of the engine's analyses: thresholds, drift, training curves, leaks and weak slices.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "bulkmetrics/inputs.hpp"
@@ -33,6 +34,14 @@ struct Drift {
   /// Divides the current rows into periods, each of which is compared with the whole reference.
   std::optional<Column> window{};
   std::int64_t bins = 10;  ///< The number of bins for the PSI of a numeric column.
+};
+
+/// The size of a search for weak slices. `Options::min_rows` sets that of the slices.
+struct SliceSearch {
+  std::int64_t depth = 3;  ///< The most conditions in a slice, from 1 to 3.
+  std::int64_t top = 10;   ///< The most slices to list for each model.
+  /// The features that hold seconds since 1970 in UTC, whose ranges are written as dates.
+  std::vector<std::string> times{};
 };
 
 /// At which end of a hyperparameter's range the simpler models lie.

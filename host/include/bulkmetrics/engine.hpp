@@ -62,6 +62,11 @@ class Engine {
   /// How well each feature alone predicts the label.
   Report find_leaks(const Dataset& data, const Options& options = {});
 
+  /// Searches combinations of the features for the slices in which a model does worst or, with
+  /// several models, in which each later one falls furthest behind the first.
+  Report find_slices(const Dataset& data, const SliceSearch& search = {},
+                     const Options& options = {});
+
   /// Frees the scratch memory.
   void release_memory();
 

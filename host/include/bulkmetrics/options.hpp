@@ -98,6 +98,9 @@ struct Options {
   bool lower_is_better = false;               ///< For the metric `mean`.
   Gain gain = Gain::Linear;
   double relevant_from = 1;  ///< The least grade that counts as relevant, apart from in DCG.
+  bool gaps = false;         ///< Fills `Report::gaps`.
+  /// Smaller slices have no part in gaps, and are not searched for. A search takes 30 by default.
+  std::optional<std::int64_t> min_rows{};
 };
 
 /// The metrics' names. Those that take a number are shown with a typical one.

@@ -88,6 +88,7 @@ struct Result : Estimate {
   /// For a distance, the value that sampling noise alone stays below at the confidence level.
   double noise = kUndefined;
   double reference = kUndefined;  ///< In drift: the value on the reference data.
+  bool is_clearly_worse = false;  ///< Whether it is worse than in the rest of its slicing.
 };
 
 /// A model's value minus its baseline's on the same rows, or in drift current minus reference.
@@ -197,6 +198,33 @@ struct WeakSlice {
       kUndefined;  ///< By Bonferroni's method, across the model's slices and metrics.
 };
 
+/// A slice that a search chose on half of the rows, and that the other half confirmed. All numbers
+/// but `rows` come from that other half. With a baseline, values are the model's minus its.
+struct FoundSlice : Estimate {
+  std::optional<std::int32_t> baseline{};
+  std::int64_t rows = 0;  ///< Those of both halves.
+  double rest = kUndefined;
+  double p_value = kUndefined;
+  double p_adjusted = kUndefined;  ///< By Bonferroni's method, across all slices that were chosen.
+  std::string where;               ///< An SQL condition that selects the rows.
+};
+
+/// How far apart the slices of some columns are. The limits allow for all pairs of slices.
+struct Gap {
+  std::int32_t model = 0;
+  std::int32_t quantity = 0;
+  std::vector<std::string> by;
+  std::optional<std::int32_t> lowest{};  ///< This and the next are slices.
+  std::optional<std::int32_t> highest{};
+  double value = kUndefined;  ///< The largest value minus the smallest.
+  double low = kUndefined;
+  double high = kUndefined;
+  double ratio = kUndefined;  ///< The smallest value over the largest, if none is negative.
+  double ratio_low = kUndefined;
+  double ratio_high = kUndefined;
+  std::string note{};
+};
+
 struct Warning {
   std::string code;
   std::string message;
@@ -248,7 +276,9 @@ struct Report {
   std::vector<Finding> findings;
   std::vector<Warning> warnings;
   std::vector<LeaderboardEntry>
-      leaderboard;  ///< With several models: for each metric, the best first.
+      leaderboard;                       ///< With several models: for each metric, the best first.
+  std::vector<FoundSlice> found_slices;  ///< For each model, the one that explains most first.
+  std::vector<Gap> gaps;
 
   /// Both throw `std::out_of_range` if the report holds no such record.
   const Result& get(std::string_view metric, const Selection& selection = {}) const;

@@ -38,6 +38,8 @@ class Writer {
     put(document, "folds", list(report_.folds));
     put(document, "estimates_632", list(report_.estimates_632));
     put(document, "weakest_slices", list(report_.weakest_slices));
+    put(document, "found_slices", list(report_.found_slices));
+    put(document, "gaps", list(report_.gaps));
     put(document, "confusion", list(report_.confusion));
     put(document, "curves", list(report_.curves));
     put(document, "bands", list(report_.bands));
@@ -137,6 +139,7 @@ class Writer {
       put(out, "noise", number(result.noise));
       put(out, "reference", number(result.reference));
     }
+    if (result.is_clearly_worse) put(out, "clearly_worse", true);
     if (!result.resamples.empty()) put(out, "resamples", array(result.resamples));
   }
 
@@ -202,6 +205,36 @@ class Writer {
     put(out, "z", number(weak.z));
     put(out, "p_value", number(weak.p_value));
     put(out, "p_adjusted", number(weak.p_adjusted));
+  }
+
+  void write(const FoundSlice& found, nb::dict& out) {
+    write_place(found, out);
+    put(out, "baseline",
+        found.baseline ? nb::cast(report_.models[*found.baseline].name) : nb::none());
+    write_quantity(found, out);
+    put(out, "rows", found.rows);
+    put(out, "held_out_rows", report_.slices[found.slice].rows);
+    put(out, "value", number(found.value));
+    put(out, "rest", number(found.rest));
+    write_interval(found, out);
+    put(out, "p_value", number(found.p_value));
+    put(out, "p_adjusted", number(found.p_adjusted));
+    put(out, "where", found.where);
+  }
+
+  void write(const Gap& gap, nb::dict& out) {
+    write_model(gap.model, out);
+    put(out, "by", nb::str(",").attr("join")(gap.by));
+    write_quantity(gap, out);
+    put(out, "value", number(gap.value));
+    put(out, "low", number(gap.low));
+    put(out, "high", number(gap.high));
+    put(out, "ratio", number(gap.ratio));
+    put(out, "ratio_low", number(gap.ratio_low));
+    put(out, "ratio_high", number(gap.ratio_high));
+    put(out, "lowest", gap.lowest ? nb::object(key_of(*gap.lowest)) : nb::none());
+    put(out, "highest", gap.highest ? nb::object(key_of(*gap.highest)) : nb::none());
+    put(out, "note", note(gap.note));
   }
 
   void write(const ConfusionMatrix& matrix, nb::dict& out) {

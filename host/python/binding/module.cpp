@@ -65,6 +65,15 @@ void bind_calls(nb::class_<Engine>& engine) {
                    [&](const Options& all) { return self.find_leaks(table.dataset, all); });
       },
       "table"_a);
+  add(
+      "find_slices",
+      [](Engine& self, const Table& table, std::int64_t depth, std::int64_t top, const Names& times,
+         const Options& options, nb::handle progress) {
+        return run(options, progress, [&](const Options& all) {
+          return self.find_slices(table.dataset, {depth, top, times}, all);
+        });
+      },
+      "table"_a, "depth"_a, "top"_a, "times"_a);
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -141,6 +150,8 @@ void bind(nb::module_& module) {
   module.def("main_name", host::main_name);
   module.def("match_columns", host::match_columns);
   module.def("is_regression_metric", host::is_regression_metric);
+  module.def("is_loss",
+             [](const std::string& name) { return host::parse_metric(name).is(host::kLoss); });
   module.def("label_key", [](const std::string& label) { return host::label_key(label); });
 
   bind_tensors(module);
@@ -155,7 +166,7 @@ void bind(nb::module_& module) {
              Missing missing, std::int64_t curves, bool figures, std::optional<double> train_rows,
              std::optional<std::int64_t> memory_limit, Compare compare,
              const std::optional<std::string>& ignore_label, bool lower_is_better, Gain gain,
-             double relevant_from) {
+             double relevant_from, bool gaps, std::optional<std::int64_t> min_rows) {
             new (self) Options{
                 metrics,
                 averages,
@@ -170,12 +181,15 @@ void bind(nb::module_& module) {
                 ignore_label,
                 lower_is_better,
                 gain,
-                relevant_from};
+                relevant_from,
+                gaps,
+                min_rows};
           },
           "metrics"_a, "averages"_a, "resamples"_a, "seed"_a, "confidence"_a, "interval"_a,
           "scheme"_a, "condense"_a, "keep_resamples"_a, "bands"_a, "missing"_a, "curves"_a,
           "figures"_a, "train_rows"_a.none(), "memory_limit"_a.none(), "compare"_a,
-          "ignore_label"_a.none(), "lower_is_better"_a, "gain"_a, "relevant_from"_a);
+          "ignore_label"_a.none(), "lower_is_better"_a, "gain"_a, "relevant_from"_a, "gaps"_a,
+          "min_rows"_a.none());
 
   using Number = std::optional<double>;
   nb::class_<ThresholdGoal>(module, "ThresholdGoal")

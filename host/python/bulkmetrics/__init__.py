@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from bulkmetrics._api.drift import drift
     from bulkmetrics._api.evaluate import evaluate
     from bulkmetrics._api.leaks import find_leaks
+    from bulkmetrics._api.slices import find_slices
     from bulkmetrics._api.threshold import best_threshold
     from bulkmetrics._core import gpu_count
     from bulkmetrics._out_of_bag import OutOfBagBootstrap
@@ -44,6 +45,7 @@ __all__ = [
     "drift",
     "evaluate",
     "find_leaks",
+    "find_slices",
     "gpu_count",
     "learning_curve",
     "metrics",
@@ -63,6 +65,7 @@ _MODULES = {
     "cross_validate": "_api.cross_validate",
     "drift": "_api.drift",
     "find_leaks": "_api.leaks",
+    "find_slices": "_api.slices",
     "learning_curve": "_api.curves",
     "validation_curve": "_api.curves",
     "OutOfBagBootstrap": "_out_of_bag",

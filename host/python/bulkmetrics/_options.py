@@ -133,8 +133,13 @@ class _Binary(_Label, _Scores, _Task, total=False):
 class _AnyTask(_Binary, _Predictions, total=False):
     classes: Annotated[
         Any,
-        Option("The label of each of `class_scores`; by default their names, else 0 to K - 1."),
-        Flag("a,b,c"),
+        Option(
+            "The label of each of `class_scores`; by default their names, else 0 to K - 1. "
+            "{label: name} also gives the names to show."
+        ),
+        Flag(
+            "a,b,c", "The label of each of `class_scores`; by default their names, else 0 to K - 1."
+        ),
     ]
     average: Annotated[
         _Names, Option("Which of macro, micro, weighted and class; by default all."), Flag("a,b")
@@ -229,7 +234,19 @@ class _Resources(TypedDict, total=False):
     ]
 
 
-class _Common(_Rows, _Intervals, _Input, _Resources, total=False):
+class _Gates(TypedDict, total=False):
+    require: Annotated[
+        _Names,
+        Option("Conditions whose outcome the report records, such as roc_auc.low>=0.8."),
+        Flag("GATE", "Exit with 1 unless, say, 'roc_auc.low>=0.8'.", list[str]),
+    ]
+    min_rows: Annotated[
+        int | None,
+        Option("Smaller slices are exempt from gates and gaps. A search skips those under 30."),
+    ]
+
+
+class _Common(_Rows, _Intervals, _Input, _Resources, _Gates, total=False):
     labels_from: Annotated[
         Any,
         Option("Another table with the labels and weights, matched on `id` or else in order."),
@@ -243,13 +260,7 @@ class _Common(_Rows, _Intervals, _Input, _Resources, total=False):
     ]
 
 
-class AccumulatorOptions(_AnyTask, _Models, _Slices, _Folds, _Common, _Figures, total=False):
-    compare: Annotated[
-        Literal["first", "best", "all"],
-        Option(
-            "What each model is compared with, where the first metric says which is best.", "first"
-        ),
-    ]
+class _Evaluation(_AnyTask, _Models, _Common, _Figures, total=False):
     ignore_label: Annotated[Any, Option("Leave out the rows of this class."), Flag("LABEL")]
     lower_is_better: Annotated[bool, Option("The `value` is a loss or a cost.", False)]
     gain: Annotated[
@@ -258,6 +269,18 @@ class AccumulatorOptions(_AnyTask, _Models, _Slices, _Folds, _Common, _Figures, 
     ]
     relevant_from: Annotated[
         float, Option("The least grade that counts as relevant, apart from in NDCG.", 1)
+    ]
+
+
+class AccumulatorOptions(_Evaluation, _Slices, _Folds, total=False):
+    compare: Annotated[
+        Literal["first", "best", "all"],
+        Option(
+            "What each model is compared with, where the first metric says which is best.", "first"
+        ),
+    ]
+    gaps: Annotated[
+        bool, Option("Measure how far apart the slices of each of `slices` are.", False)
     ]
     bands: Annotated[
         bool | int,
@@ -323,6 +346,19 @@ class DriftOptions(_AnyTask, _Slices, _Common, _Categorical, total=False):
     bins: Annotated[int, Option("For the PSI of numbers, at the reference's quantiles.", 10)]
 
 
+class SliceSearchOptions(_Evaluation, _Categorical, total=False):
+    features: Annotated[
+        Any,
+        Option(
+            "The columns to search, by default all others; * matches any text. Or {name: array}.",
+            "*",
+        ),
+        Flag("A,B", "The columns to search, by default all others; * matches any text.", list[str]),
+    ]
+    depth: Annotated[int, Option("The most conditions in a slice, from 1 to 3.", 3)]
+    top: Annotated[int, Option("The most slices to list for each model.", 10)]
+
+
 class _Curve(_AnyTask, _Folds, _Common, total=False):
     split: Annotated[Any, Option('The column that says "train" or "validation".'), _COLUMN]
 
@@ -354,7 +390,7 @@ class BiasVarianceOptions(_Label, _Slices, _Common, _Runs, total=False):
     ]
 
 
-class LeakOptions(_Label, _Task, _Count, _Input, _Resources, _Categorical, total=False):
+class LeakOptions(_Label, _Task, _Count, _Input, _Resources, _Gates, _Categorical, total=False):
     id: Annotated[_Names, Option("The columns whose values no tables should share."), _KEY]
     features: Annotated[
         str | Sequence[str],

@@ -1,4 +1,4 @@
-"""The records that `Report.get` and `Report.comparison` return. Pickles name this module."""
+"""The records that a report's lookups return. Pickles name this module."""
 
 import dataclasses
 import math
@@ -65,3 +65,20 @@ class Comparison(_Estimate):
     def _reversed(self) -> Self:
         names: dict[str, Any] = {"model": self.baseline, "baseline": self.model}
         return dataclasses.replace(self, **names, value=-self.value, low=-self.high, high=-self.low)
+
+
+class Fields(dict[str, Any]):
+    """A record of the JSON report, whose fields can also be read as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+class GateOutcome(Fields):
+    """It is true only if the gate passed, so that `assert report.check(...)` can fail."""
+
+    def __bool__(self) -> bool:
+        return bool(self["passed"])

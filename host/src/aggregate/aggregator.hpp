@@ -54,6 +54,8 @@ enum class SumKind : u8 {
   Regression,    // One cell: the `terms` of the prediction and the target.
   ByPrediction,  // `size` even bins of the prediction between two `numbers`: the `terms`.
   ByResidual,    // As above, but the bins are of the target minus the prediction.
+  GroupAucs,     // One cell: the tally of `GroupAuc`.
+  GroupValues,   // One cell: the weight, and the groups' values of the `metric`.
 };
 
 struct SumQuery {
@@ -61,8 +63,9 @@ struct SumQuery {
   i32 size = 0;
   std::vector<double> numbers{};  // The ends of the bins, or each slice's centre for `Spread`.
   TermKind terms = TermKind::Errors;
+  std::string metric{};
 
-  BM_FIELDS(kind, size, numbers, terms)
+  BM_FIELDS(kind, size, numbers, terms, metric)
 };
 
 /// Builds the query for the targets' spread. It measures them from each slice's mean, since

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "aggregate/group_aucs.hpp"
 #include "aggregate/outcomes.hpp"
 #include "aggregate/ranking.hpp"
 
@@ -59,8 +60,14 @@ class TermSums {
                  query.size);
         break;
       }
+      case SumKind::GroupValues:
+        terms_.a = model.group_values.at(query.metric);
+        break;
       case SumKind::Outcomes:
-        throw std::logic_error("outcomes are not one sum of terms");
+        terms_ = {TermKind::Confusion, data_.predictions(model), {}, data_.positive()};
+        break;
+      case SumKind::GroupAucs:
+        throw std::logic_error("a group's AUC is no sum over its rows");
     }
   }
 
@@ -71,6 +78,10 @@ class TermSums {
     Tallies table = sum_slices(design_, grouping, slices, terms_, design_.units(), resampling);
     table.unnormalised_rows = unnormalised_rows_;
     return table;
+  }
+
+  Array<Sums> tally_rows(Range rows, i64 width) const {
+    return backend_.tally_rows(terms_, rows, width);
   }
 
  private:
@@ -131,6 +142,7 @@ class TermSums {
 
 RowSums InMemoryAggregator::sum(SamplingDesign& design, ModelData& model, const SumQuery& query) {
   if (query.kind == SumKind::Outcomes) return sum_outcomes(design, model);
+  if (query.kind == SumKind::GroupAucs) return sum_group_aucs(design, model);
   return std::bind_front(&TermSums::tally, std::make_shared<TermSums>(design, model, query));
 }
 
@@ -141,6 +153,10 @@ std::shared_ptr<RankedScores> InMemoryAggregator::rank(SamplingDesign& design, M
 
 Array<i64> InMemoryAggregator::count_confusion(SamplingDesign& design, ModelData& model) {
   return design.data.backend().count(matrix_cells(design, model), design.data.count);
+}
+
+RowTallies tally_each_row(SamplingDesign& design, ModelData& model, const SumQuery& query) {
+  return std::bind_front(&TermSums::tally_rows, std::make_shared<TermSums>(design, model, query));
 }
 
 RowSums sum_values(SamplingDesign& design, const View& values) {

@@ -16,6 +16,12 @@ class InMemoryAggregator final : public Aggregator {
   Array<i64> count_confusion(SamplingDesign& design, ModelData& model) override;
 };
 
+/// Gives each of some rows a tally of `width` cells, as if it were a slice of its own with
+/// weight 1.
+using RowTallies = std::function<Array<Sums>(Range rows, i64 width)>;
+/// `SumKind::Outcomes` is only for a binary task here.
+RowTallies tally_each_row(SamplingDesign& design, ModelData& model, const SumQuery& query);
+
 /// Sums a per-row value that an analysis has computed, with the rows' weights, in each slice.
 RowSums sum_values(SamplingDesign& design, const View& values);
 

@@ -21,6 +21,9 @@ Report bias_variance(const Session& session, const Problem& problem, const Optio
 
 Report find_leaks(const Session& session, const Problem& problem, const Options& options);
 
+Report find_slices(const Session& session, const Problem& problem, const SliceSearch& size,
+                   Options options);
+
 /// Stands in for the descriptor of a metric whose evaluator computes the values itself.
 inline constexpr kernels::MetricInfo kWithoutDescriptor{"", Pass::Custom};
 

@@ -42,6 +42,9 @@ void check_options(const Problem& problem, const Options& options) {
             "a ranking task has no curves or bands", "leave out `curves` and `bands`");
   refuse_if(rows.count && problem.task == Task::Ranking, "each row of a ranking is one item",
             "leave out `count`");
+  refuse_if(options.gaps && rows.slices.empty(), "gaps lie between slices", "pass `slices`");
+  refuse_if(options.min_rows.value_or(0) < 0, "a number of rows cannot be negative",
+            "check `min_rows`");
   refuse_if(!(options.relevant_from > 0), "the least relevant grade must be above 0",
             "check `relevant_from`");
   refuse_if(

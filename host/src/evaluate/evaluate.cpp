@@ -10,6 +10,7 @@
 #include "evaluate/comparisons.hpp"
 #include "evaluate/figures.hpp"
 #include "evaluate/folds.hpp"
+#include "evaluate/gaps.hpp"
 #include "evaluate/groups.hpp"
 #include "evaluate/leaderboard.hpp"
 #include "evaluate/warnings.hpp"
@@ -203,6 +204,8 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
         report.leaderboard.empty() ? 0 : report.results[report.leaderboard[0].result].model,
         report);
   warn_about_results(data, plan, options.bootstrap, report);
+  note_empty_queries(data, plan, report);
+  if (options.gaps && plan.concludes) add_gaps(data, plan, options, report);
   return report;
 }
 
@@ -215,10 +218,9 @@ Report evaluate(const Session& session, PreparedData& data, const Plan& plan,
 Report evaluate(const Session& session, const Problem& problem, const Options& options) {
   PreparedData data = prepare(session.workspace, problem, options);
   const Plan plan = make_plan(data, options);
-  if (is_judged_by_group(problem)) reduce_to_groups(problem, options, plan, data);
-  Report report = evaluate(session, data, plan, options);
-  if (data.task == Task::Ranking) note_empty_queries(data, plan, report);
-  return report;
+  if (is_judged_by_group(problem))
+    reduce_to_groups(problem, plan.metrics, grading_of(options), data);
+  return evaluate(session, data, plan, options);
 }
 
 }  // namespace bulkmetrics::host

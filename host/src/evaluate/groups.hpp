@@ -8,10 +8,45 @@ namespace bulkmetrics::host {
 
 bool is_judged_by_group(const Problem& problem);
 
-/// Replaces the rows of `data` by its groups. Throws if a group's rows differ in weight, cluster,
-/// slice or fold.
-void reduce_to_groups(const Problem& problem, const Options& options, const Plan& plan,
-                      PreparedData& data);
+inline kernels::Grading grading_of(const Options& options) {
+  return {options.gain == Gain::Exponential, options.relevant_from};
+}
+
+/// The groups of some prepared rows, each of which lies within them whole.
+class Groups {
+ public:
+  Groups(const Problem& problem, PreparedData& data);
+
+  /// Gives each group its values of one model's metrics.
+  void judge(const std::deque<Metric>& metrics, kernels::Grading grading, ModelData& model) const;
+  /// Replaces the rows by the groups. Throws if a group's rows differ in weight, cluster, slice,
+  /// fold or feature.
+  void replace_rows() const;
+
+ private:
+  void average(const std::deque<Metric>& metrics, ModelData& model) const;
+  void rank(const std::deque<Metric>& metrics, kernels::Grading grading, ModelData& model) const;
+  void check_exponential_grades() const;
+  View keep(Array<double> values) const;
+  View take_shared(const std::string& what, const View& of_row) const;
+  void take_shared(const std::string& what, Array<i32>& codes) const;
+  void take_shared(const std::string& what, const View& of_row, const View& of_group) const;
+  [[noreturn]] void fail(const std::string& problem, const char* advice, i64 row) const;
+
+  PreparedData& data_;
+  Backend& backend_;
+  bool has_all_rows_;
+  i64 size_;
+  Grouping grouping_;
+  Array<i64> first_rows_;
+};
+
+/// Judges the groups for every model, and replaces the rows by them.
+void reduce_to_groups(const Problem& problem, const std::deque<Metric>& metrics,
+                      kernels::Grading grading, PreparedData& data);
+
+/// Describes the data as so many groups, each of which counts once.
+void count_groups_as_rows(i64 groups, PreparedData& data);
 
 /// Adds to the whole data's results how many queries could only score 0.
 void note_empty_queries(const PreparedData& data, const Plan& plan, Report& report);

@@ -170,6 +170,12 @@ void check_size(const PreparedData& data, const Options& options, const Plan& pl
     limit(slices * cells, kMaxCells, " tallies for the slices", "ask for fewer `slices`");
     limit(cells * resamples, kMaxCells, " tallies for the resamples", "ask for fewer `resamples`");
   }
+  for (const Slicing& slicing : data.slicings) {
+    if (!options.gaps || slicing.is_folds) continue;
+    limit(static_cast<double>(slicing.size * slicing.size) * static_cast<double>(plan.results.size),
+          kMaxCells, " differences between slices",
+          "ask for `gaps` of fewer `slices` or `metrics`");
+  }
   if (bootstrap.keep_resamples)
     limit(results * resamples, kMaxCells, " kept values", "leave out `keep_resamples`");
   limit(std::max(slices, resamples) * columns * static_cast<double>(bootstrap.bands), kMaxCells,
@@ -244,6 +250,12 @@ Plan make_plan(const PreparedData& data, const Options& options, const CustomMet
                         : name == "default" ? default_names(data)
                                             : Names{main_name(name)};
     for (const std::string& one : names) add(one);
+  }
+
+  const auto counts_outcomes = [](const Metric& each) { return each.info->pass == Pass::Outcomes; };
+  if (options.gaps && data.task == Task::Binary &&
+      std::ranges::any_of(plan.metrics, counts_outcomes)) {
+    for (const char* rate : {"selection_rate", "recall", "fpr"}) add(rate);
   }
 
   plan.results = number_slots(used);

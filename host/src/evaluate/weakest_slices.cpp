@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "evaluate/slice_test.hpp"
+#include "prepare/slicing.hpp"
 #include "stats/statistics.hpp"
 
 namespace bulkmetrics::host {
@@ -43,10 +44,7 @@ bool is_close(double a, double b) { return std::abs(a - b) <= 1e-10 * std::abs(a
 std::string describe(const Report& report, const WeakSlice& weak) {
   const Result& result = report.results[weak.result];
   const Quantity& quantity = report.quantities[result.quantity];
-  std::string where;
-  for (const auto& [column, value] : report.slices[result.slice].key)
-    where += cat(where.empty() ? "" : ", ", column, "=", value.value_or("(missing)"));
-  return cat(where, " is clearly worse: ", quantity.metric,
+  return cat(name_of(report.slices[result.slice].key), " is clearly worse: ", quantity.metric,
              quantity.class_ ? " of " + quote(*quantity.class_) : "", " is ", rounded(result.value),
              " against ", rounded(weak.rest), " elsewhere");
 }
@@ -76,6 +74,8 @@ void WeakestSlices::consider(const SlicingJob& job, const Report& report, std::s
     for (i64 slice = 0; slice < slices; ++slice) {
       const SliceTest::Outcome outcome = test(measured(slice));
       models_[model].tests += outcome.is_test ? 1 : 0;
+      if (outcome.is_test && outcome.is_worse)
+        models_[model].worse.emplace_back(index_of(slice), outcome.z);
       if (!outcome.is_worse || !(outcome.z > worst[slice].evidence)) continue;
       worst[slice].slice = {index_of(slice), outcome.rest, outcome.is_test ? outcome.z : kNaN};
       worst[slice].evidence = outcome.z;
@@ -103,18 +103,23 @@ void WeakestSlices::consider(const SlicingJob& job, const Report& report, std::s
 
 void WeakestSlices::conclude(double confidence, Report& report) const {
   for (i32 model = 0; model < std::ssize(models_); ++model) {
-    const auto& [candidates, tests] = models_[model];
+    const OfModel& own = models_[model];
+    const auto adjusted = [&](double z) {
+      return std::min(normal_cdf(-z) * static_cast<double>(own.tests), 1.0);
+    };
+    for (const auto& [result, z] : own.worse)
+      report.results[result].is_clearly_worse = adjusted(z) < 1 - confidence;
     const std::size_t findings = report.findings.size();
-    for (const Candidate& candidate : candidates) {
+    for (const Candidate& candidate : own.candidates) {
       WeakSlice& weak = report.weakest_slices.emplace_back(candidate.slice);
       weak.p_value = normal_cdf(-weak.z);
-      weak.p_adjusted = std::min(weak.p_value * static_cast<double>(tests), 1.0);
+      weak.p_adjusted = adjusted(weak.z);
       if (weak.p_adjusted < 1 - confidence) {
         report.findings.push_back(
             {"weak_slice", describe(report, weak), model, report.results[weak.result].slice});
       }
     }
-    if (tests > 0 && report.findings.size() == findings)
+    if (own.tests > 0 && report.findings.size() == findings)
       report.findings.push_back({"no_weak_slice", "no slice is clearly worse", model});
   }
 }

@@ -11,7 +11,7 @@ class WeakestSlices {
  public:
   /// Judges the slices of a job whose results are in the report. The whole data must come first.
   void consider(const SlicingJob& job, const Report& report);
-  /// Adds the weakest slices, and findings on those that are clearly worse.
+  /// Adds the weakest slices, and marks the results that are clearly worse.
   void conclude(double confidence, Report& report) const;
 
  private:
@@ -25,6 +25,7 @@ class WeakestSlices {
   struct OfModel {
     std::vector<Candidate> candidates;
     i64 tests = 0;
+    std::vector<std::pair<i64, double>> worse;  // Each result that tested as worse, with its z.
   };
 
   void consider(const SlicingJob& job, const Report& report, std::size_t model);

@@ -37,16 +37,17 @@ class OutOfCoreAggregator final : public Aggregator {
   }
 
   RowSums sum(SamplingDesign& design, ModelData& model, const SumQuery& query) override {
-    return [this, &design, &model, query](Range slices, const Resampling& resampling) {
+    const OutOfCoreJob& job = query.kind == SumKind::GroupAucs ? by_group() : job_;
+    return [&job, &design, &model, query](Range slices, const Resampling& resampling) {
       SumTable all;
-      job_.ask_blocks(SumRows{job_.settings_for(design, design.data.index_of(model)), query, slices,
-                              resampling},
-                      [&](const SumTable& own) {
-                        add_each(own.sums, all.sums);
-                        all.width = own.width;
-                        all.resamples = own.resamples;
-                        all.unnormalised_rows += own.unnormalised_rows;
-                      });
+      job.ask_blocks(
+          SumRows{job.settings_for(design, design.data.index_of(model)), query, slices, resampling},
+          [&](const SumTable& own) {
+            add_each(own.sums, all.sums);
+            all.width = own.width;
+            all.resamples = own.resamples;
+            all.unnormalised_rows += own.unnormalised_rows;
+          });
       return upload(design.data.backend(), all);
     };
   }
@@ -77,15 +78,8 @@ class OutOfCoreAggregator final : public Aggregator {
   }
 
   std::vector<SampleSize> count_clusters(const SamplingDesign& design, i64 cells) const {
-    std::vector<std::vector<Handle>> partitions(
-        job_.partitions_for(design.data.rows, kBytesPerShare));
-    job_.run_on_blocks(
-        ShuffleClusters{job_.settings_for(design), std::ssize(partitions)}, job_.blocks(),
-        [&](i64 /*block*/, i64 /*shares*/, std::vector<Handle> outputs) {
-          for (std::size_t partition = 0; partition < partitions.size(); ++partition) {
-            if (outputs[partition]) partitions[partition].push_back(std::move(outputs[partition]));
-          }
-        });
+    std::vector<std::vector<Handle>> partitions = job_.shuffle(ShuffleClusters{
+        job_.settings_for(design), job_.partitions_for(design.data.rows, kBytesPerShare)});
     std::vector<SampleSize> all;
     job_.run(
         CountClusters{cells}, std::ssize(partitions),
@@ -96,7 +90,14 @@ class OutOfCoreAggregator final : public Aggregator {
     return all;
   }
 
+  /// The other metrics keep the first blocks, since their draws may depend on the rows' numbers.
+  const OutOfCoreJob& by_group() {
+    if (!by_group_) by_group_.emplace(job_).bring_groups_together({});
+    return *by_group_;
+  }
+
   const OutOfCoreJob& job_;
+  std::optional<OutOfCoreJob> by_group_;
   bool has_curves_;
   bool reuses_rankings_;
   std::map<std::tuple<i32, bool, bool>, std::pair<std::shared_ptr<RankedScores>, bool>> rankings_;
@@ -117,6 +118,15 @@ ReportHeader describe(OutOfCoreJob& job) {
   return header;
 }
 
+void reduce_to_groups(const Plan& plan, OutOfCoreJob& job, PreparedData& data) {
+  std::vector<std::string> metrics;
+  for (const Metric& metric : plan.metrics) metrics.push_back(metric.name);
+  const JoinGroups::Reply all = job.bring_groups_together(metrics);
+  count_groups_as_rows(all.groups, data);
+  for (ModelData& model : data.models)
+    model.lacking_queries = all.lacking_queries[data.index_of(model)];
+}
+
 }  // namespace
 
 std::optional<std::string> needs_all_rows(const Problem& problem, const Options& options) {
@@ -125,17 +135,9 @@ std::optional<std::string> needs_all_rows(const Problem& problem, const Options&
   if (bootstrap.resamples > 0 && bootstrap.scheme != Scheme::Poisson)
     return bootstrap.scheme == Scheme::Stratified ? "the stratified scheme"
                                                   : "the multinomial scheme";
-  if (is_judged_by_group(problem))
-    return problem.task == Task::Ranking ? "a ranking" : "a mean over groups";
   if (const auto name = std::ranges::find_if(options.metrics, is_error_quantile);
       name != options.metrics.end())
     return *name;
-  const auto has_group_auc = [](const std::string& name) {
-    return name == "group_auc" || name == "default" || name == "all";
-  };
-  if (problem.group != nullptr &&
-      (options.metrics.empty() || std::ranges::any_of(options.metrics, has_group_auc)))
-    return "group_auc";
   if (options.curves > kMaxCurvePoints)
     return cat("a curve of more than ", kMaxCurvePoints, " points");
   if ((problem.rows.cluster || resamples_groups(problem, bootstrap)) &&
@@ -153,13 +155,16 @@ Report evaluate_out_of_core(const Session& session, Scheduler& scheduler, const 
   OutOfCoreJob job(scheduler, capacity,
                    footprint_of(problem, options, session.workspace.device() != kHost), batches);
   job.settings = {shape.task, filter_of(options), by_group};
+  job.settings.grading = grading_of(options);
   job.summarise_input();
   const ReportHeader header = describe(job);
   OutOfCoreAggregator aggregator(job, options);
   PreparedData data = data_without_rows(session.workspace, problem, job.settings.whole, header,
                                         job.keys, options.missing);
   if (by_group) data.warnings.push_back(groups_warning(true));
-  return evaluate(session, data, aggregator, make_plan(data, options), options);
+  const Plan plan = make_plan(data, options);
+  if (is_judged_by_group(problem)) reduce_to_groups(plan, job, data);
+  return evaluate(session, data, aggregator, plan, options);
 }
 
 }  // namespace bulkmetrics::host

@@ -4,18 +4,11 @@
 
 #include "aggregate/in_memory.hpp"
 #include "aggregate/ranking.hpp"
+#include "evaluate/groups.hpp"
 #include "out_of_core/tasks.hpp"
 
 namespace bulkmetrics::host {
 namespace {
-
-Batch batch_of(const TaskContext& context, const BlockSettings& settings, const Block& block) {
-  Batch batch = context.inputs.empty() ? *context.borrowed : unpack(context.inputs[0]);
-  batch.narrow(block.rows);
-  batch.task = settings.task;
-  if (settings.resamples_groups) batch.rows.cluster = batch.group;
-  return batch;
-}
 
 /// Renumbers a block's slices to match `keys`, which lists the slices of the whole input.
 Slicing among_all(Backend& backend, Slicing own, const std::vector<SliceKey>& keys) {
@@ -36,26 +29,40 @@ Slicing among_all(Backend& backend, Slicing own, const std::vector<SliceKey>& ke
 }
 
 /// Validates and encodes a block, with the same classes and slice numbers as in the whole input.
+/// If whole groups are judged, they replace its rows and get their values of the `metrics`.
 struct PreparedBlock {
-  PreparedBlock(const TaskContext& context, const BlockSettings& settings, const Block& block)
+  PreparedBlock(const TaskContext& context, const BlockSettings& settings, const Block& block,
+                const std::vector<std::string>& metrics = {})
       : batch(batch_of(context, settings, block)),
         problem(batch.problem()),
         preparation(context.workspace, problem, settings.filter,
                     {true, settings.slicing, settings.bootstrap.resamples > 0}),
-        data(preparation.encode(&settings.whole)),
-        slicing(among_all(data.backend(), preparation.slicing(settings.slicing), settings.keys)),
-        design(data, slicing, settings.bootstrap, settings.weighted),
-        model(data.models[settings.model]) {
-    data.rows_before = block.rows_before;
-  }
+        data(encode(settings, block, metrics)),
+        design(data, data.slicings[0], settings.bootstrap, settings.weighted),
+        model(data.models[settings.model]) {}
 
   Batch batch;
   Problem problem;
   Preparation preparation;
   PreparedData data;
-  Slicing slicing;
   SamplingDesign design;
   ModelData& model;
+
+ private:
+  PreparedData encode(const BlockSettings& settings, const Block& block,
+                      const std::vector<std::string>& metrics) const {
+    PreparedData own =
+        preparation.encode(&settings.whole, settings.groups ? &*settings.groups : nullptr);
+    own.rows_before = block.rows_before;
+    own.slicings.push_back(
+        among_all(own.backend(), preparation.slicing(settings.slicing), settings.keys));
+    if (settings.groups && is_judged_by_group(problem)) {
+      const Groups groups(problem, own);
+      groups.judge(metrics_named(metrics, own.task), settings.grading, own.models[settings.model]);
+      groups.replace_rows();
+    }
+    return own;
+  }
 };
 
 /// Sorts a block's items and holds them on the host, so that they can be split among partitions.
@@ -155,7 +162,8 @@ std::vector<i64> CountConfusion::run(TaskContext& context, const Block& block) c
 }
 
 SumTable SumRows::run(TaskContext& context, const Block& block) const {
-  PreparedBlock prepared(context, settings, block);
+  PreparedBlock prepared(context, settings, block,
+                         std::vector(query.metric.empty() ? 0 : 1, query.metric));
   return InMemoryAggregator()
       .sum(prepared.design, prepared.model, query)(slices, resampling)
       .to_host();

@@ -71,6 +71,29 @@ void OutOfCoreJob::summarise_input() {
   }
 }
 
+JoinGroups::Reply OutOfCoreJob::bring_groups_together(const std::vector<std::string>& metrics) {
+  // Hashing fills the partitions unevenly, and each is held twice while it is joined.
+  std::vector<std::vector<Handle>> partitions = shuffle(
+      ShuffleGroups{settings, partitions_for(settings.whole.rows, 2 * footprint_.block_row)});
+  blocks_.clear();
+  JoinGroups::Reply all;
+  run(
+      JoinGroups{settings, metrics}, std::ssize(partitions),
+      [&](i64 partition) { return std::pair(partition, std::move(partitions[partition])); },
+      [&](i64 /*partition*/, const JoinGroups::Reply& own, std::vector<Handle> outputs) {
+        if (own.rows == 0) return;
+        blocks_.emplace_back(Block{{0, own.rows}}, std::move(outputs[0]));
+        all.groups += own.groups;
+        if (all.few_ids.size() <= kFewClusters)
+          all.few_ids.insert(own.few_ids.begin(), own.few_ids.end());
+        all.lacking_queries.resize(own.lacking_queries.size());
+        for (std::size_t model = 0; model < own.lacking_queries.size(); ++model)
+          add_each(own.lacking_queries[model], all.lacking_queries[model]);
+      });
+  settings.groups = all.few_ids;
+  return all;
+}
+
 BlockSettings OutOfCoreJob::settings_for(const SamplingDesign& design, i32 model) const {
   BlockSettings own = settings;
   own.slicing = design.slicing.number;

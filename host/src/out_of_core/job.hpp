@@ -29,6 +29,9 @@ class OutOfCoreJob {
   /// Validates every row, and fills in `settings.whole` and `keys`, the slices of each slicing.
   void summarise_input();
 
+  /// Shuffles the rows into new blocks that hold whole groups. Returns what those sum up to.
+  JoinGroups::Reply bring_groups_together(const std::vector<std::string>& metrics);
+
   BlockSettings settings_for(const SamplingDesign& design, i32 model = 0) const;
   i64 blocks() const { return std::ssize(blocks_); }
   /// Returns enough partitions for each to fit in a task's memory and for all workers to be busy.
@@ -60,6 +63,18 @@ class OutOfCoreJob {
           return std::pair(block, batch ? std::vector{batch} : std::vector<Handle>{});
         },
         take);
+  }
+
+  /// Runs `task` on every block, and returns the outputs that are meant for each partition.
+  template <class S>
+  std::vector<std::vector<Handle>> shuffle(const S& task) const {
+    std::vector<std::vector<Handle>> partitions(task.partitions);
+    run_on_blocks(task, blocks(), [&](i64 /*block*/, i64 /*size*/, std::vector<Handle> outputs) {
+      for (std::size_t partition = 0; partition < partitions.size(); ++partition) {
+        if (outputs[partition]) partitions[partition].push_back(std::move(outputs[partition]));
+      }
+    });
+    return partitions;
   }
 
   /// Runs `task` on every block, and passes the replies to `take(reply)` in block order.

@@ -2,6 +2,20 @@
 
 namespace bulkmetrics::host {
 
+Batch batch_of(const TaskContext& context, const BlockSettings& settings, const Block& block) {
+  Batch batch = context.inputs.empty() ? *context.borrowed : unpack(context.inputs[0]);
+  batch.narrow(block.rows);
+  batch.task = settings.task;
+  if (settings.resamples_groups) batch.rows.cluster = batch.group;
+  return batch;
+}
+
+std::deque<Metric> metrics_named(const std::vector<std::string>& names, Task task) {
+  std::deque<Metric> metrics;
+  for (const std::string& name : names) metrics.push_back(parse_metric(name, task));
+  return metrics;
+}
+
 Bytes run_task(TaskContext& context, const Bytes& task, const Bytes& arguments) {
   return std::visit(
       [&]<class S>(const S& chosen) {

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "aggregate/aggregator.hpp"
+#include "metrics/metric.hpp"
 #include "out_of_core/scheduler.hpp"
 #include "prepare/prepare.hpp"
 #include "storage/archive.hpp"
@@ -40,9 +41,18 @@ struct BlockSettings {
   Bootstrap bootstrap{.resamples = 0};
   bool weighted = false;
   i32 model = 0;
+  kernels::Grading grading{};
+  /// Once each block holds whole groups, these are the `few_group_ids` of all blocks.
+  std::optional<std::set<i64>> groups{};
 
-  BM_FIELDS(task, filter, resamples_groups, whole, slicing, keys, bootstrap, weighted, model)
+  BM_FIELDS(task, filter, resamples_groups, whole, slicing, keys, bootstrap, weighted, model,
+            grading, groups)
 };
+
+/// The block's rows, with the columns that the settings give them.
+Batch batch_of(const TaskContext& context, const BlockSettings& settings, const Block& block);
+
+std::deque<Metric> metrics_named(const std::vector<std::string>& names, Task task);
 
 /// An item's position in a ranking. The block breaks ties, so a splitter can divide a large tie.
 struct SortKey {
@@ -147,6 +157,14 @@ struct ShuffleClusters {
   i64 run(TaskContext& context, const Block& block) const;
 };
 
+/// Hashes the block's rows by group into partitions, and returns the number of rows.
+struct ShuffleGroups {
+  BlockSettings settings;
+  i64 partitions = 1;
+  BM_FIELDS(settings, partitions)
+  i64 run(TaskContext& context, const Block& block) const;
+};
+
 struct SampleKeys {
   BlockSettings settings;
   kernels::Layout layout = kernels::Layout::PerColumn;
@@ -169,6 +187,23 @@ struct SortAndSplit {
 struct CountClusters {
   i64 cells = 0;
   std::vector<SampleSize> run(TaskContext& context, const i64& partition) const;
+};
+
+/// Joins rows that were shuffled by group into a batch, which is its only output, and checks that
+/// each group can be judged by the metrics.
+struct JoinGroups {
+  BlockSettings settings;
+  std::vector<std::string> metrics;
+  BM_FIELDS(settings, metrics)
+
+  struct Reply {
+    i64 rows = 0;
+    i64 groups = 0;
+    std::set<i64> few_ids{};
+    std::vector<std::vector<i64>> lacking_queries{};  // For each model.
+    BM_FIELDS(rows, groups, few_ids, lacking_queries)
+  };
+  Reply run(TaskContext& context, const i64& partition) const;
 };
 
 /// Merges the shuffle blocks of one partition into a sorted ranking, which is its only output.
@@ -229,10 +264,11 @@ struct TraceCurves {
   static kernels::Curves run(TaskContext& context, const CurveArguments& arguments);
 };
 
-using WorkerTask = std::variant<SummariseBlock, DescribeBlock, MeasureSampleSizes, CountConfusion,
-                                SumRows, ShuffleClusters, SampleKeys, SortAndSplit, CountClusters,
-                                MergePartition, TallyPartition, SweepPartition, CutPartition,
-                                FindSlopesForAbove, SumInfluences, TraceCurves>;
+using WorkerTask =
+    std::variant<SummariseBlock, DescribeBlock, MeasureSampleSizes, CountConfusion, SumRows,
+                 ShuffleClusters, SampleKeys, SortAndSplit, CountClusters, MergePartition,
+                 TallyPartition, SweepPartition, CutPartition, FindSlopesForAbove, SumInfluences,
+                 TraceCurves, ShuffleGroups, JoinGroups>;
 
 template <class Run>
 struct Signature;

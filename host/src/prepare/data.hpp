@@ -88,7 +88,8 @@ struct PreparedData {
   i64 total_rows = 0;   // Each row is taken `count` times.
   i64 rows_before = 0;  // The `total_rows` of all earlier blocks.
   std::optional<Clusters> clusters{};
-  std::optional<Codes> groups{};
+  std::optional<Clusters> groups{};
+  Array<i64> keys{};  // Once groups have become the rows, their draws depend on these.
   std::vector<Slicing> slicings{};  // The whole data comes first, and folds last.
   std::vector<i32> repeat_of_fold{};
   std::vector<Feature> features{};

@@ -263,7 +263,7 @@ InputSummary Preparation::input_summary() const {
   return input_summary;
 }
 
-PreparedData Preparation::encode(const InputSummary* whole) const {
+PreparedData Preparation::encode(const InputSummary* whole, const std::set<i64>* groups) const {
   Backend& backend = workspace_.backend();
   PreparedData data{.workspace = workspace_,
                     .task = problem_.task,
@@ -271,8 +271,14 @@ PreparedData Preparation::encode(const InputSummary* whole) const {
                     .logits = problem_.logits,
                     .is_masked = is_masked_,
                     .models = models_};
-  if (const i64 dropped = whole != nullptr ? whole->dropped_rows : validator_.dropped_rows())
+  if (const i64 dropped = whole != nullptr ? whole->dropped_rows : validator_.dropped_rows()) {
     data.warnings.push_back(dropped_rows(dropped));
+    if (data.task == Task::Ranking) {
+      data.warnings.push_back({"dropped_items",
+                               "dropping items can flatter a ranking; give those that were not "
+                               "retrieved a score of -inf"});
+    }
+  }
   if (!has_classes(problem_.task)) {
     if (!labels_.empty()) data.stored_labels = labels_[0]->view;
   } else {
@@ -309,8 +315,7 @@ PreparedData Preparation::encode(const InputSummary* whole) const {
   if (cluster_ != nullptr && scope_.clusters)
     data.clusters =
         number_clusters(backend, *cluster_, whole != nullptr ? &whole->clusters : nullptr);
-  if (group_ != nullptr)
-    data.groups = number_ids(backend, *group_, distinct_ordinals(backend, *group_));
+  if (group_ != nullptr) data.groups = number_clusters(backend, *group_, groups);
   for (std::size_t index = 0; index < features_.size(); ++index) {
     const CheckedColumn& column = *features_[index];
     data.features.push_back({column.columns[0].name, {column.view, column.stats}, {}});
@@ -402,6 +407,7 @@ PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
   }
   // The summary stops counting the clusters once they are more than a few.
   if (problem.rows.cluster) data.clusters.emplace().size = std::ssize(whole.clusters);
+  if (problem.group != nullptr) data.groups.emplace();
   for (i32 number = 0; number < std::ssize(keys); ++number) {
     const i64 size = std::ssize(keys[number]);
     const bool is_folds =

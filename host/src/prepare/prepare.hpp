@@ -47,7 +47,10 @@ class Preparation {
   InputSummary input_summary() const;
   const i64* kept_rows() const { return validator_.kept_rows(); }
   /// Encodes all but the slicings. There must be rows. `whole` summarises all blocks, if several.
-  PreparedData encode(const InputSummary* whole = nullptr) const;
+  /// `groups` then holds the `few_group_ids` of all blocks together.
+  PreparedData encode(const InputSummary* whole = nullptr,
+                      const std::set<i64>* groups = nullptr) const;
+  std::set<i64> few_group_ids() const { return few_ids(workspace_.backend(), *group_); }
 
   /// Counts the slicings. The whole data comes first, and the folds last.
   i32 slicings() const { return static_cast<i32>(slices_.size()) + (folds_.empty() ? 1 : 2); }

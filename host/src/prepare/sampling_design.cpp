@@ -34,6 +34,8 @@ void SamplingDesign::number_units() {
         backend.number_units(cells(data.stored_labels, std::ssize(data.classes)), data.count);
   } else if (bootstrap.scheme == Scheme::Multinomial) {
     numbers_ = backend.number_units(cells(), data.count);
+  } else if (data.keys.data() != nullptr) {
+    numbers_ = {backend.integers(view_of(data.keys)), {}};
   } else if (data.count != nullptr) {
     numbers_ = backend.number_units({.rows = data.rows}, data.count);
   } else {

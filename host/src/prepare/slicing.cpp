@@ -45,6 +45,13 @@ bool KeyOrder::operator()(const SliceKey& a, const SliceKey& b) const {
       [](const auto& x, const auto& y) { return natural_less(x.second, y.second); });
 }
 
+std::string name_of(const SliceKey& key) {
+  std::string name;
+  for (const auto& [column, value] : key)
+    name += cat(name.empty() ? "" : ", ", column, "=", value.value_or("(missing)"));
+  return name;
+}
+
 void check_slice_count(std::size_t slices, const SliceKey& example) {
   if (slices <= kMaxSlices) return;
   throw InputError(

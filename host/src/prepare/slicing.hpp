@@ -23,4 +23,7 @@ void check_slice_count(std::size_t slices, const SliceKey& example);
 Slicing slice_by(Backend& backend, std::span<const CheckedColumn* const> columns,
                  const char* advice);
 
+/// Writes a slice for messages, as in `country=DE, device=phone`.
+std::string name_of(const SliceKey& key);
+
 }  // namespace bulkmetrics::host

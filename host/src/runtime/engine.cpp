@@ -92,6 +92,14 @@ Report Engine::find_leaks(const Dataset& data, const Options& options) {
   });
 }
 
+Report Engine::find_slices(const Dataset& data, const SliceSearch& search, const Options& options) {
+  const Problem problem = problem_of(data);
+  return runner_->run({&problem}, {}, options, [&](const Session& session) {
+    host::require_fit(session, "a search for slices", {&problem}, options);
+    return host::find_slices(session, problem, search, options);
+  });
+}
+
 void Engine::release_memory() { runner_->release_scratch(); }
 
 int gpu_count() { return kernels::cuda_status().devices; }

@@ -65,6 +65,28 @@ double normal_deviate_of(double t, double freedom) {
   return std::copysign((freedom - 1) * std::sqrt(std::log1p(t * t / freedom) / (freedom - 1.5)), t);
 }
 
+double critical_z_of_pairs(double confidence, i64 estimates) {
+  const auto all = static_cast<double>(estimates);
+  // This integrates over the lowest estimate the chance that all others lie within the range.
+  const auto chance_within = [&](double range) {
+    constexpr double kStep = 0.125;
+    double sum = 0;
+    for (int step = -64; step <= 64; ++step) {
+      const double lowest = step * kStep;
+      sum += std::exp(-lowest * lowest / 2) *
+             std::pow(normal_cdf(lowest + range) - normal_cdf(lowest), all - 1);
+    }
+    return all * sum * kStep / std::sqrt(2 * std::numbers::pi);
+  };
+  double low = 0;
+  double high = 16;
+  for (int step = 0; step < 44; ++step) {
+    const double middle = (low + high) / 2;
+    (chance_within(middle) < confidence ? low : high) = middle;
+  }
+  return high / std::numbers::sqrt2;
+}
+
 double binomial_deviate(double gap, double chance, double trials) {
   // This is the signed root of the likelihood ratio, which stays accurate far into the tail.
   const double share = std::clamp(chance + gap, 0.0, 1.0);

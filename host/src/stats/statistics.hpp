@@ -35,6 +35,10 @@ Limits student_limits(double estimate, double std_error, double freedom, double 
 double critical_t(double confidence, double freedom);
 double normal_deviate_of(double t, double freedom);
 
+/// The critical z for all pairwise differences of so many normal estimates together, which is
+/// Tukey's studentised range over the root of 2.
+double critical_z_of_pairs(double confidence, i64 estimates);
+
 /// The normal deviate for a binomial proportion that exceeds its `chance` by `gap`.
 double binomial_deviate(double gap, double chance, double trials);
 /// The normal deviate for a standardised value of a gamma law with this skewness.

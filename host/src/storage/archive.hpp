@@ -44,8 +44,8 @@ inline auto fields_of(Bootstrap& b) {
 inline auto fields_of(Options& o) {
   return list_fields(o.metrics, o.averages, o.bootstrap, o.missing, o.curves, o.figures,
                      o.train_rows, AddedIn{3, o.compare}, AddedIn{3, o.ignore_label},
-                     AddedIn{3, o.lower_is_better}, AddedIn{3, o.gain},
-                     AddedIn{3, o.relevant_from});
+                     AddedIn{3, o.lower_is_better}, AddedIn{3, o.gain}, AddedIn{3, o.relevant_from},
+                     AddedIn{3, o.gaps}, AddedIn{3, o.min_rows});
 }
 inline auto fields_of(ColumnStats& s) { return std::tie(s.extent, s.type); }
 inline auto fields_of(Resampling& r) {

@@ -70,13 +70,8 @@ CheckedColumn checked_on(Backend& cpu, const Column& column) {
 /// Joins cluster or group columns as ids that depend only on the value, so that batches agree.
 void join_ids(Backend& cpu, const std::vector<Column*>& columns, Column& joined) {
   auto* target = static_cast<double*>(const_cast<void*>(joined.data));
-  for (const Column* column : columns) {
-    const CheckedColumn checked = checked_on(cpu, *column);
-    const Array<u64> ordinals = distinct_ordinals(cpu, checked);
-    const std::vector<double> ids = ids_of(checked, ordinals.to_host());
-    const Codes codes = number_ids(cpu, checked, ordinals);
-    for (const i32 code : codes.of_row.to_host()) *target++ = ids[code];
-  }
+  for (const Column* column : columns)
+    target = std::ranges::copy(row_ids(cpu, *column), target).out;
 }
 
 /// Joins the columns under one list of categories. A number becomes the category that spells it.
@@ -272,6 +267,14 @@ Batch unpack(const Bytes& packed) {
   }
   batch.storage = {data};
   return std::move(batch);
+}
+
+std::vector<double> row_ids(Backend& cpu, const Column& column) {
+  const CheckedColumn checked = checked_on(cpu, column);
+  const Array<u64> ordinals = distinct_ordinals(cpu, checked);
+  return look_up(cpu, number_ids(cpu, checked, ordinals).of_row,
+                 ids_of(checked, ordinals.to_host()))
+      .to_host();
 }
 
 Batch concatenate(Backend& cpu, std::vector<Batch> batches) {

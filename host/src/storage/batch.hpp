@@ -57,6 +57,9 @@ void widen(Batch& shape, Batch batch);
 Bytes pack(const Workspace& workspace, Batch batch);
 Batch unpack(const Bytes& packed);
 
+/// Returns the id of each row of a cluster or group column in host memory, or NaN if it is missing.
+std::vector<double> row_ids(Backend& cpu, const Column& column);
+
 /// Joins batches in host memory into one. A column whose types differ gets one that holds them all.
 Batch concatenate(Backend& cpu, std::vector<Batch> batches);
 

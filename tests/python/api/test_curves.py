@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from bulkmetrics._cli.gates import Gate
 from sklearn import datasets, linear_model, metrics, model_selection, tree
 
 import bulkmetrics as bm
-from bulkmetrics._cli.gates import Gate
 
 LOGISTIC = linear_model.LogisticRegression()
 TREE = tree.DecisionTreeClassifier(random_state=0)

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bulkmetrics._cli.gates import Gate
 from scipy.special import expit
 
 import bulkmetrics as bm
-from bulkmetrics._cli.gates import Gate
 
 
 def messages(records):

@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 import pytest
+from bulkmetrics._cli.gates import Gate
 
 import bulkmetrics as bm
-from bulkmetrics._cli.gates import Gate
 
 MODELS = ("--label", "churned", "--score", "old", "--score", "new")
 

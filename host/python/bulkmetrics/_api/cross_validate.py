@@ -68,8 +68,8 @@ def _add_632_estimates(report: Report, trainer: "Trainer") -> None:
 
     rows = trainer.rows
     # Only the overall values are needed, so everything else is turned off.
-    plain: dict[str, Any] = dict.fromkeys(["slices", "cluster", "train_rows"])
-    plain |= dict.fromkeys(["curves", "bands", "figures", "keep_resamples"], False)
+    plain: dict[str, Any] = dict.fromkeys(["slices", "cluster", "train_rows", "require"])
+    plain |= dict.fromkeys(["curves", "bands", "figures", "keep_resamples", "gaps"], False)
     plain |= {"resamples": 0, "interval": "auto"}
     fitted = trainer.columns([Trial(rows, rows)]) | plain
 
@@ -89,3 +89,4 @@ def _add_632_estimates(report: Report, trainer: "Trainer") -> None:
             }
     report._native.add_632_estimates(evaluate(**fitted)._native, evaluate(**mismatched)._native)
     del report._data  # The cached document lacks the new estimates.
+    report._check_gates()

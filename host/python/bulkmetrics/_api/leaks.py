@@ -31,6 +31,7 @@ def find_leaks(*tables: Any, **arguments: Unpack[LeakOptions]) -> Report:
     id = arguments.pop("id", None)  # Elsewhere this option asks for a join.
     call = Call(LeakOptions, arguments)
     call.settings["resamples"] = 0
+    gates = {"require": call.settings.pop("require")} if "require" in call.settings else {}
     if not tables or (call.arguments["label"] is None and id is None):
         raise InputError("there is nothing to check", "pass tables, with `id`, `label` or both")
     if len(tables) > 1 and id is None:
@@ -54,9 +55,10 @@ def find_leaks(*tables: Any, **arguments: Unpack[LeakOptions]) -> Report:
         with call.table(tables[0], request, partial(_task_of, call)) as table:
             refuse_lists(request)
             report = call.run(_core.Engine.find_leaks, table.native, **table.origin)
-    report._data["settings"]["id"] = id
+    report._data["settings"].update(gates, id=id)
     report._data["results"][:0] = map(_result, shared)
     report._data["findings"][:0] = _findings(shared)
+    report._check_gates()  # They may be about the ids, which the engine's report lacked.
     return report
 
 

@@ -25,7 +25,7 @@ app = typer.Typer(
 )
 
 _CHECK_FAILED, _BAD_INPUT, _FAILURE, _INTERRUPTED = 1, 2, 3, 130
-_FORMATS = ("text", "json", "csv")
+_FORMATS = ("text", "markdown", "json", "csv")
 _MAX_FAILURES_SHOWN = 20
 
 _KINDS_OF_FILE = (
@@ -93,6 +93,9 @@ class _Command:
 _Command("evaluate", "evaluate", _options.EvaluateOptions).register(
     "Compute metrics with intervals from files of predictions."
 )
+_Command("find-slices", "find_slices", _options.SliceSearchOptions).register(
+    "Search the features for the slices in which a model does worst."
+)
 _Command("threshold", "best_threshold", _options.ThresholdOptions).register(
     "Find the cheapest threshold, or the best by another goal."
 )
@@ -125,15 +128,15 @@ def _check_installation() -> None:
 def _run(command: _Command, flags: dict[str, Any]) -> None:
     import bulkmetrics
     from bulkmetrics._cli.arguments import arguments_of, check_outputs
-    from bulkmetrics._cli.gates import Gate
     from bulkmetrics._render import cells, terminal
 
-    format, html, require = (flags.pop(name) for name in ("format", "html", "require"))
+    format, html = flags.pop("format"), flags.pop("html")
     if format not in _FORMATS:
-        raise InputError(f'there is no format "{format}"', "`format` takes text, json or csv")
-    gates = [Gate.parse(text) for text in require or []]
+        raise InputError(
+            f'there is no format "{format}"', "`format` takes text, markdown, json or csv"
+        )
     tables = flags.pop("tables", None) or [flags.pop(name) for name in command.tables]
-    arguments = arguments_of(command.entry, flags, gates)
+    arguments = arguments_of(flags)
     first_columns = flags["label"] or flags.get("value") or []
     if not any(tables) and not any(name.endswith(".npy") for name in first_columns):
         raise InputError("there is no input", "name a file, or give `label` a .npy file")
@@ -145,17 +148,22 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
         report = getattr(bulkmetrics, command.entry)(*tables, progress=progress, **arguments)
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # A closed pipe ends the process quietly.
-    document = report._data
-    failures = [line for gate in gates for line in gate.failures(document)]
+    document = report._shown()
+    failures = [
+        f"failed {gate.condition}: {line}" for gate in report.gates for line in gate.failures
+    ]
+    warnings = terminal.warnings(document)
     if format == "text":
         print(terminal.report_text(document), flush=True)
+        if sys.stdout.isatty() and sys.stderr.isatty():  # The reader has just seen the others.
+            warnings = terminal.other_warnings(document)
     else:
-        print(report.to_json() if format == "json" else report.to_csv(), end="", flush=True)
+        print(getattr(report, f"to_{format}")(), end="", flush=True)
     if html is not None:
         report.to_html(html)
     if len(failures) > _MAX_FAILURES_SHOWN:
         failures[_MAX_FAILURES_SHOWN:] = [f"and {len(failures) - _MAX_FAILURES_SHOWN} more"]
-    for line in terminal.warnings(document) + failures:
+    for line in warnings + failures:
         print(cells.printable(line), file=sys.stderr)
     if failures:
         raise typer.Exit(_CHECK_FAILED)

@@ -5,12 +5,10 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from bulkmetrics._cli.gates import Gate
 from bulkmetrics._columns.request import is_array_file
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.paths import find_files, paths_of
 from bulkmetrics._report.document import refuse_to_replace
-from bulkmetrics._run.settings import is_in_catalogue
 
 _STANDARD_INPUT, _STANDARD_OUTPUT = 0, 1
 
@@ -84,8 +82,7 @@ def _texts_in(given: Any) -> Iterator[str]:
             yield from _texts_in(each)
 
 
-def arguments_of(entry: str, flags: Mapping[str, Any], gates: list[Gate]) -> dict[str, Any]:
-    """Also asks for the metrics and slices that the gates need, if the command can take them."""
+def arguments_of(flags: Mapping[str, Any]) -> dict[str, Any]:
     arguments = {name: value for name, value in flags.items() if value is not None}
     for name in arguments.keys() & {"label", "features", "categorical", "runs"}:
         arguments[name] = [part for text in flags[name] for part in _split(text)]
@@ -101,23 +98,13 @@ def arguments_of(entry: str, flags: Mapping[str, Any], gates: list[Gate]) -> dic
         models = arguments.get("score") or arguments.get("class_scores") or []
         arguments["threshold"] = _thresholds(flags["threshold"], list(models))
     if "slices" in flags:
-        slices = [tuple(_split(text)) for text in flags["slices"] or []]
-        present = [(), (flags.get("window"),), *slices]
-        slices += dict.fromkeys(
-            gate.slice_columns for gate in gates if gate.slice_columns not in present
-        )
-        arguments["slices"] = slices or None
+        arguments["slices"] = [tuple(_split(text)) for text in flags["slices"] or []] or None
         arguments["slice_expr"] = _expressions(flags["slice_expr"] or [])
     if where := arguments.get("where"):
         joined = " AND ".join(f"({each}\n)" for each in where)  # A line break ends an SQL comment.
         arguments["where"] = where[0] if len(where) == 1 else joined
-    gated = [gate.metric for gate in gates]
-    if entry == "best_threshold":
-        gated = [name.removeprefix("test_").removeprefix("out_of_bag_") for name in gated]
-    if entry != "evaluate":  # A gate may name an analysis's own output, such as psi.
-        gated = list(filter(is_in_catalogue, gated))
-    if "metrics" in flags and (flags["metrics"] or gated):
-        arguments["metrics"] = ",".join((flags["metrics"] or ["default"]) + gated)
+    if "metrics" in arguments:
+        arguments["metrics"] = ",".join(flags["metrics"])
     if arguments.get("curves", "").isdecimal():
         arguments["curves"] = int(flags["curves"])
     return arguments

@@ -14,13 +14,8 @@ from bulkmetrics._signatures import Declaration, declarations
 class OutputOptions(TypedDict, total=False):
     """Every command has these options, and Python has none of them."""
 
-    format: Annotated[str, Option("text, json or csv, on standard output.", "text")]
+    format: Annotated[str, Option("text, markdown, json or csv, on standard output.", "text")]
     html: Annotated[str | None, Option("Also write a page with figures."), Flag("FILE")]
-    require: Annotated[
-        list[str] | None,
-        Option("Exit with 1 unless, say, 'roc_auc.low>=0.8'."),
-        Flag("GATE", type=list[str]),
-    ]
 
 
 def as_flag(name: str, value: str | None = None) -> str:

@@ -29,7 +29,8 @@ def from_cudf(column: Any, kind: Kind, name: str) -> Values:
     if dtype.kind in "mM" and kind is Kind.FEATURE:
         unit: Any = getattr(dtype, "unit", None) or np.datetime_data(dtype)[0]
         ticks = _floats(column.astype(np.int64))
-        return Values(ticks / (np.timedelta64(1, "s") / np.timedelta64(1, unit)), name)
+        seconds = ticks / (np.timedelta64(1, "s") / np.timedelta64(1, unit))
+        return Values(seconds, name, is_time=dtype.kind == "M")
     if dtype.kind in "biuf" and column.null_count == 0:
         return Values(column.to_cupy(), name)
     if _becomes_floats(column, kind):

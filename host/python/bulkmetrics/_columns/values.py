@@ -31,6 +31,7 @@ class Values:
     array: Any
     name: str = ""
     categories: list[str] | None = None  # If given, the array indexes these, and -1 is missing.
+    is_time: bool = False  # The numbers are then seconds since 1970.
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -155,11 +155,10 @@ class TextColumn:
             present = _without(text, _MISSING + _MAYBE_MISSING)
             if "names" not in traits:
                 return _matches(present, "(?i)^(true|yes|1)$")
-            if self.kind is None and "not TIMESTAMPTZ" not in traits:
+            if "not TIMESTAMPTZ" not in traits:
                 return self._times(present, _TIME.format("TIMESTAMPTZ") + "::TIMESTAMP")
-            for name in ("TIMESTAMPTZ", "INTERVAL") if self.kind is Kind.FEATURE else ():
-                if f"not {name}" not in traits:
-                    return self._times(present, f"epoch({_TIME.format(name)})")
+            if self.kind is Kind.FEATURE and "not INTERVAL" not in traits:
+                return self._times(present, f"epoch({_TIME.format('INTERVAL')})")
         maybe = _MAYBE_MISSING if "names" not in traits else ["na"] * (self.kind is Kind.LABEL)
         declared = {name.lower() for name in self._declared()}
         return _without(text, [each for each in _MISSING + maybe if each not in declared])

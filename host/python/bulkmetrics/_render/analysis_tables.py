@@ -7,6 +7,7 @@ from operator import itemgetter
 import numpy as np
 
 from bulkmetrics._render import cells, selection
+from bulkmetrics._render.cells import Numbers
 from bulkmetrics._render.selection import DISTANCES, Document, Record, having, overall, primary
 from bulkmetrics._render.table import METRIC, ROWS, SLICE, Column, DisplayLimits, Table, notes_of
 
@@ -27,7 +28,7 @@ def folds(document: Document, limits: DisplayLimits) -> Iterator[Table]:
 
     def values(mean: Record) -> Column:
         key, header = (mean["model"], mean["metric"]), cells.metric_of_model(document, mean)
-        return Column(header, lambda each: cells.number(by_fold[each["fold"]][key]["value"]))
+        return Column(header, lambda each: Numbers.of(by_fold[each["fold"]][key], "value"))
 
     firsts = [next(iter(records.values())) for records in by_fold.values()]
     columns = [Column("fold", itemgetter("fold"), is_text=True), ROWS]
@@ -48,6 +49,13 @@ def _chosen_value(record: Record) -> str:
         return cells.number(value)
     with np.errstate(over="ignore"):
         return str(np.float32(value)) if float(np.float32(value)) == value else repr(value)
+
+
+def _chosen_interval(record: Record) -> str:
+    """Each row has a unit of its own, and thresholds near 1 need many digits to tell them apart."""
+    numbers = Numbers.of(record, None, limits=True)
+    is_point = record["metric"] == "threshold" and not numbers.width
+    return numbers.text(".9g" if is_point else cells.style_of([numbers]))
 
 
 def _goal(settings: Record) -> str:
@@ -82,7 +90,7 @@ def threshold(document: Document, limits: DisplayLimits) -> Iterator[Table]:
         Column("", itemgetter("metric"), is_text=True),
         Column.model(document),
         Column("where chosen", _chosen_value),
-        Column.interval(document),
+        Column(cells.interval_title(document), _chosen_interval),
         Column(held_out, lambda each: cells.with_interval(beside(each, prefix + each["metric"]))),
     ]
     yield Table(_goal(document["settings"]), whole, columns, [note, *notes_of(document, whole)])
@@ -94,18 +102,17 @@ def threshold(document: Document, limits: DisplayLimits) -> Iterator[Table]:
         ROWS,
         Column("threshold", _chosen_value),
         Column.interval(document),
-        Column("cost", lambda each: cells.number(beside(each, "cost")["value"])),
-        Column(held_out, lambda each: cells.with_interval(beside(each, prefix + "cost"))),
+        Column("cost", lambda each: Numbers.of(beside(each, "cost"), "value")),
+        Column(held_out, lambda each: cells.estimate(beside(each, prefix + "cost"))),
     ]
     yield Table("By slice", sliced, columns, limit=(limits.rows, "thresholds"), is_long=True)
 
 
 def _distance_column(metric: str) -> Column:
-    def cell(group: dict[str, Record]) -> str:
-        if metric not in group:
-            return ""
-        noise = group[metric]["noise"]
-        return cells.number(group[metric]["value"]) + ("" if noise is None else f" ({noise:.2g})")
+    def cell(group: dict[str, Record]) -> Numbers:
+        if group.get(metric, {}).get("noise") is None:
+            return Numbers.of(group.get(metric), "value")
+        return Numbers("{} ({})", (group[metric]["value"], group[metric]["noise"]))
 
     return Column(metric, cell)
 
@@ -122,7 +129,7 @@ def drift_distances(document: Document, limits: DisplayLimits) -> Iterator[Table
         Column("column", lambda group: cells.subject_name(group["psi"]), is_text=True),
         *map(_distance_column, DISTANCES),
     ]
-    percent, limit = 100 * document["settings"]["confidence"], (limits.rows, "shown")
+    percent, limit = 100 * document["settings"]["confidence"], (limits.rows, "columns")
     note = f"in brackets, what noise alone stays below {percent:g}% of the time"
     yield Table("Distance from the reference", whole, columns, [note], limit)
     yield Table("Furthest slices and windows", sliced, columns, limit=limit, is_long=True)
@@ -149,11 +156,14 @@ def drift_changes(document: Document, limits: DisplayLimits) -> Iterator[Table]:
         Column.model(document),
         Column.number("reference"),
         Column.number("value", "current"),
-        Column("change", lambda each: cells.number(each["change"]["value"])),
-        Column(cells.interval_title(document), lambda each: cells.interval(each["change"])),
+        Column("change", lambda each: Numbers.of(each["change"], "value")),
+        Column(
+            cells.interval_title(document),
+            lambda each: Numbers.of(each["change"], None, limits=True),
+        ),
         Column("Holm p", lambda each: cells.p_value(each["change"]["p_adjusted"])),
     ]
-    limit = (limits.rows, "shown")
+    limit = (limits.rows, "changes")
     yield Table("Labels and quality", whole, columns, limit=limit)
     yield Table("Clearest changes in slices and windows", sliced, columns, [], limit, is_long=True)
 
@@ -171,8 +181,8 @@ def curve(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     parameter = next(iter(document["results"][0]["slice"]))
     columns = [
         Column(parameter, lambda point: point[0]["slice"][parameter], is_text=True),
-        Column("training", lambda point: cells.with_interval(point[0])),
-        Column("validation", lambda point: cells.with_interval(point[1])),
+        Column("training", lambda point: cells.estimate(point[0])),
+        Column("validation", lambda point: cells.estimate(point[1])),
         Column("reading", lambda point: fit_at(point[1]), is_text=True),
     ]
     for model, points in selection.curve_points(document).items():
@@ -186,9 +196,7 @@ def curve(document: Document, limits: DisplayLimits) -> Iterator[Table]:
 
 def _value_column(metric: str) -> Column:
     """For a table whose items are records by metric."""
-    return Column(
-        metric, lambda item: cells.number(item[metric]["value"]) if metric in item else ""
-    )
+    return Column(metric, lambda item: Numbers.of(item.get(metric), "value"))
 
 
 def bias_variance(document: Document, limits: DisplayLimits) -> Iterator[Table]:

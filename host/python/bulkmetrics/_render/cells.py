@@ -1,10 +1,14 @@
 """How numbers and names are written, in tables and in plots."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from rich.cells import cell_len, set_cell_size
 
 from bulkmetrics._render.selection import Document, Record
+
+_MAX_DECIMALS = 8
 
 
 def printable(text: str) -> str:
@@ -35,21 +39,56 @@ def p_value(value: float | None) -> str:
     return "" if value is None else "<1e-15" if value < 1e-15 else f"{value:.2g}"
 
 
-def interval(record: Record) -> str:
-    low, high = record["low"], record["high"]
-    if low is None:
-        return ""
-    if number(low) == number(high):  # Thresholds near 1 need more digits to tell them apart.
-        if high - low > 1e-12 * abs(high):
-            digits = 2 + math.ceil(math.log10(max(abs(low), abs(high)) / (high - low)))
-            return f"[{low:.{digits}g}, {high:.{digits}g}]"
-        if record.get("metric") == "threshold":
-            return f"[{low:.9g}, {high:.9g}]"
-    return f"[{number(low)}, {number(high)}]"
+@dataclass(frozen=True)
+class Numbers:
+    """A cell's numbers, which are written once the decimals of their column are known."""
+
+    template: str
+    values: tuple[float | None, ...]
+    width: float | None = None  # This is the width of the interval that they belong to.
+    is_marked: bool = False
+
+    @classmethod
+    def of(cls, record: Record | None, field: str | None, limits: bool = False) -> "Numbers":
+        """One field of a record, its interval, or both."""
+        if not record:
+            return cls("", ())
+        low, high = record.get("low"), record.get("high")
+        has_interval = low is not None and high is not None
+        parts = ["{}"] * (field is not None) + ["[{}, {}]"] * (limits and has_interval)
+        values = (*([record[field]] if field else []), *([low, high] * (limits and has_interval)))
+        width = record["high"] - record["low"] if has_interval else None
+        return cls(" ".join(parts), values, width, record.get("clearly_worse", False))
+
+    def text(self, style: str) -> str:
+        texts = ("undefined" if each is None else format(each, style) for each in self.values)
+        return self.template.format(*texts)
+
+
+def style_of(column: Sequence[Numbers]) -> str:
+    """One format for a column, which shows two digits of its narrowest interval's width."""
+    sizes = [abs(each) for cell in column for each in cell.values if each and math.isfinite(each)]
+    largest = max(sizes, default=1)
+    widths = [
+        cell.width for cell in column if cell.width and 1e-12 * largest < cell.width < math.inf
+    ]
+    if widths:
+        decimals = 1 - math.floor(math.log10(min(widths)))
+    else:
+        decimals = 4 if 0.1 <= largest < 10 else 3 - math.floor(math.log10(largest))
+    if decimals > _MAX_DECIMALS or largest >= 1e12:
+        return f".{min(max(decimals + math.floor(math.log10(largest)), 2), 12)}e"
+    return f"z,.{max(decimals, 0)}f"
+
+
+def estimate(record: Record | None) -> Numbers:
+    return Numbers.of(record, "value", limits=True)
 
 
 def with_interval(record: Record | None) -> str:
-    return f"{number(record['value'])} {interval(record)}".strip() if record else ""
+    """A value and its interval, in a sentence or among numbers of other kinds."""
+    numbers = estimate(record)
+    return numbers.text(style_of([numbers]))
 
 
 def interval_title(document: Document) -> str:
@@ -61,6 +100,11 @@ def slice_name(record: Record) -> str:
         return "all rows" if record.get("fold") is None else f"fold {record['fold']}"
     pairs = record["slice"].items()
     return ", ".join(f"{name}={'(missing)' if value is None else value}" for name, value in pairs)
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    others = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + others
 
 
 def quantity_name(record: Record) -> str:

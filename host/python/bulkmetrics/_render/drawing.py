@@ -14,6 +14,7 @@ Panel = Callable[[Axes], None]
 MAX_LINES = 10
 FONT_SIZE = 9
 _MAX_POINTS = 600
+_LEGEND_WIDTH = 62  # A panel has room for about this many letters in a line.
 GUIDE: Any = {"color": "0.65", "linestyle": "--", "linewidth": 0.8}
 
 
@@ -31,12 +32,19 @@ def shade(axes: Axes, xs: Any, low: Any, high: Any, colour: str) -> None:
     axes.fill_between(xs, low, high, color=colour, alpha=0.2, linewidth=0)
 
 
-def legend(axes: Axes, handles: list[Any], names: list[str], **options: Any) -> None:
+def legend(axes: Axes, handles: list[Any], names: list[str], title: str | None = None) -> None:
+    """Goes below the axes, where it can cover no data. Each panel has a figure of its own."""
     # Matplotlib leaves out names that start with an underscore.
-    axes.legend(
+    labels = [" " + truncate(name, 24) for name in names]
+    columns = max(_LEGEND_WIDTH // (max(map(len, labels), default=0) + 6), 1)
+    axes.figure.legend(
         handles,
-        [" " + truncate(name, 28) for name in names],
+        labels,
+        title=title,
+        loc="outside lower center",
+        ncols=columns,
         frameon=False,
         fontsize=FONT_SIZE,
-        **options,
+        columnspacing=1,
+        handletextpad=0.3,
     )

@@ -1,18 +1,23 @@
-"""The report as HTML. Jinja escapes every value, and pictures are images, which run no script."""
+"""The report as HTML. Jinja escapes every value, pictures are images, and the page's policy lets no
+script run but the one that sorts tables."""
 
 import base64
-import json
+import datetime
+import hashlib
 from typing import Any
 
 import jinja2
 
-from bulkmetrics._render import summary
+from bulkmetrics._render import about, summary, verdict
 from bulkmetrics._render.selection import Document
-from bulkmetrics._render.table import DisplayLimits
+from bulkmetrics._render.table import MARK, DisplayLimits
 
-_PAGE_LIMITS = DisplayLimits(classes=100, slices=20, differences=4, matrices=0, rows=100)
-_NOTEBOOK_LIMITS = DisplayLimits(classes=10, slices=5, differences=2, matrices=1, rows=12)
-_MAX_LISTED = 20
+_PAGE_LIMITS = DisplayLimits(
+    classes=20, slices=40, differences=4, matrices=0, rows=100, metrics=8, is_wide=True
+)
+_NOTEBOOK_LIMITS = DisplayLimits(
+    classes=10, slices=5, differences=2, matrices=1, rows=12, metrics=5
+)
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("bulkmetrics._render"),
@@ -21,16 +26,16 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
+_templates.globals["mark"] = MARK
 
 
 def _render(template: str, document: Document, limits: DisplayLimits, **extra: Any) -> str:
     return _templates.get_template(template).render(
-        title=summary.TITLES[document["analysis"]],
-        findings=summary.findings(document, limits),
-        headline=summary.headline(document),
-        backend=summary.backend_line(document),
-        tables=list(summary.tables(document, limits)),
-        warnings=document["warnings"],
+        verdict=verdict.lines(document),
+        slice_tables=list(summary.tables_of_slices(document, limits)),
+        tables=list(summary.other_tables(document, limits)),
+        about=list(about.sentences(document)),
+        warnings=verdict.other_warnings(document),
         **extra,
     )
 
@@ -39,26 +44,29 @@ def fragment(document: Document) -> str:
     return _render("fragment.html", document, _NOTEBOOK_LIMITS)
 
 
-def _shortened(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _shortened(item) for key, item in value.items()}
-    if not isinstance(value, list):
-        return value
-    omitted = [f"and {len(value) - _MAX_LISTED} more"] if len(value) > _MAX_LISTED else []
-    return [*map(_shortened, value[:_MAX_LISTED]), *omitted]
+def page(document: Document) -> str:
+    from bulkmetrics._render.plots import other_panels, picture, slice_panels
 
-
-def page(document: Document, settings: dict[str, Any]) -> str:
-    """A whole page. `settings` are JSON values, which are listed at its end."""
-    from bulkmetrics._render.plots import pictures
-
-    texts = {name: json.dumps(_shortened(settings[name]), ensure_ascii=False) for name in settings}
+    first, later = (
+        [(title, base64.b64encode(picture(panel)).decode()) for title, panel in panels(document)]
+        for panels in (slice_panels, other_panels)
+    )
+    script = _templates.get_template("sort.js").render()
     drawn = document["curves"] or document["residuals"] or document["settings"]["figures"]
+    can_draw = document["analysis"] in ("evaluation", "threshold") and document["task"] not in (
+        "mean",
+        "ranking",
+    )
     return _render(
         "page.html",
         document,
         _PAGE_LIMITS,
-        pictures=[(title, base64.b64encode(svg).decode()) for title, svg in pictures(document)],
-        has_figures=drawn or document["analysis"] not in ("evaluation", "threshold"),
-        settings=texts,
+        title=summary.TITLES[document["analysis"]],
+        headline=about.headline(document),
+        date=datetime.date.today().isoformat(),
+        slice_pictures=first,
+        pictures=later,
+        lacks_figures=can_draw and not drawn,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -3,7 +3,6 @@
 import io
 import threading
 import warnings
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -13,25 +12,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from bulkmetrics._render import analysis_plots
-from bulkmetrics._render.cells import amount, interval_title, quantity_name, slice_name, truncate
+from bulkmetrics._render import analysis_plots, forest_plots
+from bulkmetrics._render.cells import amount, interval_title, truncate
 from bulkmetrics._render.drawing import (
     FONT_SIZE,
     GUIDE,
     MAX_LINES,
     Panel,
-    column,
     downsample,
     legend,
     shade,
 )
-from bulkmetrics._render.selection import Document, Record, having, overall, same_quantity
+from bulkmetrics._render.selection import Document, Record, having, overall
 
 # Matplotlib takes these from its global settings alone, so they are set while a picture is saved.
 _SVG_SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "bulkmetrics"}
 _saving = threading.Lock()
-_SIZE = (4.6, 3.7)
-_MAX_SLICES = 18
+_SIZE = (4.8, 4.2)
 _MAX_CLASSES = 30
 _MAX_MATRICES = 3
 _MAX_BAND_POINTS = 600
@@ -40,29 +37,33 @@ _MAX_BAND_POINTS = 600
 def figure(document: Document) -> Figure:
     import matplotlib.pyplot as plt
 
-    panels = [panel for _, panel in _panels(document)]
+    panels = [panel for _, panel in slice_panels(document) + other_panels(document)]
     columns = min(len(panels), 3)
     rows = -(-len(panels) // columns)
     drawn = plt.figure(figsize=(columns * _SIZE[0], rows * _SIZE[1]), layout="constrained")
-    for index, panel in enumerate(panels, 1):
-        panel(drawn.add_subplot(rows, columns, index))
+    grid = drawn.add_gridspec(rows, columns)
+    for index, panel in enumerate(panels):
+        panel(drawn.add_subfigure(grid[index]).add_subplot())
     return drawn
 
 
-def pictures(document: Document) -> Iterator[tuple[str, bytes]]:
-    """Each panel's title and its SVG."""
-    for title, panel in _panels(document):
-        stream = io.BytesIO()
-        drawn = Figure(figsize=_SIZE, layout="constrained")
-        panel(drawn.add_subplot())
-        with _saving, matplotlib.rc_context(_SVG_SETTINGS), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has the fonts.
-            drawn.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
-        yield title, stream.getvalue()
+def picture(panel: Panel) -> bytes:
+    """The panel as SVG."""
+    stream = io.BytesIO()
+    drawn = Figure(figsize=_SIZE, layout="constrained")
+    panel(drawn.add_subplot())
+    with _saving, matplotlib.rc_context(_SVG_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has the fonts.
+        drawn.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
+    return stream.getvalue()
 
 
-def _panels(document: Document) -> list[tuple[str, Panel]]:
-    panels = analysis_plots.panels(document)
+def slice_panels(document: Document) -> list[tuple[str, Panel]]:
+    return _with_titles(forest_plots.of_slices(document))
+
+
+def other_panels(document: Document) -> list[tuple[str, Panel]]:
+    panels = forest_plots.of_models(document) + analysis_plots.panels(document)
     if document["curves"]:
         panels.append(("ROC curve", partial(_curves, document, "roc")))
         panels.append(("Precision and recall", partial(_curves, document, "pr")))
@@ -74,9 +75,12 @@ def _panels(document: Document) -> list[tuple[str, Panel]]:
     if document["residuals"]:
         panels.append(("Residuals by prediction", partial(_residual_trend, document)))
         panels.append(("Residuals", partial(_residual_spread, document)))
-    is_sliced = "slice" in document["settings"]["columns"]
-    if (is_sliced and document["analysis"] in ("evaluation", "threshold")) or not panels:
-        panels.append(("Slices", partial(_forest, document)))
+    if not panels and not slice_panels(document):
+        panels = forest_plots.of_all_rows(document)
+    return _with_titles(panels)
+
+
+def _with_titles(panels: list[tuple[str, Panel]]) -> list[tuple[str, Panel]]:
     return [(title, partial(_titled, title, panel)) for title, panel in panels]
 
 
@@ -85,7 +89,7 @@ def _titled(title: str, panel: Panel, axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=FONT_SIZE)
     panel(axes)
-    for text in axes.findobj(Text):
+    for text in axes.figure.findobj(Text):
         # Dollar signs in users' text are not formulas.
         text.set(
             parse_math=False, usetex=False, fontsize=min(float(text.get_fontsize()), FONT_SIZE)
@@ -128,8 +132,7 @@ def _curves(document: Document, kind: str, axes: Axes) -> None:
     labels = ("false positive rate", "true positive rate") if is_roc else ("recall", "precision")
     axes.set(xlabel=labels[0], ylabel=labels[1], xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
     title = f"shaded: pointwise {interval_title(document)}" if bands else None
-    corner = "lower right" if is_roc else "best"
-    legend(axes, handles, _line_names(document, lines), loc=corner, title=title)
+    legend(axes, handles, _line_names(document, lines), title=title)
 
 
 def _calibration(document: Document, axes: Axes) -> None:
@@ -143,7 +146,7 @@ def _calibration(document: Document, axes: Axes) -> None:
     axes.set_xlabel("predicted probability" + ("" if binary else " of the top class"))
     axes.set_ylabel("observed share " + ("of positives" if binary else "right"))
     title = "dot area: weight in the bin"
-    legend(axes, handles, _line_names(document, lines), loc="upper left", title=title)
+    legend(axes, handles, _line_names(document, lines), title=title)
 
 
 def _matrix(document: Document, record: Record, axes: Axes) -> None:
@@ -174,31 +177,3 @@ def _residual_spread(document: Document, axes: Axes) -> None:
     handles = [axes.stairs(each["weight"], each["edges"], color=colour) for colour, each in lines]
     axes.set(xlabel="target less prediction", ylabel="weight" if document["weighted"] else "rows")
     legend(axes, handles, _line_names(document, lines))
-
-
-def _forest(document: Document, axes: Axes) -> None:
-    """Draws the first metric in each slice. Of many it shows the weakest, then the largest."""
-    first = document["results"][0]
-    records = having(same_quantity(document["results"], first), fold=None)
-    sizes = {slice_name(record): record["rows"] for record in records}
-    weakest = having(document["weakest_slices"], model=records[-1]["model"])[: _MAX_SLICES // 2]
-    largest = sorted(sizes, key=sizes.__getitem__, reverse=True)
-    wanted = list(dict.fromkeys([*map(slice_name, [first, *weakest]), *largest]))[:_MAX_SLICES]
-    shown = [name for name in sizes if name in wanted]
-    models = list(dict.fromkeys(record["model"] for record in records))[-MAX_LINES:]
-    handles = []
-    for index, model in enumerate(models):
-        own = [record for record in having(records, model=model) if slice_name(record) in shown]
-        offset = 0.6 * ((index + 0.5) / len(models) - 0.5)
-        heights = [shown.index(slice_name(record)) + offset for record in own]
-        value, low, high = (column(own, field) for field in ("value", "low", "high"))
-        axes.hlines(heights, low, high, color=f"C{index}", linewidth=1.2)
-        handles += axes.plot(value, heights, "o", color=f"C{index}", markersize=3.5)
-        axes.axvline(value[0], **(GUIDE | {"color": f"C{index}", "alpha": 0.5}))
-    labels = [f"{truncate(name, 30)} ({sizes[name]:,})" for name in shown]
-    axes.set_yticks(range(len(shown)), labels, fontsize=8)
-    share = f"; {len(shown) - 1} of {len(sizes) - 1:,} slices" if len(shown) < len(sizes) else ""
-    axes.set(xlabel=truncate(quantity_name(first), 30) + share, ylim=(len(shown) - 0.5, -0.5))
-    if len(models) > 1:
-        tight = {"borderpad": 0, "columnspacing": 0.5, "handletextpad": 0}
-        legend(axes, handles, models, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, **tight)

@@ -14,6 +14,10 @@ def having(records: list[Record], **fields: Any) -> list[Record]:
     return [each for each in records if all(each.get(name) == fields[name] for name in fields)]
 
 
+def slice_key(record: Record) -> tuple[Any, ...]:
+    return tuple(record.get("slice", {}).items())
+
+
 def overall(records: list[Record]) -> list[Record]:
     """The records for all rows, without those for a slice or a fold."""
     return [record for record in records if not record["slice"] and record.get("fold") is None]
@@ -24,8 +28,8 @@ def primary(records: list[Record]) -> list[Record]:
     first: dict[Any, Record] = {}
     for record in records:
         if record["class"] is None:
-            fields = map(record.get, ("fold", "model", "baseline", "feature", "metric"))
-            first.setdefault((*record.get("slice", {}).items(), *fields), record)
+            fields = map(record.get, ("fold", "model", "baseline", "feature", "by", "metric"))
+            first.setdefault((*slice_key(record), *fields), record)
     return list(first.values())
 
 
@@ -37,6 +41,36 @@ def by_metric(records: list[Record]) -> list[Record]:
     """Sorts the records so that the models of each metric stand side by side."""
     order = list(dict.fromkeys(record["metric"] for record in records))
     return sorted(records, key=lambda record: order.index(record["metric"]))
+
+
+def notable_slices(document: Document, most: int) -> list[Record]:
+    """A result of each slice or, if they are too many, of the weakest and then of the largest."""
+    results = [record for record in document["results"] if record["slice"]]
+    of_slice = {slice_key(record): record for record in results}
+    weakest = sorted(document["weakest_slices"], key=lambda each: each.get("p_adjusted") or 0)
+    wanted = [
+        *(each for each in weakest if is_significant(document, each)),
+        *(each for each in results if each.get("clearly_worse")),
+        *weakest[: most // 2],
+        *sorted(of_slice.values(), key=lambda each: -each["rows"])[:most],
+    ]
+    shown = set(list(dict.fromkeys(map(slice_key, wanted)))[:most])
+    return [record for key, record in of_slice.items() if key in shown]
+
+
+def count_slices(document: Document) -> int:
+    return len({slice_key(record) for record in document["results"] if record["slice"]})
+
+
+def is_significant(document: Document, record: Record) -> bool:
+    p = record.get("p_adjusted")
+    return p is not None and bool(p < 1 - document["settings"]["confidence"])
+
+
+def ranked(document: Document, least: int = 3) -> list[Record]:
+    """The leaderboard by the first metric, if there are at least so many models."""
+    records = document["leaderboard"] if len(document["models"]) >= least else []
+    return having(records, metric=records[0]["metric"]) if records else []
 
 
 def distances(document: Document) -> list[dict[str, Record]]:

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from bulkmetrics._render import cells
+from bulkmetrics._render.cells import Numbers
 from bulkmetrics._render.selection import Document, Record
+
+MARK = "*"  # It follows a value that is clearly worse than in the other slices.
 
 
 @dataclass(frozen=True)
@@ -18,17 +21,29 @@ class DisplayLimits:
     differences: int  # This counts the slices in which models clearly differ.
     matrices: int
     rows: int  # This is for all other lists, such as folds and features.
+    metrics: int  # So many stand side by side in the table of slices.
+    is_wide: bool = False  # That table then has room for their intervals.
 
 
 @dataclass(frozen=True)
 class Column:
     header: str
-    cell: Callable[[Any], str]
+    cell: Callable[[Any], str | Numbers]
     is_text: bool = False  # Text is aligned left, and numbers right.
+
+    def texts(self, items: Sequence[Any]) -> list[str]:
+        """The column's cells. If a number is marked, the others leave room for the mark."""
+        found = list(map(self.cell, items))
+        numbers = [each for each in found if isinstance(each, Numbers)]
+        style, room = cells.style_of(numbers), " " * any(each.is_marked for each in numbers)
+        return [
+            each if isinstance(each, str) else each.text(style) + (MARK if each.is_marked else room)
+            for each in found
+        ]
 
     @classmethod
     def number(cls, field: str, header: str | None = None) -> Self:
-        return cls(header or field, lambda record: cells.number(record[field]))
+        return cls(header or field, lambda record: Numbers.of(record, field))
 
     @classmethod
     def model(cls, document: Document) -> Self:
@@ -36,7 +51,9 @@ class Column:
 
     @classmethod
     def interval(cls, document: Document) -> Self:
-        return cls(cells.interval_title(document), cells.interval)
+        return cls(
+            cells.interval_title(document), lambda record: Numbers.of(record, None, limits=True)
+        )
 
 
 METRIC = Column("metric", cells.quantity_name, is_text=True)
@@ -64,14 +81,15 @@ class Table:
         if limit is not None:
             self.notes += omitted(len(items), *limit)
             items = items[: limit[0]]
-        filled = [(each, texts) for each in columns if any(texts := list(map(each.cell, items)))]
+        filled = [(each, texts) for each in columns if any(texts := each.texts(items))]
         self.columns = [column for column, _ in filled]
         # The first row is the header. A table without items has no rows at all.
         self.rows = list(zip(*([each.header, *texts] for each, texts in filled), strict=True))
 
 
 def omitted(total: int, shown: int, what: str) -> list[str]:
-    return [f"{shown} of {total:,} {what}; the JSON report has all"] if total > shown else []
+    note = f"shown: {shown:,}, out of {total:,} {what}; the JSON report has all"
+    return [note] if total > shown else []
 
 
 def notes_of(document: Document, records: list[Record]) -> list[str]:

@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from bulkmetrics import _core
 from bulkmetrics._columns.values import label_text
 from bulkmetrics._errors import InputError, metric_suggestion, suggestion
-from bulkmetrics._records import Comparison, Result
+from bulkmetrics._records import Comparison, Fields, GateOutcome, Result
 from bulkmetrics._report import document
+from bulkmetrics._report.gates import Gate
 
 if TYPE_CHECKING:
     import pandas
@@ -26,10 +27,13 @@ if TYPE_CHECKING:
 
 _Record = dict[str, Any]
 _Slice = Mapping[str, Any] | None
-_Section = Literal["results", "comparisons", "folds", "estimates_632", "leaderboard"]
+_Section = Literal[
+    "results", "comparisons", "folds", "estimates_632", "leaderboard", "found_slices", "gaps"
+]
 _HOW_TO_GET = {
     "comparisons": "pass several models",
     "leaderboard": "evaluate from 2 to 1,000 models",
+    "gaps": "pass gaps=True and slices",
     "folds": "pass fold",
     "estimates_632": "cross-validate with OutOfBagBootstrap",
     "confusion": "ask for a confusion metric of a binary or multiclass task",
@@ -66,6 +70,11 @@ class Report:
         self._settings = settings
         self._reading_warnings = list(warnings)
         self._inputs = list(map(os.path.abspath, document.inputs_of(settings)))
+        self._check_gates()
+
+    def _check_gates(self) -> None:
+        if conditions := self._settings.get("require"):
+            self._data["gates"] = [dict(self.check(each)) for each in conditions]
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Report":
@@ -89,7 +98,8 @@ class Report:
     @cached_property
     def _data(self) -> dict[str, Any]:
         # This is made on first use, since with very many slices it takes longer than evaluating.
-        head = {"schema": document.SCHEMA, "version": _core.version, "settings": self._settings}
+        head = {"schema": document.SCHEMA, "version": _core.version, "gates": []}
+        head |= {"settings": self._settings}
         data: dict[str, Any] = head | self._native.document()
         return data | {"warnings": self._reading_warnings + data["warnings"]}
 
@@ -139,6 +149,32 @@ class Report:
     def weakest_slices(self) -> list[dict[str, Any]]:
         """For each model, the slices that do worst against the rest, each with `p_adjusted`."""
         return list(self._data["weakest_slices"])
+
+    @property
+    def found_slices(self) -> list[Fields]:
+        """What `find_slices` found, worst first. `where` selects a slice's rows."""
+        return list(map(Fields, self._data["found_slices"]))
+
+    @property
+    def gaps(self) -> list[Fields]:
+        """The records of `gap`, for every metric, model and slicing."""
+        return list(map(Fields, self._data["gaps"]))
+
+    @property
+    def gates(self) -> list[GateOutcome]:
+        """The outcome of each condition in `require`, as `check` gives it."""
+        return list(map(GateOutcome, self._data["gates"]))
+
+    def check(self, condition: str, *, min_rows: int | None = None) -> GateOutcome:
+        """Whether a condition such as "roc_auc.low>0.8" holds. The report stays as it is.
+
+        The outcome is true or false, and has `condition`, `passed` and `failures`. `exempt` lists
+        the slices with fewer rows than `min_rows`, which by default is the evaluation's.
+        """
+        gate, usual = Gate.parse(condition), self._data["settings"].get("min_rows")
+        if gate.section == "gaps" and min_rows not in (None, usual):
+            raise InputError("the gaps were measured already", "pass `min_rows` to evaluate")
+        return GateOutcome(gate.outcome(self._data, usual if min_rows is None else min_rows))
 
     @property
     def warnings(self) -> list[dict[str, str]]:
@@ -196,7 +232,29 @@ class Report:
                     return Comparison._of(find(model=baseline, baseline=model))._reversed()
             raise
 
-    def leaderboard(self, metric: str | None = None) -> list[dict[str, Any]]:
+    def gap(
+        self,
+        metric: str,
+        by: str | Sequence[str] | None = None,
+        *,
+        model: str | None = None,
+        class_: Any = None,
+        average: str | None = None,
+    ) -> Fields:
+        """How far apart the slices of a column or a cross are; by default those of the first.
+
+        `value` is the largest value minus the smallest, and `ratio` the smallest over the largest.
+        They have the limits `low`, `high`, `ratio_low` and `ratio_high`. `lowest` and `highest`
+        are those two slices.
+        """
+        if by is not None:
+            columns = sorted((by if isinstance(by, str) else ",".join(by)).split(","))
+            known = (each["by"] for each in self._data["gaps"])
+            by = next((each for each in known if sorted(each.split(",")) == columns), str(by))
+        wanted = {"by": by, "metric": metric, "model": model, "class_": class_, "average": average}
+        return Fields(self._find("gaps", None, **wanted))
+
+    def leaderboard(self, metric: str | None = None) -> list[Fields]:
         """The models by one metric, the first by default, with the best first.
 
         Each has a `value` and a `rank`. `rank_low` and `rank_high` bound the rank that it could
@@ -204,7 +262,7 @@ class Report:
         """
         first = self._find("leaderboard", None, metric=metric)
         return [
-            dict(each) for each in self._data["leaderboard"] if each["metric"] == first["metric"]
+            Fields(each) for each in self._data["leaderboard"] if each["metric"] == first["metric"]
         ]
 
     def confusion_matrix(
@@ -260,6 +318,9 @@ class Report:
             known = dict.fromkeys(record.get(field) for record in records)
             if field == "metric" and text not in known:
                 text = _core.main_name(str(text))
+            if field == "class" and text not in known:
+                names = self._data["settings"].get("class_names", {})
+                text = next((label for label in names if names[label] == text), text)
             if text not in known:
                 suggest = metric_suggestion if field == "metric" else suggestion
                 hint = suggest(text or "", filter(None, known)) if any(known) else "it has none"
@@ -271,7 +332,14 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """The report as its JSON, where an undefined number is None."""
-        return dict(document.jsonable(self._data))
+        from bulkmetrics._render.verdict import as_json
+
+        head = {"schema": self._data["schema"], "verdict": as_json(self._shown())}
+        return head | dict(document.jsonable(self._data))
+
+    def _shown(self) -> dict[str, Any]:
+        """The report for a reader, who sees the classes' names in place of their labels."""
+        return document.with_class_names(self._data)
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
         """The JSON text, also written to `path` if given."""
@@ -287,10 +355,13 @@ class Report:
         """One self-contained page with figures, also written to `path` if given."""
         from bulkmetrics._render.html import page
 
-        about = {name: self._data[name] for name in ("version", "task", "classes", "models")}
-        return self._saved(
-            page(self._data, document.jsonable(about | self._data["settings"])), path
-        )
+        return self._saved(page(self._shown()), path)
+
+    def to_markdown(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The verdict and the tables for a pull request, also written to `path` if given."""
+        from bulkmetrics._render.markdown import report_markdown
+
+        return self._saved(report_markdown(self._shown()), path)
 
     def to_arrow(self, section: _Section = "results") -> "pyarrow.Table":
         """A section as a table, where `slice` is JSON text."""
@@ -309,7 +380,7 @@ class Report:
         """A matplotlib figure with a panel for each thing in the report that can be drawn."""
         from bulkmetrics._render.plots import figure
 
-        return figure(self._data)
+        return figure(self._shown())
 
     def _saved(self, text: str, path: str | os.PathLike[str] | None) -> str:
         if path is not None:
@@ -318,11 +389,12 @@ class Report:
         return text
 
     def __repr__(self) -> str:
-        from bulkmetrics._render.terminal import report_text, warnings
+        from bulkmetrics._render.terminal import other_warnings, report_text
 
-        return "\n".join([report_text(self._data), *warnings(self._data)])
+        shown = self._shown()
+        return "\n".join([report_text(shown), *other_warnings(shown)])
 
     def _repr_html_(self) -> str:
         from bulkmetrics._render.html import fragment
 
-        return fragment(self._data)
+        return fragment(self._shown())

@@ -41,6 +41,14 @@ _SECTIONS = {
     "leaderboard": _QUANTITY
     | dict.fromkeys(["value", "low", "high"], "float64")
     | dict.fromkeys(["rank", "rank_low", "rank_high"], "int64"),
+    "found_slices": dict.fromkeys(["model", "baseline", "slice", "metric"], "string")
+    | dict.fromkeys(["rows", "held_out_rows"], "int64")
+    | dict.fromkeys(["value", "low", "high", "rest", "p_value", "p_adjusted"], "float64")
+    | {"where": "string"},
+    "gaps": _QUANTITY
+    | {"by": "string"}
+    | dict.fromkeys(["value", "low", "high", "ratio", "ratio_low", "ratio_high"], "float64")
+    | dict.fromkeys(["lowest", "highest", "note"], "string"),
     "folds": {**_QUANTITY, "mean": "float64", "std": "float64", "count": "int64"},
     "estimates_632": _QUANTITY
     | dict.fromkeys(
@@ -92,11 +100,19 @@ def from_jsonable(stored: Any) -> dict[str, Any]:
         )
     document: dict[str, Any] = jsonable(dict(stored))
     document.setdefault("analysis", "evaluation")
-    for section in ("folds", "estimates_632", "findings", "leaderboard"):
+    for section in (
+        "folds",
+        "estimates_632",
+        "findings",
+        "leaderboard",
+        "found_slices",
+        "gaps",
+        "gates",
+    ):
         document.setdefault(section, [])
-    for record in document["results"]:
+    for record in document["results"] + document["gaps"]:
         for name in ("value", "unweighted", "low", "high"):
-            if isinstance(record.get(name), str):  # JSON holds an infinite threshold as text.
+            if isinstance(record.get(name), str):  # JSON holds an infinite number as text.
                 record[name] = float(record[name])
     for section, fields in _ARRAYS.items():
         for record in document.setdefault(section, []):
@@ -107,10 +123,24 @@ def from_jsonable(stored: Any) -> dict[str, Any]:
     return document
 
 
+def with_class_names(document: dict[str, Any]) -> dict[str, Any]:
+    """The document with each class's label replaced by the name that the user gave it."""
+    if not (names := document["settings"].get("class_names")):
+        return document
+
+    def renamed(entry: Any) -> Any:
+        has_name = isinstance(entry, dict) and entry.get("class") in names
+        return entry | {"class": names[entry["class"]]} if has_name else entry
+
+    sections = {key: each for key, each in document.items() if isinstance(each, list)}
+    shown = document | {key: list(map(renamed, each)) for key, each in sections.items()}
+    return shown | {"classes": [names.get(label, label) for label in document["classes"]]}
+
+
 def cell(record: Mapping[str, Any], column: str) -> Any:
     """A record's field as a table holds it, where the slice becomes JSON text."""
     value = record.get(column)
-    return json.dumps(value, ensure_ascii=False) if column == "slice" else value
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
 
 
 def write_csv(document: Mapping[str, Any], stream: TextIO) -> None:

@@ -15,9 +15,10 @@ from bulkmetrics._io.options import ReadOptions, key_names
 from bulkmetrics._io.tables import is_dask
 from bulkmetrics._report import Report
 from bulkmetrics._run.engine import engine_for
+from bulkmetrics._run.gated import with_gated
 from bulkmetrics._run.settings import as_choice, as_integer, as_names, read_settings
 from bulkmetrics._run.task import guess_task, stated_task
-from bulkmetrics._signatures import with_defaults
+from bulkmetrics._signatures import declarations, with_defaults
 
 # These options have a meaning only in these tasks.
 _TASKS_OF = {
@@ -45,7 +46,8 @@ class Call:
     """One call of a public function, which declares `options`, with the `given` arguments."""
 
     def __init__(self, options: type, given: Mapping[str, Any], data: Any = None) -> None:
-        self.arguments = arguments = with_defaults(options, given)
+        arguments = with_gated(with_defaults(options, given), declarations(options))
+        self.arguments = arguments
         self.settings, self.options = read_settings(arguments)
         self._threads = as_integer("threads", arguments["threads"] or 0, 1024)
         self.classes = _class_names(arguments["classes"])
@@ -146,6 +148,8 @@ class Call:
     def check_task(self, task: str, request: Request) -> None:
         for option, tasks in _TASKS_OF.items():
             value = self.arguments[option]
+            if option == "classes" and task == "binary" and "class_names" in self.settings:
+                continue  # Two classes can have names too.
             if value is not None and value is not False and task not in tasks:
                 raise InputError(
                     f"{option} has no meaning in a {task} task", f"leave out `{option}`"

@@ -12,6 +12,7 @@ from bulkmetrics import _core
 from bulkmetrics._columns.values import label_text
 from bulkmetrics._errors import InputError, metric_suggestion
 from bulkmetrics._options import EvaluateOptions
+from bulkmetrics._report.gates import conditions_of
 from bulkmetrics._signatures import declarations
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
@@ -20,6 +21,7 @@ _BAND_POINTS = 101
 _MAX_INT64 = 2**63 - 1
 _SIZE = re.compile(r"\s*(\d*\.?\d+(?:e\d{1,2})?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 _METRICS = _core.metric_names()
+_RATES_OF = {"equalized_odds": ["recall", "fpr"]}  # It exists only as a gap between slices.
 
 
 def as_choice(kind: type[_Choice], option: str, value: Any) -> _Choice:
@@ -97,6 +99,12 @@ def _condense(value: Any) -> _core.Condense:
     return _core.Condense.auto
 
 
+def _class_names(classes: Any) -> dict[str, str]:
+    """The name to show for each label, if the classes are a dict of such names."""
+    given = classes.items() if isinstance(classes, Mapping) else ()
+    return {label_text(label): name for label, name in given if isinstance(name, str)}
+
+
 def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.Options]:
     """The options as the report records them, and as the engine takes them."""
     try:
@@ -117,6 +125,9 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         "condense": "auto" if condense.name == "auto" else bool(arguments["condense"]),
         "keep_resamples": bool(arguments["keep_resamples"]),
     }
+    names = settings["metrics"]
+    has_gaps = bool(arguments["gaps"]) or "equalized_odds" in names
+    settings["metrics"] = [each for name in names for each in _RATES_OF.get(name, [name])]
     for metric in settings["metrics"]:
         _check_spelling(metric)
     is_default = not settings["metrics"] and settings["resamples"] > 0
@@ -125,14 +136,20 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         settings["train_rows"] = as_float("train_rows", arguments["train_rows"])
     if arguments["memory_limit"] is not None:
         settings["memory_limit"] = size_in_bytes(arguments["memory_limit"])
-    ignored = arguments["ignore_label"]
+    ignored, min_rows = arguments["ignore_label"], arguments["min_rows"]
     particular = {
         "compare": arguments["compare"],
         "ignore_label": None if ignored is None else label_text(ignored),
         "lower_is_better": bool(arguments["lower_is_better"]),
         "gain": arguments["gain"],
         "relevant_from": as_float("relevant_from", arguments["relevant_from"]),
+        "gaps": has_gaps,
+        "min_rows": None if min_rows is None else as_integer("min_rows", min_rows),
     }
+    if arguments["require"]:
+        settings["require"] = conditions_of(arguments["require"])
+    if class_names := _class_names(arguments["classes"]):
+        settings["class_names"] = class_names
     declared = declarations(EvaluateOptions)
     settings |= {name: each for name, each in particular.items() if each != declared[name].default}
     options = _core.Options(
@@ -156,5 +173,7 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         lower_is_better=particular["lower_is_better"],
         gain=as_choice(_core.Gain, "gain", particular["gain"]),
         relevant_from=particular["relevant_from"],
+        gaps=has_gaps,
+        min_rows=particular["min_rows"],
     )
     return settings, options

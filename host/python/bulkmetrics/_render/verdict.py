@@ -1,0 +1,162 @@
+"""What a report opens with: its gates, the better model, its weak slices, and what to beware of."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from bulkmetrics._errors import counted
+from bulkmetrics._render import cells, selection
+from bulkmetrics._render.analysis_tables import FIT_CODES
+from bulkmetrics._render.selection import Document, Record, having, is_significant, overall
+from bulkmetrics._render.table import omitted
+
+_MAX_ALIKE = 5
+# These warnings cast doubt on no number.
+_HARMLESS = ("gpu_failed", "groups_resampled", "leave_one_out")
+
+
+class Line(NamedTuple):
+    kind: Literal["passed", "failed", "finding", "warning"]
+    text: str
+
+
+def lines(document: Document) -> list[Line]:
+    found = [*_models(document), *_slices(document), *_findings(document)]
+    warnings = [each for each in document["warnings"] if _bears_on_verdict(document, each)]
+    return [
+        *_gates(document),
+        *(Line("finding", text) for text in found),
+        *(Line("warning", f"warning: {each['message']}") for each in warnings),
+    ]
+
+
+def as_json(document: Document) -> dict[str, Any]:
+    gates, ranked = document["gates"], selection.ranked(document, 2)
+    return {
+        "passed": all(gate["passed"] for gate in gates) if gates else None,
+        "best_model": ranked[0]["model"] if _has_clear_winner(document) else None,
+        "lines": [line.text for line in lines(document)],
+    }
+
+
+def other_warnings(document: Document) -> list[Record]:
+    return [each for each in document["warnings"] if not _bears_on_verdict(document, each)]
+
+
+def _bears_on_verdict(document: Document, warning: Record) -> bool:
+    if warning["code"] != "small_slices":
+        return warning["code"] not in _HARMLESS
+    is_weak = document["found_slices"] or having(document["findings"], code="weak_slice")
+    return bool(
+        is_weak or document["gaps"] or any("[" in each["condition"] for each in document["gates"])
+    )
+
+
+def _gates(document: Document) -> Iterator[Line]:
+    gates = sorted(document["gates"], key=lambda gate: gate["passed"])
+    if failed := len(having(gates, passed=False)):
+        yield Line(
+            "failed", f"FAILED: {counted(failed, 'gate')} failed, and {len(gates) - failed} passed"
+        )
+    elif gates:
+        yield Line("passed", f"PASSED: {counted(len(gates), 'gate')} passed, and none failed")
+    for gate in gates:
+        kind: Literal["passed", "failed"] = "passed" if gate["passed"] else "failed"
+        text = f"{kind} {gate['condition']}"
+        if gate["failures"]:
+            text += f": {cells.listed(gate['failures'], 1)}"
+        if small := [cells.slice_name({"slice": each}) for each in gate["exempt"]]:
+            text += f"; too small to judge: {cells.listed(small)}"
+        yield Line(kind, text)
+
+
+def _lead(document: Document, best: Record, other: Record) -> Record | None:
+    """The comparison of two entries of a leaderboard, as the first minus the second."""
+    alike = selection.same_quantity(overall(document["comparisons"]), best)
+    for record in having(alike, model=other["model"], baseline=best["model"]):
+        low, high = (None if record[end] is None else -record[end] for end in ("high", "low"))
+        return {**record, "value": -record["value"], "low": low, "high": high}
+    return next(iter(having(alike, model=best["model"], baseline=other["model"])), None)
+
+
+def _has_clear_winner(document: Document) -> bool:
+    ranked = selection.ranked(document, 2)
+    if len(ranked) == 2 and (lead := _lead(document, *ranked)):
+        return is_significant(document, lead)
+    return len(ranked) > 2 and len(having(ranked, rank_low=1)) == 1 and not document["folds"]
+
+
+def _models(document: Document) -> Iterator[str]:
+    if document["analysis"] != "evaluation":
+        return
+    ranked = selection.ranked(document, 2)
+    if len(ranked) < 2:
+        first = document["results"][0]
+        name = " of ".join(
+            filter(None, [cells.quantity_name(first), cells.model_name(document, first)])
+        )
+        yield f"overall, {name} is {cells.with_interval(first)}"
+        return
+    best, second = ranked[:2]
+    name, lead = cells.quantity_name(best), _lead(document, best, second)
+    style = cells.style_of([cells.estimate(lead or best)])
+    by = f"{name} is {best['value']:{style}} against {second['value']:{style}}"
+    by += f" for {second['model']}" * (len(ranked) > 2)
+    by += f", a difference of {cells.with_interval(lead)}" if lead else ""
+    rivals = [each["model"] for each in ranked[1:] if each["rank_low"] == 1 or len(ranked) == 2]
+    is_tested = lead["p_adjusted"] is not None if lead else best["rank_low"] is not None
+    if _has_clear_winner(document):
+        beaten = second["model"] if len(ranked) == 2 else f"the other {len(ranked) - 1} models"
+        yield f"{best['model']} is better than {beaten}: {by}"
+    elif rivals and is_tested:
+        yield f"{best['model']} cannot be told from {cells.listed(rivals)}: {by}"
+    else:
+        yield f"{best['model']} is ahead, but that was not tested: {by}"
+    for leader in having(document["leaderboard"], rank=1):
+        entries = selection.same_quantity(document["leaderboard"], leader)
+        for own in having(entries, model=best["model"]):
+            if (other := _lead(document, leader, own)) and is_significant(document, other):
+                yield (
+                    f"but {leader['model']} is better than {best['model']} by "
+                    f"{cells.quantity_name(leader)}, a difference of {cells.with_interval(other)}"
+                )
+
+
+def _slices(document: Document) -> Iterator[str]:
+    if found := document["found_slices"]:
+        worst = found[0]
+        style = cells.style_of([cells.estimate(worst)])
+        name = worst["metric"]
+        name += f" of {worst['model']} minus {worst['baseline']}" if worst["baseline"] else ""
+        yield (
+            f"found {counted(len(found), 'weak slice')}; in {cells.slice_name(worst)}, {name} is "
+            f"{cells.with_interval(worst)} against {worst['rest']:{style}} elsewhere"
+        )
+    by_columns = defaultdict(list)
+    for gap in selection.primary(document["gaps"]):
+        by_columns[gap["by"]].append(gap)
+    for by, gaps in by_columns.items():
+        if clear := [cells.metric_of_model(document, gap) for gap in gaps if gap["low"]]:
+            yield f"the slices by {by} clearly differ in {cells.listed(clear)}"
+        elif any(gap["low"] is not None for gap in gaps):
+            yield f"the slices by {by} do not clearly differ"
+
+
+def _findings(document: Document) -> list[str]:
+    """The engine's findings, with alike ones together and the rule behind them last."""
+    by_code, rules = defaultdict(list), []
+    for finding in document["findings"]:
+        code, message = finding["code"], finding["message"]
+        if document["analysis"] == "validation_curve" and code in FIT_CODES:
+            continue  # The curve's table shows these.
+        is_sliced = document["analysis"] == "drift" and finding["slice"]
+        in_slice = cells.slice_name(finding) if is_sliced else ""
+        where = ", ".join(filter(None, [cells.model_name(document, finding), in_slice]))
+        if code == "rule":
+            rules.append(f"rule: {message}")
+        else:
+            by_code[code].append(f"{where}: {message}" if where else message)
+    shown = []
+    for alike in by_code.values():
+        shown += alike[:_MAX_ALIKE] + omitted(len(alike), _MAX_ALIKE, "such findings")
+    return shown + rules

@@ -1,0 +1,74 @@
+#include "aggregate/group_aucs.hpp"
+
+#include "aggregate/ranking.hpp"
+#include "bulkmetrics/errors.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+class GroupAucSums {
+ public:
+  GroupAucSums(const SamplingDesign& design, ModelData& model) : design_(design) {
+    const PreparedData& data = design.data;
+    Backend& backend = data.backend();
+    // A group is split where it spans slices. Each (slice, group) pair then acts as one row.
+    Pairs parts = cross(backend, design.slicing.of_row, design.slicing.size, *data.groups);
+    const Slicing by_part{std::move(parts.of_row), {}, parts.size()};
+    SamplingDesign observed(data, by_part, {.resamples = 0}, design.is_weighted());
+    const kernels::RocSweep sweep =
+        backend.sweep(backend.rank(rank_request(observed, model, kernels::Layout::PerColumn)),
+                      {.segments = {0, by_part.size}});
+    aucs_ = backend.group_aucs(sweep.tallies[0], negative_weight(observed));
+    by_slice_ = backend.group(
+        {.rows = parts.size(), .slice = parts.first.data(), .slices = design.slicing.size});
+    if (design.is_resampled()) keys_ = keys_of(parts.second);
+  }
+
+  Tallies tally(Range slices, Resampling resampling) {
+    if (resampling.kind == DrawKind::Stored && !design_.data.clusters) {
+      resampling.strata.resize(slices.size() + 1);
+      design_.data.backend().memory().download(resampling.strata.data(),
+                                               by_slice_.offsets.starts.data() + slices.begin,
+                                               (slices.size() + 1) * i64{sizeof(i64)});
+    }
+    const Terms terms{.a = view_of(aucs_.weighted_auc),
+                      .b = view_of(aucs_.weight),
+                      .label = aucs_.defined.data()};
+    return sum_slices(design_, by_slice_, slices, terms, {.key = keys_.data()}, resampling);
+  }
+
+ private:
+  /// Returns the draw key of each (slice, group) pair. If empty, each pair's index is its key.
+  Array<i64> keys_of(const Array<i32>& groups) const {
+    const PreparedData& data = design_.data;
+    Backend& backend = data.backend();
+    const bool stored = design_.bootstrap.scheme != Scheme::Poisson;
+    if (!data.clusters) return stored ? Array<i64>() : backend.look_up(groups, data.groups->keys);
+
+    const Array<i32> home_of_group = homes();
+    const Array<i32> clusters = look_up(backend, groups, home_of_group);
+    return stored ? backend.integers(view_of(clusters))
+                  : backend.look_up(clusters, data.clusters->keys);
+  }
+
+  Array<i32> homes() const {
+    const PreparedData& data = design_.data;
+    Pairs pairs = cross(data.backend(), data.groups->of_row, data.groups->size, *data.clusters);
+    if (pairs.size() == data.groups->size) return std::move(pairs.second);
+    throw InputError("group_auc needs each group to lie within one cluster",
+                     "make `cluster` the same as `group`, or coarser");
+  }
+
+  const SamplingDesign& design_;
+  kernels::GroupAucs aucs_;
+  Grouping by_slice_;
+  Array<i64> keys_;
+};
+
+}  // namespace
+
+RowSums sum_group_aucs(const SamplingDesign& design, ModelData& model) {
+  return std::bind_front(&GroupAucSums::tally, std::make_shared<GroupAucSums>(design, model));
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,231 @@
+#include "analyses/slice_search/choose.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "bulkmetrics/errors.hpp"
+#include "core/text.hpp"
+#include "stats/statistics.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+using kernels::Condition;
+using kernels::Contrast;
+using kernels::kMaxConditions;
+using kernels::LossSums;
+
+constexpr double kMaxSets = 100'000;
+constexpr double kMaxRowsTimesSets = 1e12;
+constexpr i64 kMaxTableCells = 30'000'000;
+constexpr const char* kSizeAdvice = "name fewer `features`, or lower `depth`";
+/// Among the cells with one number of conditions, noise alone lifts about this many over the bar.
+constexpr double kCellsByChance = 1;
+/// A round may only add to an earlier slice, so there are more rounds than slices.
+constexpr i64 kRoundsPerSlice = 3;
+
+kernels::SliceBar bar_for(const ChoiceOfSlices& choice) {
+  kernels::SliceBar bar{.rows = std::max<i64>(choice.min_rows / 2, 1)};
+  std::array<double, kMaxConditions + 1> cells{};
+  for (const FeatureSet& set : choice.sets) cells[set.size] += set.cells();
+  constexpr double kFewestCells = 10;
+  double so_far = 0;
+  for (int size = 1; size <= kMaxConditions; ++size) {
+    so_far += cells[size];
+    bar.z[size] = -normal_quantile(kCellsByChance / std::max(so_far, kFewestCells));
+  }
+  return bar;
+}
+
+/// One set's table on the host, in which a cell grows over the neighbouring ranges of numbers.
+class Table {
+ public:
+  Table(Backend& backend, const ChoiceOfSlices& choice, const FeatureSet& set,
+        const LossSums* cells)
+      : choice_(choice), set_(set), cells_(set.cells()) {
+    backend.memory().download(cells_.data(), cells + set.first_cell,
+                              set.cells() * i64{sizeof(LossSums)});
+  }
+
+  /// Returns the slice that is reached by widening one condition at a time while that explains
+  /// more.
+  Candidate grow(i32 cell, double least_z) const {
+    Candidate best{.size = set_.size};
+    for (int place = 0; place < set_.size; ++place) {
+      const auto bin = static_cast<u8>(set_.bin_at(cell, place));
+      best.conditions[place] = {set_.features[place], bin, bin};
+    }
+    for (bool has_grown = true; has_grown;) {
+      has_grown = false;
+      for (const Candidate& wider : neighbours(best)) {
+        if (contrast(wider, {}).explained <= contrast(best, {}).explained ||
+            against_parents(wider).z < least_z)
+          continue;
+        best = wider;
+        has_grown = true;
+      }
+    }
+    return best;
+  }
+
+  /// The least excess and the least z against all rows and against each parent.
+  Contrast against_parents(const Candidate& slice) const {
+    Contrast least = contrast(slice, {});
+    for (int place = 0; place < slice.size; ++place) {
+      const Contrast own = contrast(slice, slice.parent(place));
+      least = {std::min(least.excess, own.excess), std::min(least.z, own.z)};
+    }
+    return least;
+  }
+
+ private:
+  std::vector<Candidate> neighbours(const Candidate& slice) const {
+    std::vector<Candidate> found;
+    for (int place = 0; place < slice.size; ++place) {
+      const Condition& own = slice.conditions[place];
+      const i32 ordered = choice_.features[own.feature].ordered();
+      if (own.first > 0 && own.last < ordered) --found.emplace_back(slice).conditions[place].first;
+      if (own.last + 1 < ordered) ++found.emplace_back(slice).conditions[place].last;
+    }
+    return found;
+  }
+
+  Contrast contrast(const Candidate& slice, const Conditions& wider) const {
+    return choice_.scales.contrast(sum(slice.conditions), sum(wider));
+  }
+
+  LossSums sum(const Conditions& within) const {
+    const auto last = [&](int place) {
+      return std::min<i32>(within[place].last, set_.bins[place] - 1);
+    };
+    LossSums total;
+    for (i32 a = within[0].first; a <= last(0); ++a) {
+      for (i32 b = within[1].first; b <= last(1); ++b) {
+        for (i32 c = within[2].first; c <= last(2); ++c)
+          total = total + cells_[a * set_.strides[0] + b * set_.strides[1] + c * set_.strides[2]];
+      }
+    }
+    return total;
+  }
+
+  const ChoiceOfSlices& choice_;
+  const FeatureSet& set_;
+  std::vector<LossSums> cells_;
+};
+
+/// Whether two slices have the same features, and overlap or are neighbours in each.
+bool touch(const Candidate& a, const Candidate& b, const std::vector<FeatureBins>& features) {
+  const auto in_one = [&](const Condition& x, const Condition& y) {
+    const int reach = std::max(x.last, y.last) < features[x.feature].ordered() ? 1 : 0;
+    return x.feature == y.feature && x.first <= y.last + reach && y.first <= x.last + reach;
+  };
+  return a.size == b.size && std::ranges::equal(a.conditions, b.conditions, in_one);
+}
+
+void add_or_join(Candidate slice, const std::vector<FeatureBins>& features,
+                 std::vector<Candidate>& chosen) {
+  const auto other = std::ranges::find_if(
+      chosen, [&](const Candidate& each) { return touch(each, slice, features); });
+  if (other == chosen.end()) return chosen.push_back(slice);
+  for (int place = 0; place < slice.size; ++place) {
+    Condition& own = slice.conditions[place];
+    own.first = std::min(own.first, other->conditions[place].first);
+    own.last = std::max(own.last, other->conditions[place].last);
+  }
+  chosen.erase(other);
+  add_or_join(slice, features, chosen);
+}
+
+}  // namespace
+
+void check_search_size(i64 features, i64 depth, i64 rows) {
+  double sets = 0;
+  double of_size = 1;
+  for (i64 size = 1; size <= depth; ++size)
+    sets += of_size =
+        of_size * static_cast<double>(features - size + 1) / static_cast<double>(size);
+  const double limit =
+      std::min(kMaxSets, std::floor(kMaxRowsTimesSets / static_cast<double>(rows)));
+  if (sets <= limit) return;
+  throw InputError(cat(counted(features, "feature"), " make ", sets, " sets to search, and for ",
+                       counted(rows, "row"), " the limit is ", limit),
+                   kSizeAdvice);
+}
+
+std::vector<FeatureSet> feature_sets(const std::vector<i32>& bins, i64 depth) {
+  std::vector<FeatureSet> sets(1);
+  std::map<std::vector<i32>, i64> first_cells{{{}, 0}};
+  for (std::size_t index = 0; index < sets.size() && sets[index].size < depth; ++index) {
+    const FeatureSet shorter = sets[index];
+    for (i32 feature = shorter.size == 0 ? 0 : shorter.features[shorter.size - 1] + 1;
+         feature < std::ssize(bins); ++feature) {
+      if (bins[feature] < 2) continue;
+      FeatureSet set = shorter;
+      for (i32& stride : set.strides) stride *= bins[feature];
+      set.features[set.size] = feature;
+      set.bins[set.size] = bins[feature];
+      set.strides[set.size++] = 1;
+      set.first_cell = sets.back().first_cell + sets.back().cells();
+      if (set.first_cell + set.cells() > kMaxTableCells) {
+        throw InputError(
+            cat("the features' values make more than ", kMaxTableCells, " slices to search"),
+            kSizeAdvice);
+      }
+      const std::vector<i32> own(set.features.begin(), set.features.begin() + set.size);
+      first_cells[own] = set.first_cell;
+      for (int place = 0; place < set.size; ++place) {
+        std::vector<i32> parent = own;
+        parent.erase(parent.begin() + place);
+        set.first_of_parent[place] = first_cells.at(parent);
+      }
+      sets.push_back(set);
+    }
+  }
+  return sets;
+}
+
+kernels::FixedPoint fixed_point_for(const kernels::LossMoments& all) {
+  // A typical row gets 24 bits, and the totals leave room for the losses to be shifted.
+  const double total = std::min(0x1p24 * all.units, 0x1p56);
+  return {total / all.weight, total / std::sqrt(all.units) / std::sqrt(all.loss_squares),
+          total / all.loss_squares};
+}
+
+std::vector<Candidate> choose_slices(const Session& session, const SearchRows& rows,
+                                     const ChoiceOfSlices& choice) {
+  Backend& backend = session.workspace.backend();
+  const Array<FeatureSet> sets(backend.memory(), choice.sets);
+  const i64 size = choice.sets.back().first_cell + choice.sets.back().cells();
+  const Array<u8> cells = backend.zeros(size * i64{sizeof(LossSums)});
+  const kernels::LossTables tables{sets.data(), sets.size(),
+                                   reinterpret_cast<LossSums*>(cells.data()), size, choice.scales};
+  const auto update = [&](kernels::TableUpdate change, const Session& part) {
+    const i64 step = std::max<i64>(backend.batch_cells() / 8, 1);
+    while (change.rows.end < rows.size) {
+      change.rows = {change.rows.end, std::min(change.rows.end + step, rows.size)};
+      backend.add_to_tables(rows, tables, change);
+      part.advance(static_cast<double>(change.rows.end) / static_cast<double>(rows.size));
+    }
+  };
+  update({}, session);
+
+  const kernels::SliceBar bar = bar_for(choice);
+  std::vector<Candidate> chosen;
+  for (i64 round = 0; round < kRoundsPerSlice * choice.most && std::ssize(chosen) < choice.most;
+       ++round) {
+    const kernels::WorstCell worst = backend.worst_cell(tables, bar);
+    if (worst.explained == 0) break;
+    const FeatureSet& set = choice.sets[worst.set];
+    const Table table(backend, choice, set, tables.cells);
+    const Candidate slice =
+        table.grow(static_cast<i32>(worst.cell - set.first_cell), bar.z[set.size]);
+    const double shift = -table.against_parents(slice).excess;
+    update({{}, slice.conditions, shift}, session.part(1, 1));
+    backend.shift_losses(rows, {kernels::Half::Choosing, slice.conditions}, shift);
+    add_or_join(slice, choice.features, chosen);
+  }
+  return chosen;
+}
+
+}  // namespace bulkmetrics::host

@@ -1,0 +1,80 @@
+#include "analyses/slice_search/losses.hpp"
+
+#include <algorithm>
+
+#include "aggregate/in_memory.hpp"
+#include "kernels/metrics/confusion.hpp"
+#include "kernels/metrics/formula.hpp"
+#include "kernels/metrics/regression.hpp"
+
+namespace bulkmetrics::host {
+namespace {
+
+/// Two models can be compared row by row only if the labels alone say which rows count.
+bool is_mean_over_rows(const Metric& metric, const Problem& problem) {
+  const Statistic& statistic = metric.statistic;
+  if (metric.is(kNoDirection) || (problem.models.size() > 1 && statistic.part != statistic.rest))
+    return false;
+  if (metric.info->pass == Pass::Outcomes)
+    return metric.is(kBinomial) && (problem.task == Task::Binary || !metric.is(kOfOneClass));
+  if (metric.info->pass == Pass::Losses && problem.task == Task::Multilabel) return false;
+  const bool is_root = metric.name == "rmse" || metric.name == "rmsle";
+  return (statistic.kind == Kind::Mean && !is_root) || metric.info->pass == Pass::TopK ||
+         metric.info->pass == Pass::AllRight || metric.info->pass == Pass::GroupValues;
+}
+
+SumQuery query_for(const Metric& metric, Task task) {
+  const Pass pass = metric.info->pass;
+  if (pass == Pass::Regression) return {.terms = *metric.info->terms};
+  if (pass == Pass::GroupValues) return {.kind = SumKind::GroupValues, .metric = metric.name};
+  if (pass == Pass::TopK) return {SumKind::TopK, static_cast<i32>(metric.parameter)};
+  if (pass == Pass::Losses)
+    return {task == Task::Binary ? SumKind::FlagLosses : SumKind::ClassLosses};
+  return {task == Task::Binary ? SumKind::Outcomes : SumKind::AllRight};
+}
+
+}  // namespace
+
+std::string searched_metric(const Problem& problem, const Options& options) {
+  for (const std::string& name : options.metrics) {
+    if (name == "all" || name == "default") continue;
+    if (const Metric metric = parse_metric(name, problem.task); is_mean_over_rows(metric, problem))
+      return metric.name;
+  }
+  if (problem.task == Task::Regression)
+    return std::ranges::count(options.metrics, "rmse", main_name) > 0 ? "mse" : "mae";
+  if (problem.task == Task::Mean) return "mean";
+  return problem.task == Task::Ranking ? "ndcg@10" : "accuracy";
+}
+
+Array<double> row_losses(PreparedData& data, const Metric& metric, ModelData& model,
+                         ModelData* baseline) {
+  Backend& backend = data.backend();
+  SamplingDesign design(data, data.slicings[0], {.resamples = 0}, false);
+  const SumQuery query = query_for(metric, data.task);
+  kernels::Formula formula{
+      query.kind == SumKind::AllRight ? &kernels::SubsetAccuracy::info : metric.info,
+      metric.parameter, query.kind == SumKind::ClassLosses};
+  // The formulas of class losses add up the classes' cells, and ask only whether there are two.
+  if (formula.of_slice) formula.width = std::min<i64>(data.columns(), 3);
+  const auto values_of = [&](const RowTallies& tallies, Range rows) {
+    const Array<Sums> sums = tallies(rows, formula.width);
+    formula.tallies = sums.data();
+    return backend.apply_formula(formula, {{}}, rows.size());
+  };
+
+  const RowTallies own = tally_each_row(design, model, query);
+  const RowTallies other = baseline != nullptr ? tally_each_row(design, *baseline, query) : nullptr;
+  Array<double> losses(backend.memory(), data.rows);
+  const i64 step = std::max<i64>(backend.batch_cells() / 8, 1);
+  for (Range rows; rows.end < data.rows;) {
+    rows = {rows.end, std::min(rows.end + step, data.rows)};
+    Array<double> values = values_of(own, rows);
+    if (other) values = backend.differences(values, values_of(other, rows));
+    backend.copy(view_of(backend.product(view_of(values), {}, metric.is(kLoss) ? 1 : -1)), nullptr,
+                 view_of(losses.data() + rows.begin, rows.size()));
+  }
+  return losses;
+}
+
+}  // namespace bulkmetrics::host

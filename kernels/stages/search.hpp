@@ -1,0 +1,184 @@
+// The stages of the search for weak slices.
+#pragma once
+
+#include "kernels/requests.hpp"
+#include "kernels/stages/executor.hpp"
+
+namespace bulkmetrics::kernels {
+
+template <class Exec>
+Array<Sums> tally_rows(Exec& exec, Terms terms, Range rows, i64 width) {
+  return tabulate<Sums>(exec, rows.size() * width, [=] BM_LAMBDA(i64 index) {
+    const i64 row = width == 1 ? index : index / width;
+    const i64 column = index - row * width;
+    return column < terms.columns ? terms(rows.begin + row, column, 0) : Sums{};
+  });
+}
+
+/// The heads among so many tosses of a coin. Past 128 tosses their law is taken to be normal.
+BM_INLINE i64 heads_among(i64 tosses, const std::array<u32, 4>& bits) {
+  const i64 used = min<i64>(tosses, 128);
+  i64 heads = 0;
+  BM_FOR_LANES(word, 4) {
+    const i64 own = clamped<i64>(used - 32 * i64{word}, 0, 32);
+    heads += count_ones(bits[word] & static_cast<u32>((u64{1} << own) - 1));
+  }
+  if (used == tosses) return heads;
+  const auto all = static_cast<double>(tosses);
+  const double surplus = static_cast<double>(heads - 64) * std::sqrt(all / 128);
+  return static_cast<i64>(std::rint(all / 2 + surplus));
+}
+
+template <class Exec>
+HeldOut hold_out(Exec& exec, SearchRows rows, const i64* cluster_keys, u64 seed) {
+  const RoundKeys keys(seed);
+  const auto held_out = [=] BM_LAMBDA(i64 row) {
+    const i64 count = rows.count != nullptr ? rows.count[row] : 1;
+    const bool is_whole = rows.cluster != nullptr;
+    const auto bits =
+        philox(keys, is_whole ? cluster_keys[rows.cluster[row]] : row, 0, kHoldOutStream);
+    return is_whole ? count * heads_among(1, bits) : heads_among(count, bits);
+  };
+  if (rows.count != nullptr) return {{}, tabulate<i64>(exec, rows.size, held_out)};
+  return {tabulate<u8>(exec, rows.size, held_out), {}};
+}
+
+template <class Exec>
+Array<i64> select_rows(Exec& exec, SearchRows rows, RowSelection selection) {
+  return indices_where(exec, rows.size,
+                       [=] BM_LAMBDA(i64 row) { return rows.times(row, selection) > 0; });
+}
+
+/// Each thread adds up a run of entries, and the runs of a warp interleave, so that its loads are
+/// coalesced.
+template <class F>
+struct MomentsOfRun {
+  static constexpr i64 kLength = 64;
+  i64 size;
+  F f;
+
+  i64 runs() const { return divide_up(size, kLength * kWarp) * kWarp; }
+
+  BM_INLINE LossMoments operator()(i64 run) const {
+    const i64 first = run / kWarp * kWarp * kLength + run % kWarp;
+    LossMoments sum;
+    for (i64 entry = first; entry < min(first + kLength * kWarp, size); entry += kWarp)
+      sum = sum + f(entry);
+    return sum;
+  }
+};
+
+struct StoredMoments {
+  const LossMoments* values;
+
+  BM_INLINE LossMoments operator()(i64 index) const { return values[index]; }
+};
+
+/// Adds f(0) to f(size - 1) in an order that is the same on every back end.
+template <class Exec, class F>
+LossMoments sum_moments(Exec& exec, i64 size, const F& f) {
+  const MomentsOfRun<F> first{size, f};
+  Array<LossMoments> sums = tabulate<LossMoments>(exec, first.runs(), first, first.kLength);
+  while (sums.size() > kWarp) {
+    const MomentsOfRun<StoredMoments> next{sums.size(), {sums.data()}};
+    sums = tabulate<LossMoments>(exec, next.runs(), next, next.kLength);
+  }
+  LossMoments total;
+  for (const LossMoments& sum : sums.to_host()) total = total + sum;
+  return total;
+}
+
+template <class Exec>
+LossMoments row_moments(Exec& exec, SearchRows rows, RowSelection selection) {
+  return sum_moments(exec, rows.size, [=] BM_LAMBDA(i64 row) {
+    const double loss = rows.losses[row];
+    if (std::isnan(loss)) return LossMoments{};
+    return LossMoments::of(static_cast<double>(rows.times(row, selection)), rows.weight(row),
+                           rows.weight(row) * loss);
+  });
+}
+
+template <class Exec>
+Array<i64> sum_by_cluster(Exec& exec, SearchRows rows, RowSelection selection, FixedPoint scales,
+                          bool of_losses) {
+  return exec.histogram(rows.size, 1, rows.clusters, [=] BM_LAMBDA(i64 row, i64 /*column*/) {
+    const double loss = rows.losses[row];
+    if (std::isnan(loss)) return Increment{0, 0};
+    const LossSums own = scales.sums_of(rows.times(row, selection), rows.weight(row), loss);
+    return Increment{rows.cluster[row], of_losses ? own.loss : own.weight};
+  });
+}
+
+template <class Exec>
+LossMoments cluster_moments(Exec& exec, const SearchRows& rows, const RowSelection& selection,
+                            FixedPoint scales) {
+  const Array<i64> weights = sum_by_cluster(exec, rows, selection, scales, false);
+  const Array<i64> losses = sum_by_cluster(exec, rows, selection, scales, true);
+  const i64* weight = weights.data();
+  const i64* loss = losses.data();
+  return sum_moments(exec, rows.clusters, [=] BM_LAMBDA(i64 cluster) {
+    return LossMoments::of(weight[cluster] > 0 ? 1 : 0,
+                           static_cast<double>(weight[cluster]) / scales.weight,
+                           static_cast<double>(loss[cluster]) / scales.loss);
+  });
+}
+
+template <class Exec>
+void shift_losses(Exec& exec, SearchRows rows, RowSelection selection, double amount) {
+  exec.for_each(rows.size, [=] BM_LAMBDA(i64 row) {
+    rows.losses[row] += rows.times(row, selection) > 0 ? amount : 0;
+  });
+}
+
+template <class Exec>
+void add_to_tables(Exec& exec, SearchRows rows, LossTables tables, TableUpdate update) {
+  const i64 first = update.rows.begin;
+  const RowSelection selection{Half::Choosing, update.within};
+  const Array<i64> selected = indices_where(exec, update.rows.size(), [=] BM_LAMBDA(i64 place) {
+    return rows.times(first + place, selection) > 0 && !std::isnan(rows.losses[first + place]);
+  });
+  const i64* places = selected.data();
+  const i64 size = selected.size();
+  const bool is_shift = update.shift.has_value();
+  const double shift = update.shift.value_or(0);
+  // The rows are gathered once, so that every table then reads them without gaps.
+  const Array<u8> gathered(exec.memory(), rows.features * size);
+  u8* bins = gathered.data();
+  const Array<LossSums> sums = tabulate<LossSums>(
+      exec, size,
+      [=] BM_LAMBDA(i64 entry) {
+        const i64 row = first + places[entry];
+        for (i64 feature = 0; feature < rows.features; ++feature)
+          bins[feature * size + entry] = rows.bins[feature * rows.size + row];
+        const i64 times = rows.times_in(row, Half::Choosing);
+        const LossSums now = tables.scales.sums_of(times, rows.weight(row), rows.losses[row]);
+        return is_shift
+                   ? tables.scales.sums_of(times, rows.weight(row), rows.losses[row] + shift) - now
+                   : now;
+      },
+      rows.features);
+  exec.fill_tables(tables, {size, bins, sums.data()});
+}
+
+template <class Exec>
+WorstCell worst_cell(Exec& exec, LossTables tables, SliceBar bar) {
+  return exec.template reduce<WorstCell>(tables.all_cells, [=] BM_LAMBDA(i64 cell) {
+    const LossSums own = tables.cells[cell];
+    if (own.rows < bar.rows) return WorstCell{};
+    const Contrast overall = tables.scales.contrast(own, tables.cells[0]);
+    // Nearly all cells end here, before their table has to be found.
+    if (!(overall.z >= bar.z[1])) return WorstCell{};
+    const i64 index = partition_index(
+        0, tables.size - 1, [&](i64 set) { return tables.sets[set + 1].first_cell <= cell; });
+    const FeatureSet& set = tables.sets[index];
+    double z = overall.z;
+    for (int place = 0; place < set.size; ++place) {
+      const i64 parent = set.parent_of(static_cast<i32>(cell - set.first_cell), place);
+      z = min(z, tables.scales.contrast(own, tables.cells[parent]).z);
+    }
+    const double least = set.size == 1 ? bar.z[1] : set.size == 2 ? bar.z[2] : bar.z[3];
+    return z >= least ? WorstCell{overall.explained, cell, index} : WorstCell{};
+  });
+}
+
+}  // namespace bulkmetrics::kernels
