@@ -102,6 +102,16 @@ def samples(rows: int) -> Arguments:
     return {"value": ids(rows, 2), "group": group, "metrics": "mean,pass@5", "resamples": 128}
 
 
+def search(rows: int) -> Arguments:
+    features = {f"f{n}": ids(rows, 10, n).astype(np.uint8) for n in range(6)}
+    is_weak = (features["f0"] == 1) & (features["f1"] < 2)
+    return {
+        "value": uniform(rows, 9) - is_weak / np.float32(2),
+        "features": features,
+        "resamples": 128,
+    }
+
+
 def from_host(rows: int) -> Arguments:
     return values(rows) | {"label": binary(rows)[0].astype(np.int64)}
 
@@ -178,6 +188,7 @@ JOBS = {
     "NDCG@10, queries of 100": Job(100_000, queries, 142, 62, 29),
     "leaderboard of 5": Job(10_000, leaderboard, 1_800, 166, 75, 5 * RESAMPLES_DOWN),
     "pass@5, 10 samples": Job(50_000, samples, 290, 90, 32),
+    "slice search, 6 features": Job(50_000, search, 1, 1, 1),
     "median error": Job(
         10_000,
         lambda n: regression(n, 128) | {"metrics": "median_absolute_error"},
@@ -197,7 +208,8 @@ def run(name: str) -> None:
     """Prints how many results the job has."""
     job = JOBS[name]
     arguments = {"condense": False} | job.arguments(job.rows)
-    report = bm.evaluate(device="cuda", **(arguments if name == HOST else on_gpu(arguments)))
+    call: Any = bm.find_slices if "features" in arguments else bm.evaluate
+    report = call(device="cuda", **(arguments if name == HOST else on_gpu(arguments)))
     print(len(report.results) + len(report.comparisons))
 
 

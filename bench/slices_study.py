@@ -79,7 +79,7 @@ NOISE: dict[str, Callable[[Generator, int], Arguments]] = {
 def share_with_a_slice(make: Callable[[Generator, int], Arguments], rows: int, runs: int) -> float:
     def finds(seed: int) -> bool:
         random = np.random.default_rng(seed)
-        arguments = {"features": features_of(random, rows)} | make(random, rows)
+        arguments: Arguments = {"features": features_of(random, rows)} | make(random, rows)
         return bool(bm.find_slices(**arguments, resamples=0, seed=seed, device="cpu").found_slices)
 
     return float(np.mean(list(map(finds, range(runs)))))

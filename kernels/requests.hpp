@@ -331,10 +331,10 @@ struct QueryValues {
   Array<u8> lacks;       // For each query, a union of `QueryLack`s.
 };
 
-/// The half of the rows that is held out of a search: flags, or else the rows' counts in it.
+/// Which rows are held out of a search.
 struct HeldOut {
-  Array<u8> flags;
-  Array<i64> counts;
+  Array<Half> halves;
+  Array<i64> counts;  // Only for rows with counts.
 };
 
 /// Adds to the tables those of `rows` that are in the choosing half and meet the conditions.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <vector>
 
 #include "kernels/common/view.hpp"
 
@@ -19,15 +20,14 @@ struct Condition {
 };
 
 using Conditions = std::array<Condition, kMaxConditions>;
-constexpr Conditions kNoRows{{{0, 1, 0}}};
 
 /// Slices are chosen on one half of the rows, and confirmed on the other.
-enum class Half : u8 { Choosing, HeldOut, Both };
+enum class Half : u8 { Choosing = 1, HeldOut = 2, Both = Choosing | HeldOut };
 
 struct RowSelection {
   Half half = Half::Both;
   Conditions within{};
-  Conditions without = kNoRows;
+  std::vector<Conditions> without{};
 };
 
 struct SearchRows {
@@ -38,8 +38,8 @@ struct SearchRows {
   View weights{};            // It is absent if every row weighs 1.
   double weight_scale = 1;
   const i64* count = nullptr;
-  const u8* is_held_out = nullptr;
-  const i64* held_out_count = nullptr;  // With counts, this replaces the flags.
+  const Half* halves = nullptr;         // A row with a count can be in both.
+  const i64* held_out_count = nullptr;  // It is set if there are counts.
   const i32* cluster = nullptr;
   i64 clusters = 0;
 
@@ -47,26 +47,13 @@ struct SearchRows {
     return weights.data != nullptr ? weight_scale * weights.number(row) : 1;
   }
 
-  BM_INLINE bool meets(i64 row, const Conditions& conditions) const {
-    int met = 0;
-    BM_FOR_LANES(place, kMaxConditions) {
-      const u8 bin = bins[conditions[place].feature * size + row];
-      met += static_cast<int>(bin >= conditions[place].first) &
-             static_cast<int>(bin <= conditions[place].last);
-    }
-    return met == kMaxConditions;
-  }
-
+  /// How many times a row that is in this half counts there.
   BM_INLINE i64 times_in(i64 row, Half half) const {
-    const i64 all = count != nullptr ? count[row] : 1;
-    const i64 held_out = count != nullptr ? held_out_count[row] : is_held_out[row];
-    return half == Half::Both ? all : half == Half::HeldOut ? held_out : all - held_out;
-  }
-
-  /// The number of times that the row is selected.
-  BM_INLINE i64 times(i64 row, const RowSelection& selection) const {
-    return times_in(row, selection.half) * static_cast<i64>(meets(row, selection.within)) *
-           static_cast<i64>(!meets(row, selection.without));
+    if (count == nullptr) return 1;
+    const i64 held_out = held_out_count[row];
+    return half == Half::Both      ? count[row]
+           : half == Half::HeldOut ? held_out
+                                   : count[row] - held_out;
   }
 };
 

@@ -95,7 +95,8 @@ Grouping group_runs(Exec& exec, const i32* codes, i64 rows, i64 size) {
           segment_offsets(exec, rows, size, [=] BM_LAMBDA(i64 row) { return i64{codes[row]}; })};
 }
 
-template <class Reader>
+/// `Index` holds the number of any pixel, and of any count.
+template <class Reader, class Index>
 struct GridCell {
   Reader labels;
   Reader predictions;
@@ -105,35 +106,43 @@ struct GridCell {
 
   BM_INLINE Increment operator()(i64 index, i64 /*column*/) const {
     // An integer division would take longer than all the rest. This is exact below 2^50 pixels.
-    const auto image = static_cast<i64>((static_cast<double>(index) + 0.5) * images_per_pixel);
-    const auto label = static_cast<i64>(labels.ordinal(index) - of_labels.low);
-    const auto prediction = static_cast<i64>(predictions.ordinal(index) - of_predictions.low);
-    return {(image * of_labels.size + label) * of_predictions.size + prediction, 1};
+    const auto image = static_cast<Index>((static_cast<Index>(index) + 0.5) * images_per_pixel);
+    const auto label = static_cast<Index>(labels.ordinal(index) - of_labels.low);
+    const auto prediction = static_cast<Index>(predictions.ordinal(index) - of_predictions.low);
+    const Index row = image * static_cast<Index>(of_labels.size) + label;
+    return {Index{row * static_cast<Index>(of_predictions.size) + prediction}, 1};
   }
 };
 
 template <class Exec>
 Array<i64> count_grid(Exec& exec, const GridRequest& request) {
-  const auto count_with = [&]<class Reader>(Reader labels, Reader predictions) {
-    const i64 pixels = request.labels.rows;
+  const i64 pixels = request.labels.rows;
+  const i64 counts =
+      request.images * request.label_ordinals.size * request.prediction_ordinals.size;
+  const auto count_with = [&]<class Reader, class Index>(Reader labels, Reader predictions,
+                                                         Index /*type*/) {
     const double images_per_pixel =
         static_cast<double>(request.images) / static_cast<double>(pixels);
     return exec.histogram(
-        pixels, 1, request.images * request.label_ordinals.size * request.prediction_ordinals.size,
-        GridCell<Reader>{labels, predictions, images_per_pixel, request.label_ordinals,
-                         request.prediction_ordinals});
+        pixels, 1, counts,
+        GridCell<Reader, Index>{labels, predictions, images_per_pixel, request.label_ordinals,
+                                request.prediction_ordinals});
   };
   const auto both_are = [&](DataType type) {
     return request.labels.type == type && request.predictions.type == type &&
            request.labels.is_dense() && request.predictions.is_dense();
   };
-  const auto count_dense = [&]<class T>(T /*type*/) {
+  const auto count_dense = [&]<class T>(T /*type*/, auto index) {
     return count_with(DenseReader<T>{static_cast<const T*>(request.labels.data)},
-                      DenseReader<T>{static_cast<const T*>(request.predictions.data)});
+                      DenseReader<T>{static_cast<const T*>(request.predictions.data)}, index);
   };
-  if (both_are(DataType::UInt8) || both_are(DataType::Bool)) return count_dense(u8{});
-  if (both_are(DataType::Int64)) return count_dense(i64{});
-  return count_with(StridedReader{request.labels}, StridedReader{request.predictions});
+  // Only AVX-512 converts vectors of 64-bit integers, so 32 bits are used where they are enough.
+  if (both_are(DataType::UInt8) || both_are(DataType::Bool)) {
+    const bool is_small = max(pixels, counts) <= std::numeric_limits<i32>::max();
+    return is_small ? count_dense(u8{}, i32{}) : count_dense(u8{}, i64{});
+  }
+  if (both_are(DataType::Int64)) return count_dense(i64{}, i64{});
+  return count_with(StridedReader{request.labels}, StridedReader{request.predictions}, i64{});
 }
 
 template <class Exec>

@@ -72,14 +72,14 @@ Array<Sums> tally_rows(Exec& exec, Terms terms, Range rows, i64 width);
 template <class Exec>
 HeldOut hold_out(Exec& exec, SearchRows rows, const i64* cluster_keys, u64 seed);
 template <class Exec>
-Array<i64> select_rows(Exec& exec, SearchRows rows, RowSelection selection);
+Array<i64> select_rows(Exec& exec, SearchRows rows, const RowSelection& selection);
 template <class Exec>
-LossMoments row_moments(Exec& exec, SearchRows rows, RowSelection selection);
+LossMoments row_moments(Exec& exec, SearchRows rows, const RowSelection& selection);
 template <class Exec>
 LossMoments cluster_moments(Exec& exec, const SearchRows& rows, const RowSelection& selection,
                             FixedPoint scales);
 template <class Exec>
-void shift_losses(Exec& exec, SearchRows rows, RowSelection selection, double amount);
+void shift_losses(Exec& exec, SearchRows rows, const RowSelection& selection, double amount);
 template <class Exec>
 void add_to_tables(Exec& exec, SearchRows rows, LossTables tables, TableUpdate update);
 template <class Exec>
@@ -88,10 +88,10 @@ WorstCell worst_cell(Exec& exec, LossTables tables, SliceBar bar);
 #define BM_COMPILE_SEARCH(Exec)                                                                    \
   template Array<Sums> tally_rows(Exec&, Terms, Range, i64);                                       \
   template HeldOut hold_out(Exec&, SearchRows, const i64*, u64);                                   \
-  template Array<i64> select_rows(Exec&, SearchRows, RowSelection);                                \
-  template LossMoments row_moments(Exec&, SearchRows, RowSelection);                               \
+  template Array<i64> select_rows(Exec&, SearchRows, const RowSelection&);                         \
+  template LossMoments row_moments(Exec&, SearchRows, const RowSelection&);                        \
   template LossMoments cluster_moments(Exec&, const SearchRows&, const RowSelection&, FixedPoint); \
-  template void shift_losses(Exec&, SearchRows, RowSelection, double);                             \
+  template void shift_losses(Exec&, SearchRows, const RowSelection&, double);                      \
   template void add_to_tables(Exec&, SearchRows, LossTables, TableUpdate);                         \
   template WorstCell worst_cell(Exec&, LossTables, SliceBar)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -32,21 +32,62 @@ BM_INLINE i64 heads_among(i64 tosses, const std::array<u32, 4>& bits) {
 template <class Exec>
 HeldOut hold_out(Exec& exec, SearchRows rows, const i64* cluster_keys, u64 seed) {
   const RoundKeys keys(seed);
-  const auto held_out = [=] BM_LAMBDA(i64 row) {
+  HeldOut found{{}, rows.count != nullptr ? Array<i64>(exec.memory(), rows.size) : Array<i64>()};
+  i64* counts = found.counts.data();
+  found.halves = tabulate<Half>(exec, rows.size, [=] BM_LAMBDA(i64 row) {
     const i64 count = rows.count != nullptr ? rows.count[row] : 1;
     const bool is_whole = rows.cluster != nullptr;
     const auto bits =
         philox(keys, is_whole ? cluster_keys[rows.cluster[row]] : row, 0, kHoldOutStream);
-    return is_whole ? count * heads_among(1, bits) : heads_among(count, bits);
-  };
-  if (rows.count != nullptr) return {{}, tabulate<i64>(exec, rows.size, held_out)};
-  return {tabulate<u8>(exec, rows.size, held_out), {}};
+    const i64 held_out = is_whole ? count * heads_among(1, bits) : heads_among(count, bits);
+    if (counts != nullptr) counts[row] = held_out;
+    return held_out == 0 ? Half::Choosing : held_out == count ? Half::HeldOut : Half::Both;
+  });
+  return found;
+}
+
+/// Tests conditions with nothing but bytes, so that it vectorises.
+struct Meets {
+  std::array<const u8*, kMaxConditions> bins{};
+  Conditions conditions;
+
+  Meets(const SearchRows& rows, const Conditions& conditions) : conditions(conditions) {
+    for (int place = 0; place < kMaxConditions; ++place)
+      bins[place] = rows.bins + conditions[place].feature * rows.size;
+  }
+
+  BM_INLINE u8 operator()(i64 row) const { return one(row, 0) & one(row, 1) & one(row, 2); }
+
+  BM_INLINE u8 one(i64 row, int place) const {
+    return static_cast<u8>(bins[place][row] >= conditions[place].first) &
+           static_cast<u8>(bins[place][row] <= conditions[place].last);
+  }
+};
+
+/// Gives 1 for each row of the range that is selected.
+template <class Exec>
+Array<u8> flag_rows(Exec& exec, const SearchRows& rows, const RowSelection& selection,
+                    Range range) {
+  const Meets within(rows, selection.within);
+  const Half* halves = rows.halves;
+  const auto half = static_cast<u8>(selection.half);
+  Array<u8> selected = tabulate<u8>(exec, range.size(), [=] BM_LAMBDA(i64 place) {
+    const i64 row = range.begin + place;
+    return static_cast<u8>(static_cast<u8>((static_cast<u8>(halves[row]) & half) != 0) &
+                           within(row));
+  });
+  u8* flags = selected.data();
+  for (const Conditions& conditions : selection.without) {
+    const Meets without(rows, conditions);
+    exec.for_each(range.size(),
+                  [=] BM_LAMBDA(i64 place) { flags[place] &= ~without(range.begin + place); });
+  }
+  return selected;
 }
 
 template <class Exec>
-Array<i64> select_rows(Exec& exec, SearchRows rows, RowSelection selection) {
-  return indices_where(exec, rows.size,
-                       [=] BM_LAMBDA(i64 row) { return rows.times(row, selection) > 0; });
+Array<i64> select_rows(Exec& exec, SearchRows rows, const RowSelection& selection) {
+  return exec.indices_where(flag_rows(exec, rows, selection, {0, rows.size}));
 }
 
 /// Each thread adds up a run of entries, and the runs of a warp interleave, so that its loads are
@@ -89,22 +130,26 @@ LossMoments sum_moments(Exec& exec, i64 size, const F& f) {
 }
 
 template <class Exec>
-LossMoments row_moments(Exec& exec, SearchRows rows, RowSelection selection) {
+LossMoments row_moments(Exec& exec, SearchRows rows, const RowSelection& selection) {
+  const Array<u8> selected = flag_rows(exec, rows, selection, {0, rows.size});
+  const u8* flags = selected.data();
+  const Half half = selection.half;
   return sum_moments(exec, rows.size, [=] BM_LAMBDA(i64 row) {
     const double loss = rows.losses[row];
     if (std::isnan(loss)) return LossMoments{};
-    return LossMoments::of(static_cast<double>(rows.times(row, selection)), rows.weight(row),
-                           rows.weight(row) * loss);
+    return LossMoments::of(static_cast<double>(flags[row] * rows.times_in(row, half)),
+                           rows.weight(row), rows.weight(row) * loss);
   });
 }
 
 template <class Exec>
-Array<i64> sum_by_cluster(Exec& exec, SearchRows rows, RowSelection selection, FixedPoint scales,
-                          bool of_losses) {
+Array<i64> sum_by_cluster(Exec& exec, SearchRows rows, const u8* flags, Half half,
+                          FixedPoint scales, bool of_losses) {
   return exec.histogram(rows.size, 1, rows.clusters, [=] BM_LAMBDA(i64 row, i64 /*column*/) {
     const double loss = rows.losses[row];
     if (std::isnan(loss)) return Increment{0, 0};
-    const LossSums own = scales.sums_of(rows.times(row, selection), rows.weight(row), loss);
+    const LossSums own =
+        scales.sums_of(flags[row] * rows.times_in(row, half), rows.weight(row), loss);
     return Increment{rows.cluster[row], of_losses ? own.loss : own.weight};
   });
 }
@@ -112,8 +157,10 @@ Array<i64> sum_by_cluster(Exec& exec, SearchRows rows, RowSelection selection, F
 template <class Exec>
 LossMoments cluster_moments(Exec& exec, const SearchRows& rows, const RowSelection& selection,
                             FixedPoint scales) {
-  const Array<i64> weights = sum_by_cluster(exec, rows, selection, scales, false);
-  const Array<i64> losses = sum_by_cluster(exec, rows, selection, scales, true);
+  const Array<u8> flags = flag_rows(exec, rows, selection, {0, rows.size});
+  const Array<i64> weights =
+      sum_by_cluster(exec, rows, flags.data(), selection.half, scales, false);
+  const Array<i64> losses = sum_by_cluster(exec, rows, flags.data(), selection.half, scales, true);
   const i64* weight = weights.data();
   const i64* loss = losses.data();
   return sum_moments(exec, rows.clusters, [=] BM_LAMBDA(i64 cluster) {
@@ -124,19 +171,18 @@ LossMoments cluster_moments(Exec& exec, const SearchRows& rows, const RowSelecti
 }
 
 template <class Exec>
-void shift_losses(Exec& exec, SearchRows rows, RowSelection selection, double amount) {
-  exec.for_each(rows.size, [=] BM_LAMBDA(i64 row) {
-    rows.losses[row] += rows.times(row, selection) > 0 ? amount : 0;
-  });
+void shift_losses(Exec& exec, SearchRows rows, const RowSelection& selection, double amount) {
+  const Array<u8> selected = flag_rows(exec, rows, selection, {0, rows.size});
+  const u8* flags = selected.data();
+  double* losses = rows.losses;
+  exec.for_each(rows.size, [=] BM_LAMBDA(i64 row) { losses[row] += flags[row] * amount; });
 }
 
 template <class Exec>
 void add_to_tables(Exec& exec, SearchRows rows, LossTables tables, TableUpdate update) {
   const i64 first = update.rows.begin;
-  const RowSelection selection{Half::Choosing, update.within};
-  const Array<i64> selected = indices_where(exec, update.rows.size(), [=] BM_LAMBDA(i64 place) {
-    return rows.times(first + place, selection) > 0 && !std::isnan(rows.losses[first + place]);
-  });
+  const Array<i64> selected =
+      exec.indices_where(flag_rows(exec, rows, {Half::Choosing, update.within}, update.rows));
   const i64* places = selected.data();
   const i64 size = selected.size();
   const bool is_shift = update.shift.has_value();
@@ -150,6 +196,7 @@ void add_to_tables(Exec& exec, SearchRows rows, LossTables tables, TableUpdate u
         const i64 row = first + places[entry];
         for (i64 feature = 0; feature < rows.features; ++feature)
           bins[feature * size + entry] = rows.bins[feature * rows.size + row];
+        if (std::isnan(rows.losses[row])) return LossSums{};
         const i64 times = rows.times_in(row, Half::Choosing);
         const LossSums now = tables.scales.sums_of(times, rows.weight(row), rows.losses[row]);
         return is_shift

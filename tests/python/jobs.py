@@ -12,6 +12,10 @@ JOBS = {
     "multiclass": {"label": "pet", "class_scores": ["cat", "dog", "eel"], "weight": "w"},
     "classes": {"label": "pet", "prediction": "guess", "task": "multiclass"},
     "regression": {"label": "amount", "prediction": "b", "slices": "late"},
+    "groups": {"label": "y", "score": "a", "group": "user", "slices": "part", "gaps": True},
+    "mean": {"value": ["a", "b", "w"], "compare": "all", "slices": "late"},
+    "samples": {"value": "y", "group": "user", "metrics": "mean,pass@1"},
+    "ranking": {"task": "ranking", "label": "y", "score": ["a", "b"], "group": "user"},
 }
 
 

@@ -17,6 +17,7 @@ from conftest import ROOT
 
 ENTRIES = [
     (bm.evaluate, _options.EvaluateOptions, "evaluate"),
+    (bm.find_slices, _options.SliceSearchOptions, "find-slices"),
     (bm.best_threshold, _options.ThresholdOptions, "threshold"),
     (bm.drift, _options.DriftOptions, "drift"),
     (bm.learning_curve, _options.LearningCurveOptions, "learning-curve"),

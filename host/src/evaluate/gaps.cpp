@@ -20,6 +20,9 @@ struct Reach {
   double value;
   double down = kInfinity;
   double up = kInfinity;
+  /// Few rows of a skewed value often understate their spread. So a claim that slices differ also
+  /// allows for this reach, which the spread of all rows gives a slice of its size.
+  double pooled = 0;
 };
 
 /// The lower limit of a ratio of two independent values, by Donner and Zou's method.
@@ -40,11 +43,12 @@ void set_limits(const std::vector<Reach>& slices, double stretch, Gap& gap) {
   for (const Reach& a : slices) {
     for (const Reach& b : slices) {
       if (&a == &b) continue;
-      gap.low = std::max(gap.low, a.value - b.value - stretch * std::hypot(a.down, b.up));
+      const double down = stretch * std::max(a.down, a.pooled);
+      const double up = stretch * std::max(b.up, b.pooled);
+      gap.low = std::max(gap.low, a.value - b.value - std::hypot(down, up));
       gap.high = std::max(gap.high, a.value - b.value + std::hypot(a.up, b.down));
       ratio_low = std::min(ratio_low, least_ratio(b.value, b.down, a.value, a.up));
-      ratio_high =
-          std::min(ratio_high, 1 / least_ratio(a.value, stretch * a.down, b.value, stretch * b.up));
+      ratio_high = std::min(ratio_high, 1 / least_ratio(a.value, down, b.value, up));
     }
   }
   if (std::isnan(gap.ratio)) return;
@@ -87,6 +91,9 @@ class Gaps {
     i64 small = 0;
     i64 undefined = 0;
     i64 unbounded = 0;
+    const Result& whole = report_.results[plan_.results.of[gap.model][gap.quantity]];
+    const bool pools =
+        plan_.estimands[gap.quantity].metric->is(kUnbounded) && whole.high > whole.low;
     for (i64 slice = slices_.begin; slice < slices_.end; ++slice) {
       const Result& result =
           report_.results[slice * plan_.results.size + plan_.results.of[gap.model][gap.quantity]];
@@ -99,6 +106,9 @@ class Gaps {
                  (rows >= kMinRowsToResample || result.interval == Interval::Wilson)) {
         found.push_back({result.slice, result.value, std::max(result.value - result.low, 0.0),
                          std::max(result.high - result.value, 0.0)});
+        const double share =
+            static_cast<double>(rows) / static_cast<double>(report_.slices[0].rows);
+        if (pools) found.back().pooled = (whole.high - whole.low) / 2 / std::sqrt(share);
       } else {
         found.push_back({result.slice, result.value});
         unbounded += has_intervals(options_.bootstrap) ? 1 : 0;

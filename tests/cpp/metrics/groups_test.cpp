@@ -4,6 +4,7 @@
 
 #include "support/backends.hpp"
 #include "support/counts.hpp"
+#include "support/same_report.hpp"
 #include "support/sample.hpp"
 
 namespace bulkmetrics::test {
@@ -80,6 +81,24 @@ TEST_P(Groups, EachProblemCountsOnce) {
     EXPECT_THROW(engine.evaluate(input, {.metrics = {"pass@13"}}), InputError);
     EXPECT_THROW(engine.evaluate(Mean{input.models, data.groups, {.weight = data.scores}}, {}),
                  InputError);
+  }
+}
+
+TEST_P(Groups, AreBroughtTogetherInParts) {
+  const Grouped ranked(Task::Ranking, true);
+  const Grouped sampled(Task::Mean, true);
+  const std::vector<std::pair<Input, std::vector<std::string>>> jobs = {
+      {Retrieval{ranked.grades, {{"m", ranked.scores}}, ranked.groups, ranked.rows()}, {"ndcg@3"}},
+      {Mean{{{.predictions = sampled.scores}}, sampled.groups}, {"mean", "pass@3"}}};
+  for (const auto& [input, metrics] : jobs) {
+    Options options{.metrics = metrics, .bootstrap = {.resamples = 8}};
+    const Report whole = engine.evaluate(input, options);
+    options.memory_limit = 20'000;
+    const Report parts = engine.evaluate(input, options);
+    expect_same(parts, whole);
+    EXPECT_EQ(parts.results[0].note, whole.results[0].note);
+    options.bootstrap.scheme = Scheme::Multinomial;  // Its refusal shows that the limit is tight.
+    EXPECT_THROW(engine.evaluate(input, options), InputError);
   }
 }
 

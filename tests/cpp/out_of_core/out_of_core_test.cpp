@@ -35,7 +35,6 @@ void expect_no_change(Engine& engine, const Input& input, const Options& options
 TEST_P(Parts, EqualTheWholeInEveryTask) {
   const bool simulated = GetParam() == Device::Cuda;  // It gets fewer steps, as each is slow there.
   for (Shape shape : shapes(simulated ? 40 : 400, simulated ? 0 : 4)) {
-    shape.groups = false;
     shape.classes = std::min<std::size_t>(shape.classes, simulated ? 3 : 9);
     for (const int clusters : {0, 37}) {
       if (simulated && (shape.seed % 3 == 0) != (clusters > 0)) continue;
@@ -155,9 +154,7 @@ TEST(PartsOnAnyDevice, NameFaultsByTheirRowInTheWholeInput) {
 
 TEST(PartsOnAnyDevice, RefuseByNameWhatNeedsAllRows) {
   Engine engine;
-  const Sample grouped({.rows = 500, .groups = true});
   const Sample plain({.rows = 500});
-  EXPECT_TRUE(refuses([&] { grouped.evaluate(engine, {.memory_limit = 999}); }, {"group_auc"}));
   EXPECT_TRUE(refuses(
       [&] {
         plain.evaluate(engine, {.bootstrap = {.interval = Interval::DeLong}, .memory_limit = 999});

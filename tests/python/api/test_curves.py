@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from bulkmetrics._cli.gates import Gate
 from sklearn import datasets, linear_model, metrics, model_selection, tree
 
 import bulkmetrics as bm
@@ -34,7 +33,7 @@ def test_default_means_the_curves_own_metric(problem):
     )
     assert gated.findings == plain.findings
     with pytest.raises(bm.InputError, match=r"mae\[alpha=\*,split=validation\]"):
-        Gate.parse("mae<1").failures(gated.to_dict())
+        gated.check("mae<1")
 
 
 def test_a_small_training_set_has_the_rare_class():

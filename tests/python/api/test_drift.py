@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from bulkmetrics._cli.gates import Gate
 from scipy.special import expit
 
 import bulkmetrics as bm
@@ -95,7 +94,7 @@ def test_a_window_without_rows_fails_a_gate(lost, gate):
     report = bm.drift(
         scored(0), after, label="y", score="s", window="day", missing="drop", resamples=50
     )
-    (failure,) = Gate.parse(gate).failures(report.to_dict())
+    (failure,) = report.check(gate).failures
     assert "undefined" in failure
     assert failure.endswith("day=1")
     assert "<img" in report.to_html()

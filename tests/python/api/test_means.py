@@ -46,11 +46,7 @@ def test_batches_and_parts_give_the_same(options):
     accumulator = pickle.loads(pickle.dumps(accumulator))
     accumulator.update(rows[1001:])
     assert_same(accumulator.result(), whole)
-    if "group" in options:
-        with pytest.raises(bm.InputError, match="needs all rows"):
-            bm.evaluate(rows, **options, memory_limit="30kB")
-    else:
-        assert_same(bm.evaluate(rows, **options, memory_limit="30kB"), whole)
+    assert_same(bm.evaluate(rows, **options, memory_limit="30kB"), whole)
 
 
 def test_long_format_is_paired_by_id():
@@ -142,7 +138,7 @@ def test_logs_of_several_models(tmp_path, command):
     ]
     status, text, _ = command(*line, "--require", "diff.mean[baseline=m0].low>0")
     assert status == 0
-    assert "cannot be told from the best: m" in text
+    assert "m2 cannot be told from m1" in text
     status, text, errors = command(*line, "--format", "json", "--require", "diff.mean.low>0")
     assert (status, len(json.loads(text)["comparisons"])) == (1, 3)
     assert "m2 minus m1" in errors

@@ -28,7 +28,7 @@ def test_every_metric_is_examined_and_rows_are_listed_once(rows):
     assert (weak["slice"], weak["metric"], weak["value"]) == ({"shop": "7"}, "recall", 0)
     assert weak["rest"] == pytest.approx((others["a"] >= 0.5).mean())
     assert [each["code"] for each in report.findings] == ["weak_slice"]
-    assert "Slices that are clearly worse\nshop" in str(report).replace("slice  ", "shop")
+    assert "shop=7 is clearly worse: recall is 0 against" in str(report)
 
 
 def test_it_says_when_no_slice_is_worse(rows):

@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import pytest
-from bulkmetrics._cli.gates import Gate
 
 import bulkmetrics as bm
 
@@ -36,7 +35,8 @@ def test_the_three_formats_agree_with_python(command, example):
     )
     status, text, errors = command(*flags)
     assert status == 0
-    assert f"{text}{errors}" == f"{report}\n"
+    assert text == f"{report}\n"
+    assert errors == f"warning: {report.warnings[0]['message']}\n"
     assert "country=BR, device=tablet" in text.partition("clearly worse")[2].splitlines()[2]
     assert (
         json.loads(command(*flags, "--format", "json")[1])["results"] == report.to_dict()["results"]
@@ -115,7 +115,7 @@ def test_gates(example, gate, failures):
         slices=["country", ("country", "device"), "churned"],
         resamples=200,
     )
-    assert len(Gate.parse(gate).failures(report.to_dict())) == failures
+    assert len(report.check(gate).failures) == failures
 
 
 def test_help_imports_nothing_heavy():
@@ -131,7 +131,7 @@ def test_help_imports_nothing_heavy():
 
 def test_conditions_add_up(command, example):
     _, text, _ = command(example, *MODELS, "--where", "customer >= 10", "--where", "customer < 15")
-    assert text.startswith("binary, 10 rows")
+    assert "\nbinary, 10 rows" in text
 
 
 LOANS = ("--label", "default", "--score", "new", "--resamples", "50")

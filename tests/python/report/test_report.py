@@ -85,6 +85,19 @@ def test_a_stored_report_of_schema_1_opens_whole():
     assert "<img" in report.to_html()
 
 
+def test_stored_reports_with_gates_gaps_and_found_slices_open_whole():
+    stored = json.loads((Path(__file__).parents[1] / "reports_with_verdicts.json").read_text())
+    evaluation, search = reports = list(map(bm.Report.from_dict, stored))
+    for report, fields in zip(reports, stored, strict=True):
+        assert {name: report.to_dict()[name] for name in fields} == fields
+        assert 'positive class "yes"' in report.to_markdown()
+        assert "<img" in report.to_html()
+    assert [gate.passed for gate in evaluation.gates] == [False, True]
+    assert evaluation.gap("accuracy", by="g", model="b").lowest == {"g": "1"}
+    assert evaluation.leaderboard()[0].model == "c"
+    assert search.found_slices[0].where == '"g" = 1'
+
+
 def test_a_failed_write_leaves_the_old_file(report, tmp_path, monkeypatch):
     path = tmp_path / "report.json"
     path.write_text("old")

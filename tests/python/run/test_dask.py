@@ -7,6 +7,7 @@ import signal
 import dask.dataframe as dd
 import distributed
 import numpy as np
+import pandas as pd
 import pytest
 
 import bulkmetrics as bm
@@ -55,6 +56,33 @@ def test_condensed_resamples_are_those_of_one_process(client, rows, job):
     assert_same(report, bm.evaluate(rows, **options))
 
 
+def test_an_error_about_a_shuffled_group_names_a_row_of_it(client, rows):
+    rows = rows.assign(side=np.arange(len(rows)) == 2222)
+    with pytest.raises(bm.InputError, match="differ in their slice") as caught:
+        bm.evaluate(
+            dd.from_pandas(rows, 3), value="a", group="user", slices="side", scheduler=client
+        )
+    assert rows["user"][caught.value.row] == rows["user"][2222]
+
+
+def test_many_groups_draw_as_in_one_process(client):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"q": random.integers(0, 9000, 30_000).astype(str), "v": random.random(30_000)}
+    )
+    rows.loc[::50, "q"] = None
+    for condense in (False, True):
+        options = {
+            "value": "v",
+            "group": "q",
+            "missing": "drop",
+            "resamples": 50,
+            "condense": condense,
+        }
+        report = bm.evaluate(dd.from_pandas(rows, 3), scheduler=client, **options)
+        assert_same(report, bm.evaluate(rows, **options))
+
+
 def test_without_a_cluster_the_partitions_are_streamed(rows):
     options = JOBS["paired"] | {"resamples": 50}
     assert_same(bm.evaluate(dd.from_pandas(rows, 4), **options), bm.evaluate(rows, **options))
@@ -91,8 +119,6 @@ def test_the_client_gets_no_rows(client, monkeypatch):
         return value
 
     def partition(seed):
-        import pandas as pd
-
         random = np.random.default_rng(seed)
         return pd.DataFrame({"y": random.random(200_000) < 0.5, "s": random.random(200_000)})
 
@@ -143,7 +169,7 @@ def test_a_parquet_file_is_cut_into_partitions(client, rows, tmp_path, monkeypat
     [
         ({"scheme": "stratified"}, "stratified scheme"),
         ({"interval": "delong"}, "DeLong"),
-        ({"group": "user"}, "group_auc"),
+        ({"task": "ranking", "group": "user", "id": "b"}, "ids cannot be compared"),
         ({"slice_expr": {"half": "ntile(2) OVER (ORDER BY a)"}}, "window function"),
         ({"curves": "all"}, "curve"),
         ({"labels_from": "labels.csv", "id": "user"}, "labels_from"),

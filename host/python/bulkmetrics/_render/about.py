@@ -13,6 +13,7 @@ _OTHER_FILES = {
     "reference": "the reference from",
     "test": "test rows from",
 }
+_COMPARED = {"best": "each model is compared with the best", "all": "all pairs are compared"}
 # Each is said if its setting is there and has no usual value.
 _CONVENTIONS = {
     "logits": "the scores are logits",
@@ -20,7 +21,6 @@ _CONVENTIONS = {
     "lower_is_better": "lower values are better",
     "gain": "the gain is {}",
     "relevant_from": "grades from {:g} are relevant",
-    "compare": "models are compared with {}",
     "min_rows": "slices need {:,} rows",
     "depth": "slices of up to {} conditions were searched",
 }
@@ -61,7 +61,7 @@ def source(document: Document) -> str:
     """The files and the filter, or nothing for unfiltered data in memory."""
     settings = document["settings"]
     parts = [f"from {cells.listed(files)}"] if (files := _files(settings.get("files"))) else []
-    parts += [f"where {settings['where']}"] if settings.get("where") else []
+    parts += ["where " + settings["where"].replace("\n)", ")")] if settings.get("where") else []
     for name, words in _OTHER_FILES.items():
         parts += (
             [f"with {words} {cells.listed(files)}"] if (files := _files(settings.get(name))) else []
@@ -91,6 +91,7 @@ def sentences(document: Document) -> Iterator[tuple[str, str]]:
         for name, words in _CONVENTIONS.items()
         if settings.get(name) not in (None, False)
     ]
+    said += [_COMPARED[settings["compare"]]] if "compare" in settings else []
     said += ["missing values are left out"] * (settings.get("missing", "error") != "error")
     said += [f"{name} is {text}" for name, text in (settings.get("slice_expr") or {}).items()]
     if said:

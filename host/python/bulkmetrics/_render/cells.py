@@ -36,7 +36,7 @@ def amount(value: float) -> str:
 
 
 def p_value(value: float | None) -> str:
-    return "" if value is None else "<1e-15" if value < 1e-15 else f"{value:.2g}"
+    return "" if value is None else "<0.0001" if value < 1e-4 else f"{value:.4f}"
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,11 @@
 """The tables of classes. Of many classes they show the worst, and the pairs most often confused."""
 
-import math
-from collections import defaultdict
 from collections.abc import Iterator
 from operator import itemgetter
 
 import numpy as np
 
-from bulkmetrics import _core
-from bulkmetrics._render import cells
+from bulkmetrics._render import cells, selection
 from bulkmetrics._render.cells import Numbers
 from bulkmetrics._render.selection import Document, Record, overall, ranked
 from bulkmetrics._render.table import Column, DisplayLimits, Table
@@ -17,33 +14,23 @@ _MAX_MATRIX_CLASSES = 10
 
 
 def by_class(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    records: dict[tuple[str, str], dict[str, Record]] = defaultdict(dict)
-    for record in overall(document["results"]):
-        if record["class"] is not None:
-            records[record["class"], cells.model_name(document, record)][record["metric"]] = record
-    if not records:
+    if not (results := selection.of_each_class(document)):
         return
-    keys = list(records)
-    metrics = list(records[keys[0]])[:3]
-    sign = -1 if _core.is_loss(metrics[0]) else 1
-
-    def quality(key: tuple[str, str]) -> float:
-        value = records[key].get(metrics[0], {}).get("value")
-        return math.inf if value is None else sign * float(value)
+    records = {(each["model"], each["class"], each["metric"]): each for each in results}
+    metrics = list(dict.fromkeys(each["metric"] for each in results))[:3]
+    firsts = selection.having(results, metric=metrics[0])
 
     def values(metric: str) -> Column:
-        return Column(metric, lambda key: cells.estimate(records[key].get(metric)))
+        return Column(
+            metric, lambda each: cells.estimate(records.get((each["model"], each["class"], metric)))
+        )
 
     title = "By class"
-    if len(keys) > limits.classes:
-        keys.sort(key=quality)
-        title = f"Worst classes by {metrics[0]}"
-    names = [
-        Column("class", itemgetter(0), is_text=True),
-        Column("model", itemgetter(1), is_text=True),
-    ]
+    if len(firsts) > limits.classes:
+        title, firsts = f"Worst classes by {metrics[0]}", selection.worst_first(firsts)
+    names = [Column("class", itemgetter("class"), is_text=True), Column.model(document)]
     limit = (limits.classes, "classes" if len(document["models"]) == 1 else "classes of models")
-    yield Table(title, keys, [*names, *map(values, metrics)], limit=limit)
+    yield Table(title, firsts, [*names, *map(values, metrics)], limit=limit)
 
 
 def confusion(document: Document, limits: DisplayLimits) -> Iterator[Table]:

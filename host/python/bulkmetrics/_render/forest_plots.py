@@ -41,6 +41,12 @@ def of_models(document: Document) -> list[tuple[str, Panel]]:
     return [("Leaderboard", partial(_models, document))] if selection.ranked(document) else []
 
 
+def of_classes(document: Document) -> list[tuple[str, Panel]]:
+    has_many = document["analysis"] == "evaluation" and len(document["classes"]) > _MAX_ROWS
+    results = selection.of_each_class(document) if has_many else []
+    return [("Worst classes", partial(_classes, document, results))] if results else []
+
+
 def _points(axes: Axes, heights: Sequence[float], records: list[Record], colour: str) -> Any:
     value, low, high = (column(records, field) for field in ("value", "low", "high"))
     axes.hlines(heights, low, high, color=colour, linewidth=1.2)
@@ -103,3 +109,15 @@ def _models(document: Document, axes: Axes) -> None:
         legend(axes, [contenders], ["could be the best"])
     names = [truncate(each["model"], _LABEL_WIDTH) for each in shown]
     _label(document, axes, names, shown[0], _share(len(shown), len(ranked), "models"))
+
+
+def _classes(document: Document, results: list[Record], axes: Axes) -> None:
+    """Draws the first metric of the best model."""
+    model = (selection.ranked(document, 2) or results)[0]["model"]
+    own = having(results, model=model) or results
+    shown = selection.worst_first(having(own, metric=own[0]["metric"]))[:_MAX_ROWS]
+    handle = _points(axes, range(len(shown)), shown, "C0")
+    names = [truncate(each["class"], _LABEL_WIDTH) for each in shown]
+    _label(document, axes, names, shown[0], _share(len(shown), len(document["classes"]), "classes"))
+    if len(document["models"]) > 1:
+        legend(axes, [handle], [shown[0]["model"]])

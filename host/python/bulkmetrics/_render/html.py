@@ -13,7 +13,7 @@ from bulkmetrics._render.selection import Document
 from bulkmetrics._render.table import MARK, DisplayLimits
 
 _PAGE_LIMITS = DisplayLimits(
-    classes=20, slices=40, differences=4, matrices=0, rows=100, metrics=8, is_wide=True
+    classes=20, slices=40, differences=4, matrices=0, rows=100, metrics=6, is_wide=True
 )
 _NOTEBOOK_LIMITS = DisplayLimits(
     classes=10, slices=5, differences=2, matrices=1, rows=12, metrics=5

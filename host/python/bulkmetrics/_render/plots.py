@@ -63,7 +63,8 @@ def slice_panels(document: Document) -> list[tuple[str, Panel]]:
 
 
 def other_panels(document: Document) -> list[tuple[str, Panel]]:
-    panels = forest_plots.of_models(document) + analysis_plots.panels(document)
+    panels = forest_plots.of_models(document) + forest_plots.of_classes(document)
+    panels += analysis_plots.panels(document)
     if document["curves"]:
         panels.append(("ROC curve", partial(_curves, document, "roc")))
         panels.append(("Precision and recall", partial(_curves, document, "pr")))

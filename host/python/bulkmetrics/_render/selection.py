@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from bulkmetrics import _core
+
 Document = Mapping[str, Any]  # A whole report, in the shape of its JSON.
 Record = Mapping[str, Any]  # One entry in a section of it, such as a result or a curve.
 
@@ -71,6 +73,16 @@ def ranked(document: Document, least: int = 3) -> list[Record]:
     """The leaderboard by the first metric, if there are at least so many models."""
     records = document["leaderboard"] if len(document["models"]) >= least else []
     return having(records, metric=records[0]["metric"]) if records else []
+
+
+def worst_first(records: list[Record]) -> list[Record]:
+    """Sorts the results of one metric. Undefined ones come last."""
+    sign = -1 if _core.is_loss(records[0]["metric"]) else 1
+    return sorted(records, key=lambda each: (each["value"] is None, sign * (each["value"] or 0)))
+
+
+def of_each_class(document: Document) -> list[Record]:
+    return [record for record in overall(document["results"]) if record["class"] is not None]
 
 
 def distances(document: Document) -> list[dict[str, Record]]:

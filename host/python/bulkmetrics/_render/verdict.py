@@ -63,8 +63,9 @@ def _gates(document: Document) -> Iterator[Line]:
     for gate in gates:
         kind: Literal["passed", "failed"] = "passed" if gate["passed"] else "failed"
         text = f"{kind} {gate['condition']}"
-        if gate["failures"]:
-            text += f": {cells.listed(gate['failures'], 1)}"
+        if failures := gate["failures"]:
+            text += f": {failures[0]}"
+            text += f"; {counted(len(failures) - 1, 'more failure')}" if failures[1:] else ""
         if small := [cells.slice_name({"slice": each}) for each in gate["exempt"]]:
             text += f"; too small to judge: {cells.listed(small)}"
         yield Line(kind, text)
@@ -136,10 +137,12 @@ def _slices(document: Document) -> Iterator[str]:
     for gap in selection.primary(document["gaps"]):
         by_columns[gap["by"]].append(gap)
     for by, gaps in by_columns.items():
-        if clear := [cells.metric_of_model(document, gap) for gap in gaps if gap["low"]]:
-            yield f"the slices by {by} clearly differ in {cells.listed(clear)}"
-        elif any(gap["low"] is not None for gap in gaps):
-            yield f"the slices by {by} do not clearly differ"
+        clear = [cells.metric_of_model(document, gap) for gap in gaps if gap["low"]]
+        bounded = sum(gap["low"] is not None for gap in gaps)
+        share = f"by {by}, the interval excludes 0 for {len(clear) or 'none'}"
+        share += f" of the {counted(bounded, 'gap')}"
+        if bounded:
+            yield f"{share}: {cells.listed(clear)}" if clear else share
 
 
 def _findings(document: Document) -> list[str]:
@@ -156,6 +159,8 @@ def _findings(document: Document) -> list[str]:
             rules.append(f"rule: {message}")
         else:
             by_code[code].append(f"{where}: {message}" if where else message)
+    if len(by_code["no_weak_slice"]) == len(document["models"]) > 1:
+        by_code["no_weak_slice"] = ["no slice is clearly worse, for any model"]
     shown = []
     for alike in by_code.values():
         shown += alike[:_MAX_ALIKE] + omitted(len(alike), _MAX_ALIKE, "such findings")

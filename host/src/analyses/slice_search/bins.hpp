@@ -15,6 +15,7 @@ class FeatureBins {
   i32 size() const {
     return static_cast<i32>(values_.size()) + (has_others_ ? 1 : 0) + (has_missing_ ? 1 : 0);
   }
+  bool has_ranges() const { return has_ranges_; }
   /// So many of the first bins are numbers in rising order, and neighbours among them can be
   /// joined.
   i32 ordered() const { return is_ordered_ ? static_cast<i32>(values_.size()) : 0; }

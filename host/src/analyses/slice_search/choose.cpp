@@ -21,15 +21,15 @@ constexpr double kMaxRowsTimesSets = 1e12;
 constexpr i64 kMaxTableCells = 30'000'000;
 constexpr const char* kSizeAdvice = "name fewer `features`, or lower `depth`";
 /// Among the cells with one number of conditions, noise alone lifts about this many over the bar.
-constexpr double kCellsByChance = 1;
-/// A round may only add to an earlier slice, so there are more rounds than slices.
+constexpr double kCellsByChance = 2;
+/// A round may find only the edge of an earlier slice, so there are more rounds than slices.
 constexpr i64 kRoundsPerSlice = 3;
 
 kernels::SliceBar bar_for(const ChoiceOfSlices& choice) {
   kernels::SliceBar bar{.rows = std::max<i64>(choice.min_rows / 2, 1)};
   std::array<double, kMaxConditions + 1> cells{};
   for (const FeatureSet& set : choice.sets) cells[set.size] += set.cells();
-  constexpr double kFewestCells = 10;
+  constexpr double kFewestCells = 20;
   double so_far = 0;
   for (int size = 1; size <= kMaxConditions; ++size) {
     so_far += cells[size];
@@ -114,27 +114,15 @@ class Table {
   std::vector<LossSums> cells_;
 };
 
-/// Whether two slices have the same features, and overlap or are neighbours in each.
+/// Whether two slices have the same features, and overlap or are neighbouring ranges in each. A
+/// range's edge seldom is just where the trouble ends, so its neighbour is no finding of its own.
 bool touch(const Candidate& a, const Candidate& b, const std::vector<FeatureBins>& features) {
   const auto in_one = [&](const Condition& x, const Condition& y) {
-    const int reach = std::max(x.last, y.last) < features[x.feature].ordered() ? 1 : 0;
+    const FeatureBins& bins = features[x.feature];
+    const int reach = bins.has_ranges() && std::max(x.last, y.last) < bins.ordered() ? 1 : 0;
     return x.feature == y.feature && x.first <= y.last + reach && y.first <= x.last + reach;
   };
   return a.size == b.size && std::ranges::equal(a.conditions, b.conditions, in_one);
-}
-
-void add_or_join(Candidate slice, const std::vector<FeatureBins>& features,
-                 std::vector<Candidate>& chosen) {
-  const auto other = std::ranges::find_if(
-      chosen, [&](const Candidate& each) { return touch(each, slice, features); });
-  if (other == chosen.end()) return chosen.push_back(slice);
-  for (int place = 0; place < slice.size; ++place) {
-    Condition& own = slice.conditions[place];
-    own.first = std::min(own.first, other->conditions[place].first);
-    own.last = std::max(own.last, other->conditions[place].last);
-  }
-  chosen.erase(other);
-  add_or_join(slice, features, chosen);
 }
 
 }  // namespace
@@ -212,6 +200,7 @@ std::vector<Candidate> choose_slices(const Session& session, const SearchRows& r
 
   const kernels::SliceBar bar = bar_for(choice);
   std::vector<Candidate> chosen;
+  std::vector<std::pair<Conditions, double>> shifts;
   for (i64 round = 0; round < kRoundsPerSlice * choice.most && std::ssize(chosen) < choice.most;
        ++round) {
     const kernels::WorstCell worst = backend.worst_cell(tables, bar);
@@ -223,8 +212,15 @@ std::vector<Candidate> choose_slices(const Session& session, const SearchRows& r
     const double shift = -table.against_parents(slice).excess;
     update({{}, slice.conditions, shift}, session.part(1, 1));
     backend.shift_losses(rows, {kernels::Half::Choosing, slice.conditions}, shift);
-    add_or_join(slice, choice.features, chosen);
+    shifts.emplace_back(slice.conditions, shift);
+    const auto touches = [&](const Candidate& other) {
+      return touch(slice, other, choice.features);
+    };
+    if (std::ranges::none_of(chosen, touches)) chosen.push_back(slice);
   }
+  // A row with a count can be in both halves, and so must get its own loss back.
+  for (const auto& [conditions, shift] : shifts)
+    backend.shift_losses(rows, {kernels::Half::Choosing, conditions}, -shift);
   return chosen;
 }
 

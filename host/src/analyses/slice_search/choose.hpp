@@ -3,6 +3,9 @@
 // that is repeated. So no slice is chosen for what an earlier one already explains.
 #pragma once
 
+#include <algorithm>
+#include <span>
+
 #include "analyses/slice_search/bins.hpp"
 #include "core/session.hpp"
 
@@ -23,6 +26,14 @@ struct Candidate {
     others[place] = {};
     return others;
   }
+
+  bool lies_within(const Candidate& other) const {
+    return std::ranges::all_of(std::span(other.conditions).first(other.size), [&](auto wide) {
+      return std::ranges::any_of(std::span(conditions).first(size), [&](auto own) {
+        return own.feature == wide.feature && own.first >= wide.first && own.last <= wide.last;
+      });
+    });
+  }
 };
 
 /// Throws if so many features make too large a search, whatever their values.
@@ -42,7 +53,6 @@ struct ChoiceOfSlices {
   i64 most;
 };
 
-/// It changes the losses of the choosing half.
 std::vector<Candidate> choose_slices(const Session& session, const SearchRows& rows,
                                      const ChoiceOfSlices& choice);
 

@@ -13,8 +13,6 @@ using kernels::LossMoments;
 using kernels::RowSelection;
 
 constexpr double kMinUnitsToTest = 5;
-/// Two slices are near-copies if this share of the rows of either is in both.
-constexpr double kNearCopy = 0.75;
 
 double effective_units(const LossMoments& of) { return of.weight * of.weight / of.weight_squares; }
 
@@ -26,14 +24,15 @@ double variance_of(const LossMoments& of) {
 }
 
 /// Few units understate their own spread if the losses lean to the high side, and the pooled spread
-/// understates their tail if they lean to the low side. So the larger of the two is taken.
+/// understates their tail if they lean to the low side. So this one-sided test takes the larger of
+/// the two.
 double p_of_excess(double excess, const LossMoments& own, const LossMoments& rest) {
   const double fewest = std::min(effective_units(own), effective_units(rest));
   if (!(excess > 0 && rest.weight > 0 && fewest >= kMinUnitsToTest)) return 1;
   const double pooled = variance_of(own + rest);
   const double variance = std::max(variance_of(own), pooled) / effective_units(own) +
                           std::max(variance_of(rest), pooled) / effective_units(rest);
-  return p_value_of(excess, std::sqrt(variance), fewest - 1);
+  return p_value_of(excess, std::sqrt(variance), fewest - 1) / 2;
 }
 
 class HeldOutRows {
@@ -41,10 +40,10 @@ class HeldOutRows {
   HeldOutRows(Backend& backend, const SearchRows& rows, const Confirmation& confirmation)
       : backend_(backend), rows_(rows), confirmation_(confirmation) {}
 
-  /// Tests a slice against all other rows, before any losses are shifted.
+  /// Tests a slice against all other rows.
   TestedSlice measure(const Candidate& slice) const {
     const RowSelection inside{Half::HeldOut, slice.conditions};
-    const RowSelection outside{Half::HeldOut, {}, slice.conditions};
+    const RowSelection outside{Half::HeldOut, {}, {slice.conditions}};
     const LossMoments own = backend_.row_moments(rows_, inside);
     const LossMoments rest = backend_.row_moments(rows_, outside);
     const double excess = mean_of(own) - mean_of(rest);
@@ -56,27 +55,23 @@ class HeldOutRows {
                         is_clustered ? units(outside) : rest)};
   }
 
-  /// Tests a slice against the rest of each parent, and if it passes takes its excess off its rows.
-  bool confirm(TestedSlice& tested) const {
+  /// Tests a slice against the rest of each parent, leaving out the rows that earlier slices
+  /// explain. An earlier slice that holds this one stays in, as the parents allow for it.
+  bool confirm(TestedSlice& tested, const std::vector<TestedSlice>& earlier) const {
     const Candidate& slice = tested.slice;
-    const LossMoments own = units({Half::HeldOut, slice.conditions});
-    double least = kInfinity;
-    for (i32 place = 0; place < slice.size; ++place) {
-      const LossMoments rest = units({Half::HeldOut, slice.parent(place), slice.conditions});
-      const double excess = mean_of(own) - mean_of(rest);
-      least = std::min(least, excess);
-      tested.p_value = std::max(tested.p_value, p_of_excess(excess, own, rest));
-      if (!(tested.p_value < confirmation_.level)) return false;
+    RowSelection selection{Half::HeldOut, slice.conditions};
+    for (const TestedSlice& other : earlier) {
+      if (!slice.lies_within(other.slice)) selection.without.push_back(other.slice.conditions);
     }
-    backend_.shift_losses(rows_, {Half::HeldOut, slice.conditions}, -least);
-    return true;
-  }
-
-  bool are_near_copies(const TestedSlice& a, const TestedSlice& b) const {
-    if (std::min(a.rows, b.rows) < kNearCopy * std::max(a.rows, b.rows)) return false;
-    const double only_a =
-        backend_.row_moments(rows_, {Half::Both, a.slice.conditions, b.slice.conditions}).units;
-    return a.rows - only_a >= kNearCopy * (b.rows + only_a);
+    const LossMoments own = units(selection);
+    selection.without.push_back(slice.conditions);
+    for (i32 place = 0; place < slice.size && tested.p_value < confirmation_.level; ++place) {
+      selection.within = slice.parent(place);
+      const LossMoments rest = units(selection);
+      tested.p_value =
+          std::max(tested.p_value, p_of_excess(mean_of(own) - mean_of(rest), own, rest));
+    }
+    return tested.p_value < confirmation_.level;
   }
 
  private:
@@ -106,11 +101,8 @@ std::vector<TestedSlice> confirm_slices(Backend& backend, const SearchRows& rows
 
   std::vector<TestedSlice> confirmed;
   for (TestedSlice& tested : measured) {
-    const auto is_copy = [&](const TestedSlice& other) {
-      return held_out.are_near_copies(tested, other);
-    };
-    if (tested.explained > 0 && tested.rows >= static_cast<double>(confirmation.min_rows) &&
-        held_out.confirm(tested) && std::ranges::none_of(confirmed, is_copy))
+    if (tested.rows >= static_cast<double>(confirmation.min_rows) &&
+        held_out.confirm(tested, confirmed))
       confirmed.push_back(tested);
   }
   return confirmed;

@@ -23,7 +23,7 @@ struct Confirmation {
 };
 
 /// Returns the slices that are worse than the rest of the rows and of each parent, beyond what
-/// those before them explain. It changes the losses of the held-out half.
+/// those before them explain.
 std::vector<TestedSlice> confirm_slices(Backend& backend, const SearchRows& rows,
                                         const std::vector<Candidate>& chosen,
                                         const Confirmation& confirmation);

@@ -65,7 +65,7 @@ class Search {
     sets_ = feature_sets(sizes, search.depth);
     held_out_ = backend_.hold_out(rows_, data.clusters ? data.clusters->keys.data() : nullptr,
                                   options.bootstrap.seed);
-    rows_.is_held_out = held_out_.flags.data();
+    rows_.halves = held_out_.halves.data();
     rows_.held_out_count = held_out_.counts.data();
   }
 
