@@ -2,7 +2,7 @@
 
     python bench/slices_study.py [DATA SETS]
 
-It prints the two tables of docs/coverage.md that are about them.
+It prints the tables of docs/coverage.md that are about them.
 """
 
 import sys
