@@ -125,6 +125,20 @@ def regression(rows: int) -> Columns:
     return {"label": label, "prediction": prediction}
 
 
+def with_features(rows: int) -> Columns:
+    """The scores say nothing in one slice of two conditions."""
+    columns, random = binary(rows), np.random.default_rng(1)
+    features = {
+        f"f{n}": random.integers(0, 10, rows, np.uint8) for n in range(3 if SIMULATED else 12)
+    }
+    columns["label"][(features["f0"] == 1) & (features["f1"] == 2)] = False
+    return columns | {"features": features}
+
+
+def queries(rows: int) -> Columns:
+    return binary(rows) | {"group": np.arange(rows, dtype=np.int32) // 100}
+
+
 def in_batches(count: int, label: Any, score: Any, **options: Any) -> bm.Report:
     accumulator = bm.Accumulator(**options)
     size = len(label) // (2 if SIMULATED else count)
@@ -222,6 +236,10 @@ JOBS = [
         AUC | VALUES,
         call=partial(in_batches, 100),
     ),
+    Job(
+        "NDCG@10, queries of 100", 20 * MILLION, queries, {"task": "ranking", "metrics": "ndcg@10"}
+    ),
+    Job("slice search, 12 features", 20 * MILLION, with_features, call=bm.find_slices),
     Job("best_threshold values", 100 * MILLION, binary, VALUES, call=bm.best_threshold),
     Heavy("best_threshold x 1,000", 100 * MILLION, binary, call=bm.best_threshold),
     Heavy("drift between two halves", 100 * MILLION, binary, call=drift_of_halves),

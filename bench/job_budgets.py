@@ -158,7 +158,7 @@ JOBS = {
     "AUC, DeLong": Job(50_000, lambda n: auc(n, resamples=0, interval="delong"), 410, 67, 19),
     MULTINOMIAL: Job(20_000, lambda n: auc(n, scheme="multinomial"), 930, 56, 19),
     "group AUC, groups of 20": Job(
-        100_000, lambda n: auc(n, metrics="group_auc", group=ids(n, n // 20)), 620, 160, 60
+        100_000, lambda n: auc(n, metrics="group_auc", group=ids(n, n // 20)), 620, 160, 68
     ),
     "all binary metrics": Job(10_000, lambda n: auc(n, metrics="all"), 3_700, 320, 122),
     "default report, 50 classes x 500": Job(500, lambda n: classes(n, 50), 280_000, 250, 69),
@@ -185,9 +185,9 @@ JOBS = {
         60,
         3_000,
     ),
-    "NDCG@10, queries of 100": Job(100_000, queries, 142, 62, 29),
+    "NDCG@10, queries of 100": Job(100_000, queries, 142, 75, 37),
     "leaderboard of 5": Job(10_000, leaderboard, 1_800, 166, 75, 5 * RESAMPLES_DOWN),
-    "pass@5, 10 samples": Job(50_000, samples, 290, 90, 32),
+    "pass@5, 10 samples": Job(50_000, samples, 320, 100, 41),
     "slice search, 6 features": Job(50_000, search, 1, 1, 1),
     "median error": Job(
         10_000,

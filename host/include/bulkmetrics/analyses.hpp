@@ -42,6 +42,7 @@ struct SliceSearch {
   std::int64_t top = 10;   ///< The most slices to list for each model.
   /// The features that hold seconds since 1970 in UTC, whose ranges are written as dates.
   std::vector<std::string> times{};
+  std::vector<std::string> durations{};  ///< The features that hold durations in seconds.
 };
 
 /// At which end of a hyperparameter's range the simpler models lie.

@@ -277,7 +277,7 @@ struct Report {
   std::vector<Warning> warnings;
   std::vector<LeaderboardEntry>
       leaderboard;                       ///< With several models: for each metric, the best first.
-  std::vector<FoundSlice> found_slices;  ///< For each model, the one that explains most first.
+  std::vector<FoundSlice> found_slices;  ///< The one that explains the most loss is first.
   std::vector<Gap> gaps;
 
   /// Both throw `std::out_of_range` if the report holds no such record.

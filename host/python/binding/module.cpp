@@ -68,12 +68,12 @@ void bind_calls(nb::class_<Engine>& engine) {
   add(
       "find_slices",
       [](Engine& self, const Table& table, std::int64_t depth, std::int64_t top, const Names& times,
-         const Options& options, nb::handle progress) {
+         const Names& durations, const Options& options, nb::handle progress) {
         return run(options, progress, [&](const Options& all) {
-          return self.find_slices(table.dataset, {depth, top, times}, all);
+          return self.find_slices(table.dataset, {depth, top, times, durations}, all);
         });
       },
-      "table"_a, "depth"_a, "top"_a, "times"_a);
+      "table"_a, "depth"_a, "top"_a, "times"_a, "durations"_a);
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {

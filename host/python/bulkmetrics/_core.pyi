@@ -176,6 +176,7 @@ class Engine:
         depth: int,
         top: int,
         times: Sequence[str],
+        durations: Sequence[str],
         options: Options,
         progress: _Progress,
     ) -> Report: ...

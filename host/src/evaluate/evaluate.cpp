@@ -193,7 +193,7 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
     first_slice += slicing.size;
     ++done;
   }
-  weakest.conclude(options.bootstrap.confidence, report);
+  weakest.conclude(options.bootstrap, report);
   if (data.slicings.back().is_folds) summarise_folds(data, plan, options, report);
   if (reuses_rows && has_intervals(options.bootstrap)) explain_missing_intervals(report);
   adjust_p_values(report);

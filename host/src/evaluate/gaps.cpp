@@ -14,6 +14,14 @@ namespace {
 /// Resamples of fewer rows than this say nothing of their spread.
 constexpr i64 kMinRowsToResample = 5;
 
+/// A slice with this many rows of one value is taken to have no other.
+constexpr i64 kMinRowsToBeConstant = 200;
+
+bool is_bounded(const Result& result, i64 rows) {
+  if (!result.interval || result.interval == Interval::Wilson) return result.interval.has_value();
+  return rows >= (result.high > result.low ? kMinRowsToResample : kMinRowsToBeConstant);
+}
+
 /// A slice's value, and how far its interval reaches on each side.
 struct Reach {
   i32 slice;
@@ -102,8 +110,7 @@ class Gaps {
         ++small;
       } else if (std::isnan(result.value)) {
         ++undefined;
-      } else if (result.high > result.low &&
-                 (rows >= kMinRowsToResample || result.interval == Interval::Wilson)) {
+      } else if (is_bounded(result, rows)) {
         found.push_back({result.slice, result.value, std::max(result.value - result.low, 0.0),
                          std::max(result.high - result.value, 0.0)});
         const double share =

@@ -62,7 +62,7 @@ void WeakestSlices::consider(const SlicingJob& job, const Report& report, std::s
   const i64 width = job.plan.results.size;
   const i64 slices = job.design.slicing.size;
   // Each slice is listed once, for the metric in which it does worst.
-  std::vector<Candidate> worst(slices, {{}, -kInfinity, job.design.slicing.number});
+  std::vector<Candidate> worst(slices, {{}, {false, -kInfinity}, job.design.slicing.number});
   for (const i64 estimand : examined_estimands(job.plan, model)) {
     const i64 slot = job.plan.results.of[model][estimand];
     const auto index_of = [&](i64 slice) { return (job.first_slice + slice) * width + slot; };
@@ -76,12 +76,13 @@ void WeakestSlices::consider(const SlicingJob& job, const Report& report, std::s
       models_[model].tests += outcome.is_test ? 1 : 0;
       if (outcome.is_test && outcome.is_worse)
         models_[model].worse.emplace_back(index_of(slice), outcome.z);
-      if (!outcome.is_worse || !(outcome.z > worst[slice].evidence)) continue;
+      const std::pair evidence(outcome.is_test && outcome.z > 0, outcome.z);
+      if (!outcome.is_worse || std::isnan(outcome.z) || evidence <= worst[slice].evidence) continue;
       worst[slice].slice = {index_of(slice), outcome.rest, outcome.is_test ? outcome.z : kNaN};
-      worst[slice].evidence = outcome.z;
+      worst[slice].evidence = evidence;
     }
   }
-  std::erase_if(worst, [](const Candidate& each) { return each.evidence == -kInfinity; });
+  std::erase_if(worst, [](const Candidate& each) { return each.evidence.second == -kInfinity; });
   const auto stronger = [](const Candidate& a, const Candidate& b) {
     return std::pair(b.evidence, a.slice.result) < std::pair(a.evidence, b.slice.result);
   };
@@ -101,7 +102,8 @@ void WeakestSlices::consider(const SlicingJob& job, const Report& report, std::s
   listed.resize(std::min(kListed, std::ssize(listed)));
 }
 
-void WeakestSlices::conclude(double confidence, Report& report) const {
+void WeakestSlices::conclude(const Bootstrap& settings, Report& report) const {
+  const double confidence = settings.confidence;
   for (i32 model = 0; model < std::ssize(models_); ++model) {
     const OfModel& own = models_[model];
     const auto adjusted = [&](double z) {
@@ -119,7 +121,8 @@ void WeakestSlices::conclude(double confidence, Report& report) const {
             {"weak_slice", describe(report, weak), model, report.results[weak.result].slice});
       }
     }
-    if (own.tests > 0 && report.findings.size() == findings)
+    // Without resamples, only shares of rows were tested.
+    if (own.tests > 0 && settings.resamples > 0 && report.findings.size() == findings)
       report.findings.push_back({"no_weak_slice", "no slice is clearly worse", model});
   }
 }

@@ -12,12 +12,12 @@ class WeakestSlices {
   /// Judges the slices of a job whose results are in the report. The whole data must come first.
   void consider(const SlicingJob& job, const Report& report);
   /// Adds the weakest slices, and marks the results that are clearly worse.
-  void conclude(double confidence, Report& report) const;
+  void conclude(const Bootstrap& settings, Report& report) const;
 
  private:
   struct Candidate {
     WeakSlice slice;
-    double evidence;
+    std::pair<bool, double> evidence;  // Whether a test speaks against the slice, and the z.
     i32 slicing;
     std::vector<double> fingerprint{};  // Slices with the same rows have the same one.
   };

@@ -142,7 +142,7 @@ std::optional<std::string> needs_all_rows(const Problem& problem, const Options&
     return cat("a curve of more than ", kMaxCurvePoints, " points");
   if ((problem.rows.cluster || resamples_groups(problem, bootstrap)) &&
       (problem.rows.fold || problem.rows.repeat))
-    return "checking folds against clusters";
+    return "checking folds against clusters or groups";
   return std::nullopt;
 }
 

@@ -144,7 +144,7 @@ void check_any_weight(const Problem& problem, const ColumnStats& stats) {
 i64 rows_of(const Problem& problem) {
   if (problem.labels.empty() && problem.features.empty() && problem.task != Task::Mean)
     throw InputError("there is no label column");
-  const i64 rows = problem.features.empty() || !problem.labels.empty()
+  const i64 rows = problem.features.empty() || !problem.labels.empty() || problem.task == Task::Mean
                        ? problem.size()
                        : problem.features[0].column->size;
   if (rows <= 0) throw InputError("there are no rows");

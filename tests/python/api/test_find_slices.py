@@ -69,6 +69,13 @@ def awkward(rows):
         "quotes": (np.where(steps < 9, 'it\'s "x"', "b"), steps < 9, 'it\'s "x"'),
         "codes": (np.where(steps < 9, "007", "7"), steps < 9, "007"),
         "flag": (rows["member"], rows["member"], "true"),
+        "instants": (
+            days.floor("100D") + pd.Timedelta(123456789, "ns"),
+            days >= "2024-11-15",
+            "[2024-",
+        ),
+        "durations": (pd.to_timedelta(steps, "h"), steps >= 80, "[2"),
+        "large": (2**62 + steps * 700, steps >= 80, ""),
         "dates": (days, days >= "2024-11-15", "[2024-11-1"),
     }
 
@@ -188,3 +195,50 @@ def test_a_perfect_model_or_a_few_rows_give_nothing():
     for rows in (table(2000), table(3), table(1)):
         report = find(rows.assign(s=rows["y"] * 1.0))
         assert "no slice is clearly worse" in str(report)
+
+
+@pytest.mark.parametrize(
+    "metric", ["mae", "rmse", "rmsle", "wape", "mape", "pinball@0.9", "r2", "gamma_deviance"]
+)
+def test_the_searched_metric_is_truly_a_mean_over_rows(metric):
+    random = np.random.default_rng(0)
+    is_weak, label = np.arange(6000) % 5 == 0, random.choice([2.0, 100.0], 6000)
+    guess = label + np.where(is_weak, 4, 1) * random.choice([0.1, 1], 6000)
+    columns = {"label": label, "prediction": guess, "resamples": 0}
+    (found,) = bm.find_slices(**columns, features={"x": is_weak}, metrics=metric).found_slices
+    whole = bm.evaluate(**columns, slices={"x": is_weak}, metrics=found.metric)
+    assert found.rest == pytest.approx(whole.get(found.metric, slice={"x": False}).value, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_trouble_that_spans_several_ranges_is_one_slice(seed):
+    rows = table(40_000, seed)
+    is_weak = (rows["country"] == "c3") & rows["member"] & (rows["age"] >= 54)
+    (found,) = find(scored(rows, is_weak, seed=seed + 9), resamples=0).found_slices
+    assert found.slice == {"age": "[54, inf)", "member": "true", "country": "c3"}
+
+
+def test_the_worst_of_all_models_comes_first_and_a_gate_counts_them():
+    rows = table()
+    models = {"a": False, "b": rows["device"] == 1, "c": rows["device"] > 6}
+    rows = rows.assign(**{name: scored(rows, each)["s"] for name, each in models.items()})
+    report = find(rows, score=list(models), require="found_slices==0", min_rows=1500)
+    assert [each.model for each in report.found_slices] == ["c", "b"]
+    assert report.gates[0].failures == ["found 2 weak slices"]
+    assert not report.check("accuracy[device=1]>0.8")
+    assert find(rows, score="a", features="device", require="found_slices==0").gates[0]
+    with pytest.raises(bm.InputError, match="not known beforehand"):
+        find(rows, require="accuracy[device=*]>0.8")
+
+
+def test_images_and_matrices_of_queries_have_a_feature_each():
+    random = np.random.default_rng(0)
+    label, night = random.integers(0, 3, (300, 6, 5)), np.arange(300) % 4 == 0
+    noise = random.normal(0, np.where(night, 3, 0.3)[:, None, None], label.shape)
+    guess = (label + noise).round().clip(0, 2).astype(int)
+    for columns in (
+        {"task": "multiclass", "label": label, "prediction": guess},
+        {"task": "ranking", "label": label[:, 0], "score": (label + noise)[:, 0]},
+    ):
+        (found,) = bm.find_slices(**columns, features={"night": night}, resamples=50).found_slices
+        assert found.slice == {"night": "true"}

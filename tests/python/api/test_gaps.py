@@ -81,3 +81,9 @@ def test_gaps_need_slices_but_not_too_many():
 @pytest.mark.parametrize("name", slices_study.GAPS)
 def test_equal_groups_seldom_get_a_gap(name):
     assert slices_study.gap_coverage(name, [100] * 6, 0, 100)[0] >= 0.9
+
+
+def test_a_large_slice_of_one_value_has_a_bound():
+    value = np.where(np.arange(2000) < 1000, 0, np.random.default_rng(0).random(2000))
+    gap = bm.evaluate(value=value, slices=np.arange(2000) // 1000, gaps=True).gap("mean")
+    assert 0.45 < gap.low < gap.high < 0.55

@@ -37,7 +37,7 @@ def test_the_three_formats_agree_with_python(command, example):
     assert status == 0
     assert text == f"{report}\n"
     assert errors == f"warning: {report.warnings[0]['message']}\n"
-    assert "country=BR, device=tablet" in text.partition("clearly worse")[2].splitlines()[2]
+    assert "new: country=BR, device=tablet is clearly worse" in text
     assert (
         json.loads(command(*flags, "--format", "json")[1])["results"] == report.to_dict()["results"]
     )

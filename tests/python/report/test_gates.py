@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn.naive_bayes import GaussianNB
 
 import bulkmetrics as bm
 from jobs import table
@@ -100,3 +101,47 @@ def test_the_verdict_names_a_winner_only_if_there_is_one():
     guesses = {"bold": label | (a < 0.5), "shy": label & (b < 0.5)}
     lines = verdict(label=label, prediction=guesses, metrics="recall,precision")["lines"]
     assert lines[1].startswith("but shy is better than bold by precision")
+
+
+def test_the_verdict_rests_on_the_tests_that_were_made():
+    random = np.random.default_rng(0)
+    label, noise = random.integers(0, 2, 2000), random.random(2000)
+    good = label * 0.4 + random.random(2000) * 0.6
+    scores = {"fair": np.where(np.arange(2000) % 2, good, noise), "good": good, "bad": noise}
+    options = {"label": label, "score": scores, "metrics": "roc_auc", "fold": np.arange(2000) % 5}
+    assert verdict(**options, compare="all")["best_model"] == "good"
+    assert verdict(**options)["lines"][0].startswith("good is ahead of bad, but that was not")
+    scores["fair"] = good / 10  # It flags nothing, and so has no precision.
+    assert verdict(label=label, score=scores, metrics="precision")["best_model"] == "good"
+    lines = verdict(
+        label=label, score=1 - good * (noise < 0.3), slices={"x": noise < 0.3}, resamples=0
+    )["lines"]
+    assert any("is clearly worse: " in line for line in lines)
+    assert "level with" in verdict(value={"a": noise, "b": noise}, resamples=0)["lines"][0]
+
+
+def test_a_gate_on_every_slice_needs_one_to_judge():
+    report = bm.evaluate(value=[0, 1] * 20, slices={"x": [1, 2] * 20}, min_rows=30)
+    assert report.check("mean[x=*]>0.9").failures == ["every slice is too small to judge"]
+    assert report.check("mean[x=1]>0.9").exempt == [{"x": "1"}]
+
+
+def test_infinite_limits_survive_json():
+    report = bm.evaluate(
+        value={"a": [1e300, -1e300, 3e300] * 10, "b": [-1e300, 2e300, -4e300] * 10}
+    )
+    assert str(bm.Report.from_dict(report.to_dict())) == str(report)
+
+
+def test_bootstrap_estimates_include_what_gates_add():
+    rows = table(100)
+    options = {
+        "slices": {"part": rows["part"]},
+        "require": ["accuracy>0", "gap.recall.low==0"],
+        "resamples": 20,
+    }
+    report = bm.cross_validate(
+        GaussianNB(), rows[["a"]], rows["y"], cv=bm.OutOfBagBootstrap(3), **options
+    )
+    assert {"accuracy", "fpr"} <= {each["metric"] for each in report.estimates_632}
+    assert report.gates[0]

@@ -71,6 +71,9 @@ def _add_632_estimates(report: Report, trainer: "Trainer") -> None:
     plain: dict[str, Any] = dict.fromkeys(["slices", "cluster", "train_rows", "require"])
     plain |= dict.fromkeys(["curves", "bands", "figures", "keep_resamples", "gaps"], False)
     plain |= {"resamples": 0, "interval": "auto"}
+    # Gates and gaps may have added metrics, which these evaluations need too.
+    rates = [gap.metric for gap in report.gaps if gap.metric in ("selection_rate", "recall", "fpr")]
+    plain["metrics"] = [*(report._settings["metrics"] or ["default"]), *rates]
     fitted = trainer.columns([Trial(rows, rows)]) | plain
 
     # The no-information value pairs each label with every prediction, or with a random few if that

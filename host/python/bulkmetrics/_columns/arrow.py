@@ -106,8 +106,8 @@ def from_arrow(data: Any, kind: Kind, name: str) -> Values:
     if hasattr(column.type, "value_field"):
         return _matrix(column, kind, name)
     if kind is Kind.FEATURE and pa.types.is_temporal(column.type):
-        is_time = pa.types.is_date(column.type) or pa.types.is_timestamp(column.type)
-        return Values(_seconds(column), name, is_time=is_time)
+        is_date = pa.types.is_date(column.type) or pa.types.is_timestamp(column.type)
+        return Values(_seconds(column), name, time="date" if is_date else "duration")
     numeric = pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)
     if pa.types.is_floating(column.type) or (numeric and column.null_count == 0):
         return Values(_to_numpy(column), name)

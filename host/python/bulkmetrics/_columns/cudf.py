@@ -30,7 +30,7 @@ def from_cudf(column: Any, kind: Kind, name: str) -> Values:
         unit: Any = getattr(dtype, "unit", None) or np.datetime_data(dtype)[0]
         ticks = _floats(column.astype(np.int64))
         seconds = ticks / (np.timedelta64(1, "s") / np.timedelta64(1, unit))
-        return Values(seconds, name, is_time=dtype.kind == "M")
+        return Values(seconds, name, time="date" if dtype.kind == "M" else "duration")
     if dtype.kind in "biuf" and column.null_count == 0:
         return Values(column.to_cupy(), name)
     if _becomes_floats(column, kind):

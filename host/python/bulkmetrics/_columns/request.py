@@ -94,6 +94,8 @@ class Request:
         for role, kind in _KINDS.items():
             self.add(role, kind, arguments[role])
         self.add("id", Kind.SLICE, arguments["id"] if is_keyed(arguments) else None)
+        if column_names(arguments["features"]) is not None:
+            self._add_features(arguments["features"], arguments["categorical"])
         self.label, self.weight = self.roles["label"], self.roles["weight"]
         self.slices = self._slices(arguments["slices"])
         self.models = self._models(arguments)
@@ -161,6 +163,17 @@ class Request:
                 f'"{names[0]}" is a column name, but there is no table', "pass it as `data`"
             )
         return Source(role, kind, names)
+
+    def _add_features(self, arrays: Any, categorical: Any) -> None:
+        keys = {str(key): key for key in column_names(arrays) or []}
+        coded = [categorical] if isinstance(categorical, str) else categorical or []
+        for name in set(coded) - keys.keys():
+            raise InputError(f'there is no feature "{name}"; {suggestion(name, keys)}')
+        numbers = self.add("feature", Kind.FEATURE, None)
+        codes = self.add("categorical", Kind.SLICE, None)
+        for name, key in keys.items():
+            source = codes if name in coded else numbers
+            source.values += values_of(arrays[key], source.kind, name)
 
     def _slices(self, given: Any) -> list[Source]:
         if given is None:

@@ -4,7 +4,7 @@ import enum
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Values:
     array: Any
     name: str = ""
     categories: list[str] | None = None  # If given, the array indexes these, and -1 is missing.
-    is_time: bool = False  # The numbers are then seconds since 1970.
+    time: Literal["date", "duration"] | None = None  # If set, the numbers are seconds.
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -158,7 +158,8 @@ class TextColumn:
             if "not TIMESTAMPTZ" not in traits:
                 return self._times(present, _TIME.format("TIMESTAMPTZ") + "::TIMESTAMP")
             if self.kind is Kind.FEATURE and "not INTERVAL" not in traits:
-                return self._times(present, f"epoch({_TIME.format('INTERVAL')})")
+                micros = self._times(present, f"epoch_us({_TIME.format('INTERVAL')})")
+                return micros.cast(pa.duration("us"))
         maybe = _MAYBE_MISSING if "names" not in traits else ["na"] * (self.kind is Kind.LABEL)
         declared = {name.lower() for name in self._declared()}
         return _without(text, [each for each in _MISSING + maybe if each not in declared])

@@ -42,7 +42,7 @@ def folds(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     yield Table("Bootstrap estimates", primary(document["estimates_632"]), columns)
 
 
-def _chosen_value(record: Record) -> str:
+def chosen_value(record: Record) -> str:
     """Writes a threshold in full, since a rounded one may flag other rows."""
     value = record["value"]
     if value is None or record["metric"] != "threshold":
@@ -89,7 +89,7 @@ def threshold(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     columns = [
         Column("", itemgetter("metric"), is_text=True),
         Column.model(document),
-        Column("where chosen", _chosen_value),
+        Column("where chosen", chosen_value),
         Column(cells.interval_title(document), _chosen_interval),
         Column(held_out, lambda each: cells.with_interval(beside(each, prefix + each["metric"]))),
     ]
@@ -100,7 +100,7 @@ def threshold(document: Document, limits: DisplayLimits) -> Iterator[Table]:
         SLICE,
         Column.model(document),
         ROWS,
-        Column("threshold", _chosen_value),
+        Column("threshold", chosen_value),
         Column.interval(document),
         Column("cost", lambda each: Numbers.of(beside(each, "cost"), "value")),
         Column(held_out, lambda each: cells.estimate(beside(each, prefix + "cost"))),

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from bulkmetrics._errors import counted
 from bulkmetrics._render import cells, selection
-from bulkmetrics._render.analysis_tables import FIT_CODES
+from bulkmetrics._render.analysis_tables import FIT_CODES, chosen_value
 from bulkmetrics._render.selection import Document, Record, having, is_significant, overall
 from bulkmetrics._render.table import omitted
 
@@ -80,23 +80,48 @@ def _lead(document: Document, best: Record, other: Record) -> Record | None:
     return next(iter(having(alike, model=best["model"], baseline=other["model"])), None)
 
 
+def _is_beaten(document: Document, ranked: list[Record], other: Record) -> bool | None:
+    """Whether a model is clearly not the best, or None if nothing tested that."""
+    lead = _lead(document, ranked[0], other)
+    by_test = is_significant(document, lead) if lead and lead["p_adjusted"] is not None else None
+    by_rank = None if other["rank_low"] is None or document["folds"] else other["rank_low"] > 1
+    # Among many models only the ranks allow for the best having been chosen.
+    answers = (by_test, by_rank) if len(ranked) == 2 else (by_rank, by_test)
+    return next((each for each in answers if each is not None), None)
+
+
 def _has_clear_winner(document: Document) -> bool:
     ranked = selection.ranked(document, 2)
-    if len(ranked) == 2 and (lead := _lead(document, *ranked)):
-        return is_significant(document, lead)
-    return len(ranked) > 2 and len(having(ranked, rank_low=1)) == 1 and not document["folds"]
+    return len(ranked) > 1 and all(_is_beaten(document, ranked, each) for each in ranked[1:])
+
+
+def _subject(document: Document, record: Record) -> str:
+    return " of ".join(
+        filter(None, [cells.quantity_name(record), cells.model_name(document, record)])
+    )
+
+
+def _threshold(document: Document) -> Iterator[str]:
+    for record in having(overall(document["results"]), metric="threshold"):
+        of_model = f" of {name}" if (name := cells.model_name(document, record)) else ""
+        yield f"the best threshold{of_model} is {chosen_value(record)}"
+
+
+def _without_ranks(document: Document) -> Iterator[str]:
+    first = document["results"][0]
+    name = _subject(document, first)
+    yield f"overall, {name} is {cells.with_interval(first)}"
+    clear = [each for each in overall(document["comparisons"]) if is_significant(document, each)]
+    if names := [f"{cells.quantity_name(each)} of {each['model']}" for each in clear]:
+        yield f"clearly different from the baseline: {cells.listed(names)}"
 
 
 def _models(document: Document) -> Iterator[str]:
     if document["analysis"] != "evaluation":
+        yield from _threshold(document)
         return
-    ranked = selection.ranked(document, 2)
-    if len(ranked) < 2:
-        first = document["results"][0]
-        name = " of ".join(
-            filter(None, [cells.quantity_name(first), cells.model_name(document, first)])
-        )
-        yield f"overall, {name} is {cells.with_interval(first)}"
+    if len(ranked := selection.ranked(document, 2)) < 2:
+        yield from _without_ranks(document)
         return
     best, second = ranked[:2]
     name, lead = cells.quantity_name(best), _lead(document, best, second)
@@ -104,15 +129,15 @@ def _models(document: Document) -> Iterator[str]:
     by = f"{name} is {best['value']:{style}} against {second['value']:{style}}"
     by += f" for {second['model']}" * (len(ranked) > 2)
     by += f", a difference of {cells.with_interval(lead)}" if lead else ""
-    rivals = [each["model"] for each in ranked[1:] if each["rank_low"] == 1 or len(ranked) == 2]
-    is_tested = lead["p_adjusted"] is not None if lead else best["rank_low"] is not None
-    if _has_clear_winner(document):
+    is_beaten = {each["model"]: _is_beaten(document, ranked, each) for each in ranked[1:]}
+    if rivals := [model for model in is_beaten if is_beaten[model] is False]:
+        yield f"{best['model']} cannot be told from {cells.listed(rivals)}: {by}"
+    elif untested := [model for model in is_beaten if is_beaten[model] is None]:
+        place = "level with" if second["rank"] == 1 else "ahead of"
+        yield f"{best['model']} is {place} {cells.listed(untested)}, but that was not tested: {by}"
+    else:
         beaten = second["model"] if len(ranked) == 2 else f"the other {len(ranked) - 1} models"
         yield f"{best['model']} is better than {beaten}: {by}"
-    elif rivals and is_tested:
-        yield f"{best['model']} cannot be told from {cells.listed(rivals)}: {by}"
-    else:
-        yield f"{best['model']} is ahead, but that was not tested: {by}"
     for leader in having(document["leaderboard"], rank=1):
         entries = selection.same_quantity(document["leaderboard"], leader)
         for own in having(entries, model=best["model"]):
@@ -134,15 +159,15 @@ def _slices(document: Document) -> Iterator[str]:
             f"{cells.with_interval(worst)} against {worst['rest']:{style}} elsewhere"
         )
     by_columns = defaultdict(list)
-    for gap in selection.primary(document["gaps"]):
+    for gap in selection.primary(document["gaps"]) or document["gaps"]:
         by_columns[gap["by"]].append(gap)
     for by, gaps in by_columns.items():
-        clear = [cells.metric_of_model(document, gap) for gap in gaps if gap["low"]]
-        bounded = sum(gap["low"] is not None for gap in gaps)
-        share = f"by {by}, the interval excludes 0 for {len(clear) or 'none'}"
-        share += f" of the {counted(bounded, 'gap')}"
-        if bounded:
-            yield f"{share}: {cells.listed(clear)}" if clear else share
+        clear = [_subject(document, gap) for gap in gaps if gap["low"]]
+        if clear:
+            names = f"{cells.listed(clear)}, out of {len(gaps):,}"
+            yield f"gaps by {by} whose intervals exclude 0: {names}"
+        elif any(gap["low"] is not None for gap in gaps):
+            yield f"no gap by {by} has an interval that excludes 0"
 
 
 def _findings(document: Document) -> list[str]:

@@ -171,7 +171,8 @@ class Report:
         The outcome is true or false, and has `condition`, `passed` and `failures`. `exempt` lists
         the slices with fewer rows than `min_rows`, which by default is the evaluation's.
         """
-        gate, usual = Gate.parse(condition), self._data["settings"].get("min_rows")
+        gate, settings = Gate.parse(condition), self._data["settings"]
+        usual = None if "depth" in settings else settings.get("min_rows")  # A search applied it.
         if gate.section == "gaps" and min_rows not in (None, usual):
             raise InputError("the gaps were measured already", "pass `min_rows` to evaluate")
         return GateOutcome(gate.outcome(self._data, usual if min_rows is None else min_rows))

@@ -110,8 +110,8 @@ def from_jsonable(stored: Any) -> dict[str, Any]:
         "gates",
     ):
         document.setdefault(section, [])
-    for record in document["results"] + document["gaps"]:
-        for name in ("value", "unweighted", "low", "high"):
+    for record in (each for name in (*_SECTIONS, "weakest_slices") for each in document[name]):
+        for name in ("value", "unweighted", "low", "high", "std_error", "rest", "z"):
             if isinstance(record.get(name), str):  # JSON holds an infinite number as text.
                 record[name] = float(record[name])
     for section, fields in _ARRAYS.items():

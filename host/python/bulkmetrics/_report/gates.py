@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bulkmetrics import _core
-from bulkmetrics._errors import InputError, metric_suggestion, suggestion
+from bulkmetrics._errors import InputError, counted, metric_suggestion, suggestion
 from bulkmetrics._render.cells import quantity_name, slice_name
 from bulkmetrics._render.selection import DISTANCES, Document, Record, having, primary, slice_key
 
@@ -17,6 +17,7 @@ _GATE = re.compile(
     r"(?P<sign>[<>]=?|==)\s*(?P<bound>[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)\s*",
     re.IGNORECASE,
 )
+FOUND_SLICES = "found_slices"  # A gate can count them as if they were a metric.
 _SIGNS = {
     ">=": operator.ge,
     ">": operator.gt,
@@ -89,6 +90,8 @@ class Gate:
 
     def outcome(self, document: Document, min_rows: int | None) -> dict[str, Any]:
         """The gate's record. It fails for each number that misses the bound or is undefined."""
+        if self.metric == FOUND_SLICES:
+            return self._outcome_of(self._failures_of_search(document), [])
         records = self._records(document)
         small = {
             slice_key(each): each["slice"]
@@ -108,12 +111,27 @@ class Gate:
             for record in records
             if (value := record.get(self.field)) is None or not _SIGNS[self.sign](value, self.bound)
         ]
+        if not records and "*" in self.scope.values():
+            failures = ["every slice is too small to judge"]
+        return self._outcome_of(failures, exempt)
+
+    def _outcome_of(self, failures: list[str], exempt: list[Record]) -> dict[str, Any]:
         return {
             "condition": self.text,
             "passed": not failures,
             "failures": failures,
             "exempt": exempt,
         }
+
+    def _failures_of_search(self, document: Document) -> list[str]:
+        if "depth" not in document["settings"]:
+            raise InputError(f'"{self.text}" needs a search for slices')
+        found = len(document[FOUND_SLICES])
+        return (
+            []
+            if _SIGNS[self.sign](found, self.bound)
+            else [f"found {counted(found, 'weak slice')}"]
+        )
 
     def _failure(self, document: Document, record: Record) -> str:
         owner = record.get("feature") or record["model"] or "the data"

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from bulkmetrics._report.gates import Gate, conditions_of
+from bulkmetrics._errors import InputError
+from bulkmetrics._report.gates import FOUND_SLICES, Gate, conditions_of
 from bulkmetrics._run.settings import as_names, is_in_catalogue
 
 
@@ -11,6 +12,11 @@ def with_gated(arguments: dict[str, Any], declared: Collection[str]) -> dict[str
     gates = list(map(Gate.parse, conditions_of(arguments["require"])))
     if not gates:
         return arguments
+    if "depth" in declared and any(gate.slice_columns for gate in gates):
+        raise InputError(
+            "the slices of a search are not known beforehand",
+            f"write `require` as {FOUND_SLICES}==0",
+        )
     added: dict[str, Any] = {}
     metrics = [gate.metric for gate in gates]
     if "gaps" in declared:

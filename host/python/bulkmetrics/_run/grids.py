@@ -45,12 +45,15 @@ def _as_rows(call: Call, shape: _Shape, first_image: int) -> tuple[Request, Any]
     """The request, and the number of its rows that each image has."""
     arguments = call.arguments
     arguments.update({name: _flat(arguments[name], shape, name) for name in _BY_PIXEL})
+    is_search = "features" in arguments
+    if is_search:
+        arguments["features"] = _flat(arguments["features"], shape, "features")
     arguments["class_scores"] = _flat_class_scores(arguments["class_scores"], shape)
     request = call.request(False)
     images, pixels = shape[0], math.prod(shape[1:])
     unit = request.roles["group" if arguments["task"] == "ranking" else "cluster"]
     has_intervals = arguments["resamples"] or arguments["interval"] in ("wilson", "delong")
-    if not unit and (has_intervals or unit.role == "group"):
+    if not unit and (has_intervals or is_search or unit.role == "group"):
         numbers = np.arange(first_image, first_image + images, dtype=np.int32)
         unit.values = [Values(numbers, FIRST_AXIS)]
 

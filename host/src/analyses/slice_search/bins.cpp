@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/text.hpp"
+#include "prepare/input_summary.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -43,19 +44,18 @@ double round_between(double low, double aim, double high) {
   return high;
 }
 
-/// The same for seconds, where whole days are the roundest.
+/// The same for seconds, where whole days are the roundest. It is infinite if no whole second fits.
 double round_time_between(double low, double aim, double high) {
   for (const double step : {86400, 3600, 60, 1}) {
     const double time = std::min(std::ceil(aim / step), std::floor(high / step)) * step;
     if (low < time) return time;
   }
-  return high;
+  return kInfinity;
 }
 
 /// Writes a date, followed by the time of day unless that is midnight.
 std::string time_text(double seconds) {
-  const std::chrono::sys_time<std::chrono::microseconds> time{
-      std::chrono::microseconds(std::llround(seconds * 1e6))};
+  const std::chrono::sys_seconds time{std::chrono::seconds(std::llround(seconds))};
   const auto day = std::chrono::floor<std::chrono::days>(time);
   const std::chrono::year_month_day date(day);
   const std::chrono::hh_mm_ss clock(time - day);
@@ -67,10 +67,8 @@ std::string time_text(double seconds) {
                          padded(static_cast<unsigned>(date.month())), "-",
                          padded(static_cast<unsigned>(date.day())));
   if (time == day) return text;
-  text += cat(" ", padded(clock.hours().count()), ":", padded(clock.minutes().count()), ":",
-              padded(clock.seconds().count()));
-  return clock.subseconds().count() == 0 ? text
-                                         : cat(text, ".", padded(clock.subseconds().count(), 6));
+  return cat(text, " ", padded(clock.hours().count()), ":", padded(clock.minutes().count()), ":",
+             padded(clock.seconds().count()));
 }
 
 /// Lower edges near the sample's deciles. A value that fills a decile gets a range to itself.
@@ -105,25 +103,35 @@ std::string enclosed(std::string_view text, char mark) {
 }  // namespace
 
 FeatureBins::FeatureBins(const PreparedData& data, const Variable& variable, const Scores& numbers,
-                         bool is_time, i64 min_rows, u8* target)
+                         const SliceSearch& search, i64 min_rows, u8* target)
     : name_(variable.column->name),
+      sql_(enclosed(name_, '"')),
       is_text_(variable.column->categories.has_value()),
-      is_time_(is_time),
+      is_time_(std::ranges::count(search.times, name_) > 0),
       is_ordered_(!variable.categorical) {
   Backend& backend = data.backend();
-  const CheckedColumn column{"feature", {variable.column, 1}, numbers.view, numbers.stats};
+  const ColumnStats& stats = numbers.stats;
+  const CheckedColumn column{"feature", {variable.column, 1}, numbers.view, stats};
+  const bool may_be_many =
+      is_floating(stats.type) || stats.extent.high - stats.extent.low >= kMaxNumbers;
   const std::vector<double> sample =
-      is_ordered_ ? sample_of(backend, numbers.view) : std::vector<double>();
+      is_ordered_ && may_be_many ? sample_of(backend, numbers.view) : std::vector<double>();
+  // Seconds in a double cannot name a finer time exactly.
+  const auto is_inexact = [&](double number) { return is_time_ && number != std::floor(number); };
   // The sample spares most numbers the sort that finds their distinct values.
   Array<u64> ordinals;
-  if (count_distinct(sample) <= kMaxNumbers) ordinals = distinct_ordinals(backend, column);
-  has_ranges_ = is_ordered_ && (ordinals.size() == 0 ||
-                                ordinals.size() > kMaxNumbers + (numbers.stats.has_nan() ? 1 : 0));
+  if (count_distinct(sample) <= kMaxNumbers && std::ranges::none_of(sample, is_inexact))
+    ordinals = distinct_ordinals(backend, column);
+  has_ranges_ = is_ordered_ &&
+                (ordinals.size() == 0 || ordinals.size() > kMaxNumbers + (stats.has_nan() ? 1 : 0));
+  if (has_ranges_ && exceeds_float64(stats)) sql_ += "::DOUBLE";
+  if (std::ranges::count(search.durations, name_) > 0)
+    sql_ = cat("epoch(", sql_, "::VARCHAR::INTERVAL)");
   const Array<i32> bins = has_ranges_ ? bin_ranges(backend, numbers, sample)
                                       : bin_values(data, column, ordinals, min_rows);
   backend.copy(view_of(bins), nullptr, view_of(target, data.rows));
   for (std::string& value : values_) {
-    if (is_time && std::isfinite(parse_number(value))) value = time_text(parse_number(value));
+    if (is_time_ && std::isfinite(parse_number(value))) value = time_text(parse_number(value));
   }
 }
 
@@ -207,7 +215,7 @@ std::string FeatureBins::literal(i32 bin) const {
 }
 
 std::string FeatureBins::sql_of(kernels::Condition condition) const {
-  const std::string column = enclosed(name_, '"');
+  const std::string& column = sql_;
   const auto named = static_cast<i32>(values_.size());
   if (!text_of(condition)) return column + " IS NULL";
   std::string sql;

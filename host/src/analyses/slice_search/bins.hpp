@@ -9,7 +9,7 @@ class FeatureBins {
  public:
   /// Writes each row's bin to `target`. A category with fewer than `min_rows` rows is pooled.
   FeatureBins(const PreparedData& data, const Variable& variable, const Scores& numbers,
-              bool is_time, i64 min_rows, u8* target);
+              const SliceSearch& search, i64 min_rows, u8* target);
 
   const std::string& name() const { return name_; }
   i32 size() const {
@@ -31,6 +31,7 @@ class FeatureBins {
   std::string literal(i32 bin) const;
 
   std::string name_;
+  std::string sql_;  // It gives the numbers or the text that were binned.
   /// The value of each bin or, for ranges, its lower edge. The pooled values and the missing one
   /// have the bins after these.
   std::vector<std::string> values_;

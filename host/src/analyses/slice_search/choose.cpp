@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "analyses/slice_search/ranges.hpp"
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
 #include "stats/statistics.hpp"
@@ -12,7 +13,6 @@ namespace bulkmetrics::host {
 namespace {
 
 using kernels::Condition;
-using kernels::Contrast;
 using kernels::kMaxConditions;
 using kernels::LossSums;
 
@@ -37,82 +37,6 @@ kernels::SliceBar bar_for(const ChoiceOfSlices& choice) {
   }
   return bar;
 }
-
-/// One set's table on the host, in which a cell grows over the neighbouring ranges of numbers.
-class Table {
- public:
-  Table(Backend& backend, const ChoiceOfSlices& choice, const FeatureSet& set,
-        const LossSums* cells)
-      : choice_(choice), set_(set), cells_(set.cells()) {
-    backend.memory().download(cells_.data(), cells + set.first_cell,
-                              set.cells() * i64{sizeof(LossSums)});
-  }
-
-  /// Returns the slice that is reached by widening one condition at a time while that explains
-  /// more.
-  Candidate grow(i32 cell, double least_z) const {
-    Candidate best{.size = set_.size};
-    for (int place = 0; place < set_.size; ++place) {
-      const auto bin = static_cast<u8>(set_.bin_at(cell, place));
-      best.conditions[place] = {set_.features[place], bin, bin};
-    }
-    for (bool has_grown = true; has_grown;) {
-      has_grown = false;
-      for (const Candidate& wider : neighbours(best)) {
-        if (contrast(wider, {}).explained <= contrast(best, {}).explained ||
-            against_parents(wider).z < least_z)
-          continue;
-        best = wider;
-        has_grown = true;
-      }
-    }
-    return best;
-  }
-
-  /// The least excess and the least z against all rows and against each parent.
-  Contrast against_parents(const Candidate& slice) const {
-    Contrast least = contrast(slice, {});
-    for (int place = 0; place < slice.size; ++place) {
-      const Contrast own = contrast(slice, slice.parent(place));
-      least = {std::min(least.excess, own.excess), std::min(least.z, own.z)};
-    }
-    return least;
-  }
-
- private:
-  std::vector<Candidate> neighbours(const Candidate& slice) const {
-    std::vector<Candidate> found;
-    for (int place = 0; place < slice.size; ++place) {
-      const Condition& own = slice.conditions[place];
-      const i32 ordered = choice_.features[own.feature].ordered();
-      if (own.first > 0 && own.last < ordered) --found.emplace_back(slice).conditions[place].first;
-      if (own.last + 1 < ordered) ++found.emplace_back(slice).conditions[place].last;
-    }
-    return found;
-  }
-
-  Contrast contrast(const Candidate& slice, const Conditions& wider) const {
-    return choice_.scales.contrast(sum(slice.conditions), sum(wider));
-  }
-
-  LossSums sum(const Conditions& within) const {
-    const auto last = [&](int place) {
-      return std::min<i32>(within[place].last, set_.bins[place] - 1);
-    };
-    LossSums total;
-    for (i32 a = within[0].first; a <= last(0); ++a) {
-      for (i32 b = within[1].first; b <= last(1); ++b) {
-        for (i32 c = within[2].first; c <= last(2); ++c)
-          total = total + cells_[a * set_.strides[0] + b * set_.strides[1] + c * set_.strides[2]];
-      }
-    }
-    return total;
-  }
-
-  const ChoiceOfSlices& choice_;
-  const FeatureSet& set_;
-  std::vector<LossSums> cells_;
-};
 
 /// Whether two slices have the same features, and overlap or are neighbouring ranges in each. A
 /// range's edge seldom is just where the trouble ends, so its neighbour is no finding of its own.
@@ -205,11 +129,9 @@ std::vector<Candidate> choose_slices(const Session& session, const SearchRows& r
        ++round) {
     const kernels::WorstCell worst = backend.worst_cell(tables, bar);
     if (worst.explained == 0) break;
-    const FeatureSet& set = choice.sets[worst.set];
-    const Table table(backend, choice, set, tables.cells);
-    const Candidate slice =
-        table.grow(static_cast<i32>(worst.cell - set.first_cell), bar.z[set.size]);
-    const double shift = -table.against_parents(slice).excess;
+    const FittedSlice fitted = fit_ranges(backend, choice, tables.cells, bar, worst);
+    const Candidate& slice = fitted.slice;
+    const double shift = -fitted.excess;
     update({{}, slice.conditions, shift}, session.part(1, 1));
     backend.shift_losses(rows, {kernels::Half::Choosing, slice.conditions}, shift);
     shifts.emplace_back(slice.conditions, shift);

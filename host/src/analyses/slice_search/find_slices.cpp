@@ -1,6 +1,7 @@
 // Finds the slices in which a model does worst, and reports on their held-out rows.
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "analyses/analyses.hpp"
 #include "analyses/slice_search/confirm.hpp"
@@ -57,8 +58,7 @@ class Search {
               .clusters = data.clusters ? data.clusters->size : 0} {
     std::vector<i32> sizes;
     for (i64 index = 0; index < rows_.features; ++index) {
-      features_.emplace_back(data, problem.features[index], data.features[index].numbers,
-                             std::ranges::count(search.times, data.features[index].name) > 0,
+      features_.emplace_back(data, problem.features[index], data.features[index].numbers, search,
                              min_rows_, bins_.data() + index * data.rows);
       sizes.push_back(features_.back().size());
     }
@@ -192,6 +192,7 @@ Report find_slices(const Session& session, const Problem& problem, const SliceSe
   const Options of_slices{.bootstrap = options.bootstrap, .ignore_label = options.ignore_label};
   plan.concludes = false;
   std::vector<std::string> doubtful;
+  std::multimap<double, FoundSlice, std::greater<>> found;  // By the loss that each explains.
   for (i32 model = first; model < models; ++model) {
     const Session own =
         session.part(0.2, 1).part((model - first) / searches, (model - first + 1) / searches);
@@ -207,15 +208,18 @@ Report find_slices(const Session& session, const Problem& problem, const SliceSe
           doubtful.push_back(name_of(key));
       }
       const Selection selection{.model = data.models[model].name, .slice = key};
-      report.found_slices.push_back(
-          {model > 0 ? Estimate(report.comparison(name, selection))
-                     : Estimate(report.get(name, selection)),
-           model > 0 ? std::optional(0) : std::nullopt, search.rows_in(tested.slice),
-           metric.is(kLoss) ? tested.rest : -tested.rest, tested.p_value,
-           tested.p_value * static_cast<double>(chosen) * searches, search.sql_of(tested.slice)});
+      found.emplace(
+          tested.explained,
+          FoundSlice{model > 0 ? Estimate(report.comparison(name, selection))
+                               : Estimate(report.get(name, selection)),
+                     model > 0 ? std::optional(0) : std::nullopt, search.rows_in(tested.slice),
+                     metric.is(kLoss) ? tested.rest : -tested.rest, tested.p_value,
+                     tested.p_value * static_cast<double>(chosen) * searches,
+                     search.sql_of(tested.slice)});
     }
     if (slices.empty()) report.findings.push_back(nothing_found(search, model, report));
   }
+  for (auto& each : found) report.found_slices.push_back(std::move(each.second));
   if (!doubtful.empty()) {
     report.warnings.push_back(
         {"small_slices", cat("there is little data or a few outliers in ", quote_some(doubtful),

@@ -18,8 +18,10 @@ bool is_mean_over_rows(const Metric& metric, const Problem& problem) {
   if (metric.info->pass == Pass::Outcomes)
     return metric.is(kBinomial) && (problem.task == Task::Binary || !metric.is(kOfOneClass));
   if (metric.info->pass == Pass::Losses && problem.task == Task::Multilabel) return false;
-  const bool is_root = metric.name == "rmse" || metric.name == "rmsle";
-  return (statistic.kind == Kind::Mean && !is_root) || metric.info->pass == Pass::TopK ||
+  const bool is_root_or_ratio = metric.is<kernels::RootMeanSquaredError>() ||
+                                metric.is<kernels::RootMeanSquaredLogError>() ||
+                                metric.is<kernels::WeightedAbsolutePercentageError>();
+  return (statistic.kind == Kind::Mean && !is_root_or_ratio) || metric.info->pass == Pass::TopK ||
          metric.info->pass == Pass::AllRight || metric.info->pass == Pass::GroupValues;
 }
 
