@@ -188,7 +188,7 @@ JOBS = {
     "NDCG@10, queries of 100": Job(100_000, queries, 142, 75, 37),
     "leaderboard of 5": Job(10_000, leaderboard, 1_800, 166, 75, 5 * RESAMPLES_DOWN),
     "pass@5, 10 samples": Job(50_000, samples, 320, 100, 41),
-    "slice search, 6 features": Job(50_000, search, 1, 1, 1),
+    "slice search, 6 features": Job(50_000, search, 2_600, 290, 210, 460_000),
     "median error": Job(
         10_000,
         lambda n: regression(n, 128) | {"metrics": "median_absolute_error"},

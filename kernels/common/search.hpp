@@ -162,7 +162,8 @@ struct FeatureSet {
   BM_INLINE i32 bin_at(i32 cell, int place) const { return cell / strides[place] % bins[place]; }
   BM_INLINE i64 parent_of(i32 cell, int place) const {
     const i32 stride = strides[place];
-    return first_of_parent[place] + cell / (stride * bins[place]) * stride + cell % stride;
+    const i32 in_parent = cell / (stride * bins[place]) * stride + cell % stride;
+    return first_of_parent[place] + in_parent;
   }
 };
 

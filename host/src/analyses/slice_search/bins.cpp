@@ -85,7 +85,7 @@ std::vector<double> edges_of(const std::vector<double>& sample, bool is_time) {
       edges.push_back(between(low, sample[place], high));
       continue;
     }
-    const auto [first, next] = std::ranges::equal_range(sample, low);
+    const auto [first, next] = std::equal_range(sample.begin(), sample.end(), low);
     if (first != sample.begin()) edges.push_back(between(first[-1], low, low));
     if (next != sample.end()) edges.push_back(between(low, *next, *next));
   }
