@@ -118,6 +118,7 @@ def _classes(document: Document, results: list[Record], axes: Axes) -> None:
     shown = selection.worst_first(having(own, metric=own[0]["metric"]))[:_MAX_ROWS]
     handle = _points(axes, range(len(shown)), shown, "C0")
     names = [truncate(each["class"], _LABEL_WIDTH) for each in shown]
-    _label(document, axes, names, shown[0], _share(len(shown), len(document["classes"]), "classes"))
+    share = _share(len(shown), len(document["classes"]), "classes")
+    _label(document, axes, names, {**shown[0], "class": None}, share)
     if len(document["models"]) > 1:
         legend(axes, [handle], [shown[0]["model"]])

@@ -124,6 +124,12 @@ std::vector<Candidate> choose_slices(const Session& session, const SearchRows& r
 
   const kernels::SliceBar bar = bar_for(choice);
   std::vector<Candidate> chosen;
+  const auto add = [&](const Candidate& slice) {
+    const auto touches = [&](const Candidate& other) {
+      return touch(slice, other, choice.features);
+    };
+    if (std::ranges::none_of(chosen, touches)) chosen.push_back(slice);
+  };
   std::vector<std::pair<Conditions, double>> shifts;
   for (i64 round = 0; round < kRoundsPerSlice * choice.most && std::ssize(chosen) < choice.most;
        ++round) {
@@ -135,10 +141,8 @@ std::vector<Candidate> choose_slices(const Session& session, const SearchRows& r
     update({{}, slice.conditions, shift}, session.part(1, 1));
     backend.shift_losses(rows, {kernels::Half::Choosing, slice.conditions}, shift);
     shifts.emplace_back(slice.conditions, shift);
-    const auto touches = [&](const Candidate& other) {
-      return touch(slice, other, choice.features);
-    };
-    if (std::ranges::none_of(chosen, touches)) chosen.push_back(slice);
+    add(slice);
+    if (fitted.rival) add(*fitted.rival);
   }
   // A row with a count can be in both halves, and so must get its own loss back.
   for (const auto& [conditions, shift] : shifts)

@@ -9,6 +9,9 @@ using kernels::Condition;
 using kernels::Contrast;
 using kernels::LossSums;
 
+/// Of so many runs of bins, some explain a little more than their parent by chance.
+constexpr double kGainOfACondition = 1.15;
+
 /// One set's table on the host.
 class Table {
  public:
@@ -55,10 +58,26 @@ class Table {
       least = {std::min(least.excess, other.excess), std::min(least.z, other.z), least.explained};
     }
     const bool clears = least.z >= bar.z[slice.size] && own.rows >= bar.rows;
-    return {slice, clears ? least.explained : 0, least.excess};
+    return {slice, clears ? least.explained : 0, least.excess, rival_of(slice)};
   }
 
  private:
+  std::optional<Candidate> rival_of(const Candidate& slice) const {
+    constexpr double kNearly = 0.6;
+    std::optional<Candidate> rival;
+    double most = kNearly * explained(slice);
+    for (int place = 0; place < slice.size; ++place) {
+      Candidate parent{slice.parent(place), slice.size - 1};
+      if (explained(parent) <= most) continue;
+      most = explained(parent);
+      // The place that is now unused goes last.
+      std::rotate(parent.conditions.begin() + place, parent.conditions.begin() + place + 1,
+                  parent.conditions.end());
+      rival = parent;
+    }
+    return rival;
+  }
+
   double explained(const Candidate& slice) const {
     const Contrast overall = choice_.scales.contrast(sum(slice.conditions), all_);
     return overall.excess > 0 ? overall.explained : 0;
@@ -117,6 +136,7 @@ FittedSlice fit_ranges(Backend& backend, const ChoiceOfSlices& choice, const Los
   // Trouble that spans several bins of a number shows less in each of them than in their parent.
   for (Candidate parent; parent.size < best.slice.size;) {
     parent = best.slice;
+    const double worth_a_condition = kGainOfACondition * best.explained;
     for (const FeatureSet& set : choice.sets) {
       const std::optional<int> place = added_number(set, parent, choice.features);
       if (!place) continue;
@@ -125,7 +145,8 @@ FittedSlice fit_ranges(Backend& backend, const ChoiceOfSlices& choice, const Los
       child.conditions[*place] = {set.features[*place], 0, 0};
       ++child.size;
       const Table wider(backend, choice, set, cells);
-      offer(wider.judge(wider.widen(wider.with_best_run(child, *place)), bar));
+      const FittedSlice fitted = wider.judge(wider.widen(wider.with_best_run(child, *place)), bar);
+      if (fitted.explained > worth_a_condition) offer(fitted);
     }
   }
   return best;

@@ -9,6 +9,8 @@ struct FittedSlice {
   Candidate slice;
   double explained = 0;
   double excess = 0;  // The least by which its mean loss exceeds that of the rest of a parent.
+  /// A parent that explains nearly as much. A condition may be noise, so it is tested too.
+  std::optional<Candidate> rival{};
 };
 
 /// Widens the cell's ranges, and adds ranges of other numbers, while that explains more and the
