@@ -1,5 +1,7 @@
 """Segmentation and token classification: labels of any shape, and ignored ones."""
 
+import json
+
 import numpy as np
 import pytest
 from sklearn.metrics import jaccard_score
@@ -116,3 +118,16 @@ def test_an_empty_image_is_not_taken_for_one_hot_rows():
     for image in (np.arange(6).reshape(2, 3), np.zeros((2, 3), int)):
         accumulator.update(label=image, prediction=image)
     assert accumulator.rows == 12
+
+
+def test_masks_in_numpy_files(tmp_path, command):
+    masks = dict(zip("yab", np.random.default_rng(0).integers(0, 3, (3, 20, 4, 5)), strict=True))
+    for name, mask in masks.items():
+        np.save(tmp_path / name, mask)
+    for models in ("a", "ab"):
+        flags = [part for name in models for part in ("--prediction", f"{name}.npy")]
+        _, text, _ = command("--label", "y.npy", *flags, "--task", "multiclass", "--format", "json")
+        guesses = {f"{name}.npy": masks[name] for name in models}
+        wanted = bm.evaluate(label=masks["y"], prediction=guesses, task="multiclass")
+        assert json.loads(text)["results"] == wanted.to_dict()["results"]
+        assert json.loads(text)["settings"]["columns"]["label"] == [["y.npy"]]

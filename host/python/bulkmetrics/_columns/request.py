@@ -36,7 +36,7 @@ def is_keyed(arguments: Mapping[str, Any]) -> bool:
     return is_ranking or arguments["model"] is not None
 
 
-def _load_array(path: str) -> Any:
+def load_array(path: str) -> Any:
     with conversion_errors(path, path):
         return np.lib.format.open_memmap(os.path.expanduser(path), "r")  # It never unpickles.
 
@@ -154,7 +154,7 @@ class Request:
         if names is None:
             return Source(role, kind, values=values_of(given, kind, name))
         if all(map(is_array_file, names)):
-            parts = [values_of(_load_array(each), kind, each) for each in names]
+            parts = [values_of(load_array(each), kind, each) for each in names]
             return Source(role, kind, values=[part for each in parts for part in each])
         if not self._by_name and names[0].endswith(".npy"):
             raise InputError(f'there is no file "{names[0]}"')

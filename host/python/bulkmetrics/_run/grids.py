@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from bulkmetrics._columns.request import Request
+from bulkmetrics._columns.arrays import values_of
+from bulkmetrics._columns.request import Request, is_array_file, load_array
 from bulkmetrics._columns.tensors import is_tensor
-from bulkmetrics._columns.values import Values
+from bulkmetrics._columns.values import Converted, Kind, Values
 from bulkmetrics._errors import InputError
 from bulkmetrics._run.call import Call
 
@@ -73,8 +74,15 @@ def _as_rows(call: Call, shape: _Shape, first_image: int) -> tuple[Request, Any]
     return request, rows_of_image
 
 
+def _array_files(given: Any) -> list[str]:
+    listed = given if isinstance(given, list | tuple) else [given]
+    return list(map(str, listed)) if all(map(is_array_file, listed)) else []
+
+
 def _as_array(given: Any) -> Any:
     """The array or tensor that a value is, or None if it is a name, a table or a flat list."""
+    if paths := _array_files(given):
+        return load_array(paths[0]) if len(paths) == 1 else None
     if isinstance(given, list | tuple) and len(given) and np.ndim(given[0]) > 0:
         with suppress(ValueError):  # Lists of several lengths are refused later.
             return np.asarray(given)
@@ -101,9 +109,13 @@ def _grid_shape(arguments: Mapping[str, Any], follows_images: bool) -> _Shape | 
 def _flat(given: Any, shape: _Shape, name: str) -> Any:
     if isinstance(given, Mapping):
         return {key: _flat(each, shape, name) for key, each in given.items()}
-    array = _as_array(given)
+    paths, array = _array_files(given), _as_array(given)
+    if paths and name in ("score", "prediction") and not isinstance(given, str):
+        return {path: _flat(path, shape, name) for path in paths}
     if array is not None and tuple(array.shape) == shape:
-        return array.reshape(-1)
+        # A file keeps its name, so that the report records it and no output replaces it.
+        flat = array.reshape(-1)
+        return Converted(values_of(flat, Kind.LABEL, paths[0])) if paths else flat
     if name == "slices" and isinstance(given, list | tuple) and len(given) and np.ndim(given[0]):
         return type(given)(_flat(each, shape, name) for each in given)
     if array is not None and (array.ndim > 1 or name in ("score", "prediction")):
@@ -154,5 +166,5 @@ def _count_pairs(call: Call, request: Request, images: int) -> tuple[Any, Any] |
         return size // images, np.ones(size, np.uint8)
     image, *pairs, count = np.frombuffer(counted, np.int64).reshape(-1, 4).T
     for source, block, column in zip(sources, blocks, pairs, strict=True):
-        source.values = [Values(column.astype(block.type))]
+        source.values = [Values(column.astype(block.type), source.values[0].name)]
     return np.bincount(image, minlength=images), count
