@@ -1,7 +1,7 @@
 // Turns a cell into a slice whose conditions on numbers may each span several bins.
 #pragma once
 
-#include "analyses/slice_search/choose.hpp"
+#include "analyses/slice_search/candidate.hpp"
 
 namespace bulkmetrics::host {
 
