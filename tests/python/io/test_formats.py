@@ -157,6 +157,23 @@ def test_spark_vectors(tmp_path):
         assert report.get("roc_auc", class_=1).value == 0.75
 
 
+@pytest.mark.parametrize("comma", [",", ", "])
+def test_printed_spark_vectors(comma):
+    cells = ["(3,[0,2],[0.25,0.75])", "[0.5,0.25,0.25]", "(3,[1],[1.0])", "(3,[],[])"]
+    dense = [[0.25, 0, 0.75], [0.5, 0.25, 0.25], [0, 1, 0], [0, 0, 0]]
+    labels, options = [2, 1, 1, 0], {"metrics": ["roc_auc", "accuracy"], "resamples": 0}
+
+    def evaluate(cells):
+        pd.DataFrame({"y": labels, "p": [cell.replace(",", comma) for cell in cells]}).to_csv("a")
+        return bm.evaluate("a", label="y", class_scores="p", **options)
+
+    expected = bm.evaluate(label=labels, class_scores=dense, **options)
+    assert [each.value for each in evaluate(cells).results] == [e.value for e in expected.results]
+    for broken in ("(3,[3],[1.0])", "(3,[1],[0.5,0.5])"):
+        with pytest.raises(bm.InputError, match="sparse vector"):
+            evaluate([broken, *cells[1:]])
+
+
 def test_nested_fields_by_their_dotted_names(tmp_path):
     records = [
         {"y": y, "out": {"s": s, "doc": {"level": level}}, "tags": ["x"] * level}

@@ -32,7 +32,7 @@ def as_arrow(data: Any, name: str = "") -> pa.ChunkedArray:
     if pa.types.is_run_end_encoded(kind):
         return pc.run_end_decode(column)
     if pa.types.is_struct(kind) and [field.name for field in kind] == _SPARK_FIELDS:
-        return pa.chunked_array(map(_dense_vectors, column.chunks), pa.large_list(pa.float64()))
+        return pa.chunked_array(map(dense_vectors, column.chunks), pa.large_list(pa.float64()))
     if pa.types.is_string_view(getattr(kind, "value_type", kind)) and column.num_chunks:
         return pa.chunked_array([_without_views(chunk) for chunk in column.chunks])
     return column
@@ -74,7 +74,7 @@ def _exported(data: Any, name: str) -> pa.ChunkedArray:
     return pa.chunked_array([texts])
 
 
-def _dense_vectors(vectors: pa.StructArray) -> pa.Array:
+def dense_vectors(vectors: pa.StructArray) -> pa.Array:
     """Spark stores a vector whole, or else as its size and its entries other than 0."""
     kind, size, indices, values = vectors.flatten()
     is_sparse = pc.equal(kind, 0).fill_null(False).to_numpy(zero_copy_only=False)
@@ -83,7 +83,10 @@ def _dense_vectors(vectors: pa.StructArray) -> pa.Array:
     ends, rows = np.append(0, np.cumsum(lengths)), np.repeat(np.arange(len(stored)), stored)
     places = np.arange(len(rows)) - (np.cumsum(stored) - stored)[rows]
     if is_sparse.any():
-        places[is_sparse[rows]] = pc.list_flatten(indices.filter(is_sparse))
+        indices = indices.filter(is_sparse)
+        if not np.array_equal(pc.list_value_length(indices), stored[is_sparse]):
+            raise ValueError("a sparse vector does not have one index for each value")
+        places[is_sparse[rows]] = pc.list_flatten(indices)
     if ((places < 0) | (places >= lengths[rows])).any():
         raise ValueError("a sparse vector has an index beyond its size")
     dense = np.zeros(ends[-1])

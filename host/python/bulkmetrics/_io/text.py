@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bulkmetrics._columns.arrow import dense_vectors
 from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io import sql
@@ -25,6 +26,8 @@ _GROUPED = r"^[+-]?[1-9]\d{{0,2}}[{}]\d{{3}}$"
 # These match printed arrays, such as [0.1 0.9] or tensor([0.1, 0.9]), and all but their numbers.
 _ARRAY = r"(?s)^([\[{]|[A-Za-z][\w.]*\(|\(\S+, ).*[\])}]$"
 _WRAPPING = r",\s*(dtype|device|grad_fn|requires_grad)=[^,)]*|[A-Za-z][\w.]*\(|[\[\](){}]"
+# Spark prints a sparse vector as its size, its indices and its values: (3,[0,2],[0.1,0.9]).
+_SPARSE = r"^\((?P<size>\d{1,5}), ?(?P<indices>\[[\d, ]*\]), ?(?P<values>\[.*\])\)$"
 _FLAG_ARRAY = r"(?i)^\[([\s,]*([01](\.0*)?|true|false|nan|none|null)\b\.?)+\s*\]$"
 # pandas writes a negative duration as -1 days +23:00:00.
 _TIME = "TRY_CAST(replace(text, 'days +', 'days ') AS {})"
@@ -203,6 +206,8 @@ class TextColumn:
         if numbers.null_count == text.null_count:
             return numbers if numbers.null_count < len(text) else pa.nulls(len(text))
         present = _without(text, _MISSING + _MAYBE_MISSING)
+        if _any(_matches(present, _SPARSE)):
+            return self._sparse_vectors(present)
         if _any(_matches(present, _ARRAY)):
             bare = pc.replace_substring_regex(present, _WRAPPING, " ")
             has_commas = self.options.decimal == "," or _any(_matches(bare, r"\d,\d+;? +-?\d"))
@@ -215,6 +220,19 @@ class TextColumn:
             hint = "print arrays in full, or save Parquet" if value == "..." else ""
             raise InputError(f'column "{self.name}" has "{value}" in place of a number', hint, row)
         return numbers if numbers.null_count < len(text) else pa.nulls(len(text))
+
+    def _sparse_vectors(self, text: pa.Array) -> pa.Array:
+        """Spark's printed vectors, of which some may be dense."""
+        size, indices, values = pc.extract_regex(text, _SPARSE).flatten()
+        # A vector of zeros lists nothing, which would be read as one missing value.
+        indices, values = (pc.replace_substring(each, "[]", "[0]") for each in (indices, values))
+        fields = {
+            "type": size.is_null().cast(pa.int8()),
+            "size": size,
+            "indices": self._required_numbers(indices),
+            "values": self._required_numbers(pc.coalesce(values, text)),
+        }
+        return dense_vectors(pa.StructArray.from_arrays(fields.values(), list(fields)))
 
     def _lists(self, lists: pa.Array) -> pa.Array:
         ends = np.cumsum(np.append(0, pc.list_value_length(lists).fill_null(0)))
