@@ -45,6 +45,26 @@ def test_a_filter_applies_to_an_array_beside_the_table():
         assert auc(table, score=scores, where="age > 60") == 0.75
 
 
+@pytest.mark.parametrize(
+    ("where", "rows"),
+    [
+        ("version = '3.10'", 4),
+        ("'3.1' = Version", 2),
+        ("version != '3.1'", 6),
+        ("version in ('3.10', '3.9')", 6),
+        ("version not in ('3.1', '3.9')", 4),
+        ("version is not distinct from '3.10'", 4),
+        ("version = '3.10' and s > 0.5", 3),
+        ("version = 3.1", 6),
+        ("version < '3.5'", 6),
+    ],
+)
+def test_a_quoted_decimal_matches_what_is_written(tmp_path, where, rows):
+    versions = ["3.10"] * 4 + ["3.1"] * 2 + ["3.9"] * 2
+    pd.DataFrame({"y": Y * 2, "s": S * 2, "version": versions}).to_csv(tmp_path / "a.csv")
+    assert bm.evaluate(tmp_path / "a.csv", where=where, **PLAIN).get("roc_auc").rows == rows
+
+
 def test_no_name_is_reserved():
     names = ["rowid", "file_row_number", "rows", "_", "__", "c0", "filename"]
     table = pa.table({"y": [*Y, 1], "s": [*S, None]} | dict.fromkeys(names, (9, 3, 7, 1, 5)))

@@ -57,8 +57,9 @@ class _Query:
         def spelling(name: str) -> str | None:
             return next(filter(None, (table.find(name) for table in self._tables)), None)
 
+        kinds = dict.fromkeys(self._selection.as_written if self._selection else (), Kind.SLICE)
         self._mentioned = {
-            mention: self._take(order[name_key(name) in labelled], name, None)
+            mention: self._take(order[name_key(name) in labelled], name, kinds.get(mention))
             for mention, name in (
                 self._selection.columns(spelling) if self._selection else {}
             ).items()

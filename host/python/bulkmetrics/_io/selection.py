@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,16 @@ from bulkmetrics._io import sql
 from bulkmetrics._io.options import ReadOptions
 
 Mention = tuple[str, ...]  # A column's name in SQL, which has several parts within a record.
+_MATCHES = re.compile(r"COMPARE_(NOT_?)?(EQUAL|IN|DISTINCT_FROM)")
+# A parsed constant gives its type and then its text. DuckDB 1 calls it VARCHAR, and 2 STRING.
+_QUOTED_DECIMAL = re.compile(r'"(VARCHAR|STRING)".*"\d+\.\d+"')
 
 
 class Selection:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self.mentions: list[Mention] = []
+        self.as_written: set[Mention] = set()  # These are matched with text such as '3.10'.
         self.needs_all_rows = False
         self._where = self._parse(options.where) if options.where else "true"
         self._expressions = [self._parse(text) for text in options.slice_expr.values()]
@@ -32,9 +36,9 @@ class Selection:
             if (tree := json.loads(trees[0].as_py()))["error"] or len(tree["statements"]) != 1:
                 reason = tree.get("error_message", "it is more than one")
                 raise InputError(f'cannot read the expression "{text}": {reason}')
-        nodes: list[dict[str, Any]] = []
-        json.loads(trees[0].as_py(), object_hook=nodes.append)
+        nodes = list(_nodes(tree))
         self.mentions += [tuple(node["column_names"]) for node in nodes if "column_names" in node]
+        self.as_written.update(*map(_matched_with_quoted_decimals, nodes))
         parts = {str(node.get(key)) for node in nodes for key in ("class", "type", "function_name")}
         if "SUBQUERY" not in parts and parts & {"unnest", "unlist"}:
             raise InputError(f'the expression "{text}" does not give one value for each row')
@@ -69,6 +73,26 @@ class Selection:
             if unknown := re.search(r'Referenced \w+ "(.*?)" (was )?not found', error.problem):
                 raise lacks(unknown[1]) from None
             raise InputError(f"cannot compute an SQL expression: {error.problem}") from None
+
+
+def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    """Every node of a parsed statement."""
+    if isinstance(tree, dict):
+        yield tree
+        tree = list(tree.values())
+    for branch in tree if isinstance(tree, list) else []:
+        yield from _nodes(branch)
+
+
+def _matched_with_quoted_decimals(node: dict[str, Any]) -> list[Mention]:
+    """The columns in a test such as `version = '3.10'`, which as numbers would also match 3.1."""
+    if not _MATCHES.fullmatch(str(node.get("type"))):
+        return []
+    sides = node.get("children") or [node["left"], node["right"]]
+    constants = [json.dumps(side) for side in sides if side["class"] == "CONSTANT"]
+    if not any(map(_QUOTED_DECIMAL.search, constants)):
+        return []
+    return [tuple(map(str.lower, side["column_names"])) for side in sides if "column_names" in side]
 
 
 def _for_sql(column: pa.ChunkedArray) -> pa.ChunkedArray:
