@@ -147,10 +147,11 @@ def test_printed_flags_are_several_labels():
     assert (report.task, report.get("roc_auc", class_=1).value) == ("multilabel", 0.5)
 
 
-def test_spark_vectors(tmp_path):
+@pytest.mark.parametrize("order", [list, sorted])
+def test_spark_vectors(tmp_path, order):
     dense = [{"type": 1, "size": None, "indices": None, "values": [1 - s, s]} for s in S[:3]]
     rows = [*dense, {"type": 0, "size": 2, "indices": [0], "values": [1.0]}]
-    records = [{"y": y, "p": p} for y, p in zip(Y, rows, strict=True)]
+    records = [{"y": y, "p": dict(order(p.items()))} for y, p in zip(Y, rows, strict=True)]
     pa.parquet.write_table(pa.Table.from_pylist(records), "a.parquet")
     for path in ("a.parquet", write_lines(tmp_path / "a.jsonl", records)):
         report = bm.evaluate(path, label="y", class_scores="p", resamples=0)

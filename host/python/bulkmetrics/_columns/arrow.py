@@ -31,7 +31,7 @@ def as_arrow(data: Any, name: str = "") -> pa.ChunkedArray:
         return stored.cast(pa.bool_()) if kind.extension_name == "arrow.bool8" else as_arrow(stored)
     if pa.types.is_run_end_encoded(kind):
         return pc.run_end_decode(column)
-    if pa.types.is_struct(kind) and [field.name for field in kind] == _SPARK_FIELDS:
+    if pa.types.is_struct(kind) and {field.name for field in kind} == set(_SPARK_FIELDS):
         return pa.chunked_array(map(dense_vectors, column.chunks), pa.large_list(pa.float64()))
     if pa.types.is_string_view(getattr(kind, "value_type", kind)) and column.num_chunks:
         return pa.chunked_array([_without_views(chunk) for chunk in column.chunks])
@@ -76,7 +76,7 @@ def _exported(data: Any, name: str) -> pa.ChunkedArray:
 
 def dense_vectors(vectors: pa.StructArray) -> pa.Array:
     """Spark stores a vector whole, or else as its size and its entries other than 0."""
-    kind, size, indices, values = vectors.flatten()
+    kind, size, indices, values = (pc.struct_field(vectors, name) for name in _SPARK_FIELDS)
     is_sparse = pc.equal(kind, 0).fill_null(False).to_numpy(zero_copy_only=False)
     stored = pc.list_value_length(values).fill_null(0).to_numpy()
     lengths = np.where(is_sparse, size.cast(pa.int64()).fill_null(0), stored)
