@@ -57,6 +57,7 @@ class _Query:
         def spelling(name: str) -> str | None:
             return next(filter(None, (table.find(name) for table in self._tables)), None)
 
+        # A column that SQL must see as written is read as slices are, since they keep their text.
         kinds = dict.fromkeys(self._selection.as_written if self._selection else (), Kind.SLICE)
         self._mentioned = {
             mention: self._take(order[name_key(name) in labelled], name, kinds.get(mention))

@@ -15,7 +15,7 @@ from bulkmetrics._io import sql
 from bulkmetrics._io.options import ReadOptions
 
 Mention = tuple[str, ...]  # A column's name in SQL, which has several parts within a record.
-_MATCHES = re.compile(r"COMPARE_(NOT_?)?(EQUAL|IN|DISTINCT_FROM)")
+_EQUALITY_TEST = re.compile(r"COMPARE_(NOT_?)?(EQUAL|IN|DISTINCT_FROM)")
 # A parsed constant gives its type and then its text. DuckDB 1 calls it VARCHAR, and 2 STRING.
 _QUOTED_DECIMAL = re.compile(r'"(VARCHAR|STRING)".*"\d+\.\d+"')
 
@@ -86,7 +86,7 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
 
 def _matched_with_quoted_decimals(node: dict[str, Any]) -> list[Mention]:
     """The columns in a test such as `version = '3.10'`, which as numbers would also match 3.1."""
-    if not _MATCHES.fullmatch(str(node.get("type"))):
+    if not _EQUALITY_TEST.fullmatch(str(node.get("type"))):
         return []
     sides = node.get("children") or [node["left"], node["right"]]
     constants = [json.dumps(side) for side in sides if side["class"] == "CONSTANT"]
