@@ -65,6 +65,28 @@ def test_a_quoted_decimal_matches_what_is_written(tmp_path, where, rows):
     assert bm.evaluate(tmp_path / "a.csv", where=where, **PLAIN).get("roc_auc").rows == rows
 
 
+@pytest.mark.parametrize(
+    ("where", "rows"),
+    [
+        ("price = '9.5'", 4),
+        ("price = '9.500'", 4),
+        ("price in ('9.5', '12.0')", 6),
+        ("price = '7.25' or price > 10", 4),
+    ],
+)
+def test_a_quoted_decimal_is_a_number_if_each_number_has_one_spelling(tmp_path, where, rows):
+    prices = ["9.50"] * 4 + ["7.25"] * 2 + ["12.00"] * 2
+    pd.DataFrame({"y": Y * 2, "s": S * 2, "price": prices}).to_csv(tmp_path / "a.csv")
+    assert bm.evaluate(tmp_path / "a.csv", where=where, **PLAIN).get("roc_auc").rows == rows
+
+
+def test_two_spellings_of_a_number_are_found_across_files(tmp_path):
+    for name, version in {"a": "3.1", "b": "3.10"}.items():
+        pd.DataFrame({"y": Y, "s": S, "version": version}).to_csv(tmp_path / f"{name}.csv")
+    report = bm.evaluate(tmp_path / "*.csv", where="version = '3.10'", **PLAIN)
+    assert report.get("roc_auc").rows == len(Y)
+
+
 def test_no_name_is_reserved():
     names = ["rowid", "file_row_number", "rows", "_", "__", "c0", "filename"]
     table = pa.table({"y": [*Y, 1], "s": [*S, None]} | dict.fromkeys(names, (9, 3, 7, 1, 5)))

@@ -156,6 +156,13 @@ def test_text_is_typed_from_all_files(client, rows, tmp_path):
     assert_same(report, bm.evaluate(tmp_path, **options))
 
 
+def test_two_spellings_of_a_number_are_found_across_partitions(client, rows, tmp_path):
+    for version in ("3.1", "3.10"):
+        rows.assign(version=version).to_csv(tmp_path / f"{version}.csv")
+    options = {"label": "y", "score": "a", "where": "version = '3.10'", "resamples": 0}
+    assert bm.evaluate(tmp_path, scheduler=client, **options).get("roc_auc").rows == len(rows)
+
+
 def test_a_parquet_file_is_cut_into_partitions(client, rows, tmp_path, monkeypatch):
     monkeypatch.setattr(_dask, "_ROWS_IN_PARTITION", 1100)
     rows.to_parquet(tmp_path / "rows.parquet", row_group_size=400)

@@ -12,6 +12,7 @@ BatchSink = Callable[[Request], None]  # It takes each batch of rows that do not
 Use = tuple[str, Kind | None]  # A column and what it is used as, where None means in SQL.
 Traits = dict[Use, set[str]]  # What was seen in the values of each text column.
 LABELS: Use = ("", Kind.LABEL)  # Labels and predictions share their traits, so that they agree.
+QUOTED = "quoted"  # The trait of a column that SQL matches with a quoted decimal, such as '3.10'.
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, NoRowsError, quoted
 from bulkmetrics._io.dataset import Dataset, reading, room_for_rows
 from bulkmetrics._io.ids import match_rows
-from bulkmetrics._io.options import LABELS, BatchSink, ReadOptions, Traits, key_names
+from bulkmetrics._io.options import LABELS, QUOTED, BatchSink, ReadOptions, Traits, key_names
 from bulkmetrics._io.reader import name_key, no_such_column
 from bulkmetrics._io.selection import Selection
 from bulkmetrics._io.spool import Batch, joined, size_of
@@ -57,14 +57,12 @@ class _Query:
         def spelling(name: str) -> str | None:
             return next(filter(None, (table.find(name) for table in self._tables)), None)
 
-        # A column that SQL must see as written is read as slices are, since they keep their text.
-        kinds = dict.fromkeys(self._selection.as_written if self._selection else (), Kind.SLICE)
-        self._mentioned = {
-            mention: self._take(order[name_key(name) in labelled], name, kinds.get(mention))
-            for mention, name in (
-                self._selection.columns(spelling) if self._selection else {}
-            ).items()
-        }
+        self._mentioned = {}
+        for mention, name in self._selection.columns(spelling).items() if self._selection else ():
+            part, at = self._take(order[name_key(name) in labelled], name, None)
+            self._mentioned[mention] = part, at
+            if self._selection and mention in self._selection.quoted:
+                self._tables[part].traits[name, None].add(QUOTED)
         self._key_places = [
             [self._take([table], name, Kind.ID)[1] for name in self._key] for table in self._tables
         ]

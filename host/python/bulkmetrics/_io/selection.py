@@ -24,7 +24,7 @@ class Selection:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self.mentions: list[Mention] = []
-        self.as_written: set[Mention] = set()  # These are matched with text such as '3.10'.
+        self.quoted: set[Mention] = set()  # These are matched with text such as '3.10'.
         self.needs_all_rows = False
         self._where = self._parse(options.where) if options.where else "true"
         self._expressions = [self._parse(text) for text in options.slice_expr.values()]
@@ -38,7 +38,7 @@ class Selection:
                 raise InputError(f'cannot read the expression "{text}": {reason}')
         nodes = list(_nodes(tree))
         self.mentions += [tuple(node["column_names"]) for node in nodes if "column_names" in node]
-        self.as_written.update(*map(_matched_with_quoted_decimals, nodes))
+        self.quoted.update(*map(_matched_with_quoted_decimals, nodes))
         parts = {str(node.get(key)) for node in nodes for key in ("class", "type", "function_name")}
         if "SUBQUERY" not in parts and parts & {"unnest", "unlist"}:
             raise InputError(f'the expression "{text}" does not give one value for each row')

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from bulkmetrics._columns.arrow import dense_vectors
 from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io import sql
-from bulkmetrics._io.options import ReadOptions
+from bulkmetrics._io.options import QUOTED, ReadOptions
 
 _MISSING = ["", "n/a", "#n/a", "<na>", "nan", "null", "\\n"]
 # These can also name a country or a class, so they count as missing only among numbers or booleans.
@@ -99,11 +100,8 @@ class TextColumn:
                 len(words) < len(present) or self._times(words, _TIME.format(name)).null_count > 0
             )
         self.traits.update([name for name in tests.keys() - self.traits if tests[name]()])
-        if (
-            self.kind is Kind.LABEL
-            and self.options.classifies
-            and len(self.traits) < _MAX_SPELLINGS
-        ):
+        has_classes = self.kind is Kind.LABEL and self.options.classifies
+        if (has_classes or QUOTED in self.traits) and len(self.traits) < _MAX_SPELLINGS:
             fractions = present.filter(pc.not_equal(numbers, pc.floor(numbers)))
             self.traits.update(f"={each}" for each in fractions.to_pylist())
 
@@ -118,19 +116,26 @@ class TextColumn:
             if f"mark {mark}" in self.traits and "sure mark" not in self.traits:
                 problem = f"1{mark}234 could be a fraction or over a thousand"
                 raise InputError(f'in column "{self.name}", {problem}', advice)
-        spellings = defaultdict(list)
-        for trait in sorted(self.traits) if self._is_numeric() else []:
-            if trait.startswith("="):
-                spellings[float(trait[1:].replace(",", "."))].append(trait[1:])
-        if twins := next((each for each in spellings.values() if len(each) > 1), None):
+        if self._is_numeric() and self._twins:
             raise InputError(
-                f'in column "{self.name}", {quoted(twins)} could be one class or several',
+                f'in column "{self.name}", {quoted(self._twins)} could be one class or several',
                 "list the classes in `classes`, or spell each in one way",
             )
+
+    @cached_property
+    def _twins(self) -> list[str]:
+        """The spellings of the first number that has several, such as 3.1 and 3.10."""
+        spellings = defaultdict(list)
+        for trait in sorted(self.traits):
+            if trait.startswith("="):
+                spellings[float(trait[1:].replace(",", "."))].append(trait[1:])
+        return next((each for each in spellings.values() if len(each) > 1), [])
 
     def _is_numeric(self) -> bool:
         if self.kind in (Kind.NUMBER, Kind.SLICE, Kind.ID):
             return self.kind is Kind.NUMBER
+        if QUOTED in self.traits and self._twins:
+            return False
         # A declared class such as "none" or "250.10" would be lost among numbers.
         declared = pa.array(self._declared(), pa.string())
         is_lost = _without(declared, _MISSING + _MAYBE_MISSING).null_count > 0
