@@ -65,8 +65,13 @@ Real probability(const Table& table, const Row& row, std::size_t column) {
   return 1 / total;
 }
 
-Real log_loss(Real given) {
-  return -std::log(std::clamp<Real>(given, DBL_EPSILON, 1 - DBL_EPSILON));
+/// The loss of a row for having the class, or for not having it. Only probabilities are clipped.
+Real log_loss(const Table& table, const Row& row, std::size_t column, bool actual) {
+  const Real score = row.scores[column];
+  if (!table.logits)
+    return -std::log(std::clamp<Real>(actual ? score : 1 - score, DBL_EPSILON, 1 - DBL_EPSILON));
+  if (table.task != Task::Multiclass) return std::log1p(std::exp(actual ? -score : score));
+  return -std::log(probability(table, row, column));
 }
 
 std::vector<Point> points_of(const Table& table, const std::vector<std::size_t>& columns) {
@@ -135,7 +140,7 @@ Real flag_metric(const Table& table, const std::string& name,
       if (!is_loss(name)) continue;
       const Real given =
           actual ? probability(table, row, column) : 1 - probability(table, row, column);
-      loss.add(log_loss(given), row.weight);
+      loss.add(log_loss(table, row, column, actual), row.weight);
       brier.add((1 - given) * (1 - given), row.weight);
     }
   }
@@ -170,6 +175,17 @@ Real flag_metric(const Table& table, const std::string& name,
   if (!is_f_score) return ranking_metric(name, points_of(table, columns));
   const Real beta = std::stold(name.substr(1));
   return divide((1 + beta * beta) * tp, beta * beta * (tp + fn) + (tp + fp));
+}
+
+/// A class's value in a mean. It is 0 where only the predictions leave it undefined.
+Real part_of_mean(const Table& table, const std::string& name, std::size_t column) {
+  const auto of = [&](const std::string& metric) { return flag_metric(table, metric, {column}); };
+  if (const Real value = of(name); !std::isnan(value)) return value;
+  const bool has_positives = of("tp") + of("fn") > 0;
+  const bool has_negatives = of("tn") + of("fp") > 0;
+  const bool is_zero = (name == "precision" && has_positives) || (name == "npv" && has_negatives) ||
+                       (name == "mcc" && has_positives && has_negatives);
+  return is_zero ? 0 : NAN;
 }
 
 Real support(const Table& table, std::size_t column) {
@@ -247,7 +263,7 @@ Real multiclass_loss(const Table& table, const std::string& name) {
     });
   }
   const Real loss = mean_over_rows(table, [&](const Row& row) {
-    return log_loss(probability(table, row, static_cast<std::size_t>(row.labels[0])));
+    return log_loss(table, row, static_cast<std::size_t>(row.labels[0]), true);
   });
   Real entropy = 0;
   for (std::size_t column = 0; column < table.columns; ++column) {
@@ -359,7 +375,7 @@ Real evaluate_precisely(const Table& table, const Query& query) {
   Mean mean;
   for (std::size_t column = 0; column < table.columns; ++column) {
     all.push_back(column);
-    mean.add(flag_metric(table, name, {column}),
+    mean.add(part_of_mean(table, name, column),
              query.average == "weighted" ? support(table, column) : 1);
   }
   return query.average == "micro" ? flag_metric(table, name, all) : mean.value();

@@ -95,6 +95,13 @@ BM_INLINE double log_loss_of(double probability) {
   return -std::log(clamped(probability, kEpsilon, 1 - kEpsilon));
 }
 
+/// The log loss and the squared error of a logit for what happened. Neither needs clipping.
+BM_INLINE Sums losses_of_logit(double logit, double positive) {
+  const double odds = std::exp(-std::abs(logit));
+  const double miss = (logit < 0 ? 1 : odds) / (1 + odds);
+  return {{1, std::log1p(odds) + max(-logit, 0.0), miss * miss, positive}};
+}
+
 BM_INLINE Sums log_errors_of(double prediction, double target) {
   const double gap =
       min(prediction, target) > -1 ? std::log1p(prediction) - std::log1p(target) : kNaN;
@@ -141,9 +148,8 @@ struct Terms {
       case TermKind::Confusion:
         return {{negative * (1 - x), negative * x, positive * (1 - x), positive * x}};
       case TermKind::Probability: {
-        // The logit's sign is flipped, not the probability, which would round to 1 first.
-        const double given = logits ? probability_of((positive - negative) * x, true)
-                                    : std::abs(negative - probability_of(x, false));
+        if (logits) return losses_of_logit((positive - negative) * x, positive);
+        const double given = std::abs(negative - probability_of(x, false));
         return {{1, log_loss_of(given), (1 - given) * (1 - given), positive}};
       }
       case TermKind::Calibration:

@@ -109,13 +109,4 @@ BM_INLINE Value value_of(const Formula& formula, Selection selection, i64 slice,
   }
 }
 
-/// Computes a value from tallies in host memory that hold a single resample.
-inline Value value_on_host(const Formula& formula, Selection selection, i64 slice) {
-  Value value;
-  with_descriptor(formula.metric, [&](auto descriptor) {
-    value = value_of<decltype(descriptor)>(formula, selection, slice, 0);
-  });
-  return value;
-}
-
 }  // namespace bulkmetrics::kernels

@@ -135,7 +135,8 @@ struct Precision {
                                    {Kind::Proportion, Among::Positives, Among::Negatives}};
 
   BM_INLINE static Value value(const Tally& of) {
-    return proportion(of.tp, of.tp + of.fp, undefined("nothing is predicted positive"));
+    return proportion(of.tp, of.tp + of.fp,
+                      not_predicted("nothing is predicted positive", of.fn > 0));
   }
 };
 
@@ -168,7 +169,8 @@ struct NegativePredictiveValue {
                                    {Kind::Proportion, Among::Negatives, Among::Positives}};
 
   BM_INLINE static Value value(const Tally& of) {
-    return proportion(of.tn, of.tn + of.fn, undefined("nothing is predicted negative"));
+    return proportion(of.tn, of.tn + of.fn,
+                      not_predicted("nothing is predicted negative", of.fp > 0));
   }
 };
 
@@ -244,7 +246,7 @@ struct MatthewsCorrelation {
   BM_INLINE static Value of_slice(const Classes& classes) {
     const Agreement sums(classes);
     return ratio(sums.covariance, std::sqrt(sums.true_variance * sums.predicted_variance),
-                 sums.true_variance > 0 ? undefined("only one class is predicted")
+                 sums.true_variance > 0 ? not_predicted("only one class is predicted", true)
                                         : undefined("only one class occurs"));
   }
 

@@ -126,13 +126,23 @@ struct Value {
   const char* reason = nullptr;  // Why it is undefined. Only the host reads this.
   double trials = kNaN;          // For a proportion of rows, this is the denominator.
   i64 parts = 0;                 // The number of classes, pairs or groups in a mean.
-  i64 defined_parts = 0;         // The number of those that had a value.
+  i64 defined_parts = 0;         // The number of those that had a value, or counted as 0.
+  /// Whether it is undefined only through the model's own failing. For a mean, whether a part was.
+  bool counts_as_zero = false;
+  double run_variance =
+      0;  // For a mean over training runs, what their spread adds to its variance.
 };
 
 BM_INLINE Value undefined(const char* reason) { return {.reason = reason}; }
 BM_INLINE Value no_weight() { return undefined("the rows have no weight"); }
 BM_INLINE Value no_positives() { return undefined("there are no positives"); }
 BM_INLINE Value no_negatives() { return undefined("there are no negatives"); }
+
+/// A mean that left out what a model fails to predict would reward it for that. So if the labels
+/// allowed a value, the one that the predictions leave undefined counts as 0 in every mean.
+BM_INLINE Value not_predicted(const char* reason, bool labels_allow_it) {
+  return {.reason = reason, .counts_as_zero = labels_allow_it};
+}
 
 /// `otherwise` is the result if `whole` is 0.
 BM_INLINE Value ratio(double part, double whole, Value otherwise) {
@@ -164,27 +174,30 @@ struct Part {
   double support;
 };
 
-/// The macro or weighted mean of the parts that have a value.
+/// The macro or weighted mean of the parts that have a value or count as 0.
 template <class PartAt>
 BM_INLINE Value mean_of(i64 parts, Average average, const PartAt& part_at) {
   double sum = 0;
   double total = 0;
   i64 defined = 0;
+  bool has_zeros = false;
   Value otherwise = no_positives();
   for (i64 index = 0; index < parts; ++index) {
     const Part part = part_at(index);
-    if (std::isnan(part.value.number)) {
+    if (std::isnan(part.value.number) && !part.value.counts_as_zero) {
       otherwise.reason = part.value.reason;
       continue;
     }
     const double weight = average == Average::Weighted ? part.support : 1;
-    sum += weight * part.value.number;
+    sum += part.value.counts_as_zero ? 0 : weight * part.value.number;
     total += weight;
+    has_zeros = has_zeros || part.value.counts_as_zero;
     ++defined;
   }
   Value value = ratio(sum, total, otherwise);
   value.parts = parts;
   value.defined_parts = defined;
+  value.counts_as_zero = has_zeros && total > 0;
   return value;
 }
 

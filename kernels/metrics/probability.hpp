@@ -17,13 +17,17 @@ struct Losses {
   BM_INLINE double support() const { return positives; }
 };
 
+BM_INLINE Value infinite_loss() { return undefined("the logits rule out the label of some row"); }
+
 struct LogLoss {
   using Tally = Losses;
   static constexpr MetricInfo info{"log_loss",   Pass::Losses,
                                    kClassifiers, kLoss | kPrevalence | kUnbounded,
                                    kRowMean,     kNotNegative};
 
-  BM_INLINE static Value value(const Tally& of) { return mean(of.log_loss, of.weight); }
+  BM_INLINE static Value value(const Tally& of) {
+    return std::isfinite(of.log_loss) ? mean(of.log_loss, of.weight) : infinite_loss();
+  }
   BM_INLINE static Value of_slice(const SliceTallies<Tally>& classes) {
     return value(classes.sum());
   }
@@ -69,6 +73,7 @@ struct NormalizedEntropy {
   }
 
   BM_INLINE static Value over_entropy(double log_loss, double entropy) {
+    if (!std::isfinite(log_loss)) return infinite_loss();
     return ratio(log_loss, entropy, undefined("only one class occurs"));
   }
 };

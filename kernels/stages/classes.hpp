@@ -84,7 +84,8 @@ ClassLosses class_losses(Exec& exec, View scores, bool logs, const i32* labels) 
           squares += error * error;
           total += probability;
         }
-        log_loss[row] = log_loss_of(class_probability(scores.number(row, labels[row]), logs));
+        const double own = scores.number(row, labels[row]);
+        log_loss[row] = logs ? -own : log_loss_of(own);
         brier[row] = squares;
         total_probability[row] = total;
       },

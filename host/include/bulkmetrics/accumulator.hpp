@@ -27,8 +27,9 @@ class Accumulator {
 
   /// Every batch needs the same task, models and columns. Its arrays may be reused after the call.
   void update(const Input& batch);
-  /// Appends the rows of another accumulator, which must have the same options.
-  void merge(const Accumulator& other);
+  /// Appends the rows of another accumulator, which must have the same options. If each numbers its
+  /// clusters from 0, `cluster_offset` is added to the other's numbers to keep them apart.
+  void merge(const Accumulator& other, std::int64_t cluster_offset = 0);
   /// Evaluates all rows added so far. More batches may be added afterwards.
   Report result();
   /// Forgets all batches, and keeps the options.

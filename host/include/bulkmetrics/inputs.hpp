@@ -19,6 +19,8 @@ struct Model {
   Columns predictions{};
   /// Predicted positive means score >= threshold. By default 0.5 for probabilities, 0 for logits.
   std::optional<double> threshold{};
+  /// Models that share a name and differ in this are training runs, and are reported as their mean.
+  std::string training_run{};
 };
 
 /// The optional columns that every task accepts.
@@ -31,6 +33,8 @@ struct Rows {
   std::optional<Column> fold{};  ///< The cross-validation fold of each out-of-fold prediction.
   /// The repetition of the cross-validation. With repeats, pooled intervals need `cluster`.
   std::optional<Column> repeat{};
+  /// Numbers that put the rows in time order. Runs of neighbouring times are resampled together.
+  std::optional<Column> time{};
 };
 
 struct Binary {

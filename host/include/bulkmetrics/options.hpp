@@ -73,6 +73,15 @@ struct Bootstrap {
 
 constexpr std::int64_t kEveryThreshold = std::numeric_limits<std::int64_t>::max();
 
+/// Says what is computed only so that gates can be judged. It is reported, but has no part in the
+/// report's conclusions, so that asking for a gate changes nothing else.
+struct ForGates {
+  std::vector<std::string> metrics{};  ///< Some of `Options::metrics`.
+  std::vector<std::vector<std::string>>
+      slicings{};  ///< The column names of some of `Rows::slices`.
+  bool gaps = false;
+};
+
 struct Options {
   std::vector<std::string> metrics{};  ///< Names, "all" or "default". Empty is "default".
   /// The averages to report for a per-class metric. `None` asks for each class's own value.
@@ -101,6 +110,7 @@ struct Options {
   bool gaps = false;         ///< Fills `Report::gaps`.
   /// Smaller slices have no part in gaps, and are not searched for. A search takes 30 by default.
   std::optional<std::int64_t> min_rows{};
+  ForGates for_gates{};
 };
 
 /// The metrics' names. Those that take a number are shown with a typical one.

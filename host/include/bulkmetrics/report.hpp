@@ -41,6 +41,7 @@ struct Slice {
       0;  ///< Each row is taken `count` times. If groups are averaged, it counts those.
   double weight = 0;
   std::optional<std::string> fold{};  ///< "FOLD" or "REPEAT/FOLD". A fold has an empty `key`.
+  bool is_for_gate = false;  ///< It was added only for a gate, and no conclusion rests on it.
 };
 
 /// A metric, for one class or averaged over them.
@@ -49,11 +50,13 @@ struct Quantity {
   std::optional<std::string> class_{};
   Average average = Average::None;
   std::optional<std::string> feature{};
+  bool is_for_gate = false;  ///< As in `Slice`.
 };
 
 struct ModelSummary {
   std::string name;
   std::optional<double> threshold;  ///< Set if predictions were made from scores.
+  std::int64_t training_runs = 0;   ///< If this is not 0, its values are means over so many runs.
 };
 
 /// Flags for some of what a note can say, so that a program need not read its words.
@@ -63,6 +66,7 @@ enum Caveat : std::uint8_t {
   kUnreliablePValue = 4,  ///< There is too little data to trust a p-value.
   kFlagsNothing = 8,      ///< The best threshold predicts no row to be positive.
   kHeavyWeights = 16,     ///< A few rows carry much of the weight.
+  kCountsAsZero = 32,     ///< The predictions leave it undefined, so in a mean it counts as 0.
 };
 
 /// A number and its uncertainty.
@@ -107,6 +111,33 @@ struct LeaderboardEntry {
   /// resamples.
   std::optional<std::int64_t> rank_low{};
   std::optional<std::int64_t> rank_high{};
+  double p_value =
+      kUndefined;  ///< Of its difference from the first entry, two-sided and unadjusted.
+};
+
+/// What a report concludes about its models, by the first metric that has a direction.
+struct Verdict {
+  std::optional<std::int32_t> best_model{};  ///< It is set if one model beats each of the others.
+  std::vector<std::int32_t> rivals{};        ///< These cannot be told from the leading model.
+  std::vector<std::int32_t> untested{};      ///< These have no test against it.
+  /// Indices into `Report::comparisons`. In these the leader of another metric beats the leading
+  /// model or, without a leaderboard, a model clearly differs from its baseline.
+  std::vector<std::int64_t> differences{};
+};
+
+/// Whether all that a condition names was judged and held.
+struct GateOutcome {
+  std::string condition;
+  std::vector<std::string> failures{};
+  std::vector<SliceKey> exempt{};  ///< The slices that are smaller than `min_rows`.
+
+  bool passed() const { return failures.empty(); }
+};
+
+/// The runs of neighbouring times that were resampled together.
+struct TimeBlocks {
+  std::int64_t count = 0;
+  double length = kUndefined;  ///< Their mean length, in the unit of the times.
 };
 
 /// Summarises a quantity over the folds in which it is defined.
@@ -194,12 +225,12 @@ struct WeakSlice {
   double rest = kUndefined;
   double z = kUndefined;        ///< The normal deviate of the p-value. All three need enough data.
   double p_value = kUndefined;  ///< It is one-sided.
-  double p_adjusted =
-      kUndefined;  ///< By Bonferroni's method, across the model's slices and metrics.
+  double p_adjusted = kUndefined;  ///< By Bonferroni's method, across all that the verdict lists.
 };
 
 /// A slice that a search chose on half of the rows, and that the other half confirmed. All numbers
-/// but `rows` come from that other half. With a baseline, values are the model's minus its.
+/// but `rows` come from that other half. In small data all rows may choose and confirm it instead,
+/// and its interval then allows for the choice. With a baseline, values are the model's minus its.
 struct FoundSlice : Estimate {
   std::optional<std::int32_t> baseline{};
   std::int64_t rows = 0;  ///< Those of both halves.
@@ -223,6 +254,7 @@ struct Gap {
   double ratio_low = kUndefined;
   double ratio_high = kUndefined;
   std::string note{};
+  bool is_for_gate = false;  ///< As in `Slice`.
 };
 
 struct Warning {
@@ -279,10 +311,20 @@ struct Report {
       leaderboard;                       ///< With several models: for each metric, the best first.
   std::vector<FoundSlice> found_slices;  ///< The one that explains the most loss is first.
   std::vector<Gap> gaps;
+  Verdict verdict;
+  std::vector<SliceKey>
+      vanished_slices;  ///< All of their rows were dropped, so they have no result.
+  std::optional<TimeBlocks> time_blocks;
+  std::optional<std::int64_t> min_rows;  ///< Smaller slices are exempt from gates.
+  bool is_search = false;                ///< Whether `find_slices` made it.
 
   /// Both throw `std::out_of_range` if the report holds no such record.
   const Result& get(std::string_view metric, const Selection& selection = {}) const;
   const Comparison& comparison(std::string_view metric, const Selection& selection = {}) const;
+
+  /// Judges a condition such as "roc_auc.low>0.8", by default with the report's own `min_rows`.
+  /// Throws `InputError` if the condition cannot be read, or is about nothing in the report.
+  GateOutcome check(std::string_view condition, std::optional<std::int64_t> least_rows = {}) const;
 };
 
 /// Fills `estimates_632` of a report on out-of-bag predictions, which has a repeat for each

@@ -16,16 +16,20 @@ nb::object array(const std::vector<double>& values) {
       .cast(nb::rv_policy::copy);
 }
 
+nb::dict dict_of(const SliceKey& key) {
+  nb::dict values;
+  for (const auto& [column, value] : key) values[nb::cast(column)] = value;
+  return values;
+}
+
 class Writer {
  public:
   explicit Writer(const Report& report) : report_(report) {}
 
   nb::dict document() {
     nb::dict document;
-    constexpr std::array<const char*, 7> kAnalyses = {
-        "evaluation",       "threshold",     "drift", "learning_curve",
-        "validation_curve", "bias_variance", "leaks"};
-    put(document, "analysis", kAnalyses.at(static_cast<std::size_t>(report_.analysis)));
+    put(document, "analysis",
+        std::string(kAnalyses.at(static_cast<std::size_t>(report_.analysis))));
     put(document, "task", host::name_of(report_.task));
     put(document, "backend", report_.backend);
     put(document, "backend_note", note(report_.backend_note));
@@ -47,6 +51,14 @@ class Writer {
     put(document, "residuals", list(report_.residuals));
     put(document, "findings", list(report_.findings));
     put(document, "warnings", list(report_.warnings));
+    put(document, "decisions", verdict_of(report_));
+    put(document, "vanished_slices", keys_of(report_.vanished_slices));
+    if (report_.time_blocks) {
+      nb::dict blocks;
+      put(blocks, "count", report_.time_blocks->count);
+      put(blocks, "length", report_.time_blocks->length);
+      put(document, "time_blocks", blocks);
+    }
     return document;
   }
 
@@ -83,11 +95,7 @@ class Writer {
     put(out, "model", model == kNoModel ? nb::none() : nb::cast(report_.models[model].name));
   }
 
-  nb::dict key_of(std::int32_t slice) const {
-    nb::dict key;
-    for (const auto& [column, value] : report_.slices[slice].key) key[nb::cast(column)] = value;
-    return key;
-  }
+  nb::dict key_of(std::int32_t slice) const { return dict_of(report_.slices[slice].key); }
 
   template <class Record>
   void write_place(const Record& record, nb::dict& out) {
@@ -97,11 +105,11 @@ class Writer {
 
   template <class Record>
   void write_quantity(const Record& record, nb::dict& out) {
-    constexpr std::array<const char*, 4> kAverages = {nullptr, "macro", "micro", "weighted"};
     const Quantity& quantity = report_.quantities[record.quantity];
     put(out, "metric", shared(quantity.metric.c_str()));
     put(out, "class", quantity.class_);
-    put(out, "average", shared(kAverages.at(static_cast<std::size_t>(quantity.average))));
+    put(out, "average",
+        shared(quantity.average == Average::None ? nullptr : host::name_of(quantity.average)));
     if (quantity.feature) put(out, "feature", quantity.feature);
   }
 
@@ -122,6 +130,7 @@ class Writer {
   void write(const ModelSummary& model, nb::dict& out) {
     put(out, "name", model.name);
     put(out, "threshold", model.threshold);
+    if (model.training_runs > 0) put(out, "training_runs", model.training_runs);
   }
 
   void write(const Result& result, nb::dict& out) {
@@ -165,6 +174,7 @@ class Writer {
     put(out, "rank", entry.rank);
     put(out, "rank_low", entry.rank_low);
     put(out, "rank_high", entry.rank_high);
+    put(out, "p_value", number(entry.p_value));
   }
 
   void write(const FoldSummary& folds, nb::dict& out) {
@@ -235,6 +245,7 @@ class Writer {
     put(out, "lowest", gap.lowest ? nb::object(key_of(*gap.lowest)) : nb::none());
     put(out, "highest", gap.highest ? nb::object(key_of(*gap.highest)) : nb::none());
     put(out, "note", note(gap.note));
+    if (gap.is_for_gate) put(out, "for_gate", true);
   }
 
   void write(const ConfusionMatrix& matrix, nb::dict& out) {
@@ -293,6 +304,28 @@ class Writer {
 };
 
 }  // namespace
+
+nb::list keys_of(const std::vector<SliceKey>& keys) {
+  nb::list dicts;
+  for (const SliceKey& key : keys) dicts.append(dict_of(key));
+  return dicts;
+}
+
+nb::dict verdict_of(const Report& report) {
+  const auto names_of = [&](const std::vector<std::int32_t>& models) {
+    nb::list names;
+    for (const std::int32_t model : models) names.append(report.models[model].name);
+    return names;
+  };
+  const Verdict& verdict = report.verdict;
+  nb::dict fields;
+  fields["best_model"] =
+      verdict.best_model ? nb::cast(report.models[*verdict.best_model].name) : nb::none();
+  fields["rivals"] = names_of(verdict.rivals);
+  fields["untested"] = names_of(verdict.untested);
+  fields["differences"] = verdict.differences;
+  return fields;
+}
 
 nb::dict document_of(const Report& report) { return Writer(report).document(); }
 

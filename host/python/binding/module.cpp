@@ -157,6 +157,9 @@ void bind(nb::module_& module) {
   bind_tensors(module);
   bind_doctor(module);
 
+  nb::class_<ForGates>(module, "ForGates")
+      .def(nb::init<Names, std::vector<Names>, bool>(), "metrics"_a, "slicings"_a, "gaps"_a);
+
   nb::class_<Options>(module, "Options")
       .def(
           "__init__",
@@ -166,7 +169,8 @@ void bind(nb::module_& module) {
              Missing missing, std::int64_t curves, bool figures, std::optional<double> train_rows,
              std::optional<std::int64_t> memory_limit, Compare compare,
              const std::optional<std::string>& ignore_label, bool lower_is_better, Gain gain,
-             double relevant_from, bool gaps, std::optional<std::int64_t> min_rows) {
+             double relevant_from, bool gaps, std::optional<std::int64_t> min_rows,
+             const ForGates& for_gates) {
             new (self) Options{
                 metrics,
                 averages,
@@ -183,13 +187,14 @@ void bind(nb::module_& module) {
                 gain,
                 relevant_from,
                 gaps,
-                min_rows};
+                min_rows,
+                for_gates};
           },
           "metrics"_a, "averages"_a, "resamples"_a, "seed"_a, "confidence"_a, "interval"_a,
           "scheme"_a, "condense"_a, "keep_resamples"_a, "bands"_a, "missing"_a, "curves"_a,
           "figures"_a, "train_rows"_a.none(), "memory_limit"_a.none(), "compare"_a,
           "ignore_label"_a.none(), "lower_is_better"_a, "gain"_a, "relevant_from"_a, "gaps"_a,
-          "min_rows"_a.none());
+          "min_rows"_a.none(), "for_gates"_a);
 
   using Number = std::optional<double>;
   nb::class_<ThresholdGoal>(module, "ThresholdGoal")
@@ -202,17 +207,7 @@ void bind(nb::module_& module) {
            "task"_a, "roles"_a, "models"_a, "slices"_a, "classes"_a, "positive"_a.none(),
            "logits"_a, "runs"_a);
 
-  nb::class_<Report>(module, "Report")
-      .def(nb::init<>())
-      .def("document", document_of)
-      .def("set_backend",
-           [](Report& report, const std::string& backend, const Names& failures) {
-             report.backend = backend;
-             report.backend_note = "on Dask workers";
-             for (const std::string& message : failures)
-               report.warnings.push_back({"gpu_failed", message});
-           })
-      .def("add_632_estimates", add_632_estimates);
+  bind_report(module);
 
   nb::class_<Engine> engine(module, "Engine");
   engine.def(

@@ -100,7 +100,7 @@ inline EngineOptions engine_options(Device device, std::optional<int> gpu, int t
   return {device, gpu, threads, std::make_optional<void*>(nullptr)};
 }
 
-using ModelParts = std::tuple<std::string, Blocks, Blocks, std::optional<double>>;
+using ModelParts = std::tuple<std::string, Blocks, Blocks, std::optional<double>, std::string>;
 using Roles = std::map<std::string, Blocks>;
 
 /// A data set, and the arrays that its columns refer to.
@@ -116,10 +116,11 @@ struct Table {
     for (const auto& [role, blocks] : roles) columns[role] = keep(blocks);
     std::vector<Model> models;
     models.reserve(model_parts.size());
-    for (const auto& [name, scores, predictions, threshold] : model_parts)
-      models.push_back({name, keep(scores), keep(predictions), threshold});
+    for (const auto& [name, scores, predictions, threshold, training_run] : model_parts)
+      models.push_back({name, keep(scores), keep(predictions), threshold, training_run});
     if (runs) models = split_runs(models.at(0).predictions);
-    Rows rows{one("weight"), one("count"), one("cluster"), {}, one("fold"), one("repeat")};
+    Rows rows{one("weight"), one("count"),  one("cluster"), {},
+              one("fold"),   one("repeat"), one("time")};
     for (const Blocks& crossed : slices) rows.slices.push_back(keep(crossed));
     dataset.features = columns["feature"].list;
     dataset.categorical = columns["categorical"].list;

@@ -108,10 +108,20 @@ class Accumulator:
             )
         first, second = sorted([self, other], key=id)
         with first._lock, second._lock:
-            self._native.merge(other._native)
+            numbered = {
+                each._columns.get("cluster") == [[FIRST_AXIS]]
+                for each in (self, other)
+                if each.rows
+            }
+            if len(numbered) > 1 and all("cluster" in each._columns for each in (self, other)):
+                raise InputError(
+                    "one accumulator numbers its images itself, and the other was given clusters",
+                    "pass `cluster` to both",
+                )
+            self._native.merge(other._native, self._images if any(numbered) else 0)
             self._inferred = self._inferred or other._inferred
             self._columns = self._columns or other._columns
-            self._images = max(self._images, other._images)
+            self._images += other._images
         return self
 
     def result(self) -> Report:

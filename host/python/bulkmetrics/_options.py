@@ -106,7 +106,23 @@ class _Models(TypedDict, total=False):
     ]
 
 
-class Columns(_Label, _Scores, _Predictions, _Models, _Rows, _SliceColumns, _Folds):
+class _Time(TypedDict, total=False):
+    time: Annotated[
+        Any,
+        Option("Numbers or dates. Runs of neighbouring times are resampled together."),
+        _COLUMN,
+    ]
+
+
+class _Dependence(_Time, total=False):
+    training_run: Annotated[
+        Any,
+        Option("The column that names each row's training run. A model is the mean of its runs."),
+        _COLUMN,
+    ]
+
+
+class Columns(_Label, _Scores, _Predictions, _Models, _Rows, _SliceColumns, _Folds, _Dependence):
     """The options that hold a value for each row."""
 
 
@@ -272,7 +288,7 @@ class _Evaluation(_AnyTask, _Models, _Common, _Figures, total=False):
     ]
 
 
-class AccumulatorOptions(_Evaluation, _Slices, _Folds, total=False):
+class AccumulatorOptions(_Evaluation, _Slices, _Folds, _Dependence, total=False):
     compare: Annotated[
         Literal["first", "best", "all"],
         Option(
@@ -309,7 +325,7 @@ class EvaluateOptions(AccumulatorOptions, total=False):
 NOT_WITH_ESTIMATOR = (
     *("label", "score", "class_scores", "prediction", "classes", "fold", "repeat", "logits"),
     *("where", "slice_expr", "labels_from", "id", "value", "model", "qrels"),
-    *("lower_is_better", "gain", "relevant_from"),
+    *("lower_is_better", "gain", "relevant_from", "time", "training_run"),
 )
 
 
@@ -336,7 +352,7 @@ class _Categorical(TypedDict, total=False):
     ]
 
 
-class DriftOptions(_AnyTask, _Slices, _Common, _Categorical, total=False):
+class DriftOptions(_AnyTask, _Slices, _Common, _Categorical, _Time, total=False):
     features: Annotated[_Names, Option("Columns to compare; * matches any text."), _NAME_LISTS]
     window: Annotated[
         str | None,

@@ -5,6 +5,7 @@
 #include "accumulator/reduce.hpp"
 #include "accumulator/saved.hpp"
 #include "evaluate/evaluate.hpp"
+#include "evaluate/warnings.hpp"
 #include "out_of_core/footprint.hpp"
 #include "runtime/memory_plan.hpp"
 #include "runtime/runner.hpp"
@@ -33,8 +34,9 @@ bool needs_standings(const Options& options) {
 Retention retention_for(const Batch& shape, const Options& options) {
   const Bootstrap& bootstrap = options.bootstrap;
   const bool for_figures = options.figures || options.curves > 0 || bootstrap.bands > 0;
+  const bool has_units = shape.rows.cluster || shape.rows.time || shape.group;
   if (!has_classes(shape.task))
-    return {.sums = !for_figures && !shape.rows.cluster && !shape.group &&
+    return {.sums = !for_figures && !has_units && !shape.problem().has_training_runs() &&
                     std::ranges::none_of(options.metrics, is_error_quantile) &&
                     (bootstrap.resamples == 0 || bootstrap.scheme == Scheme::Poisson)};
   i64 score_bytes = 0;
@@ -50,8 +52,8 @@ Retention retention_for(const Batch& shape, const Options& options) {
                (is_one_metric(name) && parse_metric(name).source() == Source::Confusion);
       });
   return {.predictions = predictions,
-          .counts = (predictions || score_bytes <= 2) && !standings && !shape.rows.cluster &&
-                    !shape.group && !(shape.rows.weight && has_intervals(bootstrap))};
+          .counts = (predictions || score_bytes <= 2) && !standings && !has_units &&
+                    !(shape.rows.weight && has_intervals(bootstrap))};
 }
 
 }  // namespace
@@ -75,8 +77,10 @@ class Accumulation {
     if (!report.warnings.empty()) gpu_failure_ = report.warnings[0];
   }
 
-  void merge(const Accumulation& other) {
-    if (to_bytes(options_).text() != to_bytes(other.options_).text())
+  void merge(const Accumulation& other, i64 cluster_offset) {
+    Options comparable = other.options_;
+    comparable.for_gates = options_.for_gates;  // They do not change what is kept.
+    if (to_bytes(options_).text() != to_bytes(comparable).text())
       throw InputError("the accumulators have different options");
     if (!other.metadata_.shape) return;
     const Metadata& theirs = other.metadata_;
@@ -87,6 +91,8 @@ class Accumulation {
       check_classes(theirs.header);
     }
     Addition addition{rows() > 0 ? metadata_ : theirs, other.sums_, other.batches_.all()};
+    if (cluster_offset != 0 && theirs.shape->rows.cluster)
+      addition.kept = with_clusters_moved(addition.kept, cluster_offset);
     addition.metadata.input_summary = metadata_.input_summary;
     addition.metadata.input_summary.add(theirs.input_summary);
     addition.sums.decouple_from(rows(), other.rows(), options_.bootstrap.seed);
@@ -221,6 +227,22 @@ class Accumulation {
       addition.kept.push_back(std::move(kept));
   }
 
+  std::vector<BatchStore::PackedBatch> with_clusters_moved(
+      const std::vector<BatchStore::PackedBatch>& batches, i64 offset) {
+    std::vector<BatchStore::PackedBatch> moved;
+    runner_.run_on(kHost, {}, [&](const Session& session) {
+      for (const BatchStore::PackedBatch& kept : batches) {
+        Batch batch = unpack(kept.packed->read());
+        std::vector<i64> ids;
+        for (const double id : row_ids(session.workspace.cpu(), *batch.rows.cluster))
+          ids.push_back(static_cast<i64>(id) + offset);
+        batch.rows.cluster = Column(ids).named(batch.rows.cluster->name);
+        moved.push_back(batches_.keep(pack(session.workspace, batch)));
+      }
+    });
+    return moved;
+  }
+
   /// The type of the scores must not change between batches, since thresholds are rounded to it.
   void check_like_first(const Batch& batch) const {
     check_same_shape(*metadata_.shape, batch);
@@ -296,7 +318,12 @@ class Accumulation {
 
   Report result_of_rows() {
     Report report = evaluate_batches(runner_, batches_.shape(), batches_, options_);
-    if (metadata_.retention.predictions) report.models = metadata_.header.models;
+    for (ModelSummary& model : report.models) {
+      if (!metadata_.retention.predictions) break;
+      model.threshold =
+          std::ranges::find(metadata_.header.models, model.name, &ModelSummary::name)->threshold;
+    }
+    note_vanished_slices(metadata_.input_summary.vanished_slices, report);
     return report;
   }
 
@@ -307,9 +334,11 @@ class Accumulation {
                             metadata_.header, sums_.keys(), options_.missing);
       if (data.weights) sums_.rescale(data.weights->scale);
       Options options = options_;
-      options.metrics.clear();
+      options.metrics = options.for_gates.metrics = {};
       for (const Metric& metric : make_plan(data, options_).metrics) {
-        if (sums_.can_compute(metric)) options.metrics.push_back(metric.name);
+        if (!sums_.can_compute(metric)) continue;
+        options.metrics.push_back(metric.name);
+        if (metric.is_for_gate) options.for_gates.metrics.push_back(metric.name);
       }
       // The resamples were drawn as the batches came, so none is left to condense.
       options.bootstrap.condense = Condense::Never;
@@ -341,7 +370,9 @@ Accumulator& Accumulator::operator=(Accumulator&& other) noexcept = default;
 Accumulator::~Accumulator() = default;
 
 void Accumulator::update(const Input& batch) { state_->update(host::problem_of(batch)); }
-void Accumulator::merge(const Accumulator& other) { state_->merge(*other.state_); }
+void Accumulator::merge(const Accumulator& other, std::int64_t cluster_offset) {
+  state_->merge(*other.state_, cluster_offset);
+}
 Report Accumulator::result() { return state_->result(); }
 void Accumulator::reset() { state_->reset(); }
 std::int64_t Accumulator::rows() const { return state_->rows(); }

@@ -261,7 +261,7 @@ SampleSizes RunningSums::sample_sizes(SamplingDesign& design) {
 
 RowSums RunningSums::sum(SamplingDesign& design, ModelData& model, const SumQuery& query) {
   const bool ignores_weights = design.data.weights && !design.is_weighted();
-  const i64 start = design.data.index_of(model) * sums_per_model(ignores_weights ? 0 : resamples_);
+  const i64 start = model.index * sums_per_model(ignores_weights ? 0 : resamples_);
   return [=, this, &design](Range slices, const Resampling& resampling) {
     const i64 first = start + (resampling.kind == DrawKind::Observed  ? 0
                                : resampling.kind == DrawKind::Poisson ? 1

@@ -1,5 +1,8 @@
 #include "aggregate/aggregator.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 namespace bulkmetrics::host {
 
 Tallies upload(Backend& backend, const SumTable& table) {
@@ -14,6 +17,15 @@ Tallies sum_slices(const SamplingDesign& design, const Grouping& grouping, Range
 }
 
 Tallies resample_buckets(Backend& backend, const Tallies& by_bucket, const Resampling& resampling) {
+  if (resampling.kind == DrawKind::Buckets) {
+    SumTable table = by_bucket.to_host();
+    for (auto cell = table.sums.begin(); cell != table.sums.end(); cell += table.resamples) {
+      const Sums total = std::accumulate(cell, cell + table.resamples, Sums{});
+      for (Sums& bucket : std::span(cell, table.resamples))
+        std::ranges::transform(total.of, bucket.of, bucket.of.begin(), std::minus());
+    }
+    return upload(backend, table);
+  }
   return {backend.resample_buckets(by_bucket.sums, by_bucket.resamples, resampling),
           by_bucket.width, resampling.resamples};
 }

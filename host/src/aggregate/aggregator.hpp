@@ -40,6 +40,7 @@ Tallies sum_slices(const SamplingDesign& design, const Grouping& grouping, Range
                    const Terms& terms, const Units& units, const Resampling& resampling);
 
 /// Resamples the buckets of sums that `DrawKind::Buckets` made, as if each bucket were one unit.
+/// A resampling of that same kind leaves out each bucket in turn.
 Tallies resample_buckets(Backend& backend, const Tallies& by_bucket, const Resampling& resampling);
 
 /// What is summed. Each comment says how a slice is divided into cells, then the sums of a cell.

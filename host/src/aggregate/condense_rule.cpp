@@ -52,17 +52,17 @@ Flags CondenseRule::influences_into_buckets(Range slices, i64 segments) const {
 
 Flags CondenseRule::into_blocks(Range slices, Resolution resolution) const {
   return flags_where(slices, [&](i64 slice) {
-    if (!is_large(slice) || design_.data.clusters) return false;
+    if (!is_large(slice) || design_.clusters) return false;
     const double entries =
         design_.collapses_ranking() ? 2 * sizes_.smallest_class(slice) : sizes_.total(slice).rows;
     const double min_entries =
         resolution == Resolution::Coarse ? kMinEntriesForCoarseBlocks : kMinEntriesForFineBlocks;
-    return is_forced() || (has_enough_of_each_class(slice) && entries >= min_entries);
+    return is_forced() || (has_enough_of_each_class(slice) && !is_below(entries, min_entries));
   });
 }
 
 i64 CondenseRule::buckets() const {
-  const std::optional<Clusters>& clusters = design_.data.clusters;
+  const std::optional<Clusters>& clusters = design_.clusters;
   return clusters && clusters->size <= i64{kFewClusters} ? clusters->size : kHashedBuckets;
 }
 
@@ -74,7 +74,7 @@ bool CondenseRule::buckets_fit(i64 cells) const {
 }
 
 bool CondenseRule::has_enough_of_each_class(i64 slice) const {
-  return sizes_.limiting_size(slice) >= kMinUnitsToCondense;
+  return !is_below(sizes_.limiting_size(slice), kMinUnitsToCondense);
 }
 
 }  // namespace bulkmetrics::host

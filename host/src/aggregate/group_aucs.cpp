@@ -25,7 +25,7 @@ class GroupAucSums {
   }
 
   Tallies tally(Range slices, Resampling resampling) {
-    if (resampling.kind == DrawKind::Stored && !design_.data.clusters) {
+    if (resampling.kind == DrawKind::Stored && !design_.clusters) {
       resampling.strata.resize(slices.size() + 1);
       design_.data.backend().memory().download(resampling.strata.data(),
                                                by_slice_.offsets.starts.data() + slices.begin,
@@ -43,18 +43,27 @@ class GroupAucSums {
     const PreparedData& data = design_.data;
     Backend& backend = data.backend();
     const bool stored = design_.bootstrap.scheme != Scheme::Poisson;
-    if (!data.clusters) return stored ? Array<i64>() : backend.look_up(groups, data.groups->keys);
+    if (!design_.clusters)
+      return stored ? Array<i64>() : backend.look_up(groups, data.groups->keys);
 
     const Array<i32> home_of_group = homes();
     const Array<i32> clusters = look_up(backend, groups, home_of_group);
     return stored ? backend.integers(view_of(clusters))
-                  : backend.look_up(clusters, data.clusters->keys);
+                  : backend.look_up(clusters, design_.clusters->keys);
   }
 
   Array<i32> homes() const {
     const PreparedData& data = design_.data;
-    Pairs pairs = cross(data.backend(), data.groups->of_row, data.groups->size, *data.clusters);
+    Pairs pairs = cross(data.backend(), data.groups->of_row, data.groups->size, *design_.clusters);
     if (pairs.size() == data.groups->size) return std::move(pairs.second);
+    if (design_
+            .is_by_time()) {  // A group that lasts longer belongs to the period in which it ends.
+      std::vector<i32> last(data.groups->size);
+      const std::vector<i32> periods = pairs.second.to_host();
+      for (std::size_t pair = 0; const i32 group : pairs.first.to_host())
+        last[group] = periods[pair++];
+      return {data.backend().memory(), last};
+    }
     throw InputError("group_auc needs each group to lie within one cluster",
                      "make `cluster` the same as `group`, or coarser");
   }

@@ -100,7 +100,7 @@ bool can_count(const SamplingDesign& design, i64 matrices, i64 max_cells) {
 kernels::MatrixRows count_by_cluster(SamplingDesign& design, ModelData& model) {
   const PreparedData& data = design.data;
   Backend& backend = data.backend();
-  const Clusters& clusters = *data.clusters;
+  const Clusters& clusters = *design.clusters;
   const bool is_whole = design.slicing.is_whole();
   const Pairs pairs =
       is_whole ? Pairs{} : cross(backend, design.slicing.of_row, design.slicing.size, clusters);
@@ -130,9 +130,9 @@ Cells matrix_cells(SamplingDesign& design, ModelData& model) {
 
 RowSums sum_outcomes(SamplingDesign& design, ModelData& model) {
   const PreparedData& data = design.data;
-  const bool by_cluster = data.clusters && design.is_resampled() &&
+  const bool by_cluster = design.clusters && design.is_resampled() &&
                           design.bootstrap.scheme == Scheme::Poisson &&
-                          can_count(design, data.clusters->size, data.rows);
+                          can_count(design, design.clusters->size, data.rows);
   return by_cluster ? sums_of(design, count_by_cluster(design, model))
                     : sums_of(design, data.predictions(model));
 }

@@ -63,7 +63,7 @@ kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, Layo
           .stats = scores.stats,
           .units = collapse ? Units{.size = data.count} : design.unweighted_units(),
           .weights = uniform ? kernels::ScaledWeights{} : design.weights(),
-          .total_units = max_draws(data.total_rows, data.clusters.has_value()),
+          .total_units = max_draws(data.total_rows, design.clusters.has_value()),
           .collapse = collapse,
           .keyed = design.is_resampled() && !collapse};
 }

@@ -53,7 +53,7 @@ Report bias_variance(const Session& session, const Problem& problem, const Optio
     custom.metrics.push_back(custom_metric(kParts.at(part), kernels::RowMean::info, part,
                                            classes ? kLoss : kLoss | kUnbounded));
   data.models = {{.name = "runs"}};
-  const Options plain{.bootstrap = options.bootstrap};
+  const Options plain{.bootstrap = options.bootstrap, .for_gates = options.for_gates};
   Report report = evaluate(session, data, make_plan(data, plain, custom), plain);
   report.analysis = Analysis::BiasVariance;
 

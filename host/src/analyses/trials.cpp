@@ -7,6 +7,7 @@
 
 #include "analyses/analyses.hpp"
 #include "core/text.hpp"
+#include "evaluate/caveats.hpp"
 #include "stats/statistics.hpp"
 
 namespace bulkmetrics::host {
@@ -88,6 +89,7 @@ void explain_pooling(Report& report) {
     result.interval.reset();
     result.valid_resamples.reset();
     result.condensed = false;
+    append_note(result.note, "the folds repeat its rows, so it has no interval");
   }
   report.warnings.push_back({"leave_one_out",
                              "each fold holds out one row, so the folds are pooled, and training "
@@ -99,19 +101,24 @@ Result mean_over_folds(const Report& report, const std::vector<i64>& slices, i64
   std::vector<double> values;
   std::vector<double> unweighted;
   for (const i64 slice : slices) {
-    values.push_back(report.results[slice * width + slot].value);
+    values.push_back(value_in_mean(report.results[slice * width + slot]));
     unweighted.push_back(report.results[slice * width + slot].unweighted);
   }
   const kernels::Replicates<> folds = replicates_of(values);
   const Result& first = report.results[slices[0] * width + slot];
   Result mean{{first.model, 0, first.quantity, folds.mean()}, replicates_of(unweighted).mean()};
   mean.note = folds.valid() == 0 ? first.note : "mean over " + counted(folds.valid(), "fold");
+  if (folds.valid() == 1) append_note(mean.note, "an interval needs two");
   if (folds.valid() < 2) return mean;
   const auto count = static_cast<double>(folds.valid());
   mean.std_error = folds.std_error() / std::sqrt(count);
   const Limits limits = student_limits(mean.value, mean.std_error, count - 1, confidence);
   const kernels::ValueRange range =
       parse_metric(report.quantities[first.quantity].metric).info->range;
+  if (mean.std_error == 0) {
+    append_note(mean.note, "equal values cannot show how far it varies");
+    return mean;
+  }
   mean.low = std::max(limits.low, range.min);
   mean.high = std::min(limits.high, range.max);
   mean.interval = Interval::StudentT;
@@ -187,7 +194,7 @@ Finding read_fit(const Line& line, i64 point, const Skill& skill) {
   if (std::isnan(gap))
     return line.finding("fit_unknown", point, cat(skill.metric, " is undefined"));
   // Overfitting scatters the folds, so a full interval would hide it. Use one standard error.
-  const bool by_fold = validation.interval == Interval::StudentT;
+  const bool by_fold = validation.interval == Interval::StudentT || validation.std_error == 0;
   const double fall = by_fold ? train.std_error : train.value - train.low;
   const double best = by_fold ? validation.value + validation.std_error : validation.high;
   // Scatter below chance, however wide, does not narrow the gap.

@@ -49,6 +49,10 @@ constexpr i64 kMaxCells = 100'000'000;
 constexpr i64 kMaxStoredUnits = 50'000'000;
 constexpr i64 kMaxCodes = 2'000'000'000;  // Distinct clusters or groups.
 
+/// Compares a computed size with a threshold. Sums in another order round differently, so a size
+/// that equals the threshold up to rounding is never below it.
+constexpr bool is_below(double size, double threshold) { return size < threshold * (1 - 1e-9); }
+
 /// In a list of fields, marks a member that stored formats before `format` do not have.
 template <class T>
 struct AddedIn {

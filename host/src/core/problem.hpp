@@ -1,6 +1,7 @@
 // The input of any task in one shape. It refers to the caller's structs.
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "bulkmetrics/analyses.hpp"
@@ -28,6 +29,7 @@ struct Problem {
   const Column* group = nullptr;
   std::vector<Variable> features{};
 
+  bool has_training_runs() const { return !models.empty() && !models[0].training_run.empty(); }
   std::vector<const Column*> columns() const;
   /// The length of the first column, or 0 if there is none.
   i64 size() const;
@@ -44,7 +46,8 @@ void for_each_column(Labels& labels, Models& models, RowColumns& rows, const Use
     each(model.scores.list);
     each(model.predictions.list);
   }
-  for (auto* column : {&rows.weight, &rows.count, &rows.cluster, &rows.fold, &rows.repeat}) {
+  for (auto* column :
+       {&rows.weight, &rows.count, &rows.cluster, &rows.fold, &rows.repeat, &rows.time}) {
     if (*column) use(**column);
   }
   for (auto& crossed : rows.slices) each(crossed.list);
@@ -67,6 +70,12 @@ constexpr bool has_classes(Task task) {
 /// Whether a model's output is a number in its `predictions`.
 constexpr bool predicts_numbers(Task task) {
   return task == Task::Regression || task == Task::Mean;
+}
+
+/// A single class has no average, and so no name for one.
+constexpr const char* name_of(Average average) {
+  constexpr std::array kNames = {"", "macro", "micro", "weighted"};
+  return kNames.at(static_cast<std::size_t>(average));
 }
 
 constexpr const char* name_of(Task task) {

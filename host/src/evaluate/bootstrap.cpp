@@ -8,9 +8,9 @@
 #include "evaluate/interval_method.hpp"
 #include "evaluate/intervals.hpp"
 #include "evaluate/results.hpp"
+#include "metrics/combined.hpp"
 
 namespace bulkmetrics::host {
-namespace {
 
 std::unique_ptr<MetricEvaluator> make_evaluator(const Plan& plan, const Estimand& estimand,
                                                 const EvaluatorContext& context) {
@@ -44,6 +44,8 @@ std::unique_ptr<MetricEvaluator> make_evaluator(const Plan& plan, const Estimand
   }
   throw std::logic_error("an unknown pass");
 }
+
+namespace {
 
 /// Runs one pass over the rows for all models, in batches of slices that fit in memory.
 class PassRun {
@@ -112,14 +114,28 @@ class PassRun {
  private:
   using Batches = std::vector<ResultBatch>;  // One for each metric.
 
+  std::unique_ptr<MetricEvaluator> evaluator_of(ModelData& model, SamplingDesign& design) {
+    Evaluators runs;
+    for (ModelData* run : model.runs()) {
+      const auto make = [&](SamplingDesign& own, const SampleSizes& sizes) {
+        return make_evaluator(
+            job_.plan, by_metric_[0].estimands[0],
+            {job_.aggregator, own, sizes, *run, metrics_, job_.workers, report_.warnings});
+      };
+      runs.push_back(make(design, job_.sample_sizes));
+      if (TimeDesign* time = job_.by_time; time != nullptr && design.is_resampled())
+        runs.back() = make_two_way(std::move(runs.back()), make(time->design, time->sample_sizes),
+                                   time->design);
+    }
+    return runs.size() == 1 ? std::move(runs[0])
+                            : make_mean_over_runs(std::move(runs), design, model);
+  }
+
   void make_missing_evaluators(SamplingDesign& design) {
     const Estimand& first = by_metric_[0].estimands[0];
     for (i32 model = 0; model < std::ssize(evaluators_); ++model) {
       if (evaluators_[model] || !job_.plan.uses(model, first.pass())) continue;
-      evaluators_[model] =
-          make_evaluator(job_.plan, first,
-                         {job_.aggregator, design, job_.sample_sizes, job_.data.models[model],
-                          metrics_, job_.workers, report_.warnings});
+      evaluators_[model] = evaluator_of(job_.data.models[model], design);
     }
   }
 
@@ -128,7 +144,7 @@ class PassRun {
     const i64 budget = job_.data.backend().batch_cells();
     i64 cells = 0;
     for (const auto& evaluator : evaluators_)
-      cells += evaluator ? evaluator->cells_per_slice() * resamples : 0;
+      cells += evaluator ? evaluator->parts() * evaluator->cells_per_slice() * resamples : 0;
     const CondenseRule rule(job_.design, job_.sample_sizes);
     i64 largest = cells;
     i64 end = first;

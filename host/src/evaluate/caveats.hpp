@@ -24,6 +24,8 @@ constexpr const char* words_for(Caveat caveat) {
       return "a few heavy rows make its interval uncertain";
     case kFlagsNothing:
       return "it is best to flag nothing";
+    case kCountsAsZero:
+      return "in a mean it counts as 0";
   }
   __builtin_unreachable();
 }
@@ -35,6 +37,11 @@ inline void add_caveat(Estimate& estimate, Caveat caveat) {
 
 inline bool has_caveat(const Estimate& estimate, Caveat caveat) {
   return (estimate.caveats & caveat) != 0;
+}
+
+/// What a result adds to a mean over folds. A fold is left out if this is NaN.
+inline double value_in_mean(const Result& result) {
+  return has_caveat(result, kCountsAsZero) ? 0 : result.value;
 }
 
 }  // namespace bulkmetrics::host

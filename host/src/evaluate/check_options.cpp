@@ -40,6 +40,12 @@ void check_options(const Problem& problem, const Options& options) {
 
   refuse_if((bootstrap.bands > 0 || options.curves > 0) && problem.task == Task::Ranking,
             "a ranking task has no curves or bands", "leave out `curves` and `bands`");
+  refuse_if((bootstrap.bands > 0 || options.curves > 0) && problem.has_training_runs(),
+            "a mean over training runs has no curves or bands", "leave out `curves` and `bands`");
+  refuse_if(bootstrap.bands > 0 && rows.time && (rows.cluster || problem.group != nullptr),
+            "bands allow for clusters or for time, but not for both", "leave out `bands`");
+  refuse_if((rows.fold || rows.repeat) && problem.has_training_runs(),
+            "each fold is a training run already", "leave out `training_run` or `fold`");
   refuse_if(rows.count && problem.task == Task::Ranking, "each row of a ranking is one item",
             "leave out `count`");
   refuse_if(options.gaps && rows.slices.empty(), "gaps lie between slices", "pass `slices`");
@@ -64,7 +70,7 @@ void check_options(const Problem& problem, const Options& options) {
   }
 
   const bool stratified = bootstrap.scheme == Scheme::Stratified;
-  refuse_if(stratified && rows.cluster,
+  refuse_if(stratified && (rows.cluster || rows.time),
             "a cluster can hold several classes, so clusters cannot be stratified",
             "use `scheme=multinomial` or `scheme=poisson`");
   refuse_if(stratified && (!has_classes(problem.task) || problem.task == Task::Multilabel),
@@ -73,9 +79,11 @@ void check_options(const Problem& problem, const Options& options) {
   if (bootstrap.interval == Interval::DeLong || bootstrap.interval == Interval::Wilson) {
     const std::string method = bootstrap.interval == Interval::DeLong ? "DeLong's" : "Wilson's";
     refuse_if(
-        rows.cluster.has_value(),
+        rows.cluster || rows.time,
         method + " interval assumes independent rows, which clusters are not",
         "use the cluster bootstrap, with `interval=auto`, `interval=bca` or `interval=percentile`");
+    refuse_if(problem.has_training_runs(), method + " interval does not allow for training runs",
+              "use `interval=auto`");
     refuse_if(rows.weight.has_value(), method + " interval is for rows of equal weight",
               "use `interval=bca` or `interval=percentile`, or `count` for repeated rows");
   }

@@ -1,15 +1,45 @@
 #include "evaluate/comparisons.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/text.hpp"
+#include "prepare/slicing.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
-/// The whole data's tests are a family of their own, so that adding slices does not weaken them.
-i64 family_of(const Report& report, const Comparison& comparison) {
-  return 2 * i64{comparison.quantity} + (report.slices[comparison.slice].key.empty() ? 0 : 1);
+/// Sorts each quantity's comparisons into families. The whole data's tests are one, so that adding
+/// slices does not weaken them, and so is each slicing that only a gate asked for.
+std::vector<std::vector<Comparison*>> families_of(Report& report) {
+  std::map<std::vector<std::string>, i64> for_gates;
+  std::vector<i64> of_slice;
+  for (const Slice& slice : report.slices) {
+    of_slice.push_back(
+        slice.is_for_gate
+            ? for_gates.emplace(columns_of(slice.key), 2 + for_gates.size()).first->second
+        : slice.key.empty() ? 0
+                            : 1);
+  }
+  const i64 each = 2 + std::ssize(for_gates);
+  std::vector<std::vector<Comparison*>> families(each * report.quantities.size());
+  for (Comparison& comparison : report.comparisons)
+    families[each * comparison.quantity + of_slice[comparison.slice]].push_back(&comparison);
+  return families;
+}
+
+/// What the limits of the differences from the best model are stretched by. It was chosen from all
+/// that could rank first, so the limits must hold for every pair of those.
+double stretch_for_the_choice(const Report& report, double confidence) {
+  double contenders = 0;
+  for (const LeaderboardEntry& entry : report.leaderboard) {
+    const bool is_first_metric = report.results[entry.result].quantity ==
+                                 report.results[report.leaderboard[0].result].quantity;
+    contenders += is_first_metric && entry.rank_low == 1 ? 1 : 0;
+  }
+  const double pairs = std::max(contenders * (contenders - 1) / 2, 1.0);
+  return critical_z(1 - (1 - confidence) / pairs) / critical_z(confidence);
 }
 
 }  // namespace
@@ -41,10 +71,7 @@ void fill_comparisons(const ResultBatch& batch, i32 pair, const Variation& own,
 }
 
 void adjust_p_values(Report& report) {
-  std::vector<std::vector<Comparison*>> families(2 * report.quantities.size());
-  for (Comparison& comparison : report.comparisons)
-    families[family_of(report, comparison)].push_back(&comparison);
-  for (const std::vector<Comparison*>& family : families) {
+  for (const std::vector<Comparison*>& family : families_of(report)) {
     std::vector<double> p_values;
     p_values.reserve(family.size());
     for (const Comparison* comparison : family) p_values.push_back(comparison->p_value);
@@ -56,36 +83,38 @@ void adjust_p_values(Report& report) {
 
 void note_detectable_differences(double confidence, Report& report) {
   constexpr double kPower = 0.8;
-  std::vector<double> tests(2 * report.quantities.size());
-  for (const Comparison& comparison : report.comparisons)
-    tests[family_of(report, comparison)] += std::isnan(comparison.p_value) ? 0 : 1;
-  // A lone difference meets the strictest of Holm's bounds. The interval's width stands for the
-  // standard error, since it allows for small data.
-  std::vector<double> factors;
-  factors.reserve(tests.size());
-  for (const double count : tests) {
-    const double bound = critical_z(1 - (1 - confidence) / std::max(count, 1.0));
-    factors.push_back((bound + normal_quantile(kPower)) / (2 * critical_z(confidence)));
-  }
-  for (Comparison& comparison : report.comparisons) {
-    if (!(comparison.p_adjusted >= 1 - confidence && comparison.high > comparison.low)) continue;
-    const double least =
-        factors[family_of(report, comparison)] * (comparison.high - comparison.low);
-    append_note(
-        comparison.note,
-        cat("not significant; this data could detect a difference of about ", rounded(least, 2)));
+  for (const std::vector<Comparison*>& family : families_of(report)) {
+    // A lone difference meets the strictest of Holm's bounds. The interval's width stands for the
+    // standard error, since it allows for small data.
+    const auto tests = static_cast<double>(std::ranges::count_if(
+        family, [](const Comparison* each) { return !std::isnan(each->p_value); }));
+    const double bound = critical_z(1 - (1 - confidence) / std::max(tests, 1.0));
+    const double factor = (bound + normal_quantile(kPower)) / (2 * critical_z(confidence));
+    for (Comparison* each : family) {
+      if (!(each->p_adjusted >= 1 - confidence && each->high > each->low)) continue;
+      append_note(each->note, cat("not significant; this data could detect a difference of about ",
+                                  rounded(factor * (each->high - each->low), 2)));
+    }
   }
 }
 
-void keep_comparisons_with(i32 baseline, Report& report) {
+void keep_comparisons_with_best(const Plan& plan, const Bootstrap& settings, Report& report) {
+  const i32 best =
+      report.leaderboard.empty() ? 0 : report.results[report.leaderboard[0].result].model;
+  const double stretch = stretch_for_the_choice(report, settings.confidence);
   std::erase_if(report.comparisons, [&](const Comparison& each) {
-    return each.model != baseline && each.baseline != baseline;
+    return each.model != best && each.baseline != best;
   });
-  for (Comparison& comparison : report.comparisons) {
-    if (comparison.baseline == baseline) continue;
-    std::swap(comparison.model, comparison.baseline);
-    comparison.value = 0 - comparison.value;
-    comparison.low = 0 - std::exchange(comparison.high, 0 - comparison.low);
+  for (Comparison& each : report.comparisons) {
+    if (each.baseline != best) {
+      std::swap(each.model, each.baseline);
+      each.value = 0 - each.value;
+      each.low = 0 - std::exchange(each.high, 0 - each.low);
+    }
+    if (settings.interval != Interval::Auto || !(stretch > 1)) continue;
+    const kernels::ValueRange range = plan.estimands[each.quantity].metric->info->range;
+    each.low = std::max(each.value - stretch * (each.value - each.low), range.min - range.max);
+    each.high = std::min(each.value + stretch * (each.high - each.value), range.max - range.min);
   }
 }
 

@@ -16,7 +16,8 @@ void adjust_p_values(Report& report);
 /// Adds to each comparison that is not significant the difference that would be, 4 times in 5.
 void note_detectable_differences(double confidence, Report& report);
 
-/// Keeps, of every pair of models, those with this one, and makes it their baseline.
-void keep_comparisons_with(i32 baseline, Report& report);
+/// Keeps, of every pair of models, those with the best one, and makes it their baseline. Their
+/// intervals then allow for its having been chosen.
+void keep_comparisons_with_best(const Plan& plan, const Bootstrap& settings, Report& report);
 
 }  // namespace bulkmetrics::host

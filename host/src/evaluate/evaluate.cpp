@@ -13,6 +13,9 @@
 #include "evaluate/gaps.hpp"
 #include "evaluate/groups.hpp"
 #include "evaluate/leaderboard.hpp"
+#include "evaluate/serial_errors.hpp"
+#include "evaluate/time_blocks.hpp"
+#include "evaluate/verdict.hpp"
 #include "evaluate/warnings.hpp"
 #include "evaluate/weakest_slices.hpp"
 #include "prepare/prepare.hpp"
@@ -29,6 +32,7 @@ Report start_report(PreparedData& data, const Plan& plan) {
   for (const Estimand& estimand : plan.estimands) {
     Quantity& quantity =
         report.quantities.emplace_back(Quantity{estimand.metric->name, {}, estimand.average});
+    quantity.is_for_gate = estimand.metric->is_for_gate;
     if (estimand.label >= 0) quantity.class_ = data.classes[estimand.label];
   }
   for (Slicing& slicing : data.slicings) {
@@ -48,7 +52,7 @@ Report start_report(PreparedData& data, const Plan& plan) {
 /// Adds the majority-class baseline to an accuracy, and notes how the weights changed its value.
 void explain_accuracy(const SlicingJob& job, const Slice& slice, i64 index, Result& result) {
   if (std::isnan(result.value)) return;
-  if (job.data.weights) {
+  if (job.data.weights && !job.data.has_training_runs()) {
     const auto rows = static_cast<double>(slice.rows);
     append_note(result.note, cat("correct rows ", std::round(result.unweighted * rows), "/", rows,
                                  " = ", rounded(result.unweighted), ", correct weight ",
@@ -112,6 +116,44 @@ void explain_missing_intervals(Report& report) {
   report.warnings.push_back({"repeats_need_cluster", kRepeatedRows});
 }
 
+/// Compares the slices of each slicing with each other, and concludes for all of them together.
+class SliceFindings {
+ public:
+  explicit SliceFindings(const Options& options) : options_(options), gaps_(options) {}
+
+  /// The whole data must come first.
+  void consider(const SlicingJob& job, Report& report) {
+    if (job.design.slicing.is_whole()) whole_ = job.details;
+    if (job.design.slicing.is_whole() || whole_.empty()) return;
+    if (!report.slices[job.first_slice].is_for_gate) weakest_.consider(job, report, whole_);
+    if (options_.gaps) gaps_.consider(job, report, whole_);
+  }
+
+  void conclude(Report& report) {
+    const double family =
+        static_cast<double>(weakest_.tests() + gaps_.tests()) / share_for_slices(report);
+    weakest_.conclude(options_.bootstrap, family, report);
+    gaps_.conclude(family, report);
+  }
+
+ private:
+  const Options& options_;
+  std::vector<ResultDetail> whole_;
+  WeakestSlices weakest_;
+  Gaps gaps_;
+};
+
+/// The blocks of time get draws of their own, or block 1 would move with cluster 1.
+std::optional<TimeDesign> time_beside(const SamplingDesign& design, Aggregator& aggregator) {
+  constexpr u64 kSeedOfTime = 0xA0761D6478BD642FULL;
+  if (!design.data.periods || design.is_by_time() || !design.is_resampled()) return std::nullopt;
+  Bootstrap settings = design.bootstrap;
+  settings.seed ^= kSeedOfTime;
+  TimeDesign time{{design.data, design.slicing, settings, true, true}};
+  time.sample_sizes = aggregator.sample_sizes(time.design);
+  return time;
+}
+
 }  // namespace
 
 Report empty_report(const PreparedData& data) {
@@ -120,7 +162,12 @@ Report empty_report(const PreparedData& data) {
   report.weighted = data.weights.has_value();
   report.classes = data.classes;
   report.warnings = data.warnings;
-  for (const ModelData& model : data.models) report.models.push_back({model.name, model.threshold});
+  for (const ModelData& model : data.models)
+    report.models.push_back(
+        {model.name, model.threshold, data.has_training_runs() ? std::ssize(model.runs()) : 0});
+  if (data.time && data.time->is_final)
+    report.time_blocks = {data.periods->size,
+                          data.time->span / static_cast<double>(data.periods->size)};
   return report;
 }
 
@@ -146,19 +193,26 @@ void append(Report part, std::string_view prefix, Report& report) {
   move(part.comparisons, report.comparisons);
   move(part.findings, report.findings);
   move(part.warnings, report.warnings);
+  move(part.vanished_slices, report.vanished_slices);
 }
 
 Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregator,
                 const Plan& plan, const Options& options) {
-  Report report = start_report(data, plan);
   for (i64 label = 0;
        options.ignore_label && data.task == Task::Multiclass && label < data.columns(); ++label) {
     if (label_key(data.classes[label]) == label_key(*options.ignore_label))
       data.ignored_class = label;
   }
-  const bool reuses_rows =
-      !data.repeat_of_fold.empty() && data.repeat_of_fold.back() > 0 && !data.clusters;
-  WeakestSlices weakest;
+  if (data.time && !data.time->is_final && options.bootstrap.resamples > 0)
+    join_periods(static_cast<double>(data.periods->size) /
+                     periods_per_block(session, data, aggregator, plan),
+                 data);
+  Report report = start_report(data, plan);
+  report.min_rows = options.min_rows;
+  mark_slices_for_gates(options.for_gates, report);
+  const bool reuses_rows = !data.repeat_of_fold.empty() && data.repeat_of_fold.back() > 0 &&
+                           !data.clusters && !data.time;
+  SliceFindings findings(options);
   i64 first_slice = 0;
   double done = 0;
   for (const Slicing& slicing : data.slicings) {
@@ -166,6 +220,7 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
         data, slicing,
         reuses_rows && !slicing.is_folds ? Bootstrap{.resamples = 0} : options.bootstrap, true);
     const SampleSizes sample_sizes = aggregator.sample_sizes(design);
+    std::optional<TimeDesign> by_time = time_beside(design, aggregator);
     if (slicing.is_whole()) data.has_heavy_weights = has_heavy_weights(data, sample_sizes.total(0));
     const bool tests_slices = plan.concludes && data.slicings.size() > 1 && !slicing.is_folds;
     std::vector<ResultDetail> details(tests_slices ? slicing.size * plan.results.size : 0);
@@ -180,7 +235,8 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
         [&](double share) {
           session.advance((done + share) / static_cast<double>(data.slicings.size()));
         },
-        details};
+        details,
+        by_time ? &*by_time : nullptr};
     estimate(job, report);
     describe_slices(job, report);
     if (slicing.is_folds) {
@@ -188,24 +244,22 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
     } else {
       add_figures(job, options, report);
       warn_about_sizes(job, report);
-      weakest.consider(job, report);
+      findings.consider(job, report);
     }
     first_slice += slicing.size;
     ++done;
   }
-  weakest.conclude(options.bootstrap, report);
   if (data.slicings.back().is_folds) summarise_folds(data, plan, options, report);
   if (reuses_rows && has_intervals(options.bootstrap)) explain_missing_intervals(report);
   adjust_p_values(report);
   sort_leaderboard(report);
   if (plan.concludes) note_detectable_differences(options.bootstrap.confidence, report);
-  if (options.compare == Compare::Best)
-    keep_comparisons_with(
-        report.leaderboard.empty() ? 0 : report.results[report.leaderboard[0].result].model,
-        report);
+  if (options.compare == Compare::Best) keep_comparisons_with_best(plan, options.bootstrap, report);
+  if (plan.concludes) decide_verdict(options.bootstrap.confidence, report);
+  findings.conclude(report);
   warn_about_results(data, plan, options.bootstrap, report);
   note_empty_queries(data, plan, report);
-  if (options.gaps && plan.concludes) add_gaps(data, plan, options, report);
+  note_vanished_slices(data.vanished_slices, report);
   return report;
 }
 
@@ -218,6 +272,7 @@ Report evaluate(const Session& session, PreparedData& data, const Plan& plan,
 Report evaluate(const Session& session, const Problem& problem, const Options& options) {
   PreparedData data = prepare(session.workspace, problem, options);
   const Plan plan = make_plan(data, options);
+  if (has_intervals(options.bootstrap)) FirstRows(problem, data).warn_if_serial(data);
   if (is_judged_by_group(problem))
     reduce_to_groups(problem, plan.metrics, grading_of(options), data);
   return evaluate(session, data, plan, options);

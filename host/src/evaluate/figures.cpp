@@ -219,12 +219,13 @@ void add_residuals(const SlicingJob& job, i32 model, Report& report) {
 
 void add_figures(const SlicingJob& job, const Options& options, Report& report) {
   const PreparedData& data = job.data;
+  if (data.has_training_runs()) return;  // A figure would show one run, and not their mean.
   const bool for_page = options.figures && job.design.slicing.is_whole();
   const bool one_label = data.task != Task::Multilabel;
   i64 points = options.curves;
   Bootstrap banding = job.design.bootstrap;
   if (for_page && points == 0 && data.columns() <= kFigureClasses) points = kFigurePoints;
-  if (for_page && banding.bands == 0 && data.task == Task::Binary) {
+  if (for_page && banding.bands == 0 && data.task == Task::Binary && !job.by_time) {
     banding.bands = kFigureBandPoints;
     banding.resamples = std::min(banding.resamples, kFigureResamples);
   }

@@ -6,6 +6,7 @@
 
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
+#include "evaluate/caveats.hpp"
 #include "stats/statistics.hpp"
 
 namespace bulkmetrics::host {
@@ -120,6 +121,8 @@ void test_across_folds(const std::vector<double>& differences, double ratio, dou
   if (std::isnan(ratio)) {
     return append_note(comparison.note, "a test needs the training size, as `train_rows`");
   }
+  if (values.std_error() == 0 && values.mean() != 0)
+    return append_note(comparison.note, "equal differences cannot show how far it varies");
   comparison.std_error = values.std_error() * std::sqrt(1 / count + ratio);
   const Limits limits =
       student_limits(comparison.value, comparison.std_error, count - 1, confidence);
@@ -130,14 +133,11 @@ void test_across_folds(const std::vector<double>& differences, double ratio, dou
   append_note(comparison.note, "corrected resampled t-test");
 }
 
-/// Collects the value at index `slot` in each of the last `folds` slices of `width` records.
-template <class Record>
-std::vector<double> across(const std::vector<Record>& records, i64 width, i64 slot, i64 folds) {
+/// Collects the value at index `slot` in each of the last `folds` slices.
+std::vector<double> across(const Report& report, const Plan& plan, i64 slot, i64 folds) {
   std::vector<double> values;
-  for (i64 index = std::ssize(records) - folds * width + slot; index < std::ssize(records);
-       index += width) {
-    values.push_back(records[index].value);
-  }
+  for (i64 fold = std::ssize(report.slices) - folds; fold < std::ssize(report.slices); ++fold)
+    values.push_back(value_in_mean(report.results[fold * plan.results.size + slot]));
   return values;
 }
 
@@ -152,7 +152,7 @@ void summarise_folds(const PreparedData& data, const Plan& plan, const Options& 
                      Report& report) {
   const i64 folds = data.slicings.back().size;
   for (i64 slot = 0; slot < plan.results.size; ++slot) {
-    const std::vector<double> of_fold = across(report.results, plan.results.size, slot, folds);
+    const std::vector<double> of_fold = across(report, plan, slot, folds);
     const kernels::Replicates<> values = replicates_of(of_fold);
     report.folds.push_back({report.results[slot].model, report.results[slot].quantity,
                             values.mean(), values.std_error(), values.valid()});
@@ -160,8 +160,14 @@ void summarise_folds(const PreparedData& data, const Plan& plan, const Options& 
   const i64 width = plan.comparisons.size;
   const double ratio = test_to_train(data, std::span(report.slices).last(folds), options);
   for (i64 slot = 0; folds > 1 && slot < width; ++slot) {
-    test_across_folds(across(report.comparisons, width, slot, folds), ratio,
-                      options.bootstrap.confidence, report.comparisons[slot]);
+    Comparison& comparison = report.comparisons[slot];
+    const auto values_of = [&](i32 model) {
+      return across(report, plan, plan.results.of[model][comparison.quantity], folds);
+    };
+    std::vector<double> differences = values_of(comparison.model);
+    std::ranges::transform(differences, values_of(comparison.baseline), differences.begin(),
+                           kernels::difference_of);
+    test_across_folds(differences, ratio, options.bootstrap.confidence, comparison);
   }
   report.comparisons.resize(report.comparisons.size() - folds * width);
 }

@@ -81,6 +81,8 @@ void Groups::check_exponential_grades() const {
 void Groups::replace_rows() const {
   if (data_.weights) data_.weights->given = take_shared("weight", data_.weights->given);
   if (data_.clusters) take_shared("cluster", data_.clusters->of_row);
+  if (data_.time) data_.time->of_row = take_shared("time", data_.time->of_row);
+  if (data_.periods) take_shared("time", data_.periods->of_row);
   for (Slicing& slicing : data_.slicings) {
     if (slicing.is_whole()) continue;
     std::vector<std::string> names;
@@ -128,7 +130,9 @@ void Groups::fail(const std::string& problem, const char* advice, i64 row) const
 void reduce_to_groups(const Problem& problem, const std::deque<Metric>& metrics,
                       kernels::Grading grading, PreparedData& data) {
   const Groups groups(problem, data);
-  for (ModelData& model : data.models) groups.judge(metrics, grading, model);
+  for (ModelData& model : data.models) {
+    for (ModelData* run : model.runs()) groups.judge(metrics, grading, *run);
+  }
   groups.replace_rows();
 }
 
@@ -141,12 +145,14 @@ void count_groups_as_rows(i64 groups, PreparedData& data) {
   data.stored_labels = {};
   data.unit = "group";
   data.groups.reset();
-  for (ModelData& model : data.models) model.scores.reset();
+  for (ModelData& model : data.models) {
+    for (ModelData* run : model.runs()) run->scores.reset();
+  }
 }
 
 void note_empty_queries(const PreparedData& data, const Plan& plan, Report& report) {
   using kernels::QueryKind;
-  if (data.task != Task::Ranking) return;
+  if (data.task != Task::Ranking || data.has_training_runs()) return;
   for (Result& result : std::span(report.results).first(plan.results.size)) {
     const std::vector<i64>& queries = data.models[result.model].lacking_queries;
     const auto note = [&](kernels::QueryLack lack, const char* what) {

@@ -10,8 +10,8 @@ namespace {
 
 constexpr double kSmallData = 2000;  // BCa is used below this many rows of a class, or clusters.
 constexpr double kFewUnits = 200;
-constexpr double kFewEvents = 15;
-constexpr double kMinUnitsToTest = 5;
+/// One unit has none. This many stand for that, as they stretch an interval over its whole range.
+constexpr double kLeastFreedom = 0.1;
 
 }  // namespace
 
@@ -36,7 +36,7 @@ Interval basic_interval(const Bootstrap& settings, const Metric& metric, const E
   if (!is_automatic(settings, metric)) return settings.interval;
   if (evidence.is_binomial && (settings.interval == Interval::Wilson || settings.resamples > 0))
     return Interval::Wilson;
-  return evidence.smallest < kSmallData ? Interval::Bca : Interval::Percentile;
+  return is_below(evidence.smallest, kSmallData) ? Interval::Bca : Interval::Percentile;
 }
 
 BiasFactors bias_factors(const Metric& metric, const Evidence& evidence, bool is_difference) {
@@ -60,24 +60,47 @@ BiasFactors bias_factors(const Metric& metric, const Evidence& evidence, bool is
   __builtin_unreachable();
 }
 
-bool needs_widening(const Evidence& evidence, double events, bool is_difference) {
-  return evidence.is_uneven || events < kFewEvents ||
-         (evidence.smallest < kSmallData &&
+bool needs_widening(const Evidence& evidence, bool is_difference) {
+  return evidence.is_uneven || evidence.run_freedom < kInfinity ||
+         (is_below(evidence.smallest, kSmallData) &&
           (is_difference || !evidence.is_plain || evidence.is_mean_of_many));
 }
 
-double degrees_of_freedom(const Evidence& evidence) {
-  return evidence.units() < kFewUnits ? std::max(evidence.units(), 4.0) - 1 : kInfinity;
+double degrees_of_freedom(double units) {
+  return is_below(units, kFewUnits) ? std::max(units - 1, kLeastFreedom) : kInfinity;
 }
 
-double degrees_of_freedom_to_widen(const Evidence& evidence) {
-  if (evidence.is_plain) return kInfinity;  // The step allows for few rows.
-  return degrees_of_freedom(evidence) * (evidence.is_uneven ? 1 : 2);
+double degrees_of_freedom(const Evidence& evidence, double units, double std_error,
+                          double confidence) {
+  const double of_rows = degrees_of_freedom(units);
+  if (!(evidence.run_variance > 0)) return of_rows;
+  // Each part of the variance gets its own critical value. Pooling their degrees of freedom instead
+  // falls short with two or three runs.
+  const double share = std::min(evidence.run_variance / (std_error * std_error), 1.0);
+  const double critical =
+      std::sqrt(share * std::pow(critical_t(confidence, evidence.run_freedom), 2) +
+                (1 - share) * std::pow(critical_t(confidence, of_rows), 2));
+  return freedom_of_critical(confidence, critical);
 }
+
+bool is_one_unit(double units) { return is_below(units, 1.5); }
+
+const char* reason_for_no_limits(const Metric& metric, const Evidence& evidence) {
+  const bool is_bounded = metric.info->range.max - metric.info->range.min < kInfinity;
+  if (is_one_unit(is_bounded ? evidence.in_slice : std::min(evidence.in_slice, evidence.units()))) {
+    return is_one_unit(evidence.rows) ? "a single row or group cannot show how far the value varies"
+                                      : "a single cluster cannot show how far the value varies";
+  }
+  if (metric.info->pass == Pass::ErrorQuantiles && is_below(evidence.units(), kMinUnitsToTest))
+    return "a quantile of so few values has no limits";
+  return nullptr;
+}
+
+bool has_few_units(const Evidence& evidence) { return is_below(evidence.units(), kFewUnits); }
 
 bool can_be_tested(const Metric& metric, const Evidence& evidence) {
-  return evidence.units() >=
-         (metric.statistic.kind == Kind::Distance ? kFewUnits : kMinUnitsToTest);
+  return !is_below(evidence.units(),
+                   metric.statistic.kind == Kind::Distance ? kFewUnits : kMinUnitsToTest);
 }
 
 }  // namespace bulkmetrics::host

@@ -6,6 +6,9 @@
 
 namespace bulkmetrics::host {
 
+/// With fewer effective rows or clusters there is no p-value.
+constexpr double kMinUnitsToTest = 5;
+
 /// BCa's acceleration is a sixth of a mean's skewness. Past this value intervals are too narrow,
 /// since other samples of the same size often miss the outliers altogether.
 constexpr double kOutlierAcceleration = 0.05;
@@ -33,15 +36,22 @@ struct BiasFactors {
 /// Both factors are 0 for a statistic whose bias is small beside its noise.
 BiasFactors bias_factors(const Metric& metric, const Evidence& evidence, bool is_difference);
 
-/// Whether resamples understate the tails. `events` counts the rows of a proportion's rarer
-/// outcome, or those on which two models differ.
-bool needs_widening(const Evidence& evidence, double events, bool is_difference);
+/// Whether the data is so small or uneven that resamples understate the tails of any statistic.
+bool needs_widening(const Evidence& evidence, bool is_difference);
 
-/// Those of Student's t, or infinity where the normal law is close enough.
-double degrees_of_freedom(const Evidence& evidence);
-/// The same for widening a result's interval, in which the resamples already allow for some of
-/// that.
-double degrees_of_freedom_to_widen(const Evidence& evidence);
+/// Those of Student's t for a mean of so many units, or infinity where the normal law is close.
+double degrees_of_freedom(double units);
+/// The same for an estimate with this standard error, some of which may come from training runs.
+double degrees_of_freedom(const Evidence& evidence, double units, double std_error,
+                          double confidence);
+
+/// Whether an effective number of rows or clusters is nearer to one than to two.
+bool is_one_unit(double units);
+
+/// It is null if the data can show a limit.
+const char* reason_for_no_limits(const Metric& metric, const Evidence& evidence);
+
+bool has_few_units(const Evidence& evidence);
 
 /// Whether there is enough data for a p-value.
 bool can_be_tested(const Metric& metric, const Evidence& evidence);

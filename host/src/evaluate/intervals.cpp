@@ -2,96 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "evaluate/caveats.hpp"
+#include "evaluate/error_model.hpp"
 #include "evaluate/interval_method.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
 using kernels::ResampleSummary;
-using kernels::ValueRange;
-
-/// With fewer degrees of freedom, it matters that resamples divide the variance by n and not n - 1.
-constexpr double kTinySample = 15;
 
 bool takes_bca(const ResultBatch& batch, double smallest) {
   return basic_interval(batch.settings(), batch.metric(), {.smallest = smallest}) == Interval::Bca;
 }
-
-/// A few outliers can skew an unbounded metric however many rows there are.
-double outlier_bound_of(const ResultBatch& batch, const Evidence& evidence) {
-  if (!batch.metric().is(kUnbounded) || !takes_bca(batch, 0)) return kInfinity;
-  return outlier_bound(
-      std::min(batch.metric().info->pass == Pass::Losses ? evidence.smallest : evidence.rows,
-               evidence.clusters));
-}
-
-/// Describes how an estimate varies about the true value, more cautiously than its resamples do.
-class ErrorModel {
- public:
-  ErrorModel(const ResultBatch& batch, const Evidence& evidence, double value,
-             const ResampleSummary& summary, bool is_difference)
-      : confidence_(batch.settings().confidence),
-        value_(value),
-        is_difference_(is_difference),
-        step_(evidence.step),
-        freedom_(is_difference ? degrees_of_freedom(evidence)
-                               : degrees_of_freedom_to_widen(evidence)),
-        std_error_(summary.std_error * evidence.unseen_spread) {
-    const BiasFactors factors = bias_factors(batch.metric(), evidence, is_difference);
-    const double bias = summary.mean - value;
-    bias_ = {std::min(factors.least * bias, factors.most * bias),
-             std::max(factors.least * bias, factors.most * bias)};
-    const double events =
-        is_difference ? std::pow(summary.std_error / step_, 2) : std::min(value, 1 - value) / step_;
-    // Out-of-fold predictions share their training rows, which up to doubles the variance.
-    const bool is_pooled = batch.job.data.has_folds && !batch.job.design.slicing.is_folds;
-    if (factors.most > 0) {
-      method_ = Interval::Debiased;
-    } else if (is_pooled ||
-               needs_widening(evidence, step_ > 0 ? events : kInfinity, is_difference)) {
-      method_ = Interval::Widened;
-    }
-    if (is_pooled) std_error_ *= std::numbers::sqrt2;
-    if (!method_) return;
-    if (evidence.is_uneven || freedom_ < kTinySample) std_error_ *= std::sqrt(1 + 1 / freedom_);
-    // Bonett and Price add one row on which each model alone is right.
-    if (is_difference && evidence.counts_rows)
-      std_error_ = std::hypot(std_error_, std::numbers::sqrt2 * step_);
-  }
-
-  /// The method that replaces the resamples' own limits, if any does.
-  std::optional<Interval> method() const { return method_; }
-  double largest_bias() const { return std::max(-bias_.low, bias_.high); }
-
-  Limits limits() const {
-    const double critical = critical_t(confidence_, freedom_);
-    const auto around = [&](double centre) {
-      return is_difference_ || step_ == 0
-                 ? Limits{centre - critical * std_error_, centre + critical * std_error_}
-                 : score_limits(centre, std_error_, step_, critical);
-    };
-    return {around(value_ - bias_.high).low, around(value_ - bias_.low).high};
-  }
-
-  /// Tests the least difference that the bias leaves.
-  double p_value() const {
-    const double least = std::clamp(0.0, value_ - bias_.high, value_ - bias_.low);
-    return p_value_of(least, std_error_, freedom_);
-  }
-
- private:
-  double confidence_;
-  double value_;
-  bool is_difference_;
-  double step_;
-  double freedom_;
-  double std_error_;
-  Limits bias_;
-  std::optional<Interval> method_;
-};
 
 /// A maximum that noise alone could reach may be no more than noise.
 bool is_within_chance(const ResultBatch& batch, const Evidence& evidence,
@@ -102,20 +25,38 @@ bool is_within_chance(const ResultBatch& batch, const Evidence& evidence,
              (kChanceInErrors + critical_z(batch.settings().confidence)) * estimate.std_error;
 }
 
-void apply(const ErrorModel& model, ValueRange range, Estimate& estimate) {
+void apply(const ErrorModel& model, Estimate& estimate) {
   if (!model.method()) return;
   Limits limits = model.limits();
   if (model.method() == Interval::Widened)
     limits = {std::min(limits.low, estimate.low), std::max(limits.high, estimate.high)};
   set_limits(estimate, *model.method(),
-             {std::clamp(limits.low, range.min, range.max),
-              std::clamp(limits.high, range.min, range.max)});
+             {std::clamp(limits.low, model.range().min, model.range().max),
+              std::clamp(limits.high, model.range().min, model.range().max)});
+}
+
+void remove_limits(Estimate& estimate, const char* reason) {
+  estimate.low = estimate.high = estimate.std_error = kNaN;
+  estimate.interval.reset();
+  append_note(estimate.note, reason);
+}
+
+/// Applies the rules that every interval keeps, unless its method was asked for by name.
+void finish(const ResultBatch& batch, const Evidence& evidence, Estimate& estimate) {
+  const Interval asked = batch.settings().interval;
+  if (!estimate.interval || asked == Interval::Percentile || asked == Interval::Bca) return;
+  estimate.low = std::min(estimate.low, estimate.value);
+  estimate.high = std::max(estimate.high, estimate.value);
+  // A threshold takes few values, and can well be the same in every resample.
+  if (is_point(estimate) && has_few_units(evidence) && !batch.metric().is(kNotCompared))
+    remove_limits(estimate, "a few equal values cannot show how far the value varies");
 }
 
 /// Only the automatic methods allow for small data.
 bool is_enough_to_test(const ResultBatch& batch, const Evidence& evidence) {
-  return is_automatic(batch.settings(), batch.metric()) ? can_be_tested(batch.metric(), evidence)
-                                                        : evidence.smallest >= kReliableTest;
+  return is_automatic(batch.settings(), batch.metric())
+             ? can_be_tested(batch.metric(), evidence)
+             : !is_below(evidence.smallest, kReliableTest);
 }
 
 using RecordAt = std::function<Estimate&(i64)>;
@@ -156,6 +97,8 @@ void set_bootstrap(const ResultBatch& batch, const RecordAt& record_at, const Va
     estimate.valid_resamples = summary.valid;
     estimate.condensed = batch.condensed[index] != 0;
     estimate.std_error = summary.std_error;
+    if (const char* reason = reason_for_no_limits(batch.metric(), variation.evidence[index]))
+      return remove_limits(estimate, reason);
     if (estimate.interval) return;
     if (std::abs(summary.acceleration) > outlier_bound_of(batch, variation.evidence[index]))
       add_caveat(estimate, kOutliers);
@@ -166,6 +109,7 @@ void set_bootstrap(const ResultBatch& batch, const RecordAt& record_at, const Va
     if (!estimate.interval)
       return append_note(estimate.note, "too few valid resamples for an interval");
     refine(index, summary);
+    finish(batch, variation.evidence[index], estimate);
   });
 }
 
@@ -178,7 +122,13 @@ bool needs_jackknife(const ResultBatch& batch) {
   double smallest = metric.is(kUnbounded) || metric.info->pass == Pass::GroupAuc ? 0 : kInfinity;
   for (i64 slice = batch.slices.begin; slice < batch.slices.end; ++slice)
     smallest = std::min(smallest, batch.job.sample_sizes.limiting_size(slice));
+  if (batch.job.by_time != nullptr) smallest = 0;
   return takes_bca(batch, smallest);
+}
+
+bool is_point(const Estimate& estimate) {
+  return estimate.high - estimate.low <= 1e-13 * std::abs(estimate.high) &&
+         std::isfinite(estimate.high);
 }
 
 void set_limits(Estimate& estimate, Interval method, Limits limits) {
@@ -199,15 +149,20 @@ void set_result_intervals(const ResultBatch& batch, i32 model, const Variation& 
     Result& result = result_at(index);
     const Evidence& evidence = variation.evidence[index];
     const ErrorModel errors(batch, evidence, result.value, summary, false);
-    if (ResultDetail* detail = batch.detail(model, index))
-      *detail = {evidence, errors.largest_bias(), summary.acceleration};
+    if (ResultDetail* detail = batch.detail(model, index)) {
+      detail->bias = errors.largest_bias();
+      detail->acceleration = summary.acceleration;
+    }
     if (!is_automatic(batch.settings(), metric)) {
       if (is_biased) append_note(result.note, "biased upward by noise, and so is its interval");
       return;
     }
-    apply(errors, metric.info->range, result);
+    apply(errors, result);
     if (is_within_chance(batch, evidence, result)) result.low = metric.info->range.min;
-    if (is_biased || result.value < result.low || result.value > result.high) {
+    const bool is_outside =
+        kernels::difference_of(result.value, std::clamp(result.value, result.low,
+                                                        std::max(result.low, result.high))) != 0;
+    if (is_biased || is_outside) {
       append_note(result.note,
                   cat("biased ", is_biased || result.value > result.high ? "upward" : "downward",
                       " by noise, which its interval allows for"));
@@ -229,7 +184,6 @@ void set_comparison_intervals(const ResultBatch& batch, i32 pair, const Variatio
   };
   const Metric& metric = batch.metric();
   const bool automatic = is_automatic(batch.settings(), metric);
-  const double widest = metric.info->range.max - metric.info->range.min;
   if (variation.delong != nullptr) {
     set_delong(batch, comparison_at, *variation.delong, -1);
   } else if (variation.bootstrap.data() != nullptr) {
@@ -237,7 +191,7 @@ void set_comparison_intervals(const ResultBatch& batch, i32 pair, const Variatio
       Comparison& comparison = comparison_at(index);
       const ErrorModel errors(batch, variation.evidence[index], comparison.value, summary, true);
       if (!automatic) return;
-      apply(errors, {-widest, widest}, comparison);
+      apply(errors, comparison);
       comparison.p_value = errors.p_value();
     });
   }
@@ -245,7 +199,7 @@ void set_comparison_intervals(const ResultBatch& batch, i32 pair, const Variatio
     Comparison& comparison = comparison_at(index);
     const Evidence& evidence = variation.evidence[index];
     if (!automatic) comparison.p_value = p_value_of(comparison.value, comparison.std_error);
-    if (comparison.std_error == 0 && std::isnan(comparison.p_value))
+    if (comparison.valid_resamples && !(comparison.std_error > 0) && std::isnan(comparison.p_value))
       append_note(comparison.note, "the difference has no spread, so it has no p-value");
     if (is_enough_to_test(batch, evidence) || std::isnan(comparison.p_value)) return;
     add_caveat(comparison, kUnreliablePValue);

@@ -20,6 +20,9 @@ struct Variation {
 /// Whether any record of the batch may take BCa, which needs the jackknife.
 bool needs_jackknife(const ResultBatch& batch);
 
+/// Whether the interval has no width, apart from rounding.
+bool is_point(const Estimate& estimate);
+
 /// Leaves the estimate without an interval if the limits are undefined.
 void set_limits(Estimate& estimate, Interval method, Limits limits);
 

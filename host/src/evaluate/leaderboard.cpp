@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.hpp"
+
 namespace bulkmetrics::host {
 namespace {
 
 struct Entrant {
-  const Result* result;
+  Result* result;
   const Evidence* evidence;
   std::vector<double> resamples{};
 };
@@ -41,12 +43,14 @@ std::vector<double> pairwise_p_values(const ResultBatch& batch,
 /// method makes all of those claims hold together, and so all of the ranges.
 void set_ranges(const ResultBatch& batch, const std::vector<Entrant>& entrants,
                 std::span<LeaderboardEntry> entries) {
-  const std::vector<double> adjusted = holm(pairwise_p_values(batch, entrants));
+  const std::vector<double> p_values = pairwise_p_values(batch, entrants);
+  const std::vector<double> adjusted = holm(p_values);
   for (LeaderboardEntry& entry : entries) {
     entry.rank_low = 1;
     entry.rank_high = std::ssize(entries);
   }
   for (std::size_t worse = 0, pair = 0; worse < entries.size(); ++worse) {
+    if (worse > 0) entries[worse].p_value = p_values[pair];
     for (std::size_t better = 0; better < worse; ++better) {
       if (!(adjusted[pair++] < 1 - batch.settings().confidence)) continue;
       ++*entries[worse].rank_low;
@@ -55,11 +59,44 @@ void set_ranges(const ResultBatch& batch, const std::vector<Entrant>& entrants,
   }
 }
 
+/// The best of several close models is partly the luckiest. So the limit on its worse side is
+/// stretched to one that holds for all that could rank first. Between two, the usual interval
+/// holds.
+void allow_for_the_choice(const ResultBatch& batch, const std::vector<Entrant>& entrants,
+                          std::span<const LeaderboardEntry> entries) {
+  const bool is_loss = batch.metric().is(kLoss);
+  std::vector<double> luckiest(entrants[0].resamples.size(), kNaN);
+  i64 contenders = 0;
+  for (std::size_t place = 0; place < entries.size(); ++place) {
+    const kernels::Replicates<> own = replicates_of(entrants[place].resamples);
+    const double scale = is_loss ? -own.std_error() : own.std_error();
+    if (entries[place].rank_low != 1 || !(std::abs(scale) > 1e-12 * std::abs(own.mean()))) continue;
+    ++contenders;
+    std::ranges::transform(
+        entrants[place].resamples, luckiest, luckiest.begin(),
+        [&](double value, double most) { return std::fmax((value - own.mean()) / scale, most); });
+  }
+  if (contenders < 3 || replicates_of(luckiest).valid() < 2) return;
+  const double confidence = batch.settings().confidence;
+  const double stretch =
+      replicates_of(luckiest).quantile((1 + confidence) / 2) / critical_z(confidence);
+  const kernels::ValueRange range = batch.metric().info->range;
+  for (std::size_t place = 0; stretch > 1 && place < entries.size() && entries[place].rank == 1;
+       ++place) {
+    Result& result = *entrants[place].result;
+    if (!result.interval) continue;
+    double& limit = is_loss ? result.high : result.low;
+    limit = std::clamp(result.value + stretch * (limit - result.value), range.min, range.max);
+    append_note(result.note,
+                cat("its interval allows for its being the best of ", contenders, " close models"));
+  }
+}
+
 }  // namespace
 
 void rank_models(const ResultBatch& batch, std::span<const Variation> variations) {
   const Metric& metric = batch.metric();
-  if (metric.is(kNoDirection) || batch.estimand(0).label >= 0) return;
+  if (metric.is(kNoDirection) || metric.is_for_gate || batch.estimand(0).label >= 0) return;
   std::vector<Entrant> entrants;
   for (i32 model = 0; model < std::ssize(variations); ++model) {
     if (!batch.has_results(model) || std::isnan(batch.result(model, 0).value)) continue;
@@ -83,8 +120,10 @@ void rank_models(const ResultBatch& batch, std::span<const Variation> variations
     board.push_back({entrants[place].result - batch.report.results.data(),
                      is_tied ? board.back().rank : place + 1});
   }
-  if (!entrants.empty() && !entrants[0].resamples.empty())
-    set_ranges(batch, entrants, std::span(board).last(entrants.size()));
+  if (entrants.empty() || entrants[0].resamples.empty()) return;
+  const std::span<LeaderboardEntry> entries = std::span(board).last(entrants.size());
+  set_ranges(batch, entrants, entries);
+  if (batch.settings().interval == Interval::Auto) allow_for_the_choice(batch, entrants, entries);
 }
 
 void sort_leaderboard(Report& report) {

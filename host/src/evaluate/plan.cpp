@@ -18,8 +18,10 @@ struct Obstacle {
 };
 
 bool has_zeros_and_ones(const PreparedData& data) {
-  return std::ranges::all_of(
-      data.models, [](const ModelData& model) { return model.predicted.is_zeros_and_ones(); });
+  return std::ranges::all_of(data.models, [](const ModelData& model) {
+    return std::ranges::all_of(
+        model.runs(), [](const ModelData* run) { return run->predicted.is_zeros_and_ones(); });
+  });
 }
 
 /// What kind of statistic a mean is, and which way is better, depends on the call.
@@ -213,6 +215,12 @@ bool Plan::uses(i64 model, Pass pass) const {
   return false;
 }
 
+bool Plan::leads_its_metric(i64 estimand) const {
+  if (estimand == 0 || estimands[estimand - 1].metric != estimands[estimand].metric) return true;
+  const i32 label = estimands[estimand].label;
+  return label > 0 && leads_its_metric(estimand - label);
+}
+
 Plan make_plan(const PreparedData& data, const Options& options, const CustomMetrics& custom) {
   Plan plan{.custom = custom, .concludes = custom.metrics.empty()};
   std::vector<std::vector<bool>> used(data.models.size());
@@ -225,16 +233,23 @@ Plan make_plan(const PreparedData& data, const Options& options, const CustomMet
     }
   }
   // A metric asked for by name must work for every model. Others skip the models they do not suit.
-  const auto add = [&](const std::string& name) {
-    if (std::ranges::count(plan.metrics, name, &Metric::name) > 0) return;
+  const auto add = [&](const std::string& name, bool is_for_gate) {
+    if (const auto known = std::ranges::find(plan.metrics, name, &Metric::name);
+        known != plan.metrics.end()) {
+      known->is_for_gate = known->is_for_gate && is_for_gate;
+      return;
+    }
     const bool by_name = std::ranges::count(options.metrics, name, main_name) > 0;
-    const Metric metric = metric_for(name, data, options);
+    Metric metric = metric_for(name, data, options);
+    metric.is_for_gate = is_for_gate;
     std::vector<bool> possible;
     for (const ModelData& model : data.models) {
-      const std::optional<Obstacle> reason = obstacle(data, model, metric);
-      if (reason && by_name) throw InputError(cat(name, " ", reason->problem), reason->advice);
-      possible.push_back(!reason && (by_name || metric.source() != Source::Probability ||
-                                     data.has_probabilities(model)));
+      possible.push_back(std::ranges::all_of(model.runs(), [&](const ModelData* run) {
+        const std::optional<Obstacle> reason = obstacle(data, *run, metric);
+        if (reason && by_name) throw InputError(cat(name, " ", reason->problem), reason->advice);
+        return !reason &&
+               (by_name || metric.source() != Source::Probability || data.has_probabilities(*run));
+      }));
     }
     if (std::count(possible.begin(), possible.end(), true) == 0) return;
     for (const Estimand& estimand :
@@ -245,17 +260,21 @@ Plan make_plan(const PreparedData& data, const Options& options, const CustomMet
     }
   };
   const bool by_default = options.metrics.empty() && custom.metrics.empty();
+  const auto counts_outcomes = [](const Metric& each) { return each.info->pass == Pass::Outcomes; };
   for (const std::string& name : by_default ? Names{"default"} : options.metrics) {
     const Names names = name == "all"       ? all_names(data)
                         : name == "default" ? default_names(data)
                                             : Names{main_name(name)};
-    for (const std::string& one : names) add(one);
+    for (const std::string& one : names)
+      add(one, std::ranges::count(options.for_gates.metrics, name) > 0);
   }
-
-  const auto counts_outcomes = [](const Metric& each) { return each.info->pass == Pass::Outcomes; };
   if (options.gaps && data.task == Task::Binary &&
       std::ranges::any_of(plan.metrics, counts_outcomes)) {
-    for (const char* rate : {"selection_rate", "recall", "fpr"}) add(rate);
+    const bool is_for_gate =
+        options.for_gates.gaps || std::ranges::none_of(plan.metrics, [&](const Metric& each) {
+          return counts_outcomes(each) && !each.is_for_gate;
+        });
+    for (const char* rate : {"selection_rate", "recall", "fpr"}) add(rate, is_for_gate);
   }
 
   plan.results = number_slots(used);

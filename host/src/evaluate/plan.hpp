@@ -40,6 +40,8 @@ struct Plan {
 
   /// Whether the model has a metric that takes this pass over the rows.
   bool uses(i64 model, Pass pass) const;
+  /// Conclusions about a metric go by its first average or, if it has none, by each class.
+  bool leads_its_metric(i64 estimand) const;
 };
 
 /// With `custom` metrics, the plan has no default metrics: only those that the options ask for.

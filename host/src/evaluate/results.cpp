@@ -6,6 +6,7 @@
 #include "evaluate/comparisons.hpp"
 #include "evaluate/interval_method.hpp"
 #include "evaluate/leaderboard.hpp"
+#include "evaluate/slice_spreads.hpp"
 #include "kernels/metrics/ranking.hpp"
 
 namespace bulkmetrics::host {
@@ -14,12 +15,14 @@ namespace {
 std::string note_of(const Estimand& estimand, const Value& value) {
   if (std::isnan(value.number))
     return value.reason != nullptr ? value.reason : kernels::no_weight().reason;
-  if (value.defined_parts == value.parts) return {};
+  const char* zeros = "a class that its predictions leave undefined counts as 0";
+  if (value.defined_parts == value.parts) return value.counts_as_zero ? zeros : "";
   const std::string share = cat("mean over ", value.defined_parts, " of ", value.parts);
   if (estimand.pass() == Pass::GroupAuc) {
     return cat(share, " groups; the other ", value.parts - value.defined_parts, " lack a class");
   }
-  return share + (estimand.pass() == Pass::PairRanking ? " pairs of classes" : " classes");
+  return share + (estimand.pass() == Pass::PairRanking ? " pairs of classes" : " classes") +
+         (value.counts_as_zero ? cat("; ", zeros) : "");
 }
 
 /// Fills in the values, and Wilson's intervals too, since those need no resamples. Returns what
@@ -35,7 +38,12 @@ std::vector<Evidence> fill_values(const ResultBatch& batch, i32 model, const Mod
     result.quantity = batch.quantity(index);
     result.value = value.number;
     result.note = note_of(batch.estimand(index), value);
-    evidence[index] = evidence_for(batch.job, batch.estimand(index), batch.slice(index), value);
+    if (metric.is(kNoInterval) && metric.info->pass != Pass::Custom &&
+        has_intervals(batch.settings()))
+      append_note(result.note, "resamples cannot show how far it varies");
+    if (std::isnan(value.number) && value.counts_as_zero) result.caveats |= kCountsAsZero;
+    evidence[index] =
+        evidence_for(batch.job, model, batch.estimand(index), batch.slice(index), value);
     if (ResultDetail* detail = batch.detail(model, index)) detail->evidence = evidence[index];
     if (basic_interval(batch.settings(), metric, evidence[index]) == Interval::Wilson)
       set_limits(result, Interval::Wilson,
@@ -48,13 +56,22 @@ std::vector<Evidence> fill_values(const ResultBatch& batch, i32 model, const Mod
   return evidence;
 }
 
+/// Gives the resamples to the results if they were asked for, and to the details that need them.
 void keep_resamples(const ResultBatch& batch, i32 model, const Array<double>& bootstrap) {
-  const std::vector<double> all = bootstrap.to_host();
-  const i64 each = std::ssize(all) / batch.size();
-  batch.for_each([&](i64 index) {
-    batch.result(model, index)
-        .resamples.assign(all.begin() + index * each, all.begin() + (index + 1) * each);
-  });
+  i64 shared = 0;  // Averages come before classes, so those that are shared come first.
+  for (const Estimand& estimand : batch.of_metric.estimands)
+    shared += shares_resamples(batch.job, estimand) ? batch.slices.size() : 0;
+  const i64 each = batch.settings().resamples;
+  std::vector<double> all((batch.settings().keep_resamples ? batch.size() : shared) * each);
+  if (all.empty() || bootstrap.data() == nullptr) return;
+  batch.job.data.backend().memory().download(all.data(), bootstrap.data(),
+                                             std::ssize(all) * i64{sizeof(double)});
+  for (i64 index = 0; index < std::ssize(all) / each; ++index) {
+    const auto first = all.begin() + index * each;
+    if (batch.settings().keep_resamples)
+      batch.result(model, index).resamples.assign(first, first + each);
+    if (index < shared) batch.detail(model, index)->resamples.assign(first, first + each);
+  }
 }
 
 }  // namespace
@@ -73,7 +90,7 @@ void fill_results(const ResultBatch& batch, std::span<const ModelValues> models)
       own.jackknife = values.jackknife(batch.of_metric.estimands);
     if (delong) own.delong = &values.delong->own;
 
-    if (batch.settings().keep_resamples) keep_resamples(batch, model, own.bootstrap);
+    keep_resamples(batch, model, own.bootstrap);
     set_result_intervals(batch, model, own);
   }
   const Plan& plan = batch.job.plan;

@@ -1,15 +1,11 @@
-// Tests one metric in a slice against the other slices of the same columns. A small slice says
-// little about its own spread, so the law under the null comes from all rows together.
+// Tests one metric in each slice against the other slices of the same columns. Each slice is given
+// the larger of its own variance and the pooled one: a small slice says little about its spread,
+// and one that truly varies more is not worse for that.
 #pragma once
 
-#include "evaluate/evidence.hpp"
+#include "evaluate/slice_spreads.hpp"
 
 namespace bulkmetrics::host {
-
-struct Measured {
-  const Result& result;
-  const ResultDetail& detail;
-};
 
 class SliceTest {
  public:
@@ -20,21 +16,32 @@ class SliceTest {
     bool is_test = false;  // Otherwise `z` serves only for ranking.
   };
 
-  SliceTest(const Metric& metric, Measured whole) : metric_(metric), whole_(whole) {}
+  explicit SliceTest(const SliceSpreads& slices);
 
-  /// Every slice is added before any is tested.
-  void add(Measured slice);
-  Outcome operator()(Measured slice) const;
+  Outcome operator()(i64 slice) const;
 
  private:
-  double whole_variance() const;
-  double deviate_of_proportion(Measured slice, double gap, double null, double share) const;
-  double deviate_of_mean(Measured slice, double gap, double share) const;
+  /// How one slice varies if it is no worse than the others.
+  struct Part {
+    double weight = 0;  // Its share of the weight of all slices.
+    double std_error = 0;
+    double covariance = 0;  // With the slices' mean.
+    double doubt = 0;       // The square of its own variance, over that one's degrees of freedom.
+  };
 
+  Part part_of(i64 slice, double weight) const;
+  double deviate_of(i64 slice, double gap) const;
+
+  const SliceSpreads& slices_;
   const Metric& metric_;
-  Measured whole_;
-  double weight_ = 0;
-  double weighted_values_ = 0;
+  double sign_;
+  double mean_ = 0;
+  double null_ = 0;
+  bool is_proportion_ = false;
+  std::vector<Part> parts_;
+  double variance_of_mean_ = 0;
+  double independent_variance_ = 0;  // The same if the slices were independent.
+  double doubt_of_mean_ = 0;
 };
 
 }  // namespace bulkmetrics::host

@@ -6,6 +6,12 @@ namespace bulkmetrics::host {
 
 struct ResultDetail;
 
+/// The blocks of time, where they are resampled beside other clusters.
+struct TimeDesign {
+  SamplingDesign design;
+  SampleSizes sample_sizes{};
+};
+
 /// The state that the stages of an evaluation share while they work on one slicing of the rows.
 struct SlicingJob {
   PreparedData& data;
@@ -19,6 +25,7 @@ struct SlicingJob {
   std::function<void(double)> advance;
   /// One for each of this slicing's results if slices are to be tested, and otherwise none.
   std::vector<ResultDetail>& details;
+  TimeDesign* by_time = nullptr;
 };
 
 }  // namespace bulkmetrics::host

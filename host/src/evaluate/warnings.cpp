@@ -5,8 +5,10 @@
 #include <set>
 
 #include "evaluate/caveats.hpp"
+#include "evaluate/intervals.hpp"
 #include "kernels/metrics/confusion.hpp"
 #include "kernels/metrics/ranking.hpp"
+#include "prepare/slicing.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -16,9 +18,12 @@ constexpr double kReliableTailRows = 20;
 constexpr double kWideGap = 0.1;  // Between macro and micro F1.
 constexpr const char* kTooNarrow = ", so intervals may be too narrow";
 
+/// Rounds a size, and rounds a half up whichever way its sums were rounded.
+i64 whole_number(double size) { return std::llround(size * (1 + 1e-12)); }
+
 std::string describe(const SampleSize& size, const char* noun) {
   const auto rows = static_cast<i64>(size.rows);
-  const i64 effective = std::llround(size.effective());
+  const i64 effective = whole_number(size.effective());
   return counted(rows, noun) + (effective == rows ? "" : cat(" (", effective, " effective)"));
 }
 
@@ -43,7 +48,7 @@ void warn_about_classes(const SlicingJob& job, bool has_intervals, std::vector<W
     const SampleSize& size = job.sample_sizes.of_class(0, label);
     if (size.weight == 0 && has_classes(data.task)) absent.push_back(data.classes[label]);
     if (size.weight == 0 || !has_intervals ||
-        job.sample_sizes.minority_rows(0, label) >= kReliableClassRows)
+        !is_below(job.sample_sizes.minority_rows(0, label), kReliableClassRows))
       continue;
     if (!has_classes(data.task)) {
       warnings.push_back({"few_rows", cat("only ", describe(size, data.unit), kTooNarrow)});
@@ -76,7 +81,8 @@ void warn_about_classes(const SlicingJob& job, bool has_intervals, std::vector<W
 void warn_about_tails(const SlicingJob& job, Report& report) {
   const double negatives = job.sample_sizes.of_class(0, 0).effective();
   const double positives = job.sample_sizes.of_class(0, 1).effective();
-  if (std::min(negatives, positives) < kReliableClassRows) return;  // That has its own warning.
+  if (is_below(std::min(negatives, positives), kReliableClassRows))
+    return;  // That has its own warning.
   for (const Result& result : std::span(report.results).first(job.plan.results.size)) {
     const Metric& metric = *job.plan.estimands[result.quantity].metric;
     double rows = kInfinity;
@@ -86,7 +92,7 @@ void warn_about_tails(const SlicingJob& job, Report& report) {
       rows = std::min(metric.parameter, 1 - metric.parameter) * positives;
     if (metric.is<kernels::RocAuc>())
       rows = 5 * std::min(result.value, 1 - result.value) * std::min(negatives, positives);
-    if (rows < kReliableTailRows) {
+    if (is_below(rows, kReliableTailRows)) {
       report.warnings.push_back(
           {"few_rows_in_tail", cat(describe(report, result),
                                    " hangs on a few rows at the end of the curve", kTooNarrow)});
@@ -189,8 +195,8 @@ bool has_heavy_weights(const PreparedData& data, const SampleSize& all) {
   constexpr double kShareOfVariance = 0.03;
   if (!data.weights || data.weights->of_class) return false;
   const double largest = data.weights->largest;
-  return largest * all.rows >= kTimesTheMean * all.weight &&
-         largest * largest >= kShareOfVariance * all.squares;
+  return !is_below(largest * all.rows, kTimesTheMean * all.weight) &&
+         !is_below(largest * largest, kShareOfVariance * all.squares);
 }
 
 void warn_about_sizes(const SlicingJob& job, Report& report) {
@@ -204,17 +210,19 @@ void warn_about_sizes(const SlicingJob& job, Report& report) {
           {"heavy_weights", cat("a few of the ", describe(sample_sizes.total(0), job.data.unit),
                                 " weigh far more than the others", kTooNarrow)});
     }
-    if (sample_sizes.clusters(0) >= kReliableClusters) return;
+    if (!is_below(sample_sizes.clusters(0), kReliableClusters)) return;
     report.warnings.push_back(
         {"few_clusters",
-         cat("only ", counted(std::llround(sample_sizes.clusters(0)), "effective cluster"),
+         cat("only ",
+             counted(whole_number(sample_sizes.clusters(0)),
+                     job.design.is_by_time() ? "effective time block" : "effective cluster"),
              job.sample_sizes.classes() > 1 ? " for a class" : "", kTooNarrow)});
     return;
   }
   i64 small = 0;
   for (i64 slice = 0; has_intervals && slice < job.design.slicing.size; ++slice) {
-    small += sample_sizes.smallest_class(slice) < kReliableClassRows ||
-                     sample_sizes.clusters(slice) < kReliableClusters
+    small += is_below(sample_sizes.smallest_class(slice), kReliableClassRows) ||
+                     is_below(sample_sizes.clusters(slice), kReliableClusters)
                  ? 1
                  : 0;
   }
@@ -227,6 +235,20 @@ void warn_about_sizes(const SlicingJob& job, Report& report) {
                            columns, small == 1 ? " has" : " have", " little data", kTooNarrow)});
 }
 
+void note_vanished_slices(std::set<SliceKey> keys, Report& report) {
+  if (keys.empty()) return;
+  for (const Slice& slice : report.slices) {
+    keys.erase(slice.key);
+    for (const auto& entry : slice.key) keys.erase({entry});
+  }
+  for (const SliceKey& key : report.vanished_slices) keys.erase(key);
+  std::vector<std::string> names;
+  for (const SliceKey& key : keys)
+    names.push_back(name_of(report.vanished_slices.emplace_back(key)));
+  if (!names.empty())
+    report.warnings.push_back({"vanished_slices", "no rows are left in " + quote_some(names)});
+}
+
 void warn_about_results(const PreparedData& data, const Plan& plan, const Bootstrap& settings,
                         Report& report) {
   warn_about_probabilities(data, plan, report.warnings);
@@ -235,7 +257,7 @@ void warn_about_results(const PreparedData& data, const Plan& plan, const Bootst
   warn_once(
       report, "undefined_resamples",
       [&](const Result& result) {
-        return result.valid_resamples && result.interval != Interval::Wilson &&
+        return result.valid_resamples && result.interval && result.interval != Interval::Wilson &&
                static_cast<double>(*result.valid_resamples) <
                    (1 - kMaxUndefinedShare) * static_cast<double>(settings.resamples);
       },
@@ -259,8 +281,7 @@ void warn_about_results(const PreparedData& data, const Plan& plan, const Bootst
       report, "degenerate_interval",
       [&](const Result& result) {
         // A threshold takes few values, and can well be the same in every resample.
-        return result.high - result.low <= 1e-14 * std::abs(result.high) &&
-               !plan.estimands[result.quantity].metric->is(kNotCompared);
+        return is_point(result) && !plan.estimands[result.quantity].metric->is(kNotCompared);
       },
       [&](const Result& result) {
         return cat(

@@ -13,21 +13,6 @@ namespace {
 
 constexpr i64 kListed = 20;
 
-/// Each metric that has a direction is judged by its first average, or else by each class.
-std::vector<i64> examined_estimands(const Plan& plan, std::size_t model) {
-  std::vector<i64> examined;
-  for (i64 index = 0; index < std::ssize(plan.estimands); ++index) {
-    const Estimand& estimand = plan.estimands[index];
-    if (plan.results.of[model][index] < 0 || estimand.metric->is(kNoDirection) ||
-        estimand.metric->is(kNoInterval))
-      continue;
-    const Estimand* last = examined.empty() ? nullptr : &plan.estimands[examined.back()];
-    if (last == nullptr || last->metric != estimand.metric || last->label >= 0)
-      examined.push_back(index);
-  }
-  return examined;
-}
-
 std::vector<double> fingerprint_of(const SlicingJob& job, const Report& report, i64 slice) {
   std::vector<double> numbers;
   for (i64 label = 0; label < job.sample_sizes.classes(); ++label)
@@ -51,34 +36,38 @@ std::string describe(const Report& report, const WeakSlice& weak) {
 
 }  // namespace
 
-void WeakestSlices::consider(const SlicingJob& job, const Report& report) {
-  if (job.design.slicing.is_whole()) whole_ = job.details;
-  if (job.design.slicing.size < 2 || whole_.empty()) return;
-  models_.resize(job.data.models.size());
-  for (std::size_t model = 0; model < models_.size(); ++model) consider(job, report, model);
+bool is_tested_in_slices(const Plan& plan, i64 estimand) {
+  const Metric& metric = *plan.estimands[estimand].metric;
+  return plan.leads_its_metric(estimand) && !metric.is(kNoDirection) && !metric.is(kNoInterval) &&
+         !metric.is_for_gate;
 }
 
-void WeakestSlices::consider(const SlicingJob& job, const Report& report, std::size_t model) {
+void WeakestSlices::consider(const SlicingJob& job, const Report& report,
+                             std::span<const ResultDetail> whole) {
+  if (job.design.slicing.size < 2) return;
+  models_.resize(job.data.models.size());
+  for (std::size_t model = 0; model < models_.size(); ++model) consider(job, report, whole, model);
+}
+
+void WeakestSlices::consider(const SlicingJob& job, const Report& report,
+                             std::span<const ResultDetail> whole, std::size_t model) {
   const i64 width = job.plan.results.size;
   const i64 slices = job.design.slicing.size;
   // Each slice is listed once, for the metric in which it does worst.
   std::vector<Candidate> worst(slices, {{}, {false, -kInfinity}, job.design.slicing.number});
-  for (const i64 estimand : examined_estimands(job.plan, model)) {
+  for (i64 estimand = 0; estimand < std::ssize(job.plan.estimands); ++estimand) {
     const i64 slot = job.plan.results.of[model][estimand];
-    const auto index_of = [&](i64 slice) { return (job.first_slice + slice) * width + slot; };
-    const auto measured = [&](i64 slice) {
-      return Measured{report.results[index_of(slice)], job.details[slice * width + slot]};
-    };
-    SliceTest test(*job.plan.estimands[estimand].metric, {report.results[slot], whole_[slot]});
-    for (i64 slice = 0; slice < slices; ++slice) test.add(measured(slice));
+    if (slot < 0 || !is_tested_in_slices(job.plan, estimand)) continue;
+    const SliceSpreads spreads(job, report, whole, slot);
+    const SliceTest test(spreads);
     for (i64 slice = 0; slice < slices; ++slice) {
-      const SliceTest::Outcome outcome = test(measured(slice));
+      const SliceTest::Outcome outcome = test(slice);
       models_[model].tests += outcome.is_test ? 1 : 0;
       if (outcome.is_test && outcome.is_worse)
-        models_[model].worse.emplace_back(index_of(slice), outcome.z);
+        models_[model].worse.emplace_back(spreads.place(slice), outcome.z);
       const std::pair evidence(outcome.is_test && outcome.z > 0, outcome.z);
       if (!outcome.is_worse || std::isnan(outcome.z) || evidence <= worst[slice].evidence) continue;
-      worst[slice].slice = {index_of(slice), outcome.rest, outcome.is_test ? outcome.z : kNaN};
+      worst[slice].slice = {spreads.place(slice), outcome.rest, outcome.is_test ? outcome.z : kNaN};
       worst[slice].evidence = evidence;
     }
   }
@@ -102,13 +91,17 @@ void WeakestSlices::consider(const SlicingJob& job, const Report& report, std::s
   listed.resize(std::min(kListed, std::ssize(listed)));
 }
 
-void WeakestSlices::conclude(const Bootstrap& settings, Report& report) const {
+i64 WeakestSlices::tests() const {
+  i64 all = 0;
+  for (const OfModel& model : models_) all += model.tests;
+  return all;
+}
+
+void WeakestSlices::conclude(const Bootstrap& settings, double family, Report& report) const {
   const double confidence = settings.confidence;
   for (i32 model = 0; model < std::ssize(models_); ++model) {
     const OfModel& own = models_[model];
-    const auto adjusted = [&](double z) {
-      return std::min(normal_cdf(-z) * static_cast<double>(own.tests), 1.0);
-    };
+    const auto adjusted = [&](double z) { return std::min(normal_cdf(-z) * family, 1.0); };
     for (const auto& [result, z] : own.worse)
       report.results[result].is_clearly_worse = adjusted(z) < 1 - confidence;
     const std::size_t findings = report.findings.size();

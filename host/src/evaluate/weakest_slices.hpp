@@ -7,12 +7,16 @@
 
 namespace bulkmetrics::host {
 
+bool is_tested_in_slices(const Plan& plan, i64 estimand);
+
 class WeakestSlices {
  public:
-  /// Judges the slices of a job whose results are in the report. The whole data must come first.
-  void consider(const SlicingJob& job, const Report& report);
-  /// Adds the weakest slices, and marks the results that are clearly worse.
-  void conclude(const Bootstrap& settings, Report& report) const;
+  /// Judges the slices of a job whose results are in the report, as are those of the `whole` data.
+  void consider(const SlicingJob& job, const Report& report, std::span<const ResultDetail> whole);
+  i64 tests() const;
+  /// Adds the weakest slices, and marks the results that are clearly worse. Each p-value is
+  /// multiplied by `family`.
+  void conclude(const Bootstrap& settings, double family, Report& report) const;
 
  private:
   struct Candidate {
@@ -28,9 +32,9 @@ class WeakestSlices {
     std::vector<std::pair<i64, double>> worse;  // Each result that tested as worse, with its z.
   };
 
-  void consider(const SlicingJob& job, const Report& report, std::size_t model);
+  void consider(const SlicingJob& job, const Report& report, std::span<const ResultDetail> whole,
+                std::size_t model);
 
-  std::vector<ResultDetail> whole_;
   std::vector<OfModel> models_;
 };
 

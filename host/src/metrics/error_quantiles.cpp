@@ -25,7 +25,7 @@ class QuantileEvaluator final : public HostEvaluator {
                              .stats = backend.column_stats(view_of(errors_)),
                              .units = design.unweighted_units(),
                              .weights = design.weights(),
-                             .total_units = max_draws(data.total_rows, data.clusters.has_value()),
+                             .total_units = max_draws(data.total_rows, design.clusters.has_value()),
                              .keyed = design.is_resampled(),
                              .keep_scores = true});
   }

@@ -23,6 +23,14 @@ Formula formula_of(const SamplingDesign& design, const Metric& metric, const Sum
 
 }  // namespace
 
+Value value_on_host(const Formula& formula, Selection selection, i64 slice) {
+  Value value;
+  kernels::with_descriptor(formula.metric, [&](auto descriptor) {
+    value = kernels::value_of<decltype(descriptor)>(formula, selection, slice, 0);
+  });
+  return value;
+}
+
 std::size_t TallyEvaluator::table_of(const Metric* metric) const {
   const auto found = tables.find(metric);
   return found != tables.end() ? found->second : 0;
@@ -37,7 +45,7 @@ ObservedValues TallyEvaluator::observe(Range slices) {
     const SumTable& table = fetched[table_of(estimand.metric)];
     const Formula formula =
         formula_of(design, *estimand.metric, table.sums.data(), table.width, 1, table.sums.data());
-    return kernels::value_on_host(formula, selection_of(estimand), slice);
+    return value_on_host(formula, selection_of(estimand), slice);
   };
 }
 

@@ -10,6 +10,7 @@
 #include "aggregate/aggregator.hpp"
 #include "aggregate/condense_rule.hpp"
 #include "kernels/cpu/workers.hpp"
+#include "kernels/metrics/formula.hpp"
 #include "metrics/metric.hpp"
 
 namespace bulkmetrics::host {
@@ -28,6 +29,9 @@ struct Estimand {
   bool pools_classes() const { return pass() == Pass::Ranking && average == Average::Micro; }
 };
 
+/// Computes a value from tallies in host memory that hold a single resample.
+Value value_on_host(const kernels::Formula& formula, kernels::Selection selection, i64 slice);
+
 /// Gives an estimand's observed value in a slice. Slices are numbered from 0 within the batch.
 using ObservedValues = std::function<Value(const Estimand& estimand, i64 slice)>;
 /// Gives the values of one metric's estimands at [estimand][slice][resample], on the back end.
@@ -42,6 +46,8 @@ class MetricEvaluator {
 
   /// The number of tallies that one slice has in one resample.
   virtual i64 cells_per_slice() const = 0;
+  /// How many evaluators hold that many tallies at once, if this one combines several.
+  virtual i64 parts() const { return 1; }
   virtual ObservedValues observe(Range slices) = 0;
   /// `slices` must be those of the last call to `observe`, whose tallies this may use.
   virtual ResampledValues resample(Range slices, const Resampling& resampling) = 0;

@@ -28,6 +28,7 @@ struct Metric {
   unsigned traits = 0;
   double parameter = 0;
   Statistic statistic = info != nullptr ? info->statistic : Statistic{};
+  bool is_for_gate = false;  // No conclusion rests on it.
 
   template <class Descriptor>
   bool is() const {

@@ -76,7 +76,8 @@ class InfluenceEvaluator final : public RankingEvaluator {
   bool is_mean_of_small_classes(const Estimand& estimand, i64 slice) const {
     constexpr double kRowsPerClass = 100;
     return estimand.label < 0 && estimand.metric->info->step && cells_per_slice() >= kManyParts &&
-           sizes_.total(slice).effective() < kRowsPerClass * static_cast<double>(cells_per_slice());
+           is_below(sizes_.total(slice).effective(),
+                    kRowsPerClass * static_cast<double>(cells_per_slice()));
   }
 
   /// Influences are linear, and so lack the bias that a mean over many classes must allow for.
@@ -118,7 +119,8 @@ class InfluenceEvaluator final : public RankingEvaluator {
     Nonlinearity total;
     for (i64 segment = segments.begin; segment < segments.end; ++segment) {
       const SegmentSizes sizes = sizes_of(slice, segment);
-      if (segments.size() == 1 && std::min(sizes.positives, sizes.negatives) < kMinUnitsToCondense)
+      if (segments.size() == 1 &&
+          is_below(std::min(sizes.positives, sizes.negatives), kMinUnitsToCondense))
         return false;
       const double support = spreads[segment].total.of[0];
       total.add({spreads[segment], steps_of(*estimand.metric, design), sizes,

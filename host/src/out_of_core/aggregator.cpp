@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "evaluate/groups.hpp"
+#include "evaluate/serial_errors.hpp"
 #include "out_of_core/partitioned_ranking.hpp"
 
 namespace bulkmetrics::host {
@@ -31,7 +32,7 @@ class OutOfCoreAggregator final : public Aggregator {
     task.settings.bootstrap.resamples = 0;
     SampleSizes all;
     job_.ask_blocks(task, [&](const SampleSizes& own) { all.add(own); });
-    if (design.data.clusters && design.is_resampled())
+    if (design.clusters && design.is_resampled())
       all.set_clusters(count_clusters(design, all.cluster_cells()));
     return all;
   }
@@ -40,14 +41,13 @@ class OutOfCoreAggregator final : public Aggregator {
     const OutOfCoreJob& job = query.kind == SumKind::GroupAucs ? by_group() : job_;
     return [&job, &design, &model, query](Range slices, const Resampling& resampling) {
       SumTable all;
-      job.ask_blocks(
-          SumRows{job.settings_for(design, design.data.index_of(model)), query, slices, resampling},
-          [&](const SumTable& own) {
-            add_each(own.sums, all.sums);
-            all.width = own.width;
-            all.resamples = own.resamples;
-            all.unnormalised_rows += own.unnormalised_rows;
-          });
+      job.ask_blocks(SumRows{job.settings_for(design, model.index), query, slices, resampling},
+                     [&](const SumTable& own) {
+                       add_each(own.sums, all.sums);
+                       all.width = own.width;
+                       all.resamples = own.resamples;
+                       all.unnormalised_rows += own.unnormalised_rows;
+                     });
       return upload(design.data.backend(), all);
     };
   }
@@ -56,8 +56,9 @@ class OutOfCoreAggregator final : public Aggregator {
   /// rows as they do.
   std::shared_ptr<RankedScores> rank(SamplingDesign& design, ModelData& model, Layout layout,
                                      RankingUse /*use*/) override {
-    const i32 index = design.data.index_of(model);
-    if (!reuses_rankings_ || layout != Layout::PerColumn)
+    const i32 index = model.index;
+    if (!reuses_rankings_ || layout != Layout::PerColumn ||
+        (design.data.clusters && design.is_by_time()))
       return std::make_shared<PartitionedRanking>(job_, design, index, layout, false);
     auto& [ranked, resampled] =
         rankings_[{index, design.is_weighted(), design.class_weights().has_value()}];
@@ -70,7 +71,7 @@ class OutOfCoreAggregator final : public Aggregator {
 
  private:
   Array<i64> count_confusion(SamplingDesign& design, ModelData& model) override {
-    CountConfusion task{job_.settings_for(design, design.data.index_of(model))};
+    CountConfusion task{job_.settings_for(design, model.index)};
     task.settings.bootstrap.resamples = 0;
     std::vector<i64> all;
     job_.ask_blocks(task, [&](const std::vector<i64>& own) { add_each(own, all); });
@@ -82,7 +83,7 @@ class OutOfCoreAggregator final : public Aggregator {
         job_.settings_for(design), job_.partitions_for(design.data.rows, kBytesPerShare)});
     std::vector<SampleSize> all;
     job_.run(
-        CountClusters{cells}, std::ssize(partitions),
+        CountClusters{cells, cells / design.slicing.size}, std::ssize(partitions),
         [&](i64 partition) { return std::pair(partition, std::move(partitions[partition])); },
         [&](i64 /*partition*/, const std::vector<SampleSize>& own, const auto& /*outputs*/) {
           add_each(own, all);
@@ -103,16 +104,18 @@ class OutOfCoreAggregator final : public Aggregator {
   std::map<std::tuple<i32, bool, bool>, std::pair<std::shared_ptr<RankedScores>, bool>> rankings_;
 };
 
-/// Builds the report header from the first block. With positive weights in a binary task it reads
-/// every block, to learn whether each class has a single weight.
-ReportHeader describe(OutOfCoreJob& job) {
+/// Builds the report header from the first block, and gathers the first rows. With positive weights
+/// in a binary task it reads every block, to learn whether each class has a single weight.
+ReportHeader describe(OutOfCoreJob& job, FirstRows& first_rows) {
   InputSummary& whole = job.settings.whole;
   const bool weighs =
       job.settings.task == Task::Binary && whole.weights && whole.weights->min() > 0;
   ReportHeader header;
-  job.run_on_blocks(DescribeBlock{job.settings}, weighs ? job.blocks() : 1,
+  job.run_on_blocks(DescribeBlock{job.settings},
+                    weighs ? job.blocks() : job.blocks_before(kRowsToExamine),
                     [&](i64 block, DescribeBlock::Reply reply, const auto& /*outputs*/) {
                       if (block == 0) header = std::move(reply.header);
+                      first_rows.add(reply.first_rows);
                       whole.class_weights = whole.class_weights + reply.class_weights;
                     });
   return header;
@@ -123,8 +126,7 @@ void reduce_to_groups(const Plan& plan, OutOfCoreJob& job, PreparedData& data) {
   for (const Metric& metric : plan.metrics) metrics.push_back(metric.name);
   const JoinGroups::Reply all = job.bring_groups_together(metrics);
   count_groups_as_rows(all.groups, data);
-  for (ModelData& model : data.models)
-    model.lacking_queries = all.lacking_queries[data.index_of(model)];
+  for (ModelData& model : data.models) model.lacking_queries = all.lacking_queries[model.index];
 }
 
 }  // namespace
@@ -157,11 +159,16 @@ Report evaluate_out_of_core(const Session& session, Scheduler& scheduler, const 
   job.settings = {shape.task, filter_of(options), by_group};
   job.settings.grading = grading_of(options);
   job.summarise_input();
-  const ReportHeader header = describe(job);
+  FirstRows first_rows;
+  const ReportHeader header = describe(job, first_rows);
   OutOfCoreAggregator aggregator(job, options);
   PreparedData data = data_without_rows(session.workspace, problem, job.settings.whole, header,
                                         job.keys, options.missing);
+  // No task needs these two, and they can be large.
+  job.settings.whole.times = {};
+  job.settings.whole.vanished_slices.clear();
   if (by_group) data.warnings.push_back(groups_warning(true));
+  if (has_intervals(options.bootstrap)) first_rows.warn_if_serial(data);
   const Plan plan = make_plan(data, options);
   if (is_judged_by_group(problem)) reduce_to_groups(plan, job, data);
   return evaluate(session, data, aggregator, plan, options);

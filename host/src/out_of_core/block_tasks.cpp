@@ -38,7 +38,7 @@ struct PreparedBlock {
         preparation(context.workspace, problem, settings.filter,
                     {true, settings.slicing, settings.bootstrap.resamples > 0}),
         data(encode(settings, block, metrics)),
-        design(data, data.slicings[0], settings.bootstrap, settings.weighted),
+        design(data, data.slicings[0], settings.bootstrap, settings.weighted, settings.by_time),
         model(data.models[settings.model]) {}
 
   Batch batch;
@@ -54,6 +54,7 @@ struct PreparedBlock {
     PreparedData own =
         preparation.encode(&settings.whole, settings.groups ? &*settings.groups : nullptr);
     own.rows_before = block.rows_before;
+    if (!settings.ends_of_periods.empty()) own.cut_time(settings.ends_of_periods);
     own.slicings.push_back(
         among_all(own.backend(), preparation.slicing(settings.slicing), settings.keys));
     if (settings.groups && is_judged_by_group(problem)) {
@@ -144,7 +145,7 @@ SummariseBlock::Reply SummariseBlock::run(TaskContext& context, const Block& blo
 DescribeBlock::Reply DescribeBlock::run(TaskContext& context, const Block& block) const {
   const PreparedBlock prepared(context, settings, block);
   const PreparedData& data = prepared.data;
-  Reply reply{describe(data), {}};
+  Reply reply{describe(data), {}, {prepared.problem, data}};
   if (data.task == Task::Binary && data.weights)
     reply.class_weights = data.backend().class_weights(data.weights->given, data.positive());
   return reply;
@@ -214,22 +215,7 @@ std::vector<SampleSize> CountClusters::run(TaskContext& context, const i64& /*pa
     const auto some = from_bytes<std::vector<ClusterShare>>(input);
     shares.insert(shares.end(), some.begin(), some.end());
   }
-  const auto pair_of = [](const ClusterShare& share) {
-    return std::pair(share.cell, share.cluster);
-  };
-  std::stable_sort(shares.begin(), shares.end(), [&](const ClusterShare& a, const ClusterShare& b) {
-    return pair_of(a) < pair_of(b);
-  });
-  std::size_t pairs = 0;
-  for (const ClusterShare& share : shares) {
-    if (pairs > 0 && pair_of(shares[pairs - 1]) == pair_of(share)) {
-      shares[pairs - 1].weight += share.weight;
-    } else {
-      shares[pairs++] = share;
-    }
-  }
-  shares.resize(pairs);
-  return clusters_by_cell(shares, cells);
+  return clusters_by_cell(std::move(shares), cells, width);
 }
 
 }  // namespace bulkmetrics::host

@@ -42,7 +42,8 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
   const bool resampled = bootstrap.resamples > 0;
   const bool binary = problem.task == Task::Binary;
   const bool multiclass = problem.task == Task::Multiclass;
-  const bool clustered = rows.cluster || (resampled && binary && problem.group != nullptr);
+  const bool clustered =
+      rows.cluster || rows.time || (resampled && binary && problem.group != nullptr);
   const auto models = static_cast<double>(problem.models.size());
   const auto slicings =
       static_cast<double>(rows.slices.size() + (rows.fold || rows.repeat ? 1 : 0));
@@ -74,7 +75,7 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
                input + 16) +
       bytes_if(slicings > 0, 4 * slicings + 16 + grouping + bytes_if(binary, 5 * (models - 1))) +
       bytes_if(rows.weight.has_value(), 16) + bytes_if(rows.count.has_value(), 32) +
-      bytes_if(clustered, 64) +
+      bytes_if(clustered, 64) + bytes_if(rows.time.has_value(), 32) +
       bytes_if(std::ranges::any_of(options.metrics, is_error_quantile), 64 * models) +
       bytes_if(problem.group != nullptr, 48) +
       bytes_if(resampled && bootstrap.scheme != Scheme::Poisson, 160) +

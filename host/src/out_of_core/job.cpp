@@ -101,6 +101,8 @@ BlockSettings OutOfCoreJob::settings_for(const SamplingDesign& design, i32 model
   own.bootstrap = design.bootstrap;
   own.weighted = design.is_weighted();
   own.model = model;
+  if (design.data.time) own.ends_of_periods = design.data.time->ends;
+  own.by_time = design.is_by_time();
   return own;
 }
 

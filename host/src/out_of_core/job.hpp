@@ -34,6 +34,11 @@ class OutOfCoreJob {
 
   BlockSettings settings_for(const SamplingDesign& design, i32 model = 0) const;
   i64 blocks() const { return std::ssize(blocks_); }
+  /// The number of blocks that start before this many rows were kept.
+  i64 blocks_before(i64 rows) const {
+    return std::ranges::count_if(blocks_,
+                                 [&](const auto& each) { return each.first.rows_before < rows; });
+  }
   /// Returns enough partitions for each to fit in a task's memory and for all workers to be busy.
   i64 partitions_for(i64 items, double bytes_each) const;
   const Footprint& footprint() const { return footprint_; }

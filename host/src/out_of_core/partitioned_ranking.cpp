@@ -90,7 +90,7 @@ PartitionedRanking::PartitionedRanking(const OutOfCoreJob& job, const SamplingDe
       segments_(items_like(design, layout).segments()) {
   const BlockSettings settings = job.settings_for(design, model);
   split({settings, layout, choose_splitters(settings, layout, items_like(design, layout).size())});
-  join({design.collapses_ranking(), keep_scores, design.data.clusters.has_value()});
+  join({design.collapses_ranking(), keep_scores, design.clusters.has_value()});
 }
 
 std::vector<SortKey> PartitionedRanking::choose_splitters(const BlockSettings& settings,

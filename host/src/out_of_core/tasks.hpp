@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "aggregate/aggregator.hpp"
+#include "evaluate/serial_errors.hpp"
 #include "metrics/metric.hpp"
 #include "out_of_core/scheduler.hpp"
 #include "prepare/prepare.hpp"
@@ -44,9 +45,11 @@ struct BlockSettings {
   kernels::Grading grading{};
   /// Once each block holds whole groups, these are the `few_group_ids` of all blocks.
   std::optional<std::set<i64>> groups{};
+  std::vector<double> ends_of_periods{};
+  bool by_time = false;
 
   BM_FIELDS(task, filter, resamples_groups, whole, slicing, keys, bootstrap, weighted, model,
-            grading, groups)
+            grading, groups, ends_of_periods, by_time)
 };
 
 /// The block's rows, with the columns that the settings give them.
@@ -123,7 +126,8 @@ struct DescribeBlock {
   struct Reply {
     ReportHeader header;
     kernels::ClassWeightRange class_weights;
-    BM_FIELDS(header, class_weights)
+    FirstRows first_rows;
+    BM_FIELDS(header, class_weights, first_rows)
   };
   Reply run(TaskContext& context, const Block& block) const;
 };
@@ -186,6 +190,7 @@ struct SortAndSplit {
 
 struct CountClusters {
   i64 cells = 0;
+  i64 width = 1;
   std::vector<SampleSize> run(TaskContext& context, const i64& partition) const;
 };
 

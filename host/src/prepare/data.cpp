@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace bulkmetrics::host {
 
@@ -20,6 +21,32 @@ double round_to(DataType type, double number) {
   return std::ldexp(std::nearbyint(std::ldexp(number, -last_place)), last_place);
 }
 
+std::vector<ModelData*> ModelData::runs() {
+  std::vector<ModelData*> all{this};
+  for (ModelData& run : later_runs) all.push_back(&run);
+  return all;
+}
+
+std::vector<const ModelData*> ModelData::runs() const {
+  const std::vector<ModelData*> all = const_cast<ModelData*>(this)->runs();
+  return {all.begin(), all.end()};
+}
+
+void PreparedData::cut_time(std::vector<double> ends) {
+  const i64 size = std::ssize(ends);
+  if (time->ends.empty() && size > 1)
+    time->span =
+        (ends.back() - ends[0]) * static_cast<double>(size) / static_cast<double>(size - 1);
+  time->ends = ends;
+  periods.emplace().size = size;
+  if (time->of_row.data == nullptr) return;  // An aggregator holds the rows.
+  ends.pop_back();
+  periods->of_row = backend().bins_between(time->of_row, ends);
+  std::vector<i64> keys(size);
+  std::iota(keys.begin(), keys.end(), 0);
+  periods->keys = {backend().memory(), keys};
+}
+
 bool PreparedData::has_probabilities(const ModelData& model) const {
   return model.scores && (logits || (model.scores->stats.min() >= -kProbabilitySlack &&
                                      model.scores->stats.max() <= 1 + kProbabilitySlack));
@@ -30,7 +57,8 @@ bool PreparedData::has_predictions(const ModelData& model) const {
 }
 
 const View& PreparedData::decoded(CodeView& codes) const {
-  if (codes.table != nullptr) codes = view_of(workspace.keep(backend().decode(codes)), rows);
+  if (codes.table != nullptr)
+    codes = view_of(workspace.keep(backend().decode(codes)), codes.view.rows);
   return codes.view;
 }
 

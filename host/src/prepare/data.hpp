@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,20 @@ struct ModelData {
   /// Once groups have become the rows, this holds their values under each metric's name.
   std::map<std::string, View> group_values{};
   std::vector<i64> lacking_queries{};  // The number of queries with each union of `QueryLack`s.
+  i32 index = 0;  // Its place among the problem's models, of which each training run is one.
+  std::vector<ModelData> later_runs{};  // If it has training runs, this struct is the first.
+
+  /// Its training runs, or else just itself.
+  std::vector<ModelData*> runs();
+  std::vector<const ModelData*> runs() const;
+};
+
+/// The rows' times, and the periods into which they are cut.
+struct Timeline {
+  View of_row;
+  std::vector<double> ends{};  // The last time of each period.
+  bool is_final = false;  // The periods are no longer the shortest, but the blocks to resample.
+  double span = 0;        // The length of all periods together.
 };
 
 /// One way to divide the rows.
@@ -89,6 +104,8 @@ struct PreparedData {
   i64 rows_before = 0;  // The `total_rows` of all earlier blocks.
   std::optional<Clusters> clusters{};
   std::optional<Clusters> groups{};
+  std::optional<Timeline> time{};
+  std::optional<Clusters> periods{};  // Those of `time`.
   Array<i64> keys{};  // Once groups have become the rows, their draws depend on these.
   std::vector<Slicing> slicings{};  // The whole data comes first, and folds last.
   std::vector<i32> repeat_of_fold{};
@@ -98,10 +115,13 @@ struct PreparedData {
   const char* unit = "row";      // What messages call a row.
   bool joint_resamples = false;  // Set if results of several passes are combined per resample.
   std::vector<Warning> warnings{};
+  std::set<SliceKey> vanished_slices{};  // Those that lost all of their rows in some block of rows.
 
   Backend& backend() const { return workspace.backend(); }
 
-  i32 index_of(const ModelData& model) const { return static_cast<i32>(&model - models.data()); }
+  bool has_training_runs() const { return !models.empty() && !models[0].later_runs.empty(); }
+  /// Makes the `periods` that end at these times. The last one also takes all later times.
+  void cut_time(std::vector<double> ends);
 
   /// The number of score columns.
   i64 columns() const {

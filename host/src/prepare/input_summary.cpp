@@ -54,6 +54,8 @@ void InputSummary::add(const InputSummary& other) {
   cover(weights, other.weights);
   max_count = std::max(max_count, other.max_count);
   class_weights = class_weights + other.class_weights;
+  times.add(other.times);
+  vanished_slices.insert(other.vanished_slices.begin(), other.vanished_slices.end());
   if (clusters.size() <= kFewClusters)
     clusters.insert(other.clusters.begin(), other.clusters.end());
 }

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/base.hpp"
+#include "bulkmetrics/report.hpp"
+#include "prepare/time_sample.hpp"
 
 namespace bulkmetrics::host {
 
@@ -24,9 +25,11 @@ struct InputSummary {
   /// The ids of the clusters. Collecting stops once there are more than `kFewClusters`.
   std::set<i64> clusters;
   double max_count = 1;
+  TimeSample times;
+  std::set<SliceKey> vanished_slices;  // Those that lost all of their rows in some block.
 
   BM_FIELDS(rows, dropped_rows, total_rows, labels, outputs, weights, class_weights, clusters,
-            AddedIn{2, max_count})
+            AddedIn{2, max_count}, AddedIn{4, times}, AddedIn{4, vanished_slices})
 
   void add(const InputSummary& other);
 };

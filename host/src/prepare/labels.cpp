@@ -232,6 +232,12 @@ class Encoder {
     const std::string positive = known.spelling(*problem_.positive);
     Names others = known.sorted();
     std::erase(others, positive);
+    for (const std::string& other : others) {
+      if (lowercase(label_key(other)) != lowercase(label_key(positive))) continue;
+      throw InputError(
+          cat("the labels ", quote(positive), " and ", quote(other), " differ only in letter case"),
+          "spell the positive label in one way, in the data and in `positive`");
+    }
     if (others.size() > 1) {
       data_.warnings.push_back(
           {"one_vs_rest", cat(holds, "; all but ", quote(positive), " count as negative")});

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
+#include <utility>
 
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
@@ -52,14 +54,34 @@ std::vector<ModelData> check_models(const Problem& problem) {
     throw InputError("there is no model", "pass `score`, `class_scores` or `prediction`");
   }
   std::vector<ModelData> models(problem.models.size());
-  std::set<std::string> names;
+  std::map<std::string, std::set<std::string>> runs_of;
   i64 classes = 0;
   for (std::size_t index = 0; index < models.size(); ++index) {
     const std::string& name = models[index].name = model_name(problem, index);
-    if (!names.insert(name).second) throw InputError(cat("two models are named ", quote(name)));
+    models[index].index = static_cast<i32>(index);
+    const std::string& run = problem.models[index].training_run;
+    if (run.empty() == problem.has_training_runs())
+      throw InputError("only some models name their training run");
+    if (!runs_of[name].insert(run).second)
+      throw InputError(cat("two models are named ", quote(name)));
     check_model(problem, problem.models[index], name, classes);
   }
+  for (const auto& [name, runs] : runs_of) {
+    if (!problem.has_training_runs() || runs.size() > 1) continue;
+    throw InputError(
+        cat("model ", quote(name), " has a single training run, which cannot show how runs vary"),
+        "add more runs, or leave out `training_run`");
+  }
   return models;
+}
+
+/// Moves each later training run into the first one of its model.
+void gather_runs(std::vector<ModelData>& models) {
+  std::map<std::string, std::size_t> places;
+  for (ModelData& run : std::exchange(models, {})) {
+    const auto [place, is_new] = places.emplace(run.name, models.size());
+    (is_new ? models : models[place->second].later_runs).push_back(std::move(run));
+  }
 }
 
 /// Numbers are staged as one matrix. Text is staged column by column, as each has its own codes.
@@ -226,12 +248,33 @@ Preparation::Preparation(Workspace& workspace, const Problem& problem, const Row
                         problem.rows.cluster->name == problem.group->name &&
                         problem.rows.cluster->stride == problem.group->stride;
   cluster_ = is_group ? group_ : add("cluster", problem.rows.cluster, ColumnContent::Categories);
+  time_ = add("time", problem.rows.time, ColumnContent::Finite);
   const CheckedColumn* fold = add("fold", problem.rows.fold, ColumnContent::Categories);
   folds_ = {add("repeat", problem.rows.repeat, ColumnContent::Categories), fold};
   std::erase(folds_, nullptr);
   features_ = add_features(validator_, problem.features);
   slices_ = add_slices(validator_, problem.rows.slices, scope.slicing);
+  drop_rows();
+}
+
+void Preparation::drop_rows() {
+  std::vector<std::vector<CheckedColumn>> undropped;
+  for (const std::vector<const CheckedColumn*>& crossed : slices_) {
+    undropped.emplace_back();
+    for (const CheckedColumn* column : crossed) undropped.back().push_back(*column);
+  }
+  const i64 all_rows = validator_.rows();
   validator_.finish();
+  if (validator_.rows() == all_rows || scope_.slicing) return;
+  for (i32 number = 1; const std::vector<CheckedColumn>& crossed : undropped) {
+    std::vector<const CheckedColumn*> columns;
+    columns.reserve(crossed.size());
+    for (const CheckedColumn& column : crossed) columns.push_back(&column);
+    for (SliceKey& key : slice_by(workspace_.backend(), columns, kSlicesAdvice).keys)
+      vanished_slices_.insert(std::move(key));
+    if (validator_.rows() == 0) continue;
+    for (const SliceKey& key : slicing(number++).keys) vanished_slices_.erase(key);
+  }
 }
 
 const CheckedColumn* Preparation::output(std::size_t model) const {
@@ -241,6 +284,7 @@ const CheckedColumn* Preparation::output(std::size_t model) const {
 InputSummary Preparation::input_summary() const {
   Backend& backend = workspace_.backend();
   InputSummary input_summary{validator_.rows(), validator_.dropped_rows()};
+  input_summary.vanished_slices = vanished_slices_;
   if (input_summary.rows == 0) return input_summary;
   const Array<i64> counts = count_ != nullptr ? backend.integers(count_->view) : Array<i64>();
   input_summary.total_rows = count_rows(backend, input_summary.rows, counts.data());
@@ -260,6 +304,7 @@ InputSummary Preparation::input_summary() const {
   if (count_ != nullptr) input_summary.max_count = count_->stats.max();
   if (weight_ != nullptr) input_summary.weights = weight_->stats;
   if (cluster_ != nullptr && scope_.clusters) input_summary.clusters = few_ids(backend, *cluster_);
+  if (time_ != nullptr && scope_.clusters) input_summary.times = {backend, *time_};
   return input_summary;
 }
 
@@ -270,7 +315,8 @@ PreparedData Preparation::encode(const InputSummary* whole, const std::set<i64>*
                     .rows = validator_.rows(),
                     .logits = problem_.logits,
                     .is_masked = is_masked_,
-                    .models = models_};
+                    .models = models_,
+                    .vanished_slices = vanished_slices_};
   if (const i64 dropped = whole != nullptr ? whole->dropped_rows : validator_.dropped_rows()) {
     data.warnings.push_back(dropped_rows(dropped));
     if (data.task == Task::Ranking) {
@@ -315,6 +361,9 @@ PreparedData Preparation::encode(const InputSummary* whole, const std::set<i64>*
   if (cluster_ != nullptr && scope_.clusters)
     data.clusters =
         number_clusters(backend, *cluster_, whole != nullptr ? &whole->clusters : nullptr);
+  if (time_ != nullptr) data.time = {time_->view};
+  if (time_ != nullptr && whole == nullptr)
+    data.cut_time(TimeSample(backend, *time_).ends_of_periods());
   if (group_ != nullptr) data.groups = number_clusters(backend, *group_, groups);
   for (std::size_t index = 0; index < features_.size(); ++index) {
     const CheckedColumn& column = *features_[index];
@@ -360,6 +409,7 @@ PreparedData prepare(Workspace& workspace, Problem problem, const Options& optio
   if (by_group) problem.rows.cluster = *problem.group;
   const Preparation preparation(workspace, problem, filter_of(options));
   PreparedData data = preparation.encode();
+  gather_runs(data.models);
   for (i32 number = 0; number < preparation.slicings(); ++number)
     add_slicing(problem, preparation.slicing(number), data);
   if (warns) data.warnings.push_back(groups_warning(by_group));
@@ -388,10 +438,12 @@ PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
                     .has_counts = problem.rows.count.has_value(),
                     .max_count = whole.max_count,
                     .total_rows = whole.total_rows,
-                    .warnings = header.warnings};
+                    .warnings = header.warnings,
+                    .vanished_slices = whole.vanished_slices};
   for (std::size_t index = 0; index < header.models.size(); ++index) {
     ModelData& model = data.models.emplace_back();
     model.name = header.models[index].name;
+    model.index = static_cast<i32>(index);
     model.threshold = header.models[index].threshold;
     model.predicts = !problem.models[index].predictions.list.empty();
     if (has_standings(problem.task, problem.models[index])) model.standings.emplace();
@@ -400,6 +452,11 @@ PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
     } else if (whole.outputs[index]) {
       model.scores = {{}, *whole.outputs[index]};
     }
+  }
+  gather_runs(data.models);
+  if (problem.rows.time) {
+    data.time.emplace();
+    data.cut_time(whole.times.ends_of_periods());
   }
   if (whole.weights) {
     check_any_weight(problem, *whole.weights);

@@ -57,6 +57,8 @@ class Preparation {
   Slicing slicing(i32 number) const;
 
  private:
+  /// Removes the rows that do not count, and notes the slices that had no others.
+  void drop_rows();
   const CheckedColumn* output(std::size_t model) const;
 
   Workspace& workspace_;
@@ -74,9 +76,11 @@ class Preparation {
   const CheckedColumn* count_ = nullptr;
   const CheckedColumn* cluster_ = nullptr;
   const CheckedColumn* group_ = nullptr;
+  const CheckedColumn* time_ = nullptr;
   std::vector<const CheckedColumn*> folds_;  // The repeat and the fold, where given.
   std::vector<const CheckedColumn*> features_;
   std::vector<std::vector<const CheckedColumn*>> slices_;
+  std::set<SliceKey> vanished_slices_;
 };
 
 Warning dropped_rows(i64 rows);

@@ -16,28 +16,32 @@ Cells cells_of(const SamplingDesign& design) {
   return by_class ? design.cells(data.stored_labels, std::ssize(data.classes)) : design.cells();
 }
 
-Cells pairs_of_cell_and_cluster(const SamplingDesign& design) {
-  Cells cells = cells_of(design);
-  cells.inner = view_of(design.data.clusters->of_row);
-  cells.inner_cells = design.data.clusters->size;
+Cells pairs_of_cell_and_cluster(const SamplingDesign& design, Cells cells) {
+  cells.inner = view_of(design.clusters->of_row);
+  cells.inner_cells = design.clusters->size;
   return cells;
+}
+
+bool are_few_clusters(const SampleSize& size) {
+  return size.weight > 0 && is_below(size.effective(), kFewEffectiveClusters);
 }
 
 /// Computes `clusters_by_cell` on the back end, for rows that are all in memory. `sizes` are those
 /// of the cells. Weights are on a scale of each cell's own, and clusters are counted only if few.
-std::vector<SampleSize> sum_clusters(SamplingDesign& design, const std::vector<SampleSize>& sizes) {
+std::vector<SampleSize> sum_clusters(SamplingDesign& design, const Cells& of_rows,
+                                     const std::vector<SampleSize>& sizes) {
   Backend& backend = design.data.backend();
   const i64 cells = std::ssize(sizes);
   Array<i64> shares;
   if (design.is_weighted()) {
     std::vector<double> totals(cells);
     std::ranges::transform(sizes, totals.begin(), &SampleSize::weight);
-    shares = backend.weight_shares(cells_of(design), design.weights(), totals);
+    shares = backend.weight_shares(of_rows, design.weights(), totals);
   }
   const i64* amounts = design.is_weighted() ? shares.data() : design.data.count;
 
   // Finding the pairs that occur is worth its passes only if most of them cannot.
-  const Cells all_pairs = pairs_of_cell_and_cluster(design);
+  const Cells all_pairs = pairs_of_cell_and_cluster(design, of_rows);
   Array<i64> weights;
   Grouping by_cell;
   if (all_pairs.size() <= all_pairs.rows) {
@@ -55,8 +59,7 @@ std::vector<SampleSize> sum_clusters(SamplingDesign& design, const std::vector<S
   std::vector<SampleSize> of_cell;
   for (const Sums& sums : backend.sum(by_cell, {0, cells}, moments, {}, {}).to_host())
     of_cell.push_back({.weight = sums.of[0], .squares = sums.of[1]});
-  if (std::ranges::min(of_cell, {}, &SampleSize::effective).effective() >= kFewEffectiveClusters)
-    return of_cell;
+  if (std::ranges::none_of(of_cell, are_few_clusters)) return of_cell;
   const Array<u8> occurs = backend.within(view_of(weights), 1, kInfinity);
   const std::vector<Sums> counts =
       backend.sum(by_cell, {0, cells}, {.a = view_of(occurs)}, {}, {}).to_host();
@@ -128,8 +131,15 @@ SampleSizes::SampleSizes(SamplingDesign& design)
     for (std::size_t cell = 0; cell < classes_.size(); ++cell)
       totals_[cell / width_] = totals_[cell / width_] + classes_[cell];
   }
-  if (data.clusters && design.is_resampled())
-    set_clusters(sum_clusters(design, multilabel_ ? totals_ : classes_));
+  if (!design.clusters || !design.is_resampled()) return;
+  std::vector<SampleSize> sizes =
+      sum_clusters(design, cells_of(design), multilabel_ ? totals_ : classes_);
+  if (std::ranges::any_of(sizes, are_few_clusters)) {
+    const std::vector<SampleSize> of_slice =
+        sizes.size() == totals_.size() ? sizes : sum_clusters(design, design.cells(), totals_);
+    sizes.insert(sizes.end(), of_slice.begin(), of_slice.end());
+  }
+  set_clusters(sizes);
 }
 
 void SampleSizes::add(const SampleSizes& other) {
@@ -162,10 +172,11 @@ void SampleSizes::weigh(SamplingDesign& design) {
 }
 
 std::vector<ClusterShare> cluster_shares(SamplingDesign& design) {
-  const Pairs pairs = design.data.backend().occupied(pairs_of_cell_and_cluster(design));
+  const Pairs pairs =
+      design.data.backend().occupied(pairs_of_cell_and_cluster(design, cells_of(design)));
   const std::vector<i32> cells = pairs.first.to_host();
   const std::vector<i64> keys =
-      look_up(design.data.backend(), pairs.second, design.data.clusters->keys).to_host();
+      look_up(design.data.backend(), pairs.second, design.clusters->keys).to_host();
   const std::vector<double> weights =
       design.weigh({.rows = design.data.rows, .slice = pairs.of_row.data(), .slices = pairs.size()})
           .to_host();
@@ -175,22 +186,43 @@ std::vector<ClusterShare> cluster_shares(SamplingDesign& design) {
   return shares;
 }
 
-std::vector<SampleSize> clusters_by_cell(const std::vector<ClusterShare>& shares, i64 cells) {
-  std::vector<SampleSize> of_cell(cells);
-  for (const ClusterShare& share : shares)
-    of_cell[share.cell] = of_cell[share.cell] + alike(share.weight > 0 ? 1 : 0, share.weight);
-  return of_cell;
+std::vector<SampleSize> clusters_by_cell(std::vector<ClusterShare> shares, i64 cells, i64 width) {
+  std::ranges::stable_sort(
+      shares, {}, [](const ClusterShare& each) { return std::pair(each.cluster, each.cell); });
+  std::vector<SampleSize> sizes(cells + cells / width);
+  const auto add_up = [&](i64 first, i64 joined) {
+    for (auto share = shares.begin(); share != shares.end();) {
+      const i64 cluster = share->cluster;
+      const i64 place = share->cell / joined;
+      double weight = 0;
+      for (; share != shares.end() && share->cluster == cluster && share->cell / joined == place;
+           ++share)
+        weight += share->weight;
+      sizes[first + place] = sizes[first + place] + alike(weight > 0 ? 1 : 0, weight);
+    }
+  };
+  add_up(0, 1);
+  add_up(cells, width);
+  return sizes;
 }
 
-void SampleSizes::set_clusters(const std::vector<SampleSize>& of_cell) {
-  clusters_.assign(totals_.size(), kInfinity);
-  evenness_.assign(totals_.size(), 1);
-  for (std::size_t cell = 0; cell < of_cell.size(); ++cell) {
-    const std::size_t slice = cell / (of_cell.size() / totals_.size());
-    const double effective = of_cell[cell].effective();
-    if (!(of_cell[cell].weight > 0 && effective < clusters_[slice])) continue;
+void SampleSizes::set_clusters(const std::vector<SampleSize>& sizes) {
+  const i64 slices = std::ssize(totals_);
+  clusters_.assign(slices, kInfinity);
+  evenness_.assign(slices, 1);
+  all_clusters_.assign(slices, 0);
+  cell_clusters_.resize(cluster_cells());
+  for (i64 cell = 0; cell < cluster_cells(); ++cell) {
+    const i64 slice = cell / (cluster_cells() / slices);
+    const double effective = cell_clusters_[cell] = sizes[cell].effective();
+    all_clusters_[slice] = std::max(all_clusters_[slice], effective);
+    if (!(sizes[cell].weight > 0 && is_below(effective, clusters_[slice]))) continue;
     clusters_[slice] = effective;
-    if (effective < kFewEffectiveClusters) evenness_[slice] = effective / of_cell[cell].rows;
+    if (are_few_clusters(sizes[cell])) evenness_[slice] = effective / sizes[cell].rows;
+  }
+  for (i64 slice = 0; slice < slices; ++slice) {
+    if (is_below(clusters_[slice], kFewEffectiveClusters))
+      all_clusters_[slice] = sizes[cluster_cells() + slice].effective();
   }
 }
 

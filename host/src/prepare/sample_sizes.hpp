@@ -36,8 +36,10 @@ constexpr double kFewEffectiveClusters = 200;
 
 /// Returns one share for each pair of a cell and a cluster that occurs.
 std::vector<ClusterShare> cluster_shares(SamplingDesign& design);
-/// Measures each cell's sample size as if each of its clusters were one row.
-std::vector<SampleSize> clusters_by_cell(const std::vector<ClusterShare>& shares, i64 cells);
+/// Measures each cell's sample size as if each of its clusters were one row. The shares of a
+/// cluster may come in pieces. The `cells` cells are followed by the slices, which have `width`
+/// cells each.
+std::vector<SampleSize> clusters_by_cell(std::vector<ClusterShare> shares, i64 cells, i64 width);
 
 class SampleSizes {
  public:
@@ -46,12 +48,14 @@ class SampleSizes {
   /// Takes each slice's size directly, for a regression, which has no classes.
   explicit SampleSizes(const std::vector<SampleSize>& slices) : totals_(slices), classes_(slices) {}
 
-  BM_FIELDS(multilabel_, width_, totals_, classes_, others_, clusters_, evenness_)
+  BM_FIELDS(multilabel_, width_, totals_, classes_, others_, clusters_, evenness_,
+            AddedIn{4, cell_clusters_}, AddedIn{4, all_clusters_})
 
   /// Adds the rows of another block. Clusters do not add up, and are set afterwards.
   void add(const SampleSizes& other);
   i64 cluster_cells() const { return std::ssize(multilabel_ ? totals_ : classes_); }
-  void set_clusters(const std::vector<SampleSize>& of_cell);
+  /// Takes the sizes that `clusters_by_cell` gives. The slices may be left out unless some are few.
+  void set_clusters(const std::vector<SampleSize>& sizes);
 
   const SampleSize& total(i64 slice) const { return totals_[slice]; }
   /// Binary tasks have negatives and positives; a multilabel class is the rows that have it.
@@ -73,7 +77,16 @@ class SampleSizes {
   /// The effective number of clusters in the class that has the fewest. It is infinite if there are
   /// no clusters or no resamples.
   double clusters(i64 slice) const { return clusters_.empty() ? kInfinity : clusters_[slice]; }
-  /// That number over the plain count of those clusters. It is 1 unless they are few.
+  /// The effective clusters of all rows. If every class has many, it is those of the largest.
+  double all_clusters(i64 slice) const {
+    return clusters_.empty() ? kInfinity : all_clusters_[slice];
+  }
+  /// Those that hold rows of one class. A multilabel task counts them over all classes.
+  double clusters_of_class(i64 slice, i64 label) const {
+    return clusters_.empty() || multilabel_ ? all_clusters(slice)
+                                            : cell_clusters_[slice * width_ + label];
+  }
+  /// `clusters` over the plain count of those clusters. It is 1 unless they are few.
   double cluster_evenness(i64 slice) const { return evenness_.empty() ? 1 : evenness_[slice]; }
   /// The smaller of `smallest_class` and `clusters`.
   double limiting_size(i64 slice) const;
@@ -88,6 +101,8 @@ class SampleSizes {
   std::vector<SampleSize> others_;  // The rows that are known to lack each multilabel class.
   std::vector<double> clusters_;
   std::vector<double> evenness_;
+  std::vector<double> cell_clusters_;
+  std::vector<double> all_clusters_;
 };
 
 }  // namespace bulkmetrics::host

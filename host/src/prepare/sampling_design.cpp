@@ -3,32 +3,32 @@
 namespace bulkmetrics::host {
 
 SamplingDesign::SamplingDesign(const PreparedData& data, const Slicing& slicing,
-                               const Bootstrap& bootstrap, bool weighted)
+                               const Bootstrap& bootstrap, bool weighted, bool by_time)
     : data(data),
       slicing(slicing),
       bootstrap(bootstrap),
+      clusters(by_time || !data.clusters ? data.periods : data.clusters),
       weighted_(weighted && data.weights),
-      counts_are_weights_(data.clusters && data.has_counts && is_resampled()),
+      counts_are_weights_(clusters && data.has_counts && is_resampled()),
       scale_(weighted_ ? data.weights->scale : 1) {
   if (counts_are_weights_ || data.is_masked) return;
   class_weights_ = weighted_ ? data.weights->of_class : std::array{1.0, 1.0};
 }
 
 bool SamplingDesign::may_collapse() const {
-  return bootstrap.scheme == Scheme::Poisson && !data.clusters && data.models.size() == 1 &&
-         !bootstrap.keep_resamples && !data.joint_resamples;
+  return bootstrap.scheme == Scheme::Poisson && !clusters && data.models.size() == 1 &&
+         !data.has_training_runs() && !bootstrap.keep_resamples && !data.joint_resamples;
 }
 
 void SamplingDesign::number_units() {
   if (numbers_) return;
   Backend& backend = data.backend();
-  if (data.clusters) {
-    const Clusters& clusters = *data.clusters;
+  if (clusters) {
     // Schemes other than Poisson store a count for each cluster, so they need codes from 0.
     numbers_ = {bootstrap.scheme == Scheme::Poisson
-                    ? backend.look_up(clusters.of_row, clusters.keys)
-                    : backend.integers(view_of(clusters.of_row)),
-                {0, clusters.size}};
+                    ? backend.look_up(clusters->of_row, clusters->keys)
+                    : backend.integers(view_of(clusters->of_row)),
+                {0, clusters->size}};
   } else if (bootstrap.scheme == Scheme::Stratified) {
     numbers_ =
         backend.number_units(cells(data.stored_labels, std::ssize(data.classes)), data.count);
@@ -48,7 +48,7 @@ Units SamplingDesign::unweighted_units() {
   if (is_resampled()) {
     number_units();
     units.key = numbers_->first.data();
-    units.before = data.clusters ? 0 : data.rows_before;
+    units.before = clusters ? 0 : data.rows_before;
   }
   return units;
 }
@@ -106,7 +106,7 @@ Resampling SamplingDesign::resampling(Range slices) {
   number_units();
   const std::vector<i64>& offsets = numbers_->offsets;
   const Range strata =
-      data.clusters ? Range{0, 1} : slices.times((std::ssize(offsets) - 1) / slicing.size);
+      clusters ? Range{0, 1} : slices.times((std::ssize(offsets) - 1) / slicing.size);
   resampling.strata.assign(offsets.begin() + strata.begin, offsets.begin() + strata.end + 1);
   return resampling;
 }

@@ -17,13 +17,15 @@ inline bool has_intervals(const Bootstrap& settings) {
 
 class SamplingDesign {
  public:
-  /// With `weighted` unset, the data's weights are ignored.
+  /// With `weighted` unset, the data's weights are ignored. Periods of time are the clusters if
+  /// there are no others, or with `by_time`.
   SamplingDesign(const PreparedData& data, const Slicing& slicing, const Bootstrap& bootstrap,
-                 bool weighted);
+                 bool weighted, bool by_time = false);
 
   const PreparedData& data;
   const Slicing& slicing;
   const Bootstrap bootstrap;
+  const std::optional<Clusters>& clusters;  // The units to resample, unless those are the rows.
   /// Caches each model's confusion counts, which the metrics and the figures share.
   std::map<const ModelData*, Array<i64>> matrices;
 
@@ -31,6 +33,7 @@ class SamplingDesign {
   SamplingDesign without_resamples() const { return {data, slicing, {.resamples = 0}, weighted_}; }
 
   bool is_resampled() const { return bootstrap.resamples > 0; }
+  bool is_by_time() const { return &clusters == &data.periods; }
   bool is_weighted() const { return weighted_; }
   /// Counts act as weights when clusters are resampled, since a cluster's rows all share one draw.
   bool counts_are_weights() const { return counts_are_weights_; }

@@ -52,6 +52,14 @@ std::string name_of(const SliceKey& key) {
   return name;
 }
 
+std::vector<std::string> columns_of(const SliceKey& key) {
+  std::vector<std::string> columns;
+  columns.reserve(key.size());
+  for (const auto& entry : key) columns.push_back(entry.first);
+  std::ranges::sort(columns);
+  return columns;
+}
+
 void check_slice_count(std::size_t slices, const SliceKey& example) {
   if (slices <= kMaxSlices) return;
   throw InputError(

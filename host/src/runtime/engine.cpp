@@ -15,16 +15,26 @@ using host::problem_of;
 using host::Runner;
 using host::Session;
 
+/// Only an evaluation allows for training runs, and only it and drift for time.
+void refuse_dependence(std::string_view name, const Problem& problem) {
+  if (problem.has_training_runs() || (problem.rows.time && name != "drift"))
+    throw InputError(host::cat(name, " takes no ", problem.rows.time ? "times" : "training runs"));
+}
+
 /// Runs an analysis, which needs all of its rows at once.
 Report analyse(Runner& runner, const char* name, std::initializer_list<const Problem*> problems,
                ColumnList columns, const Options& options, const Runner::Job& job) {
   for (const Problem* problem : problems) {
-    if (problem != nullptr && (problem->task == Task::Mean || problem->task == Task::Ranking))
+    if (problem == nullptr) continue;
+    if (problem->task == Task::Mean || problem->task == Task::Ranking)
       throw InputError(host::cat(name, " is for classification and regression"), "check `task`");
+    refuse_dependence(name, *problem);
   }
   return runner.run(problems, std::move(columns), options, [&](const Session& session) {
     host::require_fit(session, name, problems, options);
-    return job(session);
+    Report report = job(session);
+    report.min_rows = options.min_rows;
+    return report;
   });
 }
 
@@ -94,6 +104,7 @@ Report Engine::find_leaks(const Dataset& data, const Options& options) {
 
 Report Engine::find_slices(const Dataset& data, const SliceSearch& search, const Options& options) {
   const Problem problem = problem_of(data);
+  refuse_dependence("a search for slices", problem);
   return runner_->run({&problem}, {}, options, [&](const Session& session) {
     host::require_fit(session, "a search for slices", {&problem}, options);
     return host::find_slices(session, problem, search, options);

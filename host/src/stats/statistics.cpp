@@ -1,12 +1,21 @@
 #include "stats/statistics.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
 namespace bulkmetrics::host {
 namespace {
+
+/// Near 0 degrees of freedom the critical value would overflow. This one proves no limit either.
+constexpr double kLargestCritical = 1e9;
+
+double log_beta(double a, double b) {
+  int sign = 0;  // std::lgamma would write the sign to a global, which is not thread-safe.
+  return lgamma_r(a, &sign) + lgamma_r(b, &sign) - lgamma_r(a + b, &sign);
+}
 
 /// The regularised incomplete beta function, by its continued fraction. `rest` is 1 - x.
 double incomplete_beta(double x, double rest, double a, double b) {
@@ -21,14 +30,17 @@ double incomplete_beta(double x, double rest, double a, double b) {
   double fraction = 1;
   for (int index = 60 + 10 * static_cast<int>(std::sqrt(a + b)); index > 0; --index)
     fraction = 1 + term(index) / fraction;
-  int sign = 0;  // std::lgamma would write the sign to a global, which is not thread-safe.
-  const double log_beta = lgamma_r(a, &sign) + lgamma_r(b, &sign) - lgamma_r(a + b, &sign);
-  return std::exp(a * std::log(x) + b * std::log(rest) - log_beta) / (a * fraction);
+  return std::exp(a * std::log(x) + b * std::log(rest) - log_beta(a, b)) / (a * fraction);
 }
 
 /// The two-sided tail probability of Student's t.
 double student_tails(double t, double freedom) {
   return incomplete_beta(freedom / (freedom + t * t), t * t / (freedom + t * t), freedom / 2, 0.5);
+}
+
+double student_density(double t, double freedom) {
+  return std::exp(-(freedom + 1) / 2 * std::log1p(t * t / freedom) - log_beta(freedom / 2, 0.5)) /
+         std::sqrt(freedom);
 }
 
 }  // namespace
@@ -55,14 +67,56 @@ Limits score_limits(double proportion, double std_error, double step, double cri
 }
 
 double critical_t(double confidence, double freedom) {
-  const double z = critical_z(confidence);
-  if (freedom == kInfinity) return z;
-  return std::sqrt(freedom * std::expm1(z * z * (freedom - 1.5) / std::pow(freedom - 1, 2)));
+  if (freedom == kInfinity) return critical_z(confidence);
+  thread_local std::array<double, 3> last{};  // Neighbouring results often ask for the same one.
+  if (last[0] == confidence && last[1] == freedom) return last[2];
+  // Newton's method, on logarithms because there the tail is nearly a straight line.
+  double t = critical_z(confidence);
+  while (t < kLargestCritical) {
+    const double tails = student_tails(t, freedom);
+    const double step =
+        std::log(tails / (1 - confidence)) * tails / (2 * t * student_density(t, freedom));
+    t *= std::exp(std::clamp(step, -1.0, 1.0));
+    if (!(std::abs(step) > 1e-8)) break;  // The next step would be lost in rounding.
+  }
+  last = {confidence, freedom, std::min(t, kLargestCritical)};
+  return last[2];
+}
+
+double freedom_of_critical(double confidence, double critical) {
+  double low = 0;  // These two bound the inverse of the degrees of freedom.
+  double high = 4;
+  for (int step = 0; step < 48; ++step) {
+    const double middle = (low + high) / 2;
+    const bool is_normal = middle < 1e-4;
+    (is_normal || student_tails(critical, 1 / middle) < 1 - confidence ? low : high) = middle;
+  }
+  return 1 / high;
 }
 
 double normal_deviate_of(double t, double freedom) {
-  if (freedom == kInfinity) return t;
-  return std::copysign((freedom - 1) * std::sqrt(std::log1p(t * t / freedom) / (freedom - 1.5)), t);
+  if (freedom == kInfinity || !std::isfinite(t)) return t;
+  return std::copysign(normal_quantile(std::max(student_tails(t, freedom), 1e-300) / 2), t);
+}
+
+double reach_with_step(double std_error, double step, double critical) {
+  const double shift = critical * critical * step / 2;
+  return shift + std::hypot(shift, critical * std_error);
+}
+
+double hypergeometric_mid_p(double hits, double draws, double all_hits, double all) {
+  const auto log_choose = [](double of, double some) {
+    return -std::log1p(of) - log_beta(some + 1, of - some + 1);
+  };
+  double chance = std::exp(log_choose(all_hits, hits) + log_choose(all - all_hits, draws - hits) -
+                           log_choose(all, draws));
+  double tail = chance / 2;
+  for (double seen = hits; chance > 1e-17 * tail; ++seen) {
+    chance *=
+        (all_hits - seen) * (draws - seen) / ((seen + 1) * (all - all_hits - draws + seen + 1));
+    tail += chance;
+  }
+  return tail;
 }
 
 double critical_z_of_pairs(double confidence, i64 estimates) {
@@ -109,14 +163,8 @@ Limits normal_limits(double estimate, double std_error, double confidence) {
 }
 
 Limits student_limits(double estimate, double std_error, double freedom, double confidence) {
-  // Bisection on the angle whose tangent is t, which bounds the search.
-  double low = 0;
-  double high = std::numbers::pi / 2;
-  for (int step = 0; step < 56; ++step) {
-    const double middle = (low + high) / 2;
-    (student_tails(std::tan(middle), freedom) > 1 - confidence ? low : high) = middle;
-  }
-  return {estimate - std::tan(high) * std_error, estimate + std::tan(high) * std_error};
+  const double half = critical_t(confidence, freedom) * std_error;
+  return {estimate - half, estimate + half};
 }
 
 double p_value_of(double difference, double std_error, double freedom) {

@@ -30,10 +30,18 @@ Limits normal_limits(double estimate, double std_error, double confidence);
 
 Limits student_limits(double estimate, double std_error, double freedom, double confidence);
 
-/// These two convert between Student's t and the normal deviate with the same tail, by Gaver and
-/// Kafadar's approximation. It is close from 3 degrees of freedom on, and fast.
+/// The two-sided critical value of Student's t, and the degrees of freedom that have a given one.
 double critical_t(double confidence, double freedom);
+double freedom_of_critical(double confidence, double critical);
+/// The normal deviate with the same tail as this value of Student's t.
 double normal_deviate_of(double t, double freedom);
+
+/// How far a limit lies from an estimate whose variance grows by `step` for each unit that it
+/// moves, as it does if rows of that size are what moves it.
+double reach_with_step(double std_error, double step, double critical);
+
+/// The one-sided p-value of Fisher's exact test, with half the chance of just so many hits.
+double hypergeometric_mid_p(double hits, double draws, double all_hits, double all);
 
 /// The critical z for all pairwise differences of so many normal estimates together, which is
 /// Tukey's studentised range over the root of 2.

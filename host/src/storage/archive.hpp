@@ -21,7 +21,7 @@ namespace bulkmetrics::host {
 
 /// The format that this release writes. There are no tags, so the order of a stored struct's fields
 /// is the format. To add a field, raise this number and list the field as `AddedIn{number, field}`.
-constexpr i64 kFormat = 3;
+constexpr i64 kFormat = 4;
 
 template <class T>
 auto fields_of(T& value) -> decltype(value.fields()) {
@@ -31,9 +31,11 @@ auto fields_of(T& value) -> decltype(value.fields()) {
 // These list the fields of public and kernel structs, which lack BM_FIELDS. Column data is omitted.
 inline auto fields_of(Column& c) { return std::tie(c.size, c.type, c.name, c.categories); }
 inline auto fields_of(Columns& c) { return std::tie(c.list); }
-inline auto fields_of(Model& m) { return std::tie(m.name, m.scores, m.predictions, m.threshold); }
+inline auto fields_of(Model& m) {
+  return list_fields(m.name, m.scores, m.predictions, m.threshold, AddedIn{4, m.training_run});
+}
 inline auto fields_of(Rows& r) {
-  return std::tie(r.weight, r.count, r.cluster, r.slices, r.fold, r.repeat);
+  return list_fields(r.weight, r.count, r.cluster, r.slices, r.fold, r.repeat, AddedIn{4, r.time});
 }
 inline auto fields_of(ModelSummary& m) { return std::tie(m.name, m.threshold); }
 inline auto fields_of(Warning& w) { return std::tie(w.code, w.message); }
@@ -41,11 +43,12 @@ inline auto fields_of(Bootstrap& b) {
   return list_fields(b.resamples, b.seed, b.confidence, b.interval, b.scheme, b.keep_resamples,
                      b.bands, AddedIn{2, b.condense});
 }
+inline auto fields_of(ForGates& f) { return std::tie(f.metrics, f.slicings, f.gaps); }
 inline auto fields_of(Options& o) {
   return list_fields(o.metrics, o.averages, o.bootstrap, o.missing, o.curves, o.figures,
                      o.train_rows, AddedIn{3, o.compare}, AddedIn{3, o.ignore_label},
                      AddedIn{3, o.lower_is_better}, AddedIn{3, o.gain}, AddedIn{3, o.relevant_from},
-                     AddedIn{3, o.gaps}, AddedIn{3, o.min_rows});
+                     AddedIn{3, o.gaps}, AddedIn{3, o.min_rows}, AddedIn{4, o.for_gates});
 }
 inline auto fields_of(ColumnStats& s) { return std::tie(s.extent, s.type); }
 inline auto fields_of(Resampling& r) {

@@ -198,7 +198,7 @@ void check_same_shape(const Batch& first, const Batch& other) {
   for (std::size_t index = 0; index < other.models.size(); ++index) {
     require("models, or the order of those", [index](const Batch& batch) {
       const Model& model = batch.models[index];
-      return std::tuple(model.name, names_of(model.scores.list, 2),
+      return std::tuple(model.name, model.training_run, names_of(model.scores.list, 2),
                         names_of(model.predictions.list, 2));
     });
     require("thresholds", [index](const Batch& batch) { return batch.models[index].threshold; });
@@ -211,6 +211,7 @@ void check_same_shape(const Batch& first, const Batch& other) {
   require("weights", [](const Batch& batch) { return batch.rows.weight.has_value(); });
   require("counts", [](const Batch& batch) { return batch.rows.count.has_value(); });
   require("clusters", [](const Batch& batch) { return batch.rows.cluster.has_value(); });
+  require("times", [](const Batch& batch) { return batch.rows.time.has_value(); });
   require("groups", [](const Batch& batch) { return batch.group.has_value(); });
   require("folds", [](const Batch& batch) {
     return std::pair(batch.rows.fold.has_value(), batch.rows.repeat.has_value());
@@ -254,6 +255,10 @@ Bytes pack(const Workspace& workspace, Batch batch) {
     place += padded_bytes(target);
   }
   return bytes;
+}
+
+Bytes in_current_format(const Bytes& packed, i64 format) {
+  return format == kFormat ? packed : to_bytes(from_bytes<Packed>(packed, format));
 }
 
 Batch unpack(const Bytes& packed) {

@@ -56,6 +56,8 @@ void widen(Batch& shape, Batch batch);
 /// Serialises the batch to host memory, narrowing integer columns to save space.
 Bytes pack(const Workspace& workspace, Batch batch);
 Batch unpack(const Bytes& packed);
+/// Rewrites a batch that was packed in an earlier format.
+Bytes in_current_format(const Bytes& packed, i64 format);
 
 /// Returns the id of each row of a cluster or group column in host memory, or NaN if it is missing.
 std::vector<double> row_ids(Backend& cpu, const Column& column);

@@ -145,7 +145,9 @@ TEST_P(Condensing, CountsGiveTheIntervalsOfTheExpandedTable) {
   Sample expanded = sample.take(rows);
   expanded.shape.counts = false;
   const Options options = condensed({"roc_auc", "ks", "log_loss"}, 16);
-  expect_same(sample.evaluate(engine, options), expanded.evaluate(engine, options));
+  Report of_rows = expanded.evaluate(engine, options);
+  std::erase_if(of_rows.warnings, [](const Warning& each) { return each.code == "serial_errors"; });
+  expect_same(sample.evaluate(engine, options), of_rows);
 }
 
 TEST_P(Condensing, SmallSlicesKeepTheirResamplesBesideALargeOne) {

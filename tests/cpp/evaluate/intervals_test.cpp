@@ -137,7 +137,9 @@ TEST_P(Intervals, AModelDoesNotDifferFromItself) {
   for (const Comparison& comparison :
        sample.evaluate(engine, {.bootstrap = {.resamples = 16}}).comparisons) {
     EXPECT_EQ(comparison.value, 0);
-    EXPECT_EQ(comparison.low, -comparison.high);
+    // A few rows on which two models agree do not prove that they always do.
+    EXPECT_TRUE(comparison.interval ? comparison.low == -comparison.high && comparison.high > 0
+                                    : !comparison.note.empty());
     EXPECT_EQ(comparison.p_value, 1);
   }
 }

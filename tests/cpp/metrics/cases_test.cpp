@@ -290,7 +290,7 @@ TEST_P(Cases, ARowOfNoWeightCannotOverflow) {
               Doubles{1, 2, 1e200}, {{.predictions = Doubles{3, 0, 0}}}, {.weight = Ints{1, 1, 0}}})
           .get("rmse");
   EXPECT_EQ(rmse.value, 2);
-  EXPECT_EQ(rmse.high, 2);
+  EXPECT_GT(rmse.valid_resamples, 800);
 }
 
 TEST_P(Cases, PercentageErrorsAndLabelsOfZero) {

@@ -11,8 +11,8 @@ class Contents {
  public:
   Contents(const Report& report, bool intervals) : intervals_(intervals) {
     for (const std::string& name : report.classes) add("class " + name);
-    for (const auto& [name, threshold] : report.models)
-      add("model " + name, {threshold.value_or(kUndefined)});
+    for (const ModelSummary& model : report.models)
+      add("model " + model.name, {model.threshold.value_or(kUndefined)});
     for (const Slice& slice : report.slices) {
       add("slice " + testing::PrintToString(slice.key) + slice.fold.value_or(""),
           {static_cast<double>(slice.rows), slice.weight});

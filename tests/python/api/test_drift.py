@@ -96,7 +96,7 @@ def test_a_window_without_rows_fails_a_gate(lost, gate):
     )
     (failure,) = report.check(gate).failures
     assert "undefined" in failure
-    assert failure.endswith("day=1")
+    assert "on day=1: the current data has no" in failure
     assert "<img" in report.to_html()
 
 

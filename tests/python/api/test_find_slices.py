@@ -194,7 +194,10 @@ def test_what_cannot_be_searched_is_refused(options, message):
 def test_a_perfect_model_or_a_few_rows_give_nothing():
     for rows in (table(2000), table(3), table(1)):
         report = find(rows.assign(s=rows["y"] * 1.0))
-        assert "no slice is clearly worse" in str(report)
+        could_find = len(rows) > 3
+        assert ("no slice is clearly worse" in str(report)) == could_find
+        assert ("could find nothing" in str(report)) != could_find
+        assert report.check("found_slices==0").passed == could_find
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,8 @@ def test_a_p_value_that_cannot_be_trusted_is_left_out(rows, tmp_path, command):
     tiny.to_csv(tmp_path / "a.csv")
     flags = ["a.csv", "--label=y", "--score=a", "--score=b", "--require"]
     gates = [f"diff.log_loss[part={each}].p_value<=1" for each in ("*", "tiny")]
-    assert [command(*flags, gate)[0] for gate in gates] == [0, 1]
+    assert [command(*flags, gate)[0] for gate in gates] == [1, 1]
+    assert command(*flags, gates[0], "--min-rows=5")[0] == 0
 
 
 @pytest.mark.parametrize("limit", [None, "100kB"])

@@ -207,8 +207,8 @@ def test_files_may_differ_in_their_types():
 @pytest.mark.parametrize(
     ("name", "warns"), [("Total", True), ("GRAND TOTAL:", True), ("Totally", False)]
 )
-def test_a_last_row_of_totals(tmp_path, name, warns):
-    (tmp_path / "a").write_text(f"shop,y,p\nx,1.5,2\nz,2.5,2\n{name},4,4\n,,\n")
+def test_a_last_row_that_is_only_named_like_a_total(tmp_path, name, warns):
+    (tmp_path / "a").write_text(f"shop,y,p\nx,1.5,2\nz,2.5,2\n{name},3,3\n,,\n")
     report = bm.evaluate("a", label="y", prediction="p", resamples=0)
     assert ("total_row" in [each["code"] for each in report.warnings]) == warns
 

@@ -58,7 +58,8 @@ def find_leaks(*tables: Any, **arguments: Unpack[LeakOptions]) -> Report:
     report._data["settings"].update(gates, id=id)
     report._data["results"][:0] = map(_result, shared)
     report._data["findings"][:0] = _findings(shared)
-    report._check_gates()  # They may be about the ids, which the engine's report lacked.
+    report._native = _core.Report.of(report._data)  # Gates may be about the ids, which it lacked.
+    report._check_gates()
     return report
 
 

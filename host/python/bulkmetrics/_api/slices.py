@@ -5,7 +5,7 @@ from typing import Any, Unpack
 from bulkmetrics import _core
 from bulkmetrics._columns.values import column_names
 from bulkmetrics._errors import InputError
-from bulkmetrics._io.features import add_features, refuse_lists
+from bulkmetrics._io.features import add_features, refuse_lists, refuse_stray_words
 from bulkmetrics._options import SliceSearchOptions
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
@@ -36,6 +36,7 @@ def find_slices(data: Any = None, **arguments: Unpack[SliceSearchOptions]) -> Re
             add_features(data, call.arguments, call.read_options, request.names(), request)
         with call.table(data, request) as table:
             refuse_lists(request)
+            refuse_stray_words(request)
             times, durations = (
                 [part.name for part in request.roles["feature"].values if part.time == kind]
                 for kind in ("date", "duration")

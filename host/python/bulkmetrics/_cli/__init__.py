@@ -5,10 +5,10 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from inspect import Parameter, Signature
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -164,7 +164,7 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
     if len(failures) > _MAX_FAILURES_SHOWN:
         failures[_MAX_FAILURES_SHOWN:] = [f"and {len(failures) - _MAX_FAILURES_SHOWN} more"]
     for line in warnings + failures:
-        print(cells.printable(line), file=sys.stderr)
+        _tell(cells.printable(line))
     if failures:
         raise typer.Exit(_CHECK_FAILED)
 
@@ -192,15 +192,23 @@ def _progress_bar() -> Iterator[Callable[[float], Any] | None]:
             bar.stop()
 
 
+def _flush_or_drop(stream: TextIO, text: str = "") -> None:
+    try:
+        print(text, end="", file=stream, flush=True)
+    except OSError:  # Python would try once more as it exits, and change the status to 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _tell(line: str) -> None:
+    """Writes to standard error, whose failure does not change the exit status."""
+    _flush_or_drop(sys.stderr, line + "\n")
+
+
 def _fail(message: str, status: int) -> None:
     from bulkmetrics._render.cells import printable
 
-    try:
-        sys.stdout.flush()
-    except OSError:  # Python would try once more as it exits, and change the status to 120.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    with suppress(OSError):
-        print(f"error: {printable(message)}", file=sys.stderr)
+    _flush_or_drop(sys.stdout)
+    _tell(f"error: {printable(message)}")
     sys.exit(status)
 
 
@@ -209,6 +217,10 @@ def main() -> None:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:
             signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    # Python has None for a stream that was closed. Writing to this one fails as it should, and no
+    # file that is opened later can take the closed stream's number.
+    sys.stdout = sys.stdout or io.TextIOWrapper(open(os.open(os.devnull, os.O_RDONLY), "wb"))  # noqa: SIM115
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         if isinstance(sys.stdout.buffer, io.FileIO):  # Unbuffered, it would ignore a short write.

@@ -21,7 +21,9 @@ _KINDS = {
     "group": Kind.ID,
     "fold": Kind.SLICE,
     "repeat": Kind.SLICE,
+    "time": Kind.FEATURE,
     "model": Kind.SLICE,
+    "training_run": Kind.SLICE,
 }
 
 
@@ -30,10 +32,15 @@ def is_array_file(name: Any) -> bool:
     return is_path and os.path.isfile(os.path.expanduser(name))
 
 
+def is_long(arguments: Mapping[str, Any]) -> bool:
+    """Whether the table has the rows of several models or training runs, one below the other."""
+    return arguments["model"] is not None or arguments["training_run"] is not None
+
+
 def is_keyed(arguments: Mapping[str, Any]) -> bool:
     """Whether `id` is a column of the data, which pairs models or names a query's items."""
     is_ranking = arguments["task"] == "ranking" and arguments["labels_from"] is None
-    return is_ranking or arguments["model"] is not None
+    return is_ranking or is_long(arguments)
 
 
 def load_array(path: str) -> Any:
@@ -64,6 +71,7 @@ class Model:
     scores: Source = field(default_factory=lambda: Source("score", Kind.NUMBER))
     predictions: Source = field(default_factory=lambda: Source("prediction", Kind.LABEL))
     threshold: float | None = None
+    run: str = ""  # Models that share a name are the training runs of one.
 
 
 class Request:
@@ -102,7 +110,7 @@ class Request:
         if labelled and not self.models:
             raise InputError("there is no model", "pass `score`, `class_scores` or `prediction`")
         self._threshold = arguments["threshold"]
-        if not self.roles["model"]:
+        if not is_long(arguments):
             self.set_models(self.models)
 
     def set_models(self, models: list[Model]) -> None:
@@ -242,7 +250,7 @@ class Request:
         return models
 
     def _set_thresholds(self, given: Any) -> None:
-        scored = {model.name: model for model in self.models if model.scores}
+        scored = {model.name: None for model in self.models if model.scores}
         if given is not None and not scored:
             raise InputError("a threshold needs scores", "pass `score`, or leave out `threshold`")
         by_model = given if isinstance(given, Mapping) else dict.fromkeys(scored, given)
@@ -252,4 +260,6 @@ class Request:
                 raise InputError(f'there is a threshold for "{name}" but no such model; {hint}')
             if value is not None and not hasattr(value, "__float__"):
                 raise InputError(f"the threshold {value!r} is not a number")
-            scored[str(name)].threshold = None if value is None else float(value)
+            for model in self.models:
+                if model.name == str(name):
+                    model.threshold = None if value is None else float(value)

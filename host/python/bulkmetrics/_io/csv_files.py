@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -16,6 +17,7 @@ from bulkmetrics._io.options import ReadOptions
 from bulkmetrics._io.paths import File
 from bulkmetrics._io.reader import Field, Reader, Task
 from bulkmetrics._io.streams import BLOCK_LETTERS, Text, open_text
+from bulkmetrics._io.totals import refuse_named_total
 
 _MIN_BLOCK_ROWS = 1000  # With fewer, a wide file's time would go on handling its many columns.
 _MAX_BLOCK_LETTERS = 1 << 27
@@ -49,18 +51,23 @@ class CsvReader(Reader):
         self._irregular = re.compile(rf'({_DOUBLED}") *?{end}|({_ESCAPED}") *?{end}')
 
     def read(self, fields: list[Field]) -> Iterator[Task]:
-        line, block, blank_lines = self._header.end + 1, "", ""
+        block = ""
+        for block, line in self._blocks():
+            yield partial(self._parse, block, line, fields)
+        self._check_total(block.rstrip(f" \t\n{self._header.delimiter}"), fields)
+
+    def _blocks(self) -> Iterator[tuple[str, int]]:
+        """Each run of records, and the number of its first line."""
+        line, blank_lines = self._header.end + 1, ""
         with open_text(self._file, self._options.encoding) as text:
             text.skip(self._header.end)
             while following := self._records(text, line + len(blank_lines)):
                 # Blank lines wait for the next block, so that those at the file's end are left out.
                 following = blank_lines + following
                 if rows := following.rstrip("\n"):
-                    block = rows
-                    yield partial(self._parse, block, line, fields)
-                    line += block.count("\n") + 1
+                    yield rows, line
+                    line += rows.count("\n") + 1
                 blank_lines = following[len(rows) + bool(rows) :]
-        self._warn_about_total(block.rstrip(f" \t\n{self._header.delimiter}"))
 
     def _records(self, text: Text, line: int) -> str:
         """The next whole records, with each quoted field written in the standard way."""
@@ -155,11 +162,24 @@ class CsvReader(Reader):
             text = pc.replace_substring_regex(text, blank, "\n\n")
         return text[0].as_buffer()[1:]
 
-    def _warn_about_total(self, block: str) -> None:
+    def _check_total(self, block: str, fields: list[Field]) -> None:
+        """Reads the file once more if its last row is called a total, to see whether it is one."""
         above, _, last = block[-(1 << 16) :].rpartition("\n")
-        if (found := re.search(_TOTAL, last)) and not re.search(_TOTAL, above):
-            self._options.warn(
-                "total_row",
-                f'the last row of {self.title} is named "{found[0]}", and is evaluated like the '
-                "others; remove it if it sums them",
-            )
+        if not (found := re.search(_TOTAL, last)) or re.search(_TOTAL, above):
+            return
+        fields = list({field.path: field._replace(is_number=False) for field in fields}.values())
+        blocks = [self._parse(*each, fields) for each in self._blocks()]
+        columns = (np.concatenate([*map(_numbers, parts)]) for parts in zip(*blocks, strict=True))
+        refuse_named_total(columns, self.title)
+        self._options.warn(
+            "total_row",
+            f'the last row of {self.title} is named "{found[0]}" but does not sum the others, '
+            "so it is evaluated like them",
+        )
+
+
+def _numbers(text: Any) -> Any:
+    """A column's plain numbers, with NaN for anything else."""
+    text = pc.replace_substring(pc.utf8_trim_whitespace(text), ",", ".")
+    is_number = pc.match_substring_regex(text, r"(?i)^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$")
+    return pc.if_else(is_number, text, None).cast(pa.float64()).to_numpy()

@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from bulkmetrics import _core
@@ -67,7 +68,8 @@ class Dataset:
         self, data: Any, wanted: Collection[str], options: ReadOptions, scratch: Path
     ) -> None:
         self._options = options
-        self.files = find_files(paths) if (paths := paths_of(data)) else []
+        self._listed = find_files(paths, with_empty=True) if (paths := paths_of(data)) else []
+        self.files = [file for file in self._listed if not file.is_empty]
         self._readers: list[Reader] = [] if self.files else [TableReader(data, wanted)]
         for file in self.files:
             with reading(file.title):
@@ -109,6 +111,23 @@ class Dataset:
         skipped = self.files and self.files[place].rows
         first = self._starts[place] - (skipped.start if skipped else 0)
         return f"row {row - first + 1} of {self._readers[place].title}"
+
+    def values_without_rows(self, name: str) -> list[str | None]:
+        """Of a column that the files' paths give, the values whose files had no row."""
+        if any(reader.find(name) for reader in self._readers):
+            return []
+        sizes = np.diff([*self._starts, self.rows])
+        filled = [file for file, size in zip(self.files, sizes, strict=False) if size]
+        listed, present = (
+            {
+                value: None
+                for file in files
+                for key, value in file.constants.items()
+                if name_key(key) == name_key(name)
+            }
+            for files in (self._listed, filled)
+        )
+        return [value for value in listed if value not in present]
 
     def batches(self, again: bool = False) -> Iterator[Batch]:
         """Reads the input once. Rows are held if they have text to type, or are wanted `again`."""

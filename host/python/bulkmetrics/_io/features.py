@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.tensors import is_cudf, is_tensor
 from bulkmetrics._columns.values import Kind, column_names, from_tensor
@@ -15,6 +17,9 @@ from bulkmetrics._io.reader import name_key
 from bulkmetrics._io.tables import computed
 
 Patterns = str | Sequence[str] | None
+_NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?\s*", re.IGNORECASE)
+_MAX_STRAY_WORDS = 5
+_MIN_NUMBERS = 20  # Fewer distinct numbers can each be a slice of their own.
 
 
 def _is_nested(column: Any) -> bool:
@@ -92,6 +97,21 @@ def add_features(
     for request in to:
         request.add("feature", Kind.FEATURE, others or None)
         request.add("categorical", Kind.SLICE, codes or None)
+
+
+def refuse_stray_words(request: Request) -> None:
+    """A few words among many numbers would turn a feature into categories, and hide its ranges."""
+    for part in request.roles["feature"].values:
+        names = part.categories or []
+        words = [code for code, name in enumerate(names) if not _NUMBER.fullmatch(name)]
+        if 0 < len(words) <= _MAX_STRAY_WORDS and len(names) - len(words) >= _MIN_NUMBERS:
+            codes = part.on_host()
+            row = int(np.isin(codes, words).argmax())
+            raise InputError(
+                f'feature "{part.name}" has "{names[codes[row]][:80]}" among its numbers',
+                "make such cells empty, or name the feature in `categorical`",
+                row,
+            )
 
 
 def refuse_lists(request: Request) -> None:

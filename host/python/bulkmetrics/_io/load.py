@@ -11,6 +11,7 @@ from bulkmetrics._errors import InputError, TextError
 from bulkmetrics._io.options import BatchSink, ReadOptions
 from bulkmetrics._io.paths import paths_of
 from bulkmetrics._io.tables import TableReader
+from bulkmetrics._io.totals import refuse_total
 
 
 @contextmanager
@@ -22,14 +23,22 @@ def load_columns(
     If rows from files would crowd the memory, the request is filled with one batch after another
     and passed to `sink` each time. It is then left with the last batch.
     """
-    if not request.roles["model"] and not request.roles["id"]:
+    if not any(request.roles[role] for role in ("model", "training_run", "id")):
         with _loaded(data, request, options, sink) as origin:
+            refuse_total(_summed_columns(request))
             yield origin
         return
     from bulkmetrics._io.long_format import paired_models
 
     with _loaded(data, request, options, None) as origin, paired_models(request, options):
         yield origin
+
+
+def _summed_columns(request: Request) -> list[Any]:
+    """The targets, predictions and values, which a total would sum. Text is no such column."""
+    sources = [request.label, *(model.predictions for model in request.models)]
+    parts = [part for source in sources for part in source.values]
+    return [part.array if part.categories is None else None for part in parts]
 
 
 @contextmanager

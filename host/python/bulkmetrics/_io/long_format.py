@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from bulkmetrics._columns.request import Model, Request, Source
-from bulkmetrics._columns.values import Values, label_text
+from bulkmetrics._columns.values import Values
 from bulkmetrics._errors import InputError, NoRowsError, counted, quoted
 from bulkmetrics._io.ids import Keys
 from bulkmetrics._io.options import ReadOptions
@@ -19,31 +19,42 @@ from bulkmetrics._io.options import ReadOptions
 def paired_models(request: Request, options: ReadOptions) -> Iterator[None]:
     """Checks the ids, and makes the models. Inside the `with`, errors name the table's own rows."""
     _check_lengths(request)
-    model, ids, group = (request.roles[role].values for role in ("model", "id", "group"))
-    if not model:
+    model, run, ids, group = (
+        request.roles[role].values for role in ("model", "training_run", "id", "group")
+    )
+    if not model and not run:
         _order_by(_numbered([*group, *ids]), [*group, *ids])
         yield
         return
-    if len(request.models) > 1 or len(model) > 1:
+    if len(model) > 1 or len(run) > 1 or (model and len(request.models) > 1):
         raise InputError(
             "in long format one column names the models, and one holds their output",
             "check `model`",
         )
-    if not ids and not group:
+    if run and not ids and not group:  # Within each of these, the runs' rows pair in order.
+        group = [*request.roles["cluster"].values, *request.roles["time"].values]
+    elif not ids and not group:
         raise InputError("nothing pairs the rows of the models", "name that column with `id`")
-    owners = _numbered(model)
-    names = [_text_at(model[0], row) for row in np.unique(owners, return_index=True)[1]]
+    owners = _numbered([*model, *run])
+    firsts = np.unique(owners, return_index=True)[1]
+    named = [
+        (model[0].text_at(row) if model else "", run[0].text_at(row) if run else "")
+        for row in firsts
+    ]
+    names = [", ".join(filter(None, [name, run and f"run {run}"])) for name, run in named]
     is_union = request.is_ranking and bool(ids)
     keys = _numbered([*group, *ids]) if is_union else _keys(owners, group, ids)
-    order = _order_by(owners * (keys.max() + 1) + keys, [*model, *group, *ids])
+    order = _order_by(owners * (keys.max() + 1) + keys, [*model, *run, *group, *ids])
     if is_union:
         # An item that a model did not retrieve takes all but its score from the first that did.
         rows = np.tile(np.unique(keys, return_index=True)[1], (len(names), 1))
         rows[owners, keys] = np.arange(len(keys))
     else:
         rows = _shared_rows(order, owners, names, keys, ids, options)
-    request.set_models(_split(request, names, rows))
-    for number, each in enumerate(request.models if is_union else []):
+        _note_dropped_slices(request, np.bincount(keys)[keys] < len(names), options)
+    request.set_models(_split(request, named, names, rows))
+    for place, each in enumerate(request.models if is_union else []):
+        number = place % len(names)
         each.scores.values = [
             replace(part, array=np.where(owners[rows[number]] == number, part.on_host(), -np.inf))
             for part in each.scores.values
@@ -66,11 +77,6 @@ def _check_lengths(request: Request) -> None:
         raise NoRowsError("there are no rows")
 
 
-def _text_at(part: Values, row: Any) -> str:
-    value = part.on_host()[row]
-    return label_text(value) if part.categories is None else part.categories[value]
-
-
 def _numbered(parts: list[Values]) -> Any:
     """Numbers the distinct rows of these columns, in the order of their first appearance."""
     columns = []
@@ -87,8 +93,8 @@ def _numbered(parts: list[Values]) -> Any:
 
 def _keys(owners: Any, group: list[Values], ids: list[Values]) -> Any:
     """Numbers the items. Where the ids say no more than the group, its rows pair in order."""
-    keys = _numbered([*group, *ids])
-    if not group or keys.max() > _numbered(group).max():
+    keys = _numbered([*group, *ids]) if group or ids else np.zeros_like(owners)
+    if ids and (not group or keys.max() > _numbered(group).max()):
         return keys
     pairs = owners * (keys.max() + 1) + keys
     order = np.argsort(pairs, kind="stable")
@@ -116,7 +122,7 @@ def _shared_rows(
     if not is_shared.all():
         row = int(np.argmin(is_shared[keys]))
         lacking = np.setdiff1d(np.arange(len(names)), owners[keys == keys[row]])
-        example = f", such as {quoted(_text_at(part, row) for part in ids)}" if ids else ""
+        example = f", such as {quoted(part.text_at(row) for part in ids)}" if ids else ""
         problem = (
             f"the models' rows differ: {counted(int((~is_shared).sum()), 'id')} cannot be paired"
             f"{example}, which {quoted(names[each] for each in lacking)} did not have"
@@ -128,10 +134,18 @@ def _shared_rows(
     return order.reshape(len(names), -1)
 
 
-def _split(request: Request, names: list[str], rows: Any) -> list[Model]:
+def _note_dropped_slices(request: Request, is_dropped: Any, options: ReadOptions) -> None:
+    for source in request.slices if is_dropped.any() else []:
+        for part in source.values:
+            options.note_dropped(part.take(is_dropped))
+
+
+def _split(
+    request: Request, named: list[tuple[str, str]], names: list[str], rows: Any
+) -> list[Model]:
     """Makes each model from its own rows, and leaves the first one's in the other columns."""
     for source in [*request.roles.values(), *request.slices]:
-        for part in source.values if source.role not in ("model", "id") else []:
+        for part in source.values if source.role not in ("model", "training_run", "id") else []:
             _check_shared(source.role, part, names, rows)
         source.values = [part.take(rows[0]) for part in source.values]
 
@@ -143,9 +157,17 @@ def _split(request: Request, names: list[str], rows: Any) -> list[Model]:
                 taken = [replace(taken[0], name=f"{taken[0].name or source.role} of {name}")]
             yield replace(source, values=taken)
 
-    (given,) = request.models
-    outputs = zip(names, of_each(given.scores), of_each(given.predictions), strict=True)
-    return [Model(*each) for each in outputs]
+    def name_of(given: Model) -> str:
+        columns = (given.scores or given.predictions).values
+        return given.name or (columns[0].name if len(columns) == 1 else "") or "model"
+
+    return [
+        Model(name or name_of(given), scores, predictions, run=run)
+        for given in request.models
+        for (name, run), scores, predictions in zip(
+            named, of_each(given.scores), of_each(given.predictions), strict=True
+        )
+    ]
 
 
 def _check_shared(role: str, part: Values, names: list[str], rows: Any) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bulkmetrics._columns.request import Request
-from bulkmetrics._columns.values import Kind
+from bulkmetrics._columns.values import Kind, Values
 from bulkmetrics._errors import InputError
 
 BatchSink = Callable[[Request], None]  # It takes each batch of rows that do not fit in memory.
@@ -35,6 +35,8 @@ class ReadOptions:
     traits: Traits | None = None  # A partition types its text by those of all, so that they agree.
     input: int = 0  # It is 1 for the second table of a call, such as the test data.
     warnings: list[dict[str, str]] = field(default_factory=list)  # Reading adds to these.
+    # Reading adds the keys of slices that lost rows before the engine saw them.
+    vanished: list[list[tuple[str, str | None]]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         for option in ("where", "encoding"):
@@ -50,6 +52,10 @@ class ReadOptions:
     @property
     def selects_rows(self) -> bool:
         return bool(self.where or self.slice_expr or self.labels_from is not None or self.id)
+
+    def note_dropped(self, slices: Values) -> None:
+        """Takes the values that a slice column has in rows that are dropped."""
+        self.vanished.extend([(slices.name, each)] for each in slices.distinct_texts())
 
     def warn(self, code: str, message: str) -> None:
         self.warnings.append({"code": code, "message": message})

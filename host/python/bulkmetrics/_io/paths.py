@@ -26,6 +26,7 @@ class File:
     is_stream: bool = False  # A pipe or a download can be read only once, from its start.
     constants: dict[str, str | None] = field(default_factory=dict)  # Its path gives these columns.
     rows: range | None = None  # Only these rows of a Parquet file are read.
+    is_empty: bool = False  # It has no bytes, so it is not read.
 
 
 def paths_of(data: Any) -> list[str | File] | None:
@@ -41,7 +42,7 @@ def title_of(path: str) -> str:
     return url["scheme"] + url["path"] if (url := _URL.match(path)) else path
 
 
-def find_files(paths: list[str | File]) -> list[File]:
+def find_files(paths: list[str | File], with_empty: bool = False) -> list[File]:
     """Lists each file once, however many of the paths lead to it."""
     if found := [path for path in paths if isinstance(path, File)]:
         return found
@@ -52,6 +53,7 @@ def find_files(paths: list[str | File]) -> list[File]:
     return [
         replace(file, constants={"filename": short} | {key: _value(own[key]) for key in shared})
         for file, own, short in zip(files, folders, _short_names(files), strict=True)
+        if with_empty or not file.is_empty
     ]
 
 
@@ -76,7 +78,7 @@ def _short_names(files: list[File]) -> list[str]:
 
 
 def _expand(path: str) -> list[File]:
-    """Lists a folder's or a glob's files, less empty ones and markers such as _SUCCESS."""
+    """Lists a folder's or a glob's files, less markers such as _SUCCESS."""
     url = _URL.match(path)
     if url and url["scheme"] in ("http://", "https://"):
         return [File(title_of(path), path, is_stream=True)]
@@ -85,9 +87,10 @@ def _expand(path: str) -> list[File]:
     else:
         path = os.path.expanduser(unquote(url["path"]) if url else path)
         files = _local_files(path)
-    if not files:
+    kinds = {os.path.splitext(file.title)[1] for file in files if not file.is_empty}
+    if not kinds:
         raise InputError(f'no file with data matches "{title_of(path)}"')
-    return files
+    return [file for file in files if os.path.splitext(file.title)[1] in kinds]
 
 
 def _is_data(path: str) -> bool:
@@ -115,8 +118,10 @@ def _local_files(path: str) -> list[File]:
             names += [os.path.join(match, name) for name in filter(_is_data, inside)]
         else:
             names.append(match)
-    filled = [name for name in names if os.path.isfile(name) and os.path.getsize(name) > 0]
-    return [File(name, os.path.abspath(name)) for name in filled]
+    return [
+        File(name, os.path.abspath(name), is_empty=not os.path.getsize(name))
+        for name in filter(os.path.isfile, names)
+    ]
 
 
 def _remote_files(url: str, scheme: str) -> list[File]:
@@ -141,5 +146,8 @@ def _remote_files(url: str, scheme: str) -> list[File]:
         matches = fnmatch.fnmatchcase(name, path.replace("**/", "*"))
         return is_as_deep and matches and not _is_marker(name, path)
 
-    names = sorted(each.path for each in listed if each.is_file and each.size > 0)
-    return [File(scheme + name, name, system) for name in filter(is_wanted, names)]
+    sizes = {each.path: each.size for each in listed if each.is_file}
+    return [
+        File(scheme + name, name, system, is_empty=not sizes[name])
+        for name in filter(is_wanted, sorted(sizes))
+    ]

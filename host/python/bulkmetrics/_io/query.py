@@ -115,6 +115,7 @@ class _Query:
             raise NoRowsError(f"no row of {self.title} {reason}")
         if rows == 0:
             raise NoRowsError(f"there are no rows in {self.title}")
+        self._account_for_empty_files()
         if held:
             del batch
             columns = joined(held)
@@ -135,6 +136,17 @@ class _Query:
         }
         return {name: value for name, value in origin.items() if value}
 
+    def _account_for_empty_files(self) -> None:
+        """A model or a slice that only the path of a file names must not vanish unseen."""
+        table = self._tables[0]
+        for name in self._request.names("model", "training_run"):
+            if empty := table.values_without_rows(name):
+                raise InputError(f"there are no rows for the {name} {quoted(empty)}")
+        for name in dict.fromkeys(self._request.names("slice")):
+            self._options.vanished.extend(
+                [(name, each)] for each in table.values_without_rows(name)
+            )
+
     def _selected(self, room: int) -> Iterator[Batch]:
         """The sources' columns, for the rows that have labels and meet the condition."""
         labels = self._match() if self._tables[1:] else []
@@ -147,6 +159,7 @@ class _Query:
             if labels:
                 matches = self._matches[end - rows : end]
                 kept = np.flatnonzero(matches >= 0)
+                self._note_unmatched(0, batch, np.flatnonzero(matches < 0))
                 parts[:2] = _taken(batch, kept), [each.take(matches[kept]) for each in labels]
             if self._selection:
                 columns = {name: parts[part][at] for name, (part, at) in self._mentioned.items()}
@@ -157,6 +170,12 @@ class _Query:
             self._kept.append((rows, None if len(kept) == rows else np.packbits(flags)))
             if len(kept):
                 yield [parts[part][at] for part, at in self._places] or [parts[0][0]]
+
+    def _note_unmatched(self, table: int, batch: Batch, rows: Any) -> None:
+        named = ((source, name) for source in self._sources for name in source.names)
+        for (source, name), (part, at) in zip(named, self._places, strict=True):
+            if source.role == "slice" and part == table and len(rows):
+                self._options.note_dropped(values_of(batch[at].take(rows), source.kind, name)[0])
 
     def _match(self) -> Batch:
         """Finds each row's labels, and gives the columns of their table."""
@@ -170,6 +189,8 @@ class _Query:
         if self._key:
             sides = [keys, joined([[labels[at] for at in self._key_places[1]]])]
             self._matches = match_rows(sides, [first.title, second.title], self._key, self._options)
+            if self._options.unmatched == "drop":
+                self._note_unmatched(1, labels, np.setdiff1d(np.arange(second.rows), self._matches))
             return labels
         if first.rows != second.rows:
             raise InputError(

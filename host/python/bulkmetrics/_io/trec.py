@@ -27,7 +27,9 @@ def read_trec(
     run_paths, qrels_paths = paths_of(runs), paths_of(qrels)
     if run_paths is None or qrels_paths is None:
         raise InputError("runs and qrels are files in TREC's formats", "check `qrels`")
-    files, qrels_files = find_files(run_paths), find_files(qrels_paths)
+    files, qrels_files = find_files(run_paths, with_empty=True), find_files(qrels_paths)
+    if empty := [file.title for file in files if file.is_empty]:
+        raise InputError(f"there are no rows in {quoted(empty)}")
     judged = pa.concat_tables(_read(each, _QRELS, options) for each in qrels_files)
     tables = [judged]
     for file in files:

@@ -6,7 +6,11 @@ from typing import Any
 from bulkmetrics._render import cells
 from bulkmetrics._render.selection import Document, having
 
-_ROLES = {"categorical": "categorical feature", "slice": "sliced by"}
+_ROLES = {
+    "categorical": "categorical feature",
+    "slice": "sliced by",
+    "training_run": "training run",
+}
 _OTHER_FILES = {
     "labels_from": "labels from",
     "qrels": "judgements from",
@@ -44,9 +48,14 @@ def headline(document: Document) -> str:
         parts.append(f'positive class "{document["classes"][1]}"')
     elif document["classes"]:
         parts.append(f"{len(document['classes']):,} classes")
+    if runs := sorted({model.get("training_runs", 0) for model in document["models"]} - {0}):
+        parts.append(f"means of {' or '.join(map(str, runs))} training runs")
     if any(record["valid_resamples"] is not None for record in document["results"]):
         drawn = " of clusters" if "cluster" in settings["columns"] else ""
         drawn = " of groups" if having(document["warnings"], code="groups_resampled") else drawn
+        if blocks := document.get("time_blocks"):
+            drawn += f"{' and' if drawn else ''} of {blocks['count']:,} blocks of time"
+            drawn += f", each {blocks['length']:,.4g} long"
         scheme = "Poisson" if settings["scheme"] == "poisson" else settings["scheme"]
         parts.append(f"{settings['resamples']:,} {scheme} resamples{drawn}")
     return ", ".join(parts)

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from bulkmetrics._errors import counted
 from bulkmetrics._render import cells, selection
 from bulkmetrics._render.analysis_tables import FIT_CODES, chosen_value
-from bulkmetrics._render.selection import Document, Record, having, is_significant, overall
+from bulkmetrics._render.selection import Document, Record, having, overall
 from bulkmetrics._render.table import omitted
 
 _MAX_ALIKE = 5
@@ -31,10 +31,10 @@ def lines(document: Document) -> list[Line]:
 
 
 def as_json(document: Document) -> dict[str, Any]:
-    gates, ranked = document["gates"], selection.ranked(document, 2)
+    gates = document["gates"]
     return {
         "passed": all(gate["passed"] for gate in gates) if gates else None,
-        "best_model": ranked[0]["model"] if _has_clear_winner(document) else None,
+        "best_model": document["decisions"]["best_model"],
         "lines": [line.text for line in lines(document)],
     }
 
@@ -71,28 +71,26 @@ def _gates(document: Document) -> Iterator[Line]:
         yield Line(kind, text)
 
 
+def _in_favour_of(model: str, comparison: Record) -> Record:
+    """A comparison that involves the model, as that model minus the other."""
+    if comparison["model"] == model:
+        return comparison
+    low, high = (None if comparison[end] is None else -comparison[end] for end in ("high", "low"))
+    return {**comparison, "value": -comparison["value"], "low": low, "high": high}
+
+
 def _lead(document: Document, best: Record, other: Record) -> Record | None:
     """The comparison of two entries of a leaderboard, as the first minus the second."""
-    alike = selection.same_quantity(overall(document["comparisons"]), best)
-    for record in having(alike, model=other["model"], baseline=best["model"]):
-        low, high = (None if record[end] is None else -record[end] for end in ("high", "low"))
-        return {**record, "value": -record["value"], "low": low, "high": high}
-    return next(iter(having(alike, model=best["model"], baseline=other["model"])), None)
+    pair = {best["model"], other["model"]}
+    between = [
+        each for each in document["comparisons"] if {each["model"], each["baseline"]} == pair
+    ]
+    alike = selection.same_quantity(overall(between), best)
+    return _in_favour_of(best["model"], alike[0]) if alike else None
 
 
-def _is_beaten(document: Document, ranked: list[Record], other: Record) -> bool | None:
-    """Whether a model is clearly not the best, or None if nothing tested that."""
-    lead = _lead(document, ranked[0], other)
-    by_test = is_significant(document, lead) if lead and lead["p_adjusted"] is not None else None
-    by_rank = None if other["rank_low"] is None or document["folds"] else other["rank_low"] > 1
-    # Among many models only the ranks allow for the best having been chosen.
-    answers = (by_test, by_rank) if len(ranked) == 2 else (by_rank, by_test)
-    return next((each for each in answers if each is not None), None)
-
-
-def _has_clear_winner(document: Document) -> bool:
-    ranked = selection.ranked(document, 2)
-    return len(ranked) > 1 and all(_is_beaten(document, ranked, each) for each in ranked[1:])
+def _differences(document: Document) -> list[Record]:
+    return [document["comparisons"][place] for place in document["decisions"]["differences"]]
 
 
 def _subject(document: Document, record: Record) -> str:
@@ -111,7 +109,7 @@ def _without_ranks(document: Document) -> Iterator[str]:
     first = document["results"][0]
     name = _subject(document, first)
     yield f"overall, {name} is {cells.with_interval(first)}"
-    clear = [each for each in overall(document["comparisons"]) if is_significant(document, each)]
+    clear = _differences(document)
     if names := [f"{cells.quantity_name(each)} of {each['model']}" for each in clear]:
         yield f"clearly different from the baseline: {cells.listed(names)}"
 
@@ -129,23 +127,27 @@ def _models(document: Document) -> Iterator[str]:
     by = f"{name} is {best['value']:{style}} against {second['value']:{style}}"
     by += f" for {second['model']}" * (len(ranked) > 2)
     by += f", a difference of {cells.with_interval(lead)}" if lead else ""
-    is_beaten = {each["model"]: _is_beaten(document, ranked, each) for each in ranked[1:]}
-    if rivals := [model for model in is_beaten if is_beaten[model] is False]:
+    if rivals := document["decisions"]["rivals"]:
         yield f"{best['model']} cannot be told from {cells.listed(rivals)}: {by}"
-    elif untested := [model for model in is_beaten if is_beaten[model] is None]:
+    elif untested := document["decisions"]["untested"]:
         place = "level with" if second["rank"] == 1 else "ahead of"
         yield f"{best['model']} is {place} {cells.listed(untested)}, but that was not tested: {by}"
+    elif len(ranked) > 2 and best["rank_high"] not in (None, 1):
+        yield (
+            f"{best['model']} beats each of the other {len(ranked) - 1} models head to head: {by}; "
+            f"it could rank 1 to {best['rank_high']} only by the stricter test of all ranks at once"
+        )
     else:
         beaten = second["model"] if len(ranked) == 2 else f"the other {len(ranked) - 1} models"
         yield f"{best['model']} is better than {beaten}: {by}"
-    for leader in having(document["leaderboard"], rank=1):
-        entries = selection.same_quantity(document["leaderboard"], leader)
-        for own in having(entries, model=best["model"]):
-            if (other := _lead(document, leader, own)) and is_significant(document, other):
-                yield (
-                    f"but {leader['model']} is better than {best['model']} by "
-                    f"{cells.quantity_name(leader)}, a difference of {cells.with_interval(other)}"
-                )
+    differences = _differences(document)
+    for each in differences[:_MAX_ALIKE]:
+        other = each["baseline"] if each["model"] == best["model"] else each["model"]
+        yield (
+            f"but {other} is better than {best['model']} by {cells.quantity_name(each)}, "
+            f"a difference of {cells.with_interval(_in_favour_of(other, each))}"
+        )
+    yield from omitted(len(differences), _MAX_ALIKE, "such differences")
 
 
 def _slices(document: Document) -> Iterator[str]:
@@ -159,7 +161,8 @@ def _slices(document: Document) -> Iterator[str]:
             f"{cells.with_interval(worst)} against {worst['rest']:{style}} elsewhere"
         )
     by_columns = defaultdict(list)
-    for gap in selection.primary(document["gaps"]) or document["gaps"]:
+    asked = [gap for gap in document["gaps"] if not gap.get("for_gate")]
+    for gap in selection.primary(asked) or asked:
         by_columns[gap["by"]].append(gap)
     for by, gaps in by_columns.items():
         clear = [_subject(document, gap) for gap in gaps if gap["low"]]

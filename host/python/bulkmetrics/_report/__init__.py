@@ -18,7 +18,6 @@ from bulkmetrics._columns.values import label_text
 from bulkmetrics._errors import InputError, metric_suggestion, suggestion
 from bulkmetrics._records import Comparison, Fields, GateOutcome, Result
 from bulkmetrics._report import document
-from bulkmetrics._report.gates import Gate
 
 if TYPE_CHECKING:
     import pandas
@@ -80,8 +79,9 @@ class Report:
     def from_dict(cls, stored: Mapping[str, Any]) -> "Report":
         """The report that gave this `to_dict()`, in this or any earlier release."""
         report = cls.__new__(cls)
-        report.__dict__["_data"] = document.from_jsonable(stored)
-        report._inputs = list(document.inputs_of(report._data.get("settings", {})))
+        report.__dict__["_data"], report._native = document.from_jsonable(stored)
+        report._settings = report._data["settings"]
+        report._inputs = list(document.inputs_of(report._settings))
         return report
 
     @classmethod
@@ -171,11 +171,10 @@ class Report:
         The outcome is true or false, and has `condition`, `passed` and `failures`. `exempt` lists
         the slices with fewer rows than `min_rows`, which by default is the evaluation's.
         """
-        gate, settings = Gate.parse(condition), self._data["settings"]
-        usual = None if "depth" in settings else settings.get("min_rows")  # A search applied it.
-        if gate.section == "gaps" and min_rows not in (None, usual):
-            raise InputError("the gaps were measured already", "pass `min_rows` to evaluate")
-        return GateOutcome(gate.outcome(self._data, usual if min_rows is None else min_rows))
+        if not isinstance(condition, str):
+            raise InputError("a requirement is a text", "write it like roc_auc.low>=0.8")
+        names = self._settings.get("class_names", {})
+        return GateOutcome(self._native.check(condition, min_rows, names))
 
     @property
     def warnings(self) -> list[dict[str, str]]:
@@ -335,8 +334,8 @@ class Report:
         """The report as its JSON, where an undefined number is None."""
         from bulkmetrics._render.verdict import as_json
 
-        head = {"schema": self._data["schema"], "verdict": as_json(self._shown())}
-        return head | dict(document.jsonable(self._data))
+        head = {"schema": self._data["schema"], "verdict": None}
+        return head | dict(document.jsonable(self._data)) | {"verdict": as_json(self._shown())}
 
     def _shown(self) -> dict[str, Any]:
         """The report for a reader, who sees the classes' names in place of their labels."""

@@ -13,6 +13,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from bulkmetrics import _core
 from bulkmetrics._errors import InputError
 
 SCHEMA = 1
@@ -68,6 +69,28 @@ _ARRAYS = {
     "reliability": ["predicted", "observed", "weight"],
     "residuals": ["predicted", "mean", "deviation", "edges", "weight"],
 }
+_LATER_SECTIONS = (
+    *("folds", "estimates_632", "findings", "leaderboard", "found_slices", "gaps", "gates"),
+    "vanished_slices",
+)
+_PLACE = {"model", "slice"}
+_REQUIRED = {
+    "report": {"version", "task", "backend", "backend_note", "weighted", "classes"},
+    "settings": {"columns", "confidence", "resamples", "scheme"},
+    "decisions": {"best_model", "rivals", "untested", "differences"},
+    **{section: set(columns) for section, columns in _SECTIONS.items()},
+    "results": set(COLUMNS) - {"fold"},
+    **{
+        section: {*_PLACE, *_ARRAYS[section]}
+        for section in ("confusion", "reliability", "residuals")
+    },
+    "curves": {*_PLACE, "class", *_ARRAYS["curves"]} - {"cost"},
+    "bands": {*_PLACE, "class", "curve", "resamples", *_ARRAYS["bands"]},
+    "weakest_slices": {*_PLACE, "metric", "class", "average", "rows", "value", "rest"},
+    "findings": {*_PLACE, "code", "message", "feature"},
+    "warnings": {"code", "message"},
+    "gates": {"condition", "passed", "failures", "exempt"},
+}
 
 
 def columns_of(document: Mapping[str, Any], section: str) -> dict[str, str]:
@@ -89,7 +112,8 @@ def jsonable(value: Any) -> Any:
     return [jsonable(item) for item in value] if isinstance(value, list) else value
 
 
-def from_jsonable(stored: Any) -> dict[str, Any]:
+def from_jsonable(stored: Any) -> tuple[dict[str, Any], _core.Report]:
+    """The document that was stored, and the engine's report on which gates are judged."""
     schema = stored.get("schema") if isinstance(stored, Mapping) else None
     if not isinstance(schema, int) or "results" not in stored:
         raise InputError("this is not a bulkmetrics report")
@@ -98,17 +122,20 @@ def from_jsonable(stored: Any) -> dict[str, Any]:
             f"the report has schema {schema}, and this release reads up to {SCHEMA}",
             "upgrade bulkmetrics",
         )
-    document: dict[str, Any] = jsonable(dict(stored))
+    try:
+        document = _restored(jsonable(dict(stored)))
+        native = _core.Report.of(document)
+        if "decisions" not in document:  # Earlier releases stored only the words for these.
+            document["decisions"] = native.decide_verdict(document["settings"]["confidence"])
+        _require_fields(document)
+    except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"the report is damaged ({type(error).__name__}: {error})") from None
+    return document, native
+
+
+def _restored(document: dict[str, Any]) -> dict[str, Any]:
     document.setdefault("analysis", "evaluation")
-    for section in (
-        "folds",
-        "estimates_632",
-        "findings",
-        "leaderboard",
-        "found_slices",
-        "gaps",
-        "gates",
-    ):
+    for section in _LATER_SECTIONS:
         document.setdefault(section, [])
     for record in (each for name in (*_SECTIONS, "weakest_slices") for each in document[name]):
         for name in ("value", "unweighted", "low", "high", "std_error", "rest", "z"):
@@ -118,9 +145,22 @@ def from_jsonable(stored: Any) -> dict[str, Any]:
         for record in document.setdefault(section, []):
             for name in record.keys() & fields:
                 record[name] = np.array(record[name], dtype=float)
-    for model in document.get("models", []):
+    for model in document["models"]:
         model["threshold"] = None if model["threshold"] is None else float(model["threshold"])
     return document
+
+
+def _require_fields(document: dict[str, Any]) -> None:
+    """Raises a `KeyError` for a field that every release wrote, and that the document lacks."""
+    records = {
+        "report": [document],
+        "settings": [document["settings"]],
+        "decisions": [document["decisions"]],
+    }
+    for section, fields in _REQUIRED.items():
+        for record in records[section] if section in records else document[section]:
+            if lacking := fields - record.keys():
+                raise KeyError(f"{min(lacking)} in {section}")
 
 
 def with_class_names(document: dict[str, Any]) -> dict[str, Any]:

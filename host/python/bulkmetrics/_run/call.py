@@ -7,7 +7,8 @@ from typing import Any
 
 from bulkmetrics import _core
 from bulkmetrics._columns.one_hot import decode_one_hot
-from bulkmetrics._columns.request import Request, Source, is_keyed
+from bulkmetrics._columns.request import Request, Source, is_keyed, is_long
+from bulkmetrics._columns.times import as_times
 from bulkmetrics._columns.values import Kind, label_text
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.load import load_columns
@@ -46,9 +47,9 @@ class Call:
     """One call of a public function, which declares `options`, with the `given` arguments."""
 
     def __init__(self, options: type, given: Mapping[str, Any], data: Any = None) -> None:
-        arguments = with_gated(with_defaults(options, given), declarations(options))
+        arguments, for_gates = with_gated(with_defaults(options, given), declarations(options))
         self.arguments = arguments
-        self.settings, self.options = read_settings(arguments)
+        self.settings, self.options = read_settings(arguments, for_gates)
         self._threads = as_integer("threads", arguments["threads"] or 0, 1024)
         self.classes = _class_names(arguments["classes"])
         positive = arguments["positive"]
@@ -62,7 +63,7 @@ class Call:
             slice_expr=arguments["slice_expr"] or {},
             labels_from=arguments["labels_from"],
             id=key if isinstance(key, str) else key_names(key),
-            is_long=arguments["model"] is not None,
+            is_long=is_long(arguments),
             unmatched=arguments["unmatched"],
             columns=as_names(arguments["columns"]),
             encoding=arguments["encoding"],
@@ -107,6 +108,7 @@ class Call:
         """Hands the request's loaded columns to the engine."""
         self.check_task(task, request)
         roles, models, classes = request.roles, request.models, self.classes
+        roles["time"].values = list(map(as_times, roles["time"].values))
         if task == "multiclass" and request.label.width > 1:
             label, models, classes = decode_one_hot(request, classes)
             roles = roles | {"label": label}
@@ -114,8 +116,14 @@ class Call:
             task=_core.Task[task],
             roles={source.role: _blocks(source) for source in roles.values() if source},
             models=[
-                (model.name, _blocks(model.scores), _blocks(model.predictions), model.threshold)
-                for model in models
+                (
+                    each.name,
+                    _blocks(each.scores),
+                    _blocks(each.predictions),
+                    each.threshold,
+                    each.run,
+                )
+                for each in models
             ],
             slices=[_blocks(source) for source in request.slices],
             classes=classes,
@@ -143,6 +151,7 @@ class Call:
         """Calls a method of the engine. `settings` are recorded beside the shared ones."""
         with self.engine() as engine:
             native = method(engine, *given, self.options, self.arguments["progress"])
+        native.note_vanished_slices(self.read_options.vanished)
         return Report(native, self.settings | settings, self.read_options.warnings)
 
     def check_task(self, task: str, request: Request) -> None:

@@ -3,45 +3,58 @@
 from collections.abc import Collection
 from typing import Any
 
+from bulkmetrics import _core
 from bulkmetrics._errors import InputError
-from bulkmetrics._report.gates import FOUND_SLICES, Gate, conditions_of
-from bulkmetrics._run.settings import as_names, is_in_catalogue
+from bulkmetrics._run.settings import as_conditions, as_names, is_in_catalogue, with_rates
 
 
-def with_gated(arguments: dict[str, Any], declared: Collection[str]) -> dict[str, Any]:
-    gates = list(map(Gate.parse, conditions_of(arguments["require"])))
+def with_gated(
+    arguments: dict[str, Any], declared: Collection[str]
+) -> tuple[dict[str, Any], _core.ForGates]:
+    """The new arguments, and what was added, which the engine keeps out of its conclusions."""
+    gates = list(map(_core.Condition, as_conditions(arguments["require"])))
     if not gates:
-        return arguments
+        return arguments, _core.ForGates([], [], False)
     if "depth" in declared and any(gate.slice_columns for gate in gates):
         raise InputError(
-            "the slices of a search are not known beforehand",
-            f"write `require` as {FOUND_SLICES}==0",
+            "the slices of a search are not known beforehand", "write `require` as found_slices==0"
         )
     added: dict[str, Any] = {}
-    metrics = [gate.metric for gate in gates]
+    given = list(map(_core.main_name, as_names(arguments["metrics"])))
+    names = [gate.metric for gate in gates]
+    has_gaps = arguments["gaps"] or "equalized_odds" in given
+    needs_gaps = any(gate.is_of_gaps for gate in gates) or "equalized_odds" in names
     if "gaps" in declared:
-        added["gaps"] = arguments["gaps"] or any(gate.section == "gaps" for gate in gates)
+        added["gaps"] = bool(has_gaps or needs_gaps)
     else:  # A gate may name an analysis's own output, such as psi or test_recall.
-        metrics = [name.removeprefix("test_").removeprefix("out_of_bag_") for name in metrics]
-        metrics = list(filter(is_in_catalogue, metrics))
+        names = [name.removeprefix("test_").removeprefix("out_of_bag_") for name in names]
+        names = list(filter(is_in_catalogue, names))
+    metrics = [name for name in with_rates(names) if name not in with_rates(given)]
     if "metrics" in declared and metrics:
-        given = as_names(arguments["metrics"])
         added["metrics"] = list(dict.fromkeys((given or ["default"]) + metrics))
         if arguments["figures"] is None:
             added["figures"] = "figures" in declared and not given and bool(arguments["resamples"])
-    slices = _named_slices(arguments["slices"])
-    if "slices" in declared and slices is not None:
-        present = [(), (arguments.get("window"),), *slices]
-        wanted = (gate.slice_columns for gate in gates if gate.slice_columns not in present)
-        added["slices"] = [*slices, *dict.fromkeys(wanted)] or None
-    return arguments | added
+
+    slicings = {}
+    if "slices" in declared and (slices := _named_slices(arguments)) is not None:
+        present = set(map(frozenset, [(), (arguments.get("window"),), *slices]))
+        wanted = {frozenset(gate.slice_columns): tuple(gate.slice_columns) for gate in gates}
+        slicings = {columns: each for columns, each in wanted.items() if columns not in present}
+        if slicings:
+            added["slices"] = [*slices, *slicings.values()]
+    for_gates = _core.ForGates(metrics, list(slicings.values()), needs_gaps and not has_gaps)
+    return arguments | added, for_gates
 
 
-def _named_slices(given: Any) -> list[tuple[str, ...]] | None:
+def _named_slices(arguments: dict[str, Any]) -> list[tuple[str, ...]] | None:
     """The columns of each slicing, or None for arrays, to which no name can be added."""
-    if given is None or isinstance(given, str):
-        return [(given,)] if given else []
-    if not isinstance(given, list | tuple):
+    given = arguments["slices"]
+    listed = [] if given is None else [given] if isinstance(given, str) else given
+    if not isinstance(listed, list | tuple):
         return None
-    crosses = [tuple(each) if isinstance(each, list | tuple) else (each,) for each in given]
-    return crosses if all(isinstance(name, str) for each in crosses for name in each) else None
+    crosses = [tuple(each) if isinstance(each, list | tuple) else (each,) for each in listed]
+    if not all(isinstance(name, str) for each in crosses for name in each):
+        return None
+    # A computed column is a slicing by itself unless another use is named for it.
+    used = {arguments.get("window"), *(name for each in crosses for name in each)}
+    return crosses + [(name,) for name in arguments["slice_expr"] or () if name not in used]

@@ -18,7 +18,18 @@ from bulkmetrics._run.call import Call
 
 FIRST_AXIS = "the first axis"  # This names the column that numbers the images.
 _Shape = tuple[int, ...]
-_BY_PIXEL = ("label", "score", "prediction", "weight", "count", "cluster", "group", "id", "slices")
+_BY_PIXEL = (
+    "label",
+    "score",
+    "prediction",
+    "weight",
+    "count",
+    "cluster",
+    "group",
+    "id",
+    "slices",
+    "time",
+)
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from bulkmetrics import _core
 from bulkmetrics._columns.values import label_text
 from bulkmetrics._errors import InputError, metric_suggestion
 from bulkmetrics._options import EvaluateOptions
-from bulkmetrics._report.gates import conditions_of
 from bulkmetrics._signatures import declarations
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
@@ -21,7 +20,6 @@ _BAND_POINTS = 101
 _MAX_INT64 = 2**63 - 1
 _SIZE = re.compile(r"\s*(\d*\.?\d+(?:e\d{1,2})?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 _METRICS = _core.metric_names()
-_RATES_OF = {"equalized_odds": ["recall", "fpr"]}  # It exists only as a gap between slices.
 
 
 def as_choice(kind: type[_Choice], option: str, value: Any) -> _Choice:
@@ -72,6 +70,19 @@ def as_names(given: Any) -> list[str]:
     return [str(name).strip() for name in names]
 
 
+def as_conditions(given: Any) -> list[str]:
+    listed = [] if given is None else [given] if isinstance(given, str) else given
+    if not isinstance(listed, list | tuple) or not all(isinstance(each, str) for each in listed):
+        raise InputError("a requirement is a text", "write `require` like roc_auc.low>=0.8")
+    return list(listed)
+
+
+def with_rates(metrics: list[str]) -> list[str]:
+    """Replaces equalized odds, which exist only as a gap between slices, by their two rates."""
+    rates = {"equalized_odds": ["recall", "fpr"]}
+    return [each for name in metrics for each in rates.get(name, [name])]
+
+
 def is_in_catalogue(metric: str) -> bool:
     stem = metric.partition("@")[0]
     is_f_score = stem[:1] == "f" and stem[1:2].isdigit()
@@ -105,7 +116,9 @@ def _class_names(classes: Any) -> dict[str, str]:
     return {label_text(label): name for label, name in given if isinstance(name, str)}
 
 
-def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.Options]:
+def read_settings(
+    arguments: Mapping[str, Any], for_gates: _core.ForGates
+) -> tuple[dict[str, Any], _core.Options]:
     """The options as the report records them, and as the engine takes them."""
     try:
         confidence = float(arguments["confidence"])
@@ -127,7 +140,7 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
     }
     names = settings["metrics"]
     has_gaps = bool(arguments["gaps"]) or "equalized_odds" in names
-    settings["metrics"] = [each for name in names for each in _RATES_OF.get(name, [name])]
+    settings["metrics"] = with_rates(names)
     for metric in settings["metrics"]:
         _check_spelling(metric)
     is_default = not settings["metrics"] and settings["resamples"] > 0
@@ -147,7 +160,7 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         "min_rows": None if min_rows is None else as_integer("min_rows", min_rows),
     }
     if arguments["require"]:
-        settings["require"] = conditions_of(arguments["require"])
+        settings["require"] = as_conditions(arguments["require"])
     if class_names := _class_names(arguments["classes"]):
         settings["class_names"] = class_names
     declared = declarations(EvaluateOptions)
@@ -175,5 +188,6 @@ def read_settings(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], _core.O
         relevant_from=particular["relevant_from"],
         gaps=has_gaps,
         min_rows=particular["min_rows"],
+        for_gates=for_gates,
     )
     return settings, options

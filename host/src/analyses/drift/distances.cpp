@@ -195,15 +195,20 @@ SlicedData::SlicedData(const PreparedData& data, const Slicing& slicing)
   // SampleSizes counts clusters only for a design that is resampled.
   SamplingDesign resampled(data, slicing, {}, true);
   const SampleSizes sample_sizes(resampled);
+  SamplingDesign by_time(data, slicing, {}, true, true);
+  const SampleSizes in_time = data.clusters && data.periods ? SampleSizes(by_time) : sample_sizes;
   for (i64 slice = 0; slice < slicing.size; ++slice) {
     const SampleSize& total = sample_sizes.total(slice);
     slices.push_back(
         {slicing.keys[slice], static_cast<i64>(total.rows), design.unscale(total.weight)});
-    sizes.push_back(std::min(total.effective(), sample_sizes.clusters(slice)));
+    sizes.push_back(
+        std::min({total.effective(), sample_sizes.clusters(slice), in_time.clusters(slice)}));
     const bool lacks_class =
         data.task == Task::Binary && std::min(sample_sizes.of_class(slice, 0).weight,
                                               sample_sizes.of_class(slice, 1).weight) == 0;
-    rarest_class_size.push_back(lacks_class ? 0 : sample_sizes.limiting_size(slice));
+    rarest_class_size.push_back(lacks_class ? 0 : sample_sizes.smallest_class(slice));
+    clusters.push_back(std::min(sample_sizes.clusters(slice), in_time.clusters(slice)));
+    rows.push_back(total.effective());
   }
 }
 

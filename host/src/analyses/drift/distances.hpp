@@ -41,7 +41,9 @@ struct SlicedData {
   std::vector<Slice> slices;
   /// Each slice's number of independent observations: its effective rows or, if fewer, clusters.
   std::vector<double> sizes;
-  /// The sample size of each slice's rarest class, which is 0 if a binary task lacks a class.
+  std::vector<double> rows;      ///< The effective rows.
+  std::vector<double> clusters;  ///< The effective clusters or blocks of time, or infinity.
+  /// The effective rows of each slice's rarest class, which are 0 if a binary task lacks a class.
   std::vector<double> rarest_class_size;
 };
 

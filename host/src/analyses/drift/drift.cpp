@@ -10,6 +10,8 @@
 #include "analyses/drift/quality.hpp"
 #include "analyses/numbers.hpp"
 #include "core/text.hpp"
+#include "evaluate/time_blocks.hpp"
+#include "evaluate/verdict.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -80,6 +82,8 @@ void check_alike(const Problem& reference, const Problem& current) {
     throw InputError(
         reference.labels.empty() ? "there is nothing to compare" : "labels need a model",
         "pass `score`, `class_scores` or `prediction`, or only `features`");
+  if (reference.rows.time.has_value() != current.rows.time.has_value())
+    throw InputError("only one of the data sets has times", "check `time`");
   if (reference.rows.fold || reference.rows.repeat || current.rows.fold || current.rows.repeat)
     throw InputError("drift has no use for folds", "leave out `fold` and `repeat`");
 }
@@ -165,10 +169,11 @@ void add_results(std::span<const Measured> all, std::span<const VariableId> ids,
   }
 }
 
-void read_distances(std::span<const Measured> all, std::span<const VariableId> ids,
-                    double confidence, Report& report) {
+void read_distances(std::vector<Measured> all, std::span<const VariableId> ids, double confidence,
+                    double share, Report& report) {
+  std::erase_if(all, [&](const Measured& each) { return report.slices[each.slice].is_for_gate; });
   // The Bonferroni correction keeps many features and windows from raising more false alarms.
-  const double level = (1 - confidence) / (2 * static_cast<double>(all.size()));
+  const double level = share * (1 - confidence) / (2 * static_cast<double>(all.size()));
   bool unclear = false;
   std::set<std::size_t> crowded;
   for (const auto& [variable, slice, distances] : all) {
@@ -240,6 +245,11 @@ Report drift(const Session& session, const Drift& input, const Options& options)
         "make `window` a day or a week, for example with `slice_expr`");
   }
 
+  if (before.time) {
+    join_periods(static_cast<double>(before.periods->size) / periods_per_block(before), before);
+    join_periods_like(before, after);
+  }
+
   Report report = empty_report(after);
   report.analysis = Analysis::Drift;
   report.task = current.task;
@@ -276,7 +286,9 @@ Report drift(const Session& session, const Drift& input, const Options& options)
     report.slices.insert(report.slices.end(), new_side.slices.begin(), new_side.slices.end());
   }
   add_results(measured, new_variables.ids, options.bootstrap.confidence, report);
-  read_distances(measured, new_variables.ids, options.bootstrap.confidence, report);
+  mark_slices_for_gates(options.for_gates, report);
+  read_distances(std::move(measured), new_variables.ids, options.bootstrap.confidence,
+                 labelled ? kShareOfShifts : 1, report);
   fill_slices(every_slice(new_variables.problem, before, after, report.warnings),
               "the current data has no rows here", report);
 
@@ -287,6 +299,7 @@ Report drift(const Session& session, const Drift& input, const Options& options)
                                     keys_of(report), options);
     report.classes = quality.classes;
     report.models = quality.models;
+    report.time_blocks = quality.time_blocks;
     std::erase_if(report.warnings, is_of_dropped_rows);
     append(std::move(quality), "", report);
   }

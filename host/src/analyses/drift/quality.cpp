@@ -12,6 +12,10 @@
 #include "core/text.hpp"
 #include "evaluate/caveats.hpp"
 #include "evaluate/comparisons.hpp"
+#include "evaluate/interval_method.hpp"
+#include "evaluate/serial_errors.hpp"
+#include "evaluate/time_blocks.hpp"
+#include "evaluate/verdict.hpp"
 #include "kernels/metrics/confusion.hpp"
 #include "kernels/metrics/regression.hpp"
 #include "metrics/evaluator.hpp"
@@ -23,6 +27,8 @@ namespace {
 
 /// A change is reported only if it is at least this share of the reference's label rate or error.
 constexpr double kMaterialChange = 0.05;
+/// Student's t allows for few clusters, but its far tail is no guide with fewer than these.
+constexpr double kMinClustersToTest = 3;
 /// This is XORed into the reference's seed, so that the two data sets are resampled independently.
 constexpr u64 kReferenceSeed = 0x9E3779B97F4A7C15ULL;
 
@@ -39,10 +45,13 @@ std::unique_ptr<MetricEvaluator> make_labels(const EvaluatorContext& context, Mo
 
 bool is_of_labels(const std::string& metric) { return metric.starts_with("label_"); }
 
-/// The number of independent observations in a slice, and in its rarest class.
+/// The effective rows of a slice and of its rarest class, and its effective clusters.
 struct Size {
-  double all = kInfinity;
+  double rows = kInfinity;
   double rarest_class_size = kInfinity;
+  double clusters = kInfinity;
+
+  double units() const { return std::min(rows, clusters); }
 };
 
 struct Evaluated {
@@ -87,7 +96,8 @@ Evaluated evaluate_with_labels(const Session& session, PreparedData& data, const
   for (const Slicing& slicing : data.slicings) {
     const SlicedData side(data, slicing);
     for (i64 slice = 0; slice < slicing.size; ++slice)
-      evaluated.sizes[slicing.keys[slice]] = {side.sizes[slice], side.rarest_class_size[slice]};
+      evaluated.sizes[slicing.keys[slice]] = {side.rows[slice], side.rarest_class_size[slice],
+                                              side.clusters[slice]};
   }
   return evaluated;
 }
@@ -108,12 +118,16 @@ Comparison change_of(const Result& now, const Result* before) {
   change.value = kernels::difference_of(now.value, before->value);
   if (std::isnan(change.value))
     change.note = std::isnan(now.value) ? now.note : "in the reference, " + before->note;
-  if (!now.interval || !before->interval) return change;
+  if (!now.interval || !before->interval) {
+    if (change.note.empty() && now.valid_resamples)
+      change.note = now.interval ? "in the reference, " + before->note : now.note;
+    return change;
+  }
   const double own = centre_of(now);
   const double earlier = centre_of(*before);
   const double centre = kernels::difference_of(own, earlier);
-  change.low = centre - std::hypot(own - now.low, before->high - earlier);
-  change.high = centre + std::hypot(now.high - own, earlier - before->low);
+  change.low = std::min(centre - std::hypot(own - now.low, before->high - earlier), change.value);
+  change.high = std::max(centre + std::hypot(now.high - own, earlier - before->low), change.value);
   change.interval = Interval::Mover;
   change.condensed = now.condensed || before->condensed;
   change.std_error = std::hypot(now.std_error, before->std_error);
@@ -123,9 +137,10 @@ Comparison change_of(const Result& now, const Result* before) {
 /// Derives the p-value from the limit on the side of 0, so that it agrees with the interval even
 /// where a small window shows no spread of its own.
 double p_value_from_limits(const Comparison& change, double centre, double least_error,
-                           double confidence) {
+                           double freedom, double confidence) {
   const double reach = centre > 0 ? centre - change.low : change.high - centre;
-  return p_value_of(centre, std::max(reach / critical_z(confidence), least_error));
+  return p_value_of(centre, std::max(reach / critical_t(confidence, freedom), least_error),
+                    freedom);
 }
 
 /// If nothing changed, both sides have one spread for each row. A side that happens to hold no
@@ -146,7 +161,8 @@ bool has_outliers(const std::string& metric) {
 bool is_shaky(const Quantity& quantity, const Result& now, Size now_size, const Result& before,
               Size before_size) {
   if (now.interval == Interval::Wilson && before.interval == Interval::Wilson) return false;
-  const double all = std::min(now_size.all, before_size.all);
+  if (is_below(std::min(now_size.clusters, before_size.clusters), kMinClustersToTest)) return true;
+  const double all = std::min(now_size.rows, before_size.rows);
   if (quantity.metric == "label_rate") {
     const auto minority = [](double rate) { return std::min(rate, 1 - rate); };
     return all * std::max(minority(now.value), minority(before.value)) < kReliableTest;
@@ -182,11 +198,11 @@ void add_changes(const Evaluated& reference, const std::optional<std::string>& w
     const Size before_size = reference.size_of(*before);
     const double least_error =
         has_outliers(quantity.metric)
-            ? error_if_unchanged(result, now_size.all, *before, before_size.all)
+            ? error_if_unchanged(result, now_size.units(), *before, before_size.units())
             : 0;
-    change.p_value =
-        p_value_from_limits(change, kernels::difference_of(centre_of(result), centre_of(*before)),
-                            least_error, confidence);
+    change.p_value = p_value_from_limits(
+        change, kernels::difference_of(centre_of(result), centre_of(*before)), least_error,
+        degrees_of_freedom(std::min(now_size.clusters, before_size.clusters)), confidence);
     if (!is_shaky(quantity, result, now_size, *before, before_size)) continue;
     change.p_value = kNaN;
     add_caveat(change, kUnreliablePValue);
@@ -205,7 +221,8 @@ std::string obstacle_to(const Comparison& change, const std::string& metric) {
     return cat("the change in ", metric, " is undefined: ", change.note);
   if (has_caveat(change, kUnreliablePValue))
     return cat("there is too little data to tell a loss of quality from noise: a test takes ",
-               kReliableTest, " rows, and as many of each class");
+               kReliableTest, " rows, as many of each class, and ", kMinClustersToTest,
+               " clusters");
   if (!std::isnan(change.p_adjusted)) return {};
   return change.interval ? cat("the change in ", metric, " has no spread, so it has no test")
                          : "without intervals, a loss of quality cannot be told from noise";
@@ -218,10 +235,17 @@ void read_changes(double confidence, Report& report) {
   bool lost = false;
   std::map<std::string, std::vector<const Result*>> untested;  // The key is the reason.
   const auto classes = static_cast<double>(report.classes.size() > 2 ? report.classes.size() : 1);
+  // The whole data and its slices are two families of tests. A loss of quality is one of the two
+  // ways in which a change can be significant.
+  const bool is_sliced = std::ranges::any_of(
+      report.slices, [](const Slice& each) { return !each.key.empty() && !each.is_for_gate; });
+  const double level = (1 - confidence) / (is_sliced ? 2 : 1);
+  const double level_of_loss = std::min(2 * (1 - 2 * kShareOfShifts) * level, 1 - confidence);
   for (std::size_t index = 0; index < report.results.size(); ++index) {
     const Result& result = report.results[index];
     const Comparison& change = report.comparisons[index];
     const Quantity& quantity = report.quantities[result.quantity];
+    if (quantity.is_for_gate || report.slices[result.slice].is_for_gate) continue;
     const auto describe = [&](const char* verb) {
       return cat(quantity.metric, quantity.class_ ? " of " + quote(*quantity.class_) : "", verb,
                  rounded(result.reference), " to ", rounded(result.value));
@@ -230,7 +254,7 @@ void read_changes(double confidence, Report& report) {
       const double scale = quantity.metric == "label_rate"
                                ? std::min(result.reference, 1 - result.reference)
                                : std::abs(result.reference);
-      if (change.p_adjusted * classes < 1 - confidence &&
+      if (change.p_adjusted * classes < kShareOfShifts * level &&
           std::abs(change.value) >= kMaterialChange * scale)
         report.findings.push_back({"label_shift",
                                    "the labels have shifted: " + describe(" went from "), kNoModel,
@@ -249,7 +273,7 @@ void read_changes(double confidence, Report& report) {
     const double worsening = metric.is(kLoss) ? change.value : -change.value;
     const double error = metric.is(kLoss) ? result.reference : 1 - result.reference;
     const bool is_worse = metric.is(kLoss) ? change.low > 0 : change.high < 0;
-    if (!(change.p_adjusted < 1 - confidence && is_worse && worsening >= kMaterialChange * error))
+    if (!(change.p_adjusted < level_of_loss && is_worse && worsening >= kMaterialChange * error))
       continue;
     lost = true;
     report.findings.push_back({"quality_loss", "quality is lost: " + describe(" went from "),
@@ -290,12 +314,19 @@ Report quality_change(const Session& session, Problem reference, Problem current
   }
   agree_on_spellings(*old_data, *new_data);
 
+  // Drift lists the slices that lost their rows itself.
+  old_data->vanished_slices = new_data->vanished_slices = {};
+  if (has_intervals(options.bootstrap)) FirstRows(reference, *old_data).warn_if_serial(*old_data);
+
   Options plain{options.metrics, options.averages, options.bootstrap, options.missing};
-  Evaluated now = on_input(
-      1, "current", [&] { return evaluate_with_labels(session.part(0, 0.5), *new_data, plain); });
+  plain.for_gates = options.for_gates;
   plain.bootstrap.seed ^= kReferenceSeed;
   const Evaluated earlier = on_input(
-      0, "reference", [&] { return evaluate_with_labels(session.part(0.5, 1), *old_data, plain); });
+      0, "reference", [&] { return evaluate_with_labels(session.part(0, 0.5), *old_data, plain); });
+  plain.bootstrap.seed ^= kReferenceSeed;
+  if (old_data->time && old_data->time->is_final) join_periods_like(*old_data, *new_data);
+  Evaluated now = on_input(
+      1, "current", [&] { return evaluate_with_labels(session.part(0.5, 1), *new_data, plain); });
   Report& report = now.report;
   const Report& before = earlier.report;
   for (std::size_t model = 0; model < report.models.size(); ++model) {
@@ -307,6 +338,7 @@ Report quality_change(const Session& session, Problem reference, Problem current
   for (const Warning& warning : before.warnings)
     report.warnings.push_back({warning.code, "in the reference, " + warning.message});
   fill_slices(slices, "the current data has no labelled rows here", report);
+  mark_slices_for_gates(options.for_gates, report);
   add_changes(earlier, window, options.bootstrap.confidence, now);
   read_changes(options.bootstrap.confidence, report);
   return std::move(report);

@@ -37,7 +37,7 @@ struct ChoiceOfSlices {
   const std::vector<FeatureBins>& features;
   const std::vector<FeatureSet>& sets;
   kernels::FixedPoint scales;
-  i64 min_rows;
+  i64 min_rows;  // Among the rows that choose.
   i64 most;
 };
 

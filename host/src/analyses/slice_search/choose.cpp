@@ -26,7 +26,7 @@ constexpr double kCellsByChance = 2;
 constexpr i64 kRoundsPerSlice = 3;
 
 kernels::SliceBar bar_for(const ChoiceOfSlices& choice) {
-  kernels::SliceBar bar{.rows = std::max<i64>(choice.min_rows / 2, 1)};
+  kernels::SliceBar bar{.rows = std::max<i64>(choice.min_rows, 1)};
   std::array<double, kMaxConditions + 1> cells{};
   for (const FeatureSet& set : choice.sets) cells[set.size] += set.cells();
   constexpr double kFewestCells = 20;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "evaluate/interval_method.hpp"
 #include "stats/statistics.hpp"
 
 namespace bulkmetrics::host {
@@ -11,8 +12,6 @@ namespace {
 using kernels::Half;
 using kernels::LossMoments;
 using kernels::RowSelection;
-
-constexpr double kMinUnitsToTest = 5;
 
 double effective_units(const LossMoments& of) { return of.weight * of.weight / of.weight_squares; }
 
@@ -23,55 +22,74 @@ double variance_of(const LossMoments& of) {
   return std::max(squares, 0.0) / of.weight_squares / (1 - 1 / effective_units(of));
 }
 
+bool can_be_tested(const LossMoments& own, const LossMoments& rest) {
+  return own.weight > 0 && rest.weight > 0 &&
+         !is_below(std::min(effective_units(own), effective_units(rest)), kMinUnitsToTest);
+}
+
 /// Few units understate their own spread if the losses lean to the high side, and the pooled spread
 /// understates their tail if they lean to the low side. So this one-sided test takes the larger of
-/// the two.
-double p_of_excess(double excess, const LossMoments& own, const LossMoments& rest) {
+/// the two. Plain trials have an exact test instead.
+double p_of_excess(double excess, const LossMoments& own, const LossMoments& rest,
+                   std::optional<double> loss_of_success) {
+  if (!(excess > 0 && can_be_tested(own, rest))) return 1;
+  if (loss_of_success) {
+    const auto failures = [&](const LossMoments& of) {
+      return std::round(of.loss - of.units * *loss_of_success);
+    };
+    return hypergeometric_mid_p(failures(own), own.units, failures(own + rest),
+                                own.units + rest.units);
+  }
   const double fewest = std::min(effective_units(own), effective_units(rest));
-  if (!(excess > 0 && rest.weight > 0 && fewest >= kMinUnitsToTest)) return 1;
   const double pooled = variance_of(own + rest);
   const double variance = std::max(variance_of(own), pooled) / effective_units(own) +
                           std::max(variance_of(rest), pooled) / effective_units(rest);
   return p_value_of(excess, std::sqrt(variance), fewest - 1) / 2;
 }
 
-class HeldOutRows {
+class TestedRows {
  public:
-  HeldOutRows(Backend& backend, const SearchRows& rows, const Confirmation& confirmation)
+  TestedRows(Backend& backend, const SearchRows& rows, const Confirmation& confirmation)
       : backend_(backend), rows_(rows), confirmation_(confirmation) {}
 
   /// Tests a slice against all other rows.
   TestedSlice measure(const Candidate& slice) const {
-    const RowSelection inside{Half::HeldOut, slice.conditions};
-    const RowSelection outside{Half::HeldOut, {}, {slice.conditions}};
+    const RowSelection inside{confirmation_.half, slice.conditions};
+    const RowSelection outside{confirmation_.half, {}, {slice.conditions}};
     const LossMoments own = backend_.row_moments(rows_, inside);
     const LossMoments rest = backend_.row_moments(rows_, outside);
     const double excess = mean_of(own) - mean_of(rest);
     const double over_zero = confirmation_.zero ? mean_of(own) - *confirmation_.zero : excess;
-    const bool is_clustered = rows_.cluster != nullptr;
-    return {slice, backend_.row_moments(rows_, {Half::Both, slice.conditions}).units, mean_of(rest),
+    const LossMoments own_units = rows_.cluster != nullptr ? units(inside) : own;
+    const LossMoments rest_units = rows_.cluster != nullptr ? units(outside) : rest;
+    return {slice,
+            backend_.row_moments(rows_, {Half::Both, slice.conditions}).units,
+            mean_of(rest),
             excess > 0 ? excess * excess / (1 / own.weight + 1 / rest.weight) : 0,
-            p_of_excess(std::min(excess, over_zero), is_clustered ? units(inside) : own,
-                        is_clustered ? units(outside) : rest)};
+            p_of_excess(std::min(excess, over_zero), own_units, rest_units,
+                        confirmation_.loss_of_success),
+            confirmation_.family.at(slice.size),
+            can_be_tested(own_units, rest_units)};
   }
 
   /// Tests a slice against the rest of each parent, leaving out the rows that earlier slices
   /// explain. An earlier slice that holds this one stays in, as the parents allow for it.
   bool confirm(TestedSlice& tested, const std::vector<TestedSlice>& earlier) const {
     const Candidate& slice = tested.slice;
-    RowSelection selection{Half::HeldOut, slice.conditions};
+    RowSelection selection{confirmation_.half, slice.conditions};
     for (const TestedSlice& other : earlier) {
       if (!slice.lies_within(other.slice)) selection.without.push_back(other.slice.conditions);
     }
     const LossMoments own = units(selection);
     selection.without.push_back(slice.conditions);
-    for (i32 place = 0; place < slice.size && tested.p_value < confirmation_.level; ++place) {
+    const double level = confirmation_.level / tested.family;
+    for (i32 place = 0; place < slice.size && tested.p_value < level; ++place) {
       selection.within = slice.parent(place);
       const LossMoments rest = units(selection);
-      tested.p_value =
-          std::max(tested.p_value, p_of_excess(mean_of(own) - mean_of(rest), own, rest));
+      tested.p_value = std::max(tested.p_value, p_of_excess(mean_of(own) - mean_of(rest), own, rest,
+                                                            confirmation_.loss_of_success));
     }
-    return tested.p_value < confirmation_.level;
+    return tested.p_value < level;
   }
 
  private:
@@ -90,20 +108,19 @@ class HeldOutRows {
 
 double mean_of(const LossMoments& moments) { return moments.loss / moments.weight; }
 
-std::vector<TestedSlice> confirm_slices(Backend& backend, const SearchRows& rows,
-                                        const std::vector<Candidate>& chosen,
-                                        const Confirmation& confirmation) {
-  const HeldOutRows held_out(backend, rows, confirmation);
+Confirmed confirm_slices(Backend& backend, const SearchRows& rows,
+                         const std::vector<Candidate>& chosen, const Confirmation& confirmation) {
+  const TestedRows tested_rows(backend, rows, confirmation);
   std::vector<TestedSlice> measured;
   measured.reserve(chosen.size());
-  for (const Candidate& slice : chosen) measured.push_back(held_out.measure(slice));
+  for (const Candidate& slice : chosen) measured.push_back(tested_rows.measure(slice));
   std::ranges::stable_sort(measured, std::greater(), &TestedSlice::explained);
 
-  std::vector<TestedSlice> confirmed;
+  Confirmed confirmed;
   for (TestedSlice& tested : measured) {
-    if (tested.rows >= static_cast<double>(confirmation.min_rows) &&
-        held_out.confirm(tested, confirmed))
-      confirmed.push_back(tested);
+    if (tested.rows < static_cast<double>(confirmation.min_rows)) continue;
+    if (tested_rows.confirm(tested, confirmed.slices)) confirmed.slices.push_back(tested);
+    if (!tested.is_testable && tested.slice.size == 1) confirmed.untestable.push_back(tested.slice);
   }
   return confirmed;
 }

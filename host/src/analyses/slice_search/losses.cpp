@@ -38,13 +38,15 @@ SumQuery query_for(const Metric& metric, Task task) {
 }  // namespace
 
 std::string searched_metric(const Problem& problem, const Options& options) {
-  for (const std::string& name : options.metrics) {
+  std::vector<std::string> asked = options.metrics;
+  for (const std::string& name : options.for_gates.metrics) std::erase(asked, name);
+  for (const std::string& name : asked) {
     if (name == "all" || name == "default") continue;
     if (const Metric metric = parse_metric(name, problem.task); is_mean_over_rows(metric, problem))
       return metric.name;
   }
   if (problem.task == Task::Regression)
-    return std::ranges::count(options.metrics, "rmse", main_name) > 0 ? "mse" : "mae";
+    return std::ranges::count(asked, "rmse", main_name) > 0 ? "mse" : "mae";
   if (problem.task == Task::Mean) return "mean";
   return problem.task == Task::Ranking ? "ndcg@10" : "accuracy";
 }

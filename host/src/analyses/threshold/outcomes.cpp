@@ -1,7 +1,7 @@
 #include "analyses/threshold/outcomes.hpp"
 
 #include "aggregate/ranking.hpp"
-#include "kernels/metrics/catalogue.hpp"
+#include "kernels/metrics/confusion.hpp"
 #include "stats/statistics.hpp"
 
 namespace bulkmetrics::host {
@@ -24,12 +24,12 @@ Sums sums_of(const Outcomes& of) { return {{of.tn, of.fp, of.fn, of.tp}}; }
 /// Computes a metric of one confusion matrix. Counts are rescaled to the total of `observed`.
 Value confusion_metric(const Metric& metric, const Sums& outcomes, const Sums& observed,
                        double scale) {
-  return kernels::value_on_host({.metric = metric.info,
-                                 .parameter = metric.parameter,
-                                 .tallies = &outcomes,
-                                 .observed = &observed,
-                                 .weight_scale = scale},
-                                {}, 0);
+  return value_on_host({.metric = metric.info,
+                        .parameter = metric.parameter,
+                        .tallies = &outcomes,
+                        .observed = &observed,
+                        .weight_scale = scale},
+                       {}, 0);
 }
 
 /// The base of the evaluators that choose a threshold and that test it. Both count a threshold's

@@ -155,7 +155,7 @@ void add_test(const Session& session, const Problem& test, const Readouts& reado
     chosen[{report.models[result.model].name, report.slices[result.slice].key}] =
         has_caveat(result, kFlagsNothing) ? kNaN : result.value;
   }
-  const Options plain{.bootstrap = options.bootstrap};
+  const Options plain{.bootstrap = options.bootstrap, .for_gates = options.for_gates};
   const CustomMetrics custom{readouts.metrics, [&](const EvaluatorContext& context) {
                                return make_testing(context, readouts, chosen);
                              }};

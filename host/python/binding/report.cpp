@@ -1,0 +1,59 @@
+// Binds the report, and the conditions that are checked against it.
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string_view.h>
+
+#include "binding/bindings.hpp"
+#include "evaluate/verdict.hpp"
+#include "evaluate/warnings.hpp"
+#include "gates/gate.hpp"
+
+namespace bulkmetrics::python {
+namespace {
+
+nb::dict check(const Report& report, std::string_view condition,
+               std::optional<std::int64_t> min_rows, const host::ClassNames& names) {
+  const GateOutcome outcome = host::judge(host::Condition(condition), report, min_rows, names);
+  nb::dict fields;
+  fields["condition"] = outcome.condition;
+  fields["passed"] = outcome.passed();
+  fields["failures"] = outcome.failures;
+  fields["exempt"] = keys_of(outcome.exempt);
+  return fields;
+}
+
+}  // namespace
+
+void bind_report(nb::module_& module) {
+  using host::Condition;
+  nb::class_<Condition>(module, "Condition")
+      .def(nb::init<std::string_view>())
+      .def_ro("metric", &Condition::metric)
+      .def_prop_ro("slice_columns", &Condition::slice_columns)
+      .def_prop_ro("is_of_gaps",
+                   [](const Condition& self) { return self.section == host::Section::Gaps; });
+
+  nb::class_<Report>(module, "Report")
+      .def(nb::init<>())
+      .def_static("of", report_of)
+      .def("document", document_of)
+      .def("check", check, "condition"_a, "min_rows"_a.none(), "class_names"_a)
+      .def("decide_verdict",
+           [](Report& report, double confidence) {
+             host::decide_verdict(confidence, report);
+             return verdict_of(report);
+           })
+      .def("note_vanished_slices",
+           [](Report& report, const std::vector<SliceKey>& keys) {
+             host::note_vanished_slices({keys.begin(), keys.end()}, report);
+           })
+      .def("set_backend",
+           [](Report& report, const std::string& backend, const Names& failures) {
+             report.backend = backend;
+             report.backend_note = "on Dask workers";
+             for (const std::string& message : failures)
+               report.warnings.push_back({"gpu_failed", message});
+           })
+      .def("add_632_estimates", add_632_estimates);
+}
+
+}  // namespace bulkmetrics::python

@@ -1,0 +1,12 @@
+// Judges a gate. It passes only if all that it names was judged and held.
+#pragma once
+
+#include "gates/records.hpp"
+
+namespace bulkmetrics::host {
+
+/// Like `Report::check`, for a report that shows names in place of its classes' labels.
+GateOutcome judge(const Condition& condition, const Report& report, std::optional<i64> min_rows,
+                  const ClassNames& names);
+
+}  // namespace bulkmetrics::host
