@@ -214,3 +214,35 @@ def forecasts(random: np.random.Generator, rows: int) -> Columns:
         "label": level * random.gamma(4, 0.25, rows),
         "prediction": level * random.lognormal(0, 0.2, rows),
     }
+
+
+def values(law: str) -> Generator:
+    """Values for a plain mean."""
+
+    def draw(random: np.random.Generator, rows: int) -> Columns:
+        drawn = {
+            "normal": lambda: random.normal(size=rows),
+            "uniform": lambda: random.random(rows),
+            "gamma 0.3": lambda: random.gamma(0.3, size=rows),
+            "Weibull 0.5": lambda: random.weibull(0.5, rows),
+            "Poisson 0.2": lambda: random.poisson(0.2, rows),
+            "marks 0 or 10": lambda: 10 * (random.random(rows) < 0.95),
+            "ratings": lambda: random.choice([1, 3, 4, 5], rows, p=[0.04, 0.04, 0.17, 0.75]),
+            "near 1": lambda: random.beta(1, 0.05, rows),
+        }
+        return {"value": drawn[law]()}
+
+    return draw
+
+
+def failing_users(size: int, share: float) -> Generator:
+    """Users have `size` rows each, which are nearly all right, but this share of users has none."""
+
+    def draw(random: np.random.Generator, users: int) -> Columns:
+        chance = np.where(random.random(users) < share, 0, 0.997).repeat(size)
+        return {
+            "value": random.random(users * size) < chance,
+            "cluster": np.arange(users).repeat(size),
+        }
+
+    return draw

@@ -9,11 +9,13 @@ import argparse
 import fnmatch
 import multiprocessing
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 import coverage_data as data
+import coverage_dependence as dependent
 import coverage_trials as trials
 from coverage_data import (
     class_scores,
@@ -260,6 +262,100 @@ SCENARIOS: dict[str, Trial] = {
     **{f"verification, {rows:,} rows": intervals(USUAL, rows, "eer,iou") for rows in (50, 1000)},
     "verification, weights, clusters": intervals(clustered(weighted(USUAL)), 700, "eer,iou"),
 }
+# No constant of the engine was fitted to these.
+HELD_OUT: dict[str, Trial] = {
+    **{
+        f"mean, {law}, {rows} rows": intervals(data.values(law), rows, "mean")
+        for law, rows in (
+            ("normal", 2),
+            ("normal", 20),
+            ("uniform", 4),
+            ("uniform", 60),
+            ("gamma 0.3", 50),
+            ("Weibull 0.5", 100),
+            ("Poisson 0.2", 40),
+            ("marks 0 or 10", 25),
+            ("ratings", 30),
+            ("near 1", 40),
+        )
+    },
+    **{
+        f"mean, {law}, {name}": intervals(change(data.values(law)), rows, "mean")
+        for law, rows in (("Weibull 0.5", 300), ("ratings", 100))
+        for name, change in (
+            ("weights", weighted),
+            ("clusters", clustered),
+            ("condensed", lambda each: with_options(each, condense=True)),
+        )
+    },
+    "mean, 150 users, 1% fail": intervals(data.failing_users(30, 0.01), 150, "mean", 0.99 * 0.997),
+    "mean, 600 users, 0.3% fail": intervals(data.failing_users(8, 0.003), 600, "mean", 0.997**2),
+    "clusters, 4 equal": clusters(4, 40, 0),
+    "bias, KS, shift 0.5, 400 rows": intervals(scores(0.15, 0.5, 0, "skewed"), 400, "ks"),
+    "bias, ECE, slope 0.7, 2,500 rows": intervals(
+        probabilities(0.7, 0.5), 2500, "ece@8", population=10_000_000
+    ),
+    "bias, macro, 40 classes x 8": intervals(classes(40, 0.55), 320, MACRO),
+    "bias, macro, 500 classes, Zipf 0.6": intervals(classes(500, 0.85, exponent=0.6), 6000, MACRO),
+    "bias, macro areas, 20 classes x 15": macro_areas(class_scores(20, 1.3, 0.4), 300),
+    **{
+        f"time, errors {memory}": intervals(
+            dependent.forecasts(memory), 1000, "mae,rmse,mean_error"
+        )
+        for memory in ("none", "AR 0.7", "AR 0.9", "MA 12", "weekly")
+    },
+    **{
+        f"time, errors {memory}, two models": intervals(
+            dependent.forecasts(memory, 2), 1000, "mae", differences="null"
+        )
+        for memory in ("none", "AR 0.7", "AR 0.9", "weekly")
+    },
+    "time, errors AR 0.98 in noise": intervals(
+        dependent.forecasts("AR 0.98", noise=2), 5000, "mae,mean_error"
+    ),
+    "time, errors AR 0.9, weights": intervals(weighted(dependent.forecasts("AR 0.9")), 1000, "mae"),
+    "time, errors AR 0.9, condensed": intervals(
+        dependent.forecasts("AR 0.9"), 40_000, "mae", np.sqrt(2 / np.pi)
+    ),
+    "time, 200 days x 20": intervals(dependent.days("AR 0.7", 20), 4000, SLICED),
+    "time, 200 days x 20, users": intervals(
+        dependent.days("AR 0.7", 20, rows_a_user=40), 4000, SLICED
+    ),
+    "time, 200 days x 20, two models": intervals(
+        dependent.days("AR 0.7", 20, 2), 4000, SLICED, differences="null"
+    ),
+    "time, drift, 10 windows": trials.drift(dependent.forecasts("AR 0.9"), 5000, 500, 10, "mae"),
+    **{
+        f"runs, {count} of spread {spread}": intervals(
+            dependent.training_runs([count], spread), 500, "mean", 0
+        )
+        for count, spread in ((2, 0.15), (3, 0.05), (3, 0.5), (5, 0.15))
+    },
+    **{
+        f"runs, {first} against {second}": intervals(
+            dependent.training_runs([first, second], 0.3, True),
+            500,
+            "roc_auc,accuracy",
+            differences="null",
+        )
+        for first, second in ((3, 3), (2, 6))
+    },
+    "verdict, three slicings": trials.verdicts(USUAL, 1500, 2, 3, 10),
+    "verdict, two models": trials.verdicts(PAIR, 1500, 2, 5),
+    "verdict, two models, weights, clusters": trials.verdicts(clustered(weighted(PAIR)), 500, 2, 5),
+    "verdict, five models": trials.verdicts(
+        scores(0.5, 1.5, 0.75, models=5), 800, 4, metrics=SLICED
+    ),
+    "verdict, 8 classes": trials.verdicts(classes(8, 0.7), 1500, 2, 6),
+    "verdict, t5 errors": trials.verdicts(data.errors("t5"), 1500, 2, 12),
+    "verdict, time": trials.verdicts(dependent.days("AR 0.7", 20, 2), 2000, 3, metrics=SLICED),
+    "verdict, runs": trials.verdicts(dependent.training_runs([3, 3], 0.15), 500, 2, 4),
+    "verdict, 12 players": trials.verdicts(dependent.battles(12, 1), 600),
+    "verdict, 3 players, partly condensed": trials.verdicts(
+        dependent.battles(3, 2), 45_000, resamples=200
+    ),
+}
+SCENARIOS |= HELD_OUT
 
 
 class Rates(NamedTuple):
@@ -270,10 +366,14 @@ class Rates(NamedTuple):
     width: float
 
 
+def outcomes_of(scenario: str, seed: int) -> Iterator[Outcome]:
+    return SCENARIOS[scenario](np.random.default_rng([seed, len(scenario)]))
+
+
 def rates(scenario: str, data_sets: int) -> dict[str, Rates]:
     by_name: dict[str, list[Outcome]] = defaultdict(list)
     for seed in range(1, data_sets + 1):
-        for outcome in SCENARIOS[scenario](np.random.default_rng([seed, len(scenario)])):
+        for outcome in outcomes_of(scenario, seed):
             by_name[outcome.name].append(outcome)
     found = {}
     for name, outcomes in by_name.items():

@@ -127,6 +127,26 @@ def weak_slices(generator: Generator, count: int, size: int, metrics: str) -> Tr
     return trial
 
 
+def verdicts(generator: Generator, rows: int, *slicings: int, **options: Any) -> Trial:
+    """Does the verdict find anything at all, although all models and all slices are alike?"""
+
+    def trial(random: np.random.Generator) -> Iterator[Outcome]:
+        columns = generator(random, rows)
+        items = columns.get("id", np.arange(len(columns.get("label", columns.get("value", [])))))
+        slices = {
+            f"s{n}": random.integers(count, size=items.max() + 1)[items]
+            for n, count in enumerate(slicings)
+        }
+        report = bm.evaluate(**{"slices": slices} | columns, gaps=True, **options, **ONE_THREAD)
+        decisions = report.to_dict()["decisions"]
+        listed = (gap for gap in report.gaps if gap.average in (None, "macro") and not gap["class"])
+        has_gap = any(gap.low > 0 for gap in listed)
+        names_one = decisions["best_model"] is not None or decisions["differences"]
+        yield _test("any finding", names_one or has_gap or report.finding("weak_slice"), report)
+
+    return trial
+
+
 def drift(generator: Generator, before: int, now: int, windows: int, metric: str) -> Trial:
     """Nothing has changed between the reference and the current data."""
 
@@ -143,7 +163,8 @@ def drift(generator: Generator, before: int, now: int, windows: int, metric: str
     def trial(random: np.random.Generator) -> Iterator[Outcome]:
         (reference, options), (current, _) = table(random, before), table(random, now * windows)
         if windows > 1:
-            current["week"], options["window"] = np.arange(now * windows) // now, "week"
+            current["week"] = current.get("time", np.arange(now * windows)) // now
+            options["window"] = "week"
         report = bm.drift(reference, current, metrics=metric, **options, **ONE_THREAD)
         changes = [
             each
@@ -151,7 +172,8 @@ def drift(generator: Generator, before: int, now: int, windows: int, metric: str
             if each.metric == metric and bool(each.slice) == (windows > 1)
         ]
         yield _test(f"{metric} test", any(each.p_adjusted < 0.05 for each in changes), report)
-        yield _test("quality_loss", report.finding("quality_loss"), report)
+        found = map(report.finding, ("quality_loss", "label_shift", "data_shift"))
+        yield _test("any finding", any(found), report)
 
     return trial
 

@@ -16,6 +16,8 @@ JOBS = {
     "mean": {"value": ["a", "b", "w"], "compare": "all", "slices": "late"},
     "samples": {"value": "y", "group": "user", "metrics": "mean,pass@1"},
     "ranking": {"task": "ranking", "label": "y", "score": ["a", "b"], "group": "user"},
+    "time": {"label": "y", "score": ["a", "b"], "time": "amount", "slices": "late"},
+    "time and users": {"label": "amount", "prediction": "b", "time": "a", "cluster": "user"},
 }
 
 

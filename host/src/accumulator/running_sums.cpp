@@ -166,6 +166,7 @@ void RunningSums::check_room_for(const RunningSums& other) const {
 }
 
 void RunningSums::add(RunningSums other) {
+  if (other.slicings_.empty()) return;  // All of its rows were dropped.
   if (slicings_.empty()) {
     *this = std::move(other);
     return;

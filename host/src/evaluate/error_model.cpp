@@ -13,7 +13,7 @@ namespace {
 constexpr double kFewEvents = 15;
 /// An unseen unit of a heavy tail lies so many times as far out as those that make up the variance.
 constexpr double kFurtherOut = 3;
-constexpr double kSkewSeenInShares = 0.35;
+constexpr double kSkewSeenInShares = 0.5;
 
 /// The scale of a mean's values, if they pile up at one of its ends as shares and ratings do. It
 /// runs from 0 to 1 or, for other values, to the whole number that the largest of them is.
@@ -70,9 +70,11 @@ ErrorModel::ErrorModel(const ResultBatch& batch, const Evidence& evidence, doubl
     scale_ = piled_scale(evidence, value, std_error_);
     if (scale_ && is_full_marks(*scale_)) range_ = {scale_->low, scale_->high};
     // In a share of the variance such as R2, the targets' squares hide much of the errors' skew.
-    const double visible = batch.metric().info->range.max == 1 ? kSkewSeenInShares : 1;
-    if (std::abs(summary.acceleration) > visible * outlier_bound_of(batch, evidence))
-      tail_step_ = kFurtherOut * 6 * summary.acceleration * std_error_;
+    const kernels::ValueRange all = batch.metric().info->range;
+    const double acceleration = summary.acceleration / (all.max == 1 ? kSkewSeenInShares : 1);
+    const bool has_room = std::isinf(acceleration > 0 ? all.max : all.min);
+    if (has_room && std::abs(acceleration) > outlier_bound_of(batch, evidence))
+      tail_step_ = kFurtherOut * 6 * acceleration * std_error_;
   }
   // A step allows for there being few rows, but not for few clusters or a few heavy rows.
   const bool has_step = step_ > 0 || (scale_ && is_full_marks(*scale_));
@@ -91,6 +93,9 @@ ErrorModel::ErrorModel(const ResultBatch& batch, const Evidence& evidence, doubl
              needs_widening(evidence, is_difference)) {
     method_ = Interval::Widened;
   }
+  is_curved_ = batch.metric().statistic.kind == Kind::Smooth && evidence.is_plain &&
+               !is_difference && !is_pooled && !evidence.is_mean_of_many &&
+               !is_below(evidence.units(), kFewEvents) && has_few_units(evidence);
   if (is_pooled) std_error_ *= std::numbers::sqrt2;
   if (!method_) return;
   // Resamples divide the variance by n and not n - 1. Those of Poisson vary in size, which makes up
@@ -104,18 +109,24 @@ ErrorModel::ErrorModel(const ResultBatch& batch, const Evidence& evidence, doubl
     std_error_ = std::hypot(std_error_, std::numbers::sqrt2 * evidence.step);
 }
 
-Limits ErrorModel::limits() const {
+Limits ErrorModel::limits(Limits of_resamples) const {
   // All of the rows that count may lie in one cluster, although the slice has others.
   if (is_one_unit(evidence_.clusters)) return {range_.min, range_.max};
   // Student's t allows for the doubt about the spread. About a step there is none.
   const double z = critical_z(confidence_);
-  const double spread = std_error_ * critical_t(confidence_, freedom_) / z;
+  const double stretch = critical_t(confidence_, freedom_) / z;
+  const double spread = stretch * std_error_;
+  // In small data a curved metric leans to one side, which its resamples show and its spread does
+  // not.
+  const double down = is_curved_ ? stretch * (value_ - of_resamples.low) / z : spread;
+  const double up = is_curved_ ? stretch * (of_resamples.high - value_) / z : spread;
   const auto around = [&](double centre) -> Limits {
     if (step_ > 0) return score_limits(centre, spread, step_, z);
-    return {centre - reach_with_step(spread, std::max(-tail_step_, 0.0), z),
-            centre + reach_with_step(spread, std::max(tail_step_, 0.0), z)};
+    return {centre - reach_with_step(down, std::max(-tail_step_, 0.0), z),
+            centre + reach_with_step(up, std::max(tail_step_, 0.0), z)};
   };
-  const Limits limits{around(value_ - bias_.high).low, around(value_ - bias_.low).high};
+  Limits limits{around(value_ - bias_.high).low, around(value_ - bias_.low).high};
+  if (method_ == Interval::Widened) limits = hull(limits, of_resamples);
   if (!scale_) return limits;
   return is_full_marks(*scale_) ? limits_on_scale(spread) : hull(limits, limits_on_scale(spread));
 }

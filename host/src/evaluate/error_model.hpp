@@ -24,7 +24,8 @@ class ErrorModel {
   /// The range that no value passes, as far as the metric or the data's scale shows one.
   kernels::ValueRange range() const { return range_; }
 
-  Limits limits() const;
+  /// Takes the limits that come straight from the resamples.
+  Limits limits(Limits of_resamples) const;
   /// Tests the least difference that the bias leaves.
   double p_value() const;
 
@@ -39,6 +40,7 @@ class ErrorModel {
   double tail_step_ = 0;         // Its sign is the side of the tail.
   std::optional<Limits> scale_;  // It is set if the values pile up at one of its ends.
   kernels::ValueRange range_;
+  bool is_curved_ = false;
   double freedom_;
   Limits bias_;
   std::optional<Interval> method_;

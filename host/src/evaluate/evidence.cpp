@@ -83,7 +83,7 @@ void measure_one_value(const SampleSizes& sizes, const Statistic& statistic, i64
 
 /// The share of its variance that a class of so many units shows in the resamples.
 double seen_share(double units, bool is_plain) {
-  return (1 - 1.15 * std::exp(-units)) * (is_plain ? 1 : units / (units + 1.5));
+  return (1 - 1.15 * std::exp(-units)) * units / (units + (is_plain ? 0.4 : 1.5));
 }
 
 double rows_per_cluster(const SampleSizes& sizes, i64 slice) {

@@ -27,9 +27,7 @@ bool is_within_chance(const ResultBatch& batch, const Evidence& evidence,
 
 void apply(const ErrorModel& model, Estimate& estimate) {
   if (!model.method()) return;
-  Limits limits = model.limits();
-  if (model.method() == Interval::Widened)
-    limits = {std::min(limits.low, estimate.low), std::max(limits.high, estimate.high)};
+  const Limits limits = model.limits({estimate.low, estimate.high});
   set_limits(estimate, *model.method(),
              {std::clamp(limits.low, model.range().min, model.range().max),
               std::clamp(limits.high, model.range().min, model.range().max)});

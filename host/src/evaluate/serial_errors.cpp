@@ -30,10 +30,14 @@ std::vector<double> outputs_of(const PreparedData& data, const ModelData& model,
   return head_of(data, view_of(predicted), rows);
 }
 
+bool has_score(const PreparedData& data, std::size_t model) {
+  return data.models[model].scores && data.task != Task::Multiclass;
+}
+
 /// In a file that is merely sorted, rows far apart are about as alike as neighbours are.
 bool is_plainly_serial(const std::vector<double>& errors) {
   const double near = autocorrelation(errors, 1);
-  return near > std::max(0.3, 4 / std::sqrt(errors.size())) &&
+  return near > std::max(0.25, 4 / std::sqrt(errors.size())) &&
          near - autocorrelation(errors, errors.size() / 16) > 0.2;
 }
 
@@ -63,7 +67,7 @@ void FirstRows::add(const FirstRows& later) {
 /// A number for each row that rises or falls with its error, whatever its label.
 std::vector<double> FirstRows::errors_of(const PreparedData& data, std::size_t model) const {
   std::vector<double> errors = outputs_[model];
-  const bool is_score = data.models[model].scores && data.task != Task::Multiclass;
+  const bool is_score = has_score(data, model);
   std::array<double, 2> rows{};
   std::array<double, 2> sums{};
   for (std::size_t row = 0; is_score && row < errors.size(); ++row) {
@@ -81,8 +85,11 @@ std::vector<double> FirstRows::errors_of(const PreparedData& data, std::size_t m
 void FirstRows::warn_if_serial(PreparedData& data) const {
   for (std::size_t model = 0; std::ssize(labels_) >= kMinRows && model < outputs_.size(); ++model) {
     const std::vector<double> errors = errors_of(data, model);
+    // Errors can follow each other in their sign, or in how bad they are.
     std::vector<double> sizes(errors.size());
-    std::ranges::transform(errors, sizes.begin(), [](double error) { return std::abs(error); });
+    std::ranges::transform(errors, labels_, sizes.begin(), [&](double error, double label) {
+      return has_score(data, model) ? (label > 0 ? error : -error) : std::abs(error);
+    });
     if (!is_plainly_serial(errors) && !is_plainly_serial(sizes)) continue;
     return data.warnings.push_back(
         {"serial_errors",

@@ -41,7 +41,7 @@ double block_length(std::vector<double> series) {
   for (double scale = 1; series.size() >= kMinSteps; scale *= 2) {
     const auto steps = static_cast<double>(series.size());
     const double correlation = autocorrelation(series, 1);
-    if (correlation > (scale == 1 ? 1.5 : 2.5) / std::sqrt(steps))
+    if (correlation > (scale == 1 ? 1.5 : 3) / std::sqrt(steps))
       length = std::max(length, scale * plug_in_length(correlation, steps));
     for (std::size_t step = 0; step < series.size() / 2; ++step)
       series[step] = series[2 * step] + series[2 * step + 1];

@@ -1,11 +1,33 @@
-"""A small, seeded part of the coverage study. In 150 data sets, a 5% rate stays below 11%."""
+"""A seeded part of the coverage study.
+
+Each scenario stops as soon as its rate of failures is clearly nearer to 5% than to 10%, by Wald's
+sequential test. A true 10% passes that about once in 20 times, and a true 5% fails once in 500.
+"""
+
+from collections import defaultdict
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import bulkmetrics as bm
-from coverage_study import rates
+import coverage_trials as trials
+from coverage_study import outcomes_of
+
+PASSES, FAILS = np.log(1 / 20), np.log(500)
+
+
+def too_often(scenario):
+    """The names of the intervals and tests that fail too often."""
+    evidence = defaultdict(float)
+    for seed in range(1, 3000):
+        for outcome in outcomes_of(scenario, seed):
+            if PASSES < evidence[outcome.name] < FAILS:
+                evidence[outcome.name] += np.log(0.10 / 0.05 if outcome.failed else 0.90 / 0.95)
+        if not any(PASSES < each < FAILS for each in evidence.values()) and seed >= 20:
+            break
+    assert evidence
+    return [name for name, each in evidence.items() if each > PASSES]
 
 
 @pytest.mark.parametrize(
@@ -31,17 +53,25 @@ from coverage_study import rates
         "benchmark, 30 problems x 10, skill 0",
         "ranking, 50 queries, equal models",
         "leaderboard, 8 equal models x 200",
+        "t5 errors, 1,000 rows",
+        "mean, normal, 2 rows",
+        "mean, Weibull 0.5, 100 rows",
+        "mean, ratings, clusters",
+        "mean, 150 users, 1% fail",
+        "time, errors AR 0.7, two models",
+        "time, 200 days x 20, users",
+        "runs, 3 against 3",
+        "verdict, two models",
+        "verdict, 12 players",
     ],
 )
 def test_the_promise_holds(scenario):
-    found = rates(scenario, 150)
-    assert found
-    assert all(rate.failed < 0.11 for rate in found.values()), found
+    assert not too_often(scenario)
 
 
-def test_what_still_misses_is_warned_about():
-    rate = rates("t3 errors, 1,000 rows", 150)["rmse"]
-    assert rate.silent < 0.05 < rate.failed
+def test_an_interval_of_ninety_percent_is_caught(monkeypatch):
+    monkeypatch.setitem(trials.ONE_THREAD, "confidence", 0.9)
+    assert too_often("balanced, 200 rows")
 
 
 @pytest.mark.parametrize("weighted", [False, True])

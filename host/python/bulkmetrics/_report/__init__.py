@@ -332,10 +332,13 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """The report as its JSON, where an undefined number is None."""
+        return dict(document.jsonable(self._with_verdict()))
+
+    def _with_verdict(self) -> dict[str, Any]:
         from bulkmetrics._render.verdict import as_json
 
         head = {"schema": self._data["schema"], "verdict": None}
-        return head | dict(document.jsonable(self._data)) | {"verdict": as_json(self._shown())}
+        return head | self._data | {"verdict": as_json(self._shown())}
 
     def _shown(self) -> dict[str, Any]:
         """The report for a reader, who sees the classes' names in place of their labels."""
@@ -343,7 +346,7 @@ class Report:
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
         """The JSON text, also written to `path` if given."""
-        return self._saved(json.dumps(self.to_dict(), allow_nan=False) + "\n", path)
+        return self._saved(document.json_text(self._with_verdict()) + "\n", path)
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """The results as CSV, also written to `path` if given."""

@@ -79,7 +79,6 @@ _REQUIRED = {
     "settings": {"columns", "confidence", "resamples", "scheme"},
     "decisions": {"best_model", "rivals", "untested", "differences"},
     **{section: set(columns) for section, columns in _SECTIONS.items()},
-    "results": set(COLUMNS) - {"fold"},
     **{
         section: {*_PLACE, *_ARRAYS[section]}
         for section in ("confusion", "reliability", "residuals")
@@ -110,6 +109,13 @@ def jsonable(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.tolist() if np.isfinite(value).all() else jsonable(value.tolist())
     return [jsonable(item) for item in value] if isinstance(value, list) else value
+
+
+def json_text(document: dict[str, Any]) -> str:
+    try:
+        return json.dumps(document, allow_nan=False, default=jsonable)
+    except ValueError:  # Only an infinite number makes the slow copy necessary.
+        return json.dumps(jsonable(document))
 
 
 def from_jsonable(stored: Any) -> tuple[dict[str, Any], _core.Report]:
