@@ -220,7 +220,7 @@ def values(law: str) -> Generator:
     """Values for a plain mean."""
 
     def draw(random: np.random.Generator, rows: int) -> Columns:
-        drawn = {
+        drawn: dict[str, Callable[[], Any]] = {
             "normal": lambda: random.normal(size=rows),
             "uniform": lambda: random.random(rows),
             "gamma 0.3": lambda: random.gamma(0.3, size=rows),

@@ -1,8 +1,8 @@
 """How often 95% intervals hold the true value, and 5% tests raise false alarms, by simulation.
 
-    python bench/coverage_study.py ['ECE*' ...] [--data-sets 1000] [--widths]
+    python bench/coverage_study.py ['ECE*' ...] [--data-sets 1000] [--first-seed 1] [--widths]
 
-Prints the table in docs/coverage.md. The whole study takes about 15 minutes on two cores.
+Prints the table in docs/coverage.md. The whole study takes about half an hour on two cores.
 """
 
 import argparse
@@ -262,7 +262,7 @@ SCENARIOS: dict[str, Trial] = {
     **{f"verification, {rows:,} rows": intervals(USUAL, rows, "eer,iou") for rows in (50, 1000)},
     "verification, weights, clusters": intervals(clustered(weighted(USUAL)), 700, "eer,iou"),
 }
-# No constant of the engine was fitted to these.
+# The bias factors in interval_method.cpp were fitted to the scenarios above, and not to these.
 HELD_OUT: dict[str, Trial] = {
     **{
         f"mean, {law}, {rows} rows": intervals(data.values(law), rows, "mean")
@@ -324,6 +324,12 @@ HELD_OUT: dict[str, Trial] = {
     "time, 200 days x 20, two models": intervals(
         dependent.days("AR 0.7", 20, 2), 4000, SLICED, differences="null"
     ),
+    **{
+        f"time, {days} days x 20, two models": intervals(
+            dependent.days("AR 0.7", 20, 2), 20 * days, "roc_auc", differences="null"
+        )
+        for days in (14, 30, 60)
+    },
     "time, drift, 10 windows": trials.drift(dependent.forecasts("AR 0.9"), 5000, 500, 10, "mae"),
     **{
         f"runs, {count} of spread {spread}": intervals(
@@ -370,9 +376,9 @@ def outcomes_of(scenario: str, seed: int) -> Iterator[Outcome]:
     return SCENARIOS[scenario](np.random.default_rng([seed, len(scenario)]))
 
 
-def rates(scenario: str, data_sets: int) -> dict[str, Rates]:
+def rates(scenario: str, seeds: range) -> dict[str, Rates]:
     by_name: dict[str, list[Outcome]] = defaultdict(list)
-    for seed in range(1, data_sets + 1):
+    for seed in seeds:
         for outcome in outcomes_of(scenario, seed):
             by_name[outcome.name].append(outcome)
     found = {}
@@ -385,10 +391,10 @@ def rates(scenario: str, data_sets: int) -> dict[str, Rates]:
     return found
 
 
-def line(scenario: str, data_sets: int, widths: bool) -> str:
+def line(scenario: str, seeds: range, widths: bool) -> str:
     """A row of the table. A rate that breaks the promise is bold, with its share of silent ones."""
     cells: dict[bool, list[str]] = {False: [], True: []}
-    for name, rate in rates(scenario, data_sets).items():
+    for name, rate in rates(scenario, seeds).items():
         shown = f"{100 * (rate.failed if rate.is_test else 1 - rate.failed):.1f}"
         shown = f"**{shown}** ({100 * rate.silent:.1f})" if rate.failed > 0.07 else shown
         cells[rate.is_test].append(
@@ -397,7 +403,7 @@ def line(scenario: str, data_sets: int, widths: bool) -> str:
     return f"| {scenario} | {', '.join(cells[False])} | {', '.join(cells[True])} |"
 
 
-def _line(job: tuple[str, int, bool]) -> str:
+def _line(job: tuple[str, range, bool]) -> str:
     return line(*job)
 
 
@@ -405,14 +411,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"])
     parser.add_argument("--data-sets", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--widths", action="store_true", help="adds each interval's median width")
     options = parser.parse_args()
     names = [
         name for name in SCENARIOS if any(fnmatch.fnmatch(name, each) for each in options.patterns)
     ]
+    seeds = range(options.first_seed, options.first_seed + options.data_sets)
     print("| scenario | intervals that cover, % | false alarms, % |\n|---|---|---|")
     with multiprocessing.Pool() as pool:
-        for text in pool.imap(_line, [(name, options.data_sets, options.widths) for name in names]):
+        for text in pool.imap(_line, [(name, seeds, options.widths) for name in names]):
             print(text, flush=True)
 
 

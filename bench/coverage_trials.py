@@ -132,12 +132,14 @@ def verdicts(generator: Generator, rows: int, *slicings: int, **options: Any) ->
 
     def trial(random: np.random.Generator) -> Iterator[Outcome]:
         columns = generator(random, rows)
-        items = columns.get("id", np.arange(len(columns.get("label", columns.get("value", [])))))
+        outcome = columns["label"] if "label" in columns else columns["value"]
+        items = columns.get("id", np.arange(len(outcome)))
         slices = {
             f"s{n}": random.integers(count, size=items.max() + 1)[items]
             for n, count in enumerate(slicings)
         }
-        report = bm.evaluate(**{"slices": slices} | columns, gaps=True, **options, **ONE_THREAD)
+        columns.setdefault("slices", slices)
+        report = bm.evaluate(**columns, gaps=True, **options, **ONE_THREAD)
         decisions = report.to_dict()["decisions"]
         listed = (gap for gap in report.gaps if gap.average in (None, "macro") and not gap["class"])
         has_gap = any(gap.low > 0 for gap in listed)

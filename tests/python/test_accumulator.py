@@ -130,6 +130,24 @@ def test_pickles_of_format_3_open_and_go_on():
     assert accumulator.result().gates == whole.gates != []
 
 
+def test_pickles_of_format_4_open_and_go_on():
+    """The file holds an accumulator for each of these jobs, with the first 60 rows."""
+    rows = table(120).assign(day=np.arange(120) // 2, seed=np.arange(120) % 2)
+    rows.loc[:1, ["part", "a"]] = "lost", np.nan
+    jobs = [
+        {"value": "b", "time": "day", "training_run": "seed"},
+        {"label": "y", "score": "a", "missing": "drop", "require": "brier[part=*]<1"},
+    ]
+    stored = pickle.loads(STORED.with_name("accumulators_format_4.pickle").read_bytes())
+    for accumulator, options in zip(stored, jobs, strict=True):
+        accumulator.update(rows[60:])
+        found, whole = accumulator.result(), bm.evaluate(rows, **options, resamples=20)
+        assert_same(found, whole, ["rows", "value"])
+        for field in ("models", "time_blocks", "vanished_slices", "gates"):
+            assert found.to_dict().get(field) == whole.to_dict().get(field)
+    assert not found.gates[0].passed
+
+
 @pytest.mark.parametrize("limit", [None, "400kB"])
 def test_top_k_accuracy_keeps_no_class_scores(limit):
     random = np.random.default_rng(0)

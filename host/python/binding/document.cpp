@@ -148,6 +148,7 @@ class Writer {
       put(out, "noise", number(result.noise));
       put(out, "reference", number(result.reference));
     }
+    if (report_.slices[result.slice].is_for_gate) put(out, "for_gate", true);
     if (result.is_clearly_worse) put(out, "clearly_worse", true);
     if (!result.resamples.empty()) put(out, "resamples", array(result.resamples));
   }

@@ -92,6 +92,7 @@ class Reader {
   /// A key can stand for several sets of rows. A record that gives no rows means the latest.
   std::int32_t slice_of(nb::handle record) {
     Slice slice{.key = key_of(record["slice"]), .fold = field<std::string>(record, "fold")};
+    slice.is_for_gate = field<bool>(record, "for_gate").has_value();
     const auto rows = field<std::int64_t>(record, "rows");
     const auto [place, is_new] = slices_.emplace(std::pair(slice.key, slice.fold), 0);
     if (is_new || (rows && *rows != report_.slices[place->second].rows)) {

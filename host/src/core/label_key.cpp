@@ -1,6 +1,10 @@
 #include "core/label_key.hpp"
 
+#include <algorithm>
+#include <clocale>
 #include <cmath>
+#include <cstdlib>
+#include <cwctype>
 
 #include "core/text.hpp"
 
@@ -18,6 +22,17 @@ std::string label_key(std::string_view label) {
   const bool whole = point != std::string::npos && point > 0 && key[point] == '.' &&
                      key.find_first_not_of('0', point + 1) == std::string::npos;
   return whole ? key.substr(0, point) : key;
+}
+
+std::wstring caseless_label_key(std::string_view label) {
+  static const locale_t kUnicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const std::string key = label_key(label);
+  std::wstring letters(key.begin(), key.end());
+  const locale_t own = uselocale(kUnicode);
+  letters.resize(std::min(std::mbstowcs(letters.data(), key.c_str(), key.size()), key.size()));
+  for (wchar_t& letter : letters) letter = static_cast<wchar_t>(std::towlower(letter));
+  uselocale(own);
+  return letters;
 }
 
 std::string loose_label_key(std::string_view label) {

@@ -15,4 +15,7 @@ std::string label_key(std::string_view label);
 /// unpaired.
 std::string loose_label_key(std::string_view label);
 
+/// The same for labels that differ only in letter case, in any alphabet.
+std::wstring caseless_label_key(std::string_view label);
+
 }  // namespace bulkmetrics::host

@@ -19,13 +19,10 @@
 #include "evaluate/warnings.hpp"
 #include "evaluate/weakest_slices.hpp"
 #include "prepare/prepare.hpp"
+#include "prepare/slicing.hpp"
 
 namespace bulkmetrics::host {
 namespace {
-
-Slice fold_of(const SliceKey& key) {
-  return {.fold = key.size() == 1 ? *key[0].second : cat(*key[0].second, "/", *key[1].second)};
-}
 
 Report start_report(PreparedData& data, const Plan& plan) {
   Report report = empty_report(data);
@@ -39,7 +36,7 @@ Report start_report(PreparedData& data, const Plan& plan) {
     report.slices.reserve(report.slices.size() + slicing.size);
     for (SliceKey& key : slicing.keys) {
       // An analysis may still need the keys. Otherwise they move, as there can be millions.
-      report.slices.push_back(slicing.is_folds              ? fold_of(key)
+      report.slices.push_back(slicing.is_folds              ? Slice{.fold = name_of_fold(key)}
                               : plan.custom.metrics.empty() ? Slice{std::move(key)}
                                                             : Slice{key});
     }
@@ -205,7 +202,7 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
   }
   if (data.time && !data.time->is_final && options.bootstrap.resamples > 0)
     join_periods(static_cast<double>(data.periods->size) /
-                     periods_per_block(session, data, aggregator, plan),
+                     periods_per_block(session, data, aggregator, plan, options.for_gates),
                  data);
   Report report = start_report(data, plan);
   report.min_rows = options.min_rows;

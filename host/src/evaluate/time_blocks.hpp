@@ -8,9 +8,10 @@
 
 namespace bulkmetrics::host {
 
-/// The number of the shortest periods that a block needs, for every metric, model and difference.
+/// The number of the shortest periods that a block needs, for every metric, model, difference and
+/// slice.
 double periods_per_block(const Session& session, PreparedData& data, Aggregator& aggregator,
-                         const Plan& plan);
+                         const Plan& plan, const ForGates& for_gates);
 /// The same for the means of the features.
 double periods_per_block(const PreparedData& data);
 

@@ -110,12 +110,14 @@ void decide_verdict(double confidence, Report& report) {
               kShareBesideWinner * (1 - confidence), report);
 }
 
+bool is_for_gate(const SliceKey& key, const ForGates& for_gates) {
+  return std::ranges::any_of(for_gates.slicings, [&](const std::vector<std::string>& columns) {
+    return std::ranges::is_permutation(columns, columns_of(key));
+  });
+}
+
 void mark_slices_for_gates(const ForGates& for_gates, Report& report) {
-  for (std::vector<std::string> columns : for_gates.slicings) {
-    std::ranges::sort(columns);
-    for (Slice& slice : report.slices)
-      slice.is_for_gate = slice.is_for_gate || columns_of(slice.key) == columns;
-  }
+  for (Slice& slice : report.slices) slice.is_for_gate = is_for_gate(slice.key, for_gates);
 }
 
 }  // namespace bulkmetrics::host

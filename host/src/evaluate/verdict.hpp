@@ -16,7 +16,8 @@ double share_for_slices(const Report& report);
 /// Fills in `Report::verdict` from the leaderboard and the comparisons.
 void decide_verdict(double confidence, Report& report);
 
-/// Marks the slices that only gates asked for.
+/// These two find and mark the slices that only gates asked for.
+bool is_for_gate(const SliceKey& key, const ForGates& for_gates);
 void mark_slices_for_gates(const ForGates& for_gates, Report& report);
 
 }  // namespace bulkmetrics::host

@@ -143,12 +143,21 @@ void warn_about_settings(const Plan& plan, const Bootstrap& settings,
                           quote_some(names), " unless the study fixed them too")});
 }
 
+/// A gate changes nothing else in the report, and so not the warnings' counts.
+bool is_for_gate(const Report& report, const Estimate& estimate) {
+  return report.slices[estimate.slice].is_for_gate ||
+         report.quantities[estimate.quantity].is_for_gate;
+}
+
 /// Adds one warning for all results that match `test`. It names the first and counts the rest.
 template <class Test, class Message>
 void warn_once(Report& report, const char* code, const Test& test, const Message& message) {
-  const auto first = std::find_if(report.results.begin(), report.results.end(), test);
+  const auto matches = [&](const Result& result) {
+    return !is_for_gate(report, result) && test(result);
+  };
+  const auto first = std::find_if(report.results.begin(), report.results.end(), matches);
   if (first == report.results.end()) return;
-  const i64 others = std::count_if(first + 1, report.results.end(), test);
+  const i64 others = std::count_if(first + 1, report.results.end(), matches);
   report.warnings.push_back(
       {code,
        message(*first) + (others > 0 ? cat("; likewise ", counted(others, "other result")) : "")});
@@ -240,9 +249,12 @@ void note_vanished_slices(std::set<SliceKey> keys, Report& report) {
   for (const Slice& slice : report.slices) {
     keys.erase(slice.key);
     for (const auto& entry : slice.key) keys.erase({entry});
+    if (slice.fold) keys.erase({{"fold", slice.fold}});
   }
+  for (const std::string& name : report.classes) keys.erase({{"class", name}});
   for (const SliceKey& key : report.vanished_slices) keys.erase(key);
   std::vector<std::string> names;
+  names.reserve(keys.size());
   for (const SliceKey& key : keys)
     names.push_back(name_of(report.vanished_slices.emplace_back(key)));
   if (!names.empty())
@@ -289,8 +301,9 @@ void warn_about_results(const PreparedData& data, const Plan& plan, const Bootst
             " is a single point, which shows a lack of variety in the data and not certainty");
       });
   const auto shaky = std::count_if(
-      report.comparisons.begin(), report.comparisons.end(),
-      [](const Comparison& comparison) { return has_caveat(comparison, kUnreliablePValue); });
+      report.comparisons.begin(), report.comparisons.end(), [&](const Comparison& each) {
+        return !is_for_gate(report, each) && has_caveat(each, kUnreliablePValue);
+      });
   if (shaky > 0) {
     report.warnings.push_back({"unreliable_p_values", cat("for ", counted(shaky, "comparison"), " ",
                                                           words_for(kUnreliablePValue))});

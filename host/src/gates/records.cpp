@@ -89,6 +89,7 @@ class Selector {
     std::set<std::string> sliced;
     for (const Slice& slice : report.slices) {
       for (const auto& entry : slice.key) sliced.insert(entry.first);
+      if (slice.is_for_gate) for_gates_.insert(columns_of(slice.key));
     }
     for (const ScopePart& part : condition.scope) {
       if (sliced.contains(part.name) || !is_selector(part.name)) columns_.push_back(part.name);
@@ -165,7 +166,9 @@ class Selector {
   }
 
   bool is_in_slicing(const Record& record) const {
-    if (record.gap != nullptr) return columns_.empty() || columns_of(*record.gap) == columns_;
+    if (record.gap != nullptr)
+      return columns_.empty() ? !for_gates_.contains(columns_of(*record.gap))
+                              : columns_of(*record.gap) == columns_;
     if (record.slice == nullptr) return columns_.empty();
     return columns_of(record.slice->key) == columns_ &&
            record.slice->fold.has_value() == selects("fold");
@@ -235,8 +238,11 @@ class Selector {
   }
 
   /// A value that vanished from one column is also gone from each cross with that column.
-  void add_vanished(const Names& columns) {
+  void add_vanished(Names columns) {
     if (!searched_.insert(columns).second) return;
+    if (selects("class")) columns.emplace_back("class");
+    if (selects("fold") || condition_.section == Section::Folds) columns.emplace_back("fold");
+    std::ranges::sort(columns);
     for (const SliceKey& key : report_.vanished_slices) {
       const bool is_named = std::ranges::all_of(
           key, [&](const auto& entry) { return allows(entry.first, entry.second.value_or("")); });
@@ -266,6 +272,7 @@ class Selector {
   const ClassNames& names_;
   Names columns_;
   std::set<Names> searched_;
+  std::set<Names> for_gates_;  // A gate that names no columns does not mean those of other gates.
   NamedRecords found_;
 };
 

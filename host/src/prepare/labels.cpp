@@ -233,7 +233,7 @@ class Encoder {
     Names others = known.sorted();
     std::erase(others, positive);
     for (const std::string& other : others) {
-      if (lowercase(label_key(other)) != lowercase(label_key(positive))) continue;
+      if (caseless_label_key(other) != caseless_label_key(positive)) continue;
       throw InputError(
           cat("the labels ", quote(positive), " and ", quote(other), " differ only in letter case"),
           "spell the positive label in one way, in the data and in `positive`");

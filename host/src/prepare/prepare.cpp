@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "bulkmetrics/errors.hpp"
+#include "core/label_key.hpp"
 #include "core/text.hpp"
 
 #include "prepare/sampling_design.hpp"
@@ -254,26 +255,47 @@ Preparation::Preparation(Workspace& workspace, const Problem& problem, const Row
   std::erase(folds_, nullptr);
   features_ = add_features(validator_, problem.features);
   slices_ = add_slices(validator_, problem.rows.slices, scope.slicing);
-  drop_rows();
+  drop_rows(filter.ignored_label);
 }
 
-void Preparation::drop_rows() {
-  std::vector<std::vector<CheckedColumn>> undropped;
-  for (const std::vector<const CheckedColumn*>& crossed : slices_) {
-    undropped.emplace_back();
-    for (const CheckedColumn* column : crossed) undropped.back().push_back(*column);
+void Preparation::drop_rows(const std::optional<std::string>& ignored_label) {
+  struct Division {
+    std::vector<const CheckedColumn*> columns;
+    const char* selector;  // What a gate calls it, unless it is a slicing.
+    std::deque<CheckedColumn> undropped{};
+  };
+  std::vector<Division> divisions;
+  divisions.reserve(slices_.size() + 2);
+  for (const std::vector<const CheckedColumn*>& crossed : slices_)
+    divisions.push_back({crossed, nullptr});
+  if (!folds_.empty()) divisions.push_back({folds_, "fold"});
+  if (problem_.task == Task::Multiclass && !labels_.empty())
+    divisions.push_back({labels_, "class"});
+  for (Division& division : divisions) {
+    for (const CheckedColumn* column : division.columns) division.undropped.push_back(*column);
   }
   const i64 all_rows = validator_.rows();
   validator_.finish();
   if (validator_.rows() == all_rows || scope_.slicing) return;
-  for (i32 number = 1; const std::vector<CheckedColumn>& crossed : undropped) {
-    std::vector<const CheckedColumn*> columns;
-    columns.reserve(crossed.size());
-    for (const CheckedColumn& column : crossed) columns.push_back(&column);
-    for (SliceKey& key : slice_by(workspace_.backend(), columns, kSlicesAdvice).keys)
-      vanished_slices_.insert(std::move(key));
-    if (validator_.rows() == 0) continue;
-    for (const SliceKey& key : slicing(number++).keys) vanished_slices_.erase(key);
+
+  for (const auto& [columns, selector, undropped] : divisions) {
+    // An ignored label or a count of 0 leaves a class out on purpose.
+    if (selector != nullptr && validator_.dropped_rows() == 0) continue;
+    std::vector<const CheckedColumn*> before;
+    for (const CheckedColumn& column : undropped) before.push_back(&column);
+    const std::vector<SliceKey> all = slice_by(workspace_.backend(), before, kSlicesAdvice).keys;
+    std::set<SliceKey> lost(all.begin(), all.end());
+    if (validator_.rows() > 0) {
+      for (const SliceKey& key : slice_by(workspace_.backend(), columns, kSlicesAdvice).keys)
+        lost.erase(key);
+    }
+    for (const SliceKey& key : lost) {
+      if (selector == nullptr) vanished_slices_.insert(key);
+      if (selector == nullptr || !key[0].second || !key.back().second) continue;
+      const bool is_ignored = columns == labels_ && ignored_label &&
+                              label_key(*ignored_label) == label_key(*key[0].second);
+      if (!is_ignored) vanished_slices_.insert({{selector, name_of_fold(key)}});
+    }
   }
 }
 

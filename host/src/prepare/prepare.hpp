@@ -57,8 +57,9 @@ class Preparation {
   Slicing slicing(i32 number) const;
 
  private:
-  /// Removes the rows that do not count, and notes the slices that had no others.
-  void drop_rows();
+  /// Removes the rows that do not count, and notes the slices, folds and classes that had no
+  /// others.
+  void drop_rows(const std::optional<std::string>& ignored_label);
   const CheckedColumn* output(std::size_t model) const;
 
   Workspace& workspace_;

@@ -52,6 +52,10 @@ std::string name_of(const SliceKey& key) {
   return name;
 }
 
+std::string name_of_fold(const SliceKey& key) {
+  return key.size() == 1 ? *key[0].second : cat(*key[0].second, "/", *key[1].second);
+}
+
 std::vector<std::string> columns_of(const SliceKey& key) {
   std::vector<std::string> columns;
   columns.reserve(key.size());

@@ -25,6 +25,8 @@ Slicing slice_by(Backend& backend, std::span<const CheckedColumn* const> columns
 
 /// Writes a slice for messages, as in `country=DE, device=phone`.
 std::string name_of(const SliceKey& key);
+/// Writes a fold as "FOLD" or "REPEAT/FOLD".
+std::string name_of_fold(const SliceKey& key);
 /// The names of the key's columns, in sorted order.
 std::vector<std::string> columns_of(const SliceKey& key);
 

@@ -9,11 +9,27 @@ namespace bulkmetrics::host {
 namespace {
 
 constexpr std::size_t kMinSteps = 16;
+/// A shorter series cannot show that it has no memory, and is taken to have one of so many steps.
+constexpr std::size_t kShortSeries = 40;
+constexpr double kAssumedLength = 5;
 
 /// Twice the length that estimates the variance of an AR(1) series best, by Carlstein's formula.
 /// Longer blocks miss less of the variance, and Student's t allows for there being fewer.
 double plug_in_length(double correlation, double steps) {
   return 2 * std::cbrt(std::pow(2 * correlation / (1 - correlation * correlation), 2) * steps);
+}
+
+/// The number of steps that carry the series' variance. Those of a slice may be few of them all.
+double effective_steps(const std::vector<double>& series) {
+  const double mean = replicates_of(series).mean();
+  double squares = 0;
+  double fourths = 0;
+  for (const double value : series) {
+    const double square = std::isnan(value) ? 0 : (value - mean) * (value - mean);
+    squares += square;
+    fourths += square * square;
+  }
+  return std::fmin(3 * squares * squares / fourths, static_cast<double>(series.size()));
 }
 
 }  // namespace
@@ -34,14 +50,15 @@ double autocorrelation(const std::vector<double>& series, std::size_t lag) {
                                                                             : 0;
 }
 
-double block_length(std::vector<double> series) {
+double block_length(std::vector<double> series, double examined) {
   // Noise from step to step hides a slow drift, which shows once neighbours are averaged. Several
   // scales are tried, so the coarser ones need stronger evidence.
-  double length = 1;
+  double length = series.size() < kShortSeries ? kAssumedLength : 1;
   for (double scale = 1; series.size() >= kMinSteps; scale *= 2) {
     const auto steps = static_cast<double>(series.size());
     const double correlation = autocorrelation(series, 1);
-    if (correlation > (scale == 1 ? 1.5 : 3) / std::sqrt(steps))
+    const double errors = std::sqrt((scale == 1 ? 2.25 : 9) + 2 * std::log(examined));
+    if (correlation > errors / std::sqrt(effective_steps(series)))
       length = std::max(length, scale * plug_in_length(correlation, steps));
     for (std::size_t step = 0; step < series.size() / 2; ++step)
       series[step] = series[2 * step] + series[2 * step + 1];

@@ -9,6 +9,7 @@ namespace bulkmetrics::host {
 double autocorrelation(const std::vector<double>& series, std::size_t lag);
 
 /// A length, in steps, beyond which the series forgets its past. It is 1 for independent steps.
-double block_length(std::vector<double> series);
+/// The more series are `examined`, the more evidence it takes to find a memory in one of them.
+double block_length(std::vector<double> series, double examined = 1);
 
 }  // namespace bulkmetrics::host

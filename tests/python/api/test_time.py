@@ -64,7 +64,7 @@ def test_every_task_widens_and_runs_in_parts(rows, task, device):
     options = TASKS[task] | {"resamples": 200, "device": device}
     plain, timed = (bm.evaluate(rows, **options, time=time) for time in (None, "day"))
     assert_same(timed, plain, ["value"])
-    assert width(timed.results[0]) > 2 * width(plain.results[0])
+    assert width(timed.results[0]) > 1.5 * width(plain.results[0])
     blocks = timed.to_dict()["time_blocks"]
     assert 8 <= blocks["count"] <= 30
     assert blocks["length"] == pytest.approx(300 / blocks["count"])
@@ -168,3 +168,20 @@ def test_serial_errors_without_time_draw_a_warning(rows, task):
     assert "serial_errors" not in codes(bm.evaluate(in_order, **options, time="day"))
     for order in ("w", "y", "score", "kind"):
         assert "serial_errors" not in codes(bm.evaluate(rows.sort_values(order), **options))
+
+
+def test_the_memory_of_one_slice_or_model_is_found():
+    random = np.random.default_rng(0)
+    day, part = np.arange(3000) // 10, np.arange(3000) % 10
+    lasting, noise = series(random, 300, "AR 0.9")[day], random.normal(size=(12, 3000))
+    cancelling = np.where(part < 2, lasting * (1 - 2 * part), noise[0])
+    for columns in (
+        {"value": cancelling, "slices": {"part": part}},
+        {"value": dict(enumerate([*noise, lasting]))},
+    ):
+        assert bm.evaluate(**columns, time=day).to_dict()["time_blocks"]["count"] < 20
+
+
+def test_a_few_days_are_not_taken_to_be_independent():
+    report = bm.evaluate(value=np.arange(140) % 3, time=np.arange(140) // 10)
+    assert report.to_dict()["time_blocks"]["count"] == 3

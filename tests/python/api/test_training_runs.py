@@ -59,7 +59,7 @@ def test_the_variance_is_that_of_the_rows_plus_that_of_the_runs():
     seed, item = np.repeat(np.arange(5), 500), np.tile(np.arange(500), 5)
     of_rows, of_runs = stats.sem(x.mean(axis=0)), stats.sem(x.mean(axis=1))
     reach = np.hypot(1.96 * of_rows, stats.t.ppf(0.975, 4) * of_runs)
-    for pairing in ({"id": item}, {"group": item}, {"cluster": item}, {"time": item}, {}):
+    for pairing in ({"id": item}, {"group": item}, {"cluster": item}, {"time": item}):
         result = bm.evaluate(value=x.ravel(), training_run=seed, **pairing).get("mean")
         assert result.value == pytest.approx(x.mean())
         assert result.std_error == pytest.approx(np.hypot(of_rows, of_runs), rel=0.1)
@@ -111,3 +111,28 @@ def test_batches_and_the_command_line(rows, tmp_path, command):
 def test_refusals(rows, change, options, message):
     with pytest.raises(bm.InputError, match=message):
         bm.evaluate(change(rows), label="y", score="score", **LONG, **options)
+
+
+def test_rows_that_nothing_pairs_are_refused():
+    with pytest.raises(bm.InputError, match="nothing pairs the rows of the training runs"):
+        bm.evaluate(value=[1, 2, 2, 1], training_run=[0, 0, 1, 1])
+
+
+def test_the_order_of_the_runs_changes_nothing(rows):
+    options = {"value": "score", "cluster": "item", **LONG}
+    reordered = rows.sort_values(["recipe", "seed"], ascending=[True, False], kind="stable")
+    assert_same(bm.evaluate(reordered, **options), bm.evaluate(rows, **options))
+
+
+def test_images():
+    random = np.random.default_rng(0)
+    label = random.integers(3, size=(20, 4, 4))
+    runs = [np.where(random.random(label.shape) < 0.8, label, 0) for _ in range(2)]
+    options = {"task": "multiclass", "metrics": "iou"}
+    each = [bm.evaluate(label=label, prediction=run, **options).get("iou").value for run in runs]
+    options |= {"training_run": np.arange(40) // 20, "id": np.r_[:20, 19:-1:-1]}
+    both = bm.evaluate(
+        label=np.r_[label, label[::-1]], prediction=np.r_[runs[0], runs[1][::-1]], **options
+    )
+    assert both.get("iou").value == pytest.approx(np.mean(each))
+    assert "resamples of clusters" in str(both)

@@ -11,6 +11,7 @@ from scipy import special, stats
 from sklearn import metrics
 
 import bulkmetrics as bm
+from bulkmetrics._io.totals import refuse_total
 from conftest import REFERENCE_DATA
 from jobs import assert_same, assert_same_numbers
 
@@ -202,11 +203,11 @@ def test_a_small_search_uses_all_rows_and_allows_for_that():
     assert found.high > bm.evaluate(value=~wrong[:40]).get("mean").high + 0.03
 
 
-@pytest.mark.parametrize("other", ["Spam", "SPAM "])
-def test_the_positive_label_has_one_spelling(other):
-    for label in (["ham", "spam", other], [other] * 3):
+@pytest.mark.parametrize(("own", "other"), [("spam", "Spam"), ("spam", "SPAM "), ("да", "ДА")])
+def test_the_positive_label_has_one_spelling(own, other):
+    for label in (["ham", own, other], [other] * 3):
         with pytest.raises(bm.InputError, match="differ only in letter case"):
-            bm.evaluate(label=label, score=[1, 2, 3], positive="spam")
+            bm.evaluate(label=label, score=[1, 2, 3], positive=own)
 
 
 def test_a_total_is_never_evaluated(tmp_path):
@@ -220,9 +221,44 @@ def test_a_total_is_never_evaluated(tmp_path):
                 bm.evaluate(data, label="y", prediction="p")
     (tmp_path / "a.csv").write_text("shop;y;p\nx;1,5;2\nz;2,5;2\nTotal;4;4\n")
     (tmp_path / "b.csv").write_text("shop;y;p\nx;1,5;2\n")
-    with pytest.raises(bm.InputError, match=r"last row of .*a\.csv is the total"):
+    with pytest.raises(bm.InputError, match=r"row 3 of .*a\.csv is the total"):
         bm.evaluate(tmp_path / "*.csv", label="y", prediction="p", where="y > 2")
+    assert (
+        bm.evaluate(tmp_path / "a.csv", value="y", where="shop <> 'Total'").get("mean").value == 2
+    )
     assert bm.evaluate(value=[1, 2, 4, 7]).get("mean").value == 3.5
+
+
+@pytest.mark.parametrize("place", ["last", "first", "within"])
+def test_totals_of_few_signed_or_rounded_rows(place):
+    rows = np.random.default_rng(0).normal(30 if place == "within" else 3, 5, (6, 2))
+    total = rows.sum(axis=0, keepdims=True)
+    table = np.vstack(
+        {"last": [rows, total], "first": [total, rows], "within": [rows, total, rows]}[place]
+    )
+    table = table if place == "within" else table.round(2).astype(np.float32)
+    with pytest.raises(bm.InputError, match="is the total of"):
+        bm.evaluate(label=table[:, 0], prediction=table[:, 1])
+
+
+def test_ordinary_data_is_taken_for_no_total():
+    random = np.random.default_rng(0)
+    for _ in range(5000):
+        label = random.lognormal(2, 1.5, random.integers(4, 30)).round(random.integers(2))
+        refuse_total([label, label + random.integers(-1, 2, len(label))])
+
+
+def test_codes_and_a_few_numbers_are_categories():
+    for names in ([*map(str, range(1, 23)), "X", "Y"], [*(f"{n:02}" for n in range(1, 96)), "2A"]):
+        assert not bm.find_slices(
+            value=np.arange(960) // 96 % 2, features={"f": np.resize(names, 960)}
+        ).found_slices
+
+
+def test_a_comparison_over_folds_may_be_undefined():
+    scores = {"a": [0.47, 0.09, 0.08, 0.51, 0.52], "b": [0.43, 0.09, 0.58, 0.89, 0.69]}
+    report = bm.evaluate(label=[1, 0, 0, 1, 1], score=scores, fold=[0, 1, 2, 3, 0])
+    assert "not tested" in str(report).splitlines()[0]
 
 
 def test_a_stray_word_does_not_hide_a_feature():

@@ -185,3 +185,47 @@ def test_a_damaged_report_is_refused_or_still_shows():
             continue
         assert all([str(report), report.to_markdown(), report.to_csv(), report.check("f1>0")])
     assert refused > 50
+
+
+def test_folds_classes_and_crosses_that_vanished_fail():
+    rows = table(300).assign(fold=np.arange(300) % 3, id=range(300))
+    holes = rows.assign(
+        a=rows["a"].where(rows["fold"] > 0), guess=rows["pet"].where(rows["pet"] != "eel")
+    )
+    by_fold = bm.evaluate(holes, label="y", score="a", fold="fold", missing="drop")
+    for condition in ("roc_auc[fold=*]>0", "roc_auc.mean>0", "roc_auc[fold=0]>0"):
+        assert failures(by_fold, condition) == "no rows are left in fold=0"
+    assert failures(by_fold, "roc_auc[fold=1]>0") == failures(by_fold, "roc_auc>0") == ""
+    by_class = bm.evaluate(
+        holes, label="pet", prediction="guess", task="multiclass", missing="drop"
+    )
+    assert failures(by_class, "f1[class=*]>0") == "no rows are left in class=eel"
+    lacking = rows[(rows["fold"] > 0) | (rows["part"] != "x")]
+    long = pd.concat([rows.assign(m="old"), lacking.assign(m="new")])
+    crossed = bm.evaluate(
+        long, value="a", model="m", id="id", unmatched="drop", slices=[("part", "y", "fold")]
+    )
+    assert "part=x, y=false, fold=0" in failures(crossed, "mean[part=*,y=*,fold=*]>0")
+
+
+def test_a_search_counts_only_the_rows_of_its_metric_and_all_slices_that_it_found():
+    place = np.arange(3000)
+    features = {"features": {"f": (place % 10).astype(str)}}
+    rare = bm.find_slices(label=place < 2, prediction=place < 1, metrics="recall", **features)
+    light = bm.find_slices(value=place % 2, weight=place < 4, **features)
+    for report in (rare, light):
+        assert "could find nothing" in failures(report, "found_slices==0")
+    cut = bm.find_slices(value=place % 10 > 2, top=1, **features)
+    assert "more weak slices" in failures(cut, "found_slices<=1")
+    assert failures(cut, "found_slices>=1") == ""
+
+
+def test_a_gap_gate_does_not_take_in_the_slices_of_another_gate():
+    rows = table(600)
+    rows["a"] = rows["a"].where(rows["pet"] == "cat", 1 - rows["a"])
+    report = bm.evaluate(
+        rows, label="y", score="a", slices="late", require=["gap.roc_auc<0.3", "f1[pet=*]>=0"]
+    )
+    assert report.gates[0]
+    assert failures(report, "gap.roc_auc<0.3") == ""
+    assert failures(report, "gap.roc_auc[pet]<0.3")

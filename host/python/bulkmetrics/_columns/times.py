@@ -29,11 +29,13 @@ def as_times(part: Values) -> Values:
 
 def _parsed(texts: list[str]) -> Any:
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     column = pa.array(texts, pa.string())
     with suppress(pa.ArrowInvalid):
         return column.cast(pa.float64()).to_numpy()
+    column = pc.replace_substring_regex(column, r"^(\d{4}-\d\d)$", r"\1-01")  # It is a month.
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
-            return column.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
+            return column.cast(pa.timestamp("ns", zone)).cast(pa.int64()).to_numpy() / 1e9
     return None

@@ -61,17 +61,12 @@ class Values:
         block = self.block()
         return _numbers_of(_copy_of(block), block)
 
-    def text_at(self, row: Any) -> str:
-        """One value that is not missing, as a report writes it."""
+    def text_at(self, row: Any) -> str | None:
+        """One value as a report writes it, or None if it is missing."""
         value = self.on_host()[row]
-        return label_text(value) if self.categories is None else self.categories[value]
-
-    def distinct_texts(self) -> list[str | None]:
-        """The values that occur, as a report writes them, with None for a missing one."""
-        values = np.unique(self.on_host())
         if self.categories is not None:
-            return [self.categories[code] if code >= 0 else None for code in values]
-        return [label_text(value) if value == value else None for value in values]
+            return self.categories[value] if value >= 0 else None
+        return label_text(value) if value == value else None
 
     def take(self, rows: Any) -> "Values":
         """Some of the rows, on the host and in the same type."""

@@ -17,7 +17,7 @@ from bulkmetrics._io.options import ReadOptions
 from bulkmetrics._io.paths import File
 from bulkmetrics._io.reader import Field, Reader, Task
 from bulkmetrics._io.streams import BLOCK_LETTERS, Text, open_text
-from bulkmetrics._io.totals import refuse_named_total
+from bulkmetrics._io.totals import ends_in_total
 
 _MIN_BLOCK_ROWS = 1000  # With fewer, a wide file's time would go on handling its many columns.
 _MAX_BLOCK_LETTERS = 1 << 27
@@ -169,13 +169,14 @@ class CsvReader(Reader):
             return
         fields = list({field.path: field._replace(is_number=False) for field in fields}.values())
         blocks = [self._parse(*each, fields) for each in self._blocks()]
-        columns = (np.concatenate([*map(_numbers, parts)]) for parts in zip(*blocks, strict=True))
-        refuse_named_total(columns, self.title)
-        self._options.warn(
-            "total_row",
-            f'the last row of {self.title} is named "{found[0]}" but does not sum the others, '
-            "so it is evaluated like them",
-        )
+        columns = [np.concatenate([*map(_numbers, parts)]) for parts in zip(*blocks, strict=True)]
+        self.ends_in_total = ends_in_total(columns)
+        if not self.ends_in_total:
+            self._options.warn(
+                "total_row",
+                f'the last row of {self.title} is named "{found[0]}", but does not sum the others '
+                "and so is taken for data",
+            )
 
 
 def _numbers(text: Any) -> Any:

@@ -112,6 +112,13 @@ class Dataset:
         first = self._starts[place] - (skipped.start if skipped else 0)
         return f"row {row - first + 1} of {self._readers[place].title}"
 
+    def total_rows(self) -> list[int]:
+        """The rows that were read and that sum the others of their file."""
+        ends = [*self._starts[1:], self.rows]
+        return [
+            end - 1 for each, end in zip(self._readers, ends, strict=False) if each.ends_in_total
+        ]
+
     def values_without_rows(self, name: str) -> list[str | None]:
         """Of a column that the files' paths give, the values whose files had no row."""
         if any(reader.find(name) for reader in self._readers):

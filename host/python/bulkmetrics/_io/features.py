@@ -19,7 +19,7 @@ from bulkmetrics._io.tables import computed
 Patterns = str | Sequence[str] | None
 _NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?\s*", re.IGNORECASE)
 _MAX_STRAY_WORDS = 5
-_MIN_NUMBERS = 20  # Fewer distinct numbers can each be a slice of their own.
+_MIN_NUMBERS = 33  # Fewer distinct numbers are each a slice of their own anyway.
 
 
 def _is_nested(column: Any) -> bool:
@@ -104,6 +104,8 @@ def refuse_stray_words(request: Request) -> None:
     for part in request.roles["feature"].values:
         names = part.categories or []
         words = [code for code, name in enumerate(names) if not _NUMBER.fullmatch(name)]
+        if any(re.match(r"0\d", name) for name in names):
+            continue  # These are codes, such as 01 and 2A.
         if 0 < len(words) <= _MAX_STRAY_WORDS and len(names) - len(words) >= _MIN_NUMBERS:
             codes = part.on_host()
             row = int(np.isin(codes, words).argmax())

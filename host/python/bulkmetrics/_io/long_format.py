@@ -33,12 +33,13 @@ def paired_models(request: Request, options: ReadOptions) -> Iterator[None]:
         )
     if run and not ids and not group:  # Within each of these, the runs' rows pair in order.
         group = [*request.roles["cluster"].values, *request.roles["time"].values]
-    elif not ids and not group:
-        raise InputError("nothing pairs the rows of the models", "name that column with `id`")
+    if not ids and not group:
+        what = "models" if model else "training runs"
+        raise InputError(f"nothing pairs the rows of the {what}", "name that column with `id`")
     owners = _numbered([*model, *run])
     firsts = np.unique(owners, return_index=True)[1]
     named = [
-        (model[0].text_at(row) if model else "", run[0].text_at(row) if run else "")
+        (str(model[0].text_at(row)) if model else "", str(run[0].text_at(row)) if run else "")
         for row in firsts
     ]
     names = [", ".join(filter(None, [name, run and f"run {run}"])) for name, run in named]
@@ -59,6 +60,11 @@ def paired_models(request: Request, options: ReadOptions) -> Iterator[None]:
             replace(part, array=np.where(owners[rows[number]] == number, part.on_host(), -np.inf))
             for part in each.scores.values
         ]
+    # The runs are put in one order, so that the order of the rows does not change their draws.
+    places = {
+        name: at for at, name in enumerate(dict.fromkeys(each.name for each in request.models))
+    }
+    request.models.sort(key=lambda each: (places[each.name], each.run))
     try:
         yield
     except InputError as error:
@@ -93,8 +99,8 @@ def _numbered(parts: list[Values]) -> Any:
 
 def _keys(owners: Any, group: list[Values], ids: list[Values]) -> Any:
     """Numbers the items. Where the ids say no more than the group, its rows pair in order."""
-    keys = _numbered([*group, *ids]) if group or ids else np.zeros_like(owners)
-    if ids and (not group or keys.max() > _numbered(group).max()):
+    keys = _numbered([*group, *ids])
+    if not group or keys.max() > _numbered(group).max():
         return keys
     pairs = owners * (keys.max() + 1) + keys
     order = np.argsort(pairs, kind="stable")
@@ -136,8 +142,7 @@ def _shared_rows(
 
 def _note_dropped_slices(request: Request, is_dropped: Any, options: ReadOptions) -> None:
     for source in request.slices if is_dropped.any() else []:
-        for part in source.values:
-            options.note_dropped(part.take(is_dropped))
+        options.note_dropped([part.take(is_dropped) for part in source.values])
 
 
 def _split(

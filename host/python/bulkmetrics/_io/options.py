@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import Kind, Values
 from bulkmetrics._errors import InputError
@@ -53,9 +55,11 @@ class ReadOptions:
     def selects_rows(self) -> bool:
         return bool(self.where or self.slice_expr or self.labels_from is not None or self.id)
 
-    def note_dropped(self, slices: Values) -> None:
-        """Takes the values that a slice column has in rows that are dropped."""
-        self.vanished.extend([(slices.name, each)] for each in slices.distinct_texts())
+    def note_dropped(self, crossed: list[Values]) -> None:
+        """Takes the values that the columns of a slicing have in rows that are dropped."""
+        codes = [np.unique(part.on_host(), return_inverse=True)[1] for part in crossed]
+        for row in np.unique(np.transpose(codes), axis=0, return_index=True)[1]:
+            self.vanished.append([(part.name, part.text_at(row)) for part in crossed])
 
     def warn(self, code: str, message: str) -> None:
         self.warnings.append({"code": code, "message": message})

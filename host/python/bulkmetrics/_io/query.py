@@ -116,6 +116,10 @@ class _Query:
         if rows == 0:
             raise NoRowsError(f"there are no rows in {self.title}")
         self._account_for_empty_files()
+        for row in self._tables[0].total_rows():
+            if row in self._kept_rows():
+                where = self._tables[0].locate(row)
+                raise InputError(f"{where} is the total of the others", "remove that row")
         if held:
             del batch
             columns = joined(held)
@@ -172,10 +176,18 @@ class _Query:
                 yield [parts[part][at] for part, at in self._places] or [parts[0][0]]
 
     def _note_unmatched(self, table: int, batch: Batch, rows: Any) -> None:
-        named = ((source, name) for source in self._sources for name in source.names)
-        for (source, name), (part, at) in zip(named, self._places, strict=True):
-            if source.role == "slice" and part == table and len(rows):
-                self._options.note_dropped(values_of(batch[at].take(rows), source.kind, name)[0])
+        places = iter(self._places)
+        for source in self._sources:
+            named = [(name, next(places)) for name in source.names]
+            if source.role != "slice" or not len(rows):
+                continue
+            parts = [
+                values_of(batch[at].take(rows), source.kind, name)[0]
+                for name, (part, at) in named
+                if part == table
+            ]
+            for crossed in [parts] if len(parts) == len(named) else [[each] for each in parts]:
+                self._options.note_dropped(crossed)
 
     def _match(self) -> Batch:
         """Finds each row's labels, and gives the columns of their table."""

@@ -55,6 +55,7 @@ class Reader:
     is_sparse = False  # A column that it lacks is missing in all of its rows.
     reads_numbers = False  # It makes use of `Field.is_number`.
     has_semicolons = False  # Semicolons between fields suggest that the decimal mark is a comma.
+    ends_in_total = False  # It is set once all rows were read, if the last one sums the others.
 
     def __init__(self, title: str, fields: Iterable[Field]) -> None:
         self.title = title

@@ -1,6 +1,5 @@
-"""Refuses a last row that sums the rows above it, as spreadsheets and pivot tables add one."""
+"""Finds a row that sums other rows, as spreadsheets and pivot tables add one."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,32 +7,46 @@ import numpy as np
 from bulkmetrics._errors import InputError
 
 _ROUNDING = 1e-3  # A total may be rounded, or be the sum of numbers that were rounded afterwards.
-# Few or small whole numbers can add up to the last one by chance.
-_MIN_TERMS = 8
-_MIN_SUM = 50
-_PROBE = 64
+_MAX_ROWS = 100_000  # Summing more would slow every call, and no spreadsheet has many more.
 
 
-def refuse_named_total(columns: Iterable[Any], title: str) -> None:
+def ends_in_total(columns: list[Any]) -> bool:
     """For a last row that is called a total, one column that it sums is proof enough."""
-    if any(_ends_in_sum(column, 2, _ROUNDING) for column in columns):
-        raise InputError(f"the last row of {title} is the total of the others", "remove that row")
+    numeric = [column for column in columns if len(column) > 2 and not np.isnan(column[:-1]).all()]
+    if any(np.isnan(column[-1]) for column in numeric):
+        return False  # The row is dropped or refused for its missing value.
+    return any(np.isclose(np.nansum(each[:-1]), each[-1], _ROUNDING, 0) for each in numeric)
 
 
 def refuse_total(columns: list[Any]) -> None:
-    """Without a name, the row must be the exact sum of many others in every column."""
+    """Without a name, a row must be a sum in every column, and too plainly so for chance."""
+    are_numbers = all(isinstance(each, np.ndarray) and each.ndim == 1 for each in columns)
+    if not are_numbers or len({len(each) for each in columns}) != 1:
+        return
+    if not 3 < len(columns[0]) <= _MAX_ROWS:
+        return
+    for row in _rows_like_totals(columns[0]):
+        terms = [each[1:] if row == 0 else each[:row] for each in columns]
+        totals = np.array([each[row] for each in columns], np.float64)
+        sums = [np.nansum(each, dtype=np.float64) for each in terms]
+        count = np.count_nonzero(terms[0])
+        is_at_end = row in (0, len(columns[0]) - 1)
+        is_of_many = is_at_end and count >= 8 and terms[0].min() >= 0 and _is_rare(totals[0], 50)
+        # A few numbers can add up by chance, but hardly to two sums that are far apart.
+        is_of_two = count >= 3 and all(_is_rare(each, 10) for each in (*totals, np.ptp(totals)))
+        if (is_of_many or is_of_two) and np.allclose(sums, totals, _ROUNDING, 0):
+            raise InputError("a row is the total of other rows", "remove that row", row)
 
-    def is_total(column: Any) -> bool:
-        is_number = isinstance(column, np.ndarray) and column.ndim == 1 and len(column) > _MIN_TERMS
-        if not is_number or not column[-1] >= max(_MIN_SUM, column[:-1][:_PROBE].sum() - 1):
-            return False  # Nearly all data ends here, without a pass over its rows.
-        return bool(column.min() >= 0) and _ends_in_sum(column, _MIN_TERMS, 1e-9)
 
-    if columns and all(map(is_total, columns)):
-        raise InputError("a row is the total of all others", "remove that row", len(columns[0]) - 1)
+def _is_rare(number: float, least: int) -> bool:
+    """Small whole numbers often turn up as sums by chance. Other numbers seldom do."""
+    return abs(number) >= least or round(number, 4) % 1 != 0
 
 
-def _ends_in_sum(column: Any, min_terms: int, tolerance: float) -> bool:
-    terms = np.nan_to_num(column[:-1].astype(np.float64))
-    is_sum = np.isclose(terms.sum(), column[-1], rtol=tolerance, atol=0)
-    return bool(is_sum) and np.count_nonzero(terms) >= min_terms
+def _rows_like_totals(column: Any) -> list[int]:
+    """The first and the last row, and the first within that sums all positive numbers above it."""
+    head = column[:1000].astype(np.float64)
+    is_sum = np.isclose(np.cumsum(head)[:-1], head[1:], 1e-9, 0) & (
+        np.minimum.accumulate(head)[:-1] > 0
+    )
+    return [0, *(np.flatnonzero(is_sum[2:])[:1] + 3).tolist(), len(column) - 1]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from bulkmetrics._errors import counted
 from bulkmetrics._render import cells
 from bulkmetrics._render.selection import Document, having
 
@@ -54,8 +55,7 @@ def headline(document: Document) -> str:
         drawn = " of clusters" if "cluster" in settings["columns"] else ""
         drawn = " of groups" if having(document["warnings"], code="groups_resampled") else drawn
         if blocks := document.get("time_blocks"):
-            drawn += f"{' and' if drawn else ''} of {blocks['count']:,} blocks of time"
-            drawn += f", each {blocks['length']:,.4g} long"
+            drawn += f"{' and' if drawn else ''} of {counted(blocks['count'], 'block')} of time"
         scheme = "Poisson" if settings["scheme"] == "poisson" else settings["scheme"]
         parts.append(f"{settings['resamples']:,} {scheme} resamples{drawn}")
     return ", ".join(parts)

@@ -86,7 +86,8 @@ def _lead(document: Document, best: Record, other: Record) -> Record | None:
         each for each in document["comparisons"] if {each["model"], each["baseline"]} == pair
     ]
     alike = selection.same_quantity(overall(between), best)
-    return _in_favour_of(best["model"], alike[0]) if alike else None
+    is_known = alike and alike[0]["value"] is not None
+    return _in_favour_of(best["model"], alike[0]) if is_known else None
 
 
 def _differences(document: Document) -> list[Record]:

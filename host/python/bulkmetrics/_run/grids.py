@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bulkmetrics._columns.arrays import values_of
-from bulkmetrics._columns.request import Request, is_array_file, load_array
+from bulkmetrics._columns.request import Request, is_array_file, is_long, load_array
 from bulkmetrics._columns.tensors import is_tensor
 from bulkmetrics._columns.values import Converted, Kind, Values
 from bulkmetrics._errors import InputError
@@ -65,13 +65,20 @@ def _as_rows(call: Call, shape: _Shape, first_image: int) -> tuple[Request, Any]
     images, pixels = shape[0], math.prod(shape[1:])
     unit = request.roles["group" if arguments["task"] == "ranking" else "cluster"]
     has_intervals = arguments["resamples"] or arguments["interval"] in ("wilson", "delong")
+    ids = request.roles["id"].values
+    is_paired = is_long(arguments) and [part.shape for part in ids] == [(images,)]
+    if is_paired:  # Each model has each image, and their pixels pair by their places.
+        unit.values = unit.values or [ids[0]]
+        ids.append(Values(np.tile(np.arange(pixels), images), "the pixel"))
     if not unit and (has_intervals or is_search or unit.role == "group"):
         numbers = np.arange(first_image, first_image + images, dtype=np.int32)
         unit.values = [Values(numbers, FIRST_AXIS)]
 
     others = [each for each in [*request.roles.values(), *request.slices] if each.role != "label"]
     are_by_image = all(part.shape == (images,) for each in others for part in each.values)
-    counted = _count_pairs(call, request, images) if are_by_image else None
+    counted = (
+        _count_pairs(call, request, images) if are_by_image and not is_long(arguments) else None
+    )
     rows_of_image = pixels if counted is None else counted[0]
     for source in others:
         source.values = [

@@ -164,7 +164,8 @@ void add_results(std::span<const Measured> all, std::span<const VariableId> ids,
       Result& result =
           report.results.emplace_back(Result{{id.model, slice, quantity++, distance.value}});
       result.noise = distance.shown_noise(1 - confidence);
-      if (distance.reason != nullptr) result.note = distance.reason;
+      result.note = distance.reason != nullptr ? distance.reason
+                                               : "it has a level of noise in place of an interval";
     }
   }
 }

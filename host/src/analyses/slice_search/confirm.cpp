@@ -22,11 +22,6 @@ double variance_of(const LossMoments& of) {
   return std::max(squares, 0.0) / of.weight_squares / (1 - 1 / effective_units(of));
 }
 
-bool can_be_tested(const LossMoments& own, const LossMoments& rest) {
-  return own.weight > 0 && rest.weight > 0 &&
-         !is_below(std::min(effective_units(own), effective_units(rest)), kMinUnitsToTest);
-}
-
 /// Few units understate their own spread if the losses lean to the high side, and the pooled spread
 /// understates their tail if they lean to the low side. So this one-sided test takes the larger of
 /// the two. Plain trials have an exact test instead.
@@ -105,6 +100,11 @@ class TestedRows {
 };
 
 }  // namespace
+
+bool can_be_tested(const LossMoments& own, const LossMoments& rest) {
+  return own.weight > 0 && rest.weight > 0 &&
+         !is_below(std::min(effective_units(own), effective_units(rest)), kMinUnitsToTest);
+}
 
 double mean_of(const LossMoments& moments) { return moments.loss / moments.weight; }
 

@@ -7,6 +7,8 @@
 namespace bulkmetrics::host {
 
 double mean_of(const kernels::LossMoments& moments);
+/// Whether both sides have enough effective rows or clusters.
+bool can_be_tested(const kernels::LossMoments& own, const kernels::LossMoments& rest);
 
 struct TestedSlice {
   Candidate slice;

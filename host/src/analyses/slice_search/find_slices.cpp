@@ -76,8 +76,10 @@ std::optional<Finding> what_was_not_found(const Search& search, const Search::Fo
   if (!names.empty())
     return Finding{kSearchIncomplete,
                    cat("there are too few rows or clusters to test ", quote_some(names)), model};
+  if (found.is_cut_short)
+    return Finding{kSearchIncomplete, "there are more weak slices than are listed", model};
   if (!found.slices.empty()) return std::nullopt;
-  if (!search.can_find_any()) {
+  if (!found.could_find) {
     return Finding{kSearchIncomplete,
                    "the search could find nothing, as no feature divides the rows into parts that "
                    "are large enough to test",

@@ -52,7 +52,7 @@ Search::Search(PreparedData& data, const Problem& problem, const SliceSearch& se
   rows_.held_out_count = held_out_.counts.data();
 }
 
-bool Search::can_find_any() const {
+bool Search::can_find_any(const SearchRows& rows) const {
   const auto least = std::max(min_rows_, static_cast<i64>(kMinUnitsToTest));
   if (data_.clusters && static_cast<double>(data_.clusters->size) < kMinUnitsToTest) return false;
   for (i32 feature = 0; feature < rows_.features; ++feature) {
@@ -64,10 +64,16 @@ bool Search::can_find_any() const {
     i64 run = 0;
     for (i32 bin = 0; bin < bins; ++bin) {
       run = counts[bin] + (bin < features_[feature].ordered() ? run : 0);
-      const auto divides = [&](i64 rows) {
-        return std::min(rows, data_.total_rows - rows) >= least;
+      const auto divides = [&](i64 size, i32 first) {
+        if (std::min(size, data_.total_rows - size) < least) return false;
+        const Conditions within{
+            kernels::Condition{feature, static_cast<u8>(first), static_cast<u8>(bin)}};
+        const kernels::LossMoments own = backend_.row_moments(rows, {Half::Both, within});
+        const kernels::LossMoments rest = backend_.row_moments(rows, {Half::Both, {}, {within}});
+        return std::min(own.units, rest.units) >= static_cast<double>(least) &&
+               can_be_tested(own, rest);
       };
-      if (divides(counts[bin]) || divides(run)) return true;
+      if (divides(counts[bin], bin) || (run > counts[bin] && divides(run, 0))) return true;
     }
   }
   return false;
@@ -101,7 +107,8 @@ Search::Found Search::find(const Session& session, const Metric& metric, i32 mod
     throw InputError(cat("the squares of the rows' ", metric.name, " overflow float64"),
                      "rescale the values");
   const kernels::FixedPoint scales = fixed_point_for(all);
-  if (!std::isfinite(scales.squares)) return {};  // All rows have the same loss.
+  if (!std::isfinite(scales.squares))
+    return {.could_find = can_find_any(rows)};  // All losses are equal.
 
   Confirmation confirmation{
       .half = Half::HeldOut, .scales = scales, .min_rows = min_rows_, .level = level};
@@ -132,6 +139,8 @@ Search::Found Search::find(const Session& session, const Metric& metric, i32 mod
     found = {confirm_slices(backend_, rows, choose(session.part(0.5, 1), min_rows_), confirmation),
              Half::Both};
   }
+  found.could_find = !found.slices.empty() || can_find_any(rows);
+  found.is_cut_short = std::ssize(found.slices) > top_;
   found.slices.resize(std::min(std::ssize(found.slices), top_));
   for (TestedSlice& slice : found.slices) slice.rest += centre;
   return found;

@@ -13,11 +13,11 @@ class Search {
 
   /// The number of cells that are searched.
   i64 slices() const { return sets_.back().first_cell + sets_.back().cells() - 1; }
-  /// Whether some feature divides the rows into two parts that are both large enough to judge.
-  bool can_find_any() const;
 
   struct Found : Confirmed {
     kernels::Half half = kernels::Half::HeldOut;  // The rows that confirmed the slices.
+    bool could_find = true;
+    bool is_cut_short = false;  // It confirmed more slices than it may list.
   };
 
   /// The chance that noise alone gives a slice is at most `share` of the significance `level`.
@@ -31,6 +31,9 @@ class Search {
   PreparedData rows_of(const Candidate& slice, kernels::Half half, Workspace& workspace) const;
 
  private:
+  /// Whether some feature divides the rows that count into two parts that are large enough to
+  /// judge.
+  bool can_find_any(const SearchRows& rows) const;
   std::array<double, kernels::kMaxConditions + 1> all_that_could_be_chosen() const;
 
   PreparedData& data_;
