@@ -130,6 +130,8 @@ class Job:
     synchronisations: int
     # For its figures, and for the first rows, from which the task is guessed.
     more_bytes_down: int = 0
+    # The first rows of so many columns are downloaded, to see whether the errors are serial.
+    serial_columns: int = 0
 
 
 RESAMPLES_DOWN = 128 * 8  # A leaderboard downloads each model's resampled values.
@@ -144,9 +146,9 @@ JOBS = {
     "AUC + AP, weights": Job(500_000, lambda n: values(n, weight=uniform(n)), 207, 72, 24),
     HOST: Job(500_000, from_host, 81, 35, 12),
     "regression values": Job(500_000, lambda n: regression(n, 0), 38, 30, 23, 1_200),
-    "regression": Job(20_000, lambda n: regression(n, 128), 2_300, 150, 43, 5_500),
+    "regression": Job(20_000, lambda n: regression(n, 128), 2_300, 150, 45, 5_500, 2),
     PIXELS: Job(2_000_000, lambda n: pixels(n, 0), 6, 52, 27, 1_000),
-    "confusion, byte labels": Job(2_000_000, lambda n: pixels(n, 128), 8, 83, 36, 2_000),
+    "confusion, byte labels": Job(2_000_000, lambda n: pixels(n, 128), 8, 83, 39, 2_000, 2),
     "AUC, 500 slices x 500": Job(
         10_000, lambda n: auc(n, slices={"s": ids(n, 500)}, resamples=500), 17_000, 130, 46
     ),
@@ -154,17 +156,17 @@ JOBS = {
     "AUC, clusters in folds": Job(
         20_000, lambda n: auc(n, cluster=ids(n, n // 10), fold=ids(n, 2, 5)), 2_300, 205, 89
     ),
-    "AUC, two models": Job(20_000, two_models, 1_200, 83, 28, 2 * RESAMPLES_DOWN),
-    "AUC, DeLong": Job(50_000, lambda n: auc(n, resamples=0, interval="delong"), 410, 67, 19),
-    MULTINOMIAL: Job(20_000, lambda n: auc(n, scheme="multinomial"), 930, 56, 19),
+    "AUC, two models": Job(20_000, two_models, 1_200, 83, 36, 2 * RESAMPLES_DOWN, 3),
+    "AUC, DeLong": Job(50_000, lambda n: auc(n, resamples=0, interval="delong"), 410, 67, 22, 0, 2),
+    MULTINOMIAL: Job(20_000, lambda n: auc(n, scheme="multinomial"), 930, 56, 22, 0, 2),
     "group AUC, groups of 20": Job(
         100_000, lambda n: auc(n, metrics="group_auc", group=ids(n, n // 20)), 620, 160, 68
     ),
-    "all binary metrics": Job(10_000, lambda n: auc(n, metrics="all"), 3_700, 320, 122),
+    "all binary metrics": Job(10_000, lambda n: auc(n, metrics="all"), 3_700, 320, 122, 0, 2),
     "default report, 50 classes x 500": Job(500, lambda n: classes(n, 50), 280_000, 250, 69),
-    "default report, 10 labels": Job(2_000, multilabel, 28_000, 230, 40, 62_000),
+    "default report, 10 labels": Job(2_000, multilabel, 28_000, 230, 45, 62_000, 2),
     "condensed default report": Job(
-        200_000, lambda n: condensed(scored(n, resamples=128)), 1_220, 260, 78, 16_000
+        200_000, lambda n: condensed(scored(n, resamples=128)), 1_220, 260, 78, 16_000, 2
     ),
     "condensed AUC, two models, weights, clusters": Job(
         100_000,
@@ -175,18 +177,18 @@ JOBS = {
         2 * RESAMPLES_DOWN,
     ),
     "condensed regression": Job(
-        200_000, lambda n: condensed(regression(n, 128)), 780, 160, 47, 5_500
+        200_000, lambda n: condensed(regression(n, 128)), 780, 160, 49, 5_500, 2
     ),
     "condensed confusion, 50 images": Job(
         1_000_000,
         lambda n: condensed(pixels(n, 128)) | {"cluster": ids(n, 50)},
         68,
-        142,
-        60,
+        175,
+        65,
         3_000,
     ),
     "NDCG@10, queries of 100": Job(100_000, queries, 142, 75, 37),
-    "leaderboard of 5": Job(10_000, leaderboard, 1_800, 166, 75, 5 * RESAMPLES_DOWN),
+    "leaderboard of 5": Job(10_000, leaderboard, 1_800, 166, 75, 5 * RESAMPLES_DOWN, 2),
     "pass@5, 10 samples": Job(50_000, samples, 320, 100, 41),
     "slice search, 6 features": Job(50_000, search, 2_600, 290, 210, 460_000),
     "median error": Job(
@@ -194,14 +196,16 @@ JOBS = {
         lambda n: regression(n, 128) | {"metrics": "median_absolute_error"},
         1_900,
         101,
-        24,
+        26,
         18_600,
+        2,
     ),
 }
 
 # What any job may download: the columns' ranges, and a few counts.
 BYTES_DOWN_A_JOB = 600
 BYTES_DOWN_A_RESULT = 200
+BYTES_DOWN_A_SERIAL_COLUMN = 2_000 * 8
 
 
 def run(name: str) -> None:
@@ -236,6 +240,7 @@ def main() -> int:
     for name, job in JOBS.items():
         found = profiles[name]
         most_down = BYTES_DOWN_A_JOB + job.more_bytes_down + BYTES_DOWN_A_RESULT * int(found.output)
+        most_down += BYTES_DOWN_A_SERIAL_COLUMN * job.serial_columns
         lines += [
             (f"{name}: global bytes a row", found.global_bytes / job.rows, job.global_bytes_a_row),
             (f"{name}: bytes down", found.bytes_down, most_down),
