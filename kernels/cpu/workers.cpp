@@ -2,11 +2,29 @@
 
 #include <sched.h>
 
+#include <chrono>
+#include <stdexcept>
 #include <utility>
+
+#include "kernels/common/interrupt.hpp"
 
 namespace bulkmetrics::kernels {
 
 namespace {
+
+constexpr std::chrono::milliseconds kTimeBetweenPolls{100};
+
+/// Says, for as long as it lives, which worker this thread is.
+struct Running {
+  static thread_local const Running* innermost;
+  const Workers& workers;
+  int worker;
+  const Running* outer = std::exchange(innermost, this);
+
+  ~Running() { innermost = outer; }
+};
+
+thread_local const Running* Running::innermost = nullptr;
 
 int usable_processors() {
 #ifdef __linux__
@@ -39,7 +57,11 @@ void Workers::run(i64 tasks, const Task& task) {
   drain(0);
 
   std::unique_lock lock(mutex_);
-  idle_.wait(lock, [&] { return busy_ == 0; });
+  while (!idle_.wait_for(lock, kTimeBetweenPolls, [&] { return busy_ == 0; })) {
+    lock.unlock();
+    noting_failure([&] { poll(); });
+    lock.lock();
+  }
   task_ = nullptr;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
@@ -72,17 +94,35 @@ void Workers::serve(int worker, u64 seen_round) {
 
 void Workers::run_one(const Task& task, i64 index, int worker) const {
   if (worker == 0) poll();
+  const Running running{*this, worker};
   task(index, worker);
 }
 
 void Workers::drain(int worker) {
-  try {
+  noting_failure([&] {
     for (i64 index = next_++; index < tasks_; index = next_++) run_one(*task_, index, worker);
+  });
+}
+
+void Workers::noting_failure(const std::function<void()>& work) {
+  try {
+    work();
   } catch (...) {
     next_ = tasks_;
     const std::lock_guard lock(mutex_);
     if (!failure_) failure_ = std::current_exception();
   }
+}
+
+void Workers::poll_as(int worker) const {
+  if (worker == 0) poll();
+  const std::lock_guard lock(mutex_);
+  if (failure_)
+    throw std::runtime_error("another task failed");  // The first failure is the one reported.
+}
+
+void poll_within_task() {
+  if (const Running* own = Running::innermost) own->workers.poll_as(own->worker);
 }
 
 }  // namespace bulkmetrics::kernels

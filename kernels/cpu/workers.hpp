@@ -45,18 +45,22 @@ class Workers {
     if (poll_) poll_();
   }
 
+  /// The same within a task, on any thread. It also throws once another task has failed.
+  void poll_as(int worker) const;
+
   /// Joins the threads.
   void stop() noexcept;
 
  private:
   void serve(int worker, u64 seen_round);
   void drain(int worker);
+  void noting_failure(const std::function<void()>& work);
   void run_one(const Task& task, i64 index, int worker) const;
 
   int size_;
   std::function<void()> poll_;
   std::vector<std::thread> threads_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable wake_;
   std::condition_variable idle_;
   const Task* task_ = nullptr;  // Null between rounds.

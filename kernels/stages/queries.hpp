@@ -1,6 +1,7 @@
 // Ranks the items of each query, as deep as its metrics look, and gives the query's values.
 #pragma once
 
+#include "kernels/common/interrupt.hpp"
 #include "kernels/requests.hpp"
 #include "kernels/stages/executor.hpp"
 
@@ -39,6 +40,7 @@ class TopItems {
   /// Leaves the slots in falling order, and returns how many are in use.
   BM_INLINE i64 sort() {
     for (i64 last = size_ - 1; last > 0; --last) {
+      allow_interrupt(last);
       const RankedItem item = slots_[last];
       slots_[last] = slots_[0];
       sink(item, last);
@@ -100,6 +102,7 @@ struct JudgeQuery {
 
     TopItems top(own, min(depth, entries.size()));
     for (i64 entry = entries.begin; entry < entries.end; ++entry) {
+      allow_interrupt(entry);
       const u64 ordinal = scores.ordinal(row_at(entry));
       if (ordinal >= least_retrieved)
         top.offer(ordinal, [&] { return grades.number(row_at(entry)); });
@@ -128,6 +131,7 @@ struct JudgeQuery {
   BM_INLINE QuerySum sum_over(QueryMetric metric, const RankedItem* items, i64 size) const {
     QuerySum sum(metric);
     for (i64 place = 0; place < size && !sum.is_done();) {
+      allow_interrupt(place);
       TiedItems tied;
       const u64 ordinal = items[place].ordinal;
       for (; place < size && items[place].ordinal == ordinal; ++place)
@@ -142,6 +146,7 @@ struct JudgeQuery {
     Judged judged;
     TopItems best(own, min(depth, entries.size()));
     for (i64 entry = entries.begin; entry < entries.end; ++entry) {
+      allow_interrupt(entry);
       const double grade = grades.number(row_at(entry));
       judged.relevant += grading.is_relevant(grade) ? 1 : 0;
       best.offer(ordinal_of(max(grade, 0.0)), [&] { return grade; });
