@@ -72,7 +72,7 @@ struct Regression {
 };
 
 /// The mean of any value for each row, such as a benchmark's score. A model's `predictions` hold
-/// it.
+/// it. With `group`, a second column may be 0 for the samples that a model lacks, and else 1.
 struct Mean {
   std::vector<Model> models{};
   std::optional<Column> group{};  ///< The problem that a row is one sample of. Each counts once.

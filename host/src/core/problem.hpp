@@ -59,6 +59,11 @@ inline bool has_standings(Task task, const Model& model) {
   return task == Task::Multiclass && model.predictions.list.size() == 3;
 }
 
+inline bool has_samples(const Problem& problem, const Model& model) {
+  return problem.task == Task::Mean && problem.group != nullptr && !problem.rows.count &&
+         model.predictions.list.size() == 2;
+}
+
 Problem problem_of(const Binary& input);
 Problem problem_of(const Input& input);
 Problem problem_of(const Dataset& dataset);

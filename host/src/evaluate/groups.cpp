@@ -34,21 +34,26 @@ void Groups::judge(const std::deque<Metric>& metrics, kernels::Grading grading,
 }
 
 void Groups::average(const std::deque<Metric>& metrics, ModelData& model) const {
-  const Array<Sums> sums =
-      backend_.sum(grouping_, {0, size_}, {.a = model.predictions.view}, {.size = data_.count}, {});
+  const Array<i64> own = model.samples ? backend_.integers(*model.samples) : Array<i64>();
+  const Array<Sums> sums = backend_.sum(grouping_, {0, size_}, {.a = model.predictions.view},
+                                        {.size = model.samples ? own.data() : data_.count}, {});
+  const auto refuse_fewer_samples = [&](double least, const std::string& metric) {
+    const View samples =
+        column_of(dense(sums.data(), DataType::Float64, size_, kernels::kTerms), 0);
+    const kernels::Rejected few = backend_.reject({samples, {.low = least}});
+    if (few.count == 0) return;
+    fail(cat(metric, " needs ", counted(static_cast<i64>(least), "sample"),
+             " of every problem, and ", counted(few.count, "group"),
+             few.count == 1 ? " has" : " have", " fewer"),
+         "check `metrics` and `group`", first_rows_.fetch(few.first));
+  };
+  if (model.samples) refuse_fewer_samples(1, cat("model ", quote(model.name)));
   const auto values_by = [&](const kernels::MetricInfo& formula, double parameter) {
     return keep(backend_.apply_formula({&formula, parameter, false, sums.data()}, {{}}, size_));
   };
   for (const Metric& metric : metrics) {
     if (!metric.is<kernels::PassAtK>()) continue;
-    const View samples =
-        column_of(dense(sums.data(), DataType::Float64, size_, kernels::kTerms), 0);
-    if (const kernels::Rejected few = backend_.reject({samples, {.low = metric.parameter}});
-        few.count > 0) {
-      fail(cat(metric.name, " needs ", metric.parameter, " samples of every problem, and ",
-               counted(few.count, "group"), few.count == 1 ? " has" : " have", " fewer"),
-           "check `metrics` and `group`", first_rows_.fetch(few.first));
-    }
+    refuse_fewer_samples(metric.parameter, metric.name);
     model.group_values[metric.name] = values_by(kernels::PassChance::info, metric.parameter);
   }
   model.predictions = values_by(kernels::RowMean::info, 0);
@@ -167,6 +172,8 @@ void note_empty_queries(const PreparedData& data, const Plan& plan, Report& repo
                                                            : kernels::kLacksRelevant,
          "for having nothing relevant");
     note(kernels::kLacksRetrieved, "for retrieving nothing");
+    if (result.value == 0 && result.slice == 0 && result.note.empty())
+      append_note(result.note, "no query has a relevant item among those that count");
   }
 }
 

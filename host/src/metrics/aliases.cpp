@@ -64,12 +64,26 @@ const std::map<std::string, std::string>& metric_aliases() {
       {"mean_gamma_deviance", "gamma_deviance"},
       {"ndcg_score", "ndcg"},
       {"dcg_score", "dcg"},
+      {"recip_rank", "mrr"},
+      {"rr", "mrr"},
+      {"success", "hit_rate"},
   };
   return kAliases;
 }
 
 std::string main_name(const std::string& name) {
+  // Metrics with a cutoff, as trec_eval and ir_measures spell them: ndcg_cut_10, P.5 or R@100.
+  static const std::map<std::string, std::string> kWithCutoff = {
+      {"p", "precision"},   {"r", "recall"},    {"recall", "recall"},    {"ap", "map"},
+      {"ndcg_cut", "ndcg"}, {"map_cut", "map"}, {"success", "hit_rate"},
+  };
   const std::string lower = lowercase(name);
+  const std::size_t mark = lower.find_last_not_of("0123456789");
+  if (mark != std::string::npos && mark + 1 < lower.size() &&
+      std::string_view("_.@").find(lower[mark]) != std::string_view::npos) {
+    if (const auto found = kWithCutoff.find(lower.substr(0, mark)); found != kWithCutoff.end())
+      return cat(found->second, "@", lower.substr(mark + 1));
+  }
   const std::string stem = lower.substr(0, lower.find('@'));
   const auto alias = metric_aliases().find(stem);
   return alias == metric_aliases().end() ? lower : alias->second + lower.substr(stem.size());

@@ -63,9 +63,11 @@ Source Metric::source() const {
 
 Metric parse_metric(std::string_view given, Task task) {
   const std::string name = main_name(std::string(given));
+  // The average precision of a ranking is the mean of its queries' own.
+  const std::string meant = task == Task::Ranking && name == "average_precision" ? "map" : name;
   std::optional<Metric> found;
   for (const MetricInfo* info : named_metrics()) {
-    const std::optional<double> parameter = match(name, *info);
+    const std::optional<double> parameter = match(meant, *info);
     if (!parameter) continue;
     const Metric metric{name, info, info->traits, *parameter};
     if (!found || (metric.applies_to(task) && !found->applies_to(task))) found = metric;

@@ -34,8 +34,9 @@ struct ModelData {
   std::optional<Scores> log_probabilities;  // Made on demand from multiclass logits.
   /// For each multiclass row, the classes that outscore the true one and those that have its score.
   std::optional<View> standings;
-  bool predicts = false;                          // Whether predictions were given.
-  ColumnStats predicted{};                        // The predictions' range, in regression.
+  std::optional<View> samples;  ///< In a mean over groups, 0 where the model lacks a sample.
+  bool predicts = false;        // Whether predictions were given.
+  ColumnStats predicted{};      // The predictions' range, in regression.
   std::shared_ptr<kernels::TaggedKeys> sorted{};  // A sort of the scores that slicings share.
   /// Once groups have become the rows, this holds their values under each metric's name.
   std::map<std::string, View> group_values{};

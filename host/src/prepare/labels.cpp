@@ -161,6 +161,7 @@ class Encoder {
         if (known.size() == 1) known.add(name);
       }
     }
+    refuse_padding(labels, truth, predicted);
     data_.classes = binary_classes(labels, known);
     data_.stored_labels = flags(labels, truth, data_.classes[1]);
     for (std::size_t model = 0; model < predictions.size(); ++model) {
@@ -182,6 +183,7 @@ class Encoder {
       if (!columns.empty() && problem_.classes.empty())
         check_alike(*columns[0], predicted.back(), known.sorted());
     }
+    refuse_padding(labels, truth, predicted);
     data_.classes = multiclass_classes(labels, known, predicted);
     data_.stored_labels = class_numbers(labels, truth);
     for (std::size_t model = 0; model < predictions.size(); ++model) {
@@ -218,6 +220,34 @@ class Encoder {
       }
     }
     return values;
+  }
+
+  /// PyTorch pads tokens with -100, and masks mark their void pixels with 255. Such a label is no
+  /// class if it stands apart from the others and no model predicts it.
+  void refuse_padding(const CheckedColumn& labels, const Values& truth,
+                      const std::vector<Values>& predicted) const {
+    LabelSet known;
+    LabelSet meant;
+    known.add(truth);
+    for (const Values& values : predicted) meant.add(values);
+    for (const std::string& name : problem_.classes) meant.add(name);
+    for (const std::string& name : leading_names(problem_)) meant.add(name);
+    if (problem_.positive) meant.add(*problem_.positive);
+    Names names = known.sorted();
+    std::erase_if(names, [](const std::string& name) { return std::isnan(parse_number(name)); });
+    std::ranges::sort(names, {}, [](const std::string& name) { return parse_number(name); });
+    if (names.size() < 3) return;
+    for (const auto& [padding, next] :
+         {std::pair{names[0], names[1]}, {names.back(), names.end()[-2]}}) {
+      const double number = parse_number(padding);
+      const bool is_apart = std::abs(number - parse_number(next)) > 50;
+      const bool has_column =
+          number >= 0 && number < static_cast<double>(leading_columns(problem_).size());
+      if ((number != -100 && number != 255) || !is_apart || has_column || meant.contains(padding))
+        continue;
+      throw InputError(cat(labels.describe(), " holds ", padding, ", which may be padding"),
+                       cat("pass `ignore_label=", padding, "`, or list it in `classes`"));
+    }
   }
 
   Names binary_classes(const CheckedColumn& labels, const LabelSet& known) {

@@ -38,7 +38,8 @@ void check_model(const Problem& problem, const Model& model, const std::string& 
   if (classes == 0) classes = problem.task == Task::Multiclass ? scores : labels;
   if (scores != 0 && scores != classes)
     fail(cat(" has ", counted(scores, "score column"), ", not ", classes));
-  if (predictions != 0 && predictions != labels && !has_standings(problem.task, model)) {
+  if (predictions != 0 && predictions != labels && !has_standings(problem.task, model) &&
+      !has_samples(problem, model)) {
     fail(cat(" has ", counted(predictions, "prediction column"), ", not ", labels));
   }
   if (classes > kMaxClasses) fail(cat(" has more than ", kMaxClasses, " classes"));
@@ -230,11 +231,14 @@ Preparation::Preparation(Workspace& workspace, const Problem& problem, const Row
                                                                   ColumnContent::Scores));
     const std::span<const Column> given = model.predictions.list;
     const bool standings = has_standings(problem.task, model);
-    predictions_.push_back(add_outcomes(validator_, problem.task,
-                                        problem.task == Task::Mean ? "value" : "prediction",
-                                        standings ? given.first(1) : in_order(model.predictions)));
+    const bool samples = has_samples(problem, model);
+    predictions_.push_back(
+        add_outcomes(validator_, problem.task, problem.task == Task::Mean ? "value" : "prediction",
+                     standings || samples ? given.first(1) : in_order(model.predictions)));
     standings_.push_back(
         standings ? &validator_.add("standing", given.subspan(1), ColumnContent::Finite) : nullptr);
+    samples_.push_back(samples ? &validator_.add("sample", given[1], ColumnContent::Weights)
+                               : nullptr);
   }
   const auto add = [&](const char* role, const std::optional<Column>& column,
                        ColumnContent content) {
@@ -356,6 +360,7 @@ PreparedData Preparation::encode(const InputSummary* whole, const std::set<i64>*
     ModelData& model = data.models[index];
     model.predicts = !predictions_[index].empty();
     if (standings_[index] != nullptr) model.standings = standings_[index]->view;
+    if (samples_[index] != nullptr) model.samples = samples_[index]->view;
     if (const CheckedColumn* column = output(index)) {
       const ColumnStats& stats = whole != nullptr ? *whole->outputs[index] : column->stats;
       if (predicts_numbers(problem_.task)) {

@@ -73,6 +73,7 @@ class Preparation {
   std::vector<const CheckedColumn*> scores_;
   std::vector<ClassColumns> predictions_;
   std::vector<const CheckedColumn*> standings_;
+  std::vector<const CheckedColumn*> samples_;
   const CheckedColumn* weight_ = nullptr;
   const CheckedColumn* count_ = nullptr;
   const CheckedColumn* cluster_ = nullptr;
