@@ -46,6 +46,16 @@ void bind_report(nb::module_& module) {
            [](Report& report, const std::vector<SliceKey>& keys) {
              host::note_vanished_slices({keys.begin(), keys.end()}, report);
            })
+      .def("reverse_thresholds",
+           [](Report& report) {
+             // The scores were negated, so that lower ones rank first.
+             for (ModelSummary& model : report.models) {
+               if (model.threshold) model.threshold = 0 - *model.threshold;
+             }
+             for (Curve& curve : report.curves) {
+               for (double& threshold : curve.threshold) threshold = 0 - threshold;
+             }
+           })
       .def("set_backend",
            [](Report& report, const std::string& backend, const Names& failures) {
              report.backend = backend;

@@ -1,22 +1,25 @@
 """`bulkmetrics.Accumulator`. Stored pickles name this module, so it cannot move."""
 
+import functools
 import threading
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
 from bulkmetrics import _core
+from bulkmetrics._columns.request import FIRST_AXIS
 from bulkmetrics._errors import InputError, NoRowsError, quoted, suggestion
 from bulkmetrics._io.load import load_columns
 from bulkmetrics._options import AccumulatorOptions, Columns
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call, names_by_role
 from bulkmetrics._run.engine import read_device, track_scratch
-from bulkmetrics._run.grids import FIRST_AXIS, request_of
+from bulkmetrics._run.grids import request_of
+from bulkmetrics._run.seen_items import Runs, hashes_of, with_added
 from bulkmetrics._signatures import declarations, show_options
 
 _FORMAT = 1
-_SQL_OPTIONS = ("where", "slice_expr")
+_SQL_OPTIONS = ("where", "compute", "slice_expr")
 _COLUMNS = tuple(declarations(Columns))
 # These options may differ between accumulators that are merged.
 _MAY_DIFFER = (*_COLUMNS, "device", "threads", "memory_limit", "progress", "labels_from")
@@ -28,6 +31,19 @@ def _are_names(given: Any) -> bool:
     if isinstance(given, list | tuple) or type(given).__name__ == "Index":
         return all(not isinstance(each, int) and _are_names(each) for each in given)
     return isinstance(given, str | int)
+
+
+@dataclass
+class _Learnt:
+    """What earlier batches have shown. Pickles hold its fields under these names."""
+
+    inferred: str | None = None  # The task, if it was guessed from the first batch.
+    columns: dict[str, list[list[str]]] = field(default_factory=dict)
+    images: int = 0  # Images are numbered on from batch to batch, as their own clusters.
+    batches: int = 0
+    models: list[str] = field(default_factory=list)
+    score_axis: int | None = None
+    items: Runs = field(default_factory=list)
 
 
 class Accumulator:
@@ -49,9 +65,7 @@ class Accumulator:
         self._options: dict[str, Any] = {"figures": False} | {
             name: value for name, value in options.items() if value is not None
         }
-        self._inferred: str | None = None  # The task, if it was guessed from the first batch.
-        self._columns: dict[str, list[list[str]]] = {}
-        self._images = 0  # Images are numbered on from batch to batch, as their own clusters.
+        self._learnt = _Learnt()
         self._lock = threading.RLock()
         for name in self._options.keys() & _COLUMNS:
             if not _are_names(self._options[name]):
@@ -70,18 +84,27 @@ class Accumulator:
             raise TypeError(f"{name!r} is no column, and options go to Accumulator(); {hint}")
         with self._lock:
             call = self._call(columns)
-            inferred = self._inferred
+            learnt = self._learnt
+            inferred, items, call.score_axis = learnt.inferred, learnt.items, learnt.score_axis
+            options = replace(
+                call.read_options, partial=True, part=learnt.batches, first_entry=learnt.images
+            )
             try:
                 with (
-                    request_of(call, data is not None, self._images) as (request, images),
-                    load_columns(data, request, replace(call.read_options, partial=True)),
+                    request_of(call, data is not None, learnt.images) as request,
+                    load_columns(data, request, options),
                 ):
                     if request.is_empty:
                         return
                     if (task := call.stated_task(request)) is None:
                         task = inferred = inferred or call.infer_task(request)
+                    items = with_added(items, hashes_of(request.items)) if request.items else items
+                    places = {name: place for place, name in enumerate(learnt.models)}
+                    request.models.sort(key=lambda model: places.get(model.name, len(places)))
+                    call.read_options = options
                     self._native.update(call.native(request, task))
             except NoRowsError:
+                learnt.batches += 1
                 return
             except InputError as error:
                 if inferred is None:
@@ -89,10 +112,13 @@ class Accumulator:
                 advice = f"the first batch was read as a {inferred} task, which `task` can change"
                 advice = f"{error.advice}; {advice}" if error.advice else advice
                 raise InputError(error.problem, advice, error.row) from None
-            self._images += images
+            learnt.images += request.entries
+            learnt.batches += 1
+            learnt.items, learnt.score_axis = items, call.score_axis
             if self.rows:
-                self._inferred = inferred
-                self._columns = self._columns or names_by_role(request)
+                learnt.inferred = inferred
+                learnt.columns = learnt.columns or names_by_role(request)
+                learnt.models = [model.name for model in request.models]
 
     def merge(self, other: "Accumulator") -> "Accumulator":
         """Add the rows of one with the same options, which stays as it is. Returns this one."""
@@ -101,7 +127,7 @@ class Accumulator:
         ours, theirs = self._canonical_options(), other._canonical_options()
         if differing := [name for name in ours if ours[name] != theirs[name]]:
             raise InputError(f"the accumulators differ in {quoted(differing)}")
-        if all(each._columns.get("group") == [[FIRST_AXIS]] for each in (self, other)):
+        if all(each._learnt.columns.get("group") == [[FIRST_AXIS]] for each in (self, other)):
             raise InputError(
                 "both accumulators number their queries from 0",
                 "give each query an id with `group`",
@@ -109,19 +135,29 @@ class Accumulator:
         first, second = sorted([self, other], key=id)
         with first._lock, second._lock:
             numbered = {
-                each._columns.get("cluster") == [[FIRST_AXIS]]
+                each._learnt.columns.get("cluster") == [[FIRST_AXIS]]
                 for each in (self, other)
                 if each.rows
             }
-            if len(numbered) > 1 and all("cluster" in each._columns for each in (self, other)):
+            if len(numbered) > 1 and all(
+                "cluster" in each._learnt.columns for each in (self, other)
+            ):
                 raise InputError(
                     "one accumulator numbers its images itself, and the other was given clusters",
                     "pass `cluster` to both",
                 )
-            self._native.merge(other._native, self._images if any(numbered) else 0)
-            self._inferred = self._inferred or other._inferred
-            self._columns = self._columns or other._columns
-            self._images += other._images
+            own, added = self._learnt, other._learnt
+            items = functools.reduce(with_added, added.items, own.items)
+            self._native.merge(other._native, own.images if any(numbered) else 0)
+            self._learnt = _Learnt(
+                own.inferred or added.inferred,
+                own.columns or added.columns,
+                own.images + added.images,
+                own.batches + added.batches,
+                own.models or added.models,
+                own.score_axis or added.score_axis,
+                items,
+            )
         return self
 
     def result(self) -> Report:
@@ -129,13 +165,13 @@ class Accumulator:
         with self._lock:
             native = self._native.result(self._options.get("progress"))
             sql = {key: self._options[key] for key in _SQL_OPTIONS if key in self._options}
-            return Report(native, self._call({}).settings | sql | {"columns": self._columns})
+            return self._call({}).report(native, sql | {"columns": self._learnt.columns}, [])
 
     def reset(self) -> None:
         """Forget all batches and keep the options, as at the start of an epoch."""
         with self._lock:
             self._native.reset()
-            self._inferred, self._columns, self._images = None, {}, 0
+            self._learnt = _Learnt()
 
     @property
     def rows(self) -> int:
@@ -147,16 +183,14 @@ class Accumulator:
     def nbytes(self) -> int:
         """The size of what the accumulator keeps, in memory and on disk."""
         with self._lock:
-            return self._native.bytes()
+            return self._native.bytes() + sum(int(run.nbytes) for run in self._learnt.items)
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
             return {
                 "format": _FORMAT,
                 "options": {key: each for key, each in self._options.items() if key != "progress"},
-                "inferred": self._inferred,
-                "columns": self._columns,
-                "images": self._images,
+                **vars(self._learnt),
                 "saved": self._native.save(),
             }
 
@@ -168,8 +202,7 @@ class Accumulator:
                 "upgrade bulkmetrics",
             )
         self._options = dict(state["options"])
-        self._inferred, self._columns = state["inferred"], state["columns"]
-        self._images = state.get("images", 0)
+        self._learnt = _Learnt(**{name: state[name] for name in vars(_Learnt()) if name in state})
         self._lock = threading.RLock()
         kind, gpu = read_device(str(self._options.get("device", "auto")))
         if kind.name == "cuda" and (gpu or 0) >= _core.gpu_count():

@@ -135,7 +135,9 @@ class _Task(TypedDict, total=False):
 
 class _Binary(_Label, _Scores, _Task, total=False):
     positive: Annotated[
-        Any, Option("Needed unless labels are true/false, yes/no, 0/1 or -1/1."), Flag("LABEL")
+        Any,
+        Option("Needed unless labels are true/false, yes/no, 0/1 or -1/1; also a good `value`."),
+        Flag("LABEL"),
     ]
     logits: Annotated[bool, Option("The scores are logits.", False)]
     threshold: Annotated[
@@ -223,6 +225,11 @@ class _Input(TypedDict, total=False):
     where: Annotated[
         str | None, Option("An SQL condition that rows must meet."), Flag("SQL", type=list[str])
     ]
+    compute: Annotated[
+        Mapping[str, str] | None,
+        Option("{name: SQL} of columns to compute, which any argument may then name."),
+        Flag("NAME=SQL", "A computed column, which any flag may then name.", list[str]),
+    ]
     columns: Annotated[_Names, Option("The names of a text file that has no header."), Flag("A,B")]
     encoding: Annotated[str, Option("Of text files, such as cp1252 or utf-16.", "utf-8")]
     decimal: Annotated[
@@ -278,7 +285,12 @@ class _Common(_Rows, _Intervals, _Input, _Resources, _Gates, total=False):
 
 class _Evaluation(_AnyTask, _Models, _Common, _Figures, total=False):
     ignore_label: Annotated[Any, Option("Leave out the rows of this class."), Flag("LABEL")]
-    lower_is_better: Annotated[bool, Option("The `value` is a loss or a cost.", False)]
+    lower_is_better: Annotated[
+        bool, Option("The `value` is a loss or a cost, or a lower `score` ranks first.", False)
+    ]
+    class_axis: Annotated[
+        int | None, Option("The axis of the classes in arrays of scores or one-hot masks.")
+    ]
     gain: Annotated[
         Literal["linear", "exponential"],
         Option("In NDCG, a grade gains itself, or 2 to its power less 1.", "linear"),
@@ -317,14 +329,26 @@ class EvaluateOptions(AccumulatorOptions, total=False):
         Flag("ADDRESS", "Run on this Dask cluster, whose workers can read the files."),
     ]
     qrels: Annotated[
-        Any, Option("TREC's relevance judgements; the data is then run files."), Flag("FILE")
+        Any,
+        Option("Relevance judgements, as a file or a dict; the data is then runs."),
+        Flag("FILE"),
     ]
 
 
 # An estimator supplies these options itself, or has no table for them to refer to.
 NOT_WITH_ESTIMATOR = (
     *("label", "score", "class_scores", "prediction", "classes", "fold", "repeat", "logits"),
-    *("where", "slice_expr", "labels_from", "id", "value", "model", "qrels"),
+    *(
+        "where",
+        "compute",
+        "slice_expr",
+        "class_axis",
+        "labels_from",
+        "id",
+        "value",
+        "model",
+        "qrels",
+    ),
     *("lower_is_better", "gain", "relevant_from", "time", "training_run"),
 )
 

@@ -97,8 +97,8 @@ def test_refusals():
         bm.evaluate(
             label=label, prediction=guess, weight=np.where(np.arange(12) == 3, -1, 1), **OPTIONS
         )
-    with pytest.raises(bm.InputError, match="pad them"):
-        bm.evaluate(label=[[2, 1], [0]], prediction=[[2, 1], [0]], **OPTIONS)
+    with pytest.raises(bm.InputError, match="say task"):
+        bm.evaluate(label=[[2, 1], [0]], prediction=[[2, 1], [0]])
 
 
 @pytest.mark.parametrize("condense", [False, True])

@@ -52,7 +52,7 @@ def test_queries_that_a_run_or_the_judgements_lack(tmp_path, command):
 @pytest.mark.parametrize(
     ("run", "message"),
     [
-        ("1 Q0 b 1 5 x\n1 Q0 a 1 5 x\n1 Q0 a 2 4 x\n", "1 repeated pair .* line 2"),
+        ("1 Q0 b 1 5 x\n1 Q0 a 1 5 x\n1 Q0 a 2 4 x\n", '1 repeated pair .* "1, a"'),
         ("1 Q0 a 1 5 x\n\n1 Q0 b 2 4\n", "line 3 of .* has 5 fields"),
         ("1 Q0 a 1 nan x\n", 'line 1 of .* has "nan" in place'),
         ("7 Q0 a 1 5 x\n", "no query"),

@@ -4,6 +4,8 @@ import json
 import re
 import subprocess
 import sys
+import traceback
+from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -46,6 +48,11 @@ class Store(BaseHTTPRequestHandler):
             )
             body = f"<KeyCount>{len(listed)}</KeyCount>{''.join(entries)}"
             self.answer(200, f"<ListBucketResult>{body}</ListBucketResult>".encode())
+        elif name == "private.csv":
+            is_known = (
+                self.headers["Authorization"] == "Basic " + b64encode(b"ann:se/cret").decode()
+            )
+            self.answer(200 if is_known else 401, FILES["all.csv"])
         elif name == "cut.csv":
             self.close_connection = True
             self.answer(200, FILES["all.csv"][:-6], {"Content-Length": len(FILES["all.csv"])})
@@ -95,9 +102,32 @@ def test_a_web_server(host):
     report = evaluate(f"http://{host}/bucket/all.csv?signature=secret")
     assert report.get("roc_auc").value == 0.75
     assert "secret" not in report.to_json()
-    for name, message in (("none.csv", "404"), ("cut.csv", "ended 6 bytes early")):
+    for name, message in (("none.csv", "404"), ("cut.csv", "ended early")):
         with pytest.raises(bm.InputError, match=message):
             evaluate(f"http://{host}/bucket/{name}")
+
+
+def test_a_login_goes_to_the_server_alone(host):
+    assert "cret" not in evaluate(f"http://ann:se%2Fcret@{host}/bucket/private.csv").to_json()
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "http://ann:secret@{}/bucket/private.csv",
+        "HTTP://ann:a@secret@{}/bucket/none.csv",
+        "http://{}/bucket/no such.csv?key=secret",
+        "http://{}/bucket/none.csv#secret",
+        "http://{}/bucket/cut.csv?key=secret",
+        "http://{}0000/bucket/all.csv?key=secret",
+        "http://127.0.0.1:a/secret@{}/bucket/all.csv",
+        "s3://key:a/secret@bucket/all.csv?scheme=http&endpoint_override={}",
+    ],
+)
+def test_no_message_holds_a_secret(host, url):
+    with pytest.raises(bm.InputError) as raised:
+        evaluate(url.format(host))
+    assert "secret" not in "".join(traceback.format_exception(raised.value, limit=0))
 
 
 @pytest.mark.parametrize("path", ["all.csv", "parts", "parts/*/*.parquet"])

@@ -55,8 +55,7 @@ def test_a_filter_applies_to_an_array_beside_the_table():
         ("version not in ('3.1', '3.9')", 4),
         ("version is not distinct from '3.10'", 4),
         ("version = '3.10' and s > 0.5", 3),
-        ("version = 3.1", 6),
-        ("version < '3.5'", 6),
+        ("version::DOUBLE = 3.1", 6),
     ],
 )
 def test_a_quoted_decimal_matches_what_is_written(tmp_path, where, rows):

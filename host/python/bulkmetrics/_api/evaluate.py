@@ -1,5 +1,6 @@
 """`bulkmetrics.evaluate`."""
 
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 from bulkmetrics import _core
@@ -33,29 +34,32 @@ def evaluate(data: Any = None, **arguments: Unpack[EvaluateOptions]) -> Report:
     for name in arguments.keys() - declarations(EvaluateOptions):
         raise TypeError(f"evaluate() got an unexpected keyword argument {name!r}")
     call = Call(EvaluateOptions, arguments, data)
+    data = call.data
     if call.arguments["qrels"] is not None:
-        return _evaluate_runs(call, data)
+        return _evaluate_runs(call, data, arguments)
     if call.arguments["scheduler"] is not None or is_dask(data):
         from bulkmetrics._run.dask import evaluate_partitions
 
         return evaluate_partitions(call, data)
     stream = Stream(call)
     with (
-        request_of(call, data is not None) as (request, _),
+        request_of(call, data is not None) as request,
         load_columns(data, request, call.read_options, stream.add) as origin,
     ):
         return stream.evaluate(request, origin)
 
 
-def _evaluate_runs(call: Call, runs: Any) -> Report:
-    from bulkmetrics._io.trec import read_trec
+def _evaluate_runs(call: Call, runs: Any, arguments: Mapping[str, Any]) -> Report:
+    from bulkmetrics._io.runs import COLUMNS, read_runs
 
-    for name in ("label", "score", "group", "value", "model", "id", "labels_from", "scheduler"):
-        if call.arguments[name] is not None:
-            raise InputError(f"TREC files leave no use for {name}", f"leave out `{name}`")
-    if call.arguments["task"] not in (None, "ranking"):
-        raise InputError("TREC files are for a ranking task", "leave out `task`")
-    table, columns, files = read_trec(runs, call.arguments["qrels"], call.read_options)
-    call.arguments |= columns
+    others = ("value", "labels_from", "scheduler", "training_run", "columns", "lower_is_better")
+    for name in (*COLUMNS, *others):
+        given = arguments.get(name)
+        if given is not None and given is not False and (name != "task" or given != "ranking"):
+            raise InputError(f"runs and qrels leave no use for {name}", f"leave out `{name}`")
+    table, files = read_runs(runs, arguments["qrels"], call.read_options)
+    warnings = call.read_options.warnings
+    call = Call(EvaluateOptions, {**arguments, **COLUMNS})
+    call.read_options.warnings.extend(warnings)
     with call.table(table, call.request(True)) as loaded:
         return call.run(_core.Engine.evaluate, loaded.native, **(loaded.origin | files))

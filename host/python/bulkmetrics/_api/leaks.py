@@ -5,12 +5,12 @@ from typing import Any, Unpack
 
 from bulkmetrics import _core
 from bulkmetrics._columns.request import Request
+from bulkmetrics._columns.tensors import is_instance
 from bulkmetrics._errors import InputError, counted, quoted
 from bulkmetrics._io.features import add_features, files_to_read_twice, refuse_lists
 from bulkmetrics._io.ids import SharedIds, shared_ids
 from bulkmetrics._io.options import key_names
 from bulkmetrics._io.paths import paths_of
-from bulkmetrics._io.tables import computed
 from bulkmetrics._options import LeakOptions
 from bulkmetrics._report import Report
 from bulkmetrics._report.document import COLUMNS
@@ -41,8 +41,8 @@ def find_leaks(*tables: Any, **arguments: Unpack[LeakOptions]) -> Report:
     if len(tables) > 1 and call.arguments["label"] is not None:  # The first table is used twice.
         if paths_of(tables[0]):
             files_to_read_twice(tables[0])
-        else:
-            tables = (computed(tables[0]), *tables[1:])
+        elif is_instance(tables[0], "pyarrow", "RecordBatchReader"):
+            tables = (tables[0].read_all(), *tables[1:])
     shared = shared_ids(tables, key_names(id), call.read_options) if len(tables) > 1 else []
 
     if call.arguments["label"] is None:

@@ -26,12 +26,13 @@ def find_slices(data: Any = None, **arguments: Unpack[SliceSearchOptions]) -> Re
     Args:
         data: A table or files, as for `evaluate`.
     """
-    call = Call(SliceSearchOptions, arguments)
+    call = Call(SliceSearchOptions, arguments, data)
+    data = call.data
     size = {name: as_integer(name, call.arguments[name]) for name in ("depth", "top")}
     has_arrays = column_names(call.arguments["features"]) is not None
     if data is None and not has_arrays:
         raise InputError("there is no table of features", "give `features` as {name: array}")
-    with request_of(call, data is not None) as (request, _):
+    with request_of(call, data is not None) as request:
         if not has_arrays:
             add_features(data, call.arguments, call.read_options, request.names(), request)
         with call.table(data, request) as table:

@@ -50,11 +50,11 @@ def _thresholds(texts: list[str], models: list[str]) -> Any:
     return dict.fromkeys(models, common) | named if named else common
 
 
-def _expressions(texts: list[str]) -> dict[str, str]:
+def _expressions(texts: list[str], flag: str) -> dict[str, str]:
     parts = [text.partition("=") for text in texts]
     if not all(name.strip() and sign for name, sign, _ in parts):
-        raise InputError("a computed slice has no name", "write `slice_expr` as NAME=SQL")
-    return _unique([(name.strip(), sql) for name, _, sql in parts], "slice_expr")
+        raise InputError("a computed column has no name", f"write `{flag}` as NAME=SQL")
+    return _unique([(name.strip(), sql) for name, _, sql in parts], flag)
 
 
 def check_outputs(page: str | None, tables: list[Any], arguments: Mapping[str, Any]) -> None:
@@ -67,7 +67,7 @@ def check_outputs(page: str | None, tables: list[Any], arguments: Mapping[str, A
     paths = [str(path) for table in tables for path in paths_of(table) or []]
     local = [path for path in paths if "://" not in path.removeprefix("file://")]
     inputs: list[int | str] = list(filter(is_array_file, _texts_in(arguments)))
-    for file in find_files([*local]) if local else []:
+    for file in find_files(local, any_extension=True) if local else []:
         inputs.append(_STANDARD_INPUT if file.path == "-" else file.path)
     for output in (page, _STANDARD_OUTPUT):
         if output is not None:
@@ -99,7 +99,9 @@ def arguments_of(flags: Mapping[str, Any]) -> dict[str, Any]:
         arguments["threshold"] = _thresholds(flags["threshold"], list(models))
     if "slices" in flags:
         arguments["slices"] = [tuple(_split(text)) for text in flags["slices"] or []] or None
-        arguments["slice_expr"] = _expressions(flags["slice_expr"] or [])
+        arguments["slice_expr"] = _expressions(flags["slice_expr"] or [], "slice_expr")
+    if "compute" in arguments:
+        arguments["compute"] = _expressions(flags["compute"], "compute")
     if where := arguments.get("where"):
         joined = " AND ".join(f"({each}\n)" for each in where)  # A line break ends an SQL comment.
         arguments["where"] = where[0] if len(where) == 1 else joined

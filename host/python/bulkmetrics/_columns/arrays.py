@@ -31,6 +31,22 @@ def values_of(data: Any, kind: Kind, name: str | None = None) -> list[Values]:
         return [_convert(data, kind, name)]
 
 
+def is_nested(column: Any) -> bool:
+    """Whether a column holds lists or records, to judge by its first value."""
+    if is_cudf(column):
+        return column.dtype.name in ("list", "struct")
+    if is_tensor(column):
+        return from_tensor(column, "").width > 1
+    if isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype.kind != "O":
+        return bool(column.shape[1:] not in ((), (1,)))
+    import pyarrow as pa
+
+    from bulkmetrics._columns.arrow import as_arrow
+
+    with conversion_errors(column, ""):
+        return bool(pa.types.is_nested(as_arrow(column[:1]).type))
+
+
 def _convert(data: Any, kind: Kind, name: str) -> Values:
     if isinstance(data, np.ndarray) and hasattr(data, "mask"):
         if data.mask.any():
@@ -51,7 +67,7 @@ def _convert(data: Any, kind: Kind, name: str) -> Values:
             return _convert(data.to_numpy(), kind, name)
         data = data.array
     if pandas is not None and isinstance(data, pandas.Categorical):
-        if kind is Kind.ID:
+        if kind in (Kind.ID, Kind.KEY):
             return _through_arrow(data, kind, name)
         if kind is Kind.NUMBER:
             return _convert(np.asarray(data), kind, name)
@@ -65,7 +81,9 @@ def _convert(data: Any, kind: Kind, name: str) -> Values:
     if is_tensor(data):
         return from_tensor(data, name)
     if isinstance(data, list) and data and isinstance(data[0], list) and len({*map(len, data)}) > 1:
-        raise InputError("the lists differ in length", "pad them with a label for `ignore_label`")
+        raise InputError(
+            "the lists differ in length", "if each is a sentence or a query, say `task`"
+        )
     array = np.asarray(data)
     if array.dtype.kind in "US":  # NumPy would turn a NaN among strings into the text "nan".
         array = np.asarray(data, dtype=object)

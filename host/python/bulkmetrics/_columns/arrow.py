@@ -33,6 +33,8 @@ def as_arrow(data: Any, name: str = "") -> pa.ChunkedArray:
         return pc.run_end_decode(column)
     if pa.types.is_struct(kind) and {field.name for field in kind} == set(_SPARK_FIELDS):
         return pa.chunked_array(map(dense_vectors, column.chunks), pa.large_list(pa.float64()))
+    if pa.types.is_binary_view(kind):
+        return column.cast(pa.large_binary())
     if pa.types.is_string_view(getattr(kind, "value_type", kind)) and column.num_chunks:
         return pa.chunked_array([_without_views(chunk) for chunk in column.chunks])
     return column
@@ -59,6 +61,8 @@ def _exported(data: Any, name: str) -> pa.ChunkedArray:
         data = data.astype(plain or data.dtype.newbyteorder("="), copy=False)
     if is_instance(data, "polars", "Series") and str(dtype) == "Object":
         data = data.to_list()  # It would export the objects' addresses.
+    if is_instance(dtype, "polars", "Enum"):  # It would export no sign of its order.
+        return pa.chunked_array(data).cast(pa.dictionary(pa.int32(), pa.large_string(), True))
     try:
         if hasattr(data, "__arrow_c_stream__"):
             return pa.chunked_array(data)
@@ -115,7 +119,8 @@ def from_arrow(data: Any, kind: Kind, name: str) -> Values:
     if pa.types.is_floating(column.type) or (numeric and column.null_count == 0):
         return Values(_to_numpy(column), name)
     if pa.types.is_decimal(column.type) and kind in (Kind.NUMBER, Kind.LABEL, Kind.FEATURE):
-        return Values(_to_numpy(column.cast(pa.float64())), name)
+        # Arrow's direct cast may miss the nearest float, but its reading of text does not.
+        return Values(_to_numpy(column.cast(pa.large_string()).cast(pa.float64())), name)
     if pa.types.is_null(column.type) or (numeric and _fits_floats(column, kind)):
         return Values(_to_numpy(column.cast(pa.float64(), safe=False)), name)
     return _categories(column, kind, name)
@@ -157,6 +162,7 @@ def _matrix(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
     if (uneven := np.flatnonzero(present & (lengths != lengths[present.argmax()]))).size:
         raise InputError(f'the lists in column "{name}" differ in length', row=int(uneven[0]))
     flat = from_arrow(pc.list_flatten(column), kind, name)
+    width = flat.width if width == 1 else width  # A vector may lie within a batch of one.
     rows = flat.array.reshape(int(present.sum()), width)
     if not present.all():
         missing = np.nan if flat.categories is None else -1
@@ -175,10 +181,12 @@ def _categories(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
     if encoded.dictionary.null_count:
         encoded = encoded.dictionary_decode().dictionary_encode()
     if kind is Kind.ID:
-        ids = _ids(encoded.dictionary).take(encoded.indices)
+        ids = hashed_ids(encoded.dictionary).take(encoded.indices)
         return Values(_to_numpy(pa.chunked_array([ids])), name)
     if kind is Kind.NUMBER:
         raise TextError(f'column "{name}" holds {value_type} values where numbers are needed')
+    if kind is Kind.KEY:
+        return Values(encoded.indices.fill_null(-1).to_numpy(), name, encoded.dictionary)
     if len(encoded.dictionary) > _MAX_NAMES:
         raise InputError(
             f'column "{name}" has more than {_MAX_NAMES} distinct values',
@@ -188,7 +196,7 @@ def _categories(column: pa.ChunkedArray, kind: Kind, name: str) -> Values:
     return Values(encoded.indices.fill_null(-1).to_numpy(), name, names)
 
 
-def _ids(values: pa.Array) -> pa.Array:
+def hashed_ids(values: pa.Array) -> pa.Array:
     binary = (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_fixed_size_binary)
     if not any(is_type(values.type) for is_type in binary):
         values = values.cast(pa.large_string())

@@ -24,7 +24,12 @@ _KINDS = {
     "time": Kind.FEATURE,
     "model": Kind.SLICE,
     "training_run": Kind.SLICE,
+    "sample": Kind.KEY,  # Evaluation logs have these two, which no user names.
+    "document": Kind.ID,
 }
+# These roles tell which rows belong together, and do not reach the engine.
+KEY_ROLES = ("model", "training_run", "id", "sample", "document")
+FIRST_AXIS = "the first axis"  # This names the column that numbers images, or rows of lists.
 
 
 def is_array_file(name: Any) -> bool:
@@ -72,6 +77,7 @@ class Model:
     predictions: Source = field(default_factory=lambda: Source("prediction", Kind.LABEL))
     threshold: float | None = None
     run: str = ""  # Models that share a name are the training runs of one.
+    samples: Values | None = None  # It is 0 where another model has a sample that this one lacks.
 
 
 class Request:
@@ -84,8 +90,13 @@ class Request:
     def __init__(self, by_name: bool, arguments: Mapping[str, Any], labelled: bool = True) -> None:
         self._by_name = by_name
         arguments = defaultdict(lambda: None, arguments)
-        self.is_ranking = arguments["task"] == "ranking"
         self.has_values = arguments["value"] is not None
+        self.task = "mean" if self.has_values else arguments["task"]  # It may be open still.
+        self.is_long = is_long(arguments)
+        self.ignores_label = arguments["ignore_label"] is not None
+        self.entries = 0  # It counts the images, or the rows of lists, once they are loaded.
+        self.items: list[Values] = []  # These columns name the items, which must not repeat.
+        self.optional: set[str] = set()  # These features were found by a pattern.
         for other in ("label", "score", "class_scores", "prediction") if self.has_values else ():
             if arguments[other] is not None:
                 raise InputError("a mean takes values alone", f"leave out `{other}` or `value`")
@@ -101,7 +112,7 @@ class Request:
         self.roles: dict[str, Source] = {}
         for role, kind in _KINDS.items():
             self.add(role, kind, arguments[role])
-        self.add("id", Kind.SLICE, arguments["id"] if is_keyed(arguments) else None)
+        self.add("id", Kind.KEY, arguments["id"] if is_keyed(arguments) else None)
         if column_names(arguments["features"]) is not None:
             self._add_features(arguments["features"], arguments["categorical"])
         self.label, self.weight = self.roles["label"], self.roles["weight"]
@@ -110,7 +121,7 @@ class Request:
         if labelled and not self.models:
             raise InputError("there is no model", "pass `score`, `class_scores` or `prediction`")
         self._threshold = arguments["threshold"]
-        if not is_long(arguments):
+        if not self.is_long:
             self.set_models(self.models)
 
     def set_models(self, models: list[Model]) -> None:
@@ -126,6 +137,14 @@ class Request:
         yield from (*self.roles.values(), *self.slices)
         for model in self.models:
             yield from (model.scores, model.predictions)
+
+    @property
+    def leading(self) -> Source | None:
+        """The labels or values, if the task lets a row hold a list of them."""
+        if self.task not in ("binary", "multiclass", "mean", "ranking"):
+            return None
+        source = self.models[0].predictions if self.has_values else self.label
+        return source if len(source.names) == 1 else None
 
     @property
     def is_empty(self) -> bool:
@@ -231,7 +250,8 @@ class Request:
 
     def _models(self, arguments: Mapping[str, Any]) -> list[Model]:
         if self.has_values:
-            values = self._outputs("value", Kind.NUMBER, arguments["value"], False)
+            kind = Kind.NUMBER if arguments["positive"] is None else Kind.LABEL
+            values = self._outputs("value", kind, arguments["value"], False)
             return [Model(name, predictions=source) for name, source in values]
         wide = len(self.label.names) > 1 or self.label.width > 1
         given = arguments["class_scores" if self.has_class_scores else "score"]

@@ -16,6 +16,11 @@ def is_instance(data: Any, library: str, type_name: str) -> bool:
     return isinstance(data, getattr(sys.modules.get(library), type_name, ()))
 
 
+def has_member(data: Any, name: str) -> bool:
+    """Like `hasattr`, but a table's column does not count, though pandas offers it as one."""
+    return hasattr(type(data), name) or name in getattr(data, "__dict__", ())
+
+
 def is_arrow(data: Any) -> bool:
     return any(hasattr(data, method) for method in _ARROW_METHODS)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from bulkmetrics import _core
 from bulkmetrics._columns.cuda_array import CudaArray
-from bulkmetrics._columns.tensors import capsule_of, exportable
+from bulkmetrics._columns.tensors import capsule_of, exportable, has_member
 from bulkmetrics._errors import InputError
 
 
@@ -21,6 +21,7 @@ class Kind(enum.Enum):
     LABEL = enum.auto()  # A class or a target is read as numbers if it holds only numbers.
     FEATURE = enum.auto()  # So is a feature, but times become numbers and the text "NA" is kept.
     SLICE = enum.auto()
+    KEY = enum.auto()  # Text gets codes as in a slice, but its many names stay in an Arrow array.
     ID = enum.auto()  # Text becomes a hash, so that an id gets the same number in every batch.
 
 
@@ -30,7 +31,7 @@ class Values:
 
     array: Any
     name: str = ""
-    categories: list[str] | None = None  # If given, the array indexes these, and -1 is missing.
+    categories: Any = None  # If given, the array indexes these names, and -1 is missing.
     time: Literal["date", "duration"] | None = None  # If set, the numbers are seconds.
 
     @property
@@ -65,7 +66,7 @@ class Values:
         """One value as a report writes it, or None if it is missing."""
         value = self.on_host()[row]
         if self.categories is not None:
-            return self.categories[value] if value >= 0 else None
+            return str(self.categories[value]) if value >= 0 else None
         return label_text(value) if value == value else None
 
     def take(self, rows: Any) -> "Values":
@@ -133,10 +134,8 @@ def column_names(table: Any) -> list[Any] | None:
         return list(table.dtype.names) if table.dtype.names else None
     if isinstance(table, Mapping):
         return list(table)
-    names = getattr(table, "column_names", None)
-    if names is None:
-        names = getattr(table, "columns", None)
-    return None if names is None else list(names)
+    found = [name for name in ("column_names", "columns") if has_member(table, name)]
+    return list(getattr(table, found[0])) if found else None
 
 
 @contextmanager

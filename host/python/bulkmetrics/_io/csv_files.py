@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ class CsvReader(Reader):
     ) -> None:
         self._file, self._options = file, options
         self._header = header = find_header(head, wanted, options.columns, file.title)
-        self._header_text = "\n".join(head.split("\n")[header.start : header.end])
+        self._repeat = "\n".join(head.split("\n", header.end)[header.start : header.end])
         line_length = len(head) // head.count("\n")
         self._letters = min(max(BLOCK_LETTERS, _MIN_BLOCK_ROWS * line_length), _MAX_BLOCK_LETTERS)
         self.has_semicolons = header.delimiter == ";"
@@ -48,6 +48,8 @@ class CsvReader(Reader):
         start, end = f"(?<![^{edge}])", f"(?=[{edge}])"
         within = rf'(?<=[^{edge} ])"[^{edge}]*+'
         self._regular = re.compile(rf'(?:[^"]*+(?:{start}{_DOUBLED}"{end}|{within}))*+[^"]*+')
+        # This matches a field that starts with a quotation mark, unless it also ends in one.
+        self._unclosed = re.compile(rf'{start}(?!"(?:[^"{edge}]|"")*+" *{end})"[^{edge}]*+')
         self._irregular = re.compile(rf'({_DOUBLED}") *?{end}|({_ESCAPED}") *?{end}')
 
     def read(self, fields: list[Field]) -> Iterator[Task]:
@@ -73,6 +75,8 @@ class CsvReader(Reader):
         """The next whole records, with each quoted field written in the standard way."""
         block, parts, done = text.lines(self._letters), [], 0
         at = 0 if '"' in block else len(block)
+        if at == 0 and self._unclosed.search(block) and self._are_lines_rows:
+            return self._unclosed.sub(lambda field: '"' + field[0].replace('"', '""') + '"', block)
         while (at := self._end_of_regular(block, at)) < len(block):
             before = block[done:at].rstrip(" ") if self._header.delimiter != " " else block[done:at]
             if before[-1:] not in f" \t\n{self._header.delimiter}":
@@ -86,6 +90,25 @@ class CsvReader(Reader):
                 line += block.count("\n", 0, at)
                 raise InputError(f"a quote in line {line} of {self.title} is not closed properly")
         return "".join([*parts, block[done:]])
+
+    @cached_property
+    def _are_lines_rows(self) -> bool:
+        """Whether every line has all fields with quotes ignored, as in a file of tokens."""
+        delimiter = self._header.delimiter
+        with open_text(self._file, self._options.encoding) as text:
+            text.skip(self._header.end)
+            while block := text.lines():
+                lines = pc.split_pattern(pa.array([block]), "\n").flatten()
+                bare = pc.ascii_trim_whitespace(lines)
+                words = (
+                    pc.ascii_split_whitespace(bare)
+                    if delimiter == " "
+                    else pc.split_pattern(lines, delimiter)
+                )
+                sizes = pc.list_value_length(words).filter(pc.not_equal(bare, ""))
+                if (sizes.to_numpy() != len(self.fields)).any():
+                    return False
+        return True
 
     def _end_of_regular(self, block: str, at: int) -> int:
         found = self._regular.match(block, at)
@@ -147,13 +170,13 @@ class CsvReader(Reader):
     def _without_filler(self, block: str) -> pa.Buffer:
         """Empties the blank rows and the repeated headers of files that were joined end to end."""
         delimiter, block = self._header.delimiter, f"\n{block}\n"
-        for repeated in (self._header_text, "\ufeff" + self._header_text):
-            while self._header_text and f"\n{repeated}\n" in block:
+        for repeated in [self._repeat] * (not self._header.may_be_data) + ["\ufeff" + self._repeat]:
+            while self._repeat and f"\n{repeated}\n" in block:
                 block = block.replace(f"\n{repeated}\n", "\n\n")
         text = pa.array([block], pa.large_string()).cast(pa.large_binary())
         if delimiter == " ":
-            text = pc.replace_substring_regex(text, r'(?m)^[ \t]+|[ \t]+$|("[^"]*")', r"\1")
-            text = pc.replace_substring_regex(text, r'([ \t])[ \t]*|("[^"]*")', r"\1\2")
+            text = pc.replace_substring_regex(text, r'(?m)^[ \t]+|[ \t]+$|("[^"\n]*")', r"\1")
+            text = pc.replace_substring_regex(text, r'([ \t])[ \t]*|("[^"\n]*")', r"\1\2")
             text = pc.replace_substring(text, "\t", " ")
         if len(self.fields) == 1:  # An empty row is then a missing value, and must keep its place.
             return text[0].as_buffer()[1:]

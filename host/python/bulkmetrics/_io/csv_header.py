@@ -12,6 +12,7 @@ from bulkmetrics._io.reader import name_key
 
 _DELIMITERS = ",;\t| "  # A space stands for any run of spaces and tabs.
 _LINES_BEFORE_HEADER = 100
+_NUMBER = re.compile(r"[-+.,\deE]*\d")
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Header:
     names: list[str]
     start: int  # Its text is these lines, counted from 0.
     end: int
+    may_be_data: bool = False  # A later line with the same text is then a row, and no repeat.
 
 
 def _candidates(lines: list[str]) -> Iterator[Header]:
@@ -54,19 +56,39 @@ def find_header(head: str, wanted: Collection[str], given: list[str], title: str
         return len(keys.intersection(map(name_key, each.names))), is_marked, alike, -each.start
 
     best = max(candidates, key=fitness, default=Header(",", [], 0, 0))
-    are_numbers = [bool(re.fullmatch(r"[-+.,\deE]*\d", each)) for each in best.names]
+    are_numbers = [bool(_NUMBER.fullmatch(each)) for each in best.names]
     if given and (any(are_numbers) or fitness(best)[0] < min(2, max(len(best.names), 1))):
-        first = next((n for n, line in enumerate(lines) if not re.match(r"#\s", line)), 0)
         delimiter = max(_DELIMITERS, key=lambda each: shapes[each, len(given)])
+        # A line that starts with "# " is a comment, unless that is the first field of a whole row.
+        is_row = (
+            not re.match(r"#\s", line) or (delimiter in " \t" and len(line.split()) == len(given))
+            for line in lines
+        )
+        first = next((n for n, found in enumerate(is_row) if found), 0)
         return Header(delimiter, given, first, first)
-    if not fitness(best)[0] and all(are_numbers):
-        raise InputError(f"{title} has no header", "name its columns with `columns`")
-    rows = [
-        each.names
-        for each in candidates
-        if each.delimiter == best.delimiter and each.start >= best.end and any(each.names)
-    ]
+    alike = [each for each in candidates if each.delimiter == best.delimiter and any(each.names)]
+    rows = [each.names for each in alike if each.start >= best.end]
+    cells = {cell for row in rows if row != best.names for cell in row}
+    may_be_data = all(_NUMBER.fullmatch(name) or name in cells for name in best.names if name)
+    above = [each.names for each in alike if each.end <= best.start and lines[each.start][0] != "#"]
+    skips_rows = any(
+        len(row) == len(best.names) and (may_be_data or (rows and _are_alike(row, rows[0])))
+        for row in above
+    )
+    if skips_rows or (not fitness(best)[0] and all(are_numbers)):
+        where = f" above its first rows, but in line {best.start + 1}" * (not may_be_data)
+        raise InputError(
+            f"{title} has no header{where}",
+            "name its columns with `columns`" if may_be_data else "move that line to the top",
+        )
+    best = replace(best, may_be_data=may_be_data)
     return _with_unnamed_column(best, rows, "".join(lines[best.end :]))
+
+
+def _are_alike(row: list[str], other: list[str]) -> bool:
+    """Whether both have several numbers, and in the same places."""
+    own, others = ([bool(_NUMBER.fullmatch(cell)) for cell in each] for each in (row, other))
+    return own == others and sum(own) > 1
 
 
 def _with_unnamed_column(header: Header, rows: list[list[str]], text: str) -> Header:

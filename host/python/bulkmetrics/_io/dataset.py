@@ -1,17 +1,10 @@
 """Reads some files, or a table, as one run of rows whose columns have their types."""
 
 import bisect
-import http.client
-import lzma
 import os
-import re
-import tempfile
-import zipfile
-import zlib
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,11 +14,11 @@ import pyarrow as pa
 
 from bulkmetrics import _core
 from bulkmetrics._columns.values import Kind
-from bulkmetrics._errors import InputError, StorageError
+from bulkmetrics._errors import InputError
 from bulkmetrics._io.files import open_file
-from bulkmetrics._io.options import LABELS, ReadOptions, Traits, Use
+from bulkmetrics._io.options import LABELS, ReadOptions, Seen, Traits, Use
 from bulkmetrics._io.paths import find_files, paths_of
-from bulkmetrics._io.reader import Field, Reader, Task, name_key
+from bulkmetrics._io.reader import Field, Reader, Task, name_key, no_such_column, reading
 from bulkmetrics._io.spool import Batch, Spool
 from bulkmetrics._io.streams import saved
 from bulkmetrics._io.tables import TableReader
@@ -35,30 +28,11 @@ from bulkmetrics._io.text import TextColumn, is_text
 # as NumPy, and the evaluation needs room too.
 _COPIES_IN_MEMORY = 8
 _MAX_THREADS = 16
-_FULL_DISK = re.compile("No space left|quota exceeded|File too large")
-_READ_ERRORS = (OSError, EOFError, ValueError, pa.ArrowException, http.client.HTTPException)
-_PACKING_ERRORS = (lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
 def room_for_rows(options: ReadOptions) -> int:
     free = _core.free_memory()
     return min(options.memory_limit or free, free) // _COPIES_IN_MEMORY
-
-
-@contextmanager
-def reading(title: str) -> Iterator[None]:
-    """Turns a library's failure to read into an error that names the file."""
-    try:
-        yield
-    except (InputError, StorageError, MemoryError):
-        raise
-    except (*_READ_ERRORS, *_PACKING_ERRORS) as error:
-        if full := _FULL_DISK.search(str(error)):
-            raise StorageError(
-                f"cannot keep rows in a temporary file in {tempfile.gettempdir()}: {full[0]}; "
-                "set TMPDIR to a folder with room"
-            ) from None
-        raise InputError(f"cannot read {title}: {str(error)[:300]}") from None
 
 
 class Dataset:
@@ -68,9 +42,9 @@ class Dataset:
         self, data: Any, wanted: Collection[str], options: ReadOptions, scratch: Path
     ) -> None:
         self._options = options
-        self._listed = find_files(paths, with_empty=True) if (paths := paths_of(data)) else []
+        self._listed = find_files(paths) if (paths := paths_of(data)) else []
         self.files = [file for file in self._listed if not file.is_empty]
-        self._readers: list[Reader] = [] if self.files else [TableReader(data, wanted)]
+        self._readers: list[Reader] = [] if paths else [TableReader(data, wanted)]
         for file in self.files:
             with reading(file.title):
                 local = saved(file, scratch) if file.is_stream else file
@@ -80,7 +54,7 @@ class Dataset:
         ] or [{}]
         several = len(self.files) > 1
         self.title = f"the {len(self.files)} files" if several else self._readers[0].title
-        self.traits: Traits = defaultdict(set, options.traits or {})
+        self.traits: Traits = defaultdict(Seen, options.traits or {})
         self.uses: dict[Use, int] = {}  # It gives each one's place in a batch.
         self.rows = 0  # It counts those read so far.
         self._starts: list[int] = []  # The number of each file's first row.
@@ -101,6 +75,9 @@ class Dataset:
         """The name as the files spell it. A folder's name gives a column that they lack."""
         found = next(filter(None, (reader.find(name) for reader in self._readers)), None)
         return found.name if found else name if name_key(name) in self._constants[0] else None
+
+    def lacks(self, name: str) -> InputError:
+        return no_such_column(name, (field.name for field in self.fields), self.title)
 
     def take(self, name: str, kind: Kind | None) -> int:
         """Asks for a column before reading starts, and gives its place in each batch."""
@@ -173,8 +150,7 @@ class Dataset:
             while waiting:
                 yield self._finish(*waiting.popleft())
         for text in self._texts if checks else []:
-            if text.traits:
-                text.check()
+            text.check()
 
     def _is_untyped(self, use: Use) -> bool:
         name, kind = use

@@ -8,42 +8,34 @@ from typing import Any
 import numpy as np
 
 from bulkmetrics._columns.request import Request
-from bulkmetrics._columns.tensors import is_cudf, is_tensor
-from bulkmetrics._columns.values import Kind, column_names, from_tensor
+from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io.options import ReadOptions, key_names
 from bulkmetrics._io.paths import File, find_files, paths_of
 from bulkmetrics._io.reader import name_key
-from bulkmetrics._io.tables import computed
+from bulkmetrics._io.tables import TableReader
 
 Patterns = str | Sequence[str] | None
 _NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?\s*", re.IGNORECASE)
+_MAY_MATCH_NOTHING = ("*", "doc.*", "metadata.*")  # These are the defaults, for tables and logs.
 _MAX_STRAY_WORDS = 5
 _MIN_NUMBERS = 33  # Fewer distinct numbers are each a slice of their own anyway.
 
 
-def _is_nested(column: Any) -> bool:
-    """Whether a column holds lists or records, to judge by its first value."""
-    if is_cudf(column):
-        return column.dtype.name in ("list", "struct")
-    if is_tensor(column):
-        return len(from_tensor(column, "").shape) > 1
-    import pyarrow as pa
-
-    from bulkmetrics._columns.arrow import as_arrow
-
-    return bool(pa.types.is_nested(as_arrow(column[:1]).type))
-
-
-def _read_header(data: Any, known: list[str], options: ReadOptions) -> dict[str, bool]:
-    """The columns of some files, and whether each holds lists or records.
+def _header(data: Any, known: list[str], options: ReadOptions, flat: bool) -> list[str]:
+    """The columns. With `flat`, records give their fields, and lists are left out.
 
     The `known` names tell a CSV file's header from a title above it.
     """
-    from bulkmetrics._io.dataset import Dataset
+    if paths_of(data) is None:
+        table = TableReader(data, [])
+        fields = table.fields if not flat else table.all_fields()
+    else:
+        from bulkmetrics._io.dataset import Dataset
 
-    fields = Dataset(files_to_read_twice(data), known, options, Path()).fields
-    return {field.name: field.is_nested for field in fields if len(field.path) == 1}
+        fields = Dataset(files_to_read_twice(data), known, options, Path()).fields
+    names = [f.name for f in fields if (not f.is_nested if flat else len(f.path) == 1)]
+    return [*names, *options.compute]
 
 
 def files_to_read_twice(data: Any) -> list[File]:
@@ -68,19 +60,14 @@ def expand(
     if not any("*" in pattern for pattern in listed):
         return listed
     used = [*used, *key_names(options.id), *(name for name in listed if "*" not in name)]
-    if paths_of(data) is None:
-        table = computed(data, [])
-        header = {str(name): flat and _is_nested(table[name]) for name in column_names(table) or []}
-    else:
-        header = _read_header(data, used, options)
-    used += [name for name, nested in header.items() if flat and nested]
+    header = _header(data, used, options, flat)
     taken = set(map(name_key, used))
     unused = [name for name in header if name and name_key(name) not in taken]
     names = []
     for pattern in listed:
         shape = re.compile(".*".join(map(re.escape, pattern.split("*"))), re.I | re.S)
         matches = list(filter(shape.fullmatch, unused)) if "*" in pattern else [pattern]
-        if not matches and pattern != "*":
+        if not matches and pattern not in _MAY_MATCH_NOTHING:
             raise InputError(f'no column matches "{pattern}"; there are {quoted(header, 30)}')
         names += matches
     return list(dict.fromkeys(names))
@@ -94,7 +81,11 @@ def add_features(
     features = expand(data, arguments["features"], used, options, flat=True)
     coded = set(map(name_key, codes))
     others = [name for name in features if name_key(name) not in coded]
+    named = [arguments["features"], arguments["categorical"]]
     for request in to:
+        request.optional = {*features, *codes} - {
+            name for each in named for name in ([each] if isinstance(each, str) else each or [])
+        }
         request.add("feature", Kind.FEATURE, others or None)
         request.add("categorical", Kind.SLICE, codes or None)
 

@@ -11,6 +11,10 @@ import pyarrow as pa
 
 from bulkmetrics._columns.arrow import as_arrow
 from bulkmetrics._errors import InputError
+from bulkmetrics._io import inspect_logs
+from bulkmetrics._io.csv_files import CsvReader
+from bulkmetrics._io.json_files import JsonReader
+from bulkmetrics._io.lakehouse import delta_rows
 from bulkmetrics._io.options import ReadOptions
 from bulkmetrics._io.paths import File
 from bulkmetrics._io.reader import Field, Reader, Task, inner_columns, with_inner_fields
@@ -22,12 +26,17 @@ _MIN_BATCH_ROWS = 4096
 
 
 def open_file(file: File, wanted: Collection[str], options: ReadOptions) -> Reader:
-    start = open_stream(file).read(8)
+    if file.is_delta:
+        table = delta_rows(file.title if file.system else file.path)
+        return TableReader(table, wanted, file.title)
+    start = open_stream(file).read(inspect_logs.START_BYTES)
     # Parquet's mark is followed by a control byte, unlike a first column that is named PAR1.
     if start.startswith(b"PAR1") and start[4:5] not in b"\t\r\n" and start[4] < ord(" "):
         return _ParquetReader(file)
     if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
         return _ArrowReader(file)
+    if inspect_logs.is_log(file, start):
+        return inspect_logs.InspectReader(file, wanted, options)
     if start.startswith((b"\x93NUMPY", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return TableReader(_numpy_table(file, start, options.columns), wanted, file.title)
     with open_text(file, options.encoding) as text:
@@ -39,11 +48,7 @@ def open_file(file: File, wanted: Collection[str], options: ReadOptions) -> Read
         raise InputError(f"{file.title} is empty")
     first = next(filter(None, lines), "")
     if first == "[" or first.lstrip("[ ").startswith("{"):
-        from bulkmetrics._io.json_files import JsonReader
-
         return JsonReader(file, head, wanted, options)
-    from bulkmetrics._io.csv_files import CsvReader
-
     return CsvReader(file, head, wanted, options)
 
 
@@ -73,7 +78,12 @@ class _ParquetReader(Reader):
     def _open(self) -> Any:
         from pyarrow.parquet import ParquetFile
 
-        return ParquetFile(open_bytes(self._file), page_checksum_verification=True)
+        # In nanoseconds, Spark's timestamps after the year 2262 would wrap around.
+        return ParquetFile(
+            open_bytes(self._file),
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit="us",
+        )
 
     def read(self, fields: list[Field]) -> Iterator[Task]:
         wanted = self._file.rows or range(self.rows)
@@ -93,7 +103,7 @@ class _ParquetReader(Reader):
 
 def count_parquet_rows(file: File) -> int | None:
     try:
-        return None if file.is_stream else int(_ParquetReader(file).rows)
+        return None if file.is_stream or file.is_delta else int(_ParquetReader(file).rows)
     except pa.ArrowInvalid:
         return None
 

@@ -21,7 +21,7 @@ from bulkmetrics._io.spool import Batch, joined
 _EXAMPLES = 3
 
 
-def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Ids are compared as text, as types may differ. pandas writes 7 as 7.0 beside nulls."""
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
@@ -42,7 +42,7 @@ class Keys:
         codes, self.size = np.zeros(1, np.int64), 1
         for number, parts in enumerate(zip(*tables, strict=True)):
             are_integers = all(pa.types.is_signed_integer(part.type) for part in parts)
-            (column,) = joined([[part if are_integers else _as_text(part)] for part in parts])
+            (column,) = joined([[part if are_integers else as_text(part)] for part in parts])
             own, size = _encoded(column)
             if number > 0:
                 own, size = _encoded(pa.array(codes * size + own, mask=(codes < 0) | (own < 0)))
@@ -56,7 +56,7 @@ class Keys:
         codes = self.codes[table]
         rows = np.flatnonzero((codes >= 0) & np.append(chosen, False)[codes])
         rows = np.sort(rows[np.unique(codes[rows], return_index=True)[1]])[:_EXAMPLES]
-        parts = [_as_text(column.take(rows)).to_pylist() for column in self._tables[table]]
+        parts = [as_text(column.take(rows)).to_pylist() for column in self._tables[table]]
         return [", ".join(key) for key in zip(*parts, strict=True)]
 
 

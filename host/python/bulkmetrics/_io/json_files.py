@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io import sql
+from bulkmetrics._io.json_tables import rows_of
 from bulkmetrics._io.options import ReadOptions
 from bulkmetrics._io.paths import File
 from bulkmetrics._io.reader import Field, Reader, Task, inner_columns, name_key
@@ -18,6 +19,7 @@ from bulkmetrics._io.streams import BLOCK_LETTERS, open_text
 
 _SPARK_VECTOR = {"type": "BIGINT", "size": "BIGINT", "indices": ["BIGINT"], "values": ["DOUBLE"]}
 _NUMBERS = ("UBIGINT", "BIGINT", "DOUBLE")
+_SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.I)
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")
 
 
@@ -29,9 +31,9 @@ class JsonReader(Reader):
     def __init__(
         self, file: File, head: str, wanted: Collection[str], options: ReadOptions
     ) -> None:
-        self._file, self._encoding = file, options.encoding
-        first = head.lstrip().partition("\n")[0].rstrip()
-        self._has_lines = first[0] == "#" or (first[0] == "{" and first[-1] == "}")
+        self._file, self._options, self._wanted = file, options, wanted
+        first, _, rest = head.strip().partition("\n")
+        self._has_lines = bool(rest) and (first[0] == "#" or first[0] + first.rstrip()[-1] == "{}")
         self._types: dict[tuple[str, ...], Any] = {}  # DuckDB names them, by the path of keys.
         # Records may differ in their keys, so one that the first lack is looked for in all.
         lacking = set(map(name_key, wanted)) - set(file.constants)
@@ -53,7 +55,8 @@ class JsonReader(Reader):
             for key in field.path[:-1]:
                 level = level.setdefault(key, {})
             kind = self._types[field.path]
-            is_text = field.is_number and isinstance(kind, list)  # It is read as a printed array.
+            # A list of numbers is read as a printed array, since later records may print theirs.
+            is_text = field.is_number and isinstance(kind, list) and not isinstance(kind[0], list)
             level[field.path[-1]] = "VARCHAR" if is_text else _to_read(kind, field.is_nested)
         if len(set(map(str.lower, shape))) < len(shape):
             raise InputError(f"some of {quoted(shape)} in {self.title} differ only in letter case")
@@ -65,7 +68,7 @@ class JsonReader(Reader):
 
     def _blocks(self, first_letters: int) -> Iterator[str]:
         """Blocks of text in which each record is one line."""
-        with open_text(self._file, self._encoding) as text:
+        with open_text(self._file, self._options.encoding) as text:
             block = text.lines(first_letters if self._has_lines else -1).removeprefix("\ufeff")
             while block:
                 yield block if self._has_lines else "\n".join(self._split(block))
@@ -75,10 +78,14 @@ class JsonReader(Reader):
         """The records of a JSON array, or of a file in which each has several lines."""
         if document.lstrip().startswith("[") and not document.rstrip().endswith("]"):
             raise InputError(f"{self._file.title} ends before its array does")
-        end = 0
+        end, span = 0, (len(document) - len(document.lstrip()), len(document.rstrip()))
         while (found := _BETWEEN_RECORDS.match(document, end)) and found.end() < len(document):
-            _, end = json.JSONDecoder().raw_decode(document, found.end())
-            yield document[found.end() : end].replace("\n", " ")
+            record, end = json.JSONDecoder().raw_decode(document, found.end())
+            is_whole = (found.end(), end) == span
+            if is_whole and (rows := rows_of(record, self._wanted, self._file, self._options)):
+                yield from map(json.dumps, rows)
+            else:
+                yield document[found.end() : end].replace("\n", " ")
 
     def _note_keys(self, records: pa.Array) -> None:
         query = "SELECT json_group_structure(record::JSON) FROM rows WHERE json_valid(record)"
@@ -116,6 +123,8 @@ def _any_end_in_zero(column: pa.ChunkedArray) -> bool:
 
 def _records_in(block: str) -> tuple[pa.Array, pa.Array]:
     """The lines that are neither blank nor comments, and the place of each among all lines."""
+    if "\\u" in block:  # DuckDB refuses half of a surrogate pair, as in text that was cut off.
+        block = _SURROGATES.sub(lambda found: found[1] or r"\ufffd", block)
     lines = pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()
     lines = pc.utf8_ltrim(lines, " \t\ufeff")
     is_record = pc.and_not(pc.not_equal(lines, ""), pc.starts_with(lines, "#"))

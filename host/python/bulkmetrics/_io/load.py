@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from bulkmetrics._columns.arrays import values_of
-from bulkmetrics._columns.request import Request, Source
+from bulkmetrics._columns.arrays import is_nested, values_of
+from bulkmetrics._columns.request import KEY_ROLES, Request, Source
 from bulkmetrics._columns.tensors import is_tensor
 from bulkmetrics._errors import InputError, TextError
 from bulkmetrics._io.options import BatchSink, ReadOptions
@@ -23,7 +23,7 @@ def load_columns(
     If rows from files would crowd the memory, the request is filled with one batch after another
     and passed to `sink` each time. It is then left with the last batch.
     """
-    if not any(request.roles[role] for role in ("model", "training_run", "id")):
+    if not any(request.roles[role] for role in KEY_ROLES):
         with _loaded(data, request, options, sink) as origin:
             refuse_total(_summed_columns(request))
             yield origin
@@ -50,10 +50,10 @@ def _loaded(
     is_loaded = data is None
     if not is_loaded and paths_of(data) is None:
         reader = TableReader(data, request.names())
-        if options.selects_rows:
+        if options.selects_rows or reader.lazy or _leads_with_lists(reader, request):
             _take_tensors(reader, request)
+            data = reader.lazy or data
         else:
-            data = reader.compute(list(map(reader.require, request.names())))
             with suppress(TextError):  # Numbers that are held as text are read as in a file.
                 _take(reader, list(request.sources()))
                 is_loaded = True
@@ -64,6 +64,11 @@ def _loaded(
 
     with query_columns(data, request, options, sink) as origin:
         yield origin
+
+
+def _leads_with_lists(reader: TableReader, request: Request) -> bool:
+    source = request.leading
+    return bool(source and is_nested(reader.columns([reader.require(source.names[0])])[0]))
 
 
 def _take(reader: TableReader, sources: list[Source]) -> None:

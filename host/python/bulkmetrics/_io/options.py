@@ -1,5 +1,6 @@
 """The options that say how rows are read."""
 
+import enum
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,16 +11,44 @@ from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import Kind, Values
 from bulkmetrics._errors import InputError
 
+
+class Trait(enum.Enum):
+    """Something that was seen in a column of text. Together these decide its type."""
+
+    WORDS = enum.auto()  # Some value is no number.
+    NAMES = enum.auto()  # Some word is neither true nor false.
+    NOT_TIMES = enum.auto()
+    NOT_DURATIONS = enum.auto()
+    NOT_FLAG_ARRAYS = enum.auto()
+    QUANTITIES = enum.auto()  # Some number is neither 0 nor 1.
+    FRACTIONS = enum.auto()
+    CODES = enum.auto()
+    POINTS = enum.auto()
+    COMMAS = enum.auto()
+    SURE_MARK = enum.auto()  # Some mark cannot be a thousands separator.
+    USED_AS_NUMBERS = enum.auto()  # The column is also a score, a weight or the like.
+    QUOTED = enum.auto()  # SQL matches the column with a quoted decimal, such as '3.10'.
+
+
+@dataclass(frozen=True)
+class Seen:
+    traits: set[Trait] = field(default_factory=set)
+    fractions: set[str] = field(default_factory=set)  # These are spelt as they were written.
+
+    def __or__(self, other: "Seen") -> "Seen":
+        return Seen(self.traits | other.traits, self.fractions | other.fractions)
+
+
 BatchSink = Callable[[Request], None]  # It takes each batch of rows that do not fit in memory.
 Use = tuple[str, Kind | None]  # A column and what it is used as, where None means in SQL.
-Traits = dict[Use, set[str]]  # What was seen in the values of each text column.
+Traits = dict[Use, Seen]
 LABELS: Use = ("", Kind.LABEL)  # Labels and predictions share their traits, so that they agree.
-QUOTED = "quoted"  # The trait of a column that SQL matches with a quoted decimal, such as '3.10'.
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     where: str | None
+    compute: Mapping[str, str]
     slice_expr: Mapping[str, str]
     labels_from: Any
     id: str | list[str] | None
@@ -27,6 +56,7 @@ class ReadOptions:
     columns: list[str]
     encoding: str
     decimal: str | None
+    task: str | None  # It is set only if the arguments say it.
     threads: int
     seed: int
     declared_labels: list[str]  # These are labels even if they look like numbers or missing.
@@ -34,6 +64,8 @@ class ReadOptions:
     memory_limit: int | None = None
     is_long: bool = False  # Each id has a row for each model.
     partial: bool = False  # The table is one batch or partition of the data.
+    part: int = 0  # The batches or partitions are numbered, so that their random numbers differ.
+    first_entry: int = 0  # If rows hold lists, they are numbered from here on.
     traits: Traits | None = None  # A partition types its text by those of all, so that they agree.
     input: int = 0  # It is 1 for the second table of a call, such as the test data.
     warnings: list[dict[str, str]] = field(default_factory=list)  # Reading adds to these.
@@ -44,16 +76,23 @@ class ReadOptions:
         for option in ("where", "encoding"):
             if not isinstance(getattr(self, option), str | None):
                 raise InputError(f"{option} is not one string", f"check `{option}`")
-        if not isinstance(self.slice_expr, Mapping):
-            raise InputError("slice_expr is not a dict of names and SQL expressions")
+        for option in ("compute", "slice_expr"):
+            if not isinstance(getattr(self, option), Mapping):
+                raise InputError(f"{option} is not a dict of names and SQL expressions")
+        for name in self.compute.keys() & self.slice_expr.keys():
+            raise InputError(f'"{name}" is computed twice', "check `compute` and `slice_expr`")
         for option, choices in (("decimal", (".", ",")), ("unmatched", ("error", "drop"))):
             if (value := getattr(self, option)) not in (None, *choices):
                 takes = " or ".join(f'"{choice}"' for choice in choices)
                 raise InputError(f'there is no {option} "{value}"', f"`{option}` takes {takes}")
 
     @property
+    def has_sql(self) -> bool:
+        return bool(self.where or self.compute or self.slice_expr)
+
+    @property
     def selects_rows(self) -> bool:
-        return bool(self.where or self.slice_expr or self.labels_from is not None or self.id)
+        return bool(self.has_sql or self.labels_from is not None or self.id)
 
     def note_dropped(self, crossed: list[Values]) -> None:
         """Takes the values that the columns of a slicing have in rows that are dropped."""

@@ -1,5 +1,6 @@
 """Fills a request's columns by reading, matching labels by id, filtering and computing slices."""
 
+import itertools
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,19 +13,22 @@ from bulkmetrics._columns.arrays import values_of
 from bulkmetrics._columns.request import Request, Source
 from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, NoRowsError, quoted
-from bulkmetrics._io.dataset import Dataset, reading, room_for_rows
-from bulkmetrics._io.ids import match_rows
-from bulkmetrics._io.options import LABELS, QUOTED, BatchSink, ReadOptions, Traits, key_names
-from bulkmetrics._io.reader import name_key, no_such_column
+from bulkmetrics._io.comparisons import Mention, stray_word
+from bulkmetrics._io.dataset import Dataset, room_for_rows
+from bulkmetrics._io.joins import Join
+from bulkmetrics._io.lists import by_element, is_list, keep_lists_together, list_sizes
+from bulkmetrics._io.options import BatchSink, ReadOptions, Trait, Traits, key_names
+from bulkmetrics._io.reader import name_key, no_such_column, reading
 from bulkmetrics._io.selection import Selection
 from bulkmetrics._io.spool import Batch, joined, size_of
+from bulkmetrics._io.sql import SqlError
 
-_COMPUTED = ("slice", "window")  # A column in these roles may be an SQL expression.
+_SLICING = ("slice", "window")  # In these roles, a computed slice hides a column of its name.
 _BATCHES_IN_ROOM = 8
 _MIN_BATCH_ROWS = 2048
 _MAX_BATCH_BYTES = 1 << 26
 # A column's place is a part of the batch and an index there. The parts are the predictions' table,
-# the labels' table and the computed slices.
+# the labels' table and the computed columns.
 _Place = tuple[int, int]
 _EXPRESSIONS = 2
 
@@ -32,53 +36,64 @@ _EXPRESSIONS = 2
 class _Query:
     def __init__(self, data: Any, request: Request, options: ReadOptions, scratch: Path) -> None:
         self._request, self._options = request, options
-        self._key = key_names(options.id)
-        if self._key and options.labels_from is None:
+        if options.id and options.labels_from is None:
             raise InputError("id has no table to match rows to", "pass `labels_from` or `model`")
-        sliced = request.names(*_COMPUTED)
-        request.slices += [
-            Source("slice", Kind.SLICE, [name]) for name in options.slice_expr if name not in sliced
-        ]
-        self._selection = Selection(options) if options.where or options.slice_expr else None
-        self._sources = [source for source in request.sources() if source.names]
-        self._beside = [source for source in request.sources() if source.values]
+        self._selection = Selection(options) if options.has_sql else None
+        self._computed = [*options.compute, *options.slice_expr]
         mentions = self._selection.mentions if self._selection else []
-        wanted = {*request.names(), *self._key} - {*options.slice_expr} | {*map(".".join, mentions)}
+        wanted = {*request.names(), *key_names(options.id), *map(".".join, mentions)}
         self._tables = [
-            Dataset(each, wanted, options, scratch)
+            Dataset(each, wanted - {*self._computed}, options, scratch)
             for each in (data, options.labels_from)
             if each is not None
         ]
-        self._places = [self._place_of(each, name) for each in self._sources for name in each.names]
-        # If both tables have a column, labels and weights come from the second.
-        labelled = set(map(name_key, request.names("label", "weight")))
-        order = {True: self._tables[::-1], False: self._tables}
-
-        def spelling(name: str) -> str | None:
-            return next(filter(None, (table.find(name) for table in self._tables)), None)
-
-        self._mentioned = {}
-        for mention, name in self._selection.columns(spelling).items() if self._selection else ():
-            part, at = self._take(order[name_key(name) in labelled], name, None)
-            self._mentioned[mention] = part, at
-            if self._selection and mention in self._selection.quoted:
-                self._tables[part].traits[name, None].add(QUOTED)
-        self._key_places = [
-            [self._take([table], name, Kind.ID)[1] for name in self._key] for table in self._tables
+        # A computed slice is reported by itself, unless another use is named for it.
+        used = {n for each in request.sources() for n in each.names if self._is_computed(each, n)}
+        request.slices += [
+            Source("slice", Kind.SLICE, [name]) for name in options.slice_expr if name not in used
         ]
-        self._matches: Any = None  # For each row, its row in the labels' table.
+        self._sources = [source for source in request.sources() if source.names]
+        self._beside = [source for source in request.sources() if source.values]
+        self._uses = [(source, name) for source in self._sources for name in source.names]
+        self._places = [self._place_of(*use) for use in self._uses]
+        self._mentioned = self._take_mentions(self._selection) if self._selection else {}
+        self._join = Join(self._tables, request, options) if self._tables[1:] else None
         self._kept: list[tuple[int, Any]] = []  # For each batch, its rows and a bit for each.
+        self._sizes: list[Any] = []  # For each batch of lists, their lengths.
 
     @property
     def title(self) -> str:
         return " and ".join(table.title for table in self._tables)
 
+    def _spelling(self, name: str) -> str | None:
+        return next(filter(None, (table.find(name) for table in self._tables)), None)
+
+    def _is_computed(self, source: Source, name: str) -> bool:
+        if name in self._options.slice_expr:
+            return source.role in _SLICING or self._spelling(name) is None
+        return name in self._options.compute
+
     def _place_of(self, source: Source, name: str) -> _Place:
-        if source.role in _COMPUTED and name in self._options.slice_expr:
-            return _EXPRESSIONS, list(self._options.slice_expr).index(name)
+        if self._is_computed(source, name):
+            return _EXPRESSIONS, self._computed.index(name)
         if source.role == "label":
             return self._take(self._tables[-1:], name, source.kind)
         return self._take(self._tables[:: -1 if source.role == "weight" else 1], name, source.kind)
+
+    def _take_mentions(self, selection: Selection) -> dict[Mention, _Place]:
+        """If both tables have a column, labels and weights come from the second."""
+        labelled = set(map(name_key, self._request.names("label", "weight")))
+        quoted = [each.mentions for each in selection.comparisons if each.matches_quoted_decimal]
+        places = {}
+        for mention, name in selection.columns(self._spelling).items():
+            tables = self._tables[:: -1 if name_key(name) in labelled else 1]
+            places[mention] = part, _ = self._take(tables, name, None)
+            traits = self._tables[part].traits[name, None].traits
+            if any(mention in each for each in quoted):
+                traits.add(Trait.QUOTED)
+            if any(own == name and source.kind is Kind.NUMBER for source, own in self._uses):
+                traits.add(Trait.USED_AS_NUMBERS)
+        return places
 
     def _take(self, tables: list[Dataset], name: str, kind: Kind | None) -> _Place:
         for table in tables:
@@ -117,14 +132,14 @@ class _Query:
             raise NoRowsError(f"there are no rows in {self.title}")
         self._account_for_empty_files()
         for row in self._tables[0].total_rows():
-            if row in self._kept_rows():
+            if not (self._join and self._join.pairs) and row in self._kept_rows():
                 where = self._tables[0].locate(row)
                 raise InputError(f"{where} is the total of the others", "remove that row")
         if held:
             del batch
             columns = joined(held)
             held.clear()
-            self._fill(columns, 0)
+            self._fill(columns, sent)
         for source in self._beside if rows < self._tables[0].rows else []:
             source.values = [
                 part.take(self._kept_rows()) if part.shape[0] == self._tables[0].rows else part
@@ -136,6 +151,7 @@ class _Query:
             "labels_from": files[1] if files[1:] else None,
             "id": self._options.id,
             "where": self._options.where,
+            "compute": dict(self._options.compute),
             "slice_expr": dict(self._options.slice_expr),
         }
         return {name: value for name, value in origin.items() if value}
@@ -153,27 +169,58 @@ class _Query:
 
     def _selected(self, room: int) -> Iterator[Batch]:
         """The sources' columns, for the rows that have labels and meet the condition."""
-        labels = self._match() if self._tables[1:] else []
+        join = self._join
+        labels = join.match() if join else []
         is_whole = self._selection is not None and self._selection.needs_all_rows
         size = None if is_whole else min(room // _BATCHES_IN_ROOM, _MAX_BATCH_BYTES)
-        end = 0
-        for batch in _resized(self._tables[0].batches(), size):
+        batches, end = _resized(self._tables[0].batches(), size), 0
+        if join and join.pairs:
+            batches = join.with_missed_items(batches, labels)
+        elif join and self._options.unmatched == "drop":
+            self._note_unmatched(1, labels, np.setdiff1d(np.arange(len(labels[0])), join.matches))
+        for batch in batches:
             rows = len(batch[0])
             parts, kept, end = [batch, [], []], np.arange(rows), end + rows
-            if labels:
-                matches = self._matches[end - rows : end]
+            if join:
+                matches = join.matches[end - rows : end]
                 kept = np.flatnonzero(matches >= 0)
                 self._note_unmatched(0, batch, np.flatnonzero(matches < 0))
                 parts[:2] = _taken(batch, kept), [each.take(matches[kept]) for each in labels]
             if self._selection:
-                columns = {name: parts[part][at] for name, (part, at) in self._mentioned.items()}
-                chosen, slices = self._selection.apply(columns, len(kept), self._lacks)
-                parts, kept = [*(_taken(each, chosen) for each in parts[:2]), slices], kept[chosen]
+                chosen, computed = self._apply(self._selection, parts, kept, end - rows, batches)
+                if join:
+                    join.check_filter(batch, chosen)
+                parts, kept = (
+                    [*(_taken(each, chosen) for each in parts[:2]), computed],
+                    kept[chosen],
+                )
             flags = np.zeros(rows, bool)
             flags[kept] = True
             self._kept.append((rows, None if len(kept) == rows else np.packbits(flags)))
+            columns = [parts[part][at] for part, at in self._places] or [parts[0][0]]
+            if join and join.pairs:
+                roles = (source.role for source, _ in self._uses)
+                columns = [join.graded(*each, kept) for each in zip(columns, roles, strict=True)]
             if len(kept):
-                yield [parts[part][at] for part, at in self._places] or [parts[0][0]]
+                yield columns
+
+    def _apply(
+        self, selection: Selection, parts: list[Batch], kept: Any, row: int, later: Iterator[Batch]
+    ) -> tuple[Any, Batch]:
+        """Runs the SQL on a batch that starts at `row`. If it fails, a stray word may be why."""
+        columns = {name: parts[part][at] for name, (part, at) in self._mentioned.items()}
+        try:
+            return selection.apply(columns, len(kept), self._lacks)
+        except SqlError as error:
+            for batch in itertools.chain([parts[0]], later) if not self._join else ():
+                for mention, (_, at) in self._mentioned.items():
+                    if (found := stray_word(batch[at])) is not None:
+                        where = self._tables[0].locate(row + found)
+                        cell = f'column "{".".join(mention)}" has "{batch[at][found]}"'
+                        problem = f"{error.problem}; {cell} among its numbers, first in {where}"
+                        raise InputError(problem, error.advice or "write TRY_CAST") from None
+                row += len(batch[0])
+            raise
 
     def _note_unmatched(self, table: int, batch: Batch, rows: Any) -> None:
         places = iter(self._places)
@@ -189,48 +236,30 @@ class _Query:
             for crossed in [parts] if len(parts) == len(named) else [[each] for each in parts]:
                 self._options.note_dropped(crossed)
 
-    def _match(self) -> Batch:
-        """Finds each row's labels, and gives the columns of their table."""
-        first, second = self._tables
-        second.traits[LABELS] = first.traits[LABELS]
-        keys = joined([[each[at] for at in self._key_places[0]] for each in first.batches(True)])
-        labels = [column.combine_chunks() for column in joined(list(second.batches()))]
-        for table in self._tables:
-            if table.rows == 0:
-                raise NoRowsError(f"there are no rows in {table.title}")
-        if self._key:
-            sides = [keys, joined([[labels[at] for at in self._key_places[1]]])]
-            self._matches = match_rows(sides, [first.title, second.title], self._key, self._options)
-            if self._options.unmatched == "drop":
-                self._note_unmatched(1, labels, np.setdiff1d(np.arange(second.rows), self._matches))
-            return labels
-        if first.rows != second.rows:
-            raise InputError(
-                f"{first.title} has {first.rows} rows and {second.title} has {second.rows}",
-                "name the column that matches them with `id`",
-            )
-        used = {name_key(name) for name, _ in second.uses}
-        shared = [each.name for each in second.fields if each.name and first.find(each.name)]
-        if others := [name for name in shared if name_key(name) not in used]:
-            message = (
-                f"labels were matched by row order, although both tables have {quoted(others)}"
-            )
-            self._options.warn("matched_by_order", message + "; if that is a key, pass it as `id`")
-        self._matches = np.arange(first.rows)
-        return labels
-
     def _fill(self, columns: Batch, first_row: int) -> None:
         """Converts and releases one column at a time, so that the table is never held twice."""
-        columns.reverse()
+        request, sizes = self._request, None
+        roles = {id(source): at for at, (source, _) in enumerate(self._uses)}
         try:
+            if request.leading:
+                sizes = list_sizes(columns[roles[id(request.leading)]], request)
+            ids = roles.get(id(request.roles["id"]))
+            has_ids = ids is not None and not is_list(columns[ids])
+            columns.reverse()
             for source in self._sources:
                 source.values = []
                 for name in source.names:
-                    source.values += values_of(columns.pop(), source.kind, name)
+                    column = columns.pop()
+                    column = column if sizes is None else by_element(column, sizes, name)
+                    source.values += values_of(column, source.kind, name)
         except InputError as error:
             if error.row is None:
                 raise
             raise InputError(error.problem, error.advice, error.row + first_row) from None
+        if sizes is not None:
+            keep_lists_together(request, sizes, self._options.first_entry + first_row, has_ids)
+            request.entries = first_row + len(sizes)
+            self._sizes.append(sizes)
 
     def _kept_rows(self) -> Any:
         flags = [
@@ -244,15 +273,15 @@ class _Query:
         if error.row is None:
             return error
         row, first = error.row, 0
+        if self._sizes:
+            row = int(np.searchsorted(np.cumsum(np.concatenate(self._sizes)), row, "right"))
         for rows, bits in self._kept:
             kept = range(rows) if bits is None else np.flatnonzero(np.unpackbits(bits, count=rows))
             if row < len(kept):
                 row = first + int(kept[row])
                 break
             row, first = row - len(kept), first + rows
-        where = self._tables[0].locate(row)
-        if self._tables[1:]:
-            where += f", matched with {self._tables[1].locate(int(self._matches[row]))}"
+        where = (self._join or self._tables[0]).locate(row)
         return InputError(f"{error.problem}, first in {where}", error.advice, None, error.input)
 
 

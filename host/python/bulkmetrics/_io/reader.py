@@ -1,13 +1,21 @@
 """What the readers of tables and of every kind of file have in common."""
 
+import lzma
+import re
+import tempfile
+import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from bulkmetrics._errors import InputError, quoted, suggestion
+from bulkmetrics._errors import InputError, StorageError, quoted, suggestion
 
 Task = Callable[[], list[Any]]  # It gives the Arrow columns of one batch, on any thread.
+_FULL_DISK = re.compile("No space left|quota exceeded|File too large")
+_READ_ERRORS = (OSError, EOFError, ValueError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
 class Field(NamedTuple):
@@ -20,6 +28,24 @@ class Field(NamedTuple):
 def name_key(name: object) -> str:
     """The same for column names that differ only in letter case or spaces."""
     return " ".join(str(name).split()).casefold()
+
+
+@contextmanager
+def reading(title: str) -> Iterator[None]:
+    """Turns a library's failure to read into an error that names the file."""
+    import pyarrow as pa
+
+    try:
+        yield
+    except (InputError, StorageError, MemoryError):
+        raise
+    except (*_READ_ERRORS, pa.ArrowException) as error:
+        if full := _FULL_DISK.search(str(error)):
+            raise StorageError(
+                f"cannot keep rows in a temporary file in {tempfile.gettempdir()}: {full[0]}; "
+                "set TMPDIR to a folder with room"
+            ) from None
+        raise InputError(f"cannot read {title}: {str(error)[:300]}") from None
 
 
 def no_such_column(name: str, names: Iterable[str], table: str) -> InputError:

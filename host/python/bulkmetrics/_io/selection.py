@@ -1,4 +1,4 @@
-"""Applies `where` and `slice_expr`, the user's SQL expressions."""
+"""Applies `compute`, `where` and `slice_expr`, the user's SQL expressions."""
 
 import json
 import re
@@ -12,22 +12,24 @@ import pyarrow.compute as pc
 
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io import sql
+from bulkmetrics._io.comparisons import Comparison, Mention, comparison_in
 from bulkmetrics._io.options import ReadOptions
 
-Mention = tuple[str, ...]  # A column's name in SQL, which has several parts within a record.
-_EQUALITY_TEST = re.compile(r"COMPARE_(NOT_?)?(EQUAL|IN|DISTINCT_FROM)")
-# A parsed constant gives its type and then its text. DuckDB 1 calls it VARCHAR, and 2 STRING.
-_QUOTED_DECIMAL = re.compile(r'"(VARCHAR|STRING)".*"\d+\.\d+"')
+_SEED_STEP = 0x9E3779B1
 
 
 class Selection:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self.mentions: list[Mention] = []
-        self.quoted: set[Mention] = set()  # These are matched with text such as '3.10'.
+        self.comparisons: list[Comparison] = []
         self.needs_all_rows = False
         self._where = self._parse(options.where) if options.where else "true"
-        self._expressions = [self._parse(text) for text in options.slice_expr.values()]
+        self._computed = {name: self._parse(text) for name, text in options.compute.items()}
+        self._expressions = [
+            *map(sql.identifier, options.compute),
+            *map(self._parse, options.slice_expr.values()),
+        ]
 
     def _parse(self, text: str) -> str:
         """Refuses anything but one expression. The line break ends a trailing comment."""
@@ -38,7 +40,7 @@ class Selection:
                 raise InputError(f'cannot read the expression "{text}": {reason}')
         nodes = list(_nodes(tree))
         self.mentions += [tuple(node["column_names"]) for node in nodes if "column_names" in node]
-        self.quoted.update(*map(_matched_with_quoted_decimals, nodes))
+        self.comparisons += filter(None, map(comparison_in, nodes))
         parts = {str(node.get(key)) for node in nodes for key in ("class", "type", "function_name")}
         if "SUBQUERY" not in parts and parts & {"unnest", "unlist"}:
             raise InputError(f'the expression "{text}" does not give one value for each row')
@@ -65,14 +67,17 @@ class Selection:
     def apply(
         self, columns: Mapping[Mention, Any], rows: int, lacks: Callable[[str], InputError]
     ) -> tuple[Any, list[pa.ChunkedArray]]:
-        """The numbers of the rows that are kept, and their computed slices."""
+        """The numbers of the rows that are kept, and their computed columns."""
+        for comparison in self.comparisons:
+            comparison.check(columns)
+        seed = self._options.seed + self._options.part * _SEED_STEP
         table = _as_records({mention: _for_sql(each) for mention, each in columns.items()})
         try:
-            return sql.select(table, self._expressions, self._where, rows, self._options.seed)
+            return sql.select(table, self._expressions, self._where, rows, seed, self._computed)
         except sql.SqlError as error:
             if unknown := re.search(r'Referenced \w+ "(.*?)" (was )?not found', error.problem):
                 raise lacks(unknown[1]) from None
-            raise InputError(f"cannot compute an SQL expression: {error.problem}") from None
+            raise sql.SqlError(f"cannot compute an SQL expression: {error.problem}") from None
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
@@ -82,17 +87,6 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
         tree = list(tree.values())
     for branch in tree if isinstance(tree, list) else []:
         yield from _nodes(branch)
-
-
-def _matched_with_quoted_decimals(node: dict[str, Any]) -> list[Mention]:
-    """The columns in a test such as `version = '3.10'`, which as numbers would also match 3.1."""
-    if not _EQUALITY_TEST.fullmatch(str(node.get("type"))):
-        return []
-    sides = node.get("children") or [node["left"], node["right"]]
-    constants = [json.dumps(side) for side in sides if side["class"] == "CONSTANT"]
-    if not any(map(_QUOTED_DECIMAL.search, constants)):
-        return []
-    return [tuple(map(str.lower, side["column_names"])) for side in sides if "column_names" in side]
 
 
 def _for_sql(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -27,6 +27,10 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 def query(text: str, rows: pa.Table | None = None, seed: int = 0) -> list[pa.ChunkedArray]:
     """The columns of one query, in which the table is called `rows`."""
     import duckdb
@@ -79,12 +83,21 @@ def select(
     where: str = "true",
     rows: int | None = None,
     seed: int = 0,
+    computed: Mapping[str, str] = {},
 ) -> tuple[Any, list[pa.ChunkedArray]]:
-    """The rising numbers of the rows that meet the condition, and the expressions' values."""
-    number = "_" * (1 + max(map(len, columns), default=0))  # No column has so long a name.
+    """The rising numbers of the rows that meet the condition, and the expressions' values.
+
+    Each `computed` column is added in turn, and replaces any other of its name.
+    """
+    names, source = list(map(str.lower, columns)), "rows"
+    for name, expression in computed.items():
+        others = f"* EXCLUDE ({identifier(name)})" if name.lower() in names else "*"
+        source = f"(SELECT {others}, {expression} AS {identifier(name)} FROM {source}) AS rows"
+        names.append(name.lower())
+    number = "_" * (1 + max(map(len, names), default=0))  # No column has so long a name.
     size = len(next(iter(columns.values()))) if rows is None else rows
     table = pa.table({**columns, number: np.arange(size)})
-    text = f"SELECT {', '.join([number, *expressions])} FROM rows WHERE {where}"
+    text = f"SELECT {', '.join([number, *expressions])} FROM {source} WHERE {where}"
     numbers, *values = query(text, table, seed)
     numbers = numbers.to_numpy()
     if not (numbers[1:] > numbers[:-1]).all():

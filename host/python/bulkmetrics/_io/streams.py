@@ -4,9 +4,9 @@ import codecs
 import io
 import lzma
 import shutil
+import ssl
 import sys
 import tempfile
-import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -23,27 +23,71 @@ BLOCK_LETTERS = 1 << 22
 _HEAD_LETTERS = 1 << 18
 _BUFFER_BYTES = 1 << 21  # Each read of a remote file is a request, so reads must be large.
 _TIMEOUT = 60  # A web server may be silent for this many seconds.
+
+
+class _XzStreams(io.RawIOBase):
+    """Python's own reader ends in silence at padding, or at a later stream that is damaged."""
+
+    def __init__(self, packed: Any) -> None:
+        self._packed, self._stream = packed, lzma.LZMADecompressor()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            more = self._stream.unused_data
+            if self._stream.eof or self._stream.needs_input:
+                while not more.strip(b"\0") and (following := self._packed.read(_BUFFER_BYTES)):
+                    more += following
+            if self._stream.eof:
+                if not (more := more.lstrip(b"\0")):
+                    return 0
+                self._stream = lzma.LZMADecompressor()
+            elif self._stream.needs_input and not more:
+                raise EOFError("it ends before its last stream does")
+            if unpacked := self._stream.decompress(more, len(buffer)):
+                buffer[: len(unpacked)] = unpacked
+                return len(unpacked)
+
+
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": partial(pa.CompressedInputStream, compression="gzip"),
     b"\x28\xb5\x2f\xfd": partial(pa.CompressedInputStream, compression="zstd"),
     b"\x50\x2a\x4d\x18": partial(pa.CompressedInputStream, compression="zstd"),  # From pzstd.
     b"\x04\x22\x4d\x18": partial(pa.CompressedInputStream, compression="lz4"),
-    b"\xfd7zXZ": lzma.open,
+    b"\xfd7zXZ": lambda packed: io.BufferedReader(_XzStreams(packed), _BUFFER_BYTES),
     **{b"BZh%d1AY" % n: partial(pa.CompressedInputStream, compression="bz2") for n in range(1, 10)},
 }
 
 
 def saved(file: File, scratch: Path) -> File:
     """Copies a pipe or a download to disk, as telling its format and reading it take two looks."""
-    if file.path.startswith(("http://", "https://")):
-        source = urllib.request.urlopen(file.path, timeout=_TIMEOUT)
-    else:
-        source = sys.stdin.buffer if file.path == "-" else open(file.path, "rb")  # noqa: SIM115
-    with source, tempfile.NamedTemporaryFile(dir=scratch, delete=False) as copy:
-        shutil.copyfileobj(source, copy)
-    if lacking := getattr(source, "length", None):
-        raise InputError(f"the download of {file.title} ended {lacking} bytes early")
+    with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as copy:
+        if file.path.lower().startswith(("http://", "https://")):
+            copy.writelines(_download(file))
+        else:
+            with sys.stdin.buffer if file.path == "-" else open(file.path, "rb") as source:
+                shutil.copyfileobj(source, copy)
     return replace(file, path=copy.name, is_stream=False)
+
+
+def _download(file: File) -> Iterator[bytes]:
+    """The library's messages quote the URL with its secrets, so only their kind is passed on."""
+    import requests
+
+    trusted = ssl.get_default_verify_paths().cafile or True
+    try:
+        with requests.get(file.path, stream=True, timeout=_TIMEOUT, verify=trusted) as reply:
+            reason = f"the server answered {reply.status_code}"
+            if reply.status_code == requests.codes.ok:
+                yield from reply.iter_content(_BUFFER_BYTES)
+                return
+    except requests.exceptions.ChunkedEncodingError:
+        reason = "the download ended early"
+    except (requests.RequestException, ValueError) as error:
+        reason = f"the request failed with {type(error).__name__}"
+    raise InputError(f"cannot read {file.title}: {reason}")
 
 
 def open_bytes(file: File) -> pa.NativeFile:

@@ -1,6 +1,8 @@
 """Gives a column of text its type, from all of its rows and by one set of rules for every file."""
 
+import re
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +16,7 @@ from bulkmetrics._columns.arrow import dense_vectors
 from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io import sql
-from bulkmetrics._io.options import QUOTED, ReadOptions
+from bulkmetrics._io.options import ReadOptions, Seen, Trait
 
 _MISSING = ["", "n/a", "#n/a", "<na>", "nan", "null", "\\n"]
 # These can also name a country or a class, so they count as missing only among numbers or booleans.
@@ -30,10 +32,17 @@ _WRAPPING = r",\s*(dtype|device|grad_fn|requires_grad)=[^,)]*|[A-Za-z][\w.]*\(|[
 # Spark prints a sparse vector as its size, its indices and its values: (3,[0,2],[0.1,0.9]).
 _SPARSE = r"^\((?P<size>\d{1,5}), ?(?P<indices>\[[\d, ]*\]), ?(?P<values>\[.*\])\)$"
 _FLAG_ARRAY = r"(?i)^\[([\s,]*([01](\.0*)?|true|false|nan|none|null)\b\.?)+\s*\]$"
-# pandas writes a negative duration as -1 days +23:00:00.
-_TIME = "TRY_CAST(replace(text, 'days +', 'days ') AS {})"
+_DATE = r"^\d{4}[-/]\d\d?[-/]\d"
+# pandas writes a duration as 2 days 01:00:00 or -1 days +23:00:00, and Python as 1:00:00.
+_DURATION = r"^(-?\d+ days?(,? \+?\d+:\d\d:[\d.]+)?|\d+:\d\d:[\d.]+)$"
+_TIME = "TRY_CAST(text AS TIMESTAMPTZ)::TIMESTAMP"
+_MICROS = "epoch_us(TRY_CAST(regexp_replace(text, '[,+]', '') AS INTERVAL))"
+_OVERSPELT = r"^-?\d*(\.\d*[1-9]0+|\d[eE]\d+)$"  # No number would be printed in this way.
+_AS_WRITTEN = (Kind.SLICE, Kind.KEY, Kind.ID)
+_MARKS = {".": Trait.POINTS, ",": Trait.COMMAS}
 _PROBE = 64  # Casting is slow where it fails, so it is tried on this many values first.
 _MAX_SPELLINGS = 200_000
+_MAX_VERSIONS = 100
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -47,6 +56,15 @@ def _matches(text: Any, pattern: str) -> Any:
 
 def _any(flags: Any) -> bool:
     return bool(pc.any(flags).as_py())
+
+
+def _are_times(text: Any, shape: str, expression: str) -> bool:
+    """DuckDB alone would take "3D" for three days, and "epoch" for a date."""
+    return not _any(pc.invert(_matches(text, shape))) and not _times(text, expression).null_count
+
+
+def _times(text: pa.Array, expression: str) -> Any:
+    return sql.select({"text": text}, [expression])[1][0].combine_chunks() if len(text) else text
 
 
 def _without(text: Any, spellings: list[str]) -> Any:
@@ -63,84 +81,96 @@ class TextColumn:
     kind: Kind | None
     options: ReadOptions
     has_semicolons: bool
-    traits: set[str]
+    seen: Seen
 
     def observe(self, text: pa.Array) -> pa.Array:
         """Notes what the values look like, and gives a smaller form of them to keep."""
         if self.kind is Kind.NUMBER:
             return self._required_numbers(text)
         encoded = text.dictionary_encode()
-        if self.options.traits is None and not {"names", "settled"} <= self.traits:
+        is_settled = self.kind in _AS_WRITTEN and Trait.NAMES in self.seen.traits
+        if self.options.traits is None and not is_settled:
             self._note_traits(_without(encoded.dictionary, _MISSING + _MAYBE_MISSING).drop_null())
         return encoded
 
     def observe_plain(self, numbers: pa.ChunkedArray) -> pa.ChunkedArray:
         """The same for numbers that a reader has converted, whose decimal mark was a point."""
-        if "mark ." not in self.traits and _any(pc.not_equal(numbers, pc.floor(numbers))):
-            self.traits.add("mark .")
+        if Trait.POINTS not in self.seen.traits and _any(pc.not_equal(numbers, pc.floor(numbers))):
+            self.seen.traits.add(Trait.POINTS)
         return numbers
 
     def _note_traits(self, present: pa.Array) -> None:
-        numbers = self._numbers(present)
+        numbers, traits = self._numbers(present), self.seen.traits
         words = present.filter(numbers.is_null())
-        tests = {
-            "words": lambda: len(words) > 0,
-            "names": lambda: _any(pc.invert(_matches(words, "(?i)^(true|false|yes|no)$"))),
+        tests: dict[Trait, Callable[[], bool]] = {
+            Trait.WORDS: lambda: len(words) > 0,
+            Trait.NAMES: lambda: _any(pc.invert(_matches(words, "(?i)^(true|false|yes|no)$"))),
         }
-        if self.kind in (Kind.SLICE, Kind.ID):
-            self.traits.add("settled")
-        else:
-            tests["codes"] = lambda: _any(_matches(present, _CODE))
+        if self.kind not in _AS_WRITTEN:
+            tests[Trait.CODES] = lambda: _any(_matches(present, _CODE))
         if self.kind is Kind.LABEL:
-            tests["single values"] = lambda: _any(pc.invert(_matches(present, _FLAG_ARRAY)))
-        if self.kind is None:
-            tests["fractions"] = lambda: _any(pc.invert(_matches(present, r"^[+-]?\d{1,18}$")))
-        for name in ("TIMESTAMPTZ", "INTERVAL") if self.kind in (None, Kind.FEATURE) else ():
-            tests[f"not {name}"] = lambda name=name: (  # type: ignore[misc]
-                len(words) < len(present) or self._times(words, _TIME.format(name)).null_count > 0
-            )
-        self.traits.update([name for name in tests.keys() - self.traits if tests[name]()])
+            tests[Trait.NOT_FLAG_ARRAYS] = lambda: _any(pc.invert(_matches(present, _FLAG_ARRAY)))
+        if is_data := self.kind in (None, Kind.FEATURE):
+            tests |= {
+                Trait.QUANTITIES: lambda: _any(pc.not_equal(numbers, pc.sign(pc.abs(numbers)))),
+                Trait.FRACTIONS: lambda: _any(pc.invert(_matches(present, r"^[+-]?\d{1,18}$"))),
+                Trait.NOT_TIMES: lambda: not _are_times(present, _DATE, _TIME),
+                Trait.NOT_DURATIONS: lambda: not _are_times(present, _DURATION, _MICROS),
+            }
+        traits.update([trait for trait in tests.keys() - traits if tests[trait]()])
         has_classes = self.kind is Kind.LABEL and self.options.classifies
-        if (has_classes or QUOTED in self.traits) and len(self.traits) < _MAX_SPELLINGS:
+        most = _MAX_SPELLINGS if has_classes or Trait.QUOTED in traits else _MAX_VERSIONS * is_data
+        if most and len(self.seen.fractions) <= most:
             fractions = present.filter(pc.not_equal(numbers, pc.floor(numbers)))
-            self.traits.update(f"={each}" for each in fractions.to_pylist())
+            self.seen.fractions.update(fractions[: most + 1].to_pylist())
 
     def check(self) -> None:
         """Refuses numbers that could be read in two ways."""
-        if self.options.decimal is None and self._is_numeric():
+        traits = self.seen.traits
+        if self.options.decimal is None and self._is_numeric:
             advice = "say `decimal=,` or `decimal=.`, and save numbers without thousands separators"
-            if {"mark .", "mark ,"} <= self.traits:
+            if {Trait.POINTS, Trait.COMMAS} <= traits:
                 problem = f'column "{self.name}" has numbers with points and numbers with commas'
                 raise InputError(problem, advice)
             mark = "." if self.has_semicolons else ","
-            if f"mark {mark}" in self.traits and "sure mark" not in self.traits:
+            if _MARKS[mark] in traits and Trait.SURE_MARK not in traits:
                 problem = f"1{mark}234 could be a fraction or over a thousand"
                 raise InputError(f'in column "{self.name}", {problem}', advice)
-        if self._is_numeric() and self._twins:
+        if self.kind is Kind.LABEL and self._is_numeric and (twins := self._twins()):
             raise InputError(
-                f'in column "{self.name}", {quoted(self._twins)} could be one class or several',
+                f'in column "{self.name}", {quoted(twins)} could be one class or several',
                 "list the classes in `classes`, or spell each in one way",
             )
 
-    @cached_property
     def _twins(self) -> list[str]:
         """The spellings of the first number that has several, such as 3.1 and 3.10."""
         spellings = defaultdict(list)
-        for trait in sorted(self.traits):
-            if trait.startswith("="):
-                spellings[float(trait[1:].replace(",", "."))].append(trait[1:])
+        for each in sorted(self.seen.fractions):
+            spellings[float(each.replace(",", "."))].append(each)
         return next((each for each in spellings.values() if len(each) > 1), [])
 
+    def _may_be_versions(self) -> bool:
+        """Nothing that writes numbers writes both 3.9 and 3.10."""
+        ends = [each.partition(".")[2] for each in self.seen.fractions]
+        is_mixed = set(map(len, ends)) == {1, 2} and any(re.match("[1-9]0", end) for end in ends)
+        is_sure = Trait.USED_AS_NUMBERS in self.seen.traits or any(end < "1" for end in ends)
+        return is_mixed and not is_sure and len(ends) <= _MAX_VERSIONS
+
+    @cached_property
     def _is_numeric(self) -> bool:
-        if self.kind in (Kind.NUMBER, Kind.SLICE, Kind.ID):
+        if self.kind is Kind.NUMBER or self.kind in _AS_WRITTEN:
             return self.kind is Kind.NUMBER
-        if QUOTED in self.traits and self._twins:
+        is_quoted = Trait.QUOTED in self.seen.traits
+        if self.kind is not Kind.LABEL and (
+            self._twins() if is_quoted else self._may_be_versions()
+        ):
             return False
         # A declared class such as "none" or "250.10" would be lost among numbers.
-        declared = pa.array(self._declared(), pa.string())
-        is_lost = _without(declared, _MISSING + _MAYBE_MISSING).null_count > 0
-        is_lost = is_lost or _any(_matches(declared, r"^-?\d*(\.\d*[1-9]0+|\d[eE]\d+)$"))
-        return not is_lost and self.traits.isdisjoint(["words", "codes"])
+        is_lost = any(
+            name.strip().lower() in _MISSING + _MAYBE_MISSING or re.match(_OVERSPELT, name)
+            for name in self._declared()
+        )
+        return not is_lost and self.seen.traits.isdisjoint([Trait.WORDS, Trait.CODES])
 
     def _declared(self) -> list[str]:
         return self.options.declared_labels if self.kind is Kind.LABEL else []
@@ -151,30 +181,29 @@ class TextColumn:
         return self._typed_values(kept.dictionary).take(kept.indices)
 
     def _typed_values(self, text: pa.Array) -> Any:
-        traits, is_data = self.traits, self.kind in (None, Kind.FEATURE)
-        if self._is_numeric():
-            if self.kind is None and "fractions" not in traits:
+        traits = self.seen.traits
+        if self._is_numeric:
+            if self.kind is None and Trait.FRACTIONS not in traits:
                 present = _without(text, _MISSING + _MAYBE_MISSING)
                 return pc.utf8_ltrim(present, "+").cast(pa.int64())
             return self._numbers(text)
-        if self.kind is Kind.LABEL and "words" in traits and "single values" not in traits:
+        if (
+            Trait.WORDS in traits
+            and self.kind is Kind.LABEL
+            and Trait.NOT_FLAG_ARRAYS not in traits
+        ):
             return self._required_numbers(text)
-        if is_data and "words" in traits:
+        if Trait.WORDS in traits and self.kind in (None, Kind.FEATURE):
             present = _without(text, _MISSING + _MAYBE_MISSING)
-            if "names" not in traits:
-                return _matches(present, "(?i)^(true|yes|1)$")
-            if "not TIMESTAMPTZ" not in traits:
-                return self._times(present, _TIME.format("TIMESTAMPTZ") + "::TIMESTAMP")
-            if self.kind is Kind.FEATURE and "not INTERVAL" not in traits:
-                micros = self._times(present, f"epoch_us({_TIME.format('INTERVAL')})")
-                return micros.cast(pa.duration("us"))
-        maybe = _MAYBE_MISSING if "names" not in traits else ["na"] * (self.kind is Kind.LABEL)
+            if traits.isdisjoint([Trait.NAMES, Trait.QUANTITIES]):
+                return _matches(present, r"(?i)^(true|yes|1[.,]?0*)$")
+            if Trait.NOT_TIMES not in traits:
+                return _times(present, _TIME).cast(pa.timestamp("us"))
+            if Trait.NOT_DURATIONS not in traits and self.kind is Kind.FEATURE:
+                return _times(present, _MICROS).cast(pa.int64()).cast(pa.duration("us"))
+        maybe = _MAYBE_MISSING if Trait.NAMES not in traits else ["na"] * (self.kind is Kind.LABEL)
         declared = {name.lower() for name in self._declared()}
         return _without(text, [each for each in _MISSING + maybe if each not in declared])
-
-    @staticmethod
-    def _times(text: pa.Array, expression: str) -> Any:
-        return sql.select({"text": text}, [expression])[1][0].combine_chunks()
 
     def _numbers(self, text: pa.Array) -> pa.Array:
         """The values as numbers, with a null for anything else."""
@@ -191,17 +220,16 @@ class TextColumn:
         return pc.utf8_ltrim(pc.replace_substring(text, ",", "."), "+").cast(pa.float64())
 
     def _note_marks(self, numbers: pa.Array, marks: str) -> None:
+        traits, doubtful = self.seen.traits, "." if self.has_semicolons else ","
         for mark in marks:
-            is_open = (
-                mark == ("." if self.has_semicolons else ",") and "sure mark" not in self.traits
-            )
-            if f"mark {mark}" in self.traits and not is_open:
+            is_open = mark == doubtful and Trait.SURE_MARK not in traits
+            if _MARKS[mark] in traits and not is_open:
                 continue
             marked = numbers.filter(pc.match_substring(numbers, mark))
             if len(marked):
-                self.traits.add(f"mark {mark}")
+                traits.add(_MARKS[mark])
             if is_open and _any(pc.invert(_matches(marked, _GROUPED.format(mark)))):
-                self.traits.add("sure mark")
+                traits.add(Trait.SURE_MARK)
 
     def _required_numbers(self, text: pa.Array) -> pa.Array:
         """Numbers or lists of them. Anything else that is not missing is an error."""

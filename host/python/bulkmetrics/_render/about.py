@@ -89,8 +89,9 @@ def sentences(document: Document) -> Iterator[tuple[str, str]]:
     yield "Data", f"{headline(document)}, {source(document) or 'from memory'}"
     if columns := list(_columns(settings)):
         yield "Columns", "; ".join(columns)
+    side = "up to" if settings.get("lower_is_better") else "from"
     thresholds = [
-        f"{model['name']} predicts positive from a score of {model['threshold']:g}"
+        f"{model['name']} predicts positive {side} a score of {model['threshold']:g}"
         for model in document["models"]
         if model["threshold"] is not None
     ]
@@ -102,7 +103,8 @@ def sentences(document: Document) -> Iterator[tuple[str, str]]:
     ]
     said += [_COMPARED[settings["compare"]]] if "compare" in settings else []
     said += ["missing values are left out"] * (settings.get("missing", "error") != "error")
-    said += [f"{name} is {text}" for name, text in (settings.get("slice_expr") or {}).items()]
+    computed = {**settings.get("compute", {}), **(settings.get("slice_expr") or {})}
+    said += [f"{name} is {text}" for name, text in computed.items()]
     if said:
         yield "Conventions", "; ".join(said)
     yield "Made by", made_by(document)

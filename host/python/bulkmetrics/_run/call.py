@@ -7,29 +7,34 @@ from typing import Any
 
 from bulkmetrics import _core
 from bulkmetrics._columns.one_hot import decode_one_hot
-from bulkmetrics._columns.request import Request, Source, is_keyed, is_long
+from bulkmetrics._columns.request import KEY_ROLES, Request, Source, is_keyed, is_long
 from bulkmetrics._columns.times import as_times
 from bulkmetrics._columns.values import Kind, label_text
-from bulkmetrics._errors import InputError
+from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io.load import load_columns
+from bulkmetrics._io.logs import with_log_arguments
 from bulkmetrics._io.options import ReadOptions, key_names
 from bulkmetrics._io.tables import is_dask
 from bulkmetrics._report import Report
 from bulkmetrics._run.engine import engine_for
 from bulkmetrics._run.gated import with_gated
+from bulkmetrics._run.outputs import with_outcomes, with_scores_reversed
 from bulkmetrics._run.settings import as_choice, as_integer, as_names, read_settings
 from bulkmetrics._run.task import guess_task, stated_task
 from bulkmetrics._signatures import declarations, with_defaults
 
 # These options have a meaning only in these tasks.
 _TASKS_OF = {
-    "positive": ("binary",),
+    "positive": ("binary", "mean"),
+    "average": ("multiclass", "multilabel"),
+    "lower_is_better": ("binary", "multilabel", "mean", "ranking"),
     "group": ("binary", "mean", "ranking"),
     "value": ("mean",),
     "classes": ("multiclass", "multilabel"),
     "logits": ("binary", "multiclass", "multilabel"),
 }
-_SETTINGS_OF = {"lower_is_better": "mean", "gain": "ranking", "relevant_from": "ranking"}
+_SETTINGS_OF = {"gain": "ranking", "relevant_from": "ranking"}
+_ADVICE = {("average", "binary"): "leave out `average`, or say `task=multiclass` for both classes"}
 _WITHOUT_CLASSES = ("regression", "mean", "ranking")
 _ONLY_FOR_CLASSES = ("score", "class_scores", "classes", "positive")
 
@@ -47,7 +52,9 @@ class Call:
     """One call of a public function, which declares `options`, with the `given` arguments."""
 
     def __init__(self, options: type, given: Mapping[str, Any], data: Any = None) -> None:
-        arguments, for_gates = with_gated(with_defaults(options, given), declarations(options))
+        arguments = with_defaults(options, given)
+        self.data, arguments = with_log_arguments(data, arguments, declarations(options))
+        arguments, for_gates = with_gated(arguments, declarations(options))
         self.arguments = arguments
         self.settings, self.options = read_settings(arguments, for_gates)
         self._threads = as_integer("threads", arguments["threads"] or 0, 1024)
@@ -60,6 +67,8 @@ class Call:
         key = None if is_keyed(arguments) and arguments["labels_from"] is None else arguments["id"]
         self.read_options = ReadOptions(
             where=arguments["where"],
+            compute=arguments["compute"] or {},
+            task=arguments["task"],
             slice_expr=arguments["slice_expr"] or {},
             labels_from=arguments["labels_from"],
             id=key if isinstance(key, str) else key_names(key),
@@ -76,6 +85,7 @@ class Call:
             else has_classes,
             memory_limit=self.settings.get("memory_limit"),
         )
+        self.score_axis: int | None = None  # It is that of the classes, once shapes have shown it.
         self._device = str(arguments["device"])
         if arguments["scheduler"] is None and not is_dask(data):
             with self.engine():
@@ -107,7 +117,12 @@ class Call:
     def native(self, request: Request, task: str, runs: bool = False) -> _core.Table:
         """Hands the request's loaded columns to the engine."""
         self.check_task(task, request)
-        roles, models, classes = request.roles, request.models, self.classes
+        roles = {role: each for role, each in request.roles.items() if role not in KEY_ROLES}
+        models, classes = request.models, self.classes
+        if task == "mean":
+            models = [with_outcomes(each, self.positive, self.read_options) for each in models]
+        elif self.arguments["lower_is_better"]:
+            models = [with_scores_reversed(each, task) for each in models]
         roles["time"].values = list(map(as_times, roles["time"].values))
         if task == "multiclass" and request.label.width > 1:
             label, models, classes = decode_one_hot(request, classes)
@@ -119,7 +134,7 @@ class Call:
                 (
                     each.name,
                     _blocks(each.scores),
-                    _blocks(each.predictions),
+                    _blocks(each.predictions) + ([each.samples.block()] if each.samples else []),
                     each.threshold,
                     each.run,
                 )
@@ -127,7 +142,7 @@ class Call:
             ],
             slices=[_blocks(source) for source in request.slices],
             classes=classes,
-            positive=self.positive,
+            positive=self.positive if task == "binary" else None,
             logits=self.settings["logits"],
             runs=runs,
         )
@@ -151,8 +166,13 @@ class Call:
         """Calls a method of the engine. `settings` are recorded beside the shared ones."""
         with self.engine() as engine:
             native = method(engine, *given, self.options, self.arguments["progress"])
+        return self.report(native, settings, self.read_options.warnings)
+
+    def report(self, native: _core.Report, settings: dict[str, Any], warnings: list[Any]) -> Report:
         native.note_vanished_slices(self.read_options.vanished)
-        return Report(native, self.settings | settings, self.read_options.warnings)
+        if self.arguments["lower_is_better"]:
+            native.reverse_thresholds()
+        return Report(native, self.settings | settings, warnings)
 
     def check_task(self, task: str, request: Request) -> None:
         for option, tasks in _TASKS_OF.items():
@@ -160,12 +180,27 @@ class Call:
             if option == "classes" and task == "binary" and "class_names" in self.settings:
                 continue  # Two classes can have names too.
             if value is not None and value is not False and task not in tasks:
-                raise InputError(
-                    f"{option} has no meaning in a {task} task", f"leave out `{option}`"
-                )
+                advice = _ADVICE.get((option, task), f"leave out `{option}`")
+                raise InputError(f"{option} has no meaning in a {task} task", advice)
         for option, own in _SETTINGS_OF.items():
             if option in self.settings and task != own:
                 raise InputError(f"{option} is for a {own} task", f"leave out `{option}`")
+        if self.settings["logits"] and not any(model.scores for model in request.models):
+            raise InputError("there are no scores to be logits", "leave out `logits`")
+        has_scores = all(model.scores for model in request.models) and not self.settings["logits"]
+        if self.arguments["lower_is_better"] and task != "mean" and not has_scores:
+            raise InputError(
+                "lower_is_better is for values, and for scores that are no logits",
+                "leave out `lower_is_better`",
+            )
+        if self.arguments["unmatched"] == "drop" and not (self.read_options.id or request.is_long):
+            raise InputError("there are no ids to match", "pass `id`, or leave out `unmatched`")
+        outputs = [model.predictions for model in request.models if task == "mean"]
+        for source in [*request.slices, *outputs]:
+            if wide := [part.name for part in source.values if part.width != 1]:
+                raise InputError(f"{source.role} column {quoted(wide)} holds lists")
+        if any(len(source.values) > 1 for source in outputs):
+            raise InputError("a model has several columns of values", "check `value`")
         if task == "ranking" and not request.roles["group"]:
             raise InputError("a ranking needs each row's query", "name that column with `group`")
         if task == "binary" and any(model.scores.width > 1 for model in request.models):
@@ -176,7 +211,7 @@ class Call:
 
 
 def _read_as_task(request: Request, task: object) -> None:
-    if task in _WITHOUT_CLASSES:
+    if task in _WITHOUT_CLASSES and not request.has_values:
         for source in [request.label, *(model.predictions for model in request.models)]:
             source.kind = Kind.NUMBER
 
@@ -197,5 +232,6 @@ def names_by_role(request: Request) -> dict[str, list[list[str]]]:
     """The column names that a report records: for each role, a list for each model or slice."""
     names: dict[str, list[list[str]]] = {}
     for source in filter(None, request.sources()):
-        names.setdefault(source.role, []).append([part.name for part in source.values])
+        if source.role not in ("sample", "document"):
+            names.setdefault(source.role, []).append([part.name for part in source.values])
     return names

@@ -11,7 +11,7 @@ from bulkmetrics import _core
 from bulkmetrics._errors import InputError, NoRowsError
 from bulkmetrics._io.files import count_parquet_rows
 from bulkmetrics._io.load import load_columns
-from bulkmetrics._io.options import Traits
+from bulkmetrics._io.options import Seen, Traits
 from bulkmetrics._io.paths import File, find_files, paths_of
 from bulkmetrics._io.reader import name_key
 from bulkmetrics._io.selection import Selection
@@ -22,6 +22,7 @@ from bulkmetrics._run.dask_worker import (
     PartitionInfo,
     load_partition,
     locate_error,
+    options_of_part,
     partition_traits,
     run_task,
 )
@@ -45,10 +46,12 @@ def evaluate_partitions(call: Call, data: Any) -> Report:
     read_device(str(call.arguments["device"]))
     if call.read_options.labels_from is not None or call.read_options.id:
         raise InputError("labels_from cannot join partitions", "merge the two tables with Dask")
-    if call.arguments["id"] is not None and call.arguments["model"] is None:
+    if call.arguments["id"] is not None and not call.read_options.is_long:
         raise InputError("ids cannot be compared across partitions", "leave out `id`")
-    if call.arguments["model"] is not None:
+    if call.read_options.is_long:
         raise InputError("long format needs all rows at once", "pivot the table with Dask")
+    if "sample" in call.arguments:
+        raise InputError("logs need all rows at once", "leave out `scheduler`")
     request = call.request(True)
     request.require_names("partitioned")
     if is_dask(data):
@@ -69,9 +72,9 @@ def _columns_in_use(call: Call, frame: Any, names: list[str]) -> Any:
     """All columns stay if a name is unknown, so that the error can suggest one."""
     options = call.read_options
     keys = {name_key(key) for key in frame.columns}
-    names = [name for name in names if name not in options.slice_expr or name_key(name) in keys]
-    if options.where or options.slice_expr:
-        names += [mention[0] for mention in Selection(options).mentions]
+    names += [mention[0] for mention in Selection(options).mentions] if options.has_sql else []
+    computed = {*options.compute, *options.slice_expr}
+    names = [name for name in names if name not in computed or name_key(name) in keys]
     used = [{name_key(name), name_key(name.partition(".")[0])} & keys for name in names]
     wanted = set().union(*used)
     return frame[[key for key in frame.columns if name_key(key) in wanted]] if all(used) else frame
@@ -104,10 +107,9 @@ def _connect(address: Any) -> distributed.Client:
 def _without_cluster(call: Call, frame: Any) -> Report:
     """Streams the partitions through this process, one after another."""
     stream = Stream(call)
-    options = replace(call.read_options, partial=True)
 
-    def add(partition: Any, before: Any) -> Any:
-        request = call.request(True)
+    def add(partition: Any, number: int, before: Any) -> Any:
+        request, options = call.request(True), options_of_part(call, number)
         with suppress(NoRowsError), load_columns(partition, request, options) as origin:
             if not request.is_empty:
                 stream.add(request)
@@ -116,8 +118,8 @@ def _without_cluster(call: Call, frame: Any) -> Report:
 
     # All partitions are in one graph, so that the steps which they share are computed once.
     last = delayed(None)
-    for partition in frame.to_delayed():
-        last = delayed(add, pure=False)(partition, last)
+    for number, partition in enumerate(frame.to_delayed()):
+        last = delayed(add, pure=False)(partition, number, last)
     last = last.compute(scheduler="synchronous", optimize_graph=False)
     if last is None:
         raise InputError("there are no rows")
@@ -125,7 +127,11 @@ def _without_cluster(call: Call, frame: Any) -> Report:
 
 
 def _file_partitions(data: Any) -> list[File]:
-    files = find_files(paths) if (paths := paths_of(data)) else []
+    files = (
+        [file for file in find_files(paths_of(data) or []) if not file.is_empty]
+        if paths_of(data)
+        else []
+    )
     if not files or any(file.is_stream and "://" not in file.path for file in files):
         raise InputError(
             "a cluster takes a Dask DataFrame, or files that its workers can read",
@@ -209,11 +215,13 @@ def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
     for own in client.gather(
         [client.submit(partition_traits, arguments, each, pure=False) for each in files]
     ):
-        traits |= {use: seen | traits.get(use, set()) for use, seen in own.items()}
+        traits |= {use: seen | traits.get(use, Seen()) for use, seen in own.items()}
     sources = client.compute(data.to_delayed()) if is_dask(data) else files
     tasks = [
-        client.submit(load_partition, arguments, each, traits if files else None, pure=False)
-        for each in sources
+        client.submit(
+            load_partition, arguments, each, number, traits if files else None, pure=False
+        )
+        for number, each in enumerate(sources)
     ]
     del sources  # Dask frees a result once nothing here refers to it.
     partitions = []
@@ -250,7 +258,7 @@ def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
     native.set_backend(backend, sorted(scheduler.failures))
     origin = {"files": list(dict.fromkeys(each.title for each in files))} if files else {}
     warnings = [warning for info in infos for warning in info.warnings]
-    return Report(native, call.settings | first.origin | origin, warnings)
+    return call.report(native, first.origin | origin, warnings)
 
 
 def _located(

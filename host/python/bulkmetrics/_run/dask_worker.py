@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from bulkmetrics import _core
 from bulkmetrics._errors import InputError, NoRowsError
 from bulkmetrics._io.load import load_columns
-from bulkmetrics._io.options import Traits
+from bulkmetrics._io.options import ReadOptions, Traits
 from bulkmetrics._io.paths import File
 from bulkmetrics._io.query import text_traits
 from bulkmetrics._options import EvaluateOptions
@@ -49,6 +49,10 @@ def _address() -> str:
     return str(get_worker().address)
 
 
+def options_of_part(call: Call, number: int) -> ReadOptions:
+    return replace(call.read_options, partial=True, part=number, first_entry=number << 32)
+
+
 def partition_traits(arguments: dict[str, Any], file: File) -> Traits:
     call = Call(EvaluateOptions, arguments)
     return text_traits(file, call.request(True), call.read_options)
@@ -66,13 +70,13 @@ def locate_error(
 
 
 def load_partition(
-    arguments: dict[str, Any], data: Any, traits: Traits | None
+    arguments: dict[str, Any], data: Any, number: int, traits: Traits | None
 ) -> tuple[PartitionInfo | None, bytes]:
     """`data` is a `File` or a table."""
     call = Call(EvaluateOptions, arguments)
     request = call.request(True)
     source = data if isinstance(data, File) else None
-    options = replace(call.read_options, partial=True, traits=traits)
+    options = replace(options_of_part(call, number), traits=traits)
     try:
         with load_columns(data, request, options) as origin:
             if request.is_empty:

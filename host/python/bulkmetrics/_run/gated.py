@@ -56,5 +56,6 @@ def _named_slices(arguments: dict[str, Any]) -> list[tuple[str, ...]] | None:
     if not all(isinstance(name, str) for each in crosses for name in each):
         return None
     # A computed column is a slicing by itself unless another use is named for it.
-    used = {arguments.get("window"), *(name for each in crosses for name in each)}
+    used = {name for each in crosses for name in each}
+    used |= {each for each in arguments.values() if isinstance(each, str)}
     return crosses + [(name,) for name in arguments["slice_expr"] or () if name not in used]

@@ -10,18 +10,29 @@ from typing import Any
 import numpy as np
 
 from bulkmetrics._columns.arrays import values_of
-from bulkmetrics._columns.request import Request, is_array_file, is_long, load_array
-from bulkmetrics._columns.tensors import is_tensor
-from bulkmetrics._columns.values import Converted, Kind, Values
+from bulkmetrics._columns.entries import as_cluster, places_in_lists
+from bulkmetrics._columns.request import FIRST_AXIS, Request
+from bulkmetrics._columns.values import Converted, Kind, Values, conversion_errors
 from bulkmetrics._errors import InputError
 from bulkmetrics._run.call import Call
+from bulkmetrics._run.shapes import (
+    Shape,
+    array_files,
+    as_array,
+    entries_of,
+    refuse_other_meanings,
+    squeezed,
+    with_classes_last,
+    without_class_axis,
+)
 
-FIRST_AXIS = "the first axis"  # This names the column that numbers the images.
-_Shape = tuple[int, ...]
+# A grid is the shape of all images together or, if they differ, of each as a batch of one.
+_Grid = list[Shape]
 _BY_PIXEL = (
     "label",
     "score",
     "prediction",
+    "value",
     "weight",
     "count",
     "cluster",
@@ -33,53 +44,51 @@ _BY_PIXEL = (
 
 
 @contextmanager
-def request_of(call: Call, by_name: bool, first_image: int = 0) -> Iterator[tuple[Request, int]]:
-    """Yields the call's request, and its number of images, which is 0 for plain rows.
-
-    Inside the `with`, an error about a row names its image.
-    """
-    shape = None if by_name else _grid_shape(call.arguments, follows_images=first_image > 0)
-    if shape is None:
-        yield call.request(by_name), 0
+def request_of(call: Call, by_name: bool, first_image: int = 0) -> Iterator[Request]:
+    """Yields the call's request. Inside the `with`, an error about a row names its image."""
+    if call.arguments["class_axis"] is not None:
+        call.arguments |= without_class_axis(call.arguments)
+    grid = None if by_name else _grid_of(call.arguments, follows_images=first_image > 0)
+    if grid is None:
+        yield call.request(by_name)
         return
-    request, rows_of_image = _as_rows(call, shape, first_image)
+    request, rows_of_image = _as_rows(call, grid, first_image)
     try:
-        yield request, shape[0]
+        yield request
     except InputError as error:
         if error.row is None:
             raise
-        ends = np.cumsum(np.broadcast_to(rows_of_image, shape[0]))
-        where = f"first at index {np.searchsorted(ends, error.row, 'right')} of the first axis"
-        raise InputError(f"{error.problem}, {where}", error.advice) from None
+        where = np.searchsorted(np.cumsum(rows_of_image), error.row, "right")
+        problem = f"{error.problem}, first at index {where} of the first axis"
+        raise InputError(problem, error.advice) from None
 
 
-def _as_rows(call: Call, shape: _Shape, first_image: int) -> tuple[Request, Any]:
+def _as_rows(call: Call, grid: _Grid, first_image: int) -> tuple[Request, Any]:
     """The request, and the number of its rows that each image has."""
     arguments = call.arguments
-    arguments.update({name: _flat(arguments[name], shape, name) for name in _BY_PIXEL})
     is_search = "features" in arguments
-    if is_search:
-        arguments["features"] = _flat(arguments["features"], shape, "features")
-    arguments["class_scores"] = _flat_class_scores(arguments["class_scores"], shape)
+    for name in (*_BY_PIXEL, "class_scores", *["features"] * is_search):
+        arguments[name] = _flat(arguments[name], grid, name, call)
     request = call.request(False)
-    images, pixels = shape[0], math.prod(shape[1:])
-    unit = request.roles["group" if arguments["task"] == "ranking" else "cluster"]
+    sizes = np.repeat([math.prod(shape[1:]) for shape in grid], [shape[0] for shape in grid])
+    if not sizes.all():
+        raise InputError(f"the list at index {sizes.argmin()} is empty", "remove it")
+    request.entries = images = len(sizes)
+    unit = request.roles["group" if request.task in ("ranking", "mean") else "cluster"]
     has_intervals = arguments["resamples"] or arguments["interval"] in ("wilson", "delong")
     ids = request.roles["id"].values
-    is_paired = is_long(arguments) and [part.shape for part in ids] == [(images,)]
-    if is_paired:  # Each model has each image, and their pixels pair by their places.
-        unit.values = unit.values or [ids[0]]
-        ids.append(Values(np.tile(np.arange(pixels), images), "the pixel"))
+    if [part.shape for part in ids] == [(images,)] and request.is_long:
+        # Each model has each image, and their pixels pair by their places.
+        unit.values = unit.values or [as_cluster(ids[0])]
+        ids += [places_in_lists(sizes)] * (request.task != "mean")
     if not unit and (has_intervals or is_search or unit.role == "group"):
         numbers = np.arange(first_image, first_image + images, dtype=np.int32)
         unit.values = [Values(numbers, FIRST_AXIS)]
 
     others = [each for each in [*request.roles.values(), *request.slices] if each.role != "label"]
     are_by_image = all(part.shape == (images,) for each in others for part in each.values)
-    counted = (
-        _count_pairs(call, request, images) if are_by_image and not is_long(arguments) else None
-    )
-    rows_of_image = pixels if counted is None else counted[0]
+    counted = _count_pairs(call, request, sizes) if are_by_image and not request.is_long else None
+    rows_of_image = sizes if counted is None else counted[0]
     for source in others:
         source.values = [
             replace(part, array=part.on_host().repeat(rows_of_image))
@@ -92,77 +101,70 @@ def _as_rows(call: Call, shape: _Shape, first_image: int) -> tuple[Request, Any]
     return request, rows_of_image
 
 
-def _array_files(given: Any) -> list[str]:
-    listed = given if isinstance(given, list | tuple) else [given]
-    return list(map(str, listed)) if all(map(is_array_file, listed)) else []
-
-
-def _as_array(given: Any) -> Any:
-    """The array or tensor that a value is, or None if it is a name, a table or a flat list."""
-    if paths := _array_files(given):
-        return load_array(paths[0]) if len(paths) == 1 else None
-    if isinstance(given, list | tuple) and len(given) and np.ndim(given[0]) > 0:
-        with suppress(ValueError):  # Lists of several lengths are refused later.
-            return np.asarray(given)
-    is_array = isinstance(given, np.ndarray) or is_tensor(given)
-    return given if is_array and hasattr(given, "reshape") else None
-
-
-def _grid_shape(arguments: Mapping[str, Any], follows_images: bool) -> _Shape | None:
-    label, task = _as_array(arguments["label"]), arguments["task"]
-    shape = () if label is None else tuple(label.shape)
-    if len(shape) < 2 or shape[1:] == (1,) or task in ("multilabel", "mean") or 0 in shape:
+def _grid_of(arguments: Mapping[str, Any], follows_images: bool) -> _Grid | None:
+    leading, task = arguments["label"], arguments["task"]
+    if (value := arguments["value"]) is not None:
+        leading = next(iter(value.values()), None) if isinstance(value, Mapping) else value
+        task = "mean"
+    if task == "multilabel":
+        return None
+    if (label := as_array(leading)) is None:
+        return [(1, *each.shape) for each in entries_of(leading)] or None if task else None
+    shape = tuple(label.shape)
+    if len(shape) < 2 or shape[1:] == (1,) or 0 in shape:
         return None
     if task is None and len(shape) > 2:
         raise InputError(f"the labels have {len(shape)} dimensions", "say which `task` this is")
     may_be_one_hot = task == "multiclass" and len(shape) == 2 and not follows_images
-    if may_be_one_hot and arguments["ignore_label"] is None:
-        scores = _as_array(arguments["class_scores"])
+    if may_be_one_hot and arguments["ignore_label"] is None and arguments["class_axis"] is None:
+        scores = as_array(arguments["class_scores"])
         is_text = isinstance(label, np.ndarray) and label.dtype.kind in "OSU"
         if (scores is None or scores.ndim == 2) and not (is_text or label.max() > 1):
             return None  # These labels are one-hot rows.
-    return None if task is None else shape
+    if task is not None:
+        refuse_other_meanings(label, task, arguments)
+    return None if task is None else [shape]
 
 
-def _flat(given: Any, shape: _Shape, name: str) -> Any:
+def _flat(given: Any, grid: _Grid, name: str, call: Call) -> Any:
     if isinstance(given, Mapping):
-        return {key: _flat(each, shape, name) for key, each in given.items()}
-    paths, array = _array_files(given), _as_array(given)
-    if paths and name in ("score", "prediction") and not isinstance(given, str):
-        return {path: _flat(path, shape, name) for path in paths}
-    if array is not None and tuple(array.shape) == shape:
-        # A file keeps its name, so that the report records it and no output replaces it.
-        flat = array.reshape(-1)
-        return Converted(values_of(flat, Kind.LABEL, paths[0])) if paths else flat
-    if name == "slices" and isinstance(given, list | tuple) and len(given) and np.ndim(given[0]):
-        return type(given)(_flat(each, shape, name) for each in given)
-    if array is not None and (array.ndim > 1 or name in ("score", "prediction")):
-        raise InputError(
-            f"the labels have the shape {shape}, but {name} has {tuple(array.shape)}",
-            "pass a score for each class as `class_scores`" if array.ndim > len(shape) else "",
+        return {key: _flat(each, grid, name, call) for key, each in given.items()}
+    paths, is_output = array_files(given), name in ("score", "prediction", "value")
+    if paths and is_output and not isinstance(given, str):
+        return {path: _flat(path, grid, name, call) for path in paths}
+    if grid[1:]:
+        arrays = [each[None] for each in entries_of(given)]
+    else:
+        arrays = [each for each in [as_array(given)] if each is not None]
+    if name == "class_scores" and len(arrays) == len(grid):
+        for each in zip(arrays, grid, strict=True) if grid[1:] and not call.score_axis else ():
+            with suppress(InputError):  # One image whose shape shows the axis settles it for all.
+                with_classes_last(*each, call)
+        parts = [with_classes_last(*each, call) for each in zip(arrays, grid, strict=True)]
+    elif [squeezed(each.shape) for each in arrays] == list(map(squeezed, grid)):
+        parts = [each.reshape(-1) for each in arrays]
+    elif name == "slices" and isinstance(given, list | tuple) and entries_of(given):
+        return type(given)(_flat(each, grid, name, call) for each in given)
+    elif arrays and (arrays[0].ndim > 1 or is_output):
+        own, shape = next(
+            ((tuple(a.shape), s) for a, s in zip(arrays, grid, strict=False) if a.shape != s),
+            ((len(arrays),), (len(grid),)),
         )
-    return given
-
-
-def _flat_class_scores(given: Any, shape: _Shape) -> Any:
-    """The classes lie along the last axis or, as in PyTorch, along the second."""
-    if isinstance(given, Mapping):
-        return {key: _flat_class_scores(each, shape) for key, each in given.items()}
-    if (array := _as_array(given)) is None:
+        advice = "pass a score for each class as `class_scores`, or one-hot masks with `class_axis`"
+        raise InputError(
+            f"the labels have the shape {shape}, but {name} has {own}",
+            advice if len(own) > len(shape) else "",
+        )
+    else:
         return given
-    own = tuple(array.shape)
-    is_last, is_second = own[:-1] == shape, own[:1] + own[2:] == shape
-    if is_last == is_second:
-        raise InputError(
-            f"the shapes {shape} and {own} do not tell which axis of the scores holds the classes",
-            "flatten the labels and `class_scores`, and pass `cluster`",
-        )
-    for axis in range(1, len(shape)) if is_second else ():
-        array = array.swapaxes(axis, axis + 1)
-    return array.reshape(math.prod(shape), -1)
+    with conversion_errors(given, name):
+        flat = np.concatenate(parts) if parts[1:] else parts[0]
+    # A file keeps its name, so that the report records it and no output replaces it.
+    is_named = paths and name != "class_scores"
+    return Converted(values_of(flat, Kind.LABEL, paths[0])) if is_named else flat
 
 
-def _count_pairs(call: Call, request: Request, images: int) -> tuple[Any, Any] | None:
+def _count_pairs(call: Call, request: Request, sizes: Any) -> tuple[Any, Any] | None:
     """Replaces the pixels by each image's pairs of label and prediction, if those are all there is.
 
     It gives the number of rows of each image, and the count of each row.
@@ -173,15 +175,15 @@ def _count_pairs(call: Call, request: Request, images: int) -> tuple[Any, Any] |
         return None
     sources = (request.label, model.predictions)
     parts = [source.values[0] for source in sources]
-    size = parts[0].shape[0]
+    size, images = parts[0].shape[0], len(sizes)
     if parts[1].shape != (size,):
         return None
     blocks = [part.block() for part in parts]
     with call.engine() as engine:
-        is_text = any(part.categories is not None for part in parts)
-        counted = None if is_text else engine.count_grid(blocks[0], blocks[1], images)
+        is_countable = all(part.categories is None for part in parts) and np.ptp(sizes) == 0
+        counted = engine.count_grid(blocks[0], blocks[1], images) if is_countable else None
     if counted is None:  # An accumulator's batches must all have counts, or all lack them.
-        return size // images, np.ones(size, np.uint8)
+        return sizes, np.ones(size, np.uint8)
     image, *pairs, count = np.frombuffer(counted, np.int64).reshape(-1, 4).T
     for source, block, column in zip(sources, blocks, pairs, strict=True):
         source.values = [Values(column.astype(block.type), source.values[0].name)]

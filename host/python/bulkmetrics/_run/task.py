@@ -15,6 +15,8 @@ from bulkmetrics._errors import InputError, quoted
 # This matches a number as a spreadsheet may show it, with separators, a currency or a percent sign.
 _NUMBER = re.compile(r"[(+\-\u2212$€£¥\s]*[\d.,'\u2019_\s]*\d([eE][+-]?\d+)?[)%$€£¥\s]*")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d*\.?\d+")
+# These metrics are the same whichever of two classes is the positive one.
+_SYMMETRIC = {"accuracy", "balanced_accuracy", "mcc", "cohen_kappa"}
 _FIRST_ROWS = 4096
 _DISTINCT_NUMBERS = 3
 _DISTINCT_TEXTS = 8  # Text needs more, since "Yes" and "yes" are one class.
@@ -69,6 +71,8 @@ def task_of_samples(samples: Sequence[LabelSample], metrics: Sequence[str]) -> s
     labels = labels or columns
     if not named:
         _refuse_numeric_text(columns)
+    if named and named <= _SYMMETRIC and not _follow_a_convention(columns):
+        return "multiclass"
     if named or any(part.categories is not None for part in columns):
         return "binary" if _are_two(columns) else "multiclass"
     if not _are_whole(labels) or not (_are_whole(columns) or _are_two(labels)):
@@ -105,10 +109,17 @@ def _are_whole(columns: list[Values]) -> bool:
 
 
 def _are_two(columns: list[Values]) -> bool:
-    """Whether there are at most two distinct values in all."""
+    return len(_distinct(columns)) <= 2
+
+
+def _follow_a_convention(columns: list[Values]) -> bool:
+    return _distinct(columns) <= set(map(_core.label_key, ["0", "1", "-1", "no", "yes"]))
+
+
+def _distinct(columns: list[Values]) -> set[str]:
     texts = (
         label_text(value) if part.categories is None else part.categories[value]
         for part in columns
         for value in part.array
     )
-    return len(set(map(_core.label_key, texts))) <= 2
+    return set(map(_core.label_key, texts))

@@ -1,0 +1,60 @@
+"""Tables that are saved as one JSON object, as json.dump, pandas and MLflow write them."""
+
+from collections.abc import Collection
+from typing import Any
+
+from bulkmetrics._errors import InputError, quoted
+from bulkmetrics._io.options import ReadOptions
+from bulkmetrics._io.paths import File
+from bulkmetrics._io.reader import name_key
+
+Record = dict[str, Any]
+
+
+def rows_of(
+    document: Any, wanted: Collection[str], file: File, options: ReadOptions
+) -> list[Record] | None:
+    """The rows of a file's only object, or None if the object is itself one row."""
+    if not isinstance(document, dict):
+        return None
+    if isinstance(document.get("data"), list) and document.keys() <= {"columns", "index", "data"}:
+        names = list(map(str, document.get("columns", [])))
+        if names:  # This is pandas' orient="split".
+            return [dict(zip(names, row, strict=True)) for row in document["data"]]
+    if isinstance(document.get("data"), list) and document.keys() <= {"schema", "data"}:
+        return list(document["data"])  # This is pandas' orient="table".
+
+    keys = set(map(name_key, wanted))
+    used = [value for name, value in document.items() if name_key(name) in keys]
+    columns = [value for value in used if isinstance(value, list | dict)]
+    if not columns or not (file.is_alone or _has_columns(used, file, options)):
+        return None
+    return _by_column(document, columns, file.title)
+
+
+def _has_columns(used: list[Any], file: File, options: ReadOptions) -> bool:
+    """One of many files may be a single row, whose lists are its classes or its items."""
+    if ".jsonl" in file.title or not all(isinstance(value, list | dict) for value in used):
+        return False
+    if options.task is None:
+        raise InputError(
+            f"{file.title} is one object of lists, which could be columns or one row's classes",
+            "say `task`",
+        )
+    return options.task not in ("multilabel", "ranking")
+
+
+def _by_column(document: Record, used: list[Any], title: str) -> list[Record]:
+    """A column is a list or, from pandas, an object with a key for each row."""
+    places = [range(len(column)) if isinstance(column, list) else column.keys() for column in used]
+    if any(each != places[0] for each in places):
+        raise InputError(f"the columns of {title} have {quoted(map(len, places))} rows")
+
+    def is_column(value: Any) -> bool:
+        return isinstance(value, type(used[0])) and len(value) == len(used[0])
+
+    columns = {name: value for name, value in document.items() if is_column(value)}
+    shared = {name: value for name, value in document.items() if not isinstance(value, list | dict)}
+    if isinstance(used[0], dict):
+        return [shared | {n: each.get(at) for n, each in columns.items()} for at in places[0]]
+    return [shared | {name: each[at] for name, each in columns.items()} for at in places[0]]
