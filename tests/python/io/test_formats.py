@@ -270,3 +270,13 @@ def test_late_json_records_may_spell_values_otherwise(tmp_path):
     write_lines(tmp_path / "a", [*records, {"y": 0, "g": 1.0, "p": "[0.9, 0.1]"}])
     report = bm.evaluate("a", label="y", class_scores="p", slices="g", resamples=0)
     assert report.get("accuracy", slice={"g": 1}).rows == 101
+
+
+def test_small_and_large_blocks_of_json_agree(tmp_path, monkeypatch):
+    cells = [1, 1.0, 1.5, -0.25, 10**17 + 1, 1e-3, True, None, "x", "é", float("nan"), [1, 2]]
+    records = [{"v": 1}] * 1500 + [{"v": 1, "größe": {"g": cell}} for cell in cells]
+    options = {"value": "v", "slices": "größe.g", "resamples": 0}
+    small = bm.evaluate(write_lines(tmp_path / "a", records), **options)
+    monkeypatch.setattr(json_files, "_SMALL_BLOCK", 0)
+    assert small.to_dict() == bm.evaluate(tmp_path / "a", **options).to_dict()
+    assert len(small.results) == len(cells)

@@ -1,17 +1,20 @@
 """Finds the header and the delimiter of a text file from its first lines."""
 
 import csv
+import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from operator import length_hint
 
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.reader import name_key
 
 _DELIMITERS = ",;\t| "  # A space stands for any run of spaces and tabs.
 _LINES_BEFORE_HEADER = 100
+_FEW_LINES = 4
 _NUMBER = re.compile(r"[-+.,\deE]*\d")
 
 
@@ -27,17 +30,25 @@ class Header:
 def _candidates(lines: list[str]) -> Iterator[Header]:
     """Reads a record at each line, with each delimiter."""
     uncommented = [(start, line[2:]) for start, line in enumerate(lines) if line.startswith("# ")]
+    text = "".join(lines)
     for delimiter in _DELIMITERS:
+        if delimiter != "," and delimiter not in text + " " * ("\t" in text):
+            continue
         # NumPy writes its header as a comment.
         for start, first in [*uncommented, *enumerate(lines)]:
-            if delimiter == " ":
-                first = first.replace("\t", " ").strip()
-            records = csv.reader(
-                [first, *lines[start + 1 :]], delimiter=delimiter, skipinitialspace=True
-            )
-            with suppress(csv.Error):  # A field this long is no name.
-                names = [name.strip() for name in next(records)]
-                yield Header(delimiter, names, start, start + records.line_num)
+            following = iter(lines[start + 1 :])
+            for names in itertools.islice(
+                _records(itertools.chain([first], following), delimiter), 1
+            ):
+                yield Header(delimiter, names, start, len(lines) - length_hint(following))
+
+
+def _records(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    with suppress(csv.Error):  # A field this long is no name.
+        for record in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+            yield [name.strip() for name in record]
 
 
 def find_header(head: str, wanted: Collection[str], given: list[str], title: str) -> Header:
@@ -46,16 +57,20 @@ def find_header(head: str, wanted: Collection[str], given: list[str], title: str
     The `given` names are used unless a line holds several of the wanted ones and no number.
     """
     lines = [line + "\n" for line in head.split("\n")[:-1][:_LINES_BEFORE_HEADER]]
-    candidates = list(_candidates(lines))
-    shapes = Counter((each.delimiter, len(each.names)) for each in candidates)
-    keys = set(map(name_key, wanted))
+    keys, folded = set(map(name_key, wanted)), name_key("".join(lines))
 
     def fitness(each: Header) -> tuple[int, bool, int, int]:
         alike = shapes[each.delimiter, len(each.names)] if len(each.names) > 1 else 0
         is_marked = alike > 0 and each.delimiter != " "
         return len(keys.intersection(map(name_key, each.names))), is_marked, alike, -each.start
 
-    best = max(candidates, key=fitness, default=Header(",", [], 0, 0))
+    # If the first line holds every name that occurs at all, a few more suffice for the delimiter.
+    for size in (_FEW_LINES, len(lines)):
+        candidates = list(_candidates(lines[:size]))
+        shapes = Counter((each.delimiter, len(each.names)) for each in candidates)
+        best = max(candidates, key=fitness, default=Header(",", [], 0, 0))
+        if best.end == 1 and fitness(best)[0] == sum(key in folded for key in keys) > 0:
+            break
     are_numbers = [bool(_NUMBER.fullmatch(each)) for each in best.names]
     if given and (any(are_numbers) or fitness(best)[0] < min(2, max(len(best.names), 1))):
         delimiter = max(_DELIMITERS, key=lambda each: shapes[each, len(given)])
@@ -67,7 +82,7 @@ def find_header(head: str, wanted: Collection[str], given: list[str], title: str
         first = next((n for n, found in enumerate(is_row) if found), 0)
         return Header(delimiter, given, first, first)
     alike = [each for each in candidates if each.delimiter == best.delimiter and any(each.names)]
-    rows = [each.names for each in alike if each.start >= best.end]
+    rows = list(filter(any, _records(lines[best.end :], best.delimiter)))
     cells = {cell for row in rows if row != best.names for cell in row}
     may_be_data = all(_NUMBER.fullmatch(name) or name in cells for name in best.names if name)
     above = [each.names for each in alike if each.end <= best.start and lines[each.start][0] != "#"]

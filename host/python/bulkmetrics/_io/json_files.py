@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -18,7 +20,8 @@ from bulkmetrics._io.reader import Field, Reader, Task, inner_columns, name_key
 from bulkmetrics._io.streams import BLOCK_LETTERS, open_text
 
 _SPARK_VECTOR = {"type": "BIGINT", "size": "BIGINT", "indices": ["BIGINT"], "values": ["DOUBLE"]}
-_NUMBERS = ("UBIGINT", "BIGINT", "DOUBLE")
+_FIRST_RECORDS = 1000
+_SMALL_BLOCK = 1 << 17  # Python parses this many letters in the time that DuckDB takes to start.
 _SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.I)
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")
 
@@ -37,10 +40,12 @@ class JsonReader(Reader):
         self._types: dict[tuple[str, ...], Any] = {}  # DuckDB names them, by the path of keys.
         # Records may differ in their keys, so one that the first lack is looked for in all.
         lacking = set(map(name_key, wanted)) - set(file.constants)
-        for block in self._blocks(len(head)):
-            self._note_keys(_records_in(block)[1])
-            lacking -= {name_key(".".join(path)) for path in self._types}
-            if not lacking:
+        for number, block in enumerate(self._blocks(len(head))):
+            records = _records_in(block)[1]
+            self._note_keys(records[: _FIRST_RECORDS * (number == 0)])
+            if lacking := lacking - {name_key(".".join(path)) for path in self._types}:
+                self._note_keys(records.filter(_may_have(records, lacking)))
+            if not (lacking := lacking - {name_key(".".join(path)) for path in self._types}):
                 break
         fields = (
             Field(".".join(path), path, not isinstance(kind, str))
@@ -88,9 +93,8 @@ class JsonReader(Reader):
                 yield document[found.end() : end].replace("\n", " ")
 
     def _note_keys(self, records: pa.Array) -> None:
-        query = "SELECT json_group_structure(record::JSON) FROM rows WHERE json_valid(record)"
-        structure = sql.query(query, pa.table({"record": records}))[0][0].as_py()
-        waiting: list[tuple[tuple[str, ...], Any]] = [((), json.loads(structure or "{}"))]
+        parsed = [each for each in map(_parsed, records.to_pylist()) if each is not None]
+        waiting: list[tuple[tuple[str, ...], Any]] = [((), _structure(parsed))]
         for path, kind in waiting:
             if path and self._types.get(path, "NULL") == "NULL":
                 self._types[path] = kind
@@ -99,22 +103,64 @@ class JsonReader(Reader):
 
     def _parse(self, block: str, line: int, expression: str, fields: list[Field]) -> list[Any]:
         places, records = _records_in(block)
-        _, (parsed,) = sql.select({"record": records}, [expression])
-        if parsed.null_count:
-            line += places[pc.index(parsed.is_null(), True).as_py()].as_py()
-            unit = "line" if self._has_lines else "record"
-            raise InputError(f"{unit} {line} of {self.title} is not one whole JSON object")
-        outermost = dict(zip([each.name for each in parsed.type], parsed.flatten(), strict=True))
-        columns = inner_columns(outermost, fields)
+        is_small = len(block) < _SMALL_BLOCK and not any(field.is_nested for field in fields)
+        if is_small and None not in (few := list(map(_parsed, records.to_pylist()))):
+            columns = [_texts_at(few, field.path) for field in fields]
+        else:
+            _, (parsed,) = sql.select({"record": records}, [expression])
+            if parsed.null_count:
+                line += places[pc.index(parsed.is_null(), True).as_py()].as_py()
+                unit = "line" if self._has_lines else "record"
+                raise InputError(f"{unit} {line} of {self.title} is not one whole JSON object")
+            names = [each.name for each in parsed.type]
+            columns = inner_columns(dict(zip(names, parsed.flatten(), strict=True)), fields)
         for place, field in enumerate(fields):
             # In JSON, 1.0 and 1 are one number, so they must be one slice.
             if (
-                self._types[field.path] in _NUMBERS
+                self._types[field.path] == "DOUBLE"
                 and not field.is_number
                 and _any_end_in_zero(columns[place])
             ):
                 columns[place] = pc.replace_substring_regex(columns[place], r"^(-?\d+)\.0$", r"\1")
         return columns
+
+
+def _parsed(record: str) -> dict[str, Any] | None:
+    with suppress(ValueError, RecursionError):
+        return found if isinstance(found := json.loads(record), dict) else None
+    return None
+
+
+def _structure(values: list[Any]) -> Any:
+    """The type that holds all of these values, in the form that DuckDB's from_json takes."""
+    values = [value for value in values if value is not None]
+    types = set(map(type, values))
+    if types == {list}:
+        return [_structure([each for value in values for each in value])]
+    if types != {dict}:
+        return "NULL" if not types else "DOUBLE" if types <= {int, float} else "VARCHAR"
+    by_key = defaultdict(list)
+    for value in values:
+        for key, each in value.items():
+            by_key[key].append(each)
+    return {key: _structure(each) for key, each in by_key.items()}
+
+
+def _may_have(records: pa.Array, names: set[str]) -> Any:
+    """Flags the records with a key that ends in the same plain letters as one of the names."""
+    ends = (re.split(r"[^a-z0-9_-]", name)[-1] for name in names)
+    return pc.match_substring_regex(records, rf'(?i)(\\u....|\b)({"|".join(ends)})\s*"\s*:')
+
+
+def _texts_at(records: list[Any], path: tuple[str, ...]) -> pa.ChunkedArray:
+    for key in path:
+        records = [each.get(key) if isinstance(each, dict) else None for each in records]
+    texts = [each if isinstance(each, str | None) else _as_text(each) for each in records]
+    return pa.chunked_array([texts], pa.large_string())
+
+
+def _as_text(value: Any) -> str:
+    return repr(value) if type(value) in (int, float) else json.dumps(value, separators=(",", ":"))
 
 
 def _any_end_in_zero(column: pa.ChunkedArray) -> bool:
@@ -139,4 +185,4 @@ def _to_read(kind: Any, is_nested: bool) -> Any:
         return _SPARK_VECTOR
     if isinstance(kind, dict):
         return {key: _to_read(inner, True) for key, inner in kind.items()}
-    return "DOUBLE" if is_nested and kind in _NUMBERS else "VARCHAR"
+    return "DOUBLE" if is_nested and kind == "DOUBLE" else "VARCHAR"
