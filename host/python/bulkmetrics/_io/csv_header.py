@@ -48,7 +48,7 @@ def _records(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
         lines = (line.replace("\t", " ").strip() for line in lines)
     with suppress(csv.Error):  # A field this long is no name.
         for record in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
-            yield [name.strip() for name in record]
+            yield list(map(str.strip, record))
 
 
 def find_header(head: str, wanted: Collection[str], given: list[str], title: str) -> Header:

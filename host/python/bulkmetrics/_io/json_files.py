@@ -93,7 +93,8 @@ class JsonReader(Reader):
                 yield document[found.end() : end].replace("\n", " ")
 
     def _note_keys(self, records: pa.Array) -> None:
-        parsed = [each for each in map(_parsed, records.to_pylist()) if each is not None]
+        texts = records.to_pylist()
+        parsed = _parsed(texts) or [each for text in texts for each in _parsed([text])]
         waiting: list[tuple[tuple[str, ...], Any]] = [((), _structure(parsed))]
         for path, kind in waiting:
             if path and self._types.get(path, "NULL") == "NULL":
@@ -104,7 +105,7 @@ class JsonReader(Reader):
     def _parse(self, block: str, line: int, expression: str, fields: list[Field]) -> list[Any]:
         places, records = _records_in(block)
         is_small = len(block) < _SMALL_BLOCK and not any(field.is_nested for field in fields)
-        if is_small and None not in (few := list(map(_parsed, records.to_pylist()))):
+        if is_small and (few := _parsed(records.to_pylist())):
             columns = [_texts_at(few, field.path) for field in fields]
         else:
             _, (parsed,) = sql.select({"record": records}, [expression])
@@ -125,10 +126,12 @@ class JsonReader(Reader):
         return columns
 
 
-def _parsed(record: str) -> dict[str, Any] | None:
+def _parsed(records: list[str]) -> list[dict[str, Any]]:
+    """It gives none of them unless each is one whole object."""
     with suppress(ValueError, RecursionError):
-        return found if isinstance(found := json.loads(record), dict) else None
-    return None
+        found = json.loads(f"[{','.join(records)}]")
+        return found if len(found) == len(records) and set(map(type, found)) == {dict} else []
+    return []
 
 
 def _structure(values: list[Any]) -> Any:
@@ -173,7 +176,7 @@ def _records_in(block: str) -> tuple[pa.Array, pa.Array]:
         block = _SURROGATES.sub(lambda found: found[1] or r"\ufffd", block)
     lines = pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()
     lines = pc.utf8_ltrim(lines, " \t\ufeff")
-    is_record = pc.and_not(pc.not_equal(lines, ""), pc.starts_with(lines, "#"))
+    is_record = pc.and_not(pc.binary_length(lines).cast(pa.bool_()), pc.starts_with(lines, "#"))
     return pc.indices_nonzero(is_record), lines.filter(is_record)
 
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +43,7 @@ _MARKS = {".": Trait.POINTS, ",": Trait.COMMAS}
 _PROBE = 64  # Casting is slow where it fails, so it is tried on this many values first.
 _MAX_SPELLINGS = 200_000
 _MAX_VERSIONS = 100
+_FEW_VALUES = 4
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -56,6 +57,10 @@ def _matches(text: Any, pattern: str) -> Any:
 
 def _any(flags: Any) -> bool:
     return bool(pc.any(flags).as_py())
+
+
+def _if_few(values: pa.Array) -> tuple[str, ...] | None:
+    return tuple(values.to_pylist()) if len(values) <= _FEW_VALUES else None
 
 
 def _are_times(text: Any, shape: str, expression: str) -> bool:
@@ -82,6 +87,9 @@ class TextColumn:
     options: ReadOptions
     has_semicolons: bool
     seen: Seen
+    # Many small files hold the same few labels, which are examined and typed only once.
+    _examined: set[tuple[str, ...] | None] = field(default_factory=set)
+    _typed: dict[tuple[str, ...] | None, Any] = field(default_factory=dict)
 
     def observe(self, text: pa.Array) -> pa.Array:
         """Notes what the values look like, and gives a smaller form of them to keep."""
@@ -89,7 +97,9 @@ class TextColumn:
             return self._required_numbers(text)
         encoded = text.dictionary_encode()
         is_settled = self.kind in _AS_WRITTEN and Trait.NAMES in self.seen.traits
-        if self.options.traits is None and not is_settled:
+        few = _if_few(encoded.dictionary)
+        if self.options.traits is None and not is_settled and not (few and few in self._examined):
+            self._examined.add(few)
             self._note_traits(_without(encoded.dictionary, _MISSING + _MAYBE_MISSING).drop_null())
         return encoded
 
@@ -178,7 +188,9 @@ class TextColumn:
     def typed(self, kept: pa.Array) -> pa.Array:
         if not pa.types.is_dictionary(kept.type):
             return kept
-        return self._typed_values(kept.dictionary).take(kept.indices)
+        if not (few := _if_few(kept.dictionary)) or few not in self._typed:
+            self._typed[few] = self._typed_values(kept.dictionary)
+        return self._typed[few].take(kept.indices)
 
     def _typed_values(self, text: pa.Array) -> Any:
         traits = self.seen.traits
