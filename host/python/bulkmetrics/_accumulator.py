@@ -44,6 +44,7 @@ class _Learnt:
     models: list[str] = field(default_factory=list)
     score_axis: int | None = None
     items: Runs = field(default_factory=list)
+    outcomes: frozenset[str] = frozenset()
 
 
 class Accumulator:
@@ -83,16 +84,17 @@ class Accumulator:
             hint = suggestion(name, _COLUMNS)
             raise TypeError(f"{name!r} is no column, and options go to Accumulator(); {hint}")
         with self._lock:
-            call = self._call(columns)
+            call = self._call(columns, data)
             learnt = self._learnt
             inferred, items, call.score_axis = learnt.inferred, learnt.items, learnt.score_axis
             options = replace(
                 call.read_options, partial=True, part=learnt.batches, first_entry=learnt.images
             )
+            options = replace(options, follows_lists=learnt.images > 0)
             try:
                 with (
                     request_of(call, data is not None, learnt.images) as request,
-                    load_columns(data, request, options),
+                    load_columns(call.data, request, options),
                 ):
                     if request.is_empty:
                         return
@@ -101,7 +103,6 @@ class Accumulator:
                     items = with_added(items, hashes_of(request.items)) if request.items else items
                     places = {name: place for place, name in enumerate(learnt.models)}
                     request.models.sort(key=lambda model: places.get(model.name, len(places)))
-                    call.read_options = options
                     self._native.update(call.native(request, task))
             except NoRowsError:
                 learnt.batches += 1
@@ -114,6 +115,7 @@ class Accumulator:
                 raise InputError(error.problem, advice, error.row) from None
             learnt.images += request.entries
             learnt.batches += 1
+            learnt.outcomes |= call.outcomes
             learnt.items, learnt.score_axis = items, call.score_axis
             if self.rows:
                 learnt.inferred = inferred
@@ -157,6 +159,7 @@ class Accumulator:
                 own.models or added.models,
                 own.score_axis or added.score_axis,
                 items,
+                own.outcomes | added.outcomes,
             )
         return self
 
@@ -165,7 +168,9 @@ class Accumulator:
         with self._lock:
             native = self._native.result(self._options.get("progress"))
             sql = {key: self._options[key] for key in _SQL_OPTIONS if key in self._options}
-            return self._call({}).report(native, sql | {"columns": self._learnt.columns}, [])
+            call = self._call({})
+            call.outcomes |= self._learnt.outcomes
+            return call.report(native, sql | {"columns": self._learnt.columns})
 
     def reset(self) -> None:
         """Forget all batches and keep the options, as at the start of an epoch."""
@@ -227,8 +232,8 @@ class Accumulator:
             key: given[key] for key in declarations(AccumulatorOptions) if key not in _MAY_DIFFER
         }
 
-    def _call(self, columns: Mapping[str, Any]) -> Call:
-        return Call(AccumulatorOptions, {**self._options, **columns})
+    def _call(self, columns: Mapping[str, Any], data: Any = None) -> Call:
+        return Call(AccumulatorOptions, {**self._options, **columns}, data)
 
     @staticmethod
     def _engine_arguments(call: Call) -> tuple[_core.Device, int | None, int]:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "accumulator/model_order.hpp"
 #include "accumulator/reduce.hpp"
 #include "accumulator/saved.hpp"
 #include "evaluate/evaluate.hpp"
@@ -83,7 +84,12 @@ class Accumulation {
     if (to_bytes(options_).text() != to_bytes(comparable).text())
       throw InputError("the accumulators have different options");
     if (!other.metadata_.shape) return;
-    const Metadata& theirs = other.metadata_;
+    Metadata theirs = other.metadata_;
+    std::vector<std::size_t> order;
+    if (rows() > 0) order = order_of_models(metadata_.shape->models, theirs.shape->models);
+    reorder_models(order, theirs.shape->models);
+    reorder_models(order, theirs.input_summary.outputs);
+    reorder_models(order, theirs.input_summary.labels, 1);
     if (rows() > 0 && other.rows() > 0) {
       check_like_first(*theirs.shape);
       if (metadata_.retention.counts != theirs.retention.counts)
@@ -91,8 +97,10 @@ class Accumulation {
       check_classes(theirs.header);
     }
     Addition addition{rows() > 0 ? metadata_ : theirs, other.sums_, other.batches_.all()};
-    if (cluster_offset != 0 && theirs.shape->rows.cluster)
-      addition.kept = with_clusters_moved(addition.kept, cluster_offset);
+    if (!theirs.shape->rows.cluster) cluster_offset = 0;
+    if (cluster_offset != 0 || !order.empty())
+      addition.kept = rewritten(addition.kept, cluster_offset, order);
+    addition.sums.reorder(order);
     addition.metadata.input_summary = metadata_.input_summary;
     addition.metadata.input_summary.add(theirs.input_summary);
     addition.sums.decouple_from(rows(), other.rows(), options_.bootstrap.seed);
@@ -227,16 +235,20 @@ class Accumulation {
       addition.kept.push_back(std::move(kept));
   }
 
-  std::vector<BatchStore::PackedBatch> with_clusters_moved(
-      const std::vector<BatchStore::PackedBatch>& batches, i64 offset) {
+  std::vector<BatchStore::PackedBatch> rewritten(
+      const std::vector<BatchStore::PackedBatch>& batches, i64 offset,
+      const std::vector<std::size_t>& order) {
     std::vector<BatchStore::PackedBatch> moved;
     runner_.run_on(kHost, {}, [&](const Session& session) {
       for (const BatchStore::PackedBatch& kept : batches) {
         Batch batch = unpack(kept.packed->read());
         std::vector<i64> ids;
-        for (const double id : row_ids(session.workspace.cpu(), *batch.rows.cluster))
-          ids.push_back(static_cast<i64>(id) + offset);
-        batch.rows.cluster = Column(ids).named(batch.rows.cluster->name);
+        if (offset != 0) {
+          for (const double id : row_ids(session.workspace.cpu(), *batch.rows.cluster))
+            ids.push_back(static_cast<i64>(id) + offset);
+          batch.rows.cluster = Column(ids).named(batch.rows.cluster->name);
+        }
+        reorder_models(order, batch.models);
         moved.push_back(batches_.keep(pack(session.workspace, batch)));
       }
     });

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "accumulator/model_order.hpp"
 #include "aggregate/in_memory.hpp"
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
@@ -233,6 +234,18 @@ void RunningSums::decouple_from(i64 rows, i64 own_rows, u64 seed) {
       shuffle(slice.weighted.errors);
       shuffle(slice.weighted.spreads);
       for (auto& [terms, sums] : slice.weighted.others) shuffle(sums);
+    }
+  }
+}
+
+void RunningSums::reorder(const std::vector<std::size_t>& order) {
+  for (auto& slices : slicings_) {
+    for (auto& [name, slice] : slices) {
+      for (SliceSums* own : {&slice.weighted, &slice.unweighted}) {
+        reorder_models(order, own->errors);
+        reorder_models(order, own->spreads);
+        for (auto& [terms, sums] : own->others) reorder_models(order, sums);
+      }
     }
   }
 }

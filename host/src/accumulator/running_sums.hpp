@@ -26,6 +26,9 @@ class RunningSums final : public Aggregator {
   /// draws. The shuffle also depends on `own_rows`, so that a chain of merges never repeats one.
   void decouple_from(i64 rows, i64 own_rows, u64 seed);
 
+  /// See `order_of_models`.
+  void reorder(const std::vector<std::size_t>& order);
+
   std::vector<std::vector<SliceKey>> keys() const;
   /// Whether the rows of any batch were condensed before they were resampled.
   bool is_condensed() const { return condensed_; }

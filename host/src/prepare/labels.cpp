@@ -223,13 +223,17 @@ class Encoder {
   }
 
   /// PyTorch pads tokens with -100, and masks mark their void pixels with 255. Such a label is no
-  /// class if it stands apart from the others and no model predicts it.
+  /// class if it stands apart from the others, unless it is declared or a model predicts 255.
   void refuse_padding(const CheckedColumn& labels, const Values& truth,
                       const std::vector<Values>& predicted) const {
     LabelSet known;
     LabelSet meant;
     known.add(truth);
-    for (const Values& values : predicted) meant.add(values);
+    for (const Values& values : predicted) {
+      for (const std::string& name : values.everywhere) {
+        if (parse_number(name) != -100) meant.add(name);  // Predictions may be padded too.
+      }
+    }
     for (const std::string& name : problem_.classes) meant.add(name);
     for (const std::string& name : leading_names(problem_)) meant.add(name);
     if (problem_.positive) meant.add(*problem_.positive);

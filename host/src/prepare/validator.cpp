@@ -95,7 +95,10 @@ void Validator::check_missing(const CheckedColumn& checked) {
   if (!checked.stats.has_nan() && !(coded && checked.stats.min() < 0)) return;
   const kernels::Accepted present{.low = coded ? 0 : -kInfinity};
   if (missing_ == Missing::Error) {
-    require(checked, present, "missing value", "pass `missing=drop` to skip such rows");
+    require(checked, present, "missing value",
+            checked.role == "score"
+                ? "pass `missing=drop` to skip such rows, but score a ranking's missed items -inf"
+                : "pass `missing=drop` to skip such rows");
   }
   complete_.push_back({checked.view, present});
 }

@@ -138,3 +138,36 @@ def test_lists_that_do_not_match_name_their_row():
         bm.evaluate(task="ranking", label=frame["y"].tolist(), score=frame["s"].tolist())
     with pytest.raises(bm.InputError, match="missing value, first in row 2"):
         bm.evaluate(frame.assign(s=[[2, 1], [1, 2, None]]), task="ranking", label="y", score="s")
+
+
+def test_one_hot_masks_in_other_layouts():
+    label, guess = one_hot(LABEL, -1), one_hot(GUESS, -1)
+    void = label.copy()
+    void[0, 0, 0] = 0
+    ragged = {
+        "label": [label[0], label[1:].reshape(18, 6, 3)],
+        "prediction": [guess[0], guess[1:].reshape(18, 6, 3)],
+    }
+    rows = {"label": label.reshape(-1, 3), "prediction": guess.reshape(-1, 3), "ignore_label": 255}
+    channel = {"label": label[..., None], "prediction": guess[..., None]}
+    for arguments in (ragged, rows, channel):
+        with pytest.raises(bm.InputError, match="one-hot") as raised:
+            iou(**arguments)
+        axis = int(raised.value.problem.split()[-1])
+        assert iou(**arguments, class_axis=axis) == pytest.approx(IOU)
+    with pytest.raises(bm.InputError, match="one-hot"):
+        iou(label=void, prediction=guess)
+
+
+def test_padding_in_other_layouts():
+    label, guess = np.array([[1, 2, 0, -1], [2, 0, -1, -1]]), np.array([[1, 2, 0, 0], [2, 0, 0, 0]])
+    table = pd.DataFrame({"y": label.tolist(), "p": guess.tolist()})
+    for arguments in (
+        {"data": table, "label": "y", "prediction": "p"},
+        {"label": label[:, ::-1], "prediction": guess[:, ::-1]},
+        {"label": label[..., None], "prediction": guess},
+        {"label": np.where(label < 0, -100, label), "prediction": np.where(label < 0, -100, guess)},
+    ):
+        with pytest.raises(bm.InputError, match="padding"):
+            iou(**arguments)
+    assert iou(label=[[-1, 0, -1], [2, -1, 0]], prediction=[[-1, 0, -1], [2, -1, 0]]) == 1

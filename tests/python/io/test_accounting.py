@@ -151,3 +151,49 @@ def test_partitions_draw_their_own_random_numbers():
 
     frame = dd.from_pandas(pd.DataFrame({"v": np.arange(200) % 2}), npartitions=100)
     assert 0.3 < bm.evaluate(frame, value="v", where="random() < 0.5").get("mean").value < 0.7
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"value": "s"},
+        {"label": "y", "score": "s", "weight": "w"},
+        {"label": "y", "prediction": "p"},
+    ],
+)
+def test_shards_may_list_their_models_in_any_order(columns):
+    random, ids = np.random.default_rng(0), np.arange(90) // 3
+    table = pd.DataFrame({"m": np.resize(list("abc"), 90), "id": ids, "y": ids % 2, "w": ids + 1})
+    table = table.assign(s=random.random(90), p=random.integers(0, 2, 90))
+    options = columns | {"model": "m", "id": "id", "resamples": 20}
+    one, other = bm.Accumulator(**options), bm.Accumulator(**options)
+    one.update(table[:30])
+    one.update(table[30:60][::-1])
+    other.update(table[60:].sort_values("m", key=lambda names: names == "a"))
+    merged, whole = one.merge(other).result(), bm.evaluate(table, **options)
+    assert [r.value for r in merged.results] == pytest.approx([r.value for r in whole.results])
+
+
+def test_prose_over_several_lines_is_one_row():
+    frame = pd.DataFrame({"y": [1, 0], "p": [1, 0], "text": ["Dear all\nfix a, b, and c", "x"]})
+    frame.to_csv("a.csv", index=False)
+    assert accuracy("a.csv") == (2, 1)
+
+
+def test_an_odd_line_among_tokens_hides_no_row():
+    text = 'word\ty\tp\n"\tO\tO\nBob\tPER\tO\n-DOCSTART-\n"\tO\tO\n'
+    with pytest.raises(bm.InputError, match="line 4 of a has 1 field"):
+        accuracy(write("a", text))
+
+
+def test_a_single_record_with_a_list():
+    report = bm.evaluate(write("a", '{"y": 1, "s": [0.1, 0.5, 0.4]}'), label="y", class_scores="s")
+    assert report.get("accuracy").value == 1
+    assert accuracy(write("a", '{"y": [0, 1], "p": [0, 0]}'), task="multilabel") == (1, 0)
+
+
+def test_an_empty_file_is_a_model_without_rows():
+    files = [write("a.csv", "id,v\n1,1\n"), write("b.tsv", "")]
+    with pytest.raises(bm.InputError, match='no rows for the filename "b"'):
+        bm.evaluate(".", value="v", model="filename", id="id")
+    assert bm.evaluate(files[0], value="v").results[0].rows == 1

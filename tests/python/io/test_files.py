@@ -158,7 +158,7 @@ def test_slice_values_stay_as_written(read):
         (CLEAN + "1,50%,b\n", '"50%"'),
         (CLEAN + "1,0,5,b\n", "line 6 of preds.csv has 4 fields, not 3"),
         (CLEAN + "1\n", "line 6"),
-        (CLEAN + '1,0.5,"b\n0,0.5,b,c\n', "quote in line 6 of preds.csv"),
+        (CLEAN + '1,0.5,"b,c\n0,0.5,b\n', "quote in line 6 of preds.csv"),
         (CLEAN + "2,0.5,b\n", "positive="),
         (CLEAN.replace("town", "s"), "could be any of"),
         (CLEAN.replace("y,", "label,"), 'no column "y" in preds.csv; there are "label"'),

@@ -145,3 +145,23 @@ def test_a_damaged_inspect_log_is_refused(tmp_path):
     path.write_bytes(content)
     with pytest.raises(bm.InputError, match="cannot read"):
         bm.evaluate(path, value="acc")
+
+
+def test_no_model_or_filter_is_lost_on_the_way(harness):
+    words = next(harness.glob("lab__one/samples_words*"))
+    with pytest.raises(bm.InputError, match="scored twice"):
+        bm.Accumulator(value="exact_match").update(words)
+    with pytest.raises(bm.InputError, match="scored twice"):
+        bm.evaluate(shutil.copy(words, harness / "renamed.jsonl"), value="exact_match")
+    with pytest.raises(bm.InputError, match=r"renamed.jsonl. is no log"):
+        bm.evaluate(harness, value="acc")
+    for path in [harness / "renamed.jsonl", *harness.glob("lab__two/samples*")]:
+        path.unlink()
+    with pytest.raises(bm.InputError, match=r"lab__two.* has no samples"):
+        bm.evaluate(harness, value="acc")
+
+
+def test_epochs_as_rows():
+    options = {"value": "acc", "where": "task = 'sums' and acc >= 0"}
+    report = bm.evaluate(LOGS / "inspect", cluster="problem", slices="epoch", **options)
+    assert report.get("mean", slice={"epoch": 2}).rows == 3

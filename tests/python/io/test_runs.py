@@ -48,7 +48,8 @@ RUNS = {
     "three fields with scores": lambda: text("r", RUN, "{q}\t{d}\t{n}"),
     "json": lambda: saved("r", lambda file: file.write(json.dumps(RUN, indent=1).encode())),
     "ranx": lambda: saved("r", frame(RUN, "q_id", "doc_id", "score").to_parquet),
-    "pyterrier": lambda: frame(RUN, "qid", "docno", "score"),
+    "pyterrier": lambda: frame(RUN, "qid", "docno", "score").assign(name="bm25", query="why"),
+    "csv": lambda: text("r", RUN, "{q},{d},{n}", "query,document,score\n"),
 }
 JUDGEMENTS = {
     "dict": lambda: QRELS,
@@ -151,3 +152,29 @@ def test_runs_together_give_what_each_gives_alone():
     for name, run in runs.items():
         for alone in bm.evaluate(run, qrels=qrels, metrics="all", resamples=0).results:
             assert together.get(alone.metric, model=name).value == pytest.approx(alone.value)
+
+
+def test_no_miss_is_lost_to_a_filter_or_counted_in_every_batch():
+    run, judged = pd.DataFrame(rows(RUN)), frame(QRELS, "q", "d", "grade")
+    with pytest.raises(bm.InputError, match="lacks some judged queries"):
+        bm.evaluate(run, **JOINED, score="n", labels_from=judged, where="n > 0")
+    with pytest.raises(bm.InputError, match='no column "score"'):
+        bm.evaluate(RUN, qrels=QRELS, where="score > 0")
+    with pytest.raises(bm.InputError, match="one to one"):
+        bm.Accumulator(**JOINED, score="n", labels_from=judged).update(run)
+
+
+def test_distances_and_ids_that_look_like_a_header():
+    run = text("r", {"qid_1": {"docid_1": 0.1, "docid_2": 0.9}}, "{q} Q0 {d} {rank} {n} score")
+    options = {"qrels": {"qid_1": {"docid_1": 1}}, "metrics": "mrr"}
+    assert bm.evaluate(run, **options).results[0].value == 0.5
+    assert bm.evaluate(run, **options, lower_is_better=True).results[0].value == 1
+
+
+def test_every_file_of_a_folder_is_a_run(tmp_path):
+    for name in ("run.bm25", "run.onnx"):
+        text(name, RUN, "{q} Q0 {d} {rank} {n} tag")
+    assert len(bm.evaluate(tmp_path, qrels=QRELS).leaderboard("map")) == 2
+    (tmp_path / "run.dense").touch()
+    with pytest.raises(bm.InputError, match=r"run\.dense"):
+        bm.evaluate(tmp_path, qrels=QRELS)

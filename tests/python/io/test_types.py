@@ -3,6 +3,7 @@
 import re
 from decimal import Decimal
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -83,6 +84,8 @@ def test_a_doubtful_order_is_refused_with_working_advice(
         (["alpha", "beta", "gamma"], "x >= 'b'"),
         (["a" * 32, "1f" * 16, "2" * 32], "x < '8'"),
         (["07", "08", "8"], "x = 8"),
+        (["A09", "C50.9", "C50"], "x between 'C00' and 'D49'"),
+        (["user17", "alice", "bob2"], "x < 'm'"),
     ],
 )
 def test_a_certain_order_is_kept(values, where):
@@ -159,4 +162,50 @@ def test_a_column_may_have_any_name(name):
 
 def test_numbers_that_were_typed_by_hand_are_no_versions(saved):
     assert mean(saved(v=["0.9", "0.10", "0.7"]), where="v > 0.5") == 0.8
-    assert mean(saved(v=[1, 0, 0], x=["0.9", "0.10", "0.05"]), where="x > 0.5") == 1
+    for typed in (["0.9", "0.10", "0.05"], ["0.90", "0.5", "0.25"], ["12.10", "0.5", "0.25"]):
+        assert mean(saved(v=[1, 0, 0], x=typed), where="x > 0.6") == 1
+
+
+@pytest.mark.parametrize(
+    ("values", "bound"),
+    [
+        (["checkpoint-step-900", "checkpoint-step-1000"], "checkpoint-step-900"),
+        (["2024-10-5", "2024-10-15"], "2024-10-10"),
+        (["12/30/2023", "01/05/2024"], "01/01/2024"),
+        (["medium", "high"], "medium"),
+        (["Mar", "Apr"], "Mar"),
+    ],
+)
+@pytest.mark.parametrize("side", ["x", "lower(trim(x))", "coalesce(x, '')", "copy"])
+def test_no_function_or_copy_hides_a_doubtful_order(values, bound, side):
+    with pytest.raises(bm.InputError, match="SQL would order"):
+        mean({"v": [0, 1], "x": values}, compute={"copy": "x"}, where=f"{side} >= '{bound}'")
+
+
+def test_an_enum_of_duckdb_is_ordered():
+    rows = duckdb.sql("SELECT 1 AS v, unnest(['b', 'a'])::ENUM('b', 'a') AS x")
+    with pytest.raises(bm.InputError, match="categories"):
+        mean(rows, where="x >= 'b'")
+    assert mean(rows, where="x = 'b'", slices="x") == 1
+
+
+def test_a_computed_column_is_found_in_any_letter_case():
+    assert mean({"V": [1, 2]}, compute={"V": "V * 10"}) == 15
+    tables = [{"id": [101, 2]}, {"id": [1, 3]}]
+    assert bm.find_leaks(*tables, id="K", compute={"k": "id % 100"}).results[0].value == 1
+
+
+def test_the_outcomes_of_all_batches_are_judged_together():
+    accumulator = bm.Accumulator(positive="pass")
+    accumulator.update(value=["fail", "error"])
+    with pytest.raises(bm.InputError, match='but not "pass"'):
+        accumulator.result()
+    accumulator.update(value=["pass", "pass"])
+    report = accumulator.result()
+    assert (report.get("mean").value, report.warnings[0]["code"]) == (0.5, "one_vs_rest")
+
+
+def test_a_stray_word_in_a_feature_that_may_leak(saved):
+    path = saved(y=np.arange(100) % 2, x=[*range(99), "unknown"])
+    with pytest.raises(bm.InputError, match='"unknown" among its numbers, first in row 100 of'):
+        bm.find_leaks(path, label="y")

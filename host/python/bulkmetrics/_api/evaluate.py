@@ -52,14 +52,16 @@ def evaluate(data: Any = None, **arguments: Unpack[EvaluateOptions]) -> Report:
 def _evaluate_runs(call: Call, runs: Any, arguments: Mapping[str, Any]) -> Report:
     from bulkmetrics._io.runs import COLUMNS, read_runs
 
-    others = ("value", "labels_from", "scheduler", "training_run", "columns", "lower_is_better")
+    others = ("value", "labels_from", "scheduler", "training_run", "columns")
     for name in (*COLUMNS, *others):
         given = arguments.get(name)
-        if given is not None and given is not False and (name != "task" or given != "ranking"):
+        if given is not None and (name != "task" or given != "ranking"):
             raise InputError(f"runs and qrels leave no use for {name}", f"leave out `{name}`")
-    table, files = read_runs(runs, arguments["qrels"], call.read_options)
+    table, files = read_runs(
+        runs, arguments["qrels"], call.arguments["lower_is_better"], call.read_options
+    )
     warnings = call.read_options.warnings
-    call = Call(EvaluateOptions, {**arguments, **COLUMNS})
+    call = Call(EvaluateOptions, {**arguments, **COLUMNS, "lower_is_better": False})
     call.read_options.warnings.extend(warnings)
     with call.table(table, call.request(True)) as loaded:
         return call.run(_core.Engine.evaluate, loaded.native, **(loaded.origin | files))

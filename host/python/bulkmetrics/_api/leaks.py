@@ -7,7 +7,12 @@ from bulkmetrics import _core
 from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.tensors import is_instance
 from bulkmetrics._errors import InputError, counted, quoted
-from bulkmetrics._io.features import add_features, files_to_read_twice, refuse_lists
+from bulkmetrics._io.features import (
+    add_features,
+    files_to_read_twice,
+    refuse_lists,
+    refuse_stray_words,
+)
 from bulkmetrics._io.ids import SharedIds, shared_ids
 from bulkmetrics._io.options import key_names
 from bulkmetrics._io.paths import paths_of
@@ -54,6 +59,7 @@ def find_leaks(*tables: Any, **arguments: Unpack[LeakOptions]) -> Report:
         add_features(tables[0], call.arguments, call.read_options, used, request)
         with call.table(tables[0], request, partial(_task_of, call)) as table:
             refuse_lists(request)
+            refuse_stray_words(request)
             report = call.run(_core.Engine.find_leaks, table.native, **table.origin)
     report._data["settings"].update(gates, id=id)
     report._data["results"][:0] = map(_result, shared)

@@ -93,7 +93,7 @@ class Request:
         self.has_values = arguments["value"] is not None
         self.task = "mean" if self.has_values else arguments["task"]  # It may be open still.
         self.is_long = is_long(arguments)
-        self.ignores_label = arguments["ignore_label"] is not None
+        self.declares_labels = any(arguments[n] is not None for n in ("ignore_label", "classes"))
         self.entries = 0  # It counts the images, or the rows of lists, once they are loaded.
         self.items: list[Values] = []  # These columns name the items, which must not repeat.
         self.optional: set[str] = set()  # These features were found by a pattern.

@@ -93,21 +93,17 @@ class CsvReader(Reader):
 
     @cached_property
     def _are_lines_rows(self) -> bool:
-        """Whether every line has all fields with quotes ignored, as in a file of tokens."""
+        """Whether every line with a quote has all fields with quotes ignored, as tokens have."""
         delimiter = self._header.delimiter
+        # A comma before a space is prose, unless the header is written in that way.
+        has_prose = delimiter in ",;" and f"{delimiter} " not in self._repeat
         with open_text(self._file, self._options.encoding) as text:
             text.skip(self._header.end)
             while block := text.lines():
-                lines = pc.split_pattern(pa.array([block]), "\n").flatten()
-                bare = pc.ascii_trim_whitespace(lines)
-                words = (
-                    pc.ascii_split_whitespace(bare)
-                    if delimiter == " "
-                    else pc.split_pattern(lines, delimiter)
-                )
-                sizes = pc.list_value_length(words).filter(pc.not_equal(bare, ""))
-                if (sizes.to_numpy() != len(self.fields)).any():
-                    return False
+                for line in re.findall(r'(?m)^[^"\n]*+".*', block):
+                    fields = line.split(delimiter.strip(" ") or None)
+                    if len(fields) != len(self.fields) or (has_prose and f"{delimiter} " in line):
+                        return False
         return True
 
     def _end_of_regular(self, block: str, at: int) -> int:

@@ -86,10 +86,9 @@ def find_header(head: str, wanted: Collection[str], given: list[str], title: str
     cells = {cell for row in rows if row != best.names for cell in row}
     may_be_data = all(_NUMBER.fullmatch(name) or name in cells for name in best.names if name)
     above = [each.names for each in alike if each.end <= best.start and lines[each.start][0] != "#"]
-    skips_rows = any(
-        len(row) == len(best.names) and (may_be_data or (rows and _are_alike(row, rows[0])))
-        for row in above
-    )
+    above = [row for row in above if len(row) == len(best.names)]
+    numbers = sum(_numbers_in_common(row, rows[0]) for row in above) if rows else 0
+    skips_rows = numbers > 1 or (may_be_data and bool(above))
     if skips_rows or (not fitness(best)[0] and all(are_numbers)):
         where = f" above its first rows, but in line {best.start + 1}" * (not may_be_data)
         raise InputError(
@@ -100,10 +99,10 @@ def find_header(head: str, wanted: Collection[str], given: list[str], title: str
     return _with_unnamed_column(best, rows, "".join(lines[best.end :]))
 
 
-def _are_alike(row: list[str], other: list[str]) -> bool:
-    """Whether both have several numbers, and in the same places."""
+def _numbers_in_common(row: list[str], other: list[str]) -> int:
+    """How many numbers a row has, if the other has its own in the same places."""
     own, others = ([bool(_NUMBER.fullmatch(cell)) for cell in each] for each in (row, other))
-    return own == others and sum(own) > 1
+    return sum(own) if own == others else 0
 
 
 def _with_unnamed_column(header: Header, rows: list[list[str]], text: str) -> Header:

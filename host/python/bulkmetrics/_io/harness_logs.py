@@ -10,13 +10,25 @@ from typing import Any
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.paths import File
 from bulkmetrics._io.reader import reading
-from bulkmetrics._io.streams import open_text
+from bulkmetrics._io.streams import open_stream, open_text
 
 _NAME = re.compile(r"samples_(?P<task>.+)_\d{4}-\d\d-\d\dT[\d.-]+\.jsonl(\.\w+)?")
+_START = b'{"doc_id":'
 
 
 def is_log(file: File) -> bool:
     return not file.is_stream and bool(_NAME.fullmatch(os.path.basename(file.title)))
+
+
+def is_renamed_log(file: File) -> bool:
+    """Its name tells nothing, but its answer filters must still be kept apart."""
+    if ".jsonl" not in file.title or file.is_stream or file.is_empty:
+        return False
+    with reading(file.title):
+        if open_stream(file).read(len(_START)) != _START:
+            return False
+    with reading(file.title), open_text(file, "utf-8") as text:
+        return "filter" in json.loads(text.lines(1).partition("\n")[0])
 
 
 def described(files: list[File], value: Any) -> list[File]:

@@ -2,8 +2,9 @@
 
 import itertools
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from bulkmetrics._errors import InputError, counted, quoted
 from bulkmetrics._io.dataset import Dataset
 from bulkmetrics._io.options import ReadOptions
 from bulkmetrics._io.paths import paths_of, title_of
+from bulkmetrics._io.selection import Selection
 from bulkmetrics._io.spool import Batch, joined
 
 _EXAMPLES = 3
@@ -66,6 +68,21 @@ def _encoded(column: Any) -> tuple[Any, int]:
     return encoded.indices.fill_null(-1).to_numpy().astype(np.int64), len(encoded.dictionary)
 
 
+def key_column(table: Dataset, name: str, options: ReadOptions) -> Callable[[Batch], Any]:
+    """Asks for a key's column. A computed one is computed in each table that has its inputs."""
+    if computed := options.computed_name(name, may_be_slice=not table.find(name)):
+        text = {**options.slice_expr, **options.compute}[computed]
+        own = Selection(replace(options, where=None, slice_expr={}, compute={name: text}))
+        if found := own.columns(table.find):
+            places = {mention: table.take(each, None) for mention, each in found.items()}
+            return lambda batch: own.apply(
+                {mention: batch[at] for mention, at in places.items()}, len(batch[0]), table.lacks
+            )[1][0]
+    if not table.find(name):
+        raise table.lacks(name)
+    return itemgetter(table.take(name, Kind.ID))
+
+
 def match_rows(
     tables: list[Batch], titles: list[str], names: list[str], options: ReadOptions
 ) -> Any:
@@ -113,9 +130,9 @@ def shared_ids(tables: Sequence[Any], names: list[str], options: ReadOptions) ->
     for number, table in enumerate(tables, 1):
         with tempfile.TemporaryDirectory(prefix="bulkmetrics-") as scratch:
             dataset = Dataset(table, names, options, Path(scratch))
-            for name in names:
-                dataset.take(name, Kind.ID)
-            columns.append(joined([[pa.nulls(0)] * len(names), *dataset.batches()]))
+            parts = [key_column(dataset, name, options) for name in names]
+            batches = ([part(batch) for part in parts] for batch in dataset.batches())
+            columns.append(joined([[pa.nulls(0)] * len(names), *batches]))
         given = [title_of(str(path)) for path in paths_of(table) or []]
         titles.append(", ".join(given) or f"table {number}")
     keys = Keys(columns)

@@ -48,6 +48,8 @@ def described(file: File) -> File:
             f'the status of {file.title} is "{status}", so it lacks samples',
             "finish it with inspect eval-retry, and remove this log",
         )
+    if not epochs:
+        raise InputError(f"{file.title} has no samples", "run it without --no-log-samples")
     named = {name: header.get("eval", {}).get(name, name) for name in ("model", "task")}
     return replace(file, constants=named | {"epochs": str(epochs)} | file.constants)
 
@@ -58,7 +60,7 @@ def _opened(file: File) -> tuple[Record, int, Iterator[Record]]:
         with open_text(file, "utf-8") as text:
             log = json.loads(text.lines(-1))
         samples = log.get("samples") or []
-        return log, max((each["epoch"] for each in samples), default=1), iter(samples)
+        return log, max((each["epoch"] for each in samples), default=0), iter(samples)
     archive = zipfile.ZipFile(open_bytes(file))
     # A sample that was tried again is there twice, and its name leads to the later one.
     names = dict.fromkeys(archive.namelist())
@@ -66,7 +68,7 @@ def _opened(file: File) -> tuple[Record, int, Iterator[Record]]:
     found = {name: int(match[1]) for name, match in epochs.items() if match}
     is_finished = "header.json" in names
     header = _member(file, archive, "header.json") if is_finished else {"status": "started"}
-    return header, max(found.values(), default=1), (_member(file, archive, n) for n in found)
+    return header, max(found.values(), default=0), (_member(file, archive, n) for n in found)
 
 
 def _member(file: File, archive: zipfile.ZipFile, name: str) -> Any:
@@ -108,6 +110,7 @@ class InspectReader(JsonReader):
 
     def _record(self, sample: Record) -> Record:
         values = {name: score.get("value") for name, score in (sample.get("scores") or {}).items()}
+        values = {name: _GRADES.get(str(each).lower(), each) for name, each in values.items()}
         asked = sample.get("input")
         asked = [each.get("content") for each in asked] if isinstance(asked, list) else asked
         # Choices may be shuffled, and the target's letter with them.
@@ -116,7 +119,7 @@ class InspectReader(JsonReader):
             "problem": f"{self._file.constants['task']}/{sample['id']}",
             "doc_hash": hashlib.sha256(json.dumps(content).encode()).hexdigest(),
         }
-        if len(values) == 1:
+        if len(values) == 1 and not any(isinstance(each, dict) for each in values.values()):
             (added["acc"],) = values.values()
         return added | values | {key: sample[key] for key in sample if key not in self._unused}
 

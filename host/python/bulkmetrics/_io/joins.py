@@ -1,7 +1,6 @@
 """Gives each row of the predictions its row in `labels_from`."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,10 @@ from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import Kind
 from bulkmetrics._errors import InputError, NoRowsError, quoted
 from bulkmetrics._io.dataset import Dataset
-from bulkmetrics._io.ids import match_rows
+from bulkmetrics._io.ids import key_column, match_rows
 from bulkmetrics._io.judgements import Pairs, pair_items
 from bulkmetrics._io.options import LABELS, ReadOptions, key_names
 from bulkmetrics._io.reader import name_key
-from bulkmetrics._io.selection import Selection
 from bulkmetrics._io.spool import Batch, joined
 
 
@@ -28,32 +26,16 @@ class Join:
         first, second = tables
         self._key = key_names(options.id)
         query = request.names("group") if request.task == "ranking" and self._key else []
-        self.has_judgements = bool(query) and all(table.find(query[0]) for table in tables)
+        # One batch cannot tell which judged items the others retrieved.
+        is_in_both = bool(query) and all(table.find(query[0]) for table in tables)
+        self.has_judgements = is_in_both and not options.partial
         if self.has_judgements:
             self._key = list(dict.fromkeys([*query, *self._key]))
-            self._shared = {
-                at: second.take(*use) for use, at in first.uses.items() if second.find(use[0])
-            }
-        self._keys = [[self._key_column(table, name) for name in self._key] for table in tables]
+        self._keys = [[key_column(table, name, options) for name in self._key] for table in tables]
+        shared = first.uses.items() if self.has_judgements else ()
+        self._shared = {at: second.take(*use) for use, at in shared if second.find(use[0])}
         self.matches: Any = None  # For each row, its row in the labels' table, or -1.
         self.pairs: Pairs | None = None
-
-    def _key_column(self, table: Dataset, name: str) -> Callable[[Batch], Any]:
-        """A computed key is computed in each table that has the columns for it."""
-        if text := {**self._options.slice_expr, **self._options.compute}.get(name):
-            own = Selection(replace(self._options, where=None, slice_expr={}, compute={name: text}))
-            found = own.columns(table.find)
-            if found and (name in self._options.compute or not table.find(name)):
-                places = {mention: table.take(each, None) for mention, each in found.items()}
-                return lambda batch: own.apply(
-                    {mention: batch[at] for mention, at in places.items()},
-                    len(batch[0]),
-                    table.lacks,
-                )[1][0]
-        if not table.find(name):
-            raise table.lacks(name)
-        place = table.take(name, Kind.ID)
-        return lambda batch: batch[place]
 
     def match(self) -> Batch:
         """Finds each row's labels, and gives the columns of their table."""
@@ -115,8 +97,8 @@ class Join:
             is_own[kept], column.cast(pa.float64()), 0 if role == "label" else -np.inf
         )
 
-    def check_filter(self, batch: Batch, kept: Any) -> None:
-        """A filter that cuts a query's items would drop relevant ones that should be misses."""
+    def check_filter(self, batch: Batch, kept: Any, mentioned: list[int]) -> None:
+        """A filter must not hide a miss. `mentioned` are the places of the run's columns in SQL."""
         if self.pairs is None or (self.pairs.is_retrieved & self.pairs.is_judged).all():
             return
         queries = self._keys[0][0](batch)
@@ -124,6 +106,12 @@ class Join:
             raise InputError(
                 "the condition keeps only some of a query's items, which would hide its misses",
                 "filter the files beforehand, or cut the run with a metric such as ndcg@10",
+            )
+        drops_unanswered = (np.delete(self.pairs.retrieved, kept) < 0).any()
+        if drops_unanswered and not self._shared.keys() >= set(mentioned):
+            raise InputError(
+                "the condition needs a column of the run, which lacks some judged queries",
+                "give the judgements that column, or leave such queries out with `unmatched=drop`",
             )
 
     def locate(self, row: int) -> str:

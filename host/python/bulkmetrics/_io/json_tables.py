@@ -27,21 +27,26 @@ def rows_of(
     keys = set(map(name_key, wanted))
     used = [value for name, value in document.items() if name_key(name) in keys]
     columns = [value for value in used if isinstance(value, list | dict)]
-    if not columns or not (file.is_alone or _has_columns(used, file, options)):
+    if not columns or (len(columns) == 1 < len(used)) or _is_one_row(columns, file, options):
         return None
     return _by_column(document, columns, file.title)
 
 
-def _has_columns(used: list[Any], file: File, options: ReadOptions) -> bool:
-    """One of many files may be a single row, whose lists are its classes or its items."""
-    if ".jsonl" in file.title or not all(isinstance(value, list | dict) for value in used):
-        return False
-    if options.task is None:
+def _is_one_row(columns: list[Any], file: File, options: ReadOptions) -> bool:
+    """The lists of a single row are its classes, or its query's items."""
+    has_lists = options.task in ("multilabel", "ranking")
+    if file.is_alone:
+        is_flat = all(
+            isinstance(each, list) and not any(isinstance(x, list) for x in each[:1])
+            for each in columns
+        )
+        return has_lists and is_flat and len(columns) <= 2
+    if options.task is None and ".jsonl" not in file.title:
         raise InputError(
             f"{file.title} is one object of lists, which could be columns or one row's classes",
             "say `task`",
         )
-    return options.task not in ("multilabel", "ranking")
+    return has_lists or ".jsonl" in file.title
 
 
 def _by_column(document: Record, used: list[Any], title: str) -> list[Record]:

@@ -34,11 +34,9 @@ def as_lazy(data: Any) -> LazyTable | None:
     if is_instance(data, "pyarrow.dataset", "Dataset"):
         return LazyTable(data.schema.empty_table, lambda keys: _dataset_batches(data, keys))
     if is_instance(data, "duckdb", "DuckDBPyRelation"):
-        from bulkmetrics._io.sql import identifier
-
         return LazyTable(
             lambda: data.limit(0).to_arrow_table(),
-            lambda keys: data.project(",".join(map(identifier, keys))).to_arrow_reader(_BATCH_ROWS),
+            lambda keys: _relation_batches(data, keys),
         )
     if is_instance(data, "polars", "LazyFrame"):
         return LazyTable(
@@ -63,3 +61,18 @@ def _dataset_batches(dataset: Any, keys: list[str]) -> Any:
     return dataset.to_batches(
         columns=keys, batch_size=_BATCH_ROWS, batch_readahead=1, fragment_readahead=1
     )
+
+
+def _relation_batches(relation: Any, keys: list[str]) -> Iterable[Any]:
+    """DuckDB's dictionaries are enums, but it exports no sign of their order."""
+    import pyarrow as pa
+
+    from bulkmetrics._io.sql import identifier
+
+    reader = relation.project(",".join(map(identifier, keys))).to_arrow_reader(_BATCH_ROWS)
+    ordered = pa.dictionary(pa.int32(), pa.string(), ordered=True)
+    schema = pa.schema(
+        each.with_type(ordered) if pa.types.is_dictionary(each.type) else each
+        for each in reader.schema
+    )
+    return (batch.cast(schema) for batch in reader)

@@ -5,7 +5,12 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from bulkmetrics._columns.entries import as_cluster, places_in_lists
+from bulkmetrics._columns.entries import (
+    as_cluster,
+    places_in_lists,
+    refuse_empty_lists,
+    refuse_padding,
+)
 from bulkmetrics._columns.request import FIRST_AXIS, Request, Source
 from bulkmetrics._columns.values import Values
 from bulkmetrics._errors import InputError
@@ -16,21 +21,21 @@ def is_list(column: Any) -> bool:
     return hasattr(column.type, "value_field")
 
 
-def list_sizes(column: Any, request: Request) -> Any:
+def list_sizes(column: Any, request: Request, follows_lists: bool) -> Any:
     """The lengths of the leading column's lists, or None if each list is part of one row."""
     if not is_list(column):
         return None
     sizes = pc.list_value_length(column).fill_null(0).to_numpy()
-    is_even = (sizes == sizes[0]).all()
-    if request.task == "binary" and is_even and sizes[0] == 1:
+    may_be_rows = (sizes == sizes[0]).all() and not follows_lists
+    if request.task == "binary" and may_be_rows and sizes[0] == 1:
         return None
-    is_numeric = not is_text(column.type)
-    if request.task == "multiclass" and is_even and is_numeric and not request.ignores_label:
+    if request.task == "multiclass" and not is_text(column.type):
         cells = pc.list_flatten(column).to_numpy()
-        if not ((cells < 0) | (cells > 1)).any():
+        if may_be_rows and not ((cells < 0) | (cells > 1)).any():
             return None  # These are one-hot rows.
-    if not sizes.all():
-        raise InputError("a row has an empty list, or none", "remove it", int(sizes.argmin()))
+        if not request.declares_labels:
+            refuse_padding(cells, sizes)
+    refuse_empty_lists(sizes, request.task)
     return sizes
 
 

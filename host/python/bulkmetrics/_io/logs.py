@@ -6,7 +6,7 @@ from collections.abc import Collection
 from copy import copy
 from typing import Any
 
-from bulkmetrics._errors import InputError
+from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io.paths import find_files, paths_of
 
 # These files sum up the logs beside them.
@@ -27,8 +27,23 @@ def with_log_arguments(
 
     listed = find_files(paths)
     files = [file for file in listed if not _SUMMARY.fullmatch(os.path.basename(file.title))]
-    if not files and len(listed) > 1:
-        raise InputError("there are summaries but no samples", "run lm_eval with --log_samples")
+    logs = [file for file in files if harness_logs.is_log(file) or inspect_logs.is_log(file)]
+    if not logs and files:
+        if all(map(harness_logs.is_renamed_log, files)):
+            arguments["sample"] = ["filename", "doc_id", "filter"]
+        return listed, arguments
+    if others := [file.title for file in files if file not in logs and not file.is_empty]:
+        raise InputError(
+            f"{quoted(others, 3)} is no log, unlike the rest", "pass a glob of the logs"
+        )
+    folders = {os.path.dirname(file.title) for file in logs}
+    for file in listed if len(listed) > 1 else []:
+        if (
+            "results_" in os.path.basename(file.title)
+            and os.path.dirname(file.title) not in folders
+        ):
+            raise InputError(f"{file.title} has no samples beside it", "run with --log_samples")
+    files = logs
     if files and all(map(harness_logs.is_log, files)):
         files, key = harness_logs.described(files, given["value"]), ["task", "doc_id"]
         arguments["sample"], features = [*key, "filter", "filename"], "doc.*"
@@ -37,7 +52,8 @@ def with_log_arguments(
         arguments["sample"], features = [*key, "filename"], "metadata.*"
         if any(file.constants["epochs"] != "1" for file in files):
             unit = "cluster" if given["value"] is None else "group"
-            arguments[unit] = "problem" if given[unit] is None else given[unit]
+            if given["cluster"] is None and given["group"] is None:
+                arguments[unit] = "problem"
             key += ["epoch"] * (arguments["group"] != "problem")
     else:
         return listed, arguments

@@ -10,6 +10,7 @@ import numpy as np
 from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import Kind, Values
 from bulkmetrics._errors import InputError
+from bulkmetrics._io.reader import name_key
 
 
 class Trait(enum.Enum):
@@ -66,6 +67,7 @@ class ReadOptions:
     partial: bool = False  # The table is one batch or partition of the data.
     part: int = 0  # The batches or partitions are numbered, so that their random numbers differ.
     first_entry: int = 0  # If rows hold lists, they are numbered from here on.
+    follows_lists: bool = False  # The rows of an earlier batch held lists.
     traits: Traits | None = None  # A partition types its text by those of all, so that they agree.
     input: int = 0  # It is 1 for the second table of a call, such as the test data.
     warnings: list[dict[str, str]] = field(default_factory=list)  # Reading adds to these.
@@ -93,6 +95,12 @@ class ReadOptions:
     @property
     def selects_rows(self) -> bool:
         return bool(self.has_sql or self.labels_from is not None or self.id)
+
+    def computed_name(self, name: str, may_be_slice: bool) -> str | None:
+        """The computed column that a name stands for, whatever its letter case."""
+        names = [*self.compute, *(self.slice_expr if may_be_slice else ())]
+        alike = (each for each in self.compute if name_key(each) == name_key(name))
+        return name if name in names else next(alike, None)
 
     def note_dropped(self, crossed: list[Values]) -> None:
         """Takes the values that the columns of a slicing have in rows that are dropped."""

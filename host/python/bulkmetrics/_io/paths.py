@@ -16,8 +16,9 @@ _PACKED = r"(\.(gz|zstd?|bz2|xz|lz4))?$"
 _DATA = r"csv|tsv|txt|parquet|parq|pq|arrows?|feather|ipc|(nd)?jsonl?|eval"
 _NO_DATA = (
     r"md|rst|tex|pdf|html?|png|jpe?g|gif|svg|pyc?|ipynb|sh|r|sql|log|err|ya?ml|toml|ini|cfg|lock|"
-    r"crc|md5|sha\d*|pth?|ckpt|bin|onnx|safetensors|joblib|pkl|pickle"
+    r"crc|md5|sha\d*"
 )
+_MODEL_NAME = re.compile(r".*\.(pth?|ckpt|bin|onnx|safetensors|joblib|pkl|pickle)$", re.I)
 _DATA_NAME = re.compile(rf"([^.]*|.*\.({_DATA})){_PACKED}", re.I)
 _OTHER_NAME = re.compile(rf"(README(\.txt)?|LICENSE(\.txt)?|.*\.({_NO_DATA})){_PACKED}", re.I)
 _EXTENSIONS = re.compile(rf"\.[a-z]\w*{_PACKED}", re.I)
@@ -115,18 +116,21 @@ def _expand(path: str, any_extension: bool) -> list[File]:
     if not kinds:
         raise InputError(f'no file with data matches "{title_of(path)}"')
     refuse_parts_of_tables([file.path for file in files if not file.is_stream], files[0].system)
-    return [file for file in files if os.path.splitext(file.title)[1] in kinds]
+    # An empty file without an extension is a marker, unless the data's files have none either.
+    return [file for file in files if "" in kinds or os.path.splitext(file.title)[1]]
 
 
 def _data_among(names: list[str], folder: str, any_extension: bool) -> list[str]:
     """Judges files by their paths within a folder. One that may or may not be data is refused."""
     names = [name for name in names if not re.search(r"(^|/)[_.]", name)]
     names = [name for name in names if not _OTHER_NAME.match(os.path.basename(name))]
+    names = [name for name in names if any_extension or not _MODEL_NAME.match(name)]
     unknown = [name for name in names if not _DATA_NAME.match(os.path.basename(name))]
     if unknown and not any_extension:
+        usual = os.path.splitext(min(names, key=unknown.__contains__))[1]
         raise InputError(
             f'"{folder}" has {quoted(unknown, 3)}, which may or may not be data',
-            f"pass a glob of the files to read, such as {os.path.join(folder, '*.csv')}",
+            f"pass a glob of the files to read, such as {os.path.join(folder, '*' + usual)}",
         )
     return names
 
@@ -152,7 +156,9 @@ def _local_files(path: str, any_extension: bool) -> list[File]:
             inside = sorted(glob.glob("**", root_dir=match, recursive=True))
             inside = [name for name in inside if os.path.isfile(os.path.join(match, name))]
             names += [os.path.join(match, n) for n in _data_among(inside, match, any_extension)]
-        else:
+        elif (os.path.isfile(match) and os.path.getsize(match)) or not _OTHER_NAME.match(
+            os.path.basename(match)
+        ):
             names.append(match)
     return [
         File(name, os.path.abspath(name), is_empty=not os.path.getsize(name))

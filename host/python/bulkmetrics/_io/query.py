@@ -48,7 +48,9 @@ class _Query:
             if each is not None
         ]
         # A computed slice is reported by itself, unless another use is named for it.
-        used = {n for each in request.sources() for n in each.names if self._is_computed(each, n)}
+        used = {
+            self._computed_name(each, name) for each in request.sources() for name in each.names
+        }
         request.slices += [
             Source("slice", Kind.SLICE, [name]) for name in options.slice_expr if name not in used
         ]
@@ -68,14 +70,16 @@ class _Query:
     def _spelling(self, name: str) -> str | None:
         return next(filter(None, (table.find(name) for table in self._tables)), None)
 
-    def _is_computed(self, source: Source, name: str) -> bool:
-        if name in self._options.slice_expr:
-            return source.role in _SLICING or self._spelling(name) is None
-        return name in self._options.compute
+    def _computed_name(self, source: Source, name: str) -> str | None:
+        if not self._computed:
+            return None
+        return self._options.computed_name(
+            name, source.role in _SLICING or not self._spelling(name)
+        )
 
     def _place_of(self, source: Source, name: str) -> _Place:
-        if self._is_computed(source, name):
-            return _EXPRESSIONS, self._computed.index(name)
+        if computed := self._computed_name(source, name):
+            return _EXPRESSIONS, self._computed.index(computed)
         if source.role == "label":
             return self._take(self._tables[-1:], name, source.kind)
         return self._take(self._tables[:: -1 if source.role == "weight" else 1], name, source.kind)
@@ -189,7 +193,8 @@ class _Query:
             if self._selection:
                 chosen, computed = self._apply(self._selection, parts, kept, end - rows, batches)
                 if join:
-                    join.check_filter(batch, chosen)
+                    of_run = [at for part, at in self._mentioned.values() if part == 0]
+                    join.check_filter(batch, chosen, of_run)
                 parts, kept = (
                     [*(_taken(each, chosen) for each in parts[:2]), computed],
                     kept[chosen],
@@ -239,10 +244,11 @@ class _Query:
     def _fill(self, columns: Batch, first_row: int) -> None:
         """Converts and releases one column at a time, so that the table is never held twice."""
         request, sizes = self._request, None
+        follows_lists = bool(self._sizes) or self._options.follows_lists
         roles = {id(source): at for at, (source, _) in enumerate(self._uses)}
         try:
             if request.leading:
-                sizes = list_sizes(columns[roles[id(request.leading)]], request)
+                sizes = list_sizes(columns[roles[id(request.leading)]], request, follows_lists)
             ids = roles.get(id(request.roles["id"]))
             has_ids = ids is not None and not is_list(columns[ids])
             columns.reverse()

@@ -1,6 +1,7 @@
 """Reads the runs and judgements of TREC, BEIR, MS MARCO and ranx into one long table."""
 
 import json
+import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bulkmetrics._columns.values import Kind, column_names, conversion_errors
+from bulkmetrics._columns.tensors import has_member
+from bulkmetrics._columns.values import Kind, conversion_errors
 from bulkmetrics._errors import InputError, counted, quoted
 from bulkmetrics._io.dataset import Dataset
 from bulkmetrics._io.ids import Keys, as_text
@@ -20,6 +22,7 @@ from bulkmetrics._io.paths import File, find_files, paths_of
 from bulkmetrics._io.reader import reading
 from bulkmetrics._io.spool import Batch, joined
 from bulkmetrics._io.streams import BLOCK_LETTERS, open_stream, open_text, saved
+from bulkmetrics._io.tables import is_table
 
 # The arguments that evaluate the table.
 COLUMNS = {
@@ -28,7 +31,7 @@ COLUMNS = {
     "group": "query",
     "id": "document",
     "label": "relevance",
-    "score": "score",
+    "score": "place from the bottom",
 }
 # The names that BEIR, ranx, ir_measures and PyTerrier give to the three columns of a table.
 _NAMES = (
@@ -39,7 +42,9 @@ _NAMES = (
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf)$"
 
 
-def read_runs(runs: Any, qrels: Any, options: ReadOptions) -> tuple[pa.Table, dict[str, Any]]:
+def read_runs(
+    runs: Any, qrels: Any, lower_first: bool, options: ReadOptions
+) -> tuple[pa.Table, dict[str, Any]]:
     """The table, and the files that a report records."""
     sources, judgements = _sources(runs, "run"), list(_sources(qrels, "the judgements").values())
     judged = joined([_read(each, False, options) for each in judgements])
@@ -47,6 +52,7 @@ def read_runs(runs: Any, qrels: Any, options: ReadOptions) -> tuple[pa.Table, di
         [each.title for each in given if isinstance(each, File)]
         for given in (sources.values(), judgements)
     )
+    direction = "descending" if lower_first else "ascending"
     grades, parts = judged[2].to_numpy(), []
     for number, (name, source) in enumerate(sources.items()):
         run = _read(source, True, options)
@@ -55,7 +61,7 @@ def read_runs(runs: Any, qrels: Any, options: ReadOptions) -> tuple[pa.Table, di
         found, missed = pairs.retrieved[pairs.is_retrieved], pairs.judged[~pairs.is_retrieved]
         # trec_eval ranks by score, and then by falling document id.
         ranked = pa.table({"score": run[2], "id": run[1]})
-        order = pc.sort_indices(ranked, [("score", "ascending"), ("id", "ascending")])
+        order = pc.sort_indices(ranked, [("score", direction), ("id", "ascending")])
         ids = joined([[each.take(found) for each in run[:2]], [j.take(missed) for j in judged[:2]]])
         owners = np.full(len(pairs.judged), number, np.int32)
         columns = {
@@ -63,7 +69,7 @@ def read_runs(runs: Any, qrels: Any, options: ReadOptions) -> tuple[pa.Table, di
             "query": ids[0],
             "document": ids[1],
             "relevance": np.where(pairs.is_judged, grades[pairs.judged], 0),
-            "score": np.append(np.argsort(order)[found], np.full(len(missed), -np.inf)),
+            COLUMNS["score"]: np.append(np.argsort(order)[found], np.full(len(missed), -np.inf)),
         }
         parts.append(pa.table(columns))
     origin = {"files": files, "qrels": qrels_files}
@@ -75,18 +81,23 @@ def _sources(given: Any, name: str) -> dict[str, Any]:
     if (paths := paths_of(given)) is not None:
         return {str(file.constants["filename"]): file for file in find_files(paths, True)}
     if isinstance(given, list | tuple):
-        names = [getattr(each, "name", None) or f"{name} {n}" for n, each in enumerate(given, 1)]
+        names = [_own_name(each) or f"{name} {n}" for n, each in enumerate(given, 1)]
         if len(set(names)) < len(names):
             raise InputError(f"the names {quoted(names)} do not tell the runs apart")
         given = dict(zip(names, given, strict=True))
     if not isinstance(given, Mapping) or not any(map(_is_run, given.values())):
-        return {getattr(given, "name", None) or name: given}
+        return {_own_name(given) or name: given}
     return {
         f"{key}/{inner}" if len(found) > 1 else str(key): source
         for key, each in given.items()
         for found in [_sources(each, name)]
         for inner, source in found.items()
     }
+
+
+def _own_name(given: Any) -> str | None:
+    """A run of ranx has one."""
+    return given.name if has_member(given, "name") else None
 
 
 def _is_run(given: Any) -> bool:
@@ -101,7 +112,7 @@ def _is_run(given: Any) -> bool:
 
 def _is_table(given: Any) -> bool:
     is_nested = isinstance(given, Mapping) and all(isinstance(v, Mapping) for v in given.values())
-    return not is_nested and column_names(given) is not None
+    return not is_nested and paths_of(given) is None and is_table(given)
 
 
 def _read(source: Any, is_run: bool, options: ReadOptions) -> Batch:
@@ -116,7 +127,8 @@ def _read(source: Any, is_run: bool, options: ReadOptions) -> Batch:
             columns = _of_dicts(source.to_dict() if hasattr(source, "to_dict") else source, title)
     if not columns or not len(columns[0]):
         raise InputError(f"there are no rows in {title}")
-    numbers = columns[2].cast(pa.float64())
+    with reading(title):
+        numbers = columns[2].cast(pa.float64())
     if np.isnan(numbers.to_numpy()).any():
         raise InputError(f"{title} has a document without a number")
     return [as_text(columns[0]), as_text(columns[1]), numbers]
@@ -142,12 +154,13 @@ def _of_table(data: Any, is_run: bool, options: ReadOptions) -> Batch:
 
 def _of_file(file: File, is_run: bool, options: ReadOptions, scratch: Path) -> Batch:
     file = saved(file, scratch) if file.is_stream else file
-    if open_stream(file).read(4) == b"PAR1":
+    if file.is_delta or open_stream(file).read(4) == b"PAR1":
         return _of_table(file, is_run, options)
     with open_text(file, options.encoding) as text:
         block = text.lines()
         first = block.lstrip().partition("\n")[0]
-        if any(name in first for name in _NAMES[0][:4]) and any(n in first for n in _NAMES[1][:4]):
+        names = set(re.split(r'[\s,;"]+', first.lower()))
+        if not first.startswith(("#", "{")) and all(names.intersection(each) for each in _NAMES):
             return _of_table(file, is_run, options)
         if first.startswith("{"):
             return _of_dicts(json.loads(block + text.lines(-1)), file.title)
@@ -195,7 +208,11 @@ def _as_scores(query: Any, number: Any, title: str) -> Any:
     ranks = given[np.lexsort([given, queries])]
     steps = np.diff(given[order])[places[1:] > 0]
     is_falling = steps.size and (steps < 0).all()
-    if is_falling or not np.array_equal(ranks - min(ranks[0], 1), places):
+    if (
+        is_falling
+        or (given.min(), given.max()) == (0, 1)
+        or not np.array_equal(ranks - min(ranks[0], 1), places)
+    ):
         raise InputError(
             f"the third field of {title} could be a rank or a score",
             "save the run in TREC's six fields, or list each query from rank 1 on",

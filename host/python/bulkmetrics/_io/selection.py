@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -68,10 +69,18 @@ class Selection:
         self, columns: Mapping[Mention, Any], rows: int, lacks: Callable[[str], InputError]
     ) -> tuple[Any, list[pa.ChunkedArray]]:
         """The numbers of the rows that are kept, and their computed columns."""
-        for comparison in self.comparisons:
-            comparison.check(columns)
         seed = self._options.seed + self._options.part * _SEED_STEP
         table = _as_records({mention: _for_sql(each) for mention, each in columns.items()})
+        ordered = {mention for each in self.comparisons if each.orders for mention in each.mentions}
+        compared = dict(columns)
+        for name in [name for name in self._computed if (name.lower(),) in ordered]:
+            with suppress(sql.SqlError):  # It may fail in rows that the condition leaves out.
+                found = sql.select(
+                    table, [sql.identifier(name)], "true", rows, seed, self._computed
+                )
+                compared[name.lower(),] = found[1][0]
+        for comparison in self.comparisons:
+            comparison.check(compared)
         try:
             return sql.select(table, self._expressions, self._where, rows, seed, self._computed)
         except sql.SqlError as error:

@@ -161,10 +161,13 @@ class TextColumn:
 
     def _may_be_versions(self) -> bool:
         """Nothing that writes numbers writes both 3.9 and 3.10."""
-        ends = [each.partition(".")[2] for each in self.seen.fractions]
-        is_mixed = set(map(len, ends)) == {1, 2} and any(re.match("[1-9]0", end) for end in ends)
-        is_sure = Trait.USED_AS_NUMBERS in self.seen.traits or any(end < "1" for end in ends)
-        return is_mixed and not is_sure and len(ends) <= _MAX_VERSIONS
+        spellings = self.seen.fractions
+        if len(spellings) > _MAX_VERSIONS or Trait.USED_AS_NUMBERS in self.seen.traits:
+            return False
+        parts = [each.partition(".")[::2] for each in spellings]
+        early = {major for major, minor in parts if len(minor) == 1}
+        late = {major for major, minor in parts if minor in ("10", "20", "30")}
+        return bool(early & late) and all(len(minor) <= 2 and minor >= "1" for _, minor in parts)
 
     @cached_property
     def _is_numeric(self) -> bool:

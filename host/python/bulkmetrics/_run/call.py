@@ -18,7 +18,7 @@ from bulkmetrics._io.tables import is_dask
 from bulkmetrics._report import Report
 from bulkmetrics._run.engine import engine_for
 from bulkmetrics._run.gated import with_gated
-from bulkmetrics._run.outputs import with_outcomes, with_scores_reversed
+from bulkmetrics._run.outputs import check_outcomes, with_outcomes, with_scores_reversed
 from bulkmetrics._run.settings import as_choice, as_integer, as_names, read_settings
 from bulkmetrics._run.task import guess_task, stated_task
 from bulkmetrics._signatures import declarations, with_defaults
@@ -68,7 +68,7 @@ class Call:
         self.read_options = ReadOptions(
             where=arguments["where"],
             compute=arguments["compute"] or {},
-            task=arguments["task"],
+            task="mean" if arguments["value"] is not None else arguments["task"],
             slice_expr=arguments["slice_expr"] or {},
             labels_from=arguments["labels_from"],
             id=key if isinstance(key, str) else key_names(key),
@@ -86,6 +86,7 @@ class Call:
             memory_limit=self.settings.get("memory_limit"),
         )
         self.score_axis: int | None = None  # It is that of the classes, once shapes have shown it.
+        self.outcomes: set[str] = set()  # These are the values that `positive` was matched with.
         self._device = str(arguments["device"])
         if arguments["scheduler"] is None and not is_dask(data):
             with self.engine():
@@ -120,7 +121,7 @@ class Call:
         roles = {role: each for role, each in request.roles.items() if role not in KEY_ROLES}
         models, classes = request.models, self.classes
         if task == "mean":
-            models = [with_outcomes(each, self.positive, self.read_options) for each in models]
+            models = [with_outcomes(each, self.positive, self.outcomes) for each in models]
         elif self.arguments["lower_is_better"]:
             models = [with_scores_reversed(each, task) for each in models]
         roles["time"].values = list(map(as_times, roles["time"].values))
@@ -166,13 +167,15 @@ class Call:
         """Calls a method of the engine. `settings` are recorded beside the shared ones."""
         with self.engine() as engine:
             native = method(engine, *given, self.options, self.arguments["progress"])
-        return self.report(native, settings, self.read_options.warnings)
+        return self.report(native, settings)
 
-    def report(self, native: _core.Report, settings: dict[str, Any], warnings: list[Any]) -> Report:
+    def report(self, native: _core.Report, settings: dict[str, Any]) -> Report:
+        if self.outcomes and self.positive is not None:
+            check_outcomes(self.outcomes, self.positive, self.read_options)
         native.note_vanished_slices(self.read_options.vanished)
         if self.arguments["lower_is_better"]:
             native.reverse_thresholds()
-        return Report(native, self.settings | settings, warnings)
+        return Report(native, self.settings | settings, self.read_options.warnings)
 
     def check_task(self, task: str, request: Request) -> None:
         for option, tasks in _TASKS_OF.items():

@@ -257,8 +257,9 @@ def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
     backend = "cuda" if "cuda" in scheduler.backends else "cpu"
     native.set_backend(backend, sorted(scheduler.failures))
     origin = {"files": list(dict.fromkeys(each.title for each in files))} if files else {}
-    warnings = [warning for info in infos for warning in info.warnings]
-    return call.report(native, first.origin | origin, warnings)
+    call.read_options.warnings.extend(warning for info in infos for warning in info.warnings)
+    call.outcomes.update(*(info.outcomes for info in infos))
+    return call.report(native, first.origin | origin)
 
 
 def _located(

@@ -32,6 +32,7 @@ class PartitionInfo:
     sample: list[LabelSample]
     origin: dict[str, Any]
     warnings: list[dict[str, str]]
+    outcomes: set[str]
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def load_partition(
     origin = {**origin, "columns": names_by_role(request)}
     task = call.stated_task(request)
     return PartitionInfo(
-        _address(), source, rows, shape, task, sample, origin, options.warnings
+        _address(), source, rows, shape, task, sample, origin, options.warnings, call.outcomes
     ), packed
 
 

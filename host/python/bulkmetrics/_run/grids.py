@@ -10,7 +10,12 @@ from typing import Any
 import numpy as np
 
 from bulkmetrics._columns.arrays import values_of
-from bulkmetrics._columns.entries import as_cluster, places_in_lists
+from bulkmetrics._columns.entries import (
+    as_cluster,
+    places_in_lists,
+    refuse_empty_lists,
+    refuse_padding,
+)
 from bulkmetrics._columns.request import FIRST_AXIS, Request
 from bulkmetrics._columns.values import Converted, Kind, Values, conversion_errors
 from bulkmetrics._errors import InputError
@@ -28,6 +33,7 @@ from bulkmetrics._run.shapes import (
 
 # A grid is the shape of all images together or, if they differ, of each as a batch of one.
 _Grid = list[Shape]
+_LISTS_EXAMINED = 1000
 _BY_PIXEL = (
     "label",
     "score",
@@ -71,8 +77,9 @@ def _as_rows(call: Call, grid: _Grid, first_image: int) -> tuple[Request, Any]:
         arguments[name] = _flat(arguments[name], grid, name, call)
     request = call.request(False)
     sizes = np.repeat([math.prod(shape[1:]) for shape in grid], [shape[0] for shape in grid])
-    if not sizes.all():
-        raise InputError(f"the list at index {sizes.argmin()} is empty", "remove it")
+    refuse_empty_lists(sizes, request.task)
+    if request.task == "multiclass" and not request.declares_labels:
+        _refuse_padded_tokens(request.label.values[0], grid, sizes)
     request.entries = images = len(sizes)
     unit = request.roles["group" if request.task in ("ranking", "mean") else "cluster"]
     has_intervals = arguments["resamples"] or arguments["interval"] in ("wilson", "delong")
@@ -101,6 +108,12 @@ def _as_rows(call: Call, grid: _Grid, first_image: int) -> tuple[Request, Any]:
     return request, rows_of_image
 
 
+def _refuse_padded_tokens(label: Values, grid: _Grid, sizes: Any) -> None:
+    if len(squeezed(grid[0])) <= 2 and label.categories is None:
+        head = replace(label, array=label.array[: sizes[:_LISTS_EXAMINED].sum()])
+        refuse_padding(head.on_host(), sizes[:_LISTS_EXAMINED])
+
+
 def _grid_of(arguments: Mapping[str, Any], follows_images: bool) -> _Grid | None:
     leading, task = arguments["label"], arguments["task"]
     if (value := arguments["value"]) is not None:
@@ -109,7 +122,10 @@ def _grid_of(arguments: Mapping[str, Any], follows_images: bool) -> _Grid | None
     if task == "multilabel":
         return None
     if (label := as_array(leading)) is None:
-        return [(1, *each.shape) for each in entries_of(leading)] or None if task else None
+        entries = entries_of(leading) if task else []
+        if entries and entries[0].size and task != "regression":
+            refuse_other_meanings(entries[0][None], task, arguments)
+        return [(1, *each.shape) for each in entries] or None
     shape = tuple(label.shape)
     if len(shape) < 2 or shape[1:] == (1,) or 0 in shape:
         return None

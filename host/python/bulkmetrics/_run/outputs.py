@@ -11,28 +11,32 @@ from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io.options import ReadOptions
 
 
-def with_outcomes(model: Model, positive: str | None, options: ReadOptions) -> Model:
-    """Turns values such as "pass" and "fail" into 1 and 0."""
+def with_outcomes(model: Model, positive: str | None, seen: set[str]) -> Model:
+    """Turns values such as "pass" and "fail" into 1 and 0, and adds their names to `seen`."""
     if positive is None:
         return model
     (part,) = model.predictions.values
     distinct, codes = np.unique(part.on_host(), return_inverse=True)
     names = list(map(replace(part, array=distinct).text_at, range(len(distinct))))
-    keys = [None if name is None else _core.label_key(name) for name in names]
+    seen.update(name for name in names if name is not None)
     wanted = _core.label_key(positive)
-    others = [name for name, key in zip(names, keys, strict=True) if key not in (None, wanted)]
-    holds = f'value column "{part.name}" holds {quoted(filter(None, names))}'
-    if any(str(name).strip().casefold() == positive.casefold() for name in others):
-        raise InputError(
-            f'{holds}, which differs from "{positive}" in letter case', "spell it alike"
-        )
-    if wanted not in keys and len(others) > 1 and not options.partial:
-        raise InputError(f'{holds} but not "{positive}"', "check `positive`")
-    if len(others) > 1 or wanted not in keys:
-        options.warn("one_vs_rest", f'{holds}; all but "{positive}" count as 0')
-    flags = np.array([np.nan if key is None else key == wanted for key in keys], np.float32)
-    outcomes = Values(flags[codes], part.name)
+    flags = [np.nan if name is None else _core.label_key(name) == wanted for name in names]
+    outcomes = Values(np.array(flags, np.float32)[codes], part.name)
     return replace(model, predictions=replace(model.predictions, values=[outcomes]))
+
+
+def check_outcomes(seen: set[str], positive: str, options: ReadOptions) -> None:
+    """Judges the names of all batches together, since any one may have no success."""
+    others = [name for name in sorted(seen) if _core.label_key(name) != _core.label_key(positive)]
+    holds = f"the values are {quoted(sorted(seen))}"
+    if any(name.strip().casefold() == positive.casefold() for name in others):
+        raise InputError(
+            f'{holds}, and one differs from "{positive}" in letter case', "spell it alike"
+        )
+    if len(others) == len(seen) > 1:
+        raise InputError(f'{holds} but not "{positive}"', "check `positive`")
+    if len(others) > 1 or len(others) == len(seen):
+        options.warn("one_vs_rest", f'{holds}; all but "{positive}" count as 0')
 
 
 def with_scores_reversed(model: Model, task: str) -> Model:

@@ -18,6 +18,7 @@ Shape = tuple[int, ...]
 # These are the same whether the targets are pooled, or evaluated one by one and averaged.
 _MEANS_OVER_CELLS = {"mae", "mse", "mape", "mean_error", "pinball"}
 _BRIGHT = 128  # Some channel of a palette's colours reaches this, and few masks have such a class.
+_MANY_ROWS = 10  # Fewer rows of tokens could be one-hot by chance.
 _PIXELS_EXAMINED = 1 << 22
 
 
@@ -84,8 +85,8 @@ def without_class_axis(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Moves the scores' classes to the last axis, and turns one-hot masks into class numbers."""
     axis, names = arguments["class_axis"], ("label", "prediction", "class_scores")
     models = {name: _by_model(arguments[name]) for name in names}
-    arrays = [as_array(each) for name in names for each in models[name].values()]
-    dimensions = max((each.ndim for each in arrays if each is not None), default=0)
+    given = [each for name in names for each in models[name].values()]
+    dimensions = max((array.ndim for each in given for array in _batches(each)[:1]), default=0)
     if arguments["task"] not in (None, "multiclass") or dimensions < 2:
         raise InputError("class_axis is for the arrays of a multiclass task", "leave it out")
     if not isinstance(axis, int | np.integer) or not -dimensions <= axis < dimensions:
@@ -94,8 +95,12 @@ def without_class_axis(arguments: Mapping[str, Any]) -> dict[str, Any]:
         )
 
     def converted(name: str, given: Any) -> Any:
-        if (array := as_array(given)) is None or array.ndim < dimensions:
+        if not (batches := _batches(given)) or batches[0].ndim < dimensions:
             return given
+        done = [without_axis(name, each) for each in batches]
+        return [each[0] for each in done] if done[1:] else done[0]
+
+    def without_axis(name: str, array: Any) -> Any:
         array = _moved_last(array, int(axis))
         if name == "class_scores" or array.shape[-1] == 1:
             return array if name == "class_scores" else array[..., 0]
@@ -112,6 +117,12 @@ def without_class_axis(arguments: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _batches(given: Any) -> list[Any]:
+    """The whole array or, if its images differ in size, each as a batch of one."""
+    array = as_array(given)
+    return [each[None] for each in entries_of(given)] if array is None else [array]
+
+
 def _by_model(given: Any) -> Mapping[Any, Any]:
     return given if isinstance(given, Mapping) else {} if given is None else {None: given}
 
@@ -122,7 +133,7 @@ def _is_one_hot(array: Any) -> bool:
 
 def refuse_other_meanings(label: Any, task: str, arguments: Mapping[str, Any]) -> None:
     """Refuses labels whose cells may not be the pixels or tokens that they would be taken for."""
-    if task == "regression" and label.ndim == 2 and arguments["slices"] is None:
+    if task == "regression" and label.ndim == 2:
         names = {_core.main_name(name).partition("@")[0] for name in as_names(arguments["metrics"])}
         if not names or not names <= _MEANS_OVER_CELLS:
             raise InputError(
@@ -133,22 +144,24 @@ def refuse_other_meanings(label: Any, task: str, arguments: Mapping[str, Any]) -
     if task not in ("binary", "multiclass") or is_text or arguments["class_axis"] is not None:
         return
     head = label[: max(_PIXELS_EXAMINED // math.prod(label.shape[1:]), 1)]
-    is_declared = arguments["classes"] is not None or arguments["ignore_label"] is not None
-    if task == "multiclass" and not is_declared and _ends_in_padding(head):
-        raise InputError(
-            "the label -1 stands only at the ends of rows, as padding does",
-            "pass `ignore_label=-1`, or list it in `classes`",
-        )
-    if label.ndim < (3 if task == "multiclass" else 4) or arguments["class_scores"] is not None:
+    head = head.reshape(squeezed(tuple(head.shape)))
+    least = 4 if task == "binary" else 2 if len(head) >= _MANY_ROWS else 3
+    if head.ndim < least or arguments["class_scores"] is not None:
         return
     for axis in (1, -1):
         cells = _moved_last(head, axis)
-        if cells.shape[-1] > 1 and _is_one_hot(cells[:1]) and _is_one_hot(cells):
+        if _looks_one_hot(cells[:_MANY_ROWS]) and _looks_one_hot(cells):
+            axis = [at for at, size in enumerate(label.shape) if at and size > 1][min(axis, 0)]
+            axis = -1 if axis == label.ndim - 1 else axis
             advice = (
                 f"say `class_axis={axis}` in a multiclass task, or flatten them if they are not"
             )
             raise InputError(f"the labels look one-hot along axis {axis}", advice)
-        is_image = cells.shape[-1] in (3, 4) and (label.ndim > 3 or min(label.shape[:2]) > 4)
+        is_image = (
+            cells.shape[-1] in (3, 4)
+            and head.ndim > 2
+            and (head.ndim > 3 or min(head.shape[:2]) > 4)
+        )
         if is_image and arguments["classes"] is None and _has_colours(cells, arguments):
             raise InputError(
                 f"the labels look like colours, with {cells.shape[-1]} channels along axis {axis}",
@@ -159,11 +172,14 @@ def refuse_other_meanings(label: Any, task: str, arguments: Mapping[str, Any]) -
 def _has_colours(cells: Any, arguments: Mapping[str, Any]) -> bool:
     ignored = arguments["ignore_label"]
     is_bright = (cells >= _BRIGHT) & (cells != (ignored if isinstance(ignored, int) else -1))
+    is_bright |= (cells > 0) & (cells < 1)  # Colours may be scaled to lie between 0 and 1.
     return bool((is_bright.any(-1) & (cells != cells[..., :1]).any(-1)).any())
 
 
-def _ends_in_padding(label: Any) -> bool:
-    if label.ndim != 2 or not (label < 0).any():
-        return False
-    is_pad = label == -1
-    return bool(is_pad.any() and not (is_pad[:, :-1] & ~is_pad[:, 1:]).any())
+def _looks_one_hot(cells: Any) -> bool:
+    """Void pixels have no class."""
+    ones = (cells == 1).sum(-1)
+    is_sparse = (ones <= 1).all() and ((cells != 0).sum(-1) == ones).all()
+    return bool(
+        is_sparse and ones.sum() > (0.5 if cells.ndim > 2 else 0.99) * math.prod(ones.shape)
+    )
