@@ -26,9 +26,11 @@ class Join:
         first, second = tables
         self._key = key_names(options.id)
         query = request.names("group") if request.task == "ranking" and self._key else []
-        # One batch cannot tell which judged items the others retrieved.
+        # One batch cannot tell which judged items the others retrieved, and an array beside the
+        # table has no place for them.
+        is_whole = not options.partial and not any(each.values for each in request.sources())
         is_in_both = bool(query) and all(table.find(query[0]) for table in tables)
-        self.has_judgements = is_in_both and not options.partial
+        self.has_judgements = is_in_both and is_whole
         if self.has_judgements:
             self._key = list(dict.fromkeys([*query, *self._key]))
         self._keys = [[key_column(table, name, options) for name in self._key] for table in tables]

@@ -30,6 +30,8 @@ def refuse_parts_of_tables(paths: Iterable[str], system: Any) -> None:
     folders = {os.path.dirname(path) for path in paths if path.endswith(".parquet")}
     folders = folders if system else {os.path.realpath(folder) for folder in folders}
     above = {str(each) for folder in folders for each in PurePosixPath(folder, "file").parents}
+    # Each look at a remote folder is a request, so the many partitions there are passed over.
+    above = {each for each in above if system is None or "=" not in os.path.basename(each)}
     for folder in sorted(above - {"."}):
         if is_delta_table(folder, system):
             kind, advice = "Delta", "pass that folder, and choose rows with `where`"

@@ -1,4 +1,4 @@
-"""Fills a request's columns by reading, matching labels by id, filtering and computing slices."""
+"""Fills a request's columns by reading, matching labels by id, filtering and computing columns."""
 
 import itertools
 import tempfile
@@ -10,110 +10,28 @@ from typing import Any
 import numpy as np
 
 from bulkmetrics._columns.arrays import values_of
-from bulkmetrics._columns.request import Request, Source
-from bulkmetrics._columns.values import Kind
+from bulkmetrics._columns.request import Request
 from bulkmetrics._errors import InputError, NoRowsError, quoted
-from bulkmetrics._io.comparisons import Mention, stray_word
-from bulkmetrics._io.dataset import Dataset, room_for_rows
-from bulkmetrics._io.joins import Join
+from bulkmetrics._io.column_plan import ColumnPlan
+from bulkmetrics._io.comparisons import stray_word
+from bulkmetrics._io.dataset import room_for_rows
 from bulkmetrics._io.lists import by_element, is_list, keep_lists_together, list_sizes
-from bulkmetrics._io.options import BatchSink, ReadOptions, Trait, Traits, key_names
-from bulkmetrics._io.reader import name_key, no_such_column, reading
+from bulkmetrics._io.options import BatchSink, ReadOptions, Traits
+from bulkmetrics._io.reader import reading
 from bulkmetrics._io.selection import Selection
 from bulkmetrics._io.spool import Batch, joined, size_of
 from bulkmetrics._io.sql import SqlError
 
-_SLICING = ("slice", "window")  # In these roles, a computed slice hides a column of its name.
 _BATCHES_IN_ROOM = 8
 _MIN_BATCH_ROWS = 2048
 _MAX_BATCH_BYTES = 1 << 26
-# A column's place is a part of the batch and an index there. The parts are the predictions' table,
-# the labels' table and the computed columns.
-_Place = tuple[int, int]
-_EXPRESSIONS = 2
 
 
 class _Query:
-    def __init__(self, data: Any, request: Request, options: ReadOptions, scratch: Path) -> None:
-        self._request, self._options = request, options
-        if options.id and options.labels_from is None:
-            raise InputError("id has no table to match rows to", "pass `labels_from` or `model`")
-        self._selection = Selection(options) if options.has_sql else None
-        self._computed = [*options.compute, *options.slice_expr]
-        mentions = self._selection.mentions if self._selection else []
-        wanted = {*request.names(), *key_names(options.id), *map(".".join, mentions)}
-        self._tables = [
-            Dataset(each, wanted - {*self._computed}, options, scratch)
-            for each in (data, options.labels_from)
-            if each is not None
-        ]
-        # A computed slice is reported by itself, unless another use is named for it.
-        used = {
-            self._computed_name(each, name) for each in request.sources() for name in each.names
-        }
-        request.slices += [
-            Source("slice", Kind.SLICE, [name]) for name in options.slice_expr if name not in used
-        ]
-        self._sources = [source for source in request.sources() if source.names]
-        self._beside = [source for source in request.sources() if source.values]
-        self._uses = [(source, name) for source in self._sources for name in source.names]
-        self._places = [self._place_of(*use) for use in self._uses]
-        self._mentioned = self._take_mentions(self._selection) if self._selection else {}
-        self._join = Join(self._tables, request, options) if self._tables[1:] else None
+    def __init__(self, plan: ColumnPlan, request: Request, options: ReadOptions) -> None:
+        self._plan, self._request, self._options = plan, request, options
         self._kept: list[tuple[int, Any]] = []  # For each batch, its rows and a bit for each.
         self._sizes: list[Any] = []  # For each batch of lists, their lengths.
-
-    @property
-    def title(self) -> str:
-        return " and ".join(table.title for table in self._tables)
-
-    def _spelling(self, name: str) -> str | None:
-        return next(filter(None, (table.find(name) for table in self._tables)), None)
-
-    def _computed_name(self, source: Source, name: str) -> str | None:
-        if not self._computed:
-            return None
-        return self._options.computed_name(
-            name, source.role in _SLICING or not self._spelling(name)
-        )
-
-    def _place_of(self, source: Source, name: str) -> _Place:
-        if computed := self._computed_name(source, name):
-            return _EXPRESSIONS, self._computed.index(computed)
-        if source.role == "label":
-            return self._take(self._tables[-1:], name, source.kind)
-        return self._take(self._tables[:: -1 if source.role == "weight" else 1], name, source.kind)
-
-    def _take_mentions(self, selection: Selection) -> dict[Mention, _Place]:
-        """If both tables have a column, labels and weights come from the second."""
-        labelled = set(map(name_key, self._request.names("label", "weight")))
-        quoted = [each.mentions for each in selection.comparisons if each.matches_quoted_decimal]
-        places = {}
-        for mention, name in selection.columns(self._spelling).items():
-            tables = self._tables[:: -1 if name_key(name) in labelled else 1]
-            places[mention] = part, _ = self._take(tables, name, None)
-            traits = self._tables[part].traits[name, None].traits
-            if any(mention in each for each in quoted):
-                traits.add(Trait.QUOTED)
-            if any(own == name and source.kind is Kind.NUMBER for source, own in self._uses):
-                traits.add(Trait.USED_AS_NUMBERS)
-        return places
-
-    def _take(self, tables: list[Dataset], name: str, kind: Kind | None) -> _Place:
-        for table in tables:
-            if table.find(name) is not None:
-                return self._tables.index(table), table.take(name, kind)
-        raise self._lacks(name, tables)
-
-    def _lacks(self, name: str, tables: list[Dataset] | None = None) -> InputError:
-        tables = tables or self._tables
-        names = [field.name for table in tables for field in table.fields]
-        return no_such_column(name, names, " or ".join(table.title for table in tables))
-
-    def traits(self) -> Traits:
-        for _ in self._tables[0].observe(checks=False) if self._tables[0].has_text else []:
-            pass
-        return dict(self._tables[0].traits)
 
     def load(self, sink: BatchSink | None) -> dict[str, Any]:
         """Fills the sources, or passes batches to the sink if memory is short. Gives the origin."""
@@ -124,32 +42,32 @@ class _Query:
             rows, size = rows + len(batch[0]), size + size_of(batch)
             held.append(batch)
             # Arrays given beside the table cannot be cut to match its batches.
-            while sink and size > room and held and not self._beside:
+            while sink and size > room and held and not self._plan.beside:
                 part = joined([held.pop(0)])
                 sent, first_row = sent + len(part[0]), sent
                 self._fill(part, first_row)
                 sink(self._request)
-        if rows == 0 and self._tables[0].rows:
+        if rows == 0 and self._plan.tables[0].rows:
             reason = "meets the condition" if self._options.where else "has an id that is in both"
-            raise NoRowsError(f"no row of {self.title} {reason}")
+            raise NoRowsError(f"no row of {self._plan.title} {reason}")
         if rows == 0:
-            raise NoRowsError(f"there are no rows in {self.title}")
+            raise NoRowsError(f"there are no rows in {self._plan.title}")
         self._account_for_empty_files()
-        for row in self._tables[0].total_rows():
-            if not (self._join and self._join.pairs) and row in self._kept_rows():
-                where = self._tables[0].locate(row)
+        for row in self._plan.tables[0].total_rows():
+            if not (self._plan.join and self._plan.join.pairs) and row in self._kept_rows():
+                where = self._plan.tables[0].locate(row)
                 raise InputError(f"{where} is the total of the others", "remove that row")
         if held:
             del batch
             columns = joined(held)
             held.clear()
             self._fill(columns, sent)
-        for source in self._beside if rows < self._tables[0].rows else []:
+        for source in self._plan.beside if rows < self._plan.tables[0].rows else []:
             source.values = [
-                part.take(self._kept_rows()) if part.shape[0] == self._tables[0].rows else part
+                part.take(self._kept_rows()) if part.shape[0] == self._plan.tables[0].rows else part
                 for part in source.values
             ]
-        files = [[file.title for file in table.files] for table in self._tables]
+        files = [[file.title for file in table.files] for table in self._plan.tables]
         origin = {
             "files": files[0],
             "labels_from": files[1] if files[1:] else None,
@@ -162,7 +80,7 @@ class _Query:
 
     def _account_for_empty_files(self) -> None:
         """A model or a slice that only the path of a file names must not vanish unseen."""
-        table = self._tables[0]
+        table = self._plan.tables[0]
         for name in self._request.names("model", "training_run"):
             if empty := table.values_without_rows(name):
                 raise InputError(f"there are no rows for the {name} {quoted(empty)}")
@@ -173,11 +91,11 @@ class _Query:
 
     def _selected(self, room: int) -> Iterator[Batch]:
         """The sources' columns, for the rows that have labels and meet the condition."""
-        join = self._join
+        join = self._plan.join
         labels = join.match() if join else []
-        is_whole = self._selection is not None and self._selection.needs_all_rows
+        is_whole = self._plan.selection is not None and self._plan.selection.needs_all_rows
         size = None if is_whole else min(room // _BATCHES_IN_ROOM, _MAX_BATCH_BYTES)
-        batches, end = _resized(self._tables[0].batches(), size), 0
+        batches, end = _resized(self._plan.tables[0].batches(), size), 0
         if join and join.pairs:
             batches = join.with_missed_items(batches, labels)
         elif join and self._options.unmatched == "drop":
@@ -190,21 +108,21 @@ class _Query:
                 kept = np.flatnonzero(matches >= 0)
                 self._note_unmatched(0, batch, np.flatnonzero(matches < 0))
                 parts[:2] = _taken(batch, kept), [each.take(matches[kept]) for each in labels]
-            if self._selection:
-                chosen, computed = self._apply(self._selection, parts, kept, end - rows, batches)
-                if join:
-                    of_run = [at for part, at in self._mentioned.values() if part == 0]
-                    join.check_filter(batch, chosen, of_run)
-                parts, kept = (
-                    [*(_taken(each, chosen) for each in parts[:2]), computed],
-                    kept[chosen],
+            if self._plan.selection:
+                chosen, computed = self._apply(
+                    self._plan.selection, parts, kept, end - rows, batches
                 )
+                if join:
+                    of_run = [at for part, at in self._plan.mentioned.values() if part == 0]
+                    join.check_filter(batch, chosen, of_run)
+                parts = [*(_taken(each, chosen) for each in parts[:2]), computed]
+                kept = kept[chosen]
             flags = np.zeros(rows, bool)
             flags[kept] = True
             self._kept.append((rows, None if len(kept) == rows else np.packbits(flags)))
-            columns = [parts[part][at] for part, at in self._places] or [parts[0][0]]
+            columns = [parts[part][at] for part, at in self._plan.places] or [parts[0][0]]
             if join and join.pairs:
-                roles = (source.role for source, _ in self._uses)
+                roles = (source.role for source, _ in self._plan.uses)
                 columns = [join.graded(*each, kept) for each in zip(columns, roles, strict=True)]
             if len(kept):
                 yield columns
@@ -213,14 +131,14 @@ class _Query:
         self, selection: Selection, parts: list[Batch], kept: Any, row: int, later: Iterator[Batch]
     ) -> tuple[Any, Batch]:
         """Runs the SQL on a batch that starts at `row`. If it fails, a stray word may be why."""
-        columns = {name: parts[part][at] for name, (part, at) in self._mentioned.items()}
+        columns = {name: parts[part][at] for name, (part, at) in self._plan.mentioned.items()}
         try:
-            return selection.apply(columns, len(kept), self._lacks)
+            return selection.apply(columns, len(kept), self._plan.lacks)
         except SqlError as error:
-            for batch in itertools.chain([parts[0]], later) if not self._join else ():
-                for mention, (_, at) in self._mentioned.items():
+            for batch in itertools.chain([parts[0]], later) if not self._plan.join else ():
+                for mention, (_, at) in self._plan.mentioned.items():
                     if (found := stray_word(batch[at])) is not None:
-                        where = self._tables[0].locate(row + found)
+                        where = self._plan.tables[0].locate(row + found)
                         cell = f'column "{".".join(mention)}" has "{batch[at][found]}"'
                         problem = f"{error.problem}; {cell} among its numbers, first in {where}"
                         raise InputError(problem, error.advice or "write TRY_CAST") from None
@@ -228,8 +146,8 @@ class _Query:
             raise
 
     def _note_unmatched(self, table: int, batch: Batch, rows: Any) -> None:
-        places = iter(self._places)
-        for source in self._sources:
+        places = iter(self._plan.places)
+        for source in self._plan.sources:
             named = [(name, next(places)) for name in source.names]
             if source.role != "slice" or not len(rows):
                 continue
@@ -245,14 +163,14 @@ class _Query:
         """Converts and releases one column at a time, so that the table is never held twice."""
         request, sizes = self._request, None
         follows_lists = bool(self._sizes) or self._options.follows_lists
-        roles = {id(source): at for at, (source, _) in enumerate(self._uses)}
+        places = {id(source): at for at, (source, _) in enumerate(self._plan.uses)}
         try:
             if request.leading:
-                sizes = list_sizes(columns[roles[id(request.leading)]], request, follows_lists)
-            ids = roles.get(id(request.roles["id"]))
+                sizes = list_sizes(columns[places[id(request.leading)]], request, follows_lists)
+            ids = places.get(id(request.roles["id"]))
             has_ids = ids is not None and not is_list(columns[ids])
             columns.reverse()
-            for source in self._sources:
+            for source in self._plan.sources:
                 source.values = []
                 for name in source.names:
                     column = columns.pop()
@@ -287,7 +205,7 @@ class _Query:
                 row = first + int(kept[row])
                 break
             row, first = row - len(kept), first + rows
-        where = (self._join or self._tables[0]).locate(row)
+        where = (self._plan.join or self._plan.tables[0]).locate(row)
         return InputError(f"{error.problem}, first in {where}", error.advice, None, error.input)
 
 
@@ -318,9 +236,10 @@ def query_columns(
 ) -> Iterator[dict[str, Any]]:
     """Loads the columns. Inside the `with`, an error about a row is given its file's name."""
     with tempfile.TemporaryDirectory(prefix="bulkmetrics-") as scratch:
-        query = _Query(data, request, options, Path(scratch))
+        plan = ColumnPlan(data, request, options, Path(scratch))
+        query = _Query(plan, request, options)
         try:
-            with reading(query.title):
+            with reading(plan.title):
                 origin = query.load(sink)
         except InputError as error:
             raise query.located(error) from None
@@ -332,4 +251,7 @@ def query_columns(
 
 def text_traits(data: Any, request: Request, options: ReadOptions) -> Traits:
     with tempfile.TemporaryDirectory(prefix="bulkmetrics-") as scratch:
-        return _Query(data, request, options, Path(scratch)).traits()
+        table = ColumnPlan(data, request, options, Path(scratch)).tables[0]
+        for _ in table.observe(checks=False) if table.has_text else []:
+            pass
+        return dict(table.traits)
