@@ -10,7 +10,9 @@ _OPTION = re.compile(r"`([a-z_]+)(?:=([^`]*))?`")
 def _as_argument(name: str, value: str | None) -> str:
     if value is None:
         return f"{name}="
-    return f"{name}={value}" if value.replace(".", "").isdigit() else f'{name}="{value}"'
+    return (
+        f"{name}={value}" if value.lstrip("-").replace(".", "").isdigit() else f'{name}="{value}"'
+    )
 
 
 def spell_options(text: str, spell: Callable[[str, str | None], str]) -> str:

@@ -44,6 +44,7 @@ def saved(name, write):
 RUNS = {
     "dict": lambda: RUN,
     "trec": lambda: text("r", RUN, "{q} Q0 {d} {rank} {n} tag and more", "# by BM25\n"),
+    "trec with a tag for each source": lambda: text("r", RUN, "{q} Q0 {d} {rank} {n} from{d}"),
     "ms marco": lambda: text("r", RUN, "{q}\t{d}\t{rank}"),
     "three fields with scores": lambda: text("r", RUN, "{q}\t{d}\t{n}"),
     "json": lambda: saved("r", lambda file: file.write(json.dumps(RUN, indent=1).encode())),
@@ -97,7 +98,7 @@ def test_the_names_of_other_tools():
     ("line", "message"),
     [
         ("{q} {d} 1{rank}", "a rank or a score"),
-        ("{q} Q0 {d} {rank} {n} tag{rank}", "a file of its own"),
+        ("{q} Q0 {d} 1 {n} tag{rank}", "a file of its own"),
         ("{q} Q0 x {rank} {n} tag", "repeated pair"),
         ("{q} 0 {d} {n}", "has 4 fields"),
     ],
@@ -178,3 +179,9 @@ def test_every_file_of_a_folder_is_a_run(tmp_path):
     (tmp_path / "run.dense").touch()
     with pytest.raises(bm.InputError, match=r"run\.dense"):
         bm.evaluate(tmp_path, qrels=QRELS)
+
+
+def test_a_query_may_start_with_a_hash():
+    nested = {"#cats": {"x": 1}, "dogs": {"x": 1}}
+    run = text("r", nested, "{q} Q0 {d} {rank} {n} tag", "#made by BM25\n")
+    assert bm.evaluate(run, qrels=text("q", nested, "{q} 0 {d} {n}")).get("map").rows == 2

@@ -111,10 +111,12 @@ def _misordered(values: pa.Array, bounds: list[str]) -> list[str]:
 
     With `bounds`, only each value's side of those matters.
     """
-    values = values.filter(pc.invert(pc.match_substring_regex(values, r"^[0-9a-f-]{24,}$")))
+    if _all(values, r"^[0-9a-f-]{8,}$") and not _all(values, r"^[\d-]+$"):
+        return []  # These are hashes, whose digits are no numbers.
     odd = pc.match_substring_regex(values, _OTHERWISE_ORDERED)
-    if bounds and all(re.match(_NUMBER, bound) for bound in bounds):
-        odd = pc.or_(odd, pc.invert(pc.match_substring_regex(values, _NUMBER)))
+    is_number = pc.match_substring_regex(values, _NUMBER)
+    if bounds and all(re.match(_NUMBER, bound) for bound in bounds) and pc.any(is_number).as_py():
+        odd = pc.or_(odd, pc.invert(is_number))
     for bound in bounds:
         is_below = pc.less(_padded(values), _padded(pa.array([bound]))[0])
         odd = pc.or_(odd, pc.xor(pc.less(values, bound), is_below))

@@ -16,11 +16,13 @@ _PACKED = r"(\.(gz|zstd?|bz2|xz|lz4))?$"
 _DATA = r"csv|tsv|txt|parquet|parq|pq|arrows?|feather|ipc|(nd)?jsonl?|eval"
 _NO_DATA = (
     r"md|rst|tex|pdf|html?|png|jpe?g|gif|svg|pyc?|ipynb|sh|r|sql|log|err|ya?ml|toml|ini|cfg|lock|"
-    r"crc|md5|sha\d*"
+    r"crc|md5|sha\d*|tmp|tfevents\..*"
 )
 _MODEL_NAME = re.compile(r".*\.(pth?|ckpt|bin|onnx|safetensors|joblib|pkl|pickle)$", re.I)
 _DATA_NAME = re.compile(rf"([^.]*|.*\.({_DATA})){_PACKED}", re.I)
-_OTHER_NAME = re.compile(rf"(README(\.txt)?|LICENSE(\.txt)?|.*\.({_NO_DATA})){_PACKED}", re.I)
+_OTHER_NAME = re.compile(
+    rf"(Thumbs\.db|README(\.txt)?|LICENSE(\.txt)?|.*\.({_NO_DATA})){_PACKED}", re.I
+)
 _EXTENSIONS = re.compile(rf"\.[a-z]\w*{_PACKED}", re.I)
 # A colon that starts no port starts a password, which may hold any character.
 _URL = re.compile(

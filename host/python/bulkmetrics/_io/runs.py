@@ -39,6 +39,7 @@ _NAMES = (
     ("corpus-id", "doc_id", "docno", "docid", "document"),
     ("relevance", "label", "score"),
 )
+_HASH_TAG_QUERY = r"^#\S+\s+Q?0\s"  # Such a line is no comment.
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf)$"
 
 
@@ -167,7 +168,10 @@ def _of_file(file: File, is_run: bool, options: ReadOptions, scratch: Path) -> B
         blocks, line = [], 1
         while block:
             lines = pc.utf8_trim_whitespace(pa.array(block.split("\n")[:-1]))
-            is_used = pc.and_not(pc.not_equal(lines, ""), pc.starts_with(lines, "#"))
+            is_comment = pc.and_not(
+                pc.starts_with(lines, "#"), pc.match_substring_regex(lines, _HASH_TAG_QUERY)
+            )
+            is_used = pc.and_not(pc.not_equal(lines, ""), is_comment)
             numbers = pc.indices_nonzero(is_used).to_numpy() + line
             blocks.append([pc.utf8_split_whitespace(lines.filter(is_used)), pa.array(numbers)])
             block, line = text.lines(BLOCK_LETTERS), line + len(lines)
@@ -190,7 +194,9 @@ def _of_lines(words: Any, numbers: Any, is_run: bool, title: str) -> Batch:
         word = number[first]
         raise InputError(f'line {numbers[first]} of {title} has "{word}" in place of a number')
     number = number.cast(pa.float64())
-    if size == 6 and Keys([[query, tags := pc.list_element(words, 5)]]).size > len(query.unique()):
+    rank, tags = (pc.list_element(words, min(place, size - 1)) for place in (3, 5))
+    has_tags = size == 6 and len(tags.unique()) > 1
+    if has_tags and Keys([[query, rank, tags]]).size > Keys([[query, rank]]).size:
         raise InputError(
             f"{title} has the runs {quoted(tags.unique().to_pylist())} for the same queries",
             "give each run a file of its own",
