@@ -286,6 +286,7 @@ void Preparation::drop_rows(const std::optional<std::string>& ignored_label) {
     // An ignored label or a count of 0 leaves a class out on purpose.
     if (selector != nullptr && validator_.dropped_rows() == 0) continue;
     std::vector<const CheckedColumn*> before;
+    before.reserve(undropped.size());
     for (const CheckedColumn& column : undropped) before.push_back(&column);
     const std::vector<SliceKey> all = slice_by(workspace_.backend(), before, kSlicesAdvice).keys;
     std::set<SliceKey> lost(all.begin(), all.end());
