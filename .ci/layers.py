@@ -15,6 +15,7 @@ LAYERS = [
     "host/src/aggregate",
     "host/src/metrics",
     "host/src/evaluate",
+    "host/src/tasks",
     "host/src/gates",
     "host/src/analyses",
     "host/src/storage",

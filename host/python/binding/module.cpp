@@ -93,13 +93,6 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 void bind_choices(nb::module_& module) {
-  nb::enum_<Task>(module, "Task")
-      .value("binary", Task::Binary)
-      .value("multiclass", Task::Multiclass)
-      .value("multilabel", Task::Multilabel)
-      .value("regression", Task::Regression)
-      .value("mean", Task::Mean)
-      .value("ranking", Task::Ranking);
   nb::enum_<Compare>(module, "Compare")
       .value("first", Compare::First)
       .value("best", Compare::Best)
@@ -142,6 +135,7 @@ void bind_choices(nb::module_& module) {
 
 void bind(nb::module_& module) {
   nb::register_exception_translator(translate);
+  bind_tasks(module);
   bind_choices(module);
   module.attr("version") = BM_VERSION;
   module.def("gpu_count", gpu_count);

@@ -13,13 +13,14 @@
 #include <bit>
 
 #include "bulkmetrics/bulkmetrics.hpp"
+#include "core/problem.hpp"
 
 namespace bulkmetrics::python {
 
 namespace nb = nanobind;
 using namespace nb::literals;  // NOLINT(google-build-using-namespace)
 using Array = nb::ndarray<nb::ro>;
-using Names = std::vector<std::string>;
+using host::Names;
 
 inline DataType type_of(nb::dlpack::dtype dtype) {
   using Code = nb::dlpack::dtype_code;
@@ -124,18 +125,9 @@ struct Table {
     for (const Blocks& crossed : slices) rows.slices.push_back(keep(crossed));
     dataset.features = columns["feature"].list;
     dataset.categorical = columns["categorical"].list;
-    if (task == Task::Multilabel) {
-      dataset.input = Multilabel{columns["label"], models, classes, logits, rows};
-      return;
-    }
-    const Column label = one("label").value_or(Column());
-    if (task == Task::Regression) dataset.input = Regression{label, models, rows};
-    if (task == Task::Mean) dataset.input = Mean{models, one("group"), rows};
-    if (task == Task::Ranking)
-      dataset.input = Retrieval{label, models, one("group").value_or(Column()), rows};
-    if (task == Task::Multiclass) dataset.input = Multiclass{label, models, classes, logits, rows};
-    if (task == Task::Binary)
-      dataset.input = Binary{label, models, positive, logits, one("group"), rows};
+    const std::optional<Column> group = one("group");
+    dataset.input = host::info_of(task).to_input({task, columns["label"].list, models, rows, logits,
+                                                  classes, positive, group ? &*group : nullptr});
   }
 
   std::optional<Column> one(const std::string& role) const {

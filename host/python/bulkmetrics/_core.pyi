@@ -6,7 +6,6 @@ from typing import Any
 version: str
 compiler: str
 
-Task = enum.Enum("Task", ["binary", "multiclass", "multilabel", "regression", "mean", "ranking"])
 Compare = enum.Enum("Compare", ["first", "best", "all"])
 Gain = enum.Enum("Gain", ["linear", "exponential"])
 Interval = enum.Enum("Interval", ["auto", "percentile", "bca", "wilson", "delong"])
@@ -44,6 +43,22 @@ def reference_values(
     queries: Sequence[tuple[str, str, int]],
     /,
 ) -> list[float]: ...
+
+class Task(enum.Enum): ...  # type: ignore[misc]  # The engine names the members.
+
+class TaskTraits:
+    def __init__(self, name: object) -> None: ...
+    has_classes: bool
+    has_class_numbers: bool
+    has_flag_per_class: bool
+    has_one_class_per_row: bool
+    has_positive_class: bool
+    needs_labels: bool
+    predicts_numbers: bool
+    ranks_items: bool
+    predicts_labels: bool
+    arguments: list[str]
+    reduced_groups: str  # What the groups are called, if each counts as one row.
 
 class CudaBuild:
     version: int

@@ -209,7 +209,7 @@ class Accumulation {
     if (own.rows == 0) return;
 
     InputSummary whole = metadata.input_summary;
-    if (batch.task == Task::Binary && batch.positive)
+    if (has_positive_class(batch.task) && batch.positive)
       whole.labels[0].insert(*batch.positive);  // It may first occur in a later batch.
     PreparedData data = preparation.encode(&whole);
     data.rows_before = rows_before;
@@ -275,7 +275,7 @@ class Accumulation {
     const Batch& shape = *metadata_.shape;
     const bool scored = std::any_of(shape.models.begin(), shape.models.end(),
                                     [](const Model& model) { return !model.scores.list.empty(); });
-    if (shape.task == Task::Multiclass && scored && metadata_.retention.predictions &&
+    if (has_class_numbers(shape.task) && scored && metadata_.retention.predictions &&
         other.classes != metadata_.header.classes)
       throw InputError("the batches' labels give the score columns different classes",
                        "pass `classes`");

@@ -39,7 +39,7 @@ void keep_predictions(PreparedData& data, bool with_standings, Batch& batch) {
     model.name = data.models[index].name;
     model.scores = {};
     ModelData& prepared = data.models[index];
-    if (data.task == Task::Multiclass) {
+    if (has_class_numbers(data.task)) {
       batch.classes = data.classes;
       if (model.predictions.list.empty()) {
         model.predictions =

@@ -37,7 +37,7 @@ Flags CondenseRule::large(Range slices) const {
 
 Flags CondenseRule::sums_into_buckets(Range slices, i64 cells) const {
   // Every multilabel row is in each cell. In other tasks the cells share the rows.
-  const i64 sharing = design_.data.task == Task::Multilabel ? 1 : cells;
+  const i64 sharing = has_flag_per_class(design_.data.task) ? 1 : cells;
   const double min_rows = kMinUnitsPerBucket * static_cast<double>(buckets() * sharing);
   return flags_where(slices, [&](i64 slice) {
     const bool is_sound = buckets() != kHashedBuckets || has_enough_of_each_class(slice);

@@ -118,7 +118,7 @@ class TermSums {
               .a = data_.comparable_scores(model).view,
               .label = data_.positive(),
               .logits = data_.logits};
-    if (data_.task == Task::Multiclass) {
+    if (has_class_numbers(data_.task)) {
       kernels::TopClass top = backend_.top_class(terms_.a, data_.logits);
       const View predicted = view_of(top.predicted.data(), data_.rows);
       terms_ = {.kind = TermKind::Calibration,

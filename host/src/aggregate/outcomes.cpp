@@ -15,7 +15,7 @@ class OutcomeSums {
         labels_(design.data.labels()),
         predictions_(predictions),
         units_(design.units()) {
-    if (design.data.task == Task::Multiclass) {
+    if (has_class_numbers(design.data.task)) {
       group(design.cells());
     } else {
       by_slice_ = &design.by_slice();
@@ -30,7 +30,7 @@ class OutcomeSums {
     labels_ = view_of(cells_.label.data(), size);
     predictions_ = view_of(cells_.prediction.data(), size);
     const Cells slices{.rows = size, .slice = cells_.slice.data(), .slices = design.slicing.size};
-    if (design.data.task == Task::Multiclass) {
+    if (has_class_numbers(design.data.task)) {
       group(slices);
     } else {
       flags_ = backend.within(labels_, 1, 1);
@@ -91,7 +91,7 @@ RowSums sums_of(SamplingDesign& design, Source rows) {
 /// Whether counts tell all about the rows, and this many matrices for each slice are few enough.
 bool can_count(const SamplingDesign& design, i64 matrices, i64 max_cells) {
   const i64 classes = std::ssize(design.data.classes);
-  return design.data.task != Task::Multilabel && design.class_weights() &&
+  return !has_flag_per_class(design.data.task) && design.class_weights() &&
          design.slicing.size * classes * classes <=
              std::min(max_cells, kMaxCountedCells) / matrices;
 }

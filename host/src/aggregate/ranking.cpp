@@ -33,7 +33,7 @@ InMemoryRanking::InMemoryRanking(SamplingDesign& design, ModelData& model, Layou
   const PreparedData& data = design.data;
   kernels::RankRequest request = rank_request(design, model, layout);
   request.keep_scores = use == RankingUse::Curves;
-  const bool place = use == RankingUse::Metrics && data.task == Task::Multiclass &&
+  const bool place = use == RankingUse::Metrics && has_class_numbers(data.task) &&
                      data.columns() >= kManyClasses && data.rows < kernels::kPlacedRows &&
                      layout != Layout::Pairs && !request.keyed &&
                      request.weights.view.data == nullptr;

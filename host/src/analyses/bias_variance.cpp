@@ -29,7 +29,7 @@ std::unique_ptr<MetricEvaluator> make_means(const EvaluatorContext& context, con
 }  // namespace
 
 Report bias_variance(const Session& session, const Problem& problem, const Options& options) {
-  if (problem.task == Task::Multilabel) throw InputError("bias and variance need one label column");
+  if (has_flag_per_class(problem.task)) throw InputError("bias and variance need one label column");
   if (problem.models.size() < 2) {
     throw InputError("bias and variance need the predictions of at least two training runs",
                      "give `runs` a column for each");
@@ -42,7 +42,7 @@ Report bias_variance(const Session& session, const Problem& problem, const Optio
     if (!data.has_predictions(run)) throw InputError("the scores of a run need a threshold");
     runs.push_back(data.predictions(run));
   }
-  const bool classes = data.task != Task::Regression;
+  const bool classes = has_classes(data.task);
   const Array<LossParts> parts = data.backend().decompose(data.labels(), runs, classes);
   View matrix = view_of(&parts.data()->loss, data.rows, std::ssize(kParts));
   if (!classes) --matrix.columns;  // For squared loss, net variance equals variance.

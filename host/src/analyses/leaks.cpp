@@ -140,7 +140,7 @@ Value explained(SamplingDesign& design, std::optional<Slicing> categories, const
   double best = kNaN;
   const auto offer = [&](Codes given) {
     const Codes codes = pool_singletons(data, std::move(given));
-    if (data.task != Task::Regression) {
+    if (has_classes(data.task)) {
       best = std::fmax(best, left_out_r2(cells_of_classes(data, codes)));
       return;
     }
@@ -190,7 +190,7 @@ void add_result(const char* metric, const std::string& feature, const Value& val
 
 Report find_leaks(const Session& session, const Problem& problem, const Options& options) {
   const Rows& rows = problem.rows;
-  if (problem.task == Task::Multilabel || problem.labels.empty())
+  if (has_flag_per_class(problem.task) || problem.labels.empty())
     throw InputError("a leak check needs one label column", "check `label`");
   if (problem.features.empty())
     throw InputError("there are no features to check", "pass `features`");
@@ -202,7 +202,7 @@ Report find_leaks(const Session& session, const Problem& problem, const Options&
   const Array<u8> positive =
       data.classes.size() == 2 ? data.backend().within(data.labels(), 1, 1) : Array<u8>();
   Array<i32> ranks;
-  if (data.task == Task::Regression)
+  if (!has_classes(data.task))
     ranks =
         quantile_bins(design, {data.labels(), data.backend().column_stats(data.labels())}, kMaxBins)
             .of_row;

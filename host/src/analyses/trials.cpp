@@ -160,7 +160,7 @@ struct Skill {
 };
 
 Skill skill_for(const Problem& problem) {
-  if (problem.task == Task::Regression) return {"r2", "r2", 1};
+  if (!has_classes(problem.task)) return {"r2", "r2", 1};
   const bool scored = std::all_of(problem.models.begin(), problem.models.end(),
                                   [](const Model& model) { return !model.scores.list.empty(); });
   return scored ? Skill{"roc_auc", "2 roc_auc - 1", 2} : Skill{"cohen_kappa", "cohen_kappa", 1};
@@ -309,9 +309,9 @@ Report trial_curve(const Session& session, const Trials& trials, Analysis analys
   const Skill skill = skill_for(problem);
   Options plain{options.metrics, options.averages, options.bootstrap};
   if (plain.metrics.empty()) plain.metrics = {"default"};
-  std::replace(plain.metrics.begin(), plain.metrics.end(), std::string("default"),
-               std::string(problem.task != Task::Regression && skill.scale == 1 ? "accuracy"
-                                                                                : skill.metric));
+  std::replace(
+      plain.metrics.begin(), plain.metrics.end(), std::string("default"),
+      std::string(has_classes(problem.task) && skill.scale == 1 ? "accuracy" : skill.metric));
   plain.metrics.emplace_back(skill.metric);
   if (by_fold) plain.bootstrap = {.resamples = 0, .confidence = options.bootstrap.confidence};
   Plan plan = make_plan(*data, plain);

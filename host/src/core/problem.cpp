@@ -1,48 +1,12 @@
 #include "core/problem.hpp"
 
+#include "bulkmetrics/errors.hpp"
+#include "core/text.hpp"
+
 namespace bulkmetrics::host {
-namespace {
-
-Problem problem_of(const Multiclass& input) {
-  return {Task::Multiclass, {&input.labels, 1}, input.models,
-          input.rows,       input.logits,       input.classes};
-}
-
-Problem problem_of(const Multilabel& input) {
-  return {Task::Multilabel, input.labels.list, input.models,
-          input.rows,       input.logits,      input.classes};
-}
-
-Problem problem_of(const Regression& input) {
-  return {Task::Regression, {&input.targets, 1}, input.models, input.rows};
-}
-
-Problem problem_of(const Mean& input) {
-  return {.task = Task::Mean,
-          .models = input.models,
-          .rows = input.rows,
-          .group = input.group ? &*input.group : nullptr};
-}
-
-Problem problem_of(const Retrieval& input) {
-  return {.task = Task::Ranking,
-          .labels = {&input.grades, 1},
-          .models = input.models,
-          .rows = input.rows,
-          .group = &input.queries};
-}
-
-}  // namespace
-
-Problem problem_of(const Binary& input) {
-  return {Task::Binary,   {&input.labels, 1},
-          input.models,   input.rows,
-          input.logits,   {},
-          input.positive, input.group ? &*input.group : nullptr};
-}
 
 Problem problem_of(const Input& input) {
-  return std::visit([](const auto& task) { return problem_of(task); }, input);
+  return info_of(static_cast<Task>(input.index())).to_problem(input);
 }
 
 Problem problem_of(const Dataset& dataset) {
@@ -53,6 +17,11 @@ Problem problem_of(const Dataset& dataset) {
   }
   for (const Column& column : dataset.categorical) problem.features.push_back({&column, true});
   return problem;
+}
+
+Column Problem::label() const {
+  if (labels.size() <= 1) return labels.empty() ? Column() : labels[0];
+  throw InputError(cat("there are ", labels.size(), " label columns where one is needed"));
 }
 
 std::vector<const Column*> Problem::columns() const {

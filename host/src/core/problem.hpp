@@ -5,8 +5,7 @@
 #include <span>
 
 #include "bulkmetrics/analyses.hpp"
-#include "bulkmetrics/report.hpp"
-#include "core/base.hpp"
+#include "core/task.hpp"
 
 namespace bulkmetrics::host {
 
@@ -20,7 +19,8 @@ struct Variable {
 
 struct Problem {
   Task task;
-  std::span<const Column> labels;  // A mean has none. With features, there may be no models either.
+  std::span<const Column>
+      labels{};  // A mean has none. With features, there may be no models either.
   std::span<const Model> models;
   Rows rows;
   bool logits = false;
@@ -30,6 +30,13 @@ struct Problem {
   std::vector<Variable> features{};
 
   bool has_training_runs() const { return !models.empty() && !models[0].training_run.empty(); }
+  /// These copy what a task's public struct holds. A label column that is absent has no rows.
+  Column label() const;
+  std::vector<Model> model_list() const { return {models.begin(), models.end()}; }
+  Names class_list() const { return {classes.begin(), classes.end()}; }
+  std::optional<Column> group_column() const {
+    return group != nullptr ? std::optional(*group) : std::nullopt;
+  }
   std::vector<const Column*> columns() const;
   /// The length of the first column, or 0 if there is none.
   i64 size() const;
@@ -56,11 +63,12 @@ void for_each_column(Labels& labels, Models& models, RowColumns& rows, const Use
 /// In place of class scores, an accumulator may keep the predicted class followed by the two
 /// columns of `ModelData::standings`. Callers cannot pass such a model.
 inline bool has_standings(Task task, const Model& model) {
-  return task == Task::Multiclass && model.predictions.list.size() == 3;
+  return has_class_numbers(task) && model.predictions.list.size() == 3;
 }
 
+/// Whether a second column of values says which samples of a group the model has.
 inline bool has_samples(const Problem& problem, const Model& model) {
-  return problem.task == Task::Mean && problem.group != nullptr && !problem.rows.count &&
+  return !needs_labels(problem.task) && problem.group != nullptr && !problem.rows.count &&
          model.predictions.list.size() == 2;
 }
 
@@ -68,37 +76,10 @@ Problem problem_of(const Binary& input);
 Problem problem_of(const Input& input);
 Problem problem_of(const Dataset& dataset);
 
-constexpr bool has_classes(Task task) {
-  return task == Task::Binary || task == Task::Multiclass || task == Task::Multilabel;
-}
-
-/// Whether a model's output is a number in its `predictions`.
-constexpr bool predicts_numbers(Task task) {
-  return task == Task::Regression || task == Task::Mean;
-}
-
 /// A single class has no average, and so no name for one.
 constexpr const char* name_of(Average average) {
   constexpr std::array kNames = {"", "macro", "micro", "weighted"};
   return kNames.at(static_cast<std::size_t>(average));
-}
-
-constexpr const char* name_of(Task task) {
-  switch (task) {
-    case Task::Binary:
-      return "binary";
-    case Task::Multiclass:
-      return "multiclass";
-    case Task::Multilabel:
-      return "multilabel";
-    case Task::Regression:
-      return "regression";
-    case Task::Mean:
-      return "mean";
-    case Task::Ranking:
-      return "ranking";
-  }
-  __builtin_unreachable();
 }
 
 }  // namespace bulkmetrics::host

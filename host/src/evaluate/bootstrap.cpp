@@ -17,7 +17,7 @@ std::unique_ptr<MetricEvaluator> make_evaluator(const Plan& plan, const Estimand
   using kernels::Layout;
   switch (estimand.pass()) {
     case Pass::Ranking:
-      if (context.design.data.task == Task::Binary && context.design.may_collapse())
+      if (has_positive_class(context.design.data.task) && context.design.may_collapse())
         return make_ranking_by_blocks(context);
       return make_ranking(context, estimand.pools_classes() ? Layout::Pooled : Layout::PerColumn);
     case Pass::PairRanking:

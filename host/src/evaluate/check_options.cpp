@@ -38,24 +38,25 @@ void check_options(const Problem& problem, const Options& options) {
                             [](const Model& model) { return model.scores.list.empty(); }),
             "curves and bands need scores", "pass `score` or `class_scores`");
 
-  refuse_if((bootstrap.bands > 0 || options.curves > 0) && problem.task == Task::Ranking,
-            "a ranking task has no curves or bands", "leave out `curves` and `bands`");
+  refuse_if((bootstrap.bands > 0 || options.curves > 0) && !has_classes(problem.task),
+            cat("a ", name_of(problem.task), " task has no curves or bands"),
+            "leave out `curves` and `bands`");
   refuse_if((bootstrap.bands > 0 || options.curves > 0) && problem.has_training_runs(),
             "a mean over training runs has no curves or bands", "leave out `curves` and `bands`");
   refuse_if(bootstrap.bands > 0 && rows.time && (rows.cluster || problem.group != nullptr),
             "bands allow for clusters or for time, but not for both", "leave out `bands`");
   refuse_if((rows.fold || rows.repeat) && problem.has_training_runs(),
             "each fold is a training run already", "leave out `training_run` or `fold`");
-  refuse_if(rows.count && problem.task == Task::Ranking, "each row of a ranking is one item",
+  refuse_if(rows.count && ranks_items(problem.task), "each row of a ranking is one item",
             "leave out `count`");
   refuse_if(options.gaps && rows.slices.empty(), "gaps lie between slices", "pass `slices`");
   refuse_if(options.min_rows.value_or(0) < 0, "a number of rows cannot be negative",
             "check `min_rows`");
   refuse_if(!(options.relevant_from > 0), "the least relevant grade must be above 0",
             "check `relevant_from`");
-  refuse_if(
-      options.ignore_label && problem.task != Task::Binary && problem.task != Task::Multiclass,
-      "a label can be ignored only in a binary or multiclass task", "leave out `ignore_label`");
+  refuse_if(options.ignore_label && !has_one_class_per_row(problem.task),
+            "a label can be ignored only in a binary or multiclass task",
+            "leave out `ignore_label`");
   refuse_if(options.compare != Compare::First && bootstrap.interval == Interval::DeLong,
             "DeLong's test compares each model with the first",
             "leave out `compare` or `interval`");
@@ -73,7 +74,7 @@ void check_options(const Problem& problem, const Options& options) {
   refuse_if(stratified && (rows.cluster || rows.time),
             "a cluster can hold several classes, so clusters cannot be stratified",
             "use `scheme=multinomial` or `scheme=poisson`");
-  refuse_if(stratified && (!has_classes(problem.task) || problem.task == Task::Multilabel),
+  refuse_if(stratified && !has_one_class_per_row(problem.task),
             cat("a ", name_of(problem.task), " row has no one class to stratify by"),
             "use `scheme=multinomial` or `scheme=poisson`");
   if (bootstrap.interval == Interval::DeLong || bootstrap.interval == Interval::Wilson) {
@@ -87,7 +88,7 @@ void check_options(const Problem& problem, const Options& options) {
     refuse_if(rows.weight.has_value(), method + " interval is for rows of equal weight",
               "use `interval=bca` or `interval=percentile`, or `count` for repeated rows");
   }
-  refuse_if(bootstrap.interval == Interval::DeLong && problem.task != Task::Binary,
+  refuse_if(bootstrap.interval == Interval::DeLong && !has_positive_class(problem.task),
             "DeLong's interval is for binary tasks", "use `interval=bca` or `interval=percentile`");
 
   for (const std::string& name : options.metrics) {

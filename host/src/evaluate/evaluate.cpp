@@ -56,7 +56,7 @@ void explain_accuracy(const SlicingJob& job, const Slice& slice, i64 index, Resu
                                  rounded(result.value * slice.weight, 10), "/",
                                  rounded(slice.weight, 10), " = ", rounded(result.value)));
   }
-  if (job.data.task == Task::Multilabel) return;
+  if (has_flag_per_class(job.data.task)) return;
   double largest = 0;
   for (i64 label = 0; label < job.sample_sizes.classes(); ++label) {
     largest = std::max(largest, job.sample_sizes.of_class(index, label).weight);
@@ -196,7 +196,7 @@ void append(Report part, std::string_view prefix, Report& report) {
 Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregator,
                 const Plan& plan, const Options& options) {
   for (i64 label = 0;
-       options.ignore_label && data.task == Task::Multiclass && label < data.columns(); ++label) {
+       options.ignore_label && has_class_numbers(data.task) && label < data.columns(); ++label) {
     if (label_key(data.classes[label]) == label_key(*options.ignore_label))
       data.ignored_class = label;
   }
@@ -255,7 +255,8 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
   if (plan.concludes) decide_verdict(options.bootstrap.confidence, report);
   findings.conclude(report);
   warn_about_results(data, plan, options.bootstrap, report);
-  note_empty_queries(data, plan, report);
+  if (const auto& groups = info_of(data.task).reduction; groups && groups->explain != nullptr)
+    groups->explain(data, plan, report);
   note_vanished_slices(data.vanished_slices, report);
   return report;
 }

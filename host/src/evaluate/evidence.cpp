@@ -152,7 +152,7 @@ Evidence evidence_for(const SlicingJob& job, i32 model, const Estimand& estimand
                kEvenClusters) ||
       (is_below(all.effective(), kEvenWeights * all.rows) && !data.weights->of_class);
 
-  const i64 label = data.task == Task::Binary ? 1 : estimand.label;
+  const i64 label = has_positive_class(data.task) ? 1 : estimand.label;
   const bool is_one_value = label >= 0 || (estimand.average == Average::None && value.parts == 0);
   const bool is_macro =
       !is_one_value && estimand.average != Average::Micro && estimand.average != Average::Weighted;

@@ -18,7 +18,7 @@ constexpr i64 kFigureResamples = 256;
 constexpr i32 kResidualBins = 40;
 
 std::optional<std::string> label_of(const PreparedData& data, i64 column) {
-  if (data.task == Task::Binary) return std::nullopt;
+  if (has_positive_class(data.task)) return std::nullopt;
   return data.classes[column];
 }
 
@@ -221,11 +221,12 @@ void add_figures(const SlicingJob& job, const Options& options, Report& report) 
   const PreparedData& data = job.data;
   if (data.has_training_runs()) return;  // A figure would show one run, and not their mean.
   const bool for_page = options.figures && job.design.slicing.is_whole();
-  const bool one_label = data.task != Task::Multilabel;
+  const bool one_label = has_one_class_per_row(data.task);
+  const bool has_residuals = info_of(data.task).predicts_labels && predicts_numbers(data.task);
   i64 points = options.curves;
   Bootstrap banding = job.design.bootstrap;
   if (for_page && points == 0 && data.columns() <= kFigureClasses) points = kFigurePoints;
-  if (for_page && banding.bands == 0 && data.task == Task::Binary && !job.by_time) {
+  if (for_page && banding.bands == 0 && has_positive_class(data.task) && !job.by_time) {
     banding.bands = kFigureBandPoints;
     banding.resamples = std::min(banding.resamples, kFigureResamples);
   }
@@ -236,7 +237,7 @@ void add_figures(const SlicingJob& job, const Options& options, Report& report) 
     }
     if (one_label && job.plan.uses(model, Pass::Outcomes))
       add_confusion_matrices(job, model, report);
-    if (for_page && data.task == Task::Regression) add_residuals(job, model, report);
+    if (for_page && has_residuals) add_residuals(job, model, report);
     if (!data.models[model].scores) continue;
     if (points > 0) add_curves(job, model, points, report);
     if (one_label && data.has_probabilities(data.models[model]) &&

@@ -162,7 +162,7 @@ void Gaps::consider(const SlicingJob& job, Report& report, std::span<const Resul
   const auto quantities = static_cast<i32>(plan.estimands.size());
   const i32 recall = quantity_of<kernels::Recall>(plan);
   const i32 fpr = quantity_of<kernels::FalsePositiveRate>(plan);
-  const bool has_odds = job.data.task == Task::Binary && std::max(recall, fpr) < quantities;
+  const bool has_odds = has_positive_class(job.data.task) && std::max(recall, fpr) < quantities;
   if (has_odds && std::ssize(report.quantities) == quantities)
     report.quantities.push_back({"equalized_odds"});
   const bool is_for_gate = options_.for_gates.gaps || report.slices[job.first_slice].is_for_gate;

@@ -23,22 +23,22 @@ class Groups {
   /// fold or feature.
   void replace_rows() const;
 
- private:
-  void average(const std::deque<Metric>& metrics, ModelData& model) const;
-  void rank(const std::deque<Metric>& metrics, kernels::Grading grading, ModelData& model) const;
-  void check_exponential_grades() const;
+  /// Keeps a value for each group until the call ends.
   View keep(Array<double> values) const;
+  [[noreturn]] void fail(const std::string& problem, const char* advice, i64 row) const;
+
+  PreparedData& data;
+  Backend& backend;
+  const i64 size;
+  const Grouping grouping;
+  const Array<i64> first_rows;
+
+ private:
   View take_shared(const std::string& what, const View& of_row) const;
   void take_shared(const std::string& what, Array<i32>& codes) const;
   void take_shared(const std::string& what, const View& of_row, const View& of_group) const;
-  [[noreturn]] void fail(const std::string& problem, const char* advice, i64 row) const;
 
-  PreparedData& data_;
-  Backend& backend_;
   bool has_all_rows_;
-  i64 size_;
-  Grouping grouping_;
-  Array<i64> first_rows_;
 };
 
 /// Judges the groups for every model, and replaces the rows by them.
@@ -47,8 +47,5 @@ void reduce_to_groups(const Problem& problem, const std::deque<Metric>& metrics,
 
 /// Describes the data as so many groups, each of which counts once.
 void count_groups_as_rows(i64 groups, PreparedData& data);
-
-/// Adds to the whole data's results how many queries could only score 0.
-void note_empty_queries(const PreparedData& data, const Plan& plan, Report& report);
 
 }  // namespace bulkmetrics::host

@@ -10,8 +10,6 @@
 namespace bulkmetrics::host {
 namespace {
 
-using Names = std::vector<std::string>;
-
 struct Obstacle {
   std::string problem;
   const char* advice;
@@ -64,20 +62,6 @@ std::optional<Obstacle> obstacle(const PreparedData& data, const ModelData& mode
   return std::nullopt;
 }
 
-Names default_names(const PreparedData& data) {
-  if (data.task == Task::Regression) return {"mae", "rmse", "r2"};
-  if (data.task == Task::Mean) return {"mean"};
-  if (data.task == Task::Ranking) return {"ndcg@10", "mrr", "map"};
-  if (data.task != Task::Binary) return {"accuracy", "f1", "roc_auc"};
-  Names names = {"roc_auc", "average_precision", "precision", "recall", "f1"};
-  if (std::any_of(data.models.begin(), data.models.end(),
-                  [](const ModelData& model) { return !model.scores; })) {
-    names.insert(names.begin() + 2, "accuracy");
-  }
-  if (data.groups) names.emplace_back("group_auc");
-  return names;
-}
-
 Names all_names(const PreparedData& data) {
   Names names;
   for (const std::string& name : names_in(data.task)) {
@@ -95,8 +79,8 @@ Names all_names(const PreparedData& data) {
 
 std::vector<Estimand> estimands_of(const Metric& metric, const PreparedData& data,
                                    const std::vector<Average>& wanted) {
-  const bool by_class = (data.task == Task::Multiclass && metric.is(kOfOneClass)) ||
-                        (data.task == Task::Multilabel && metric.info->pass != Pass::AllRight);
+  const bool by_class = (has_class_numbers(data.task) && metric.is(kOfOneClass)) ||
+                        (has_flag_per_class(data.task) && metric.info->pass != Pass::AllRight);
   const bool by_pair = metric.info->pass == Pass::PairRanking;
   if (!by_class && !by_pair) return {{&metric}};
 
@@ -263,12 +247,12 @@ Plan make_plan(const PreparedData& data, const Options& options, const CustomMet
   const auto counts_outcomes = [](const Metric& each) { return each.info->pass == Pass::Outcomes; };
   for (const std::string& name : by_default ? Names{"default"} : options.metrics) {
     const Names names = name == "all"       ? all_names(data)
-                        : name == "default" ? default_names(data)
+                        : name == "default" ? info_of(data.task).default_metrics(data)
                                             : Names{main_name(name)};
     for (const std::string& one : names)
       add(one, std::ranges::count(options.for_gates.metrics, name) > 0);
   }
-  if (options.gaps && data.task == Task::Binary &&
+  if (options.gaps && has_positive_class(data.task) &&
       std::ranges::any_of(plan.metrics, counts_outcomes)) {
     const bool is_for_gate =
         options.for_gates.gaps || std::ranges::none_of(plan.metrics, [&](const Metric& each) {

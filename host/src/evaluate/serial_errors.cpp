@@ -25,13 +25,13 @@ std::vector<double> outputs_of(const PreparedData& data, const ModelData& model,
   if (!model.scores) return head_of(data, model.predictions, rows);
   View scores = model.scores->view;
   scores.rows = rows;
-  if (data.task != Task::Multiclass) return head_of(data, scores, rows);
+  if (!has_class_numbers(data.task)) return head_of(data, scores, rows);
   const Array<i32> predicted = data.backend().top_class(scores, false).predicted;
   return head_of(data, view_of(predicted), rows);
 }
 
 bool has_score(const PreparedData& data, std::size_t model) {
-  return data.models[model].scores && data.task != Task::Multiclass;
+  return data.models[model].scores && !has_class_numbers(data.task);
 }
 
 /// In a file that is merely sorted, rows far apart are about as alike as neighbours are.

@@ -52,7 +52,7 @@ void warn_about_classes(const SlicingJob& job, bool has_intervals, std::vector<W
       continue;
     if (!has_classes(data.task)) {
       warnings.push_back({"few_rows", cat("only ", describe(size, data.unit), kTooNarrow)});
-    } else if (data.task == Task::Binary) {
+    } else if (has_positive_class(data.task)) {
       const char* noun = label == 1 ? "positive" : "negative";
       warnings.push_back({cat("few_", noun, "s"), cat("only ", describe(size, noun), kTooNarrow)});
     } else {
@@ -66,7 +66,7 @@ void warn_about_classes(const SlicingJob& job, bool has_intervals, std::vector<W
   if (!small.empty()) {
     warnings.push_back(
         {"small_classes", cat("fewer than ", kReliableClassRows,
-                              data.task == Task::Multilabel ? " effective rows with or without "
+                              has_flag_per_class(data.task) ? " effective rows with or without "
                                                             : " effective rows of ",
                               quote_some(small), kTooNarrow)});
   }
@@ -213,7 +213,7 @@ void warn_about_sizes(const SlicingJob& job, Report& report) {
   const SampleSizes& sample_sizes = job.sample_sizes;
   if (job.design.slicing.is_whole()) {
     warn_about_classes(job, has_intervals, report.warnings);
-    if (has_intervals && job.data.task == Task::Binary) warn_about_tails(job, report);
+    if (has_intervals && has_positive_class(job.data.task)) warn_about_tails(job, report);
     if (has_intervals && job.data.has_heavy_weights) {
       report.warnings.push_back(
           {"heavy_weights", cat("a few of the ", describe(sample_sizes.total(0), job.data.unit),

@@ -5,13 +5,12 @@
 
 #include "bulkmetrics/errors.hpp"
 #include "core/suggestion.hpp"
+#include "core/task.hpp"
 #include "core/text.hpp"
 #include "prepare/slicing.hpp"
 
 namespace bulkmetrics::host {
 namespace {
-
-using Names = std::vector<std::string>;
 
 /// The field of this name, which is the value if no other has it.
 template <class Of>

@@ -16,7 +16,7 @@ Selection selection_of(const Estimand& estimand) {
 
 Formula formula_of(const SamplingDesign& design, const Metric& metric, const Sums* tallies,
                    i64 width, i64 resamples, const Sums* observed) {
-  const bool of_slice = design.data.task == Task::Multiclass && !metric.is(kOfOneClass);
+  const bool of_slice = has_class_numbers(design.data.task) && !metric.is(kOfOneClass);
   return {metric.info, metric.parameter, of_slice, tallies,
           width,       resamples,        observed, design.scale()};
 }

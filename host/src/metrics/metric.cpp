@@ -63,8 +63,8 @@ Source Metric::source() const {
 
 Metric parse_metric(std::string_view given, Task task) {
   const std::string name = main_name(std::string(given));
-  // The average precision of a ranking is the mean of its queries' own.
-  const std::string meant = task == Task::Ranking && name == "average_precision" ? "map" : name;
+  const auto& aliases = info_of(task).metric_aliases;
+  const std::string meant = aliases.contains(name) ? aliases.at(name) : name;
   std::optional<Metric> found;
   for (const MetricInfo* info : named_metrics()) {
     const std::optional<double> parameter = match(meant, *info);

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base.hpp"
+#include "core/task.hpp"
 #include "kernels/metrics/descriptor.hpp"
 
 namespace bulkmetrics::host {

@@ -24,7 +24,7 @@ class LossEvaluator final : public SumEvaluator {
   LossEvaluator(const EvaluatorContext& context)
       : SumEvaluator(context), model_(context.model), warnings_(context.warnings) {
     const SumKind kind =
-        design.data.task == Task::Multiclass ? SumKind::ClassLosses : SumKind::FlagLosses;
+        has_class_numbers(design.data.task) ? SumKind::ClassLosses : SumKind::FlagLosses;
     add(context.sum({kind}), design.data.columns());
   }
 

@@ -134,7 +134,7 @@ class InfluenceEvaluator final : public RankingEvaluator {
     const double clusters = sizes_.clusters(slice);
     if (layout == Layout::Pooled) {
       const double smallest =
-          design.data.task == Task::Multilabel ? sizes_.smallest_class(slice) : all.effective();
+          has_flag_per_class(design.data.task) ? sizes_.smallest_class(slice) : all.effective();
       return {smallest, smallest, clusters};
     }
     const i64 columns = design.data.columns();
@@ -142,7 +142,7 @@ class InfluenceEvaluator final : public RankingEvaluator {
       return {sizes_.of_class(slice, segment / columns).effective(),
               sizes_.of_class(slice, segment % columns).effective(), clusters};
     }
-    const i64 label = design.data.task == Task::Binary ? 1 : segment;
+    const i64 label = has_positive_class(design.data.task) ? 1 : segment;
     return {sizes_.of_class(slice, label).effective(), sizes_.others(slice, label).effective(),
             clusters};
   }

@@ -109,7 +109,7 @@ class OutOfCoreAggregator final : public Aggregator {
 ReportHeader describe(OutOfCoreJob& job, FirstRows& first_rows) {
   InputSummary& whole = job.settings.whole;
   const bool weighs =
-      job.settings.task == Task::Binary && whole.weights && whole.weights->min() > 0;
+      has_positive_class(job.settings.task) && whole.weights && whole.weights->min() > 0;
   ReportHeader header;
   job.run_on_blocks(DescribeBlock{job.settings},
                     weighs ? job.blocks() : job.blocks_before(kRowsToExamine),

@@ -146,7 +146,7 @@ DescribeBlock::Reply DescribeBlock::run(TaskContext& context, const Block& block
   const PreparedBlock prepared(context, settings, block);
   const PreparedData& data = prepared.data;
   Reply reply{describe(data), {}, {prepared.problem, data}};
-  if (data.task == Task::Binary && data.weights)
+  if (has_positive_class(data.task) && data.weights)
     reply.class_weights = data.backend().class_weights(data.weights->given, data.positive());
   return reply;
 }

@@ -27,7 +27,7 @@ bool counts_bytes(const Problem& problem, const Options& options) {
   const bool rows_merge =
       bootstrap.resamples == 0 || (problem.models.size() == 1 && !bootstrap.keep_resamples &&
                                    bootstrap.scheme == Scheme::Poisson);
-  return problem.task == Task::Multiclass && rows_merge && options.missing == Missing::Error &&
+  return has_class_numbers(problem.task) && rows_merge && options.missing == Missing::Error &&
          !options.ignore_label && columns.size() == 1 + problem.models.size() &&
          std::all_of(columns.begin(), columns.end(), [](const Column* column) {
            return size_of(column->type) == 1 && column->stride == 1;
@@ -40,8 +40,8 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
   const Rows& rows = problem.rows;
   const Bootstrap& bootstrap = options.bootstrap;
   const bool resampled = bootstrap.resamples > 0;
-  const bool binary = problem.task == Task::Binary;
-  const bool multiclass = problem.task == Task::Multiclass;
+  const bool binary = has_positive_class(problem.task);
+  const bool multiclass = has_class_numbers(problem.task);
   const bool clustered =
       rows.cluster || rows.time || (resampled && binary && problem.group != nullptr);
   const auto models = static_cast<double>(problem.models.size());

@@ -5,11 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "core/base.hpp"
+#include "core/task.hpp"
 
 namespace bulkmetrics::host {
 
-using Names = std::vector<std::string>;
 using Places = std::vector<std::size_t>;
 
 /// The names "0" to `size` - 1.

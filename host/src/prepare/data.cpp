@@ -53,7 +53,7 @@ bool PreparedData::has_probabilities(const ModelData& model) const {
 }
 
 bool PreparedData::has_predictions(const ModelData& model) const {
-  return model.predicts || model.threshold || task == Task::Multiclass;
+  return model.predicts || model.threshold || has_class_numbers(task);
 }
 
 const View& PreparedData::decoded(CodeView& codes) const {
@@ -65,7 +65,7 @@ const View& PreparedData::decoded(CodeView& codes) const {
 CodeView& PreparedData::stored_predictions(ModelData& model) const {
   if (model.predictions.view.data != nullptr) return model.predictions;
   const View& scores = model.scores->view;
-  if (task == Task::Multiclass) {
+  if (has_class_numbers(task)) {
     model.predictions = view_of(workspace.keep(backend().top_class(scores, false).predicted), rows);
   } else {
     const double threshold = round_to(scores.type, *model.threshold);
@@ -83,7 +83,7 @@ const View& PreparedData::standings(ModelData& model) const {
 }
 
 const Scores& PreparedData::comparable_scores(ModelData& model) const {
-  if (task != Task::Multiclass || !logits) return *model.scores;
+  if (!has_class_numbers(task) || !logits) return *model.scores;
   if (!model.log_probabilities) {
     const View view =
         view_of(workspace.keep(backend().log_softmax(model.scores->view)), rows, columns());

@@ -125,19 +125,16 @@ struct PreparedData {
   void cut_time(std::vector<double> ends);
 
   /// The number of score columns.
-  i64 columns() const {
-    return task == Task::Multiclass || task == Task::Multilabel ? std::ssize(classes) : 1;
-  }
+  i64 columns() const { return has_score_per_class(task) ? std::ssize(classes) : 1; }
 
   const View& labels() const { return decoded(stored_labels); }
 
   const u8* positive() const {
-    return task == Task::Binary || task == Task::Multilabel ? static_cast<const u8*>(labels().data)
-                                                            : nullptr;
+    return has_flags(task) ? static_cast<const u8*>(labels().data) : nullptr;
   }
 
   const i32* label() const {
-    return task == Task::Multiclass ? static_cast<const i32*>(labels().data) : nullptr;
+    return has_class_numbers(task) ? static_cast<const i32*>(labels().data) : nullptr;
   }
 
   bool has_probabilities(const ModelData& model) const;

@@ -25,17 +25,13 @@ void check_model(const Problem& problem, const Model& model, const std::string& 
   };
   const i64 scores = std::ssize(model.scores.list);
   const i64 predictions = std::ssize(model.predictions.list);
-  const i64 labels = problem.task == Task::Mean ? 1 : std::ssize(problem.labels);
+  const i64 labels = needs_labels(problem.task) ? std::ssize(problem.labels) : 1;
   if (scores + predictions == 0) fail(" has neither scores nor predictions");
-  if (problem.task == Task::Regression && scores > 0)
-    fail(" has scores", "regression takes `prediction`");
-  if (problem.task == Task::Mean && scores > 0) fail(" has scores", "a mean takes `value`");
-  if (problem.task == Task::Ranking && predictions > 0)
-    fail(" has predictions", "a ranking takes `score`");
-  if (problem.task == Task::Multiclass && scores == 1) {
-    fail(" has one score column", "a multiclass task takes `class_scores`, one for each class");
-  }
-  if (classes == 0) classes = problem.task == Task::Multiclass ? scores : labels;
+  const char* advice = info_of(problem.task).outputs_advice;
+  if (predicts_numbers(problem.task) && scores > 0) fail(" has scores", advice);
+  if (ranks_items(problem.task) && predictions > 0) fail(" has predictions", advice);
+  if (has_class_numbers(problem.task) && scores == 1) fail(" has one score column", advice);
+  if (classes == 0) classes = has_class_numbers(problem.task) ? scores : labels;
   if (scores != 0 && scores != classes)
     fail(cat(" has ", counted(scores, "score column"), ", not ", classes));
   if (predictions != 0 && predictions != labels && !has_standings(problem.task, model) &&
@@ -45,7 +41,7 @@ void check_model(const Problem& problem, const Model& model, const std::string& 
   if (classes > kMaxClasses) fail(cat(" has more than ", kMaxClasses, " classes"));
   if (!model.threshold) return;
   if (std::isnan(*model.threshold)) fail(" has a threshold that is not a number");
-  if (predictions > 0 || problem.task == Task::Multiclass || problem.task == Task::Ranking) {
+  if (predictions > 0 || !has_flags(problem.task)) {
     fail(" has no use for a threshold",
          "`threshold` is for binary or multilabel scores without predictions");
   }
@@ -90,10 +86,10 @@ void gather_runs(std::vector<ModelData>& models) {
 ClassColumns add_outcomes(Validator& validator, Task task, const char* role,
                           std::span<const Column> columns, bool is_masked = false) {
   if (columns.empty()) return {};
-  const ColumnContent content = !has_classes(task)         ? ColumnContent::Finite
-                                : task == Task::Multiclass ? ColumnContent::Classes
-                                : is_masked                ? ColumnContent::Slices
-                                                           : ColumnContent::Categories;
+  const ColumnContent content = !has_classes(task)        ? ColumnContent::Finite
+                                : has_class_numbers(task) ? ColumnContent::Classes
+                                : is_masked               ? ColumnContent::Slices
+                                                          : ColumnContent::Categories;
   if (std::none_of(columns.begin(), columns.end(),
                    [](const Column& column) { return column.categories.has_value(); })) {
     return {&validator.add(role, columns, content)};
@@ -103,8 +99,12 @@ ClassColumns add_outcomes(Validator& validator, Task task, const char* role,
   return parts;
 }
 
+bool has_groups_to_resample(const Problem& problem) {
+  return problem.group != nullptr && !info_of(problem.task).reduction && !problem.rows.cluster;
+}
+
 bool masks_labels(const Problem& problem, Missing missing) {
-  return missing == Missing::Mask && problem.task == Task::Multilabel;
+  return missing == Missing::Mask && has_flag_per_class(problem.task);
 }
 
 /// The same columns given twice, in any order, are sliced once.
@@ -166,11 +166,12 @@ void check_any_weight(const Problem& problem, const ColumnStats& stats) {
 }
 
 i64 rows_of(const Problem& problem) {
-  if (problem.labels.empty() && problem.features.empty() && problem.task != Task::Mean)
+  if (problem.labels.empty() && problem.features.empty() && needs_labels(problem.task))
     throw InputError("there is no label column");
-  const i64 rows = problem.features.empty() || !problem.labels.empty() || problem.task == Task::Mean
-                       ? problem.size()
-                       : problem.features[0].column->size;
+  const i64 rows =
+      problem.features.empty() || !problem.labels.empty() || !needs_labels(problem.task)
+          ? problem.size()
+          : problem.features[0].column->size;
   if (rows <= 0) throw InputError("there are no rows");
   return rows;
 }
@@ -193,9 +194,7 @@ void add_slicing(const Problem& problem, Slicing slicing, PreparedData& data) {
 }
 
 void choose_threshold(const PreparedData& data, std::optional<double> given, ModelData& model) {
-  if (data.task == Task::Multiclass || data.task == Task::Ranking ||
-      model.predictions.view.data != nullptr)
-    return;
+  if (!has_flags(data.task) || model.predictions.view.data != nullptr) return;
   model.threshold = given;
   if (!given && data.has_probabilities(model)) model.threshold = data.logits ? 0 : 0.5;
 }
@@ -233,7 +232,7 @@ Preparation::Preparation(Workspace& workspace, const Problem& problem, const Row
     const bool standings = has_standings(problem.task, model);
     const bool samples = has_samples(problem, model);
     predictions_.push_back(
-        add_outcomes(validator_, problem.task, problem.task == Task::Mean ? "value" : "prediction",
+        add_outcomes(validator_, problem.task, needs_labels(problem.task) ? "prediction" : "value",
                      standings || samples ? given.first(1) : in_order(model.predictions)));
     standings_.push_back(
         standings ? &validator_.add("standing", given.subspan(1), ColumnContent::Finite) : nullptr);
@@ -273,8 +272,7 @@ void Preparation::drop_rows(const std::optional<std::string>& ignored_label) {
   for (const std::vector<const CheckedColumn*>& crossed : slices_)
     divisions.push_back({crossed, nullptr});
   if (!folds_.empty()) divisions.push_back({folds_, "fold"});
-  if (problem_.task == Task::Multiclass && !labels_.empty())
-    divisions.push_back({labels_, "class"});
+  if (has_class_numbers(problem_.task) && !labels_.empty()) divisions.push_back({labels_, "class"});
   for (Division& division : divisions) {
     for (const CheckedColumn* column : division.columns) division.undropped.push_back(*column);
   }
@@ -316,7 +314,7 @@ InputSummary Preparation::input_summary() const {
   const Array<i64> counts = count_ != nullptr ? backend.integers(count_->view) : Array<i64>();
   input_summary.total_rows = count_rows(backend, input_summary.rows, counts.data());
   const auto add_labels = [&](const ClassColumns& columns) {
-    if (problem_.task != Task::Binary && problem_.task != Task::Multiclass) return;
+    if (!has_one_class_per_row(problem_.task)) return;
     std::set<std::string>& names = input_summary.labels.emplace_back();
     if (columns.empty()) return;
     for (auto& name : distinct_values(backend, *columns[0], kMaxClasses, kNumbersAdvice).names)
@@ -346,17 +344,8 @@ PreparedData Preparation::encode(const InputSummary* whole, const std::set<i64>*
                     .vanished_slices = vanished_slices_};
   if (const i64 dropped = whole != nullptr ? whole->dropped_rows : validator_.dropped_rows()) {
     data.warnings.push_back(dropped_rows(dropped));
-    if (data.task == Task::Ranking) {
-      data.warnings.push_back({"dropped_items",
-                               "dropping items can flatter a ranking; give those that were not "
-                               "retrieved a score of -inf"});
-    }
   }
-  if (!has_classes(problem_.task)) {
-    if (!labels_.empty()) data.stored_labels = labels_[0]->view;
-  } else {
-    encode_classes(problem_, validator_, labels_, predictions_, whole, data);
-  }
+  info_of(data.task).encode({problem_, validator_, labels_, predictions_, whole, data});
   for (std::size_t index = 0; index < data.models.size(); ++index) {
     ModelData& model = data.models[index];
     model.predicts = !predictions_[index].empty();
@@ -378,7 +367,7 @@ PreparedData Preparation::encode(const InputSummary* whole, const std::set<i64>*
   } else if (weight_ != nullptr) {
     check_any_weight(problem_, weight_->stats);
     data.weights = weights_of(weight_->view, weight_->stats,
-                              data.task == Task::Binary && weight_->stats.min() > 0
+                              has_positive_class(data.task) && weight_->stats.min() > 0
                                   ? backend.class_weights(weight_->view, data.positive())
                                   : kernels::ClassWeightRange{});
   }
@@ -414,9 +403,9 @@ Slicing Preparation::slicing(i32 number) const {
 }
 
 bool resamples_groups(const Problem& problem, const Bootstrap& settings) {
-  return problem.task == Task::Binary && problem.group != nullptr && !problem.rows.cluster &&
-         settings.resamples > 0 && settings.scheme != Scheme::Stratified &&
-         settings.interval != Interval::Wilson && settings.interval != Interval::DeLong;
+  return has_groups_to_resample(problem) && settings.resamples > 0 &&
+         settings.scheme != Scheme::Stratified && settings.interval != Interval::Wilson &&
+         settings.interval != Interval::DeLong;
 }
 
 Warning groups_warning(bool are_resampled) {
@@ -432,8 +421,7 @@ Warning groups_warning(bool are_resampled) {
 
 PreparedData prepare(Workspace& workspace, Problem problem, const Options& options) {
   const bool by_group = resamples_groups(problem, options.bootstrap);
-  const bool warns = problem.task == Task::Binary && problem.group != nullptr &&
-                     !problem.rows.cluster && has_intervals(options.bootstrap);
+  const bool warns = has_groups_to_resample(problem) && has_intervals(options.bootstrap);
   if (by_group) problem.rows.cluster = *problem.group;
   const Preparation preparation(workspace, problem, filter_of(options));
   PreparedData data = preparation.encode();

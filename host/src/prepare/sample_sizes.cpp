@@ -12,7 +12,7 @@ SampleSize alike(double rows, double weight) {
 /// A cell is a slice or, if each row has one class, a class of a slice.
 Cells cells_of(const SamplingDesign& design) {
   const PreparedData& data = design.data;
-  const bool by_class = data.task == Task::Binary || data.task == Task::Multiclass;
+  const bool by_class = has_one_class_per_row(data.task);
   return by_class ? design.cells(data.stored_labels, std::ssize(data.classes)) : design.cells();
 }
 
@@ -107,7 +107,7 @@ std::vector<Flagged> measure_flags(SamplingDesign& design, const Terms& flags) {
 }  // namespace
 
 SampleSizes::SampleSizes(SamplingDesign& design)
-    : multilabel_(design.data.task == Task::Multilabel),
+    : multilabel_(has_flag_per_class(design.data.task)),
       width_(std::max<i64>(std::ssize(design.data.classes), 1)),
       totals_(design.slicing.size),
       classes_(design.slicing.size * width_) {
@@ -155,14 +155,14 @@ void SampleSizes::add(const SampleSizes& other) {
 void SampleSizes::weigh(SamplingDesign& design) {
   const PreparedData& data = design.data;
   const Grouping& grouping =
-      data.task == Task::Multiclass ? design.by_slice_and_label() : design.by_slice();
+      has_class_numbers(data.task) ? design.by_slice_and_label() : design.by_slice();
   const std::vector<Sums> sums = weight_moments(design, grouping, {.label = data.positive()});
   const auto set = [](SampleSize& size, double weight, double squares) {
     size = {size.rows, weight, squares};
   };
   for (std::size_t cell = 0; cell < sums.size(); ++cell) {
     const auto [negatives, negative_squares, positives, positive_squares] = sums[cell].of;
-    if (data.task == Task::Binary) {
+    if (has_positive_class(data.task)) {
       set(classes_[2 * cell], negatives, negative_squares);
       set(classes_[2 * cell + 1], positives, positive_squares);
     } else {

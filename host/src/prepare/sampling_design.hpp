@@ -43,7 +43,7 @@ class SamplingDesign {
   bool may_collapse() const;
   /// Whether the resamples merge the rows that no ranking metric can tell apart.
   bool collapses_ranking() const {
-    return is_resampled() && may_collapse() && class_weights_ && data.task == Task::Binary;
+    return is_resampled() && may_collapse() && class_weights_ && has_positive_class(data.task);
   }
 
   /// The weights of negatives and positives, if a row's weight depends on nothing but its class.

@@ -26,7 +26,7 @@ Report analyse(Runner& runner, const char* name, std::initializer_list<const Pro
                ColumnList columns, const Options& options, const Runner::Job& job) {
   for (const Problem* problem : problems) {
     if (problem == nullptr) continue;
-    if (problem->task == Task::Mean || problem->task == Task::Ranking)
+    if (!host::info_of(problem->task).predicts_labels)
       throw InputError(host::cat(name, " is for classification and regression"), "check `task`");
     refuse_dependence(name, *problem);
   }

@@ -14,6 +14,7 @@ try:
 except ImportError as error:
     raise ImportError("fitting estimators needs the extra bulkmetrics[sklearn]") from error
 
+from bulkmetrics import _core
 from bulkmetrics._api.evaluate import evaluate
 from bulkmetrics._columns.request import Request, Source
 from bulkmetrics._columns.values import Converted, Values, label_text
@@ -38,6 +39,10 @@ class _Target:
     task: str
     classes: Any = None
     positive: int = 1  # This is an index into the classes.
+
+    @property
+    def traits(self) -> _core.TaskTraits:
+        return _core.TaskTraits(self.task)
 
 
 class Trainer:
@@ -218,13 +223,13 @@ class Trainer:
                 scores[name] = np.concatenate([scored for scored, _ in own])
         if self.arguments.get("threshold") is not None:
             predictions = {name: each for name, each in predictions.items() if name not in scores}
-        task = self._target.task
+        task = self._target.traits
         by_model = {name: scores.get(name) for name in self._estimators} if scores else None
         return self.of_rows(np.concatenate([trial.test for trial in trials])) | {
-            "score" if task == "binary" else "class_scores": by_model,
+            "score" if task.has_positive_class else "class_scores": by_model,
             "prediction": predictions or None,
-            "classes": self._target.classes if task == "multiclass" else None,
-            "task": task,
+            "classes": self._target.classes if task.has_class_numbers else None,
+            "task": self._target.task,
         }
 
     def of_rows(self, rows: Any) -> dict[str, Any]:
@@ -250,9 +255,9 @@ def _fit_and_predict(
     estimator.fit(inputs(trial.train), _safe_indexing(y, trial.train))
     test = inputs(trial.test)
     predictions = np.asarray(estimator.predict(test))
-    if target.task != "multilabel" and predictions.shape[1:] == (1,):
+    if not target.traits.has_flag_per_class and predictions.shape[1:] == (1,):
         predictions = predictions[:, 0]
-    return None if target.task == "regression" else _scores(estimator, test, target), predictions
+    return _scores(estimator, test, target) if target.traits.has_classes else None, predictions
 
 
 def _is_one_vs_one(estimator: Any) -> bool:
@@ -271,11 +276,11 @@ def _scores(estimator: Any, X: Any, target: _Target) -> Any:
     if not probabilities and not hasattr(estimator, "decision_function"):
         return None
     scores = estimator.predict_proba(X) if probabilities else estimator.decision_function(X)
-    if target.task == "multilabel" and isinstance(scores, list):  # Each label has a matrix.
+    if target.traits.has_flag_per_class and isinstance(scores, list):  # Each label has a matrix.
         pairs = zip(scores, estimator.classes_, strict=True)
         return np.column_stack([each @ (seen == 1) for each, seen in pairs])
     scores = np.asarray(scores)
-    if target.task == "multilabel":
+    if target.traits.has_flag_per_class:
         return scores
     if scores.ndim == 1:
         scores = np.column_stack([-scores, scores])
@@ -286,4 +291,4 @@ def _scores(estimator: Any, X: Any, target: _Target) -> Any:
     every = np.full((len(scores), len(target.classes)), 0 if probabilities else -np.inf)
     every = every.astype(np.result_type(scores, np.float32))
     every[:, np.searchsorted(target.classes, estimator.classes_)] = scores
-    return every[:, target.positive] if target.task == "binary" else every
+    return every[:, target.positive] if target.traits.has_positive_class else every

@@ -19,7 +19,6 @@ _ROWS = 2_000
 _LARGE_ROWS = 100_000  # This makes a GPU use many blocks, and its sort for large arrays.
 _RESAMPLES = 136  # The kernels draw up to 128 at a time, so this takes more than one pass.
 _REPLAYED = (0, _RESAMPLES - 1)
-_BY_GROUP = ("mean", "ranking")
 _NOT_REPLAYED = ("tp", "fp", "fn", "tn")  # Resampled counts are rescaled.
 
 
@@ -42,35 +41,37 @@ class _Sample:
     def __init__(self, task: Any, rows: int, weighted: bool) -> None:
         random = np.random.default_rng(_SEED)
         self.task, self.weighted = task, weighted
-        self.width = _CLASSES if task in ("multiclass", "multilabel") else 1
+        self.traits = traits = _core.TaskTraits(task)
+        self.width = _CLASSES if traits.has_classes and not traits.has_positive_class else 1
         self.labels: NDArray[Any]
-        if task == "multiclass":
+        if traits.has_class_numbers:
             self.labels = random.integers(0, _CLASSES, (rows, 1))
             has_class = self.labels == np.arange(_CLASSES)
         else:
             self.labels = has_class = random.random((rows, self.width)) < 0.3
         self.scores = np.round(random.normal(1.5 * has_class - 0.5) * 256) / 256
-        if task == "regression":
+        if traits.predicts_numbers and traits.needs_labels:
             self.labels = random.normal(self.scores)
         self.weights = random.lognormal(size=rows) if weighted else np.ones(rows)
         self.groups = random.integers(0, 20, rows)
         self.parts = random.integers(0, 3, rows)
-        if task in _BY_GROUP:  # The rows of a group share their weight and slice.
+        if traits.reduced_groups:  # The rows of a group share their weight and slice.
             self.groups = np.arange(rows) // 10
             self.weights, self.parts = self.weights[self.groups], self.parts[self.groups]
-        if task == "mean":
+        if not traits.needs_labels:
             self.scores = has_class.astype(float)
-        self.logits = task not in ("regression", *_BY_GROUP)
+        self.logits = traits.has_classes
 
     def __str__(self) -> str:
         return f"{self.task}, {len(self.labels)} {'weighted ' if self.weighted else ''}rows"
 
     def evaluate(self, device: str, **options: Any) -> Sequence[Result]:
-        roles = {"regression": "prediction", "multiclass": "class_scores", "mean": "value"}
-        role = roles.get(self.task, "score")
+        role = "class_scores" if self.traits.has_class_numbers else "score"
+        if self.traits.predicts_numbers:
+            role = "prediction" if self.traits.needs_labels else "value"
         columns: dict[str, Any] = {role: self.scores.astype(np.float32)}
         return evaluate(
-            label=None if self.task == "mean" else self.labels,
+            label=self.labels if self.traits.needs_labels else None,
             task=self.task,
             logits=self.logits,
             weight=self.weights if self.weighted else None,
@@ -94,7 +95,7 @@ class _Sample:
 
 def checks_on(device: str) -> Iterator[Check]:
     for task in _core.Task.__members__:
-        replayed = () if task in _BY_GROUP else _REPLAYED
+        replayed = () if _core.TaskTraits(task).reduced_groups else _REPLAYED
         for weighted in (False, True):
             yield from _against_reference(_Sample(task, _ROWS, weighted), device, "all", replayed)
     large = _Sample("binary", _LARGE_ROWS, False)
@@ -108,7 +109,7 @@ def _against_reference(
 ) -> Iterator[Check]:
     """Checks the values in every slice, and some resamples of the whole data."""
     rows = len(sample.labels)
-    groups = sample.groups if sample.task in ("binary", *_BY_GROUP) else None
+    groups = sample.groups if "group" in sample.traits.arguments else None
     results = sample.evaluate(device, metrics=metrics, group=groups, resamples=0)
     for part in dict.fromkeys(each.slice.get("part") for each in results):
         some = [each for each in results if each.slice.get("part") == part]

@@ -24,10 +24,10 @@ def places_in_lists(sizes: Any) -> Values:
     return Values(places, "the place in the list")
 
 
-def refuse_empty_lists(sizes: Any, task: str | None) -> None:
+def refuse_empty_lists(sizes: Any, ranks_items: bool) -> None:
     if not sizes.all():
         advice = "list a query's relevant items even if it retrieved none, with the score -inf"
-        advice = advice if task == "ranking" else "remove it"
+        advice = advice if ranks_items else "remove it"
         raise InputError("a list is empty or missing", advice, int(sizes.argmin()))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bulkmetrics import _core
 from bulkmetrics._columns.arrays import values_of
 from bulkmetrics._columns.tensors import is_tensor
 from bulkmetrics._columns.values import Converted, Kind, Values, column_names, conversion_errors
@@ -44,8 +45,8 @@ def is_long(arguments: Mapping[str, Any]) -> bool:
 
 def is_keyed(arguments: Mapping[str, Any]) -> bool:
     """Whether `id` is a column of the data, which pairs models or names a query's items."""
-    is_ranking = arguments["task"] == "ranking" and arguments["labels_from"] is None
-    return is_ranking or is_long(arguments)
+    ranks_items = _core.TaskTraits(arguments["task"]).ranks_items
+    return (ranks_items and arguments["labels_from"] is None) or is_long(arguments)
 
 
 def load_array(path: str) -> Any:
@@ -91,7 +92,8 @@ class Request:
         self._by_name = by_name
         arguments = defaultdict(lambda: None, arguments)
         self.has_values = arguments["value"] is not None
-        self.task = "mean" if self.has_values else arguments["task"]  # It may be open still.
+        task = "mean" if self.has_values else arguments["task"]  # It may be open still.
+        self.traits = _core.TaskTraits(task)
         self.is_long = is_long(arguments)
         self.declares_labels = any(arguments[n] is not None for n in ("ignore_label", "classes"))
         self.entries = 0  # It counts the images, or the rows of lists, once they are loaded.
@@ -100,7 +102,7 @@ class Request:
         for other in ("label", "score", "class_scores", "prediction") if self.has_values else ():
             if arguments[other] is not None:
                 raise InputError("a mean takes values alone", f"leave out `{other}` or `value`")
-        if arguments["task"] == "mean" and not self.has_values:
+        if task is not None and not (self.traits.needs_labels or self.has_values):
             raise InputError("there are no values", "pass `value`")
         if labelled and arguments["label"] is None and not self.has_values:
             raise InputError("there are no labels", "pass `label`, or `value` for a plain mean")
@@ -141,10 +143,15 @@ class Request:
     @property
     def leading(self) -> Source | None:
         """The labels or values, if the task lets a row hold a list of them."""
-        if self.task not in ("binary", "multiclass", "mean", "ranking"):
+        if not (self.traits.has_one_class_per_row or self.traits.reduced_groups):
             return None
         source = self.models[0].predictions if self.has_values else self.label
         return source if len(source.names) == 1 else None
+
+    @property
+    def unit(self) -> Source:
+        """The column that keeps the elements of a list, or the pixels of an image, together."""
+        return self.roles["group" if self.traits.reduced_groups else "cluster"]
 
     @property
     def is_empty(self) -> bool:

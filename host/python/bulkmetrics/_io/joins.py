@@ -25,7 +25,7 @@ class Join:
         self._tables, self._request, self._options = tables, request, options
         first, second = tables
         self._key = key_names(options.id)
-        query = request.names("group") if request.task == "ranking" and self._key else []
+        query = request.names("group") if request.traits.ranks_items and self._key else []
         # One batch cannot tell which judged items the others retrieved, and an array beside the
         # table has no place for them.
         is_whole = not options.partial and not any(each.values for each in request.sources())

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from bulkmetrics import _core
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io.options import ReadOptions
 from bulkmetrics._io.paths import File
@@ -34,7 +35,8 @@ def rows_of(
 
 def _is_one_row(columns: list[Any], file: File, options: ReadOptions) -> bool:
     """The lists of a single row are its classes, or its query's items."""
-    has_lists = options.task in ("multilabel", "ranking")
+    task = _core.TaskTraits(options.task)
+    has_lists = task.has_flag_per_class or task.ranks_items
     if file.is_alone:
         is_flat = all(
             isinstance(each, list) and not any(isinstance(x, list) for x in each[:1])

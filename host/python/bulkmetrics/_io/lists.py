@@ -11,7 +11,7 @@ from bulkmetrics._columns.entries import (
     refuse_empty_lists,
     refuse_padding,
 )
-from bulkmetrics._columns.request import FIRST_AXIS, Request, Source
+from bulkmetrics._columns.request import FIRST_AXIS, Request
 from bulkmetrics._columns.values import Values
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.text import is_text
@@ -27,15 +27,15 @@ def list_sizes(column: Any, request: Request, follows_lists: bool) -> Any:
         return None
     sizes = pc.list_value_length(column).fill_null(0).to_numpy()
     may_be_rows = (sizes == sizes[0]).all() and not follows_lists
-    if request.task == "binary" and may_be_rows and sizes[0] == 1:
+    if request.traits.has_positive_class and may_be_rows and sizes[0] == 1:
         return None
-    if request.task == "multiclass" and not is_text(column.type):
+    if request.traits.has_class_numbers and not is_text(column.type):
         cells = pc.list_flatten(column).to_numpy()
         if may_be_rows and not ((cells < 0) | (cells > 1)).any():
             return None  # These are one-hot rows.
         if not request.declares_labels:
             refuse_padding(cells, sizes)
-    refuse_empty_lists(sizes, request.task)
+    refuse_empty_lists(sizes, request.traits.ranks_items)
     return sizes
 
 
@@ -51,13 +51,12 @@ def by_element(column: Any, sizes: Any, name: str) -> Any:
 
 def keep_lists_together(request: Request, sizes: Any, first: int, has_ids: bool) -> None:
     """Makes each list a group or a cluster. `has_ids` says that `id` names the lists."""
-    unit: Source = request.roles["group" if request.task in ("ranking", "mean") else "cluster"]
-    ids = request.roles["id"].values
+    unit, ids = request.unit, request.roles["id"].values
     if not unit.names and has_ids and len(ids) == 1:
         unit.values = [as_cluster(ids[0])]
     elif not unit.names and request.is_long:
         raise InputError("nothing pairs the lists of the models", f"name that with `{unit.role}`")
     elif not unit.names:
         unit.values = [Values(np.arange(first, first + len(sizes)).repeat(sizes), FIRST_AXIS)]
-    if has_ids and request.task != "mean":
+    if has_ids and not request.has_values:
         ids.append(places_in_lists(sizes))

@@ -49,7 +49,7 @@ def paired_models(request: Request, options: ReadOptions) -> Iterator[None]:
         for row in firsts
     ]
     names = [", ".join(filter(None, [name, run and f"run {run}"])) for name, run in named]
-    is_union = request.task == "ranking" and bool(ids)
+    is_union = request.traits.ranks_items and bool(ids)
     keys = _numbered([*group, *ids])
     if is_union or not group or keys.max() > _numbered(group).max():
         request.items = [*group, *ids]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from bulkmetrics import _core
 from bulkmetrics._errors import counted
 from bulkmetrics._render import cells
 from bulkmetrics._render.selection import Document, having
@@ -38,14 +39,15 @@ def headline(document: Document) -> str:
         return ", ".join(["leak check", *sizes[:1]])
     first = document["results"][0]
     parts = [document["task"]] if settings["columns"].keys() & {"label", "value"} else ["no labels"]
-    units = {"ranking": "queries", "mean": "groups"} if "group" in settings["columns"] else {}
-    rows = f"{'current ' if analysis == 'drift' else ''}{units.get(document['task'], 'rows')}"
+    task = _core.TaskTraits(document["task"])
+    units = task.reduced_groups if "group" in settings["columns"] else ""
+    rows = f"{'current ' if analysis == 'drift' else ''}{units or 'rows'}"
     is_curve = analysis.endswith("_curve")
     if not is_curve:
         parts.append(f"{first['rows']:,} {rows}")
     if document["weighted"] and not is_curve:
         parts.append(f"total weight {cells.amount(first['weight'])}")
-    if document["task"] == "binary" and document["classes"]:
+    if task.has_positive_class and document["classes"]:
         parts.append(f'positive class "{document["classes"][1]}"')
     elif document["classes"]:
         parts.append(f"{len(document['classes']):,} classes")

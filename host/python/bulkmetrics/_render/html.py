@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from bulkmetrics import _core
 from bulkmetrics._render import about, summary, verdict
 from bulkmetrics._render.selection import Document
 from bulkmetrics._render.table import MARK, DisplayLimits
@@ -53,10 +54,8 @@ def page(document: Document) -> str:
     )
     script = _templates.get_template("sort.js").render()
     drawn = document["curves"] or document["residuals"] or document["settings"]["figures"]
-    can_draw = document["analysis"] in ("evaluation", "threshold") and document["task"] not in (
-        "mean",
-        "ranking",
-    )
+    task = _core.TaskTraits(document["task"])
+    can_draw = document["analysis"] in ("evaluation", "threshold") and task.predicts_labels
     return _render(
         "page.html",
         document,

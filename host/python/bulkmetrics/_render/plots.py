@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from bulkmetrics import _core
 from bulkmetrics._render import analysis_plots, forest_plots
 from bulkmetrics._render.cells import amount, interval_title, truncate
 from bulkmetrics._render.drawing import (
@@ -143,7 +144,7 @@ def _calibration(document: Document, axes: Axes) -> None:
         areas = 4 + 60 * curve["weight"] / curve["weight"].max()
         axes.scatter(curve["predicted"], curve["observed"], areas, color=colour)
     axes.plot([0, 1], [0, 1], **GUIDE)
-    binary = document["task"] == "binary"
+    binary = _core.TaskTraits(document["task"]).has_positive_class
     axes.set_xlabel("predicted probability" + ("" if binary else " of the top class"))
     axes.set_ylabel("observed share " + ("of positives" if binary else "right"))
     title = "dot area: weight in the bin"

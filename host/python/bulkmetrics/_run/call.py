@@ -15,6 +15,7 @@ from bulkmetrics._io.load import load_columns
 from bulkmetrics._io.logs import with_log_arguments
 from bulkmetrics._io.options import ReadOptions, key_names
 from bulkmetrics._io.tables import is_dask
+from bulkmetrics._options import EvaluateOptions
 from bulkmetrics._report import Report
 from bulkmetrics._run.engine import engine_for
 from bulkmetrics._run.gated import with_gated
@@ -23,19 +24,11 @@ from bulkmetrics._run.settings import as_choice, as_integer, as_names, read_sett
 from bulkmetrics._run.task import guess_task, stated_task
 from bulkmetrics._signatures import declarations, with_defaults
 
-# These options have a meaning only in these tasks.
-_TASKS_OF = {
-    "positive": ("binary", "mean"),
-    "average": ("multiclass", "multilabel"),
-    "lower_is_better": ("binary", "multilabel", "mean", "ranking"),
-    "group": ("binary", "mean", "ranking"),
-    "value": ("mean",),
-    "classes": ("multiclass", "multilabel"),
-    "logits": ("binary", "multiclass", "multilabel"),
-}
-_SETTINGS_OF = {"gain": "ranking", "relevant_from": "ranking"}
-_ADVICE = {("average", "binary"): "leave out `average`, or say `task=multiclass` for both classes"}
-_WITHOUT_CLASSES = ("regression", "mean", "ranking")
+# These arguments have a meaning only in some tasks.
+_TASK_ARGUMENTS = dict.fromkeys(
+    name for task in _core.Task.__members__ for name in _core.TaskTraits(task).arguments
+)
+_BOTH_CLASSES = "leave out `average`, or say `task=multiclass` for both classes"
 _ONLY_FOR_CLASSES = ("score", "class_scores", "classes", "positive")
 
 
@@ -80,7 +73,7 @@ class Call:
             threads=self._threads,
             seed=self.settings["seed"],
             declared_labels=[*self.classes, *filter(None, [self.positive])],
-            classifies=arguments["task"] not in _WITHOUT_CLASSES
+            classifies=_core.TaskTraits(arguments["task"]).has_classes
             if arguments["task"]
             else has_classes,
             memory_limit=self.settings.get("memory_limit"),
@@ -120,12 +113,13 @@ class Call:
         self.check_task(task, request)
         roles = {role: each for role, each in request.roles.items() if role not in KEY_ROLES}
         models, classes = request.models, self.classes
-        if task == "mean":
+        traits = _core.TaskTraits(task)
+        if request.has_values:
             models = [with_outcomes(each, self.positive, self.outcomes) for each in models]
         elif self.arguments["lower_is_better"]:
-            models = [with_scores_reversed(each, task) for each in models]
+            models = [with_scores_reversed(each, traits.ranks_items) for each in models]
         roles["time"].values = list(map(as_times, roles["time"].values))
-        if task == "multiclass" and request.label.width > 1:
+        if traits.has_class_numbers and request.label.width > 1:
             label, models, classes = decode_one_hot(request, classes)
             roles = roles | {"label": label}
         return _core.Table(
@@ -143,7 +137,7 @@ class Call:
             ],
             slices=[_blocks(source) for source in request.slices],
             classes=classes,
-            positive=self.positive if task == "binary" else None,
+            positive=self.positive if traits.has_positive_class else None,
             logits=self.settings["logits"],
             runs=runs,
         )
@@ -178,35 +172,38 @@ class Call:
         return Report(native, self.settings | settings, self.read_options.warnings)
 
     def check_task(self, task: str, request: Request) -> None:
-        for option, tasks in _TASKS_OF.items():
-            value = self.arguments[option]
-            if option == "classes" and task == "binary" and "class_names" in self.settings:
-                continue  # Two classes can have names too.
-            if value is not None and value is not False and task not in tasks:
-                advice = _ADVICE.get((option, task), f"leave out `{option}`")
+        traits, declared = _core.TaskTraits(task), declarations(EvaluateOptions)
+        allowed = traits.arguments
+        if traits.has_positive_class and "class_names" in self.settings:
+            allowed.append("classes")  # Two classes can have names too.
+        for option in _TASK_ARGUMENTS:
+            value, default = self.arguments[option], declared[option].default
+            is_given = (
+                option in self.settings if default else value is not None and value is not False
+            )
+            if is_given and option not in allowed:
+                has_two = option == "average" and traits.has_positive_class
+                advice = _BOTH_CLASSES if has_two else f"leave out `{option}`"
                 raise InputError(f"{option} has no meaning in a {task} task", advice)
-        for option, own in _SETTINGS_OF.items():
-            if option in self.settings and task != own:
-                raise InputError(f"{option} is for a {own} task", f"leave out `{option}`")
         if self.settings["logits"] and not any(model.scores for model in request.models):
             raise InputError("there are no scores to be logits", "leave out `logits`")
         has_scores = all(model.scores for model in request.models) and not self.settings["logits"]
-        if self.arguments["lower_is_better"] and task != "mean" and not has_scores:
+        if self.arguments["lower_is_better"] and not request.has_values and not has_scores:
             raise InputError(
                 "lower_is_better is for values, and for scores that are no logits",
                 "leave out `lower_is_better`",
             )
         if self.arguments["unmatched"] == "drop" and not (self.read_options.id or request.is_long):
             raise InputError("there are no ids to match", "pass `id`, or leave out `unmatched`")
-        outputs = [model.predictions for model in request.models if task == "mean"]
+        outputs = [model.predictions for model in request.models if request.has_values]
         for source in [*request.slices, *outputs]:
             if wide := [part.name for part in source.values if part.width != 1]:
                 raise InputError(f"{source.role} column {quoted(wide)} holds lists")
         if any(len(source.values) > 1 for source in outputs):
             raise InputError("a model has several columns of values", "check `value`")
-        if task == "ranking" and not request.roles["group"]:
+        if traits.ranks_items and not request.roles["group"]:
             raise InputError("a ranking needs each row's query", "name that column with `group`")
-        if task == "binary" and any(model.scores.width > 1 for model in request.models):
+        if traits.has_positive_class and any(model.scores.width > 1 for model in request.models):
             raise InputError(
                 "a binary model has one score column",
                 "name several models in a dict, or pass the scores of classes as `class_scores`",
@@ -214,7 +211,8 @@ class Call:
 
 
 def _read_as_task(request: Request, task: object) -> None:
-    if task in _WITHOUT_CLASSES and not request.has_values:
+    traits = _core.TaskTraits(task)
+    if traits.needs_labels and not traits.has_classes and not request.has_values:
         for source in [request.label, *(model.predictions for model in request.models)]:
             source.kind = Kind.NUMBER
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bulkmetrics import _core
 from bulkmetrics._columns.arrays import values_of
 from bulkmetrics._columns.entries import (
     as_cluster,
@@ -77,17 +78,17 @@ def _as_rows(call: Call, grid: _Grid, first_image: int) -> tuple[Request, Any]:
         arguments[name] = _flat(arguments[name], grid, name, call)
     request = call.request(False)
     sizes = np.repeat([math.prod(shape[1:]) for shape in grid], [shape[0] for shape in grid])
-    refuse_empty_lists(sizes, request.task)
-    if request.task == "multiclass" and not request.declares_labels:
+    refuse_empty_lists(sizes, request.traits.ranks_items)
+    if request.traits.has_class_numbers and not request.declares_labels:
         _refuse_padded_tokens(request.label.values[0], grid, sizes)
     request.entries = images = len(sizes)
-    unit = request.roles["group" if request.task in ("ranking", "mean") else "cluster"]
+    unit = request.unit
     has_intervals = arguments["resamples"] or arguments["interval"] in ("wilson", "delong")
     ids = request.roles["id"].values
     if [part.shape for part in ids] == [(images,)] and request.is_long:
         # Each model has each image, and their pixels pair by their places.
         unit.values = unit.values or [as_cluster(ids[0])]
-        ids += [places_in_lists(sizes)] * (request.task != "mean")
+        ids += [places_in_lists(sizes)] * (not request.has_values)
     if not unit and (has_intervals or is_search or unit.role == "group"):
         numbers = np.arange(first_image, first_image + images, dtype=np.int32)
         unit.values = [Values(numbers, FIRST_AXIS)]
@@ -119,11 +120,12 @@ def _grid_of(arguments: Mapping[str, Any], follows_images: bool) -> _Grid | None
     if (value := arguments["value"]) is not None:
         leading = next(iter(value.values()), None) if isinstance(value, Mapping) else value
         task = "mean"
-    if task == "multilabel":
+    traits = _core.TaskTraits(task)
+    if traits.has_flag_per_class:
         return None
     if (label := as_array(leading)) is None:
         entries = entries_of(leading) if task else []
-        if entries and entries[0].size and task != "regression":
+        if entries and entries[0].size and traits.has_classes:
             refuse_other_meanings(entries[0][None], task, arguments)
         return [(1, *each.shape) for each in entries] or None
     shape = tuple(label.shape)
@@ -131,7 +133,7 @@ def _grid_of(arguments: Mapping[str, Any], follows_images: bool) -> _Grid | None
         return None
     if task is None and len(shape) > 2:
         raise InputError(f"the labels have {len(shape)} dimensions", "say which `task` this is")
-    may_be_one_hot = task == "multiclass" and len(shape) == 2 and not follows_images
+    may_be_one_hot = traits.has_class_numbers and len(shape) == 2 and not follows_images
     if may_be_one_hot and arguments["ignore_label"] is None and arguments["class_axis"] is None:
         scores = as_array(arguments["class_scores"])
         is_text = isinstance(label, np.ndarray) and label.dtype.kind in "OSU"
@@ -187,7 +189,7 @@ def _count_pairs(call: Call, request: Request, sizes: Any) -> tuple[Any, Any] | 
     """
     model = request.models[0]
     is_plain = len(request.models) == 1 and not model.scores and not request.roles["count"]
-    if not is_plain or call.arguments["task"] not in ("binary", "multiclass"):
+    if not is_plain or not request.traits.has_one_class_per_row:
         return None
     sources = (request.label, model.predictions)
     parts = [source.values[0] for source in sources]

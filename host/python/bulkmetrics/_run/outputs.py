@@ -39,13 +39,13 @@ def check_outcomes(seen: set[str], positive: str, options: ReadOptions) -> None:
         options.warn("one_vs_rest", f'{holds}; all but "{positive}" count as 0')
 
 
-def with_scores_reversed(model: Model, task: str) -> Model:
+def with_scores_reversed(model: Model, ranks_items: bool) -> Model:
     """In a ranking, either infinity marks an item that was not retrieved."""
 
     def negated(part: Values) -> Values:
         scores = part.on_host()
         scores = 0 - (scores if scores.dtype.kind == "f" else scores.astype(np.float64))
-        if task == "ranking":
+        if ranks_items:
             scores[np.isinf(scores)] = -np.inf
         return replace(part, array=scores)
 

@@ -133,7 +133,8 @@ def _is_one_hot(array: Any) -> bool:
 
 def refuse_other_meanings(label: Any, task: str, arguments: Mapping[str, Any]) -> None:
     """Refuses labels whose cells may not be the pixels or tokens that they would be taken for."""
-    if task == "regression" and label.ndim == 2:
+    traits = _core.TaskTraits(task)
+    if traits.predicts_labels and traits.predicts_numbers and label.ndim == 2:
         names = {_core.main_name(name).partition("@")[0] for name in as_names(arguments["metrics"])}
         if not names or not names <= _MEANS_OVER_CELLS:
             raise InputError(
@@ -141,11 +142,11 @@ def refuse_other_meanings(label: Any, task: str, arguments: Mapping[str, Any]) -
                 "evaluate each column alone, or pool them by adding an axis: label[..., None]",
             )
     is_text = isinstance(label, np.ndarray) and label.dtype.kind in "OSU"
-    if task not in ("binary", "multiclass") or is_text or arguments["class_axis"] is not None:
+    if not traits.has_one_class_per_row or is_text or arguments["class_axis"] is not None:
         return
     head = label[: max(_PIXELS_EXAMINED // math.prod(label.shape[1:]), 1)]
     head = head.reshape(squeezed(tuple(head.shape)))
-    least = 4 if task == "binary" else 2 if len(head) >= _MANY_ROWS else 3
+    least = 4 if traits.has_positive_class else 2 if len(head) >= _MANY_ROWS else 3
     if head.ndim < least or arguments["class_scores"] is not None:
         return
     for axis in (1, -1):

@@ -204,8 +204,8 @@ SlicedData::SlicedData(const PreparedData& data, const Slicing& slicing)
     sizes.push_back(
         std::min({total.effective(), sample_sizes.clusters(slice), in_time.clusters(slice)}));
     const bool lacks_class =
-        data.task == Task::Binary && std::min(sample_sizes.of_class(slice, 0).weight,
-                                              sample_sizes.of_class(slice, 1).weight) == 0;
+        has_positive_class(data.task) && std::min(sample_sizes.of_class(slice, 0).weight,
+                                                  sample_sizes.of_class(slice, 1).weight) == 0;
     rarest_class_size.push_back(lacks_class ? 0 : sample_sizes.smallest_class(slice));
     clusters.push_back(std::min(sample_sizes.clusters(slice), in_time.clusters(slice)));
     rows.push_back(total.effective());

@@ -45,8 +45,8 @@ struct Variables {
       const bool scored = !own.scores.list.empty();
       const std::vector<Column>& columns = (scored ? own.scores : own.predictions).list;
       for (std::size_t index = 0; index < columns.size(); ++index) {
-        problem.features.push_back({&columns[index], !scored && given.task != Task::Regression,
-                                    scored ? "score" : "prediction"});
+        problem.features.push_back(
+            {&columns[index], !scored && has_classes(given.task), scored ? "score" : "prediction"});
         ids.emplace_back().model = model;
         if (columns.size() == 1) continue;
         const std::string& name =

@@ -37,7 +37,7 @@ std::unique_ptr<MetricEvaluator> make_labels(const EvaluatorContext& context, Mo
   const PreparedData& data = context.design.data;
   // With labels as predictions, the confusion code counts the classes and can collapse rows.
   truth.predictions = data.stored_labels;
-  if (data.task != Task::Regression) return make_confusion(context, truth);
+  if (has_classes(data.task)) return make_confusion(context, truth);
   auto evaluator = std::make_unique<SumEvaluator>(context);
   evaluator->add(sum_values(context.design, data.labels()), 1);
   return evaluator;
@@ -78,7 +78,7 @@ std::vector<std::string> with_classes_of(const PreparedData& own, const Prepared
 Evaluated evaluate_with_labels(const Session& session, PreparedData& data, const Options& options) {
   ModelData truth;
   const CustomMetrics labels{
-      {data.task == Task::Regression
+      {!has_classes(data.task)
            ? custom_metric("label_mean", kernels::RowMean::info, 0, kOfLabels | kUnbounded)
            : custom_metric("label_rate", kernels::LabelRate::info, 0,
                            kOfLabels | kOfOneClass | kBinomial | kPrevalence)},
@@ -302,7 +302,7 @@ Report quality_change(const Session& session, Problem reference, Problem current
   std::optional<PreparedData> new_data(prepared(1, current));
   std::optional<PreparedData> old_data(prepared(0, reference));
   // A class that one side lacks has a rate of 0 there. Class scores fix the classes themselves.
-  if (current.task == Task::Multiclass && old_data->classes != new_data->classes &&
+  if (has_class_numbers(current.task) && old_data->classes != new_data->classes &&
       std::all_of(current.models.begin(), current.models.end(),
                   [](const Model& model) { return model.scores.list.empty(); })) {
     const std::vector<std::string> old_classes = with_classes_of(*old_data, *new_data);

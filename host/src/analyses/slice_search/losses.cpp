@@ -16,8 +16,8 @@ bool is_mean_over_rows(const Metric& metric, const Problem& problem) {
   if (metric.is(kNoDirection) || (problem.models.size() > 1 && statistic.part != statistic.rest))
     return false;
   if (metric.info->pass == Pass::Outcomes)
-    return metric.is(kBinomial) && (problem.task == Task::Binary || !metric.is(kOfOneClass));
-  if (metric.info->pass == Pass::Losses && problem.task == Task::Multilabel) return false;
+    return metric.is(kBinomial) && (has_positive_class(problem.task) || !metric.is(kOfOneClass));
+  if (metric.info->pass == Pass::Losses && has_flag_per_class(problem.task)) return false;
   const bool is_root_or_ratio = metric.is<kernels::RootMeanSquaredError>() ||
                                 metric.is<kernels::RootMeanSquaredLogError>() ||
                                 metric.is<kernels::WeightedAbsolutePercentageError>();
@@ -31,8 +31,8 @@ SumQuery query_for(const Metric& metric, Task task) {
   if (pass == Pass::GroupValues) return {.kind = SumKind::GroupValues, .metric = metric.name};
   if (pass == Pass::TopK) return {SumKind::TopK, static_cast<i32>(metric.parameter)};
   if (pass == Pass::Losses)
-    return {task == Task::Binary ? SumKind::FlagLosses : SumKind::ClassLosses};
-  return {task == Task::Binary ? SumKind::Outcomes : SumKind::AllRight};
+    return {has_positive_class(task) ? SumKind::FlagLosses : SumKind::ClassLosses};
+  return {has_positive_class(task) ? SumKind::Outcomes : SumKind::AllRight};
 }
 
 }  // namespace
@@ -45,10 +45,8 @@ std::string searched_metric(const Problem& problem, const Options& options) {
     if (const Metric metric = parse_metric(name, problem.task); is_mean_over_rows(metric, problem))
       return metric.name;
   }
-  if (problem.task == Task::Regression)
-    return std::ranges::count(asked, "rmse", main_name) > 0 ? "mse" : "mae";
-  if (problem.task == Task::Mean) return "mean";
-  return problem.task == Task::Ranking ? "ndcg@10" : "accuracy";
+  if (std::ranges::count(asked, "rmse", main_name) > 0) return "mse";
+  return info_of(problem.task).search_metric;
 }
 
 Array<double> row_losses(PreparedData& data, const Metric& metric, ModelData& model,
