@@ -10,6 +10,9 @@ void bind_batches(nb::module_& module, nb::class_<Engine>& engine);
 /// Binds the tasks' names and traits.
 void bind_tasks(nb::module_& module);
 
+/// Binds the options and their choices.
+void bind_options(nb::module_& module);
+
 /// Binds the report, and the conditions that are checked against it.
 void bind_report(nb::module_& module);
 /// Binds what `bulkmetrics doctor` needs: facts about the machine, and the reference's values.

@@ -92,51 +92,10 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-void bind_choices(nb::module_& module) {
-  nb::enum_<Compare>(module, "Compare")
-      .value("first", Compare::First)
-      .value("best", Compare::Best)
-      .value("all", Compare::All);
-  nb::enum_<Gain>(module, "Gain")
-      .value("linear", Gain::Linear)
-      .value("exponential", Gain::Exponential);
-  nb::enum_<Interval>(module, "Interval")
-      .value("auto", Interval::Auto)
-      .value("percentile", Interval::Percentile)
-      .value("bca", Interval::Bca)
-      .value("wilson", Interval::Wilson)
-      .value("delong", Interval::DeLong);
-  nb::enum_<Scheme>(module, "Scheme")
-      .value("poisson", Scheme::Poisson)
-      .value("multinomial", Scheme::Multinomial)
-      .value("stratified", Scheme::Stratified);
-  nb::enum_<Condense>(module, "Condense")
-      .value("auto", Condense::Auto)
-      .value("always", Condense::Always)
-      .value("never", Condense::Never);
-  nb::enum_<Missing>(module, "Missing")
-      .value("error", Missing::Error)
-      .value("drop", Missing::Drop)
-      .value("mask", Missing::Mask);
-  nb::enum_<Average>(module, "Average")
-      .value("macro", Average::Macro)
-      .value("micro", Average::Micro)
-      .value("weighted", Average::Weighted)
-      .value("class", Average::None);
-  nb::enum_<Simpler>(module, "Simpler")
-      .value("auto", Simpler::Auto)
-      .value("lower", Simpler::Lower)
-      .value("higher", Simpler::Higher);
-  nb::enum_<Device>(module, "Device")
-      .value("auto", Device::Auto)
-      .value("cpu", Device::Cpu)
-      .value("cuda", Device::Cuda);
-}
-
 void bind(nb::module_& module) {
   nb::register_exception_translator(translate);
   bind_tasks(module);
-  bind_choices(module);
+  bind_options(module);
   module.attr("version") = BM_VERSION;
   module.def("gpu_count", gpu_count);
   module.def("metric_names", metric_names);
@@ -150,45 +109,6 @@ void bind(nb::module_& module) {
 
   bind_tensors(module);
   bind_doctor(module);
-
-  nb::class_<ForGates>(module, "ForGates")
-      .def(nb::init<Names, std::vector<Names>, bool>(), "metrics"_a, "slicings"_a, "gaps"_a);
-
-  nb::class_<Options>(module, "Options")
-      .def(
-          "__init__",
-          [](Options* self, const Names& metrics, const std::vector<Average>& averages,
-             std::int64_t resamples, std::uint64_t seed, double confidence, Interval interval,
-             Scheme scheme, Condense condense, bool keep_resamples, std::int64_t bands,
-             Missing missing, std::int64_t curves, bool figures, std::optional<double> train_rows,
-             std::optional<std::int64_t> memory_limit, Compare compare,
-             const std::optional<std::string>& ignore_label, bool lower_is_better, Gain gain,
-             double relevant_from, bool gaps, std::optional<std::int64_t> min_rows,
-             const ForGates& for_gates) {
-            new (self) Options{
-                metrics,
-                averages,
-                {resamples, seed, confidence, interval, scheme, keep_resamples, bands, condense},
-                missing,
-                curves,
-                figures,
-                {},
-                train_rows,
-                memory_limit,
-                compare,
-                ignore_label,
-                lower_is_better,
-                gain,
-                relevant_from,
-                gaps,
-                min_rows,
-                for_gates};
-          },
-          "metrics"_a, "averages"_a, "resamples"_a, "seed"_a, "confidence"_a, "interval"_a,
-          "scheme"_a, "condense"_a, "keep_resamples"_a, "bands"_a, "missing"_a, "curves"_a,
-          "figures"_a, "train_rows"_a.none(), "memory_limit"_a.none(), "compare"_a,
-          "ignore_label"_a.none(), "lower_is_better"_a, "gain"_a, "relevant_from"_a, "gaps"_a,
-          "min_rows"_a.none(), "for_gates"_a);
 
   using Number = std::optional<double>;
   nb::class_<ThresholdGoal>(module, "ThresholdGoal")

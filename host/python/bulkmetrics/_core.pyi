@@ -5,13 +5,9 @@ from typing import Any
 
 version: str
 compiler: str
+option_types: dict[str, type[Any]]
 
-Compare = enum.Enum("Compare", ["first", "best", "all"])
-Gain = enum.Enum("Gain", ["linear", "exponential"])
-Interval = enum.Enum("Interval", ["auto", "percentile", "bca", "wilson", "delong"])
-Scheme = enum.Enum("Scheme", ["poisson", "multinomial", "stratified"])
 Condense = enum.Enum("Condense", ["auto", "always", "never"])
-Missing = enum.Enum("Missing", ["error", "drop", "mask"])
 Average = enum.Enum("Average", ["macro", "micro", "weighted", "class"])
 Simpler = enum.Enum("Simpler", ["auto", "lower", "higher"])
 Device = enum.Enum("Device", ["auto", "cpu", "cuda"])
@@ -97,32 +93,7 @@ class ForGates:
     ) -> None: ...
 
 class Options:
-    def __init__(
-        self,
-        metrics: Sequence[str],
-        averages: Sequence[Average],
-        resamples: int,
-        seed: int,
-        confidence: float,
-        interval: Interval,
-        scheme: Scheme,
-        condense: Condense,
-        keep_resamples: bool,
-        bands: int,
-        missing: Missing,
-        curves: int,
-        figures: bool,
-        train_rows: float | None,
-        memory_limit: int | None,
-        compare: Compare,
-        ignore_label: str | None,
-        lower_is_better: bool,
-        gain: Gain,
-        relevant_from: float,
-        gaps: bool,
-        min_rows: int | None,
-        for_gates: ForGates,
-    ) -> None: ...
+    def __init__(self, values: dict[str, Any], /) -> None: ...
 
 class ThresholdGoal:
     def __init__(

@@ -80,7 +80,8 @@ class Accumulation {
 
   void merge(const Accumulation& other, i64 cluster_offset) {
     Options comparable = other.options_;
-    comparable.for_gates = options_.for_gates;  // They do not change what is kept.
+    comparable.for_gates = options_.for_gates;  // These two do not change what is kept.
+    comparable.memory_limit = options_.memory_limit;
     if (to_bytes(options_).text() != to_bytes(comparable).text())
       throw InputError("the accumulators have different options");
     if (!other.metadata_.shape) return;
@@ -134,7 +135,7 @@ class Accumulation {
 
   std::string save() {
     tidy(true);
-    Saved saved{options_, options_.memory_limit, metadata_, sums_};
+    Saved saved{options_, metadata_, sums_};
     for (const BatchStore::PackedBatch& kept : batches_.all())
       saved.batches.push_back(kept.packed->read());
     return write_saved(saved);

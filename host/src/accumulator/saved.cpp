@@ -37,7 +37,6 @@ Saved read_saved(std::string_view text) {
   if (checksum_of(text) != checksum)
     throw InputError("the saved accumulator is cut short or damaged");
   auto saved = from_bytes<Saved>(Bytes::copy_of(text), format);
-  saved.options.memory_limit = saved.memory_limit;
   for (Bytes& packed : saved.batches) packed = in_current_format(packed, format);
   return saved;
 }

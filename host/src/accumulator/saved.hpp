@@ -30,12 +30,11 @@ struct Metadata {
 
 struct Saved {
   Options options;
-  std::optional<i64> memory_limit;
   Metadata metadata;
   RunningSums sums;
   std::vector<Bytes> batches;
 
-  BM_FIELDS(options, memory_limit, metadata, sums, batches)
+  BM_FIELDS(options, metadata, sums, batches)
 };
 
 std::string write_saved(const Saved& saved);

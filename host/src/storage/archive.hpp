@@ -15,6 +15,7 @@
 #include "bulkmetrics/errors.hpp"
 #include "bulkmetrics/inputs.hpp"
 #include "bulkmetrics/report.hpp"
+#include "core/option_fields.hpp"
 #include "storage/bytes.hpp"
 
 namespace bulkmetrics::host {
@@ -39,17 +40,9 @@ inline auto fields_of(Rows& r) {
 }
 inline auto fields_of(ModelSummary& m) { return std::tie(m.name, m.threshold); }
 inline auto fields_of(Warning& w) { return std::tie(w.code, w.message); }
-inline auto fields_of(Bootstrap& b) {
-  return list_fields(b.resamples, b.seed, b.confidence, b.interval, b.scheme, b.keep_resamples,
-                     b.bands, AddedIn{2, b.condense});
-}
 inline auto fields_of(ForGates& f) { return std::tie(f.metrics, f.slicings, f.gaps); }
-inline auto fields_of(Options& o) {
-  return list_fields(o.metrics, o.averages, o.bootstrap, o.missing, o.curves, o.figures,
-                     o.train_rows, AddedIn{3, o.compare}, AddedIn{3, o.ignore_label},
-                     AddedIn{3, o.lower_is_better}, AddedIn{3, o.gain}, AddedIn{3, o.relevant_from},
-                     AddedIn{3, o.gaps}, AddedIn{3, o.min_rows}, AddedIn{4, o.for_gates});
-}
+inline auto fields_of(Bootstrap& b) { return option_fields(b); }
+inline auto fields_of(Options& o) { return option_fields(o); }
 inline auto fields_of(ColumnStats& s) { return std::tie(s.extent, s.type); }
 inline auto fields_of(Resampling& r) {
   return std::tie(r.kind, r.resamples, r.seed, r.strata, r.skipped);
@@ -94,6 +87,11 @@ class Archive {
   template <class T>
   void pass(AddedIn<T>& added) {
     if (format_ >= added.format) pass(added.member);
+  }
+
+  template <class T>
+  void pass(OptionField<T>& option) {
+    if (format_ >= option.format) pass(option.member);
   }
 
   template <IsPlain T>

@@ -20,6 +20,11 @@ _BAND_POINTS = 101
 _MAX_INT64 = 2**63 - 1
 _SIZE = re.compile(r"\s*(\d*\.?\d+(?:e\d{1,2})?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 _METRICS = _core.metric_names()
+# A report records any other option only if it differs from its default.
+_ALWAYS_RECORDED = (
+    *("metrics", "resamples", "seed", "confidence", "interval", "scheme", "missing"),
+    *("condense", "keep_resamples", "figures"),
+)
 
 
 def as_choice(kind: type[_Choice], option: str, value: Any) -> _Choice:
@@ -116,6 +121,20 @@ def _class_names(classes: Any) -> dict[str, str]:
     return {label_text(label): name for label, name in given if isinstance(name, str)}
 
 
+def _read_by_type(option: str, kind: type[Any], value: Any) -> Any:
+    if issubclass(kind, enum.Enum):
+        return as_choice(kind, option, value)
+    if kind is bool:
+        return bool(value)
+    if value is None and declarations(EvaluateOptions)[option].default is None:
+        return None
+    return (
+        label_text(value)
+        if kind is str
+        else {int: as_integer, float: as_float}[kind](option, value)
+    )
+
+
 def read_settings(
     arguments: Mapping[str, Any], for_gates: _core.ForGates
 ) -> tuple[dict[str, Any], _core.Options]:
@@ -126,68 +145,39 @@ def read_settings(
         raise InputError(
             "the confidence level is not a number", "write 95% as `confidence=0.95`"
         ) from None
-    condense = _condense(arguments["condense"])
-    settings = {
-        "metrics": list(map(_core.main_name, as_names(arguments["metrics"]))),
-        "average": as_names(arguments["average"]) or list(_core.Average.__members__),
-        "resamples": as_integer("resamples", arguments["resamples"]),
+    metrics = list(map(_core.main_name, as_names(arguments["metrics"])))
+    for metric in with_rates(metrics):
+        _check_spelling(metric)
+    averages = as_names(arguments["average"]) or list(_core.Average.__members__)
+    # These have spellings of their own. Any other option is read by its type in the engine.
+    values: dict[str, Any] = {
+        "metrics": with_rates(metrics),
+        "averages": [as_choice(_core.Average, "average", name) for name in averages],
         "seed": as_integer("seed", arguments["seed"], 2**64 - 1),
         "confidence": confidence,
-        **{option: arguments[option] for option in ("interval", "scheme", "missing")},
-        "logits": bool(arguments["logits"]),
-        "condense": "auto" if condense.name == "auto" else bool(arguments["condense"]),
-        "keep_resamples": bool(arguments["keep_resamples"]),
+        "condense": _condense(arguments["condense"]),
+        "bands": _points("bands", arguments["bands"], _BAND_POINTS),
+        "curves": _points("curves", arguments["curves"], _PLOT_POINTS),
+        "memory_limit": size_in_bytes(arguments["memory_limit"]),
+        "gaps": bool(arguments["gaps"]) or "equalized_odds" in metrics,
+        "for_gates": for_gates,
     }
-    names = settings["metrics"]
-    has_gaps = bool(arguments["gaps"]) or "equalized_odds" in names
-    settings["metrics"] = with_rates(names)
-    for metric in settings["metrics"]:
-        _check_spelling(metric)
-    is_default = not settings["metrics"] and settings["resamples"] > 0
-    settings["figures"] = is_default if arguments["figures"] is None else bool(arguments["figures"])
-    if arguments["train_rows"] is not None:
-        settings["train_rows"] = as_float("train_rows", arguments["train_rows"])
-    if arguments["memory_limit"] is not None:
-        settings["memory_limit"] = size_in_bytes(arguments["memory_limit"])
-    ignored, min_rows = arguments["ignore_label"], arguments["min_rows"]
-    particular = {
-        "compare": arguments["compare"],
-        "ignore_label": None if ignored is None else label_text(ignored),
-        "lower_is_better": bool(arguments["lower_is_better"]),
-        "gain": arguments["gain"],
-        "relevant_from": as_float("relevant_from", arguments["relevant_from"]),
-        "gaps": has_gaps,
-        "min_rows": None if min_rows is None else as_integer("min_rows", min_rows),
-    }
+    for name, kind in _core.option_types.items():
+        if name not in values:
+            values[name] = _read_by_type(name, kind, arguments[name])
+    if arguments["figures"] is None:
+        values["figures"] = not metrics and values["resamples"] > 0
+
+    settings = {"average": averages, "logits": bool(arguments["logits"])}
+    declared = declarations(EvaluateOptions)
+    for name, value in values.items():
+        recorded = value.name if isinstance(value, enum.Enum) else value
+        is_optional = name in declared and name not in ("bands", "curves")
+        if name in _ALWAYS_RECORDED or (is_optional and recorded != declared[name].default):
+            settings[name] = recorded
+    settings["condense"] = "auto" if settings["condense"] == "auto" else bool(arguments["condense"])
     if arguments["require"]:
         settings["require"] = as_conditions(arguments["require"])
     if class_names := _class_names(arguments["classes"]):
         settings["class_names"] = class_names
-    declared = declarations(EvaluateOptions)
-    settings |= {name: each for name, each in particular.items() if each != declared[name].default}
-    options = _core.Options(
-        metrics=settings["metrics"],
-        averages=[as_choice(_core.Average, "average", name) for name in settings["average"]],
-        resamples=settings["resamples"],
-        seed=settings["seed"],
-        confidence=confidence,
-        interval=as_choice(_core.Interval, "interval", settings["interval"]),
-        scheme=as_choice(_core.Scheme, "scheme", settings["scheme"]),
-        condense=condense,
-        keep_resamples=settings["keep_resamples"],
-        bands=_points("bands", arguments["bands"], _BAND_POINTS),
-        missing=as_choice(_core.Missing, "missing", settings["missing"]),
-        curves=_points("curves", arguments["curves"], _PLOT_POINTS),
-        figures=settings["figures"],
-        train_rows=settings.get("train_rows"),
-        memory_limit=settings.get("memory_limit"),
-        compare=as_choice(_core.Compare, "compare", particular["compare"]),
-        ignore_label=particular["ignore_label"],
-        lower_is_better=particular["lower_is_better"],
-        gain=as_choice(_core.Gain, "gain", particular["gain"]),
-        relevant_from=particular["relevant_from"],
-        gaps=has_gaps,
-        min_rows=particular["min_rows"],
-        for_gates=for_gates,
-    )
-    return settings, options
+    return settings, _core.Options(values)
