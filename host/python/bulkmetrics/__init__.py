@@ -6,7 +6,6 @@
 """
 
 import importlib
-import sys
 from typing import TYPE_CHECKING, Any
 
 from bulkmetrics._errors import DeviceError, InputError, StorageError
@@ -72,21 +71,6 @@ _MODULES = {
     "gpu_count": "_core",
     "release_memory": "_run.engine",
 }
-
-# A stored pickle of a function, as in `partial(evaluate, ...)`, may name one of these modules of an
-# earlier release. The package stands in for them, since it has all their public names.
-_FORMER_MODULES = (
-    "bias_variance",
-    "cross_validate",
-    "curves",
-    "drift",
-    "engine",
-    "evaluate",
-    "leaks",
-    "threshold",
-)
-for _name in _FORMER_MODULES:
-    sys.modules[f"{__name__}._{_name}"] = sys.modules[__name__]
 
 
 def __getattr__(name: str) -> Any:

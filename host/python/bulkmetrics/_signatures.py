@@ -41,13 +41,8 @@ def with_defaults(options: type, given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: each.default for name, each in (shared | declared).items()} | dict(given)
 
 
-def show_options(
-    *, hidden: Collection[str] = (), catch_all: bool = True
-) -> Callable[[_Function], _Function]:
-    """Lists a function's `**arguments: Unpack[SomeOptions]` in its signature and docstring.
-
-    `catch_all` leaves `**arguments` at the end, for signatures that were released with it.
-    """
+def show_options(*, hidden: Collection[str] = ()) -> Callable[[_Function], _Function]:
+    """Lists a function's `**arguments: Unpack[SomeOptions]` in its signature and docstring."""
 
     def decorate(function: _Function) -> _Function:
         signature = inspect.signature(function)
@@ -58,8 +53,6 @@ def show_options(
                 keyword = Parameter(name, Parameter.KEYWORD_ONLY, default=each.default)
                 parameters.append(keyword.replace(annotation=each.type))
                 lines += textwrap.wrap(f"    {name}: {each.help}", 88, subsequent_indent=8 * " ")
-        if catch_all:
-            parameters.append(rest.replace(annotation=Parameter.empty))
         function.__dict__["__signature__"] = signature.replace(parameters=parameters)
         function.__doc__ = "\n".join(lines).strip()
         return function

@@ -3,8 +3,6 @@
 import json
 import math
 import pickle
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -126,9 +124,3 @@ def test_pickles_name_the_modules_that_released_ones_do(report):
             assert f"bulkmetrics.{module}\n{type(thing).__name__}\n".encode() in pickle.dumps(
                 thing, 2
             )
-
-
-def test_a_function_that_an_earlier_release_pickled_is_found():
-    stored = b"cbulkmetrics._threshold\nbest_threshold\n."
-    program = f"import pickle; assert pickle.loads({stored!r}).__name__ == 'best_threshold'"
-    subprocess.run([sys.executable, "-c", program], check=True)

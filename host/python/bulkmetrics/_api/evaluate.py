@@ -15,7 +15,7 @@ from bulkmetrics._run.stream import Stream
 from bulkmetrics._signatures import declarations, show_options
 
 
-@show_options(catch_all=False)
+@show_options()
 def evaluate(data: Any = None, **arguments: Unpack[EvaluateOptions]) -> Report:
     """Compute metrics with confidence intervals, overall and for each slice.
 
