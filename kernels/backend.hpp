@@ -100,9 +100,10 @@ class Backend {
   virtual Array<double> log_softmax(const View& logits) = 0;
   virtual TopClass top_class(const View& scores, bool logs) = 0;
   virtual ClassLosses class_losses(const View& scores, bool logs, const i32* labels) = 0;
-  /// Two numbers a row: the classes that outscore the true one, and those with its score.
-  virtual Array<i32> standings(const View& scores, const i32* labels) = 0;
-  virtual Array<double> top_k_credit(const View& standings, i64 k) = 0;
+  /// Gives two counts for each row: the classes that outscore the true one, and those that have
+  /// its score.
+  virtual Array<i32> true_class_rank(const View& scores, const i32* labels) = 0;
+  virtual Array<double> top_k_credit(const View& true_class_rank, i64 k) = 0;
   /// 1 for each row in which the two views agree in every column that is `known` (null: all).
   virtual Array<u8> rows_equal(const View& a, const View& b, const u8* known) = 0;
 
@@ -136,10 +137,10 @@ class Backend {
   /// Sums at [segment][bucket]: the weight of the positives, that of the negatives, and each of
   /// those times the rows' slopes. The request is observed, and has one metric, which is a sum.
   virtual Array<Sums> influences(const Ranking& ranking, const SweepRequest& request, i64 buckets,
-                                 const SlopesBelow& below) = 0;
+                                 const InfluenceCarry& below) = 0;
   /// What a partition adds to the slopes of the one above it, apart from what lies further down.
   /// `open` is NaN if no tie group of the first segment ends in it.
-  virtual SlopesBelow slopes_for_above(const Ranking& ranking, const SweepRequest& request) = 0;
+  virtual InfluenceCarry influence_carry(const Ranking& ranking, const SweepRequest& request) = 0;
   virtual Array<InfluenceSpread> influence_spreads(const Array<Sums>& influences, i64 buckets) = 0;
   /// Turns resampled influence sums, at [segment][lane], into the tallies of a sweep.
   virtual void linearise(const Array<Sums>& resampled, const Array<InfluenceSpread>& observed,

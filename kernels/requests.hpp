@@ -170,7 +170,7 @@ struct Resampling {
   }
 };
 
-/// Placing numbers its guides, four to a row, in 32 bits.
+/// The row limit of `Backend::place`, which keeps four 32-bit lookup indices for each row.
 constexpr i64 kPlacedRows = i64{1} << 29;
 
 /// The caller's weights, and the power of two that each is multiplied by.
@@ -299,7 +299,7 @@ struct RankBlocks {
 };
 
 /// What the partitions with lower scores add to the slopes of a partition's last segment.
-struct SlopesBelow {
+struct InfluenceCarry {
   ClassSums<double> higher;  // It is added for the tie groups that end in the partition.
   ClassSums<double> open;    // This is the whole slope of a tie group that ends further down.
 };
@@ -345,7 +345,7 @@ struct TableUpdate {
   std::optional<double> shift{};
 };
 
-/// Some ordinals in a row.
+/// A contiguous range of sort keys.
 struct OrdinalSpan {
   u64 low = 0;
   i64 size = 0;

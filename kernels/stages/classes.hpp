@@ -94,9 +94,9 @@ ClassLosses class_losses(Exec& exec, View scores, bool logs, const i32* labels) 
 }
 
 template <class Exec>
-Array<i32> standings(Exec& exec, View scores, const i32* labels) {
+Array<i32> true_class_rank(Exec& exec, View scores, const i32* labels) {
   Array<i32> found(exec.memory(), 2 * scores.rows);
-  i32* standing = found.data();
+  i32* rank = found.data();
   exec.for_each(
       scores.rows,
       [=] BM_LAMBDA(i64 row) {
@@ -108,8 +108,8 @@ Array<i32> standings(Exec& exec, View scores, const i32* labels) {
           above += ordinal > own ? 1 : 0;
           tied += ordinal == own ? 1 : 0;
         }
-        standing[2 * row] = above;
-        standing[2 * row + 1] = tied;
+        rank[2 * row] = above;
+        rank[2 * row + 1] = tied;
       },
       scores.columns);
   return found;
@@ -117,10 +117,10 @@ Array<i32> standings(Exec& exec, View scores, const i32* labels) {
 
 /// The chance that the true class is among the top k when ties are broken at random.
 template <class Exec>
-Array<double> top_k_credit(Exec& exec, View standings, i64 k) {
-  return tabulate<double>(exec, standings.rows, [=] BM_LAMBDA(i64 row) {
-    const double tied = standings.number(row, 1);
-    return clamped(static_cast<double>(k) - standings.number(row, 0), 0.0, tied) / tied;
+Array<double> top_k_credit(Exec& exec, View true_class_rank, i64 k) {
+  return tabulate<double>(exec, true_class_rank.rows, [=] BM_LAMBDA(i64 row) {
+    const double tied = true_class_rank.number(row, 1);
+    return clamped(static_cast<double>(k) - true_class_rank.number(row, 0), 0.0, tied) / tied;
   });
 }
 

@@ -34,9 +34,9 @@ template <class Exec>
 RankBlocks join_blocks(Exec& exec, const Array<BlockPiece>& pieces, i64 segments, bool weighted);
 template <class Exec>
 Array<Sums> influences(Exec& exec, const Ranking& ranking, const SweepRequest& request, i64 buckets,
-                       const SlopesBelow& below);
+                       const InfluenceCarry& below);
 template <class Exec>
-SlopesBelow slopes_for_above(Exec& exec, const Ranking& ranking, const SweepRequest& request);
+InfluenceCarry influence_carry(Exec& exec, const Ranking& ranking, const SweepRequest& request);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define BM_COMPILE_SWEEPS(Exec)                                                                  \
@@ -48,8 +48,8 @@ SlopesBelow slopes_for_above(Exec& exec, const Ranking& ranking, const SweepRequ
   template Array<BlockPiece> cut_blocks(Exec&, const Ranking&, const SweepRequest&, Resolution); \
   template RankBlocks join_blocks(Exec&, const Array<BlockPiece>&, i64, bool);                   \
   template Array<Sums> influences(Exec&, const Ranking&, const SweepRequest&, i64,               \
-                                  const SlopesBelow&);                                           \
-  template SlopesBelow slopes_for_above(Exec&, const Ranking&, const SweepRequest&);             \
+                                  const InfluenceCarry&);                                        \
+  template InfluenceCarry influence_carry(Exec&, const Ranking&, const SweepRequest&);           \
   template Array<Sums> resample_buckets(Exec&, const Array<Sums>&, i64, const Resampling&);      \
   template Array<Sums> sum(Exec&, const Grouping&, Range, const Terms&, const Units&,            \
                            const Resampling&)

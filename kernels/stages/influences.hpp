@@ -73,7 +73,7 @@ struct GroupSlopes {
 
 template <class Exec>
 GroupSlopes find_slopes(Exec& exec, const SweepRun& run, i64 entries, const StepMetric& metric,
-                        SlopesBelow below) {
+                        InfluenceCarry below) {
   GroupSlopes found{count_groups(exec, run.ranked.marks, entries),
                     {},
                     {exec.memory(), entries},
@@ -118,7 +118,7 @@ struct EntryInfluences {
 
 template <class Exec>
 Array<Sums> influences(Exec& exec, const Ranking& ranking, const SweepRequest& request, i64 buckets,
-                       const SlopesBelow& below) {
+                       const InfluenceCarry& below) {
   const Offsets& offsets = ranking.sorted.offsets;
   Array<Sums> sums;
   for_each_run(exec, ranking, request, [&](const SweepRun& run) {
@@ -131,21 +131,21 @@ Array<Sums> influences(Exec& exec, const Ranking& ranking, const SweepRequest& r
 }
 
 template <class Exec>
-SlopesBelow read_top(Exec& exec, Tiles tiles, const GroupSlopes& slopes) {
+InfluenceCarry read_top(Exec& exec, Tiles tiles, const GroupSlopes& slopes) {
   const GroupNumbers group_of = slopes.group_of;
   const ClassSums<double>* of_group = slopes.of_group.data();
   const ClassSums<double>* terms = slopes.terms.data();
   const auto top = [=] BM_LAMBDA(i64 /*index*/) {
     const Range own = tiles.of_segment(0);
-    if (own.size() == 0) return SlopesBelow{};
-    return SlopesBelow{total_of(terms, own, 1, 0), of_group[group_of(tiles.offsets[0])]};
+    if (own.size() == 0) return InfluenceCarry{};
+    return InfluenceCarry{total_of(terms, own, 1, 0), of_group[group_of(tiles.offsets[0])]};
   };
-  return tabulate<SlopesBelow>(exec, 1, top).fetch(0);
+  return tabulate<InfluenceCarry>(exec, 1, top).fetch(0);
 }
 
 template <class Exec>
-SlopesBelow slopes_for_above(Exec& exec, const Ranking& ranking, const SweepRequest& request) {
-  SlopesBelow top;
+InfluenceCarry influence_carry(Exec& exec, const Ranking& ranking, const SweepRequest& request) {
+  InfluenceCarry top;
   for_each_run(exec, ranking, request, [&](const SweepRun& run) {
     top = read_top(exec, run.tiles,
                    find_slopes(exec, run, ranking.sorted.offsets.entries.end, request.metrics[0],

@@ -136,11 +136,11 @@ class StagedBackend final : public Backend {
   ClassLosses class_losses(const View& scores, bool logs, const i32* labels) override {
     return kernels::class_losses(*stage(__func__), scores, logs, labels);
   }
-  Array<i32> standings(const View& scores, const i32* labels) override {
-    return kernels::standings(*stage(__func__), scores, labels);
+  Array<i32> true_class_rank(const View& scores, const i32* labels) override {
+    return kernels::true_class_rank(*stage(__func__), scores, labels);
   }
-  Array<double> top_k_credit(const View& standings, i64 k) override {
-    return kernels::top_k_credit(*stage(__func__), standings, k);
+  Array<double> top_k_credit(const View& true_class_rank, i64 k) override {
+    return kernels::top_k_credit(*stage(__func__), true_class_rank, k);
   }
   Array<u8> rows_equal(const View& a, const View& b, const u8* known) override {
     return kernels::rows_equal(*stage(__func__), a, b, known);
@@ -187,11 +187,11 @@ class StagedBackend final : public Backend {
     return kernels::check_blocks(*stage(__func__), blocks, resolution);
   }
   Array<Sums> influences(const Ranking& ranking, const SweepRequest& request, i64 buckets,
-                         const SlopesBelow& below) override {
+                         const InfluenceCarry& below) override {
     return kernels::influences(*stage(__func__), ranking, request, buckets, below);
   }
-  SlopesBelow slopes_for_above(const Ranking& ranking, const SweepRequest& request) override {
-    return kernels::slopes_for_above(*stage(__func__), ranking, request);
+  InfluenceCarry influence_carry(const Ranking& ranking, const SweepRequest& request) override {
+    return kernels::influence_carry(*stage(__func__), ranking, request);
   }
   Array<InfluenceSpread> influence_spreads(const Array<Sums>& influences, i64 buckets) override {
     return kernels::influence_spreads(*stage(__func__), influences, buckets);

@@ -47,7 +47,7 @@ void keep_predictions(PreparedData& data, bool with_standings, Batch& batch) {
       }
       for (i64 column = 0; with_standings && column < 2; ++column) {
         model.predictions.list.push_back(
-            column_in(data.workspace, column_of(data.standings(prepared), column)));
+            column_in(data.workspace, column_of(data.true_class_rank(prepared), column)));
       }
     }
     if (!model.predictions.list.empty()) continue;

@@ -30,7 +30,7 @@ class TermSums {
         take_all_right(model);
         break;
       case SumKind::TopK:
-        terms_.a = keep(backend_.top_k_credit(data_.standings(model), query.size));
+        terms_.a = keep(backend_.top_k_credit(data_.true_class_rank(model), query.size));
         break;
       case SumKind::FlagLosses:
         terms_ = {.kind = TermKind::Probability,

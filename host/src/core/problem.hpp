@@ -61,7 +61,7 @@ void for_each_column(Labels& labels, Models& models, RowColumns& rows, const Use
 }
 
 /// In place of class scores, an accumulator may keep the predicted class followed by the two
-/// columns of `ModelData::standings`. Callers cannot pass such a model.
+/// columns of `ModelData::true_class_rank`. Callers cannot pass such a model.
 inline bool has_standings(Task task, const Model& model) {
   return has_class_numbers(task) && model.predictions.list.size() == 3;
 }

@@ -57,7 +57,7 @@ ErrorModel::ErrorModel(const ResultBatch& batch, const Evidence& evidence, doubl
     : evidence_(evidence),
       confidence_(batch.settings().confidence),
       value_(value),
-      std_error_(summary.std_error * evidence.unseen_spread),
+      std_error_(summary.std_error * evidence.std_error_inflation),
       step_(is_difference ? 0 : evidence.step),
       range_(batch.metric().info->range) {
   const BiasFactors factors = bias_factors(batch.metric(), evidence, is_difference);

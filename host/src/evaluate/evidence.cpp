@@ -105,7 +105,7 @@ void measure_macro_mean(const SampleSizes& sizes, const Statistic& statistic, i6
   }
   if (classes == 0) return;
   evidence.rows = classes * classes / variance;
-  evidence.unseen_spread = std::sqrt(variance / seen);
+  evidence.std_error_inflation = std::sqrt(variance / seen);
   evidence.step = std::min(statistic.step, 1.0) / evidence.rows / 2;  // The parts smooth it.
 }
 
@@ -167,7 +167,7 @@ Evidence evidence_for(const SlicingJob& job, i32 model, const Estimand& estimand
   } else if (estimand.average != Average::Micro) {
     if (is_macro) measure_macro_mean(sizes, metric.statistic, slice, evidence);
     evidence.is_mean_of_many = value.defined_parts >= kManyParts;
-    if (!evidence.is_mean_of_many) evidence.unseen_spread = 1;
+    if (!evidence.is_mean_of_many) evidence.std_error_inflation = 1;
   }
   if (evidence.counts_rows) evidence.step *= rows_in_step(sizes, slice, value.number, evidence);
   if (metric.statistic.kind != Kind::Proportion) evidence.step = 0;

@@ -13,9 +13,9 @@ struct Evidence {
   double smallest = kInfinity;  // The fewest rows or clusters of any class in the slice.
   double in_slice = kInfinity;  // All of the slice's rows or, if they are fewer, its clusters.
   double weight = 0;            // What the value counts for when slices are pooled.
-  double step = 0;           // How far one more unit of the rarer outcome would move a proportion.
-  double unseen_spread = 1;  // What the resamples' spread must be multiplied by.
-  double run_variance = 0;   // The part of the variance that comes from the training runs.
+  double step = 0;  // How far one more unit of the rarer outcome would move a proportion.
+  double std_error_inflation = 1;  // The resamples' standard error is multiplied by this.
+  double run_variance = 0;         // The part of the variance that comes from the training runs.
   double run_freedom = kInfinity;  // The degrees of freedom of that part.
   Limits values{};                 // For a plain mean, the least and the largest value in the data.
   i64 parts = 0;                   // The classes, pairs or groups in a mean that have a value.

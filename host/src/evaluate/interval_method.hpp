@@ -39,9 +39,10 @@ BiasFactors bias_factors(const Metric& metric, const Evidence& evidence, bool is
 /// Whether the data is so small or uneven that resamples understate the tails of any statistic.
 bool needs_widening(const Evidence& evidence, bool is_difference);
 
-/// Those of Student's t for a mean of so many units, or infinity where the normal law is close.
+/// The degrees of freedom for the t quantile of a mean of so many units. They are infinite where
+/// the normal law is close.
 double degrees_of_freedom(double units);
-/// The same for an estimate with this standard error, some of which may come from training runs.
+/// The degrees of freedom of a standard error, part of which may come from training runs.
 double degrees_of_freedom(const Evidence& evidence, double units, double std_error,
                           double confidence);
 

@@ -42,7 +42,7 @@ std::optional<Obstacle> obstacle(const PreparedData& data, const ModelData& mode
         "pass `threshold`, or `logits` if they are logits"};
   }
   if ((metric.source() == Source::Ranking || metric.source() == Source::Probability) &&
-      !model.scores && !(metric.info->pass == Pass::TopK && model.standings)) {
+      !model.scores && !(metric.info->pass == Pass::TopK && model.true_class_rank)) {
     return Obstacle{cat("needs scores, and ", quote(model.name), " has only predictions"),
                     "pass `score` or `class_scores`"};
   }

@@ -230,9 +230,9 @@ std::vector<kernels::BlockPiece> CutPartition::run(TaskContext& context,
   return pieces;
 }
 
-kernels::SlopesBelow FindSlopesForAbove::run(TaskContext& context,
-                                             const SweepArguments& arguments) {
-  return with_loaded(context, arguments, {}, &Backend::slopes_for_above);
+kernels::InfluenceCarry ComputeInfluenceCarry::run(TaskContext& context,
+                                                   const SweepArguments& arguments) {
+  return with_loaded(context, arguments, {}, &Backend::influence_carry);
 }
 
 std::vector<Sums> SumInfluences::run(TaskContext& context, const Arguments& arguments) const {

@@ -240,26 +240,26 @@ Array<kernels::BlockPiece> PartitionedRanking::cut_blocks(const kernels::SweepRe
   return {memory_, all};
 }
 
-std::vector<kernels::SlopesBelow> PartitionedRanking::slopes_below(
+std::vector<kernels::InfluenceCarry> PartitionedRanking::carries_from_below(
     const Pass& pass, const kernels::SweepRequest& request) const {
-  std::vector<kernels::SlopesBelow> below(pass.visits.size());
+  std::vector<kernels::InfluenceCarry> below(pass.visits.size());
   std::vector<i64> continued;  // The visits whose last segment goes on in the next.
   for (i64 index = 0; index + 1 < std::ssize(pass.visits); ++index) {
     if (pass.visits[index].segments.end > pass.visits[index + 1].segments.begin)
       continued.push_back(index);
   }
   job_.run(
-      FindSlopesForAbove{}, std::ssize(continued),
+      ComputeInfluenceCarry{}, std::ssize(continued),
       [&](i64 call) { return pass.later_call(continued[call] + 1, request); },
-      [&](i64 call, const kernels::SlopesBelow& own, const auto& /*outputs*/) {
+      [&](i64 call, const kernels::InfluenceCarry& own, const auto& /*outputs*/) {
         below[continued[call]] = own;
       });
   // A segment that spans three partitions or more hands its slopes up through each.
   std::ranges::reverse(continued);
   for (const i64 index : continued) {
     if (pass.visits[index + 1].segments.size() > 1) continue;
-    kernels::SlopesBelow& own = below[index];
-    const kernels::SlopesBelow& further = below[index + 1];
+    kernels::InfluenceCarry& own = below[index];
+    const kernels::InfluenceCarry& further = below[index + 1];
     own = {own.higher + further.higher,
            std::isnan(own.open.positives) ? further.open : own.open + further.higher};
   }
@@ -268,7 +268,7 @@ std::vector<kernels::SlopesBelow> PartitionedRanking::slopes_below(
 
 Array<Sums> PartitionedRanking::influences(const kernels::SweepRequest& request, i64 buckets) {
   const Pass pass = first_pass(request);
-  const std::vector<kernels::SlopesBelow> below = slopes_below(pass, request);
+  const std::vector<kernels::InfluenceCarry> below = carries_from_below(pass, request);
   std::vector<Sums> all(request.segments.size() * buckets);
   job_.run(
       SumInfluences{buckets}, std::ssize(pass.visits),

@@ -41,8 +41,8 @@ class PartitionedRanking final : public RankedScores {
                    SweepPartition::Reply& all) const;
 
   /// Gives one for each partition that the pass visits.
-  std::vector<kernels::SlopesBelow> slopes_below(const Pass& pass,
-                                                 const kernels::SweepRequest& request) const;
+  std::vector<kernels::InfluenceCarry> carries_from_below(
+      const Pass& pass, const kernels::SweepRequest& request) const;
 
   const OutOfCoreJob& job_;
   kernels::Memory& memory_;

@@ -255,13 +255,13 @@ struct CutPartition {
   std::vector<kernels::BlockPiece> run(TaskContext& context, const SweepArguments& arguments) const;
 };
 
-struct FindSlopesForAbove {
-  static kernels::SlopesBelow run(TaskContext& context, const SweepArguments& arguments);
+struct ComputeInfluenceCarry {
+  static kernels::InfluenceCarry run(TaskContext& context, const SweepArguments& arguments);
 };
 
 struct SumInfluences {
   i64 buckets = 0;
-  using Arguments = std::pair<SweepArguments, kernels::SlopesBelow>;
+  using Arguments = std::pair<SweepArguments, kernels::InfluenceCarry>;
   std::vector<Sums> run(TaskContext& context, const Arguments& arguments) const;
 };
 
@@ -272,7 +272,7 @@ struct TraceCurves {
 using WorkerTask =
     std::variant<SummariseBlock, DescribeBlock, MeasureSampleSizes, CountConfusion, SumRows,
                  ShuffleClusters, SampleKeys, SortAndSplit, CountClusters, MergePartition,
-                 TallyPartition, SweepPartition, CutPartition, FindSlopesForAbove, SumInfluences,
+                 TallyPartition, SweepPartition, CutPartition, ComputeInfluenceCarry, SumInfluences,
                  TraceCurves, ShuffleGroups, JoinGroups>;
 
 template <class Run>

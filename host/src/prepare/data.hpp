@@ -33,7 +33,7 @@ struct ModelData {
   std::optional<double> threshold;          // Set if predictions come from it.
   std::optional<Scores> log_probabilities;  // Made on demand from multiclass logits.
   /// For each multiclass row, the classes that outscore the true one and those that have its score.
-  std::optional<View> standings;
+  std::optional<View> true_class_rank;
   std::optional<View> samples;  ///< In a mean over groups, 0 where the model lacks a sample.
   bool predicts = false;        // Whether predictions were given.
   ColumnStats predicted{};      // The predictions' range, in regression.
@@ -146,7 +146,7 @@ struct PreparedData {
   /// Returns the scores to rank and to read as probabilities. Multiclass logits become log
   /// probabilities, since raw logits cannot be compared between rows.
   const Scores& comparable_scores(ModelData& model) const;
-  const View& standings(ModelData& model) const;
+  const View& true_class_rank(ModelData& model) const;
 };
 
 /// Rounds to the precision of `type`, so that a float32 score of 0.7 reaches a threshold of 0.7.

@@ -349,7 +349,7 @@ PreparedData Preparation::encode(const InputSummary* whole, const std::set<i64>*
   for (std::size_t index = 0; index < data.models.size(); ++index) {
     ModelData& model = data.models[index];
     model.predicts = !predictions_[index].empty();
-    if (standings_[index] != nullptr) model.standings = standings_[index]->view;
+    if (standings_[index] != nullptr) model.true_class_rank = standings_[index]->view;
     if (samples_[index] != nullptr) model.samples = samples_[index]->view;
     if (const CheckedColumn* column = output(index)) {
       const ColumnStats& stats = whole != nullptr ? *whole->outputs[index] : column->stats;
@@ -462,7 +462,7 @@ PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
     model.index = static_cast<i32>(index);
     model.threshold = header.models[index].threshold;
     model.predicts = !problem.models[index].predictions.list.empty();
-    if (has_standings(problem.task, problem.models[index])) model.standings.emplace();
+    if (has_standings(problem.task, problem.models[index])) model.true_class_rank.emplace();
     if (predicts_numbers(problem.task)) {
       model.predicted = *whole.outputs[index];
     } else if (whole.outputs[index]) {
