@@ -17,6 +17,7 @@ LAYERS = [
     "host/src/evaluate",
     "host/src/tasks",
     "host/src/gates",
+    "host/src/report",
     "host/src/analyses",
     "host/src/storage",
     "host/src/out_of_core",
