@@ -8,8 +8,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_core PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE bulkmetrics bulkmetrics_flags bulkmetrics_reference)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)  # It exports only its entry point.
-target_compile_definitions(_core PRIVATE BM_VERSION="${PROJECT_VERSION}"
-  BM_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+target_compile_definitions(_core PRIVATE BM_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 if(SKBUILD)
   set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)  # For a shared CUDA runtime.
   install(TARGETS _core DESTINATION bulkmetrics COMPONENT python)

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -315,16 +316,21 @@ struct Report {
   std::vector<SliceKey>
       vanished_slices;  ///< All of their rows were dropped, so they have no result.
   std::optional<TimeBlocks> time_blocks;
-  std::optional<std::int64_t> min_rows;  ///< Smaller slices are exempt from gates.
-  bool is_search = false;                ///< Whether `find_slices` made it.
+  std::optional<std::int64_t> min_rows;      ///< Smaller slices are exempt from gates.
+  std::optional<std::int64_t> search_depth;  ///< It is set if `find_slices` made the report.
+  Options options;                           ///< Those of the call, without its `progress`.
+  /// For each role, such as "label" or "slice", the column names of each model or slicing.
+  std::map<std::string, std::vector<std::vector<std::string>>> columns;
 
-  /// Both throw `std::out_of_range` if the report holds no such record.
+  /// Both take any name of a metric, and throw `std::out_of_range` if there is no such record.
   const Result& get(std::string_view metric, const Selection& selection = {}) const;
   const Comparison& comparison(std::string_view metric, const Selection& selection = {}) const;
 
   /// Judges a condition such as "roc_auc.low>0.8", by default with the report's own `min_rows`.
   /// Throws `InputError` if the condition cannot be read, or is about nothing in the report.
   GateOutcome check(std::string_view condition, std::optional<std::int64_t> least_rows = {}) const;
+  /// The JSON that Python's `Report.load` and `bulkmetrics show` read.
+  std::string to_json() const;
 };
 
 /// Fills `estimates_632` of a report on out-of-bag predictions, which has a repeat for each

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binding/table.hpp"
+#include "report/schema.hpp"
 
 namespace bulkmetrics::python {
 
@@ -22,16 +23,15 @@ void bind_sample(nb::class_<Engine>& engine);
 /// Binds `Engine.count_grid`, which counts the pixels of images by their label and prediction.
 void bind_grids(nb::class_<Engine>& engine);
 
-/// Converts the report to a dict shaped like its JSON, with NumPy arrays for lists of numbers.
-nb::dict document_of(const Report& report);
-nb::dict verdict_of(const Report& report);
-nb::list keys_of(const std::vector<SliceKey>& keys);
-/// Reads from such a dict what gates and the verdict need. It leaves out the figures.
+/// Converts the report to a dict shaped like its JSON, with NumPy arrays for lists of numbers. The
+/// sections in `whole_only` leave out the records of slices.
+nb::dict document_of(const Report& report, const Names& whole_only);
+nb::dict decisions_of(const Report& report);
+nb::dict dict_of(const SliceKey& key);
+nb::list keys_of(std::span<const SliceKey> keys);
+/// `as_cell` is given each distinct text and slice, and returns its cell.
+std::string results_csv(const Report& report, const nb::callable& as_cell);
+/// Reads from a report's dict what gates, the verdict and CSV need. It leaves out the figures.
 Report report_of(const nb::dict& document);
-
-/// The names of `Analysis` in a report.
-constexpr std::array<std::string_view, 7> kAnalyses = {
-    "evaluation",       "threshold",     "drift", "learning_curve",
-    "validation_curve", "bias_variance", "leaks"};
 
 }  // namespace bulkmetrics::python

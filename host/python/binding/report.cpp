@@ -3,9 +3,11 @@
 #include <nanobind/stl/string_view.h>
 
 #include "binding/bindings.hpp"
+#include "core/option_fields.hpp"
 #include "evaluate/verdict.hpp"
 #include "evaluate/warnings.hpp"
 #include "gates/gate.hpp"
+#include "report/json.hpp"
 
 namespace bulkmetrics::python {
 namespace {
@@ -25,6 +27,25 @@ nb::dict check(const Report& report, std::string_view condition,
 
 void bind_report(nb::module_& module) {
   using host::Condition;
+  using host::Field;
+  nb::class_<Field>(module, "Field")
+      .def_ro("name", &Field::name)
+      .def_ro("is_required", &Field::is_required)
+      .def_ro("fields", &Field::fields)
+      .def_prop_ro("type",
+                   [](const Field& self) {
+                     constexpr std::array kNames = {"flag", "integer", "number",
+                                                    "text", "slice",   "numbers",
+                                                    "list", "record",  "section"};
+                     return kNames.at(static_cast<std::size_t>(self.type));
+                   })
+      .def("is_column", [](const Field& self, std::string_view analysis) {
+        const auto& names = host::kChoices<Analysis>;
+        return self.is_column(
+            static_cast<Analysis>(std::ranges::find(names, analysis) - names.begin()));
+      });
+  module.attr("report_fields") = host::report_fields();
+  module.attr("schema") = host::kSchema;
   nb::class_<Condition>(module, "Condition")
       .def(nb::init<std::string_view>())
       .def_ro("metric", &Condition::metric)
@@ -36,11 +57,17 @@ void bind_report(nb::module_& module) {
       .def(nb::init<>())
       .def_static("of", report_of)
       .def("document", document_of)
+      .def("json", host::report_json)
+      .def("csv", results_csv)
+      .def("warn_first",
+           [](Report& report, const std::string& code, const std::string& message) {
+             report.warnings.insert(report.warnings.begin(), {code, message});
+           })
       .def("check", check, "condition"_a, "min_rows"_a.none(), "class_names"_a)
       .def("decide_verdict",
            [](Report& report, double confidence) {
              host::decide_verdict(confidence, report);
-             return verdict_of(report);
+             return decisions_of(report);
            })
       .def("note_vanished_slices",
            [](Report& report, const std::vector<SliceKey>& keys) {

@@ -120,8 +120,8 @@ struct Table {
     for (const auto& [name, scores, predictions, threshold, training_run] : model_parts)
       models.push_back({name, keep(scores), keep(predictions), threshold, training_run});
     if (runs) models = split_runs(models.at(0).predictions);
-    Rows rows{one("weight"), one("count"),  one("cluster"), {},
-              one("fold"),   one("repeat"), one("time")};
+    Rows rows;
+    for (const auto& [role, column] : host::kRowColumns) rows.*column = one(role);
     for (const Blocks& crossed : slices) rows.slices.push_back(keep(crossed));
     dataset.features = columns["feature"].list;
     dataset.categorical = columns["categorical"].list;

@@ -117,6 +117,7 @@ class Accumulation {
     if (input_summary.dropped_rows > 0)
       report.warnings.insert(report.warnings.begin(), dropped_rows(input_summary.dropped_rows));
     if (gpu_failure_) report.warnings.push_back(*gpu_failure_);
+    record_settings(metadata_.shape->problem(), options_, report);
     return report;
   }
 

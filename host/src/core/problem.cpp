@@ -37,4 +37,26 @@ i64 Problem::size() const {
   return all.empty() ? 0 : all[0]->size;
 }
 
+void record_settings(const Problem& problem, const Options& options, Report& report) {
+  report.options = options;
+  report.options.progress = nullptr;
+  const auto add = [&](const char* role, std::span<const Column> columns) {
+    if (columns.empty()) return;
+    Names& names = report.columns[role].emplace_back();
+    for (const Column& column : columns) {
+      if (!column.name.empty()) names.push_back(column.name);
+    }
+  };
+  add("label", problem.labels);
+  for (const Model& model : problem.models) {
+    add("score", model.scores.list);
+    add(needs_labels(problem.task) ? "prediction" : "value", model.predictions.list);
+  }
+  for (const auto& [role, column] : kRowColumns) {
+    if (problem.rows.*column) add(role, {&*(problem.rows.*column), 1});
+  }
+  if (problem.group != nullptr) add("group", {problem.group, 1});
+  for (const Columns& crossed : problem.rows.slices) add("slice", crossed.list);
+}
+
 }  // namespace bulkmetrics::host

@@ -42,6 +42,12 @@ struct Problem {
   i64 size() const;
 };
 
+/// The single columns of `Rows` with their roles, in the order in which they are stored.
+constexpr std::array kRowColumns = {
+    std::pair{"weight", &Rows::weight},   std::pair{"count", &Rows::count},
+    std::pair{"cluster", &Rows::cluster}, std::pair{"fold", &Rows::fold},
+    std::pair{"repeat", &Rows::repeat},   std::pair{"time", &Rows::time}};
+
 /// Calls `use` on each column of the labels, the models and the rows, which may all be const.
 template <class Labels, class Models, class RowColumns, class Use>
 void for_each_column(Labels& labels, Models& models, RowColumns& rows, const Use& use) {
@@ -53,9 +59,8 @@ void for_each_column(Labels& labels, Models& models, RowColumns& rows, const Use
     each(model.scores.list);
     each(model.predictions.list);
   }
-  for (auto* column :
-       {&rows.weight, &rows.count, &rows.cluster, &rows.fold, &rows.repeat, &rows.time}) {
-    if (*column) use(**column);
+  for (const auto& [role, column] : kRowColumns) {
+    if (rows.*column) use(*(rows.*column));
   }
   for (auto& crossed : rows.slices) each(crossed.list);
 }
@@ -76,10 +81,7 @@ Problem problem_of(const Binary& input);
 Problem problem_of(const Input& input);
 Problem problem_of(const Dataset& dataset);
 
-/// A single class has no average, and so no name for one.
-constexpr const char* name_of(Average average) {
-  constexpr std::array kNames = {"", "macro", "micro", "weighted"};
-  return kNames.at(static_cast<std::size_t>(average));
-}
+/// Notes in the report the options and the names of the columns that it was made from.
+void record_settings(const Problem& problem, const Options& options, Report& report);
 
 }  // namespace bulkmetrics::host

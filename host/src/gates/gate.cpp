@@ -5,6 +5,7 @@
 #include <set>
 
 #include "bulkmetrics/errors.hpp"
+#include "core/option_fields.hpp"
 #include "core/text.hpp"
 #include "evaluate/verdict.hpp"
 #include "prepare/slicing.hpp"
@@ -19,7 +20,8 @@ std::string name_of(const Slice& slice) {
 
 /// That a search found few slices means nothing unless it could have found more.
 std::vector<std::string> failures_of_search(const Condition& condition, const Report& report) {
-  if (!report.is_search) throw InputError(cat(quote(condition.text), " needs a search for slices"));
+  if (!report.search_depth)
+    throw InputError(cat(quote(condition.text), " needs a search for slices"));
   const i64 found = std::ssize(report.found_slices);
   if (!condition.is_met_by(static_cast<double>(found)))
     return {cat("found ", counted(found, "weak slice"))};
@@ -97,7 +99,7 @@ class Gate {
     const Quantity& quantity = report_.quantities[record.quantity];
     std::string subject = quantity.metric;
     if (quantity.class_ || quantity.average != Average::None)
-      subject += cat(" (", quantity.class_.value_or(host::name_of(quantity.average)), ")");
+      subject += cat(" (", quantity.class_.value_or(name_of_choice(quantity.average)), ")");
     subject += " of " + quantity.feature.value_or(record.model != kNoModel
                                                       ? report_.models[record.model].name
                                                       : "the data");

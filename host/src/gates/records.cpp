@@ -4,6 +4,7 @@
 #include <set>
 
 #include "bulkmetrics/errors.hpp"
+#include "core/option_fields.hpp"
 #include "core/suggestion.hpp"
 #include "core/task.hpp"
 #include "core/text.hpp"
@@ -186,7 +187,8 @@ class Selector {
     if (name == "fold") return record.slice != nullptr ? record.slice->fold : std::nullopt;
     if (name == "model" && record.model != kNoModel) return report_.models[record.model].name;
     if (name == "baseline" && record.baseline) return name_of_baseline(report_, *record.baseline);
-    if (name == "average" && quantity.average != Average::None) return name_of(quantity.average);
+    if (name == "average" && quantity.average != Average::None)
+      return name_of_choice(quantity.average);
     return std::nullopt;
   }
 

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "core/text.hpp"
+#include "metrics/metric.hpp"
 
 namespace bulkmetrics {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 template <class Record>
 const Record& find(const Report& report, const std::vector<Record>& records,
                    std::string_view metric, const Selection& selection) {
+  const std::string main_name = host::main_name(std::string(metric));
   for (const Record& record : records) {
     const Quantity& quantity = report.quantities[record.quantity];
     const SliceKey& key = report.slices[record.slice].key;
@@ -19,7 +21,8 @@ const Record& find(const Report& report, const std::vector<Record>& records,
       if (selection.baseline && *selection.baseline != report.models[record.baseline].name)
         continue;
     }
-    if (quantity.metric == metric && quantity.class_ == selection.class_ &&
+    if ((quantity.metric == metric || quantity.metric == main_name) &&
+        quantity.class_ == selection.class_ &&
         selection.average.value_or(quantity.average) == quantity.average &&
         quantity.feature == selection.feature &&
         report.slices[record.slice].fold == selection.fold &&

@@ -44,16 +44,20 @@ Report Runner::run(std::initializer_list<const Problem*> problems, ColumnList co
     check_options(*problem, options);
     for (const Column* column : problem->columns()) columns.push_back(column);
   }
+  const auto recorded = [&](Report report) {
+    if (problems.size() > 0) record_settings(**problems.begin(), options, report);
+    return report;
+  };
   if (const std::optional<int> home = home_of(columns)) {
     if (engine_options().device == Device::Cpu || engine_options().gpu.value_or(*home) != *home) {
       throw InputError(cat("the data is on GPU ", *home, ", but another device was asked for"),
                        "move the data, or use `device=auto`");
     }
-    return report_on(*home, options.progress, job);
+    return recorded(report_on(*home, options.progress, job));
   }
   double values = 0;
   for (const Column* column : columns) values += static_cast<double>(column->size);
-  return run_on_host_data(values, options, job);
+  return recorded(run_on_host_data(values, options, job));
 }
 
 Report Runner::run_on_host_data(double values, const Options& options, const Job& job) {

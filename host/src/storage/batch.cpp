@@ -187,7 +187,7 @@ Column Batch::allocate(DataType type, i64 size) {
 }
 
 void check_same_shape(const Batch& first, const Batch& other) {
-  const auto require = [&](const char* what, const auto& of) {
+  const auto require = [&](const std::string& what, const auto& of) {
     if (of(first) != of(other)) throw InputError(cat("the batches differ in their ", what));
   };
   require("task", [](const Batch& batch) { return batch.task; });
@@ -208,14 +208,10 @@ void check_same_shape(const Batch& first, const Batch& other) {
     for (const Columns& crossed : batch.rows.slices) names.push_back(names_of(crossed.list, 1));
     return names;
   });
-  require("weights", [](const Batch& batch) { return batch.rows.weight.has_value(); });
-  require("counts", [](const Batch& batch) { return batch.rows.count.has_value(); });
-  require("clusters", [](const Batch& batch) { return batch.rows.cluster.has_value(); });
-  require("times", [](const Batch& batch) { return batch.rows.time.has_value(); });
   require("groups", [](const Batch& batch) { return batch.group.has_value(); });
-  require("folds", [](const Batch& batch) {
-    return std::pair(batch.rows.fold.has_value(), batch.rows.repeat.has_value());
-  });
+  for (const auto& [role, column] : kRowColumns)
+    require(cat(role, "s"),
+            [member = column](const Batch& batch) { return (batch.rows.*member).has_value(); });
 }
 
 void widen(Batch& shape, Batch batch) {

@@ -18,7 +18,7 @@ from bulkmetrics._io.options import key_names
 from bulkmetrics._io.paths import paths_of
 from bulkmetrics._options import LeakOptions
 from bulkmetrics._report import Report
-from bulkmetrics._report.document import COLUMNS
+from bulkmetrics._report.document import columns_of
 from bulkmetrics._run.call import Call
 from bulkmetrics._signatures import show_options
 
@@ -61,10 +61,11 @@ def find_leaks(*tables: Any, **arguments: Unpack[LeakOptions]) -> Report:
             refuse_lists(request)
             refuse_stray_words(request)
             report = call.run(_core.Engine.find_leaks, table.native, **table.origin)
-    report._data["settings"].update(gates, id=id)
-    report._data["results"][:0] = map(_result, shared)
-    report._data["findings"][:0] = _findings(shared)
-    report._native = _core.Report.of(report._data)  # Gates may be about the ids, which it lacked.
+    document = report._amend()
+    document["settings"].update(gates, id=id)
+    document["results"][:0] = map(_result, shared)
+    document["findings"][:0] = _findings(shared)
+    report._native = _core.Report.of(document)  # Gates may be about the ids, which it lacked.
     report._check_gates()
     return report
 
@@ -80,7 +81,7 @@ def _pair(shared: SharedIds) -> dict[str, str]:
 
 
 def _result(shared: SharedIds) -> dict[str, Any]:
-    return dict.fromkeys(COLUMNS) | {
+    return dict.fromkeys(columns_of("evaluation", "results")) | {
         "condensed": False,
         "slice": _pair(shared),
         "metric": "shared_ids",

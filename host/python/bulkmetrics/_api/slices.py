@@ -46,6 +46,6 @@ def find_slices(data: Any = None, **arguments: Unpack[SliceSearchOptions]) -> Re
             report = call.run(_core.Engine.find_slices, *search, **table.origin, **size)
     if where := call.arguments["where"]:
         closed = f"({where}\n)" if "--" in where else f"({where})"  # A line break ends a comment.
-        for found in report._data["found_slices"]:
+        for found in report._amend()["found_slices"]:
             found["where"] = f"{closed} AND {found['where']}"
     return report

@@ -148,7 +148,7 @@ def _run(command: _Command, flags: dict[str, Any]) -> None:
         report = getattr(bulkmetrics, command.entry)(*tables, progress=progress, **arguments)
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # A closed pipe ends the process quietly.
-    document = report._shown()
+    document = report._shown() if format == "text" else report._overview()
     failures = [
         f"failed {gate.condition}: {line}" for gate in report.gates for line in gate.failures
     ]

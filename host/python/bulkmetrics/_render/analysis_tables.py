@@ -6,6 +6,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from bulkmetrics import _core
 from bulkmetrics._render import cells, selection
 from bulkmetrics._render.cells import Numbers
 from bulkmetrics._render.selection import DISTANCES, Document, Record, having, overall, primary
@@ -71,7 +72,8 @@ def _goal(settings: Record) -> str:
 
 
 def threshold(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    results, has_test = document["results"], "test" in document["settings"]
+    results = document["results"]
+    has_test = any(each["metric"].startswith("test_") for each in results)
     prefix, held_out = ("test_", "on test rows") if has_test else ("out_of_bag_", "out of bag")
     found = {(cells.slice_name(each), each["model"], each["metric"]): each for each in results}
 
@@ -201,7 +203,7 @@ def _value_column(metric: str) -> Column:
 
 def bias_variance(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     whole = overall(document["results"])
-    title = "Squared loss" if document["settings"]["loss"] == "squared" else "0-1 loss"
+    title = "0-1 loss" if _core.TaskTraits(document["task"]).has_classes else "Squared loss"
     columns = [Column("part", itemgetter("metric"), is_text=True), Column.number("value")]
     yield Table(title, whole, [*columns, Column.interval(document)], notes_of(document, whole))
 

@@ -1,6 +1,5 @@
 """The report that every public function returns. Pickles name this module, so `Report` stays."""
 
-import io
 import json
 import os
 from collections import defaultdict
@@ -29,6 +28,7 @@ _Slice = Mapping[str, Any] | None
 _Section = Literal[
     "results", "comparisons", "folds", "estimates_632", "leaderboard", "found_slices", "gaps"
 ]
+_BY_SLICE = ("results", "comparisons", "confusion", "curves", "bands", "reliability")
 _HOW_TO_GET = {
     "comparisons": "pass several models",
     "leaderboard": "evaluate from 2 to 1,000 models",
@@ -67,20 +67,24 @@ class Report:
         """Reports come from `evaluate`, `Report.from_dict` and `Report.load`."""
         self._native = native
         self._settings = settings
-        self._reading_warnings = list(warnings)
+        self._gates: list[_Record] = []
+        self._is_amended = False
+        for warning in reversed(warnings):
+            native.warn_first(warning["code"], warning["message"])
         self._inputs = list(map(os.path.abspath, document.inputs_of(settings)))
         self._check_gates()
 
     def _check_gates(self) -> None:
         if conditions := self._settings.get("require"):
-            self._data["gates"] = [dict(self.check(each)) for each in conditions]
+            self._gates[:] = [dict(self.check(each)) for each in conditions]
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Report":
         """The report that gave this `to_dict()`, in this or any earlier release."""
         report = cls.__new__(cls)
         report.__dict__["_data"], report._native = document.from_jsonable(stored)
-        report._settings = report._data["settings"]
+        report._settings, report._gates = report._data["settings"], report._data["gates"]
+        report._is_amended = True
         report._inputs = list(document.inputs_of(report._settings))
         return report
 
@@ -98,10 +102,22 @@ class Report:
     @cached_property
     def _data(self) -> dict[str, Any]:
         # This is made on first use, since with very many slices it takes longer than evaluating.
-        head = {"schema": document.SCHEMA, "version": _core.version, "gates": []}
-        head |= {"settings": self._settings}
-        data: dict[str, Any] = head | self._native.document()
-        return data | {"warnings": self._reading_warnings + data["warnings"]}
+        return self._head() | self._native.document([])
+
+    def _head(self) -> dict[str, Any]:
+        head = {"schema": _core.schema, "version": _core.version}
+        return head | {"gates": self._gates, "settings": self._settings}
+
+    def _amend(self) -> dict[str, Any]:
+        """The document, for the caller to change. The engine's report then no longer has it all."""
+        self._is_amended = True
+        return self._data
+
+    def _overview(self) -> dict[str, Any]:
+        """What the verdict and the warnings need. It is quick to make, however many the slices."""
+        if self._is_amended:
+            return self._shown()
+        return document.with_class_names(self._head() | self._native.document(_BY_SLICE))
 
     @property
     def task(self) -> str:
@@ -163,7 +179,7 @@ class Report:
     @property
     def gates(self) -> list[GateOutcome]:
         """The outcome of each condition in `require`, as `check` gives it."""
-        return list(map(GateOutcome, self._data["gates"]))
+        return list(map(GateOutcome, self._gates))
 
     def check(self, condition: str, *, min_rows: int | None = None) -> GateOutcome:
         """Whether a condition such as "roc_auc.low>0.8" holds. The report stays as it is.
@@ -332,13 +348,12 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """The report as its JSON, where an undefined number is None."""
-        return dict(document.jsonable(self._with_verdict()))
+        return dict(document.jsonable(self._with_verdict(self._data)))
 
-    def _with_verdict(self) -> dict[str, Any]:
+    def _with_verdict(self, fields: dict[str, Any]) -> dict[str, Any]:
         from bulkmetrics._render.verdict import as_json
 
-        head = {"schema": self._data["schema"], "verdict": None}
-        return head | self._data | {"verdict": as_json(self._shown())}
+        return {"schema": None, "verdict": None} | fields | {"verdict": as_json(self._overview())}
 
     def _shown(self) -> dict[str, Any]:
         """The report for a reader, who sees the classes' names in place of their labels."""
@@ -346,13 +361,14 @@ class Report:
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
         """The JSON text, also written to `path` if given."""
-        return self._saved(document.json_text(self._with_verdict()) + "\n", path)
+        if self._is_amended:
+            return self._saved(document.json_text(self._with_verdict(self._data)) + "\n", path)
+        head = document.json_text(self._with_verdict(self._head()))
+        return self._saved(self._native.json(head), path)
 
     def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
         """The results as CSV, also written to `path` if given."""
-        stream = io.StringIO()
-        document.write_csv(self._data, stream)
-        return self._saved(stream.getvalue(), path)
+        return self._saved(self._native.csv(document.csv_cell), path)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """One self-contained page with figures, also written to `path` if given."""
@@ -370,7 +386,7 @@ class Report:
         """A section as a table, where `slice` is JSON text."""
         import pyarrow as pa
 
-        columns = document.columns_of(self._data, section)
+        columns = document.columns_of(self._data["analysis"], section)
         records = self._data[section]
         cells = {name: [document.cell(record, name) for record in records] for name in columns}
         return pa.table(cells, pa.schema(columns.items()))

@@ -108,7 +108,7 @@ Report find_slices(const Session& session, const Problem& problem, const SliceSe
   if (is_judged_by_group(problem))
     reduce_to_groups(problem, plan.metrics, grading_of(options), data);
   Report report = evaluate(session.part(0, 0.2), data, plan, options);
-  report.is_search = true;
+  report.search_depth = size.depth;
   report.min_rows.reset();  // The search applies it, and so no gate needs to.
   for (const Result& result : report.results) {
     if (result.quantity == 0 && std::isnan(result.value))
