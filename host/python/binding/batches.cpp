@@ -3,6 +3,7 @@
 #include <nanobind/stl/pair.h>
 
 #include "evaluate/check_options.hpp"
+#include "evaluate/support.hpp"
 #include "kernels/cpu/host_memory.hpp"
 #include "out_of_core/aggregator.hpp"
 #include "runtime/memory_plan.hpp"
@@ -81,7 +82,7 @@ Report evaluate_on_cluster(Engine& engine, nb::handle scheduler,
   }
   shape.task = task;
   host::check_options(shape.problem(), options);
-  if (const auto obstacle = host::needs_all_rows(shape.problem(), options))
+  if (const auto obstacle = host::obstacle_to(host::Mode::Cluster, shape.problem(), options))
     throw InputError(*obstacle + " needs all rows in one place, and so cannot run on a cluster");
   PythonScheduler remote(scheduler);
   return Runner::of(engine).report_on(kHost, listener_of(progress), [&](const Session& session) {

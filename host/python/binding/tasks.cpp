@@ -1,5 +1,6 @@
 // Tells Python what the engine knows about each task.
 #include "binding/bindings.hpp"
+#include "evaluate/support.hpp"
 
 namespace bulkmetrics::python {
 namespace {
@@ -15,6 +16,17 @@ void bind_tasks(nb::module_& module) {
   nb::enum_<Task> names(module, "Task");
   for (std::size_t index = 0; index < host::kTasks; ++index)
     names.value(host::name_of(static_cast<Task>(index)), static_cast<Task>(index));
+
+  using host::Mode;
+  nb::enum_<Mode>(module, "Mode")
+      .value("in_memory", Mode::InMemory)
+      .value("out_of_core", Mode::OutOfCore)
+      .value("cluster", Mode::Cluster)
+      .value("batches", Mode::Batches)
+      .value("sums", Mode::Sums);
+  module.def("supports", [](Task task, const std::string& metric, Mode mode) {
+    return host::supports(task, host::parse_metric(metric, task), mode);
+  });
 
   nb::class_<TaskTraits> traits(module, "TaskTraits");
   traits.def(

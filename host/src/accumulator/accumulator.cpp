@@ -6,6 +6,7 @@
 #include "accumulator/reduce.hpp"
 #include "accumulator/saved.hpp"
 #include "evaluate/evaluate.hpp"
+#include "evaluate/support.hpp"
 #include "evaluate/warnings.hpp"
 #include "out_of_core/footprint.hpp"
 #include "runtime/memory_plan.hpp"
@@ -22,8 +23,6 @@ constexpr i64 kBytesToMerge = 96;  // Merging takes this much working memory for
 /// A batch that needs more working memory than this is processed in several runs of rows.
 constexpr i64 kMaxRunBytes = i64{1} << 28;
 
-bool is_one_metric(const std::string& name) { return name != "all" && name != "default"; }
-
 bool is_top_k(const std::string& name) {
   return is_one_metric(name) && parse_metric(name).info->pass == Pass::TopK;
 }
@@ -34,12 +33,8 @@ bool needs_standings(const Options& options) {
 
 Retention retention_for(const Batch& shape, const Options& options) {
   const Bootstrap& bootstrap = options.bootstrap;
-  const bool for_figures = options.figures || options.curves > 0 || bootstrap.bands > 0;
-  const bool has_units = shape.rows.cluster || shape.rows.time || shape.group;
-  if (!has_classes(shape.task))
-    return {.sums = !for_figures && !has_units && !shape.problem().has_training_runs() &&
-                    std::ranges::none_of(options.metrics, is_error_quantile) &&
-                    (bootstrap.resamples == 0 || bootstrap.scheme == Scheme::Poisson)};
+  const Problem problem = shape.problem();
+  if (!has_classes(shape.task)) return {.sums = !obstacle_to(Mode::Sums, problem, options)};
   i64 score_bytes = 0;
   for (const Model& model : shape.models) {
     for (const Column& column : model.scores.list) score_bytes += size_of(column.type);
@@ -47,13 +42,13 @@ Retention retention_for(const Batch& shape, const Options& options) {
   // Scores of 16 bits in all are counted as they are, which takes less than their standings.
   const bool standings = needs_standings(options) && score_bytes > 2;
   const bool predictions =
-      !for_figures && !options.metrics.empty() &&
+      !wants_figures(options) && !options.metrics.empty() &&
       std::ranges::all_of(options.metrics, [&](const std::string& name) {
         return (standings && is_top_k(name)) ||
                (is_one_metric(name) && parse_metric(name).source() == Source::Confusion);
       });
   return {.predictions = predictions,
-          .counts = (predictions || score_bytes <= 2) && !standings && !has_units &&
+          .counts = (predictions || score_bytes <= 2) && !standings && !problem.has_units() &&
                     !(shape.rows.weight && has_intervals(bootstrap))};
 }
 

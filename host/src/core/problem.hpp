@@ -30,6 +30,8 @@ struct Problem {
   std::vector<Variable> features{};
 
   bool has_training_runs() const { return !models.empty() && !models[0].training_run.empty(); }
+  /// Whether some column ties rows together, so that they are not resampled one by one.
+  bool has_units() const { return rows.cluster || rows.time || group != nullptr; }
   /// These copy what a task's public struct holds. A label column that is absent has no rows.
   Column label() const;
   std::vector<Model> model_list() const { return {models.begin(), models.end()}; }
@@ -80,6 +82,10 @@ inline bool has_samples(const Problem& problem, const Model& model) {
 Problem problem_of(const Binary& input);
 Problem problem_of(const Input& input);
 Problem problem_of(const Dataset& dataset);
+
+inline bool wants_figures(const Options& options) {
+  return options.figures || options.curves > 0 || options.bootstrap.bands > 0;
+}
 
 /// Notes in the report the options and the names of the columns that it was made from.
 void record_settings(const Problem& problem, const Options& options, Report& report);

@@ -5,7 +5,7 @@
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
 #include "evaluate/leaderboard.hpp"
-#include "metrics/metric.hpp"
+#include "evaluate/support.hpp"
 #include "prepare/prepare.hpp"
 
 namespace bulkmetrics::host {
@@ -91,12 +91,9 @@ void check_options(const Problem& problem, const Options& options) {
   refuse_if(bootstrap.interval == Interval::DeLong && !has_positive_class(problem.task),
             "DeLong's interval is for binary tasks", "use `interval=bca` or `interval=percentile`");
 
-  for (const std::string& name : options.metrics) {
-    refuse_if(name != "all" && name != "default" &&
-                  !parse_metric(name, problem.task).applies_to(problem.task),
-              cat(name, " does not apply to a ", name_of(problem.task), " task"),
-              "check `metrics` and `task`");
-  }
+  if (const auto name = obstacle_to(Mode::InMemory, problem, options))
+    throw InputError(cat(*name, " does not apply to a ", name_of(problem.task), " task"),
+                     "check `metrics` and `task`");
 }
 
 }  // namespace bulkmetrics::host

@@ -48,6 +48,8 @@ std::string main_name(const std::string& name);
 /// name, the task decides between them.
 Metric parse_metric(std::string_view given, Task task = Task::Binary);
 
+inline bool is_one_metric(const std::string& name) { return name != "all" && name != "default"; }
+
 /// The names of the metrics of one task, or of all.
 std::vector<std::string> names_in(std::optional<Task> task);
 

@@ -13,8 +13,6 @@ namespace {
 
 using kernels::Layout;
 
-/// Curves are limited because each partition allocates every point of the curves that it touches.
-constexpr i64 kMaxCurvePoints = 100'000;
 /// A cluster share is held in several copies while it is read, gathered and sorted.
 constexpr double kBytesPerShare = 4 * sizeof(ClusterShare);
 
@@ -130,23 +128,6 @@ void reduce_to_groups(const Plan& plan, OutOfCoreJob& job, PreparedData& data) {
 }
 
 }  // namespace
-
-std::optional<std::string> needs_all_rows(const Problem& problem, const Options& options) {
-  const Bootstrap& bootstrap = options.bootstrap;
-  if (bootstrap.interval == Interval::DeLong) return "DeLong's interval";
-  if (bootstrap.resamples > 0 && bootstrap.scheme != Scheme::Poisson)
-    return bootstrap.scheme == Scheme::Stratified ? "the stratified scheme"
-                                                  : "the multinomial scheme";
-  if (const auto name = std::ranges::find_if(options.metrics, is_error_quantile);
-      name != options.metrics.end())
-    return *name;
-  if (options.curves > kMaxCurvePoints)
-    return cat("a curve of more than ", kMaxCurvePoints, " points");
-  if ((problem.rows.cluster || resamples_groups(problem, bootstrap)) &&
-      (problem.rows.fold || problem.rows.repeat))
-    return "checking folds against clusters or groups";
-  return std::nullopt;
-}
 
 Report evaluate_out_of_core(const Session& session, Scheduler& scheduler, const Capacity& capacity,
                             const Batch& shape, const std::vector<StoredBatch>& batches,

@@ -6,9 +6,6 @@
 
 namespace bulkmetrics::host {
 
-/// Names the requested feature that cannot run out of core, if there is one.
-std::optional<std::string> needs_all_rows(const Problem& problem, const Options& options);
-
 /// `shape` is a batch that describes the columns of the stored `batches`. Its rows are not read.
 Report evaluate_out_of_core(const Session& session, Scheduler& scheduler, const Capacity& capacity,
                             const Batch& shape, const std::vector<StoredBatch>& batches,

@@ -11,8 +11,7 @@ double bytes_if(bool condition, double bytes) { return condition ? bytes : 0; }
 
 /// Returns the number of items per row in the largest ranking that the options need.
 double ranked_items(const Options& options, double columns) {
-  const bool for_figures = options.figures || options.curves > 0 || options.bootstrap.bands > 0;
-  double items = bytes_if(for_figures || options.metrics.empty(), columns);
+  double items = bytes_if(wants_figures(options) || options.metrics.empty(), columns);
   for (const std::string& name : options.metrics) {
     if (name == "all" || name == "roc_auc_ovo") return std::max(2 * (columns - 1), columns);
     if (name == "default" || parse_metric(name).source() == Source::Ranking) items = columns;

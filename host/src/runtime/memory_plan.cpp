@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "evaluate/support.hpp"
 #include "out_of_core/aggregator.hpp"
 #include "out_of_core/local_scheduler.hpp"
 
@@ -44,7 +45,7 @@ bool runs_whole(const Session& session, const Problem& problem, double need, boo
                 const Options& options) {
   const i64 room = room_for(session, need, options);
   if (!fits_host || need > static_cast<double>(room)) {
-    const std::optional<std::string> obstacle = needs_all_rows(problem, options);
+    const std::optional<std::string> obstacle = obstacle_to(Mode::OutOfCore, problem, options);
     if (!obstacle) return false;
     refuse_over_limit(*obstacle, need, options);
   }

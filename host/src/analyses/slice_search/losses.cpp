@@ -41,7 +41,7 @@ std::string searched_metric(const Problem& problem, const Options& options) {
   std::vector<std::string> asked = options.metrics;
   for (const std::string& name : options.for_gates.metrics) std::erase(asked, name);
   for (const std::string& name : asked) {
-    if (name == "all" || name == "default") continue;
+    if (!is_one_metric(name)) continue;
     if (const Metric metric = parse_metric(name, problem.task); is_mean_over_rows(metric, problem))
       return metric.name;
   }
