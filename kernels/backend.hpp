@@ -150,8 +150,8 @@ class Backend {
   virtual QueryValues judge_queries(const Grouping& by_query, const QueryRequest& request) = 0;
 
   // The search for weak slices (stages/search.hpp).
-  /// Each row's own tally, at [row][cell]. Cells beyond the terms' columns stay empty.
-  virtual Array<Sums> tally_rows(const Terms& terms, Range rows, i64 width) = 0;
+  /// Gives each row its own tally, from the first column of the terms.
+  virtual Array<Sums> tally_rows(const Terms& terms, Range rows) = 0;
   /// Tosses a coin for each cluster, or else for each row and each of its repeats.
   virtual HeldOut hold_out(const SearchRows& rows, const i64* cluster_keys, u64 seed) = 0;
   virtual Array<i64> select_rows(const SearchRows& rows, const RowSelection& selection) = 0;

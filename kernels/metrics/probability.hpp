@@ -7,7 +7,7 @@
 
 namespace bulkmetrics::kernels {
 
-/// The loss sums of one binary column or, in a multiclass task, of the rows of one class.
+/// The loss sums of one binary column or, in a multiclass task, of all rows or those of a class.
 struct Losses {
   double weight;
   double log_loss;
@@ -41,9 +41,7 @@ struct BrierScore {
   BM_INLINE static Value value(const Tally& of) { return mean(of.squared_error, of.weight); }
 
   BM_INLINE static Value of_slice(const SliceTallies<Tally>& classes) {
-    Tally all = classes.sum();
-    if (classes.size == 2) all.squared_error /= 2;  // Two columns give the binary score.
-    return value(all);
+    return value(classes.sum());
   }
 };
 

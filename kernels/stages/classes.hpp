@@ -86,7 +86,7 @@ ClassLosses class_losses(Exec& exec, View scores, bool logs, const i32* labels) 
         }
         const double own = scores.number(row, labels[row]);
         log_loss[row] = logs ? -own : log_loss_of(own);
-        brier[row] = squares;
+        brier[row] = scores.columns == 2 ? squares / 2 : squares;  // So it is the binary score.
         total_probability[row] = total;
       },
       scores.columns);

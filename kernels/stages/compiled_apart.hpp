@@ -68,7 +68,7 @@ std::vector<ResampleSummary> summarise(Exec& exec, const SummaryRequest& request
   template std::vector<ResampleSummary> summarise(Exec&, const SummaryRequest&)
 
 template <class Exec>
-Array<Sums> tally_rows(Exec& exec, Terms terms, Range rows, i64 width);
+Array<Sums> tally_rows(Exec& exec, Terms terms, Range rows);
 template <class Exec>
 HeldOut hold_out(Exec& exec, SearchRows rows, const i64* cluster_keys, u64 seed);
 template <class Exec>
@@ -86,7 +86,7 @@ template <class Exec>
 WorstCell worst_cell(Exec& exec, LossTables tables, SliceBar bar);
 
 #define BM_COMPILE_SEARCH(Exec)                                                                    \
-  template Array<Sums> tally_rows(Exec&, Terms, Range, i64);                                       \
+  template Array<Sums> tally_rows(Exec&, Terms, Range);                                            \
   template HeldOut hold_out(Exec&, SearchRows, const i64*, u64);                                   \
   template Array<i64> select_rows(Exec&, SearchRows, const RowSelection&);                         \
   template LossMoments row_moments(Exec&, SearchRows, const RowSelection&);                        \

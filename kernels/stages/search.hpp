@@ -7,12 +7,9 @@
 namespace bulkmetrics::kernels {
 
 template <class Exec>
-Array<Sums> tally_rows(Exec& exec, Terms terms, Range rows, i64 width) {
-  return tabulate<Sums>(exec, rows.size() * width, [=] BM_LAMBDA(i64 index) {
-    const i64 row = width == 1 ? index : index / width;
-    const i64 column = index - row * width;
-    return column < terms.columns ? terms(rows.begin + row, column, 0) : Sums{};
-  });
+Array<Sums> tally_rows(Exec& exec, Terms terms, Range rows) {
+  return tabulate<Sums>(exec, rows.size(),
+                        [=] BM_LAMBDA(i64 row) { return terms(rows.begin + row, 0, 0); });
 }
 
 /// The heads among so many tosses of a coin. Past 128 tosses their law is taken to be normal.

@@ -205,8 +205,8 @@ class StagedBackend final : public Backend {
     return kernels::judge_queries(*stage(__func__), by_query, request);
   }
 
-  Array<Sums> tally_rows(const Terms& terms, Range rows, i64 width) override {
-    return kernels::tally_rows(*stage(__func__), terms, rows, width);
+  Array<Sums> tally_rows(const Terms& terms, Range rows) override {
+    return kernels::tally_rows(*stage(__func__), terms, rows);
   }
   HeldOut hold_out(const SearchRows& rows, const i64* cluster_keys, u64 seed) override {
     return kernels::hold_out(*stage(__func__), rows, cluster_keys, seed);

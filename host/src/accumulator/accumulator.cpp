@@ -6,7 +6,6 @@
 #include "accumulator/reduce.hpp"
 #include "accumulator/saved.hpp"
 #include "evaluate/evaluate.hpp"
-#include "evaluate/support.hpp"
 #include "evaluate/warnings.hpp"
 #include "out_of_core/footprint.hpp"
 #include "runtime/memory_plan.hpp"
@@ -23,33 +22,24 @@ constexpr i64 kBytesToMerge = 96;  // Merging takes this much working memory for
 /// A batch that needs more working memory than this is processed in several runs of rows.
 constexpr i64 kMaxRunBytes = i64{1} << 28;
 
-bool is_top_k(const std::string& name) {
-  return is_one_metric(name) && parse_metric(name).info->pass == Pass::TopK;
+/// The summary of all rows so far, with the positive label even if only a later batch has it.
+InputSummary expected_input(const Metadata& metadata) {
+  InputSummary whole = metadata.input_summary;
+  if (metadata.shape->positive) whole.labels[0].insert(*metadata.shape->positive);
+  return whole;
 }
 
-bool needs_standings(const Options& options) {
-  return std::ranges::any_of(options.metrics, is_top_k);
-}
-
-Retention retention_for(const Batch& shape, const Options& options) {
-  const Bootstrap& bootstrap = options.bootstrap;
-  const Problem problem = shape.problem();
-  if (!has_classes(shape.task)) return {.sums = !obstacle_to(Mode::Sums, problem, options)};
-  i64 score_bytes = 0;
-  for (const Model& model : shape.models) {
-    for (const Column& column : model.scores.list) score_bytes += size_of(column.type);
-  }
-  // Scores of 16 bits in all are counted as they are, which takes less than their standings.
-  const bool standings = needs_standings(options) && score_bytes > 2;
-  const bool predictions =
-      !wants_figures(options) && !options.metrics.empty() &&
-      std::ranges::all_of(options.metrics, [&](const std::string& name) {
-        return (standings && is_top_k(name)) ||
-               (is_one_metric(name) && parse_metric(name).source() == Source::Confusion);
-      });
-  return {.predictions = predictions,
-          .counts = (predictions || score_bytes <= 2) && !standings && !problem.has_units() &&
-                    !(shape.rows.weight && has_intervals(bootstrap))};
+/// The rows were condensed, or drawn, as they came. So the evaluation must not condense them again.
+Report evaluate_sums(const Session& session, PreparedData& data, Aggregator& sums,
+                     bool is_condensed, Options options) {
+  options.bootstrap.condense = Condense::Never;
+  Report report = evaluate(session, data, sums, make_plan(data, options), options);
+  const auto mark = [&](Estimate& estimate) {
+    estimate.condensed = is_condensed && estimate.valid_resamples.has_value();
+  };
+  std::ranges::for_each(report.results, mark);
+  std::ranges::for_each(report.comparisons, mark);
+  return report;
 }
 
 }  // namespace
@@ -92,14 +82,17 @@ class Accumulation {
         throw InputError("one accumulator has scores of 16 bits and the other has wider ones");
       check_classes(theirs.header);
     }
-    Addition addition{rows() > 0 ? metadata_ : theirs, other.sums_, other.batches_.all()};
+    Addition addition{rows() > 0 ? metadata_ : theirs, other.sums_, other.buckets_,
+                      other.batches_.all()};
     if (!theirs.shape->rows.cluster) cluster_offset = 0;
     if (cluster_offset != 0 || !order.empty())
       addition.kept = rewritten(addition.kept, cluster_offset, order);
     addition.sums.reorder(order);
+    addition.buckets.reorder(order);
     addition.metadata.input_summary = metadata_.input_summary;
     addition.metadata.input_summary.add(theirs.input_summary);
     addition.sums.decouple_from(rows(), other.rows(), options_.bootstrap.seed);
+    addition.buckets.decouple_from(rows());
     commit(std::move(addition));
   }
 
@@ -108,7 +101,14 @@ class Accumulation {
     check_any_left(input_summary.rows, input_summary.dropped_rows,
                    metadata_.shape ? std::max<i64>(input_summary.dropped_rows, 1) : 0);
     tidy(true);
-    Report report = metadata_.retention.sums ? result_of_sums() : result_of_rows();
+    Report report = metadata_.retention.sums ? result_of_sums()
+                    : buckets_.rows() > 0    ? result_of_buckets()
+                                             : result_of_rows();
+    for (ModelSummary& model : report.models) {
+      if (!metadata_.retention.predictions) break;
+      model.threshold =
+          std::ranges::find(metadata_.header.models, model.name, &ModelSummary::name)->threshold;
+    }
     if (input_summary.dropped_rows > 0)
       report.warnings.insert(report.warnings.begin(), dropped_rows(input_summary.dropped_rows));
     if (gpu_failure_) report.warnings.push_back(*gpu_failure_);
@@ -120,7 +120,7 @@ class Accumulation {
 
   i64 bytes() {
     tidy(true);
-    return batches_.bytes() + to_bytes(metadata_, sums_).size;
+    return batches_.bytes() + to_bytes(metadata_, sums_, buckets_).size;
   }
 
   void set_progress(std::function<void(double)> progress) {
@@ -131,7 +131,7 @@ class Accumulation {
 
   std::string save() {
     tidy(true);
-    Saved saved{options_, metadata_, sums_};
+    Saved saved{options_, metadata_, sums_, buckets_};
     for (const BatchStore::PackedBatch& kept : batches_.all())
       saved.batches.push_back(kept.packed->read());
     return write_saved(saved);
@@ -142,12 +142,13 @@ class Accumulation {
     metadata_ = {};
     distinct_rows_ = 0;
     sums_ = {};
+    buckets_ = {};
     gpu_failure_.reset();
   }
 
   void restore(Saved saved) {
-    // Format 1 kept all scores for top-k accuracy. Such rows are added anew, so that they can
-    // merge.
+    // Earlier formats kept all class scores for some metrics. Such rows are added anew, so that
+    // they can merge.
     const Metadata& stored = saved.metadata;
     if (stored.shape &&
         retention_for(*stored.shape, options_).predictions != stored.retention.predictions) {
@@ -155,7 +156,7 @@ class Accumulation {
       for (const Bytes& packed : saved.batches) update(unpack(packed).problem());
       return;
     }
-    Addition addition{std::move(saved.metadata), std::move(saved.sums)};
+    Addition addition{std::move(saved.metadata), std::move(saved.sums), std::move(saved.buckets)};
     for (const Bytes& packed : saved.batches)
       addition.kept.push_back(batches_.keep(Bytes::copy_of(packed.text())));
     commit(std::move(addition));
@@ -166,6 +167,7 @@ class Accumulation {
   struct Addition {
     Metadata metadata;  // Unlike the other fields, this also covers the earlier rows.
     RunningSums sums{};
+    BucketSums buckets{};
     std::vector<BatchStore::PackedBatch> kept{};
   };
 
@@ -205,9 +207,7 @@ class Accumulation {
     metadata.input_summary.add(own);
     if (own.rows == 0) return;
 
-    InputSummary whole = metadata.input_summary;
-    if (has_positive_class(batch.task) && batch.positive)
-      whole.labels[0].insert(*batch.positive);  // It may first occur in a later batch.
+    const InputSummary whole = expected_input(metadata);
     PreparedData data = preparation.encode(&whole);
     data.rows_before = rows_before;
     const Plan plan = make_plan(data, options_);
@@ -223,7 +223,7 @@ class Accumulation {
     if (own.rows < batch.size()) keep_rows(workspace, preparation.kept_rows(), own.rows, batch);
     if (metadata.retention.predictions) {
       if (metadata_.input_summary.rows > 0) check_classes(describe(data));
-      keep_predictions(data, needs_standings(options_), batch);
+      keep_predictions(data, options_, batch);
     }
     if (metadata.retention.counts) add_counts(batch);
     if (metadata.retention.counts && batch.size() >= kRowsWorthMerging)
@@ -246,6 +246,7 @@ class Accumulation {
           batch.rows.cluster = Column(ids).named(batch.rows.cluster->name);
         }
         reorder_models(order, batch.models);
+        reorder_models(order, batch.summaries);
         moved.push_back(batches_.keep(pack(session.workspace, batch)));
       }
     });
@@ -285,20 +286,55 @@ class Accumulation {
       batches_.add(session.workspace.cpu(), addition.kept);
     });
     sums_.add(std::move(addition.sums));
+    buckets_.add(std::move(addition.buckets));
     metadata_ = std::move(addition.metadata);
   }
 
-  /// Joins small batches and merges equal rows. Unless `now`, it waits until the rows have doubled.
+  /// Joins small batches, and merges equal rows or sums them. Unless `now`, merging waits until the
+  /// rows have doubled.
   void tidy(bool now) {
     const i64 rows = batches_.rows();
+    const bool sums =
+        rows >= kMinUnitsPerBucket * kernels::kHashedBuckets && !metadata_.retention.counts &&
+        rows >= rows_to_sum(*metadata_.shape, std::ssize(metadata_.header.classes), options_)
+                    .value_or(kMaxRows);
     const bool merges =
         metadata_.retention.counts &&
         (now ? rows > distinct_rows_ : rows >= std::max(2 * distinct_rows_, kRowsWorthMerging / 2));
-    if (!merges && !now) return;
+    if (!merges && !sums && !now) return;
     runner_.run_on(kHost, {}, [&](const Session& session) {
       if (merges) merge_kept_rows(session.workspace);
       batches_.join_small_batches(session.workspace.cpu());
+      if (sums) sum_kept_rows(session.workspace);
     });
+  }
+
+  /// Adds the rows to `buckets`, and describes them as the whole input has shown them to be.
+  ReportHeader add_to(BucketSums& buckets, Workspace workspace, const Batch& batch) const {
+    InputSummary whole = expected_input(metadata_);
+    whole.dropped_rows = 0;  // The result itself warns of them.
+    const Problem problem = batch.problem();
+    const Preparation preparation(workspace, problem, filter_of(options_), {.partial = true});
+    PreparedData data = preparation.encode(&whole);
+    data.rows_before = buckets.rows();
+    data.slicings.push_back(preparation.slicing(0));
+    ReportHeader header = describe(data);
+    buckets.add({problem, data, options_});
+    return header;
+  }
+
+  /// The last row stays, so that a result can encode it and learn the final names of the classes.
+  void sum_kept_rows(const Workspace& workspace) {
+    BucketSums buckets = buckets_;
+    Batch last = unpack(batches_.all().back().packed->read());
+    last.narrow({last.size() - 1, last.size()});
+    for (const BatchStore::PackedBatch& kept : batches_.all()) {
+      Batch batch = unpack(kept.packed->read());
+      if (&kept == &batches_.all().back()) batch.narrow({0, batch.size() - 1});
+      if (batch.size() > 0) add_to(buckets, workspace.fresh(), batch);
+    }
+    batches_.replace(batches_.keep(workspace, last));
+    buckets_ = std::move(buckets);
   }
 
   /// Merges a few batches at a time, and stops merging once the distinct rows outgrow the memory.
@@ -327,11 +363,6 @@ class Accumulation {
 
   Report result_of_rows() {
     Report report = evaluate_batches(runner_, batches_.shape(), batches_, options_);
-    for (ModelSummary& model : report.models) {
-      if (!metadata_.retention.predictions) break;
-      model.threshold =
-          std::ranges::find(metadata_.header.models, model.name, &ModelSummary::name)->threshold;
-    }
     note_vanished_slices(metadata_.input_summary.vanished_slices, report);
     return report;
   }
@@ -349,15 +380,24 @@ class Accumulation {
         options.metrics.push_back(metric.name);
         if (metric.is_for_gate) options.for_gates.metrics.push_back(metric.name);
       }
-      // The resamples were drawn as the batches came, so none is left to condense.
-      options.bootstrap.condense = Condense::Never;
-      Report report = evaluate(session, data, sums_, make_plan(data, options), options);
-      const auto mark = [&](Estimate& estimate) {
-        estimate.condensed = sums_.is_condensed() && estimate.valid_resamples.has_value();
-      };
-      std::ranges::for_each(report.results, mark);
-      std::ranges::for_each(report.comparisons, mark);
-      return report;
+      return evaluate_sums(session, data, sums_, sums_.is_condensed(), options);
+    });
+  }
+
+  Report result_of_buckets() {
+    return runner_.report_on(kHost, options_.progress, [&](const Session& session) {
+      BucketSums buckets = buckets_;
+      ReportHeader header;
+      for (const BatchStore::PackedBatch& kept : batches_.all())
+        header = add_to(buckets, session.workspace.fresh(), unpack(kept.packed->read()));
+      header.warnings.insert(header.warnings.end(), buckets.warnings().begin(),
+                             buckets.warnings().end());
+      const Batch shape = batches_.shape();
+      PreparedData data =
+          data_without_rows(session.workspace, shape.problem(), metadata_.input_summary, header,
+                            {{SliceKey{}}}, options_.missing);
+      if (data.weights) buckets.rescale(data.weights->scale);
+      return evaluate_sums(session, data, buckets, true, options_);
     });
   }
 
@@ -367,6 +407,7 @@ class Accumulation {
   BatchStore batches_;
   i64 distinct_rows_ = 0;  // This many rows were left when equal rows were last merged.
   RunningSums sums_;
+  BucketSums buckets_;
   std::optional<Warning> gpu_failure_;
 };
 

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "accumulator/retention.hpp"
+#include "aggregate/score_summary.hpp"
 #include "core/uploads.hpp"
+#include "metrics/evaluator.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -20,6 +23,25 @@ Column stored_in(Batch& batch, const std::vector<T>& values) {
   return column;
 }
 
+ScoreSummary summarise(PreparedData& data, ModelData& model, const Batch& batch,
+                       const Options& options) {
+  ScoreSummary summary;
+  std::map<SummaryPart, View> computed;
+  for (const std::string& name : options.metrics) {
+    const Metric metric = parse_metric(name, data.task);
+    if (metric.source() == Source::Probability) summary.range = model.scores->stats;
+    for (const SummaryPart part : summary_parts(batch, name)) {
+      if (!computed.contains(part))
+        computed.merge(
+            summary_for(sum_query_of(metric, data.task).kind, data, model, data.workspace));
+      const View& view = computed.at(part);
+      for (auto& kept = summary.parts[part].list; std::ssize(kept) < view.columns;)
+        kept.push_back(column_in(data.workspace, column_of(view, std::ssize(kept))));
+    }
+  }
+  return summary;
+}
+
 }  // namespace
 
 void keep_rows(Workspace& workspace, const i64* rows, i64 size, Batch& batch) {
@@ -32,7 +54,7 @@ void keep_rows(Workspace& workspace, const i64* rows, i64 size, Batch& batch) {
   }
 }
 
-void keep_predictions(PreparedData& data, bool with_standings, Batch& batch) {
+void keep_predictions(PreparedData& data, const Options& options, Batch& batch) {
   for (std::size_t index = 0; index < batch.models.size(); ++index) {
     Model& model = batch.models[index];
     if (model.scores.list.empty()) continue;
@@ -45,9 +67,10 @@ void keep_predictions(PreparedData& data, bool with_standings, Batch& batch) {
         model.predictions =
             column_in(data.workspace, data.predictions(prepared)).with_categories(data.classes);
       }
-      for (i64 column = 0; with_standings && column < 2; ++column) {
-        model.predictions.list.push_back(
-            column_in(data.workspace, column_of(data.true_class_rank(prepared), column)));
+      if (const ScoreSummary summary = summarise(data, prepared, batch, options);
+          !summary.parts.empty()) {
+        batch.summaries.resize(batch.models.size());
+        batch.summaries[index] = summary;
       }
     }
     if (!model.predictions.list.empty()) continue;

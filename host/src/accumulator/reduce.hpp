@@ -11,9 +11,9 @@ namespace bulkmetrics::host {
 /// Keeps only the `size` rows listed in `rows`, an array in the back end's memory.
 void keep_rows(Workspace& workspace, const i64* rows, i64 size, Batch& batch);
 
-/// Replaces scores with the predictions that they give, and if asked with the standings that top-k
-/// accuracy needs. `data` must hold the same rows as `batch`.
-void keep_predictions(PreparedData& data, bool with_standings, Batch& batch);
+/// Replaces scores with the predictions that they give, and with any summary that the metrics
+/// need. `data` must hold the same rows as `batch`.
+void keep_predictions(PreparedData& data, const Options& options, Batch& batch);
 
 /// Gives the batch a count column of ones, unless it already has counts.
 void add_counts(Batch& batch);

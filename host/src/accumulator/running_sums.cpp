@@ -191,18 +191,12 @@ double RunningSums::weight() const { return slicings_[0].begin()->second.size.we
 void RunningSums::rescale(double scale) {
   const int shift = std::ilogb(scale) - std::ilogb(std::exchange(scale_, scale));
   if (shift == 0) return;
-  const auto rescale_each = [&](std::vector<Sums>& list) {
-    for (Sums& sums : list) {
-      for (double& sum : sums.of) sum = std::ldexp(sum, shift);
-    }
-  };
   for (auto& slices : slicings_) {
     for (auto& [key, slice] : slices) {
-      slice.size.weight = std::ldexp(slice.size.weight, shift);
-      slice.size.squares = std::ldexp(slice.size.squares, 2 * shift);
-      rescale_each(slice.weighted.errors);
-      rescale_each(slice.weighted.spreads);
-      for (auto& [terms, sums] : slice.weighted.others) rescale_each(sums);
+      slice.size.shift_weights(shift);
+      shift_weights(shift, slice.weighted.errors);
+      shift_weights(shift, slice.weighted.spreads);
+      for (auto& [terms, sums] : slice.weighted.others) shift_weights(shift, sums);
     }
   }
 }
@@ -289,11 +283,6 @@ RowSums RunningSums::sum(SamplingDesign& design, ModelData& model, const SumQuer
     }
     return upload(design.data.backend(), table);
   };
-}
-
-std::shared_ptr<RankedScores> RunningSums::rank(SamplingDesign& /*design*/, ModelData& /*model*/,
-                                                kernels::Layout /*layout*/, RankingUse /*use*/) {
-  throw std::logic_error("a regression has no scores");
 }
 
 Array<i64> RunningSums::count_confusion(SamplingDesign& /*design*/, ModelData& /*model*/) {

@@ -39,8 +39,6 @@ class RunningSums final : public Aggregator {
   SampleSizes sample_sizes(SamplingDesign& design) override;
   /// The table is empty for terms that an older release did not keep.
   RowSums sum(SamplingDesign& design, ModelData& model, const SumQuery& query) override;
-  std::shared_ptr<RankedScores> rank(SamplingDesign& design, ModelData& model,
-                                     kernels::Layout layout, RankingUse use) override;
 
  private:
   /// Each list is at [model][resample], where the observed rows come first, then the bootstrap

@@ -5,18 +5,13 @@
 #include <string>
 #include <string_view>
 
+#include "accumulator/bucket_sums.hpp"
+#include "accumulator/retention.hpp"
 #include "accumulator/running_sums.hpp"
 #include "prepare/prepare.hpp"
 #include "storage/batch.hpp"
 
 namespace bulkmetrics::host {
-
-/// What an accumulator keeps of its rows.
-struct Retention {
-  bool sums = false;         // Running sums are kept in place of the rows.
-  bool predictions = false;  // Predictions are kept in place of the scores.
-  bool counts = false;       // Few rows are distinct, so equal rows are merged and counted.
-};
 
 /// Describes the rows that an accumulator has seen, without holding any of them.
 struct Metadata {
@@ -32,9 +27,10 @@ struct Saved {
   Options options;
   Metadata metadata;
   RunningSums sums;
-  std::vector<Bytes> batches;
+  BucketSums buckets;
+  std::vector<Bytes> batches{};
 
-  BM_FIELDS(options, metadata, sums, batches)
+  BM_FIELDS(options, metadata, sums, batches, AddedIn{4, buckets})
 };
 
 std::string write_saved(const Saved& saved);

@@ -5,6 +5,19 @@
 
 namespace bulkmetrics::host {
 
+void SumTable::add(const SumTable& other) {
+  add_each(other.sums, sums);
+  width = other.width;
+  resamples = other.resamples;
+  unnormalised_rows += other.unnormalised_rows;
+}
+
+void shift_weights(int shift, std::vector<Sums>& list) {
+  for (Sums& sums : list) {
+    for (double& sum : sums.of) sum = std::ldexp(sum, shift);
+  }
+}
+
 Tallies upload(Backend& backend, const SumTable& table) {
   return {{backend.memory(), table.sums}, table.width, table.resamples, table.unnormalised_rows};
 }
@@ -35,6 +48,11 @@ SumQuery spread_about_means(const SumTable& observed_errors) {
   for (const Sums& sums : observed_errors.sums)
     query.numbers.push_back(sums.of[0] > 0 ? sums.of[3] / sums.of[0] : 0);
   return query;
+}
+
+std::shared_ptr<RankedScores> Aggregator::rank(SamplingDesign& /*design*/, ModelData& /*model*/,
+                                               kernels::Layout /*layout*/, RankingUse /*use*/) {
+  throw std::logic_error("sums cannot be ranked");
 }
 
 const Array<i64>& Aggregator::confusion_counts(SamplingDesign& design, ModelData& model) {

@@ -18,6 +18,8 @@ struct SumTable {
 
   BM_FIELDS(sums, width, resamples, unnormalised_rows)
 
+  /// Adds the sums of other rows. An empty table stands for no rows.
+  void add(const SumTable& other);
   const Sums& at(i64 slice, i64 cell, i64 resample) const {
     return sums[(slice * width + cell) * resamples + resample];
   }
@@ -33,6 +35,9 @@ struct Tallies {
   SumTable to_host() const { return {sums.to_host(), width, resamples, unnormalised_rows}; }
 };
 
+/// Multiplies the weights in the sums by 2 to the power of `shift`.
+void shift_weights(int shift, std::vector<Sums>& list);
+
 Tallies upload(Backend& backend, const SumTable& table);
 
 /// Sums the terms in each cell of `slices`. Every slice must have equally many cells in `grouping`.
@@ -44,13 +49,15 @@ Tallies sum_slices(const SamplingDesign& design, const Grouping& grouping, Range
 Tallies resample_buckets(Backend& backend, const Tallies& by_bucket, const Resampling& resampling);
 
 /// What is summed. Each comment says how a slice is divided into cells, then the sums of a cell.
+/// Saved accumulators hold these numbers, so a new kind goes at the end.
 enum class SumKind : u8 {
   Outcomes,      // One cell a class: tn, fp, fn, tp.
   Matrix,        // One for each true and predicted class: the weight.
   AllRight,      // One cell: the weight, and that of the rows with every label predicted right.
   TopK,          // One cell: the weight, and that of the rows whose class is in the top `size`.
   FlagLosses,    // One a score column: the weight, log loss, squared error and positives.
-  ClassLosses,   // One a true class: the weight, log loss and squared error.
+  RowLosses,     // One cell: the weight, log loss and squared error of class scores.
+  ClassLosses,   // One a true class: the same sums.
   Calibration,   // `size` bins of the probability: the weight, probabilities and positives.
   Regression,    // One cell: the `terms` of the prediction and the target.
   ByPrediction,  // `size` even bins of the prediction between two `numbers`: the `terms`.
@@ -99,8 +106,9 @@ class Aggregator {
   /// An evaluation calls this first for each slicing.
   virtual SampleSizes sample_sizes(SamplingDesign& design) = 0;
   virtual RowSums sum(SamplingDesign& design, ModelData& model, const SumQuery& query) = 0;
+  /// An aggregator that keeps only sums has no scores to rank, and throws.
   virtual std::shared_ptr<RankedScores> rank(SamplingDesign& design, ModelData& model,
-                                             kernels::Layout layout, RankingUse use) = 0;
+                                             kernels::Layout layout, RankingUse use);
 
   /// Returns the number of rows at [slice][true class][predicted class]. The counts are cached in
   /// the design, since both the metrics and the figures need them.

@@ -5,8 +5,6 @@ namespace {
 
 using kernels::kHashedBuckets;
 
-/// Buckets save too little time unless they hold this many units of a cell on average.
-constexpr double kMinUnitsPerBucket = 4;
 /// Blocks save time only if more entries than these would be drawn otherwise.
 constexpr double kMinEntriesForCoarseBlocks = 4000;
 constexpr double kMinEntriesForFineBlocks = 1 << 19;

@@ -7,6 +7,8 @@
 
 namespace bulkmetrics::host {
 
+/// Buckets save too little time unless they hold this many units of a cell on average.
+constexpr double kMinUnitsPerBucket = 4;
 using kernels::Resolution;
 
 /// With fewer effective units in a class than this, two of them that happen to share a bucket can

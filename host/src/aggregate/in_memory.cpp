@@ -5,12 +5,10 @@
 #include "aggregate/group_aucs.hpp"
 #include "aggregate/outcomes.hpp"
 #include "aggregate/ranking.hpp"
+#include "aggregate/score_summary.hpp"
 
 namespace bulkmetrics::host {
 namespace {
-
-/// Row totals may miss 1 by this much, as probabilities may have only 16 bits or two decimals.
-constexpr double kRowSumSlack = 0.03;
 
 /// Answers the queries that need just one sum of per-row terms over one grouping of the rows.
 class TermSums {
@@ -30,7 +28,9 @@ class TermSums {
         take_all_right(model);
         break;
       case SumKind::TopK:
-        terms_.a = keep(backend_.top_k_credit(data_.true_class_rank(model), query.size));
+        terms_.a = keep(backend_.top_k_credit(
+            summary_for(query.kind, data_, model, own_).at(SummaryPart::TrueClassRank),
+            query.size));
         break;
       case SumKind::FlagLosses:
         terms_ = {.kind = TermKind::Probability,
@@ -40,8 +40,10 @@ class TermSums {
                   .columns = data_.columns(),
                   .known = data_.known};
         break;
+      case SumKind::RowLosses:
       case SumKind::ClassLosses:
         take_class_losses(model);
+        by_label_ = query.kind == SumKind::ClassLosses;
         break;
       case SumKind::Calibration:
         take_calibration(model, query.size);
@@ -80,9 +82,7 @@ class TermSums {
     return table;
   }
 
-  Array<Sums> tally_rows(Range rows, i64 width) const {
-    return backend_.tally_rows(terms_, rows, width);
-  }
+  Array<Sums> tally_rows(Range rows) const { return backend_.tally_rows(terms_, rows); }
 
  private:
   template <class T>
@@ -105,25 +105,23 @@ class TermSums {
   }
 
   void take_class_losses(ModelData& model) {
-    kernels::ClassLosses losses =
-        backend_.class_losses(data_.comparable_scores(model).view, data_.logits, data_.label());
-    const View totals = view_of(losses.total_probability.data(), data_.rows);
-    unnormalised_rows_ = backend_.reject({totals, {1 - kRowSumSlack, 1 + kRowSumSlack}}).count;
-    terms_ = {.a = keep(std::move(losses.log_loss)), .b = keep(std::move(losses.brier))};
-    by_label_ = true;
+    auto parts = summary_for(SumKind::RowLosses, data_, model, own_);
+    if (!data_.logits)
+      unnormalised_rows_ = backend_.reject({parts[SummaryPart::SumsToOne], {.low = 1}}).count;
+    terms_ = {.a = parts[SummaryPart::LogLoss], .b = parts[SummaryPart::SquaredError]};
   }
 
   void take_calibration(ModelData& model, i32 bins) {
-    terms_ = {.kind = TermKind::Calibration,
-              .a = data_.comparable_scores(model).view,
-              .label = data_.positive(),
-              .logits = data_.logits};
     if (has_class_numbers(data_.task)) {
-      kernels::TopClass top = backend_.top_class(terms_.a, data_.logits);
-      const View predicted = view_of(top.predicted.data(), data_.rows);
+      auto parts = summary_for(SumKind::Calibration, data_, model, own_);
       terms_ = {.kind = TermKind::Calibration,
-                .a = keep(std::move(top.probability)),
-                .label = own_.keep(backend_.rows_equal(data_.labels(), predicted, nullptr))};
+                .a = parts[SummaryPart::TopProbability],
+                .label = own_.keep(backend_.within(parts[SummaryPart::TopIsRight], 1, 1))};
+    } else {
+      terms_ = {.kind = TermKind::Calibration,
+                .a = model.scores->view,
+                .label = data_.positive(),
+                .logits = data_.logits};
     }
     group_by(backend_.probability_bins(terms_.a, terms_.logits, bins), bins);
   }

@@ -16,9 +16,8 @@ class InMemoryAggregator final : public Aggregator {
   Array<i64> count_confusion(SamplingDesign& design, ModelData& model) override;
 };
 
-/// Gives each of some rows a tally of `width` cells, as if it were a slice of its own with
-/// weight 1.
-using RowTallies = std::function<Array<Sums>(Range rows, i64 width)>;
+/// Gives each of some rows its tally, as if it were a slice of its own with weight 1.
+using RowTallies = std::function<Array<Sums>(Range rows)>;
 /// `SumKind::Outcomes` is only for a binary task here.
 RowTallies tally_each_row(SamplingDesign& design, ModelData& model, const SumQuery& query);
 

@@ -37,7 +37,7 @@ using kernels::view_of;
 /// The limit on rows, each taken `count` times. It keeps row counts exact in a double.
 constexpr i64 kMaxRows = i64{1} << 53;
 constexpr i64 kMaxSlices = 1'000'000;  // This applies to each slicing.
-constexpr i64 kMaxClasses = 100'000;
+constexpr i64 kMaxClasses = 500'000;
 constexpr const char* kNumbersAdvice = "for numbers pass `task=regression`";
 constexpr i64 kMaxPairedClasses = 100;  // For one-vs-one AUC.
 constexpr i64 kMaxResamples = 1'000'000;

@@ -26,7 +26,7 @@ Column Problem::label() const {
 
 std::vector<const Column*> Problem::columns() const {
   std::vector<const Column*> all;
-  for_each_column(labels, models, rows, [&](const Column& column) { all.push_back(&column); });
+  for_each_column(*this, [&](const Column& column) { all.push_back(&column); });
   if (group != nullptr) all.push_back(group);
   for (const Variable& feature : features) all.push_back(feature.column);
   return all;

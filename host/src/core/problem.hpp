@@ -17,6 +17,25 @@ struct Variable {
   const char* output = nullptr;
 };
 
+/// A number or two that some metrics need of each row's class scores. Saved accumulators hold
+/// these values, so a new part goes at the end.
+enum class SummaryPart : u8 {
+  TrueClassRank,  // The classes that outscore the true one, and those that have its score.
+  LogLoss,
+  SquaredError,
+  SumsToOne,  // It is 1 if the probabilities do. Logits do not need it.
+  TopProbability,
+  TopIsRight,
+};
+
+/// What an accumulator keeps in place of a model's class scores, beside the predicted class.
+struct ScoreSummary {
+  std::map<SummaryPart, Columns> parts;
+  std::optional<ColumnStats>
+      range;  // It is that of the scores, if they were read as probabilities.
+  BM_FIELDS(parts, range)
+};
+
 struct Problem {
   Task task;
   std::span<const Column>
@@ -28,6 +47,7 @@ struct Problem {
   std::optional<std::string> positive{};
   const Column* group = nullptr;
   std::vector<Variable> features{};
+  std::span<const ScoreSummary> summaries{};  // There is none, or one for each model.
 
   bool has_training_runs() const { return !models.empty() && !models[0].training_run.empty(); }
   /// Whether some column ties rows together, so that they are not resampled one by one.
@@ -50,27 +70,24 @@ constexpr std::array kRowColumns = {
     std::pair{"cluster", &Rows::cluster}, std::pair{"fold", &Rows::fold},
     std::pair{"repeat", &Rows::repeat},   std::pair{"time", &Rows::time}};
 
-/// Calls `use` on each column of the labels, the models and the rows, which may all be const.
-template <class Labels, class Models, class RowColumns, class Use>
-void for_each_column(Labels& labels, Models& models, RowColumns& rows, const Use& use) {
+/// Calls `use` on each column of a problem or a batch, but for its group and its features.
+template <class Table, class Use>
+void for_each_column(Table& table, const Use& use) {
   const auto each = [&](auto& columns) {
     for (auto& column : columns) use(column);
   };
-  each(labels);
-  for (auto& model : models) {
-    each(model.scores.list);
-    each(model.predictions.list);
+  each(table.labels);
+  for (std::size_t model = 0; model < table.models.size(); ++model) {
+    each(table.models[model].scores.list);
+    each(table.models[model].predictions.list);
+    if (table.summaries.empty()) continue;
+    for (auto& [part, columns] : table.summaries[model].parts) each(columns.list);
   }
+  auto& rows = table.rows;
   for (const auto& [role, column] : kRowColumns) {
     if (rows.*column) use(*(rows.*column));
   }
   for (auto& crossed : rows.slices) each(crossed.list);
-}
-
-/// In place of class scores, an accumulator may keep the predicted class followed by the two
-/// columns of `ModelData::true_class_rank`. Callers cannot pass such a model.
-inline bool has_standings(Task task, const Model& model) {
-  return has_class_numbers(task) && model.predictions.list.size() == 3;
 }
 
 /// Whether a second column of values says which samples of a group the model has.

@@ -26,13 +26,12 @@ std::unique_ptr<MetricEvaluator> make_evaluator(const Plan& plan, const Estimand
       return make_group_auc(context);
     case Pass::TopK:
     case Pass::AllRight:
-      return make_row_credit(context);
+      return make_sums(context);
     case Pass::Outcomes:
       return make_confusion(context, context.model);
     case Pass::Losses:
-      return make_probability(context);
     case Pass::Calibration:
-      return make_calibration(context);
+      return make_probability(context);
     case Pass::Regression:
       return make_regression(context);
     case Pass::ErrorQuantiles:

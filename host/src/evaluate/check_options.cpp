@@ -6,7 +6,6 @@
 #include "core/text.hpp"
 #include "evaluate/leaderboard.hpp"
 #include "evaluate/support.hpp"
-#include "prepare/prepare.hpp"
 
 namespace bulkmetrics::host {
 
@@ -63,12 +62,6 @@ void check_options(const Problem& problem, const Options& options) {
   refuse_if(options.compare == Compare::Best && std::ssize(problem.models) > kMaxRankedModels,
             cat("the best is found among at most ", kMaxRankedModels, " models"),
             "use `compare=first`");
-
-  for (std::size_t model = 0; model < problem.models.size(); ++model) {
-    refuse_if(has_standings(problem.task, problem.models[model]),
-              cat("model ", quote(model_name(problem, model)), " has 3 prediction columns, not 1"),
-              "");
-  }
 
   const bool stratified = bootstrap.scheme == Scheme::Stratified;
   refuse_if(stratified && (rows.cluster || rows.time),

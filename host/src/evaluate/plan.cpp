@@ -4,6 +4,7 @@
 
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
+#include "evaluate/support.hpp"
 #include "kernels/metrics/means.hpp"
 #include "kernels/metrics/ranking.hpp"
 
@@ -42,7 +43,8 @@ std::optional<Obstacle> obstacle(const PreparedData& data, const ModelData& mode
         "pass `threshold`, or `logits` if they are logits"};
   }
   if ((metric.source() == Source::Ranking || metric.source() == Source::Probability) &&
-      !model.scores && !(metric.info->pass == Pass::TopK && model.true_class_rank)) {
+      !model.scores &&
+      !(metric.info->pass == Pass::TopK && model.summary.contains(SummaryPart::TrueClassRank))) {
     return Obstacle{cat("needs scores, and ", quote(model.name), " has only predictions"),
                     "pass `score` or `class_scores`"};
   }
@@ -150,9 +152,9 @@ void check_size(const PreparedData& data, const Options& options, const Plan& pl
   limit(results, kMaxResults, " results", "ask for fewer `slices` or `metrics`, or one `average`");
   limit(slices * columns, kMaxResults, " slices x classes", "ask for fewer `slices`");
   for (const Metric& metric : plan.metrics) {
-    const double cells = metric.info->pass == Pass::PairRanking   ? columns * columns
-                         : metric.info->pass == Pass::Calibration ? metric.parameter
-                                                                  : columns;
+    double cells = metric.info->pass == Pass::PairRanking ? columns * columns : columns;
+    if (supports(data.task, metric, Mode::Sums))
+      cells = static_cast<double>(cells_of(sum_query_of(metric, data.task), data.columns()));
     limit(slices * cells, kMaxCells, " tallies for the slices", "ask for fewer `slices`");
     limit(cells * resamples, kMaxCells, " tallies for the resamples", "ask for fewer `resamples`");
   }

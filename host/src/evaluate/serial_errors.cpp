@@ -22,7 +22,7 @@ std::vector<double> head_of(const PreparedData& data, CodeView codes, i64 rows) 
 
 /// A score for two classes, and otherwise the prediction.
 std::vector<double> outputs_of(const PreparedData& data, const ModelData& model, i64 rows) {
-  if (!model.scores) return head_of(data, model.predictions, rows);
+  if (!model.has_score_columns()) return head_of(data, model.predictions, rows);
   View scores = model.scores->view;
   scores.rows = rows;
   if (!has_class_numbers(data.task)) return head_of(data, scores, rows);

@@ -23,6 +23,25 @@ Formula formula_of(const SamplingDesign& design, const Metric& metric, const Sum
 
 }  // namespace
 
+SumQuery sum_query_of(const Metric& metric, Task task) {
+  const Pass pass = metric.info->pass;
+  if (pass == Pass::TopK) return {SumKind::TopK, static_cast<i32>(metric.parameter)};
+  if (pass == Pass::Calibration) return {SumKind::Calibration, static_cast<i32>(metric.parameter)};
+  if (pass == Pass::AllRight) return {SumKind::AllRight};
+  if (pass == Pass::Outcomes) return {SumKind::Outcomes};
+  if (pass == Pass::GroupValues) return {.kind = SumKind::GroupValues, .metric = metric.name};
+  if (pass != Pass::Losses) return {.terms = metric.info->terms.value()};
+  if (has_flags(task)) return {SumKind::FlagLosses};
+  return {metric.is<kernels::NormalizedEntropy>() ? SumKind::ClassLosses : SumKind::RowLosses};
+}
+
+i64 cells_of(const SumQuery& query, i64 score_columns) {
+  if (query.kind == SumKind::Calibration) return query.size;
+  const bool by_class = query.kind == SumKind::Outcomes || query.kind == SumKind::FlagLosses ||
+                        query.kind == SumKind::ClassLosses;
+  return by_class ? score_columns : 1;
+}
+
 Value value_on_host(const Formula& formula, Selection selection, i64 slice) {
   Value value;
   kernels::with_descriptor(formula.metric, [&](auto descriptor) {
@@ -71,6 +90,24 @@ void SumEvaluator::add(RowSums sums, i64 cells, const std::vector<const Metric*>
   for (const Metric* reader : readers) tables[reader] = sums_.size();
   sums_.push_back(std::move(sums));
   cells_ += cells;
+}
+
+void SumEvaluator::add_tables(const EvaluatorContext& context) {
+  std::map<std::pair<SumKind, i32>, std::vector<const Metric*>> readers;
+  for (const Metric* metric : context.metrics) {
+    const SumQuery query = sum_query_of(*metric, design.data.task);
+    readers[{query.kind, query.size}].push_back(metric);
+  }
+  for (const auto& [key, metrics] : readers) {
+    const SumQuery query{key.first, key.second};
+    add(context.sum(query), cells_of(query, design.data.columns()), metrics);
+  }
+}
+
+std::unique_ptr<MetricEvaluator> make_sums(const EvaluatorContext& context) {
+  auto evaluator = std::make_unique<SumEvaluator>(context);
+  evaluator->add_tables(context);
+  return evaluator;
 }
 
 std::vector<Tallies> SumEvaluator::tally(Range slices, const Resampling& resampling) {

@@ -32,6 +32,11 @@ struct Estimand {
 /// Computes a value from tallies in host memory that hold a single resample.
 Value value_on_host(const kernels::Formula& formula, kernels::Selection selection, i64 slice);
 
+/// What is summed for a metric whose tallies are sums over the rows.
+SumQuery sum_query_of(const Metric& metric, Task task);
+/// The number of tallies that the query makes in each slice and resample.
+i64 cells_of(const SumQuery& query, i64 score_columns);
+
 /// Gives an estimand's observed value in a slice. Slices are numbered from 0 within the batch.
 using ObservedValues = std::function<Value(const Estimand& estimand, i64 slice)>;
 /// Gives the values of one metric's estimands at [estimand][slice][resample], on the back end.
@@ -118,6 +123,8 @@ class SumEvaluator : public TallyEvaluator {
   /// Adds a table with `cells` tallies for each slice. The metrics in `readers` are computed from
   /// it, and a metric that is never listed as a reader uses the first table.
   void add(RowSums sums, i64 cells, const std::vector<const Metric*>& readers = {});
+  /// Adds the table that each of the context's metrics asks for.
+  void add_tables(const EvaluatorContext& context);
   i64 cells_per_slice() const override { return cells_; }
 
   ObservedValues observe(Range slices) override;
@@ -167,9 +174,9 @@ std::unique_ptr<MetricEvaluator> make_ranking_by_blocks(const EvaluatorContext& 
 std::unique_ptr<MetricEvaluator> make_group_auc(const EvaluatorContext& context);
 /// `model` is the context's own, or a stand-in that outlives the evaluator.
 std::unique_ptr<MetricEvaluator> make_confusion(const EvaluatorContext& context, ModelData& model);
-std::unique_ptr<MetricEvaluator> make_row_credit(const EvaluatorContext& context);
+/// This serves any metrics that need nothing but their `sum_query_of`.
+std::unique_ptr<MetricEvaluator> make_sums(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_probability(const EvaluatorContext& context);
-std::unique_ptr<MetricEvaluator> make_calibration(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_regression(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_error_quantiles(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_group_values(const EvaluatorContext& context);

@@ -23,9 +23,12 @@ class LossEvaluator final : public SumEvaluator {
  public:
   LossEvaluator(const EvaluatorContext& context)
       : SumEvaluator(context), model_(context.model), warnings_(context.warnings) {
-    const SumKind kind =
-        has_class_numbers(design.data.task) ? SumKind::ClassLosses : SumKind::FlagLosses;
-    add(context.sum({kind}), design.data.columns());
+    add_tables(context);
+  }
+
+  /// The losses of a class matter even where they share one cell, so each class needs enough rows.
+  Flags can_condense(Range slices, std::span<const Estimand> estimands) override {
+    return tiled(rule.sums_into_buckets(slices, design.data.columns()), estimands.size());
   }
 
  private:
@@ -48,18 +51,8 @@ class LossEvaluator final : public SumEvaluator {
 std::unique_ptr<MetricEvaluator> make_probability(const EvaluatorContext& context) {
   if (!context.design.data.has_probabilities(context.model))
     return std::make_unique<NoProbabilities>(context);
+  if (context.metrics[0]->info->pass == Pass::Calibration) return make_sums(context);
   return std::make_unique<LossEvaluator>(context);
-}
-
-std::unique_ptr<MetricEvaluator> make_calibration(const EvaluatorContext& context) {
-  if (!context.design.data.has_probabilities(context.model))
-    return std::make_unique<NoProbabilities>(context);
-  auto evaluator = std::make_unique<SumEvaluator>(context);
-  for (const Metric* metric : context.metrics) {
-    const auto bins = static_cast<i32>(metric->parameter);
-    evaluator->add(context.sum({SumKind::Calibration, bins}), bins, {metric});
-  }
-  return evaluator;
 }
 
 }  // namespace bulkmetrics::host

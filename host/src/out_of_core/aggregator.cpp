@@ -40,12 +40,7 @@ class OutOfCoreAggregator final : public Aggregator {
     return [&job, &design, &model, query](Range slices, const Resampling& resampling) {
       SumTable all;
       job.ask_blocks(SumRows{job.settings_for(design, model.index), query, slices, resampling},
-                     [&](const SumTable& own) {
-                       add_each(own.sums, all.sums);
-                       all.width = own.width;
-                       all.resamples = own.resamples;
-                       all.unnormalised_rows += own.unnormalised_rows;
-                     });
+                     [&](const SumTable& own) { all.add(own); });
       return upload(design.data.backend(), all);
     };
   }

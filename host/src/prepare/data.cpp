@@ -75,13 +75,6 @@ CodeView& PreparedData::stored_predictions(ModelData& model) const {
   return model.predictions;
 }
 
-const View& PreparedData::true_class_rank(ModelData& model) const {
-  if (!model.true_class_rank)
-    model.true_class_rank =
-        view_of(workspace.keep(backend().true_class_rank(model.scores->view, label())), rows, 2);
-  return *model.true_class_rank;
-}
-
 const Scores& PreparedData::comparable_scores(ModelData& model) const {
   if (!has_class_numbers(task) || !logits) return *model.scores;
   if (!model.log_probabilities) {

@@ -32,8 +32,8 @@ struct ModelData {
   CodeView predictions;
   std::optional<double> threshold;          // Set if predictions come from it.
   std::optional<Scores> log_probabilities;  // Made on demand from multiclass logits.
-  /// For each multiclass row, the classes that outscore the true one and those that have its score.
-  std::optional<View> true_class_rank;
+  /// The parts that an accumulator kept in place of the scores, or that were computed from them.
+  std::map<SummaryPart, View> summary;
   std::optional<View> samples;  ///< In a mean over groups, 0 where the model lacks a sample.
   bool predicts = false;        // Whether predictions were given.
   ColumnStats predicted{};      // The predictions' range, in regression.
@@ -44,6 +44,8 @@ struct ModelData {
   i32 index = 0;  // Its place among the problem's models, of which each training run is one.
   std::vector<ModelData> later_runs{};  // If it has training runs, this struct is the first.
 
+  /// Once its rows are summarised, a model has only the range of its scores.
+  bool has_score_columns() const { return scores && scores->view.data != nullptr; }
   /// Its training runs, or else just itself.
   std::vector<ModelData*> runs();
   std::vector<const ModelData*> runs() const;
@@ -146,7 +148,6 @@ struct PreparedData {
   /// Returns the scores to rank and to read as probabilities. Multiclass logits become log
   /// probabilities, since raw logits cannot be compared between rows.
   const Scores& comparable_scores(ModelData& model) const;
-  const View& true_class_rank(ModelData& model) const;
 };
 
 /// Rounds to the precision of `type`, so that a float32 score of 0.7 reaches a threshold of 0.7.

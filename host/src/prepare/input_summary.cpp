@@ -13,6 +13,8 @@ ColumnStats as_float64(const ColumnStats& stats) {
           DataType::Float64};
 }
 
+}  // namespace
+
 void cover(std::optional<ColumnStats>& stats, const std::optional<ColumnStats>& other) {
   if (!other) return;
   if (!stats) {
@@ -23,8 +25,6 @@ void cover(std::optional<ColumnStats>& stats, const std::optional<ColumnStats>& 
     stats = {as_float64(*stats).extent + as_float64(*other).extent, DataType::Float64};
   }
 }
-
-}  // namespace
 
 bool exceeds_float64(const ColumnStats& stats) {
   return !is_floating(stats.type) && (stats.min() <= -0x1p53 || stats.max() >= 0x1p53);

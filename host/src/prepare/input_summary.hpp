@@ -34,6 +34,9 @@ struct InputSummary {
   void add(const InputSummary& other);
 };
 
+/// Widens the range of values in `stats` so that it holds `other`.
+void cover(std::optional<ColumnStats>& stats, const std::optional<ColumnStats>& other);
+
 /// Whether the column holds integers so large that float64 may round them.
 bool exceeds_float64(const ColumnStats& stats);
 /// Throws for such integers. Batches of different types need this, as they are merged in float64.

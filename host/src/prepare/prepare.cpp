@@ -34,8 +34,7 @@ void check_model(const Problem& problem, const Model& model, const std::string& 
   if (classes == 0) classes = has_class_numbers(problem.task) ? scores : labels;
   if (scores != 0 && scores != classes)
     fail(cat(" has ", counted(scores, "score column"), ", not ", classes));
-  if (predictions != 0 && predictions != labels && !has_standings(problem.task, model) &&
-      !has_samples(problem, model)) {
+  if (predictions != 0 && predictions != labels && !has_samples(problem, model)) {
     fail(cat(" has ", counted(predictions, "prediction column"), ", not ", labels));
   }
   if (classes > kMaxClasses) fail(cat(" has more than ", kMaxClasses, " classes"));
@@ -229,15 +228,18 @@ Preparation::Preparation(Workspace& workspace, const Problem& problem, const Row
                                                 : &validator_.add("score", in_order(model.scores),
                                                                   ColumnContent::Scores));
     const std::span<const Column> given = model.predictions.list;
-    const bool standings = has_standings(problem.task, model);
     const bool samples = has_samples(problem, model);
-    predictions_.push_back(
-        add_outcomes(validator_, problem.task, needs_labels(problem.task) ? "prediction" : "value",
-                     standings || samples ? given.first(1) : in_order(model.predictions)));
-    standings_.push_back(
-        standings ? &validator_.add("standing", given.subspan(1), ColumnContent::Finite) : nullptr);
+    predictions_.push_back(add_outcomes(validator_, problem.task,
+                                        needs_labels(problem.task) ? "prediction" : "value",
+                                        samples ? given.first(1) : in_order(model.predictions)));
+
     samples_.push_back(samples ? &validator_.add("sample", given[1], ColumnContent::Weights)
                                : nullptr);
+  }
+  summaries_.resize(models_.size());
+  for (std::size_t model = 0; model < problem.summaries.size(); ++model) {
+    for (const auto& [part, columns] : problem.summaries[model].parts)
+      summaries_[model][part] = &validator_.add("summary", columns.list, ColumnContent::Scores);
   }
   const auto add = [&](const char* role, const std::optional<Column>& column,
                        ColumnContent content) {
@@ -306,6 +308,11 @@ const CheckedColumn* Preparation::output(std::size_t model) const {
   return predicts_numbers(problem_.task) ? predictions_[model][0] : scores_[model];
 }
 
+std::optional<ColumnStats> Preparation::range_of_output(std::size_t model) const {
+  if (output(model) != nullptr) return output(model)->stats;
+  return problem_.summaries.empty() ? std::nullopt : problem_.summaries[model].range;
+}
+
 InputSummary Preparation::input_summary() const {
   Backend& backend = workspace_.backend();
   InputSummary input_summary{validator_.rows(), validator_.dropped_rows()};
@@ -323,8 +330,7 @@ InputSummary Preparation::input_summary() const {
   add_labels(labels_);
   for (std::size_t model = 0; model < models_.size(); ++model) {
     add_labels(predictions_[model]);
-    input_summary.outputs.emplace_back();
-    if (output(model) != nullptr) input_summary.outputs.back() = output(model)->stats;
+    input_summary.outputs.push_back(range_of_output(model));
   }
   if (count_ != nullptr) input_summary.max_count = count_->stats.max();
   if (weight_ != nullptr) input_summary.weights = weight_->stats;
@@ -349,15 +355,17 @@ PreparedData Preparation::encode(const InputSummary* whole, const std::set<i64>*
   for (std::size_t index = 0; index < data.models.size(); ++index) {
     ModelData& model = data.models[index];
     model.predicts = !predictions_[index].empty();
-    if (standings_[index] != nullptr) model.true_class_rank = standings_[index]->view;
+    for (const auto& [part, column] : summaries_[index]) model.summary[part] = column->view;
     if (samples_[index] != nullptr) model.samples = samples_[index]->view;
-    if (const CheckedColumn* column = output(index)) {
-      const ColumnStats& stats = whole != nullptr ? *whole->outputs[index] : column->stats;
+    if (const std::optional<ColumnStats> own = range_of_output(index)) {
+      const CheckedColumn* column = output(index);
+      const ColumnStats& stats = whole != nullptr ? *whole->outputs[index] : *own;
       if (predicts_numbers(problem_.task)) {
         model.predictions = column->view;
         model.predicted = stats;
       } else {
-        model.scores = {workspace_.as_type(column->view, stats.type), stats};
+        model.scores = {column != nullptr ? workspace_.as_type(column->view, stats.type) : View{},
+                        stats};
       }
     }
     choose_threshold(data, problem_.models[index].threshold, model);
@@ -462,7 +470,9 @@ PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
     model.index = static_cast<i32>(index);
     model.threshold = header.models[index].threshold;
     model.predicts = !problem.models[index].predictions.list.empty();
-    if (has_standings(problem.task, problem.models[index])) model.true_class_rank.emplace();
+    if (!problem.summaries.empty()) {
+      for (const auto& [part, columns] : problem.summaries[index].parts) model.summary[part];
+    }
     if (predicts_numbers(problem.task)) {
       model.predicted = *whole.outputs[index];
     } else if (whole.outputs[index]) {

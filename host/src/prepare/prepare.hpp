@@ -61,6 +61,7 @@ class Preparation {
   /// others.
   void drop_rows(const std::optional<std::string>& ignored_label);
   const CheckedColumn* output(std::size_t model) const;
+  std::optional<ColumnStats> range_of_output(std::size_t model) const;
 
   Workspace& workspace_;
   const Problem& problem_;
@@ -72,7 +73,7 @@ class Preparation {
   ClassColumns labels_;
   std::vector<const CheckedColumn*> scores_;
   std::vector<ClassColumns> predictions_;
-  std::vector<const CheckedColumn*> standings_;
+  std::vector<std::map<SummaryPart, const CheckedColumn*>> summaries_;
   std::vector<const CheckedColumn*> samples_;
   const CheckedColumn* weight_ = nullptr;
   const CheckedColumn* count_ = nullptr;

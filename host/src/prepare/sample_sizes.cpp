@@ -152,6 +152,12 @@ void SampleSizes::add(const SampleSizes& other) {
   add_each(other.others_, others_);
 }
 
+void SampleSizes::shift_weights(int shift) {
+  for (std::vector<SampleSize>* sizes : {&totals_, &classes_, &others_}) {
+    for (SampleSize& size : *sizes) size.shift_weights(shift);
+  }
+}
+
 void SampleSizes::weigh(SamplingDesign& design) {
   const PreparedData& data = design.data;
   const Grouping& grouping =

@@ -16,6 +16,12 @@ struct SampleSize {
   /// Kish's effective size: the number of equal rows that would be as informative.
   double effective() const { return squares > 0 ? weight * weight / squares : 0; }
 
+  /// Multiplies the weights by 2 to the power of `shift`.
+  void shift_weights(int shift) {
+    weight = std::ldexp(weight, shift);
+    squares = std::ldexp(squares, 2 * shift);
+  }
+
   friend SampleSize operator+(const SampleSize& a, const SampleSize& b) {
     return {a.rows + b.rows, a.weight + b.weight, a.squares + b.squares};
   }
@@ -53,6 +59,7 @@ class SampleSizes {
 
   /// Adds the rows of another block. Clusters do not add up, and are set afterwards.
   void add(const SampleSizes& other);
+  void shift_weights(int shift);
   i64 cluster_cells() const { return std::ssize(multilabel_ ? totals_ : classes_); }
   /// Takes the sizes that `clusters_by_cell` gives. The slices may be left out unless some are few.
   void set_clusters(const std::vector<SampleSize>& sizes);

@@ -16,6 +16,7 @@
 #include "bulkmetrics/inputs.hpp"
 #include "bulkmetrics/report.hpp"
 #include "core/option_fields.hpp"
+#include "core/task.hpp"
 #include "storage/bytes.hpp"
 
 namespace bulkmetrics::host {
@@ -31,7 +32,6 @@ auto fields_of(T& value) -> decltype(value.fields()) {
 
 // These list the fields of public and kernel structs, which lack BM_FIELDS. Column data is omitted.
 inline auto fields_of(Column& c) { return std::tie(c.size, c.type, c.name, c.categories); }
-inline auto fields_of(Columns& c) { return std::tie(c.list); }
 inline auto fields_of(Model& m) {
   return list_fields(m.name, m.scores, m.predictions, m.threshold, AddedIn{4, m.training_run});
 }
@@ -124,6 +124,22 @@ class Archive {
     }
   }
 
+  /// Since format 4, the names "0", "1" and so on of a large vocabulary are only counted.
+  void pass(Names& names) {
+    i64 numbered = 0;
+    while (numbered < std::ssize(names) && names[numbered] == std::to_string(numbered)) ++numbered;
+    pass_beyond(numbered, names, [](i64 index) { return std::to_string(index); });
+  }
+
+  /// The unnamed columns of a matrix are likewise counted, and only the last is stored.
+  void pass(Columns& columns) {
+    std::vector<Column>& list = columns.list;
+    i64 alike = 0;
+    while (alike + 1 < std::ssize(list) && fields_of(list[alike]) == fields_of(list.back()))
+      ++alike;
+    pass_beyond(alike, list, [&](i64 /*index*/) { return list.at(list.size() - 1); });
+  }
+
   template <class T>
   void pass(std::set<T>& values) {
     std::vector<T> listed(values.begin(), values.end());
@@ -162,6 +178,18 @@ class Archive {
   }
 
  private:
+  /// Passes a list whose first `implied` items are not stored, since `make` gives them again.
+  template <class T, class Make>
+  void pass_beyond(i64 implied, std::vector<T>& items, const Make& make) {
+    implied = std::min(implied, kMaxClasses);
+    if (format_ >= 4) pass(implied);
+    if (implied < 0 || implied > kMaxClasses) throw InputError("the saved data is damaged");
+    const std::size_t stored = length(mode_ == Mode::Read ? 0 : items.size() - implied);
+    if (mode_ == Mode::Read) items.resize(implied + stored);
+    for (T& item : std::span(items).last(stored)) pass(item);
+    for (i64 index = 0; mode_ == Mode::Read && index < implied; ++index) items[index] = make(index);
+  }
+
   void advance(i64 size) {
     if (mode_ == Mode::Read && (size < 0 || size > bytes_.size - position_))
       throw InputError("the saved data is cut short or damaged");

@@ -140,25 +140,26 @@ Batch::Batch(const Problem& problem)
       rows(problem.rows),
       logits(problem.logits),
       classes(problem.classes.begin(), problem.classes.end()),
-      positive(problem.positive) {
+      positive(problem.positive),
+      summaries(problem.summaries.begin(), problem.summaries.end()) {
   if (problem.group != nullptr) group = *problem.group;
 }
 
 Problem Batch::problem() const {
-  return {task, labels, models, rows, logits, classes, positive, group ? &*group : nullptr};
+  return {task, labels,   models, rows, logits, classes, positive, group ? &*group : nullptr,
+          {},   summaries};
 }
 
 std::vector<Column*> Batch::columns() {
   std::vector<Column*> all;
-  for_each_column(labels, models, rows, [&](Column& column) { all.push_back(&column); });
+  for_each_column(*this, [&](Column& column) { all.push_back(&column); });
   if (group) all.push_back(&*group);
   return all;
 }
 
 i64 Batch::bytes_per_row() const {
   i64 bytes = group ? size_of(group->type) : 0;
-  for_each_column(labels, models, rows,
-                  [&](const Column& column) { bytes += size_of(column.type); });
+  for_each_column(*this, [&](const Column& column) { bytes += size_of(column.type); });
   return bytes;
 }
 
@@ -254,7 +255,17 @@ Bytes pack(const Workspace& workspace, Batch batch) {
 }
 
 Bytes in_current_format(const Bytes& packed, i64 format) {
-  return format == kFormat ? packed : to_bytes(from_bytes<Packed>(packed, format));
+  if (format == kFormat) return packed;
+  auto old = from_bytes<Packed>(packed, format);
+  // Formats 2 and 3 kept the true class's rank as two more columns of predictions.
+  for (std::size_t model = 0; model < old.batch.models.size(); ++model) {
+    std::vector<Column>& columns = old.batch.models[model].predictions.list;
+    if (!has_class_numbers(old.batch.task) || columns.size() != 3) continue;
+    old.batch.summaries.resize(old.batch.models.size());
+    old.batch.summaries[model].parts[SummaryPart::TrueClassRank] = {columns[1], columns[2]};
+    columns.resize(1);
+  }
+  return to_bytes(old);
 }
 
 Batch unpack(const Bytes& packed) {
@@ -286,6 +297,8 @@ Batch concatenate(Backend& cpu, std::vector<Batch> batches) {
   i64 size = 0;
   for (Batch& batch : batches) {
     size += batch.size();
+    for (std::size_t model = 0; model < batch.summaries.size(); ++model)
+      cover(all.summaries[model].range, batch.summaries[model].range);
     for (std::size_t index = 0; Column * column : batch.columns()) parts[index++].push_back(column);
   }
   i64 bytes = 0;

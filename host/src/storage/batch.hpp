@@ -20,10 +20,11 @@ struct Batch {
   std::vector<std::string> classes;
   std::optional<std::string> positive;
   std::optional<Column> group;
+  std::vector<ScoreSummary> summaries;
   /// Keeps the columns' data alive, unless the caller owns that data.
   std::vector<Bytes> storage;
 
-  BM_FIELDS(task, labels, models, rows, logits, classes, positive, group)
+  BM_FIELDS(task, labels, models, rows, logits, classes, positive, group, AddedIn{4, summaries})
 
   Batch() = default;
   explicit Batch(const Problem& problem);

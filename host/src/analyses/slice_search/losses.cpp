@@ -6,6 +6,7 @@
 #include "kernels/metrics/confusion.hpp"
 #include "kernels/metrics/formula.hpp"
 #include "kernels/metrics/regression.hpp"
+#include "metrics/evaluator.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -23,16 +24,6 @@ bool is_mean_over_rows(const Metric& metric, const Problem& problem) {
                                 metric.is<kernels::WeightedAbsolutePercentageError>();
   return (statistic.kind == Kind::Mean && !is_root_or_ratio) || metric.info->pass == Pass::TopK ||
          metric.info->pass == Pass::AllRight || metric.info->pass == Pass::GroupValues;
-}
-
-SumQuery query_for(const Metric& metric, Task task) {
-  const Pass pass = metric.info->pass;
-  if (pass == Pass::Regression) return {.terms = *metric.info->terms};
-  if (pass == Pass::GroupValues) return {.kind = SumKind::GroupValues, .metric = metric.name};
-  if (pass == Pass::TopK) return {SumKind::TopK, static_cast<i32>(metric.parameter)};
-  if (pass == Pass::Losses)
-    return {has_positive_class(task) ? SumKind::FlagLosses : SumKind::ClassLosses};
-  return {has_positive_class(task) ? SumKind::Outcomes : SumKind::AllRight};
 }
 
 }  // namespace
@@ -53,14 +44,14 @@ Array<double> row_losses(PreparedData& data, const Metric& metric, ModelData& mo
                          ModelData* baseline) {
   Backend& backend = data.backend();
   SamplingDesign design(data, data.slicings[0], {.resamples = 0}, false);
-  const SumQuery query = query_for(metric, data.task);
+  SumQuery query = sum_query_of(metric, data.task);
+  if (query.kind == SumKind::Outcomes && !has_positive_class(data.task))
+    query.kind = SumKind::AllRight;
   kernels::Formula formula{
       query.kind == SumKind::AllRight ? &kernels::SubsetAccuracy::info : metric.info,
-      metric.parameter, query.kind == SumKind::ClassLosses};
-  // The formulas of class losses add up the classes' cells, and ask only whether there are two.
-  if (formula.of_slice) formula.width = std::min<i64>(data.columns(), 3);
+      metric.parameter};
   const auto values_of = [&](const RowTallies& tallies, Range rows) {
-    const Array<Sums> sums = tallies(rows, formula.width);
+    const Array<Sums> sums = tallies(rows);
     formula.tallies = sums.data();
     return backend.apply_formula(formula, {{}}, rows.size());
   };
