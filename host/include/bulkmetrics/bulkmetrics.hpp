@@ -6,6 +6,7 @@
 #include "bulkmetrics/column.hpp"
 #include "bulkmetrics/engine.hpp"
 #include "bulkmetrics/errors.hpp"
+#include "bulkmetrics/images.hpp"
 #include "bulkmetrics/inputs.hpp"
 #include "bulkmetrics/options.hpp"
 #include "bulkmetrics/report.hpp"

@@ -20,9 +20,6 @@ void bind_report(nb::module_& module);
 void bind_doctor(nb::module_& module);
 /// Binds `Engine.sample`, which finds a few distinct values of a column for inferring the task.
 void bind_sample(nb::class_<Engine>& engine);
-/// Binds `Engine.count_grid`, which counts the pixels of images by their label and prediction.
-void bind_grids(nb::class_<Engine>& engine);
-
 /// Converts the report to a dict shaped like its JSON, with NumPy arrays for lists of numbers. The
 /// sections in `whole_only` leave out the records of slices.
 nb::dict document_of(const Report& report, const Names& whole_only);

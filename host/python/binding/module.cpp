@@ -4,6 +4,7 @@
 #include "core/label_key.hpp"
 #include "metrics/metric.hpp"
 #include "prepare/class_names.hpp"
+#include "runtime/images.hpp"
 
 namespace bulkmetrics::python {
 namespace {
@@ -76,6 +77,18 @@ void bind_calls(nb::class_<Engine>& engine) {
       "table"_a, "depth"_a, "top"_a, "times"_a, "durations"_a);
 }
 
+std::optional<nb::bytes> count_grid(Engine& engine, const Block& labels, const Block& predictions,
+                                    std::int64_t images) {
+  std::optional<host::PixelPairs> pairs;
+  {
+    const nb::gil_scoped_release unlock;
+    pairs = host::count_pixel_pairs(host::Runner::of(engine), labels.columns[0],
+                                    predictions.columns[0], images, listener_of(Py_None));
+  }
+  if (!pairs) return std::nullopt;
+  return nb::bytes(pairs->data(), pairs->size() * sizeof(pairs->front()));
+}
+
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   const auto raise = [](const char* name, const auto&... arguments) {
     const nb::object type = nb::module_::import_("bulkmetrics._errors").attr(name);
@@ -132,7 +145,7 @@ void bind(nb::module_& module) {
       "device"_a, "gpu"_a.none(), "threads"_a);
   bind_calls(engine);
   bind_sample(engine);
-  bind_grids(engine);
+  engine.def("count_grid", count_grid, "labels"_a, "predictions"_a, "images"_a);
   bind_batches(module, engine);
 }
 

@@ -11,12 +11,7 @@ template <class Use>
 void run_beside(Engine& engine, const Column& column, const Use& use) {
   const host::ProgressListener listener = listener_of(Py_None);
   const nb::gil_scoped_release unlock;
-  host::Runner& runner = host::Runner::of(engine);
-  if (column.device == kHost) return runner.run_on(kHost, listener, use);
-  runner.run({}, {&column}, {.progress = listener}, [&](const host::Session& session) {
-    use(session);
-    return Report{};
-  });
+  host::Runner::of(engine).run_beside(column, listener, use);
 }
 
 /// Copies the elements of `view` to host memory, row by row and without gaps.

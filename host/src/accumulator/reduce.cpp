@@ -82,13 +82,6 @@ void keep_predictions(PreparedData& data, const Options& options, Batch& batch) 
   }
 }
 
-void add_counts(Batch& batch) {
-  static constexpr u8 kOnce = 1;
-  if (batch.rows.count) return;
-  batch.rows.count = Column(&kOnce, batch.size());
-  batch.rows.count->stride = 0;
-}
-
 void merge_equal_rows(Workspace& workspace, Batch& batch) {
   Backend& backend = workspace.backend();
   add_counts(batch);

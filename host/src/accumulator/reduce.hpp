@@ -15,9 +15,6 @@ void keep_rows(Workspace& workspace, const i64* rows, i64 size, Batch& batch);
 /// need. `data` must hold the same rows as `batch`.
 void keep_predictions(PreparedData& data, const Options& options, Batch& batch);
 
-/// Gives the batch a count column of ones, unless it already has counts.
-void add_counts(Batch& batch);
-
 /// Merges rows that differ only in count and weight. The merged row has the sum of their counts and
 /// the count-weighted mean of their weights.
 void merge_equal_rows(Workspace& workspace, Batch& batch);

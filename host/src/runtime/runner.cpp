@@ -84,6 +84,15 @@ Report Runner::run_on_host_data(double values, const Options& options, const Job
   return report;
 }
 
+void Runner::run_beside(const Column& column, const ProgressListener& listener,
+                        const std::function<void(const Session&)>& use) {
+  if (column.device == kHost) return run_on(kHost, listener, use);
+  run({}, {&column}, {.progress = listener}, [&](const Session& session) {
+    use(session);
+    return Report{};
+  });
+}
+
 Report Runner::report_on(int device, const ProgressListener& listener, const Job& job) {
   Report report;
   run_on(device, listener, [&](const Session& session) { report = job(session); });

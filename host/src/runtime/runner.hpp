@@ -21,6 +21,9 @@ class Runner : public Backends {
              const Options& options, const Job& job);
   /// Runs a job on about this many values in host memory, on a GPU if that is faster.
   Report run_on_host_data(double values, const Options& options, const Job& job);
+  /// Runs `use` on the device that holds the column.
+  void run_beside(const Column& column, const ProgressListener& listener,
+                  const std::function<void(const Session&)>& use);
   /// Runs the job on `device`, which is the number of a GPU or `kHost`.
   Report report_on(int device, const ProgressListener& listener, const Job& job);
 };

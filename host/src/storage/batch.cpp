@@ -215,6 +215,13 @@ void check_same_shape(const Batch& first, const Batch& other) {
             [member = column](const Batch& batch) { return (batch.rows.*member).has_value(); });
 }
 
+void add_counts(Batch& batch) {
+  static constexpr u8 kOnce = 1;
+  if (batch.rows.count) return;
+  batch.rows.count = Column(&kOnce, batch.size());
+  batch.rows.count->stride = 0;
+}
+
 void widen(Batch& shape, Batch batch) {
   const std::vector<Column*> columns = batch.columns();
   for (std::size_t index = 0; Column * column : shape.columns())

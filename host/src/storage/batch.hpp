@@ -51,6 +51,9 @@ inline View view_of_column(const Column& column) {
 /// Throws unless the two have the same columns with the same meaning.
 void check_same_shape(const Batch& first, const Batch& other);
 
+/// Gives the batch a count column of ones, unless it already has counts.
+void add_counts(Batch& batch);
+
 /// Widens the type of each column of `shape` so that it also holds the values in `batch`.
 void widen(Batch& shape, Batch batch);
 
