@@ -151,9 +151,9 @@ def run(folder: Path, results: Path) -> int:
         offline = ["--no-build-isolation", "--no-deps", "--no-index"]
         place = ["--upgrade", "--target", folder / "python"]
         check.run("build the package", 150, python, "-m", "pip", "install", *offline, *place, ".")
-    check.run("jobs", 240, python, "bench/gpu_jobs.py", parse=json_lines)
+    check.run("jobs", 240, python, "-m", "bench.gpu.jobs", parse=json_lines)
     two_cards = ["env", "CUDASIM_DEVICES=2"] if simulated else []
-    check.run("interop", 120, *two_cards, python, "bench/gpu_interop.py", parse=json_lines)
+    check.run("interop", 120, *two_cards, python, "-m", "bench.gpu.interop", parse=json_lines)
 
     rows, resamples = (20_000, 64) if simulated else (10**8, 2000)
     flags = ["--benchmark_format=json", f"--benchmark_min_time={0.001 if simulated else 0.1}"]
@@ -161,7 +161,7 @@ def run(folder: Path, results: Path) -> int:
     on_gpu = "--benchmark_filter=cuda/"
     check.run("stages", 80, stages, *flags, on_gpu, rows, resamples, parse=json.loads)
 
-    peer = [python, "bench/torch_peer.py", rows, resamples]
+    peer = [python, "-m", "bench.gpu.torch_peer", rows, resamples]
     check.run("torchmetrics", 90, *peer, lacks=missing("torch", "torchmetrics"), parse=json.loads)
 
     no_sanitizer = None if shutil.which("compute-sanitizer") else "no compute-sanitizer"

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from coverage_data import Columns, Generator
+from bench.coverage.data import Columns, Generator
 
 _WARM_UP = 1000
 # These are the coefficients of a moving average, and those of an autoregression.

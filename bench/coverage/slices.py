@@ -1,6 +1,6 @@
 """Simulates the false alarms and the coverage of the slice search and of gaps.
 
-    python bench/slices_study.py [DATA SETS]
+    python -m bench.coverage.slices [DATA SETS]
 
 It prints the tables of docs/coverage.md that are about them.
 """

@@ -1,6 +1,6 @@
 """How often 95% intervals hold the true value, and 5% tests raise false alarms, by simulation.
 
-    python bench/coverage_study.py ['ECE*' ...] [--data-sets 1000] [--first-seed 1] [--widths]
+    python -m bench.coverage.study ['ECE*' ...] [--data-sets 1000] [--first-seed 1] [--widths]
 
 Prints the table in docs/coverage.md. The whole study takes about half an hour on two cores.
 """
@@ -14,10 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-import coverage_data as data
-import coverage_dependence as dependent
-import coverage_trials as trials
-from coverage_data import (
+from bench.coverage import data, trials
+from bench.coverage import dependence as dependent
+from bench.coverage.data import (
     class_scores,
     classes,
     clustered,
@@ -26,7 +25,7 @@ from coverage_data import (
     weighted,
     with_options,
 )
-from coverage_trials import Outcome, Trial, intervals
+from bench.coverage.trials import Outcome, Trial, intervals
 
 USUAL, PAIR = scores(0.5, 1.5, 1), scores(0.5, 1.5, 0.75, models=2)
 RIVALS = scores(0.5, 1.5, 1, models=2, gain=0.2)

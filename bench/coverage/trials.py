@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 import bulkmetrics as bm
-from coverage_data import Columns, Generator, answers, scores
+from bench.coverage.data import Columns, Generator, answers, scores
 
 ONE_THREAD: dict[str, Any] = {"device": "cpu", "threads": 1}
 # These warnings say nothing about how far an interval can be trusted.

@@ -24,9 +24,9 @@ from typing import Any
 import numpy as np
 
 import bulkmetrics as bm
-import gpu_workloads
-from gpu_arrays import SIMULATED, Allocation, current_card, free_bytes, on_card, uploaded
-from workloads import binary
+from bench.gpu import workloads as gpu_workloads
+from bench.gpu.arrays import SIMULATED, Allocation, current_card, free_bytes, on_card, uploaded
+from bench.speed.workloads import binary
 
 MIB = 1 << 20
 LABEL, SCORE = binary(200 if SIMULATED else 20_000)

@@ -1,6 +1,6 @@
 """Holds each kind of job to a budget of bytes, launches and synchronisations under the simulator.
 
-    python bench/job_budgets.py SIMULATOR
+    python -m bench.gpu.job_budgets SIMULATOR
 
 SIMULATOR is cudasim's `run`. The counts are of whole calls, and are not times. The columns lie on
 the GPU unless a job says otherwise. The library must use the shared CUDA runtime.
@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 import bulkmetrics as bm
-from measures import print_counts
-from simulator import Profile, profile
-from workloads import binary, multiclass
+from bench.gpu.simulator import Profile, profile
+from bench.speed.measures import print_counts
+from bench.speed.workloads import binary, multiclass
 
 Arguments = dict[str, Any]
 HOST_TO_DEVICE = 1
@@ -232,10 +232,8 @@ def special_counts(profiles: dict[str, Profile]) -> list[tuple[str, float, float
 
 def main() -> int:
     simulator = str(Path(sys.argv[1]).resolve())
-    profiles = {
-        name: profile(simulator, sys.executable, "-c", f"import job_budgets as j; j.run({name!r})")
-        for name in JOBS
-    }
+    program = "import sys; from bench.gpu.job_budgets import run; run(sys.argv[1])"
+    profiles = {name: profile(simulator, sys.executable, "-c", program, name) for name in JOBS}
     lines = special_counts(profiles)
     for name, job in JOBS.items():
         found = profiles[name]

@@ -20,8 +20,8 @@ from typing import Any
 import numpy as np
 
 import bulkmetrics as bm
-from gpu_arrays import SIMULATED, free_bytes, uploaded
-from gpu_workloads import JOBS, Columns, Job
+from bench.gpu.arrays import SIMULATED, free_bytes, uploaded
+from bench.gpu.workloads import JOBS, Columns, Job
 
 TOLERANCE = 1e-12
 REHEARSED_ROWS, REHEARSED_RESAMPLES = 200, 8

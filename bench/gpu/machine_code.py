@@ -1,6 +1,6 @@
 """Reads the sweeps' sm_90 machine code, and holds it to budgets.
 
-    python bench/machine_code.py LIBRARY
+    python -m bench.gpu.machine_code LIBRARY
 
 LIBRARY is a libbulkmetrics.a that was built for that architecture. It needs cuobjdump and nvdisasm.
 """
@@ -10,7 +10,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from measures import print_counts
+from bench.speed.measures import print_counts
 
 LANES = 8  # Resamples of a thread.
 ROWS_IN_WORD = 32

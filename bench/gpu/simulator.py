@@ -45,7 +45,7 @@ def profile(simulator: str, *command: str) -> Profile:
         done = subprocess.run(
             [simulator, *command],
             env=os.environ | {"CUDASIM_PROFILE": str(path)},
-            cwd=Path(__file__).parent,
+            cwd=Path(__file__).parents[2],
             check=False,
             capture_output=True,
             text=True,

@@ -1,6 +1,6 @@
 """Counts what the sweeps and the sort execute under the simulator, and holds the counts to budgets.
 
-    python bench/simulator_counts.py SIMULATOR BENCHMARK
+    python -m bench.gpu.simulator_counts SIMULATOR BENCHMARK
 
 SIMULATOR is cudasim's `run`, and BENCHMARK is `bulkmetrics_bench`. The counts are of PTX
 instructions and requested bytes. They are not times, and say nothing about speed by themselves.
@@ -9,8 +9,8 @@ instructions and requested bytes. They are not times, and say nothing about spee
 import sys
 from pathlib import Path
 
-from measures import print_counts
-from simulator import Profile, profile
+from bench.gpu.simulator import Profile, profile
+from bench.speed.measures import print_counts
 
 ROWS = 500_000
 RESAMPLED_ROWS = 100_000
@@ -20,7 +20,8 @@ RESAMPLES = 1024
 
 def job(simulator: str, data: str, arguments: str, condense: bool = False) -> Profile:
     program = (
-        f"import bulkmetrics as bm, numpy as np; from workloads import *; y, s = {data}; "
+        "import bulkmetrics as bm, numpy as np; from bench.speed.workloads import *; "
+        f"y, s = {data}; "
         f"bm.evaluate(label=y, device='cuda', condense={condense}, {arguments})"
     )
     return profile(simulator, sys.executable, "-c", program)

@@ -11,8 +11,8 @@ from torchmetrics.functional.classification import binary_auroc, binary_average_
 from torchmetrics.wrappers import BootStrapper
 
 import bulkmetrics as bm
-from measures import seconds
-from workloads import binary
+from bench.speed.measures import seconds
+from bench.speed.workloads import binary
 
 TIMED_RESAMPLES = 4  # BootStrapper keeps a copy of the rows for each, so its time is scaled up.
 

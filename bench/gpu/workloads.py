@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 import bulkmetrics as bm
-import workloads
-from gpu_arrays import SIMULATED
+from bench.gpu.arrays import SIMULATED
+from bench.speed import workloads
 
 Columns = dict[str, Any]
 MILLION = 10**6

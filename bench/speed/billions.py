@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 import bulkmetrics as bm
-from measures import check, memory_of_process, seconds
-from workloads import binary
+from bench.speed.measures import check, memory_of_process, seconds
+from bench.speed.workloads import binary
 
 LIMIT = 4 * 10**9
 BATCH = 2 * 10**6

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from measures import Row, check, costs, faster, ours, seconds
-from workloads import binary, multiclass, pixels
+from bench.speed.measures import Row, check, costs, faster, ours, seconds
+from bench.speed.workloads import binary, multiclass, pixels
 
 AUC_AND_AP = "roc_auc,average_precision"
 

@@ -1,6 +1,6 @@
 """Measures what small files, lazy tables and many runs cost.
 
-    python bench/inputs.py
+    python -m bench.speed.inputs
 
 Each figure of memory is the peak of a new process, beyond that of its imports.
 """
@@ -22,7 +22,7 @@ import pyarrow.dataset
 import pyarrow.parquet
 
 import bulkmetrics as bm
-from measures import memory_of_process, seconds_in_turn
+from bench.speed.measures import memory_of_process, seconds_in_turn
 
 FILES, LAZY_ROWS, RUNS = 200, 30_000_000, 300
 OPENERS: dict[str, Callable[[str], Any]] = {
@@ -87,7 +87,7 @@ def main() -> None:
         pa.parquet.write_table(scores(LAZY_ROWS), f"{folder}/large")
         write_runs(Path(folder))
         peaks = {
-            job: int(subprocess.check_output([sys.executable, __file__, job, folder]))
+            job: int(subprocess.check_output([sys.executable, "-m", __spec__.name, job, folder]))
             for job in (*OPENERS, "runs")
         }
     for job in OPENERS:

@@ -21,8 +21,8 @@ import numpy as np
 from sklearn import metrics
 
 import bulkmetrics as bm
-import rivals
-from measures import (
+from bench.speed import rivals
+from bench.speed.measures import (
     THREADS,
     Call,
     Row,
@@ -35,7 +35,7 @@ from measures import (
     seconds,
     shown,
 )
-from workloads import binary, multiclass, other_shapes
+from bench.speed.workloads import binary, multiclass, other_shapes
 
 AUC_AND_AP = ["roc_auc", "average_precision"]
 HEADER = ("job", "bulkmetrics", "against", "ratio", "target")
@@ -227,7 +227,7 @@ def files() -> Iterator[Row]:
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rows.parquet")
-        run(Path(__file__).parents[1] / "examples" / "make_example.py", path, "--rows", 10**8)
+        run(Path(__file__).parents[2] / "examples" / "make_example.py", path, "--rows", 10**8)
 
         def load() -> None:
             with duckdb.connect(config={"threads": THREADS}) as connection:

@@ -1,6 +1,6 @@
 """Times reading wide and long files, against pyarrow's own read of the same file.
 
-    python bench/reading.py
+    python -m bench.speed.reading
 
 Each case runs in a new process, and its memory is the peak beyond that of the imports.
 """
@@ -51,14 +51,15 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "scores.csv")
             subprocess.run(
-                [sys.executable, __file__, "write", path, str(rows), str(classes)], check=True
+                [sys.executable, "-m", __spec__.name, "write", path, str(rows), str(classes)],
+                check=True,
             )
             size = path.stat().st_size / 1e6
             (theirs, _), (ours, memory) = (
                 map(
                     float,
                     subprocess.check_output(
-                        [sys.executable, __file__, each, path, str(classes)]
+                        [sys.executable, "-m", __spec__.name, each, path, str(classes)]
                     ).split(),
                 )
                 for each in ("pyarrow", "bulkmetrics")

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 from sklearn import metrics
 
-from measures import THREADS, seconds
+from bench.speed.measures import THREADS, seconds
 
 RESAMPLES = 1000
 

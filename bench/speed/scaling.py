@@ -5,8 +5,8 @@ import sys
 import numpy as np
 from matplotlib.figure import Figure
 
-from measures import Call, per_row, seconds, shown
-from workloads import binary
+from bench.speed.measures import Call, per_row, seconds, shown
+from bench.speed.workloads import binary
 
 SHARES = {"50% positives": 0.5, "3% positives": 0.03}
 SWEEPS = {

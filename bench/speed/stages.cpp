@@ -13,8 +13,8 @@
 #include <optional>
 #include <random>
 
+#include "bench/gpu/cuda_baselines.hpp"
 #include "bulkmetrics/bulkmetrics.hpp"
-#include "cuda_baselines.hpp"
 #include "kernels/backend.hpp"
 #include "kernels/cpu/workers.hpp"
 #include "kernels/metrics/ranking.hpp"

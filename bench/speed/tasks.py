@@ -1,6 +1,6 @@
 """Times leaderboards, rankings, segmentation, slice search and gaps against a peer in the same run.
 
-    python bench/tasks.py [JOB]...
+    python -m bench.speed.tasks [JOB]...
 
 Each time is the best of three whole calls from Python, or one call of a slow peer.
 """

@@ -1,4 +1,4 @@
-// Chooses a result's interval method. The rules come from bench/coverage_study.py, and
+// Chooses a result's interval method. The rules come from bench/coverage/study.py, and
 // docs/intervals.md shows them as a table.
 #pragma once
 

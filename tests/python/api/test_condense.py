@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bulkmetrics as bm
-from condense_study import (
+from bench.coverage.condensing import (
     AREAS,
     classes,
     crowded,

@@ -11,8 +11,8 @@ import pytest
 from scipy import stats
 
 import bulkmetrics as bm
-import coverage_trials as trials
-from coverage_study import outcomes_of
+from bench.coverage import trials
+from bench.coverage.study import outcomes_of
 
 PASSES, FAILS = np.log(1 / 20), np.log(500)
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bulkmetrics as bm
-import slices_study
+from bench.coverage import slices as slices_study
 
 
 def table(rows=20_000, seed=0):

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import norm, studentized_range
 
 import bulkmetrics as bm
-import slices_study
+from bench.coverage import slices as slices_study
 
 FAIRLEARN = {
     "selection_rate": "demographic_parity",

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bulkmetrics as bm
-from coverage_dependence import series
+from bench.coverage.dependence import series
 from jobs import assert_same
 
 TASKS = {

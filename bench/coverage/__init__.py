@@ -1,0 +1,1 @@
+"""Simulations of how often intervals cover and tests err."""

@@ -1,0 +1,1 @@
+"""The parts of bench/gpu_check.py, and the budgets under the simulator."""

@@ -1,0 +1,1 @@
+"""Times and memory, against targets and other libraries."""
