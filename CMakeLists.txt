@@ -17,6 +17,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
+include(cmake/Unity.cmake)
 find_package(Threads REQUIRED)
 
 # For all of the project's own code. Contraction is off so that no result depends on whether the

@@ -19,7 +19,7 @@ constexpr i64 kRowsPerBin = 10;
 /// With fewer bins even a copy of the label would explain too little, so few rows get smaller bins.
 constexpr i64 kMinBins = 8;
 constexpr i64 kMinRowsPerBin = 3;
-constexpr i64 kMaxBins = 1024;
+constexpr i64 kMaxFeatureBins = 1024;
 
 /// The spread of the labels among the rows that share a feature value or a bin.
 struct Cell {
@@ -151,7 +151,7 @@ Value explained(SamplingDesign& design, std::optional<Slicing> categories, const
   if (numbers != nullptr) {
     const i64 min_bins = std::clamp<i64>(data.total_rows / kMinRowsPerBin, 2, kMinBins);
     offer(quantile_bins(design, *numbers,
-                        std::clamp(data.total_rows / kRowsPerBin, min_bins, kMaxBins)));
+                        std::clamp(data.total_rows / kRowsPerBin, min_bins, kMaxFeatureBins)));
     if (std::optional<Codes> values = exact_values(data, *numbers)) offer(std::move(*values));
   }
   return kernels::if_finite(best);
@@ -203,9 +203,9 @@ Report find_leaks(const Session& session, const Problem& problem, const Options&
       data.classes.size() == 2 ? data.backend().within(data.labels(), 1, 1) : Array<u8>();
   Array<i32> ranks;
   if (!has_classes(data.task))
-    ranks =
-        quantile_bins(design, {data.labels(), data.backend().column_stats(data.labels())}, kMaxBins)
-            .of_row;
+    ranks = quantile_bins(design, {data.labels(), data.backend().column_stats(data.labels())},
+                          kMaxFeatureBins)
+                .of_row;
 
   Report report = empty_report(data);
   report.analysis = Analysis::Leaks;

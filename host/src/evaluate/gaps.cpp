@@ -59,8 +59,8 @@ double least_ratio(double top, double top_down, double bottom, double bottom_up,
 /// A claim that slices differ must hold for all pairs together, so their reaches are stretched for
 /// it. A bound on the gap needs to hold only for the pair that is truly furthest apart. Returns the
 /// normal deviate of the pair that differs most clearly.
-double set_limits(const std::vector<Reach>& slices, const SliceSpreads& spreads, double confidence,
-                  Gap& gap) {
+double set_gap_limits(const std::vector<Reach>& slices, const SliceSpreads& spreads,
+                      double confidence, Gap& gap) {
   gap.low = gap.high = 0;
   double ratio_low = 1;
   double ratio_high = 1;
@@ -218,7 +218,7 @@ Gaps::MeasuredGap Gaps::measure(const SliceSpreads& spreads, const Report& repor
   const double of_pair = 1 - 2 * normal_cdf(-critical_of_pairs(confidence, own.slices));
   for (Reach& slice : slices)
     slice.stretch = critical_t(of_pair, slice.freedom) / critical_t(usual, slice.freedom);
-  own.deviate = set_limits(slices, spreads, usual, gap);
+  own.deviate = set_gap_limits(slices, spreads, usual, gap);
   if (undefined > 0) {  // Nothing bounds the value there either.
     gap.high = kInfinity;
     gap.ratio_low = std::min(gap.ratio_low, 0.0);

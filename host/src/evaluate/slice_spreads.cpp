@@ -12,8 +12,6 @@ namespace {
 constexpr i64 kMaxCorrelatedSlices = 256;
 constexpr i64 kMaxSharedValues = i64{1} << 25;
 
-double square(double number) { return number * number; }
-
 bool rows_are_tied(const SlicingJob& job) {
   return job.design.clusters || job.data.has_training_runs();
 }

@@ -14,8 +14,6 @@ constexpr double kMinUnitsForCurvedMetrics = 20;
 /// With fewer rows for each class, resamples do not show the bias of a mean over classes.
 constexpr double kMinRowsPerPart = 2;
 
-double square(double number) { return number * number; }
-
 bool is_testable(const Metric& metric, const Evidence& evidence) {
   if (evidence.is_mean_of_many &&
       is_below(evidence.rows, kMinRowsPerPart * static_cast<double>(evidence.parts)))

@@ -14,6 +14,8 @@ using kernels::Limits;
 using kernels::normal_cdf;
 using kernels::normal_quantile;
 
+inline double square(double number) { return number * number; }
+
 /// The value that chi-square exceeds with this probability, by the Wilson-Hilferty approximation.
 double chi_square_quantile(double probability, double freedom);
 

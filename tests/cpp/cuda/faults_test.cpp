@@ -22,11 +22,11 @@ Report on_cpu(const Input& input, const Options& options) {
   return Engine({.device = Device::Cpu}).evaluate(input, options);
 }
 
-struct Scored {
+struct ScoredRows {
   std::vector<std::uint8_t> labels;
   std::vector<float> scores;
 
-  Scored(int rows, unsigned values) {
+  ScoredRows(int rows, unsigned values) {
     std::mt19937 random(1);
     for (int row = 0; row < rows; ++row) {
       labels.push_back(random() % 2);
@@ -91,7 +91,7 @@ TEST_F(FailedAllocation, InAJobInParts) {
 }
 
 TEST_F(FailedAllocation, InAnAccumulator) {
-  const Scored rows(30, 9);
+  const ScoredRows rows(30, 9);
   Accumulator accumulator(values_of({"roc_auc"}), {.device = Device::Cuda});
   try_twice([&] { accumulator.update(rows.input()); });
   try_twice(
@@ -99,7 +99,7 @@ TEST_F(FailedAllocation, InAnAccumulator) {
 }
 
 TEST_F(FailedAllocation, UnderAutoMovesTheJobToTheCpu) {
-  const Scored rows(20'000, 2);
+  const ScoredRows rows(20'000, 2);
   const Options options{.metrics = {"roc_auc"}, .bootstrap = {.resamples = 5000}};
   kernels::on_gpu(0, {},
                   [](const kernels::Poll& /*poll*/) {});  // The job is too small to start CUDA for.
@@ -118,7 +118,7 @@ TEST(SmallGpu, TakesMoreScoresThanItCouldHold) {
   std::size_t total = 0;
   ASSERT_EQ(cudaMemGetInfo(&free, &total), cudaSuccess);
   for (const unsigned values : {1U, 1U << 16}) {
-    const Scored rows(static_cast<int>(total / sizeof(float)), values);
+    const ScoredRows rows(static_cast<int>(total / sizeof(float)), values);
     const Options options{.bootstrap = {.resamples = 8, .interval = Interval::Percentile}};
     expect_same(Engine({.device = Device::Cuda}).evaluate(rows.input(), options),
                 on_cpu(rows.input(), options));

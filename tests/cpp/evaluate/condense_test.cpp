@@ -46,7 +46,7 @@ reference::Table redrawn(const Sample& sample, const Slice& slice, i64 resample)
 }
 
 /// Checks that each of two resamples is within this many standard errors of the reference.
-void expect_replays(const Sample& sample, const Report& report, double tolerance) {
+void expect_bucket_replays(const Sample& sample, const Report& report, double tolerance) {
   for (const Result& result : report.results) {
     if (std::isnan(result.value)) continue;
     ASSERT_TRUE(result.condensed) << describe(report, result);
@@ -71,7 +71,7 @@ TEST_P(Condensing, SumsAreThoseOfTheDrawnBuckets) {
     const Names metrics =
         shape.task == Task::Regression ? Names{"mae", "r2"} : Names{"accuracy", "mcc", "log_loss"};
     const Sample sample(shape);
-    expect_replays(sample, sample.evaluate(engine, condensed(metrics, 40, true)), 0);
+    expect_bucket_replays(sample, sample.evaluate(engine, condensed(metrics, 40, true)), 0);
   }
 }
 
@@ -87,7 +87,7 @@ TEST_P(Condensing, InfluencesFollowTheDrawnBuckets) {
     const Sample sample(shape);
     const Options options =
         condensed({"roc_auc", "average_precision", "partial_auc@0.4"}, 40, true);
-    expect_replays(sample, sample.evaluate(engine, options), 0.2);
+    expect_bucket_replays(sample, sample.evaluate(engine, options), 0.2);
   }
 }
 

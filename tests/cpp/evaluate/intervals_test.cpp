@@ -12,7 +12,7 @@ namespace {
 BM_ON_BOTH_BACKENDS(Intervals);
 
 /// A second model that is right more often on every third row.
-Sample with_rival(const Shape& shape) {
+Sample with_second_model(const Shape& shape) {
   Sample sample(shape);
   for (const reference::Row& row : sample.table.rows) {
     sample.rival.push_back(sample.rival.size() % 3 == 0 ? (row.scores[0] * 3 + row.labels[0]) / 4
@@ -83,7 +83,7 @@ TEST_P(Intervals, AutoRecordsItsChoice) {
 }
 
 TEST_P(Intervals, DeLongMatchesTheSumOverAllPairs) {
-  const Sample sample = with_rival({.rows = 200, .ties = true, .counts = true, .slices = 3});
+  const Sample sample = with_second_model({.rows = 200, .ties = true, .counts = true, .slices = 3});
   const Report report = sample.evaluate(
       engine, {.metrics = {"roc_auc"}, .bootstrap = {.interval = Interval::DeLong}});
   for (const Slice& slice : report.slices) {
@@ -104,7 +104,7 @@ TEST_P(Intervals, DeLongMatchesTheSumOverAllPairs) {
 }
 
 TEST_P(Intervals, ComparedModelsShareEachResample) {
-  const Report report = with_rival({.rows = 300, .slices = 2})
+  const Report report = with_second_model({.rows = 300, .slices = 2})
                             .evaluate(engine, {.metrics = {"roc_auc", "f1"},
                                                .bootstrap = {.resamples = 100,
                                                              .interval = Interval::Percentile,
@@ -234,8 +234,8 @@ TEST_P(Intervals, WarningsCountTheUnitsThatMatter) {
   EXPECT_FALSE(warned(plain, "tpr_at_fpr@0.1", "few_rows_in_tail"));
   EXPECT_TRUE(warned(plain, "tpr_at_fpr@0.001", "few_rows_in_tail"));
   EXPECT_TRUE(warned(Sample({.rows = 1500, .groups = true}), "group_auc", "few_groups"));
-  EXPECT_FALSE(warned(with_rival({.rows = 300}), "roc_auc", "unreliable_p_values"));
-  EXPECT_TRUE(warned(with_rival({.rows = 8}), "roc_auc", "unreliable_p_values"));
+  EXPECT_FALSE(warned(with_second_model({.rows = 300}), "roc_auc", "unreliable_p_values"));
+  EXPECT_TRUE(warned(with_second_model({.rows = 8}), "roc_auc", "unreliable_p_values"));
 
   Sample multilabel({.task = Task::Multilabel, .rows = 1000});
   EXPECT_FALSE(warned(multilabel, "roc_auc", "small_classes"));
