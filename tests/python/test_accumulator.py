@@ -88,7 +88,7 @@ def test_running_sums_of_format_1_lack_only_the_later_metrics():
     assert_same(report, bm.evaluate(rows, **options, metrics="mae,mse,rmse,r2"), ["rows", "value"])
 
 
-def test_class_scores_of_format_1_merge_with_standings():
+def test_class_scores_of_format_1_merge_with_summaries():
     """The file holds an accumulator of top-k accuracy, with the table's first 60 rows."""
     rows = table(100)
     options = JOBS["multiclass"] | {"resamples": 20, "metrics": "top_k_accuracy@2,f1"}
@@ -137,15 +137,32 @@ def test_pickles_of_format_4_open_and_go_on():
     jobs = [
         {"value": "b", "time": "day", "training_run": "seed"},
         {"label": "y", "score": "a", "missing": "drop", "require": "brier[part=*]<1"},
+        JOBS["multiclass"] | {"metrics": "log_loss,top_k_accuracy@2"},
     ]
     stored = pickle.loads(STORED.with_name("accumulators_format_4.pickle").read_bytes())
-    for accumulator, options in zip(stored, jobs, strict=True):
+    for accumulator, options in zip(stored[:-1], jobs, strict=True):
         accumulator.update(rows[60:])
         found, whole = accumulator.result(), bm.evaluate(rows, **options, resamples=20)
         assert_same(found, whole, ["rows", "value"])
         for field in ("models", "time_blocks", "vanished_slices", "gates"):
             assert found.to_dict().get(field) == whole.to_dict().get(field)
-    assert not found.gates[0].passed
+    assert not stored[1].result().gates[0].passed
+
+
+def test_bucket_sums_of_format_4_open_and_go_on():
+    """The file's last accumulator has summed the table's first 40,000 rows, without resamples."""
+    rows = table(41_000)
+    stored = pickle.loads(STORED.with_name("accumulators_format_4.pickle").read_bytes())[-1]
+    stored.update(rows[40_000:])
+    options = {"label": "y", "score": "b", "weight": "w", "metrics": "log_loss,f1"}
+    assert_same(stored.result(), bm.evaluate(rows, **options, resamples=0))
+
+
+def test_class_scores_of_format_3_become_summaries():
+    """The file holds an accumulator of log loss, with the table's first 60 rows."""
+    rows, options = table(100), JOBS["multiclass"] | {"resamples": 20, "metrics": "log_loss"}
+    stored = pickle.loads(STORED.with_name("log_loss_format_3.pickle").read_bytes())
+    assert_same(stored.merge(fed(rows[60:], **options)).result(), bm.evaluate(rows, **options))
 
 
 @pytest.mark.parametrize("limit", [None, "400kB"])
@@ -162,7 +179,7 @@ def test_top_k_accuracy_keeps_no_class_scores(limit):
     assert_same(accumulator.result(), bm.evaluate(label=label, class_scores=scores, **options))
 
 
-def test_three_prediction_columns_are_not_taken_for_standings():
+def test_three_prediction_columns_are_refused():
     batch = {"label": [0, 1, 2], "prediction": np.eye(3, dtype=int)}
     for call in (bm.Accumulator(task="multiclass").update, partial(bm.evaluate, task="multiclass")):
         with pytest.raises(bm.InputError, match="3 prediction columns"):

@@ -2,13 +2,13 @@
 
 import inspect
 import pydoc
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal, TypedDict, get_args
 
 import pytest
 import typer
 
 import bulkmetrics as bm
-from bulkmetrics import _options
+from bulkmetrics import _core, _options
 from bulkmetrics._cli import app
 from bulkmetrics._cli.flags import flag_parameters
 from bulkmetrics._options import Option
@@ -62,6 +62,11 @@ def test_a_flag_follows_from_the_declaration_alone():
         (bool, False, "Refuse more."),
         (str, "low", "How fast. One of low, high."),
     ]
+
+
+def test_the_tasks_in_the_signature_are_the_engines():
+    choices, _ = get_args(declarations(_options.EvaluateOptions)["task"].type)
+    assert get_args(choices) == tuple(_core.Task.__members__)
 
 
 def test_an_undeclared_argument_is_refused():

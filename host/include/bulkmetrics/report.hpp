@@ -329,7 +329,7 @@ struct Report {
   /// Judges a condition such as "roc_auc.low>0.8", by default with the report's own `min_rows`.
   /// Throws `InputError` if the condition cannot be read, or is about nothing in the report.
   GateOutcome check(std::string_view condition, std::optional<std::int64_t> least_rows = {}) const;
-  /// The JSON that Python's `Report.load` and `bulkmetrics show` read.
+  /// The JSON that Python's `Report.load` reads.
   std::string to_json() const;
 };
 

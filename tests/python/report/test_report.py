@@ -1,5 +1,8 @@
 """Looking numbers up in a report, and storing it."""
 
+import csv
+import dataclasses
+import io
 import json
 import math
 import pickle
@@ -9,6 +12,7 @@ import numpy as np
 import pytest
 
 import bulkmetrics as bm
+from jobs import JOBS, table
 
 
 @pytest.fixture
@@ -53,6 +57,25 @@ def test_json_has_the_documented_fields(report):
     assert report.to_pandas()["value"].tolist()[:3] == [
         record["value"] for record in stored["results"][:3]
     ]
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_the_engine_writes_what_python_would(job):
+    rows = table(400).replace({"part": {"x": 'é "\\\n\x7f\U0001f600', "y": "=1,2"}})
+    rows["w"] *= 1e17
+    report = bm.evaluate(rows, **JOBS[job], resamples=20, keep_resamples=True)
+    assert report.to_json() == json.dumps(report.to_dict()) + "\n"
+    assert report.to_csv() == bm.Report.from_dict(report.to_dict()).to_csv()
+    lines = list(csv.DictReader(io.StringIO(report.to_csv())))
+    for line, record in zip(lines, report.to_arrow().to_pylist(), strict=True):
+        record["slice"] = record["slice"].replace("\x7f", "\\x7f")
+        assert line == {name: "" if each is None else str(each) for name, each in record.items()}
+
+
+def test_results_and_comparisons_have_every_column_of_their_tables(report):
+    for record, section in ((bm.Result, "results"), (bm.Comparison, "comparisons")):
+        names = {field.name.rstrip("_") for field in dataclasses.fields(record)}
+        assert set(report.to_arrow(section).column_names) <= names
 
 
 def test_a_report_survives_json_and_pickle(tmp_path):
