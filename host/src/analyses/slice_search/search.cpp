@@ -125,12 +125,14 @@ Search::Found Search::find(const Session& session, const Metric& metric, i32 mod
   confirmation.family.fill(static_cast<double>(chosen.size()) /
                            (share * (is_small ? 1 - kShareOfAllRows : 1)));
   Found found{confirm_slices(backend_, rows, chosen, confirmation)};
+  Array<u8> halves;  // `rows` may point into these two from here on.
+  Array<u8> none;
   if (found.slices.empty() && is_small) {
     // Every row is now in both halves, and none of its count is held out from the choice.
-    const Array<u8> halves(backend_.memory(), rows.size);
+    halves = {backend_.memory(), rows.size};
     const Array<u8> both(backend_.memory(), std::vector{static_cast<u8>(Half::Both)});
     backend_.copy({both.data(), DataType::UInt8}, nullptr, view_of(halves));
-    const Array<u8> none = backend_.zeros(rows.count != nullptr ? rows.size * i64{sizeof(i64)} : 1);
+    none = backend_.zeros(rows.count != nullptr ? rows.size * i64{sizeof(i64)} : 1);
     rows.halves = reinterpret_cast<const Half*>(halves.data());
     rows.held_out_count = reinterpret_cast<const i64*>(none.data());
     confirmation.half = Half::Both;
