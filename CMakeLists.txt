@@ -38,11 +38,6 @@ target_include_directories(bulkmetrics PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/host/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(bulkmetrics PRIVATE Threads::Threads $<BUILD_INTERFACE:bulkmetrics_flags>)
-# Nearly every file includes these, so they are parsed once.
-foreach(header algorithm array atomic charconv cmath condition_variable deque functional map memory
-    mutex numeric optional set span stdexcept string thread tuple variant vector)
-  target_precompile_headers(bulkmetrics PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
-endforeach()
 add_subdirectory(kernels)
 add_subdirectory(host)
 

@@ -46,6 +46,8 @@ else()
   enable_language(CUDA)
   bulkmetrics_local_architectures(CMAKE_CUDA_ARCHITECTURES)
 endif()
+# This level is that of the host's code, which only launches kernels. Theirs is always the highest.
+string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 message(STATUS "bulkmetrics: building for the CUDA architectures ${CMAKE_CUDA_ARCHITECTURES}")
 if(CMAKE_VERSION VERSION_LESS 3.25.2)  # Debian 12's does not know this flag of nvcc yet.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

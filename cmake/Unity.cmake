@@ -1,12 +1,15 @@
-# Compiles the sources of each folder as one unit. Most of a file's time goes to the headers and
-# templates that it shares with its neighbours, so this is several times faster. The names in the
-# unnamed namespaces of one folder must then differ.
-function(bulkmetrics_add_by_folder target root)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+# Most of a file's compile time goes to the headers and templates that it shares with its neighbours,
+# so related files are compiled as one unit. The names in their unnamed namespaces must differ.
+function(bulkmetrics_add_unit target unit)
   target_sources(${target} PRIVATE ${ARGN})
-  foreach(source IN LISTS ARGN)
-    file(RELATIVE_PATH folder ${root} ${source})
-    string(REGEX REPLACE "/.*" "" folder ${folder})
-    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${folder})
-  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${unit})
+endfunction()
+
+# Makes one unit of all sources in these folders, which are relative to the caller's.
+function(bulkmetrics_add_folders target)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  get_filename_component(unit ${ARGV1} NAME)
+  bulkmetrics_add_unit(${target} ${unit} ${sources})
 endfunction()

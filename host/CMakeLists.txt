@@ -1,5 +1,13 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-bulkmetrics_add_by_folder(bulkmetrics ${CMAKE_CURRENT_SOURCE_DIR}/src ${sources})
+add_library(bulkmetrics_host OBJECT)
+bulkmetrics_add_folders(bulkmetrics_host src/prepare src/core src/stats src/aggregate src/metrics)
+bulkmetrics_add_folders(bulkmetrics_host src/evaluate src/analyses)
+bulkmetrics_add_folders(bulkmetrics_host src/tasks)
+bulkmetrics_add_folders(bulkmetrics_host src/report src/gates)
+bulkmetrics_add_folders(bulkmetrics_host src/runtime src/storage src/out_of_core src/accumulator)
+target_link_libraries(bulkmetrics_host PRIVATE bulkmetrics_flags)
+# The loops over rows are all in the kernels, so more optimisation here would only slow the build.
+target_compile_options(bulkmetrics_host PRIVATE $<$<CONFIG:Release>:-O1>)
+target_sources(bulkmetrics PRIVATE $<TARGET_OBJECTS:bulkmetrics_host>)
 
 if(BULKMETRICS_TESTS OR BULKMETRICS_BENCHMARKS OR BULKMETRICS_PYTHON)
   add_library(bulkmetrics_reference STATIC EXCLUDE_FROM_ALL

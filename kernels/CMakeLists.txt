@@ -1,15 +1,12 @@
-target_sources(bulkmetrics PRIVATE
+target_sources(bulkmetrics PRIVATE cpu/backend.cpp cpu/formulas.cpp cpu/sweeps.cpp)
+bulkmetrics_add_unit(bulkmetrics cpu
   common/poisson.cpp
-  cpu/backend.cpp
   cpu/byte_histogram.cpp
-  cpu/formulas.cpp
   cpu/host_memory.cpp
   cpu/isa.cpp
   cpu/loss_tables.cpp
   cpu/partition.cpp
-  cpu/search.cpp
   cpu/sort.cpp
-  cpu/sweeps.cpp
   cpu/workers.cpp)
 
 # Compiles the random source for one instruction set; the processor picks one at run time.
@@ -30,16 +27,18 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 if(BULKMETRICS_HAS_CUDA)
-  set(unfused
-    cuda/algorithms.cu
-    cuda/backend.cu
-    cuda/byte_histogram.cu
-    cuda/compact.cu
-    cuda/devices.cu
-    cuda/formulas.cu
-    cuda/loss_tables.cu
-    cuda/search.cu)
-  target_sources(bulkmetrics PRIVATE ${unfused} cuda/sweeps.cu
+  # The primitives share one unit, since each would take seconds to parse CUB. CMake makes such a
+  # unit of CUDA files only from version 3.31 on. Thrust is configured by the first of them.
+  file(CONFIGURE OUTPUT primitives.cu CONTENT [[
+#include "kernels/cuda/compact.cu"
+#include "kernels/cuda/algorithms.cu"
+#include "kernels/cuda/byte_histogram.cu"
+#include "kernels/cuda/devices.cu"
+#include "kernels/cuda/loss_tables.cu"
+]])
+  set(unfused ${CMAKE_CURRENT_BINARY_DIR}/primitives.cu cuda/backend.cu cuda/formulas.cu)
+  target_sources(bulkmetrics PRIVATE ${unfused} cuda/sweeps.cu)
+  bulkmetrics_add_unit(bulkmetrics cuda
     cuda/context.cpp cuda/pool.cpp cuda/process.cpp cuda/upload_ring.cpp)
   # Without fused multiply-add the GPU rounds as the CPU does. Only the sweeps need its speed.
   set_source_files_properties(${unfused} TARGET_DIRECTORY bulkmetrics

@@ -3,9 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS)
-bulkmetrics_add_by_folder(_core ${CMAKE_CURRENT_SOURCE_DIR} ${sources})
+bulkmetrics_add_folders(_core binding)
 target_include_directories(_core PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE bulkmetrics bulkmetrics_flags bulkmetrics_reference)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)  # It exports only its entry point.

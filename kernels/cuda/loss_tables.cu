@@ -5,7 +5,7 @@
 namespace bulkmetrics::kernels {
 namespace {
 
-constexpr int kThreads = 512;
+constexpr int kTableThreads = 512;
 constexpr int kSums = sizeof(LossSums) / sizeof(i64);
 /// These fill 48 KB, and hold three features of ten ranges and a missing value.
 constexpr int kSharedCells = 1536;
@@ -22,7 +22,8 @@ __device__ void add_halves(u32& low, u32& high, i64 amount) {
 
 /// A block adds a run of entries to one table. Neighbouring blocks read the same run, which so
 /// stays in the cache.
-__global__ void __launch_bounds__(kThreads) tables_kernel(LossTables tables, TableEntries entries) {
+__global__ void __launch_bounds__(kTableThreads)
+    tables_kernel(LossTables tables, TableEntries entries) {
   __shared__ u32 low[kSums][kSharedCells];
   __shared__ u32 high[kSums][kSharedCells];
   const FeatureSet set = tables.sets[blockIdx.x % tables.size];
@@ -30,12 +31,12 @@ __global__ void __launch_bounds__(kThreads) tables_kernel(LossTables tables, Tab
   const i64 end = min(begin + kEntriesPerBlock, entries.size);
   auto* table = reinterpret_cast<i64*>(tables.cells + set.first_cell);
   const int shared_cells = set.cells() <= kSharedCells ? set.cells() : 0;
-  for (int cell = threadIdx.x; cell < shared_cells; cell += kThreads) {
+  for (int cell = threadIdx.x; cell < shared_cells; cell += kTableThreads) {
     BM_FOR_LANES(sum, kSums) low[sum][cell] = high[sum][cell] = 0;
   }
   __syncthreads();
 
-  for (i64 entry = begin + threadIdx.x; entry < end; entry += kThreads) {
+  for (i64 entry = begin + threadIdx.x; entry < end; entry += kTableThreads) {
     const i32 cell = entries.cell(set, entry);
     const LossSums own = entries.sums[entry];
     const i64 amounts[kSums] = {own.rows, own.weight, own.loss, own.squares};
@@ -49,7 +50,7 @@ __global__ void __launch_bounds__(kThreads) tables_kernel(LossTables tables, Tab
   }
 
   __syncthreads();
-  for (int index = threadIdx.x; index < shared_cells * kSums; index += kThreads) {
+  for (int index = threadIdx.x; index < shared_cells * kSums; index += kTableThreads) {
     const int sum = index % kSums;
     const int cell = index / kSums;
     const auto total = static_cast<i64>(u64{high[sum][cell]} << 32 | low[sum][cell]);
@@ -60,8 +61,8 @@ __global__ void __launch_bounds__(kThreads) tables_kernel(LossTables tables, Tab
 }  // namespace
 
 void fill_tables(CudaContext& context, const LossTables& tables, const TableEntries& entries) {
-  launch(context, tables_kernel, tables.size * divide_up(entries.size, kEntriesPerBlock), kThreads,
-         tables, entries);
+  launch(context, tables_kernel, tables.size * divide_up(entries.size, kEntriesPerBlock),
+         kTableThreads, tables, entries);
 }
 
 }  // namespace bulkmetrics::kernels

@@ -1,8 +1,6 @@
 // Lists all metric descriptors, and applies one to the tallies of a slice.
 #pragma once
 
-#include <tuple>
-
 #include "kernels/metrics/confusion.hpp"
 #include "kernels/metrics/formula.hpp"
 #include "kernels/metrics/means.hpp"
@@ -15,9 +13,11 @@ namespace bulkmetrics::kernels {
 /// Calls `use(descriptor)` for each metric, in the order in which reports list them.
 template <class Use>
 void for_each_descriptor(const Use& use) {
-  std::apply([&](auto... descriptors) { (use(descriptors), ...); },
-             std::tuple_cat(RankingMetrics{}, ConfusionMetrics{}, ProbabilityMetrics{},
-                            RegressionMetrics{}, MeanMetrics{}));
+  RankingMetrics::each(use);
+  ConfusionMetrics::each(use);
+  ProbabilityMetrics::each(use);
+  RegressionMetrics::each(use);
+  MeanMetrics::each(use);
 }
 
 /// Calls `use(descriptor)` for the metric that `info` belongs to.

@@ -1,8 +1,6 @@
 // Metrics of predicted against true classes.
 #pragma once
 
-#include <tuple>
-
 #include "kernels/metrics/descriptor.hpp"
 
 namespace bulkmetrics::kernels {
@@ -279,9 +277,9 @@ struct LabelRate {
 };
 
 using ConfusionMetrics =
-    std::tuple<TruePositives, FalsePositives, FalseNegatives, TrueNegatives, Accuracy,
-               SubsetAccuracy, BalancedAccuracy, Precision, Recall, Specificity,
-               NegativePredictiveValue, FalsePositiveRate, FalseNegativeRate, SelectionRate, FBeta,
-               IntersectionOverUnion, MatthewsCorrelation, CohenKappa, LabelRate>;
+    Descriptors<TruePositives, FalsePositives, FalseNegatives, TrueNegatives, Accuracy,
+                SubsetAccuracy, BalancedAccuracy, Precision, Recall, Specificity,
+                NegativePredictiveValue, FalsePositiveRate, FalseNegativeRate, SelectionRate, FBeta,
+                IntersectionOverUnion, MatthewsCorrelation, CohenKappa, LabelRate>;
 
 }  // namespace bulkmetrics::kernels

@@ -121,6 +121,15 @@ struct MetricInfo {
   std::optional<QueryKind> query{};  // What a ranking task computes for each query.
 };
 
+/// A list of descriptors. It compiles far faster than a tuple of them would.
+template <class... Metrics>
+struct Descriptors {
+  template <class Use>
+  static void each(const Use& use) {
+    (use(Metrics{}), ...);
+  }
+};
+
 struct Value {
   double number = kNaN;
   const char* reason = nullptr;  // Why it is undefined. Only the host reads this.

@@ -1,8 +1,6 @@
 // Metrics that are the mean of a value for each row, or for each group of rows.
 #pragma once
 
-#include <tuple>
-
 #include "kernels/metrics/regression.hpp"
 
 namespace bulkmetrics::kernels {
@@ -103,7 +101,7 @@ struct HitRate : MeanOverGroups {
 };
 
 using MeanMetrics =
-    std::tuple<MeanValue, ShareOfOnes, PassChance, PassAtK, Ndcg, Dcg, ReciprocalRank,
-               MeanAveragePrecision, RecallAtK, PrecisionAtK, HitRate>;
+    Descriptors<MeanValue, ShareOfOnes, PassChance, PassAtK, Ndcg, Dcg, ReciprocalRank,
+                MeanAveragePrecision, RecallAtK, PrecisionAtK, HitRate>;
 
 }  // namespace bulkmetrics::kernels

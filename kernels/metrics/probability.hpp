@@ -1,8 +1,6 @@
 // Metrics of scores read as probabilities.
 #pragma once
 
-#include <tuple>
-
 #include "kernels/metrics/descriptor.hpp"
 
 namespace bulkmetrics::kernels {
@@ -103,6 +101,6 @@ struct CalibrationError {
   }
 };
 
-using ProbabilityMetrics = std::tuple<LogLoss, BrierScore, NormalizedEntropy, CalibrationError>;
+using ProbabilityMetrics = Descriptors<LogLoss, BrierScore, NormalizedEntropy, CalibrationError>;
 
 }  // namespace bulkmetrics::kernels

@@ -1,8 +1,6 @@
 // Metrics of how well scores put the rows in order.
 #pragma once
 
-#include <tuple>
-
 #include "kernels/metrics/descriptor.hpp"
 
 namespace bulkmetrics::kernels {
@@ -183,7 +181,7 @@ struct TopKAccuracy {
 };
 
 using RankingMetrics =
-    std::tuple<RocAuc, AveragePrecision, PartialAuc, KolmogorovSmirnov, TprAtFpr, PrecisionAtRecall,
-               EqualErrorRate, GroupAuc, OneVsOneAuc, TopKAccuracy>;
+    Descriptors<RocAuc, AveragePrecision, PartialAuc, KolmogorovSmirnov, TprAtFpr,
+                PrecisionAtRecall, EqualErrorRate, GroupAuc, OneVsOneAuc, TopKAccuracy>;
 
 }  // namespace bulkmetrics::kernels

@@ -1,8 +1,6 @@
 // Metrics of predicted numbers.
 #pragma once
 
-#include <tuple>
-
 #include "kernels/metrics/descriptor.hpp"
 
 namespace bulkmetrics::kernels {
@@ -221,9 +219,9 @@ struct RowMean {
 };
 
 using RegressionMetrics =
-    std::tuple<MeanAbsoluteError, MeanSquaredError, RootMeanSquaredError, RSquared,
-               MeanAbsolutePercentageError, WeightedAbsolutePercentageError, MeanError, PinballLoss,
-               ExplainedVariance, RootMeanSquaredLogError, PoissonDeviance, GammaDeviance, MaxError,
-               MedianAbsoluteError, RowMean>;
+    Descriptors<MeanAbsoluteError, MeanSquaredError, RootMeanSquaredError, RSquared,
+                MeanAbsolutePercentageError, WeightedAbsolutePercentageError, MeanError,
+                PinballLoss, ExplainedVariance, RootMeanSquaredLogError, PoissonDeviance,
+                GammaDeviance, MaxError, MedianAbsoluteError, RowMean>;
 
 }  // namespace bulkmetrics::kernels

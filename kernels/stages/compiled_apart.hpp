@@ -1,6 +1,5 @@
 // Stages that each back end compiles in files of their own: the sweeps, which alone may fuse
-// multiplications and additions, and the formulas and the search, so that changing those rebuilds
-// little.
+// multiplications and additions, and the formulas, so that changing a metric rebuilds little.
 #pragma once
 
 #include <vector>
@@ -67,33 +66,6 @@ std::vector<ResampleSummary> summarise(Exec& exec, const SummaryRequest& request
   template GroupAucs group_aucs(Exec&, const Array<Sums>&, double);                                \
   template std::vector<ResampleSummary> summarise(Exec&, const SummaryRequest&)
 
-template <class Exec>
-Array<Sums> tally_rows(Exec& exec, Terms terms, Range rows);
-template <class Exec>
-HeldOut hold_out(Exec& exec, SearchRows rows, const i64* cluster_keys, u64 seed);
-template <class Exec>
-Array<i64> select_rows(Exec& exec, SearchRows rows, const RowSelection& selection);
-template <class Exec>
-LossMoments row_moments(Exec& exec, SearchRows rows, const RowSelection& selection);
-template <class Exec>
-LossMoments cluster_moments(Exec& exec, const SearchRows& rows, const RowSelection& selection,
-                            FixedPoint scales);
-template <class Exec>
-void shift_losses(Exec& exec, SearchRows rows, const RowSelection& selection, double amount);
-template <class Exec>
-void add_to_tables(Exec& exec, SearchRows rows, LossTables tables, TableUpdate update);
-template <class Exec>
-WorstCell worst_cell(Exec& exec, LossTables tables, SliceBar bar);
-
-#define BM_COMPILE_SEARCH(Exec)                                                                    \
-  template Array<Sums> tally_rows(Exec&, Terms, Range);                                            \
-  template HeldOut hold_out(Exec&, SearchRows, const i64*, u64);                                   \
-  template Array<i64> select_rows(Exec&, SearchRows, const RowSelection&);                         \
-  template LossMoments row_moments(Exec&, SearchRows, const RowSelection&);                        \
-  template LossMoments cluster_moments(Exec&, const SearchRows&, const RowSelection&, FixedPoint); \
-  template void shift_losses(Exec&, SearchRows, const RowSelection&, double);                      \
-  template void add_to_tables(Exec&, SearchRows, LossTables, TableUpdate);                         \
-  template WorstCell worst_cell(Exec&, LossTables, SliceBar)
 // NOLINTEND(bugprone-macro-parentheses)
 // NOLINTEND(readability-redundant-declaration)
 

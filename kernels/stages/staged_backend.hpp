@@ -18,6 +18,7 @@
 #include "kernels/stages/place.hpp"
 #include "kernels/stages/queries.hpp"
 #include "kernels/stages/rank.hpp"
+#include "kernels/stages/search.hpp"
 #include "kernels/stages/split.hpp"
 #include "kernels/stages/values.hpp"
 

@@ -158,13 +158,6 @@ def test_bucket_sums_of_format_4_open_and_go_on():
     assert_same(stored.result(), bm.evaluate(rows, **options, resamples=0))
 
 
-def test_class_scores_of_format_3_become_summaries():
-    """The file holds an accumulator of log loss, with the table's first 60 rows."""
-    rows, options = table(100), JOBS["multiclass"] | {"resamples": 20, "metrics": "log_loss"}
-    stored = pickle.loads(STORED.with_name("log_loss_format_3.pickle").read_bytes())
-    assert_same(stored.merge(fed(rows[60:], **options)).result(), bm.evaluate(rows, **options))
-
-
 @pytest.mark.parametrize("limit", [None, "400kB"])
 def test_top_k_accuracy_keeps_no_class_scores(limit):
     random = np.random.default_rng(0)

@@ -14,7 +14,7 @@ namespace bulkmetrics::host {
 namespace {
 
 // These limits are in units of skill, which is 0 for chance and 1 for a perfect model.
-constexpr double kWideGap = 0.1;
+constexpr double kWideSkillGap = 0.1;
 constexpr double kLowSkill = 0.5;
 
 constexpr std::array<const char*, 2> kSplits = {"train", "validation"};
@@ -203,9 +203,9 @@ Finding read_fit(const Line& line, i64 point, const Skill& skill) {
   const std::string skills =
       cat(": skill is ", rounded(skill.of(train.value), 3), " in training and ",
           rounded(skill.of(validation.value), 3), " in validation");
-  if (gap > kWideGap && gap <= noise)
+  if (gap > kWideSkillGap && gap <= noise)
     return line.finding("fit_unknown", point, "there are too few rows to tell" + skills);
-  if (gap > kWideGap) return line.finding("overfitting", point, "the model overfits" + skills);
+  if (gap > kWideSkillGap) return line.finding("overfitting", point, "the model overfits" + skills);
   if (skill.of(train.value) < kLowSkill)
     return line.finding("underfitting", point,
                         "the model underfits, or its features say little" + skills);
@@ -273,10 +273,10 @@ void read_curves(const Plan& plan, const Skill& skill, Simpler simpler, Report& 
                  simpler, report.findings);
   }
   report.findings.push_back(
-      {"rule",
-       cat("skill is ", skill.formula, "; a model overfits if training skill leads by more than ",
-           kWideGap, " and by more than noise, and otherwise underfits if training skill is below ",
-           kLowSkill)});
+      {"rule", cat("skill is ", skill.formula,
+                   "; a model overfits if training skill leads by more than ", kWideSkillGap,
+                   " and by more than noise, and otherwise underfits if training skill is below ",
+                   kLowSkill)});
 }
 
 }  // namespace

@@ -166,7 +166,7 @@ void summarise_folds(const PreparedData& data, const Plan& plan, const Options& 
     };
     std::vector<double> differences = values_of(comparison.model);
     std::ranges::transform(differences, values_of(comparison.baseline), differences.begin(),
-                           kernels::difference_of);
+                           kDifferenceOf);
     test_across_folds(differences, ratio, options.bootstrap.confidence, comparison);
   }
   report.comparisons.resize(report.comparisons.size() - folds * width);

@@ -26,8 +26,7 @@ std::vector<double> pairwise_p_values(const ResultBatch& batch,
       for (i64 other = 0; other < own; ++other) {
         const Entrant& a = entrants[own];
         const Entrant& b = entrants[other];
-        std::ranges::transform(a.resamples, b.resamples, differences.begin(),
-                               kernels::difference_of);
+        std::ranges::transform(a.resamples, b.resamples, differences.begin(), kDifferenceOf);
         const kernels::Replicates<> spread = replicates_of(differences);
         p_values[own * (own - 1) / 2 + other] =
             p_value_of_difference(batch, paired(*a.evidence, *b.evidence),

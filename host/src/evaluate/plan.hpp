@@ -11,6 +11,11 @@
 
 namespace bulkmetrics::host {
 
+/// Algorithms take this, since the address of a function that is always inlined cannot be passed.
+inline constexpr auto kDifferenceOf = [](double a, double b) {
+  return kernels::difference_of(a, b);
+};
+
 /// The metrics that an analysis adds to the built-in ones, and the factory for their evaluator.
 struct CustomMetrics {
   std::vector<Metric> metrics;

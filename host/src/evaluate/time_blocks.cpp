@@ -63,7 +63,7 @@ double periods_per_block(const Session& session, SamplingDesign& design, Prepare
               .to_host();
       if (of_first.empty()) of_first = own;
       std::vector<double> differences(own.size());
-      std::ranges::transform(own, of_first, differences.begin(), kernels::difference_of);
+      std::ranges::transform(own, of_first, differences.begin(), kDifferenceOf);
       for (i64 first = 0; first < std::ssize(own); first += periods) {
         for (const auto series : {own.begin() + first, differences.cbegin() + first})
           length = std::max(length, block_length({series, series + periods}, examined));

@@ -155,7 +155,7 @@ class Archive {
       pass(value);
     }
     for (std::size_t read = 0; mode_ == Mode::Read && read < size; ++read) {
-      Key key;
+      Key key{};
       pass(key);
       pass(values[key]);
     }
@@ -186,7 +186,7 @@ class Archive {
     if (implied < 0 || implied > kMaxClasses) throw InputError("the saved data is damaged");
     const std::size_t stored = length(mode_ == Mode::Read ? 0 : items.size() - implied);
     if (mode_ == Mode::Read) items.resize(implied + stored);
-    for (T& item : std::span(items).last(stored)) pass(item);
+    for (std::size_t index = implied; index < items.size(); ++index) pass(items[index]);
     for (i64 index = 0; mode_ == Mode::Read && index < implied; ++index) items[index] = make(index);
   }
 

@@ -20,7 +20,7 @@ COLUMNS = {
     "mean": {"value": "y"},
     "ranking": {"label": "y", "score": "b", "group": "third"},
 }
-GROUPED = {"group_auc": "third", "pass@1": "third"}
+GROUPED = {"group_auc", "pass@1"}
 METRICS = [re.sub(r"^pass@\d+", "pass@1", name) for name in dict.fromkeys(_core.metric_names())]
 ROWS = table(1500).assign(third=lambda rows: rows.index // 3)
 MODES = ["out_of_core", "batches", "cluster"]
@@ -38,7 +38,7 @@ def supports(task, metric, mode):
 
 def run(task, metrics, mode, client=None):
     options = COLUMNS[task] | {"task": task, "metrics": metrics, "resamples": 20}
-    options |= {"group": GROUPED[name] for name in metrics if name in GROUPED}
+    options |= {"group": "third"} if GROUPED & set(metrics) else {}
     if mode == "cluster":
         return bm.evaluate(dd.from_pandas(ROWS, 2), scheduler=client, **options)
     if mode != "batches":

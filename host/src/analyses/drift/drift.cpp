@@ -146,14 +146,14 @@ std::vector<i64> match_slices(const Slicing& reference, const Slicing& current,
 }
 
 /// The distances of one variable in one slice.
-struct Measured {
+struct MeasuredVariable {
   std::size_t variable;
   i32 slice;
   std::vector<Distance> distances;
 };
 
-void add_results(std::span<const Measured> all, std::span<const VariableId> ids, double confidence,
-                 Report& report) {
+void add_results(std::span<const MeasuredVariable> all, std::span<const VariableId> ids,
+                 double confidence, Report& report) {
   std::map<std::size_t, i32> first_quantity;
   for (const auto& [variable, slice, distances] : all) {
     const VariableId& id = ids[variable];
@@ -170,9 +170,10 @@ void add_results(std::span<const Measured> all, std::span<const VariableId> ids,
   }
 }
 
-void read_distances(std::vector<Measured> all, std::span<const VariableId> ids, double confidence,
-                    double share, Report& report) {
-  std::erase_if(all, [&](const Measured& each) { return report.slices[each.slice].is_for_gate; });
+void read_distances(std::vector<MeasuredVariable> all, std::span<const VariableId> ids,
+                    double confidence, double share, Report& report) {
+  std::erase_if(
+      all, [&](const MeasuredVariable& each) { return report.slices[each.slice].is_for_gate; });
   // The Bonferroni correction keeps many features and windows from raising more false alarms.
   const double level = share * (1 - confidence) / (2 * static_cast<double>(all.size()));
   bool unclear = false;
@@ -270,7 +271,7 @@ Report drift(const Session& session, const Drift& input, const Options& options)
     throw InputError(cat("there are too many slices and windows: ", slices),
                      "ask for fewer `slices`, or a longer `window`");
   const double share = labelled ? 0.3 : 1;
-  std::vector<Measured> measured;
+  std::vector<MeasuredVariable> measured;
   for (std::size_t index = 0; index < after.slicings.size(); ++index) {
     const Slicing& old_slicing = before.slicings[index < before.slicings.size() ? index : 0];
     SlicedData old_side(before, old_slicing);

@@ -19,7 +19,7 @@ constexpr i64 kUsualMinRows = 30;
 constexpr i64 kChosenPerListed = 2;
 /// Up to so many rows or clusters, half of them may be too few to show a slice. If they confirm
 /// none, all are searched again, which has this part of the significance level.
-constexpr i64 kFewUnits = 10'000;
+constexpr i64 kUnitsOfSmallSearch = 10'000;
 constexpr double kShareOfAllRows = 0.8;
 
 }  // namespace
@@ -116,7 +116,8 @@ Search::Found Search::find(const Session& session, const Metric& metric, i32 mod
   if (model == 0 && metric.is(kBinomial) && metric.info->pass != Pass::TopK && !data_.weights &&
       !data_.clusters)
     confirmation.loss_of_success = (metric.is(kLoss) ? 0 : -1) - centre;
-  const bool is_small = (data_.clusters ? data_.clusters->size : data_.total_rows) <= kFewUnits;
+  const bool is_small =
+      (data_.clusters ? data_.clusters->size : data_.total_rows) <= kUnitsOfSmallSearch;
   const auto choose = [&](const Session& part, i64 min_rows) {
     return choose_slices(part, rows, {features_, sets_, scales, min_rows, kChosenPerListed * top_});
   };
