@@ -98,6 +98,13 @@ def test_many_rows_become_sums_that_resample_as_the_rows_would(task, weighted):
     assert sizes[0] == sizes[1]
 
 
+def test_sums_are_resampled_on_the_accumulators_device(device):
+    columns, options = classifier("binary", 33_000), {"logits": True, "metrics": "log_loss,f1"}
+    found = fed([columns], **options, resamples=8, device=device).result()
+    assert found.backend == device
+    assert_same(found, bm.evaluate(**columns, **options, resamples=8, device="cpu"))
+
+
 def test_shards_of_sums_name_their_classes_together_and_draw_apart():
     score = np.random.default_rng(0).random(40_000)
     options = {"metrics": "brier", "positive": "cat"}

@@ -385,20 +385,21 @@ class Accumulation {
   }
 
   Report result_of_buckets() {
-    return runner_.report_on(kHost, options_.progress, [&](const Session& session) {
-      BucketSums buckets = buckets_;
-      ReportHeader header;
-      for (const BatchStore::PackedBatch& kept : batches_.all())
-        header = add_to(buckets, session.workspace.fresh(), unpack(kept.packed->read()));
-      header.warnings.insert(header.warnings.end(), buckets.warnings().begin(),
-                             buckets.warnings().end());
-      const Batch shape = batches_.shape();
-      PreparedData data =
-          data_without_rows(session.workspace, shape.problem(), metadata_.input_summary, header,
-                            {{SliceKey{}}}, options_.missing);
-      if (data.weights) buckets.rescale(data.weights->scale);
-      return evaluate_sums(session, data, buckets, true, options_);
-    });
+    return runner_.run_on_host_data(
+        static_cast<double>(batches_.rows()), options_, [&](const Session& session) {
+          BucketSums buckets = buckets_;
+          ReportHeader header;
+          for (const BatchStore::PackedBatch& kept : batches_.all())
+            header = add_to(buckets, session.workspace.fresh(), unpack(kept.packed->read()));
+          header.warnings.insert(header.warnings.end(), buckets.warnings().begin(),
+                                 buckets.warnings().end());
+          const Batch shape = batches_.shape();
+          PreparedData data =
+              data_without_rows(session.workspace, shape.problem(), metadata_.input_summary, header,
+                                {{SliceKey{}}}, options_.missing);
+          if (data.weights) buckets.rescale(data.weights->scale);
+          return evaluate_sums(session, data, buckets, true, options_);
+        });
   }
 
   Options options_;

@@ -28,7 +28,9 @@ MODES = ["out_of_core", "batches", "cluster"]
 
 @pytest.fixture(scope="module")
 def client():
-    with distributed.Client(processes=False, dashboard_address=None, set_as_default=False) as own:
+    with distributed.Client(
+        processes=False, host="127.0.0.1", dashboard_address=None, set_as_default=False
+    ) as own:
         yield own
 
 
@@ -38,7 +40,8 @@ def supports(task, metric, mode):
 
 def run(task, metrics, mode, client=None):
     options = COLUMNS[task] | {"task": task, "metrics": metrics, "resamples": 20}
-    options |= {"group": "third"} if GROUPED & set(metrics) else {}
+    if any(name in GROUPED and supports(task, name, "in_memory") for name in metrics):
+        options["group"] = "third"
     if mode == "cluster":
         return bm.evaluate(dd.from_pandas(ROWS, 2), scheduler=client, **options)
     if mode != "batches":
