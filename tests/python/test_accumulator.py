@@ -130,6 +130,16 @@ def test_pickles_of_format_3_open_and_go_on():
     assert accumulator.result().gates == whole.gates != []
 
 
+def test_class_scores_of_format_3_merge_with_summaries():
+    """The file holds an accumulator for each of these metrics, with the first 60 rows."""
+    rows = table(100)
+    stored = pickle.loads(STORED.with_name("class_scores_format_3.pickle").read_bytes())
+    for accumulator, metrics in zip(stored, ["log_loss", "top_k_accuracy@2,f1"], strict=True):
+        options = JOBS["multiclass"] | {"resamples": 20, "metrics": metrics}
+        report = accumulator.merge(fed(rows[60:], **options)).result()
+        assert_same(report, bm.evaluate(rows, **options))
+
+
 def test_pickles_of_format_4_open_and_go_on():
     """The file holds an accumulator for each of these jobs, with the first 60 rows."""
     rows = table(120).assign(day=np.arange(120) // 2, seed=np.arange(120) % 2)

@@ -31,8 +31,8 @@ void bind_tasks(nb::module_& module) {
   nb::class_<TaskTraits> traits(module, "TaskTraits");
   traits.def(
       "__init__",
-      [names](TaskTraits* self, nb::handle name) {
-        const nb::object task = names.attr("__members__").attr("get")(name);
+      [members = nb::object(names.attr("__members__"))](TaskTraits* self, nb::handle name) {
+        const nb::object task = members.attr("get")(name);
         new (self) TaskTraits{nb::cast<std::optional<Task>>(task)};
       },
       "name"_a.none());

@@ -4,10 +4,21 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+@cache
+def _fields_of(record: Any) -> list[tuple[str, str, Any]]:
+    """Each field's name, its key in a report, and the value that stands for null."""
+    unset: dict[Any, Any] = {bool: False, float: math.nan}
+    return [
+        (each.name, each.name.rstrip("_"), unset.get(each.type))
+        for each in dataclasses.fields(record)
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,11 +39,10 @@ class _Estimate:
 
     @classmethod
     def _of(cls, record: Mapping[str, Any]) -> Self:
-        values: dict[str, Any] = {}
-        for field in dataclasses.fields(cls):
-            value = record.get(field.name.rstrip("_"), False if field.type is bool else None)
-            values[field.name] = math.nan if value is None and field.type is float else value
-        return cls(**values)
+        values = {name: record.get(key) for name, key, _ in _fields_of(cls)}
+        return cls(
+            **values | {name: unset for name, _, unset in _fields_of(cls) if values[name] is None}
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

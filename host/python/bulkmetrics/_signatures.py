@@ -32,13 +32,19 @@ def declarations(options: Any) -> dict[str, Declaration]:
     return declared
 
 
+@cache
+def _defaults(options: Any) -> dict[str, Any]:
+    declared = declarations(EvaluateOptions) | declarations(options)
+    return {name: each.default for name, each in declared.items()}
+
+
 def with_defaults(options: type, given: Mapping[str, Any]) -> dict[str, Any]:
     """Refuses undeclared names. All of `evaluate`'s options are added, for the shared code."""
     declared, shared = declarations(options), declarations(EvaluateOptions)
     for name in given.keys() - declared.keys():
         hint = "" if name in shared else f"; {suggestion(name, declared)}"
         raise TypeError(f"there is no argument {name!r} here{hint}")
-    return {name: each.default for name, each in (shared | declared).items()} | dict(given)
+    return {**_defaults(options), **given}
 
 
 def show_options(*, hidden: Collection[str] = ()) -> Callable[[_Function], _Function]:

@@ -111,11 +111,11 @@ class Request:
                 "there are both binary and class scores", "pass `score` or `class_scores`"
             )
         self.has_class_scores = arguments["class_scores"] is not None
-        self.roles: dict[str, Source] = {}
-        for role, kind in _KINDS.items():
-            self.add(role, kind, arguments[role])
+        self.roles = {
+            role: self._source(role, kind, arguments[role]) for role, kind in _KINDS.items()
+        }
         self.add("id", Kind.KEY, arguments["id"] if is_keyed(arguments) else None)
-        if column_names(arguments["features"]) is not None:
+        if arguments["features"] is not None and column_names(arguments["features"]) is not None:
             self._add_features(arguments["features"], arguments["categorical"])
         self.label, self.weight = self.roles["label"], self.roles["weight"]
         self.slices = self._slices(arguments["slices"])

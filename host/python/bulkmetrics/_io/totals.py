@@ -25,16 +25,22 @@ def refuse_total(columns: list[Any]) -> None:
         return
     if not 3 < len(columns[0]) <= _MAX_ROWS:
         return
+    if columns[0].dtype.kind != "f" and -10 < columns[0].min() <= columns[0].max() < 10:
+        return  # Flags and small classes hold no rare number.
     for row in _rows_like_totals(columns[0]):
         terms = [each[1:] if row == 0 else each[:row] for each in columns]
         totals = np.array([each[row] for each in columns], np.float64)
-        sums = [np.nansum(each, dtype=np.float64) for each in terms]
         count = np.count_nonzero(terms[0])
         is_at_end = row in (0, len(columns[0]) - 1)
         is_of_many = is_at_end and count >= 8 and terms[0].min() >= 0 and _is_rare(totals[0], 50)
         # A few numbers can add up by chance, but hardly to two sums that are far apart.
         is_of_two = count >= 3 and all(_is_rare(each, 10) for each in (*totals, np.ptp(totals)))
-        if (is_of_many or is_of_two) and np.allclose(sums, totals, _ROUNDING, 0):
+        sums = (np.nansum(each, dtype=np.float64) for each in terms)
+        are_sums = (
+            abs(own - total) <= _ROUNDING * abs(total)
+            for own, total in zip(sums, totals, strict=True)
+        )
+        if (is_of_many or is_of_two) and np.isfinite(totals).all() and all(are_sums):
             raise InputError("a row is the total of other rows", "remove that row", row)
 
 
@@ -46,7 +52,6 @@ def _is_rare(number: float, least: int) -> bool:
 def _rows_like_totals(column: Any) -> list[int]:
     """The first and the last row, and the first within that sums all positive numbers above it."""
     head = column[:1000].astype(np.float64)
-    is_sum = np.isclose(np.cumsum(head)[:-1], head[1:], 1e-9, 0) & (
-        np.minimum.accumulate(head)[:-1] > 0
-    )
+    head = head[: (head > 0).argmin() or None] if head[0] > 0 else head[:0]
+    is_sum = np.isclose(np.cumsum(head)[:-1], head[1:], 1e-9, 0) if len(head) > 3 else head[:0]
     return [0, *(np.flatnonzero(is_sum[2:])[:1] + 3).tolist(), len(column) - 1]

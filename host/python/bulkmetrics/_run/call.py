@@ -25,9 +25,11 @@ from bulkmetrics._run.task import guess_task, stated_task
 from bulkmetrics._signatures import declarations, with_defaults
 
 # These arguments have a meaning only in some tasks.
-_TASK_ARGUMENTS = dict.fromkeys(
-    name for task in _core.Task.__members__ for name in _core.TaskTraits(task).arguments
-)
+_TASK_ARGUMENTS = {
+    name: declarations(EvaluateOptions)[name].default
+    for task in _core.Task.__members__
+    for name in _core.TaskTraits(task).arguments
+}
 _BOTH_CLASSES = "leave out `average`, or say `task=multiclass` for both classes"
 _ONLY_FOR_CLASSES = ("score", "class_scores", "classes", "positive")
 
@@ -172,16 +174,19 @@ class Call:
         return Report(native, self.settings | settings, self.read_options.warnings)
 
     def check_task(self, task: str, request: Request) -> None:
-        traits, declared = _core.TaskTraits(task), declarations(EvaluateOptions)
-        allowed = traits.arguments
-        if traits.has_positive_class and "class_names" in self.settings:
-            allowed.append("classes")  # Two classes can have names too.
-        for option in _TASK_ARGUMENTS:
-            value, default = self.arguments[option], declared[option].default
+        traits = _core.TaskTraits(task)
+        for option, default in _TASK_ARGUMENTS.items():
+            value = self.arguments[option]
             is_given = (
                 option in self.settings if default else value is not None and value is not False
             )
-            if is_given and option not in allowed:
+            # The two classes of a binary task can have names too.
+            are_names = is_given and option == "classes" and "class_names" in self.settings
+            if (
+                is_given
+                and option not in traits.arguments
+                and not (are_names and traits.has_classes)
+            ):
                 has_two = option == "average" and traits.has_positive_class
                 advice = _BOTH_CLASSES if has_two else f"leave out `{option}`"
                 raise InputError(f"{option} has no meaning in a {task} task", advice)

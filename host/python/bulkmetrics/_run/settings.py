@@ -3,7 +3,8 @@
 import enum
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -121,63 +122,86 @@ def _class_names(classes: Any) -> dict[str, str]:
     return {label_text(label): name for label, name in given if isinstance(name, str)}
 
 
-def _read_by_type(option: str, kind: type[Any], value: Any) -> Any:
+def _confidence(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        problem = "the confidence level is not a number"
+        raise InputError(problem, "write 95% as `confidence=0.95`") from None
+
+
+def _metrics(given: Any) -> list[str]:
+    metrics = list(map(_core.main_name, as_names(given)))
+    for metric in with_rates(metrics):
+        _check_spelling(metric)
+    return metrics
+
+
+# These options have spellings of their own. Any other is read by its type in the engine.
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "metrics": _metrics,
+    "seed": partial(as_integer, "seed", maximum=2**64 - 1),
+    "confidence": _confidence,
+    "condense": _condense,
+    "bands": partial(_points, "bands", usual=_BAND_POINTS),
+    "curves": partial(_points, "curves", usual=_PLOT_POINTS),
+    "memory_limit": size_in_bytes,
+}
+
+
+def _read(option: str, value: Any) -> Any:
+    kind = _core.option_types[option]
+    if option in _READERS:
+        return _READERS[option](value)
     if issubclass(kind, enum.Enum):
         return as_choice(kind, option, value)
     if kind is bool:
         return bool(value)
-    if value is None and declarations(EvaluateOptions)[option].default is None:
+    if value is None and _DECLARED[option] is None:
         return None
-    return (
-        label_text(value)
-        if kind is str
-        else {int: as_integer, float: as_float}[kind](option, value)
-    )
+    if kind is str:
+        return label_text(value)
+    return as_integer(option, value) if kind is int else as_float(option, value)
+
+
+def _recorded(value: Any) -> Any:
+    if isinstance(value, _core.Condense) and value.name != "auto":
+        return value.name == "always"
+    return value.name if isinstance(value, enum.Enum) else value
+
+
+_DECLARED = {
+    name: each.default
+    for name, each in declarations(EvaluateOptions).items()
+    if name in _core.option_types
+}
+_DEFAULTS = {name: _read(name, default) for name, default in _DECLARED.items()}
+_DEFAULT_SETTINGS = {name: _recorded(_DEFAULTS[name]) for name in _ALWAYS_RECORDED}
+_AVERAGES = list(_core.Average.__members__)
 
 
 def read_settings(
     arguments: Mapping[str, Any], for_gates: _core.ForGates
 ) -> tuple[dict[str, Any], _core.Options]:
     """The options as the report records them, and as the engine takes them."""
-    try:
-        confidence = float(arguments["confidence"])
-    except (TypeError, ValueError):
-        raise InputError(
-            "the confidence level is not a number", "write 95% as `confidence=0.95`"
-        ) from None
-    metrics = list(map(_core.main_name, as_names(arguments["metrics"])))
-    for metric in with_rates(metrics):
-        _check_spelling(metric)
-    averages = as_names(arguments["average"]) or list(_core.Average.__members__)
-    # These have spellings of their own. Any other option is read by its type in the engine.
-    values: dict[str, Any] = {
-        "metrics": with_rates(metrics),
-        "averages": [as_choice(_core.Average, "average", name) for name in averages],
-        "seed": as_integer("seed", arguments["seed"], 2**64 - 1),
-        "confidence": confidence,
-        "condense": _condense(arguments["condense"]),
-        "bands": _points("bands", arguments["bands"], _BAND_POINTS),
-        "curves": _points("curves", arguments["curves"], _PLOT_POINTS),
-        "memory_limit": size_in_bytes(arguments["memory_limit"]),
-        "gaps": bool(arguments["gaps"]) or "equalized_odds" in metrics,
-        "for_gates": for_gates,
+    # Only those that were given are read, or each new option would slow every small call.
+    given = {
+        name: _read(name, arguments[name])
+        for name, default in _DECLARED.items()
+        if arguments[name] is not default
     }
-    for name, kind in _core.option_types.items():
-        if name not in values:
-            values[name] = _read_by_type(name, kind, arguments[name])
+    if "equalized_odds" in given.get("metrics", ()):
+        given |= {"metrics": with_rates(given["metrics"]), "gaps": True}
     if arguments["figures"] is None:
-        values["figures"] = not metrics and values["resamples"] > 0
-
-    settings = {"average": averages, "logits": bool(arguments["logits"])}
-    declared = declarations(EvaluateOptions)
-    for name, value in values.items():
-        recorded = value.name if isinstance(value, enum.Enum) else value
-        is_optional = name in declared and name not in ("bands", "curves")
-        if name in _ALWAYS_RECORDED or (is_optional and recorded != declared[name].default):
-            settings[name] = recorded
-    settings["condense"] = "auto" if settings["condense"] == "auto" else bool(arguments["condense"])
+        given["figures"] = not given.get("metrics") and given.get("resamples") != 0
+    averages = as_names(arguments["average"]) or _AVERAGES
+    settings = _DEFAULT_SETTINGS | {"average": averages, "logits": bool(arguments["logits"])}
+    for name, value in given.items():
+        if value != _DEFAULTS[name] and name not in ("bands", "curves"):
+            settings[name] = _recorded(value)
     if arguments["require"]:
         settings["require"] = as_conditions(arguments["require"])
     if class_names := _class_names(arguments["classes"]):
         settings["class_names"] = class_names
-    return settings, _core.Options(values)
+    given["averages"] = [as_choice(_core.Average, "average", name) for name in averages]
+    return settings, _core.Options(_DEFAULTS | given | {"for_gates": for_gates})
