@@ -28,14 +28,15 @@ MODES = ["out_of_core", "batches", "cluster"]
 
 @pytest.fixture(scope="module")
 def client():
-    with distributed.Client(
-        processes=False, host="127.0.0.1", dashboard_address=None, set_as_default=False
-    ) as own:
+    with distributed.Client(processes=False, dashboard_address=None, set_as_default=False) as own:
         yield own
 
 
 def supports(task, metric, mode):
-    return _core.supports(_core.Task[task], metric, _core.Mode[mode])
+    try:
+        return _core.supports(_core.Task[task], metric, _core.Mode[mode])
+    except bm.InputError:
+        return False  # In a ranking, precision and recall need a cutoff.
 
 
 def run(task, metrics, mode, client=None):
@@ -83,6 +84,8 @@ def test_the_manual_says_what_runs_where():
     page = (ROOT / "docs" / "large-data.md").read_text().partition("## What runs where")[2]
     lines = [line.strip("|").split("|") for line in page.splitlines() if line.startswith("| ")]
     modes = ["in_memory", "batches", "sums", "out_of_core", "cluster"]
+    named = {name for line in lines for name in re.findall("`(.+?)`", line[1])}
+    assert named <= {name.partition("@")[0] for name in METRICS}
     for task in COLUMNS:
         for metric in (name for name in METRICS if supports(task, name, "in_memory")):
             # The first row that names the task, and either names the metric or names none.

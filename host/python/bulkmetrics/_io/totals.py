@@ -25,7 +25,8 @@ def refuse_total(columns: list[Any]) -> None:
         return
     if not 3 < len(columns[0]) <= _MAX_ROWS:
         return
-    if columns[0].dtype.kind != "f" and -10 < columns[0].min() <= columns[0].max() < 10:
+    kind = columns[0].dtype.kind
+    if kind == "b" or (kind != "f" and -10 < columns[0].min() <= columns[0].max() < 10):
         return  # Flags and small classes hold no rare number.
     for row in _rows_like_totals(columns[0]):
         terms = [each[1:] if row == 0 else each[:row] for each in columns]

@@ -189,7 +189,9 @@ class Call:
             ):
                 has_two = option == "average" and traits.has_positive_class
                 advice = _BOTH_CLASSES if has_two else f"leave out `{option}`"
-                raise InputError(f"{option} has no meaning in a {task} task", advice)
+                tasks = _tasks_taking(option)
+                problem = f"has no meaning in a {task}" if tasks[1:] else f"is for a {tasks[0]}"
+                raise InputError(f"{option} {problem} task", advice)
         if self.settings["logits"] and not any(model.scores for model in request.models):
             raise InputError("there are no scores to be logits", "leave out `logits`")
         has_scores = all(model.scores for model in request.models) and not self.settings["logits"]
@@ -213,6 +215,10 @@ class Call:
                 "a binary model has one score column",
                 "name several models in a dict, or pass the scores of classes as `class_scores`",
             )
+
+
+def _tasks_taking(argument: str) -> list[str]:
+    return [task for task in _core.Task.__members__ if argument in _core.TaskTraits(task).arguments]
 
 
 def _read_as_task(request: Request, task: object) -> None:
