@@ -67,7 +67,7 @@ def images() -> Iterator[Row]:
 
 
 def scipy() -> Iterator[Row]:
-    import rivals  # Only this job needs the `bench` extra.
+    from bench.speed import rivals  # Only this job needs the `bench` extra.
 
     label, score = binary(10**7)
     call = ours(label, score=score)

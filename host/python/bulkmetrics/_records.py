@@ -39,10 +39,12 @@ class _Estimate:
 
     @classmethod
     def _of(cls, record: Mapping[str, Any]) -> Self:
-        values = {name: record.get(key) for name, key, _ in _fields_of(cls)}
-        return cls(
-            **values | {name: unset for name, _, unset in _fields_of(cls) if values[name] is None}
-        )
+        kind: Any = cls
+        values: dict[str, Any] = {
+            name: unset if (value := record.get(key)) is None else value
+            for name, key, unset in _fields_of(kind)
+        }
+        return cls(**values)
 
 
 @dataclass(frozen=True, kw_only=True)

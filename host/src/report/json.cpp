@@ -4,7 +4,6 @@
 #include <cstdio>
 
 #include "core/text.hpp"
-#include "report/fields.hpp"
 
 namespace bulkmetrics::host {
 namespace {

@@ -1,7 +1,5 @@
 #include "report/schema.hpp"
 
-#include "report/fields.hpp"
-
 namespace bulkmetrics::host {
 namespace {
 
