@@ -64,6 +64,13 @@ def test_a_language_models_loss_takes_a_few_bytes_a_token(vocabulary, shape):
     assert result.low < result.value < result.high
 
 
+def test_shards_merge_whatever_the_width_of_their_integer_scores():
+    batches = [{"label": np.arange(8), "class_scores": np.eye(8, dtype=kind)} for kind in "bq"]
+    narrow, wide = (fed([batch], metrics="brier") for batch in batches)
+    result = narrow.merge(wide).result().get("brier")
+    assert (result.rows, result.value) == (16, 0)
+
+
 def classifier(task, rows, seed=0):
     random = np.random.default_rng(seed)
     if task == "multiclass":

@@ -78,7 +78,7 @@ class Accumulation {
     reorder_models(order, theirs.input_summary.labels, 1);
     if (rows() > 0 && other.rows() > 0) {
       check_like_first(*theirs.shape);
-      if (metadata_.retention.counts != theirs.retention.counts)
+      if (metadata_.retention != theirs.retention)
         throw InputError("one accumulator has scores of 16 bits and the other has wider ones");
       check_classes(theirs.header);
     }
@@ -152,6 +152,7 @@ class Accumulation {
     const Metadata& stored = saved.metadata;
     if (stored.shape &&
         retention_for(*stored.shape, options_).predictions != stored.retention.predictions) {
+      metadata_.shape = stored.shape;
       metadata_.input_summary.dropped_rows = stored.input_summary.dropped_rows;
       for (const Bytes& packed : saved.batches) update(unpack(packed).problem());
       return;

@@ -23,8 +23,12 @@ Retention retention_for(const Batch& shape, const Options& options) {
   const Problem problem = shape.problem();
   if (!has_classes(shape.task)) return {.sums = !obstacle_to(Mode::Sums, problem, options)};
   i64 score_bytes = 0;
+  i64 widest_bytes = 0;  // Other batches and shards may have wider integers.
   for (const Model& model : shape.models) {
-    for (const Column& column : model.scores.list) score_bytes += size_of(column.type);
+    for (const Column& column : model.scores.list) {
+      score_bytes += size_of(column.type);
+      widest_bytes += is_floating(column.type) ? size_of(column.type) : 8;
+    }
   }
   std::set<SummaryPart> parts;
   bool needs_scores = wants_figures(options) || options.metrics.empty();
@@ -41,7 +45,7 @@ Retention retention_for(const Batch& shape, const Options& options) {
   for (const SummaryPart part :
        {SummaryPart::LogLoss, SummaryPart::SquaredError, SummaryPart::TopProbability})
     summary_bytes += parts.contains(part) ? 8 * std::ssize(shape.models) : 0;
-  const bool summarises = !parts.empty() && score_bytes > summary_bytes;
+  const bool summarises = !parts.empty() && score_bytes > 2 && widest_bytes > summary_bytes;
   const bool predictions = !needs_scores && (parts.empty() || summarises);
   return {.predictions = predictions,
           .counts = (predictions || score_bytes <= 2) && !summarises && !problem.has_units() &&

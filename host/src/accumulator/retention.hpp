@@ -12,6 +12,7 @@ struct Retention {
   bool sums = false;         // Running sums are kept in place of the rows.
   bool predictions = false;  // Predictions and any summaries are kept in place of the scores.
   bool counts = false;       // Few rows are distinct, so equal rows are merged and counted.
+  bool operator==(const Retention&) const = default;
 };
 
 Retention retention_for(const Batch& shape, const Options& options);
