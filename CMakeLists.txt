@@ -26,7 +26,7 @@ add_library(bulkmetrics_flags INTERFACE)
 target_include_directories(bulkmetrics_flags INTERFACE ${PROJECT_SOURCE_DIR} host/include host/src)
 target_compile_definitions(bulkmetrics_flags INTERFACE BM_VERSION="${PROJECT_VERSION}")
 target_compile_options(bulkmetrics_flags INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Werror=switch-enum;-Wno-missing-field-initializers>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Werror=switch;-Werror=switch-enum;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-trapping-math>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--expt-relaxed-constexpr;-lineinfo>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${BULKMETRICS_WERROR}>>:-Werror>")

@@ -32,5 +32,6 @@ def public():
 
 def test_the_listing_is_the_api():
     listed = set(Path(__file__).with_name("public_api.txt").read_text().splitlines())
-    assert not listed - set(public()), "programs that use these would break"
-    assert not set(public()) - listed, "list these, or hide them"
+    lost, new = sorted(listed - set(public())), sorted(set(public()) - listed)
+    assert not lost, f"programs that use these would break: {lost}"
+    assert not new, f"list these, or hide them: {new}"

@@ -91,6 +91,7 @@ class Archive {
 
   template <class T>
   void pass(OptionField<T>& option) {
+    if (option.format > kFormat) throw std::logic_error("an option needs a higher kFormat");
     if (format_ >= option.format) pass(option.member);
   }
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import bulkmetrics as bm
+from bulkmetrics import _core
 from bulkmetrics._options import EvaluateOptions
 from bulkmetrics._signatures import declarations
 
@@ -108,3 +109,7 @@ def test_no_option_is_ignored(task):
         if outcome(task, **beside) == outcome(task, **beside | {name: value})
     ]
     assert ignored == (["metrics"] if task == "mean" else [])  # The mean is all that there is.
+
+
+def test_every_task_is_tried():
+    assert list(TASKS) == list(_core.Task.__members__)
