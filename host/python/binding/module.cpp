@@ -77,7 +77,7 @@ void bind_calls(nb::class_<Engine>& engine) {
       "table"_a, "depth"_a, "top"_a, "times"_a, "durations"_a);
 }
 
-std::optional<nb::bytes> count_grid(Engine& engine, const Block& labels, const Block& predictions,
+std::optional<nb::bytes> count_grid(Engine& engine, const Buffer& labels, const Buffer& predictions,
                                     std::int64_t images) {
   std::optional<host::PixelPairs> pairs;
   {
@@ -129,7 +129,7 @@ void bind(nb::module_& module) {
            "beta"_a.none(), "min_precision"_a.none(), "min_recall"_a.none());
 
   nb::class_<Table>(module, "Table")
-      .def(nb::init<Task, const Roles&, const std::vector<ModelParts>&, const std::vector<Blocks>&,
+      .def(nb::init<Task, const Roles&, const std::vector<ModelParts>&, const std::vector<Buffers>&,
                     const Names&, const std::optional<std::string>&, bool, bool>(),
            "task"_a, "roles"_a, "models"_a, "slices"_a, "classes"_a, "positive"_a.none(),
            "logits"_a, "runs"_a);

@@ -46,7 +46,7 @@ class Reader {
       return ModelSummary{};
     });
     read_section(document, "results", report_.results, [&](nb::handle each) {
-      const Result result{place_of(each)};
+      Result result{place_of(each)};
       overall_.emplace(std::pair(result.model, result.quantity), report_.results.size());
       return result;
     });

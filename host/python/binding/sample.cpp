@@ -125,11 +125,11 @@ class Sampler {
   std::vector<std::byte> elements_;
 };
 
-nb::bytes sample(Engine& engine, const Block& block, std::optional<i64> rows, i64 max_distinct) {
+nb::bytes sample(Engine& engine, const Buffer& buffer, std::optional<i64> rows, i64 max_distinct) {
   std::vector<std::byte> elements;
-  if (block.array.size() > 0) {
-    run_beside(engine, block.columns[0], [&](const Session& session) {
-      const View view = stage(session.workspace, block.columns);
+  if (buffer.array.size() > 0) {
+    run_beside(engine, buffer.columns[0], [&](const Session& session) {
+      const View view = stage(session.workspace, buffer.columns);
       const i64 end = std::min(view.rows, rows.value_or(view.rows));
       elements = Sampler(session, max_distinct).sample(rows_of(view, 0, end));
     });
@@ -140,7 +140,7 @@ nb::bytes sample(Engine& engine, const Block& block, std::optional<i64> rows, i6
 }  // namespace
 
 void bind_sample(nb::class_<Engine>& engine) {
-  engine.def("sample", sample, "block"_a, "rows"_a.none(), "max_distinct"_a);
+  engine.def("sample", sample, "buffer"_a, "rows"_a.none(), "max_distinct"_a);
 }
 
 }  // namespace bulkmetrics::python

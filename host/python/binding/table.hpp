@@ -51,11 +51,11 @@ inline int device_of(const Array& array) {
 }
 
 /// The columns of an array of one or two dimensions, which it keeps alive.
-struct Block {
+struct Buffer {
   Array array;
   std::vector<Column> columns;
 
-  Block(const Array& values, const std::string& name, const std::optional<Names>& categories)
+  Buffer(const Array& values, const std::string& name, const std::optional<Names>& categories)
       : array(values) {
     if (array.ndim() != 1 && array.ndim() != 2) {
       throw InputError("an array has " + std::to_string(array.ndim()) + " dimensions, not 1 or 2");
@@ -75,7 +75,7 @@ struct Block {
   }
 };
 
-using Blocks = std::vector<const Block*>;
+using Buffers = std::vector<const Buffer*>;
 
 /// Raises a pending Ctrl-C, and passes the share of the work that is done to the caller's listener.
 inline void report_progress(nb::handle listener, double share) {
@@ -101,8 +101,8 @@ inline EngineOptions engine_options(Device device, std::optional<int> gpu, int t
   return {device, gpu, threads, std::make_optional<void*>(nullptr)};
 }
 
-using ModelParts = std::tuple<std::string, Blocks, Blocks, std::optional<double>, std::string>;
-using Roles = std::map<std::string, Blocks>;
+using ModelParts = std::tuple<std::string, Buffers, Buffers, std::optional<double>, std::string>;
+using Roles = std::map<std::string, Buffers>;
 
 /// A data set, and the arrays that its columns refer to.
 struct Table {
@@ -112,9 +112,9 @@ struct Table {
 
   /// If `runs` is true, each prediction column of the only model becomes a model of its own.
   Table(Task task, const Roles& roles, const std::vector<ModelParts>& model_parts,
-        const std::vector<Blocks>& slices, const Names& classes,
+        const std::vector<Buffers>& slices, const Names& classes,
         const std::optional<std::string>& positive, bool logits, bool runs) {
-    for (const auto& [role, blocks] : roles) columns[role] = keep(blocks);
+    for (const auto& [role, buffers] : roles) columns[role] = keep(buffers);
     std::vector<Model> models;
     models.reserve(model_parts.size());
     for (const auto& [name, scores, predictions, threshold, training_run] : model_parts)
@@ -122,7 +122,7 @@ struct Table {
     if (runs) models = split_runs(models.at(0).predictions);
     Rows rows;
     for (const auto& [role, column] : host::kRowColumns) rows.*column = one(role);
-    for (const Blocks& crossed : slices) rows.slices.push_back(keep(crossed));
+    for (const Buffers& crossed : slices) rows.slices.push_back(keep(crossed));
     dataset.features = columns["feature"].list;
     dataset.categorical = columns["categorical"].list;
     const std::optional<Column> group = one("group");
@@ -139,11 +139,11 @@ struct Table {
   }
 
  private:
-  Columns keep(const Blocks& blocks) {
+  Columns keep(const Buffers& buffers) {
     Columns all;
-    for (const Block* block : blocks) {
-      arrays.push_back(block->array);
-      all.list.insert(all.list.end(), block->columns.begin(), block->columns.end());
+    for (const Buffer* buffer : buffers) {
+      arrays.push_back(buffer->array);
+      all.list.insert(all.list.end(), buffer->columns.begin(), buffer->columns.end());
     }
     return all;
   }

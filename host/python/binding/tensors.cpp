@@ -21,7 +21,7 @@ constexpr std::array<std::string_view, 13> kTypeNames = {
 
 std::string name_of(DataType type) { return std::string(kTypeNames.at(static_cast<int>(type))); }
 
-DataType type_in(const Block& block) { return type_of(block.array.dtype()); }
+DataType type_in(const Buffer& buffer) { return type_of(buffer.array.dtype()); }
 
 void* pointer_at(std::uintptr_t address) { return std::bit_cast<void*>(address); }
 
@@ -29,28 +29,28 @@ void* pointer_at(std::uintptr_t address) { return std::bit_cast<void*>(address);
 Engine passing_engine() { return Engine(engine_options(Device::Auto, std::nullopt, 0)); }
 
 /// `type` is DLPack's code and number of bits. Strides are counted in elements.
-Block block_at(nb::handle owner, std::uintptr_t address, std::optional<int> gpu,
-               std::pair<std::uint8_t, std::uint8_t> type, const std::vector<std::size_t>& shape,
-               const std::vector<i64>& strides, const std::string& name,
-               const std::optional<Names>& categories) {
+Buffer buffer_at(nb::handle owner, std::uintptr_t address, std::optional<int> gpu,
+                 std::pair<std::uint8_t, std::uint8_t> type, const std::vector<std::size_t>& shape,
+                 const std::vector<i64>& strides, const std::string& name,
+                 const std::optional<Names>& categories) {
   const Array array(pointer_at(address), shape.size(), shape.data(), owner, strides.data(),
                     {type.first, type.second, 1},
                     gpu ? nb::device::cuda::value : nb::device::cpu::value, gpu.value_or(0));
   return {array, name, categories};
 }
 
-void copy_to_host(const Block& block, const nb::ndarray<nb::c_contig, nb::device::cpu>& target) {
-  if (target.nbytes() != block.array.nbytes()) throw nb::value_error("the sizes differ");
-  if (block.array.size() == 0) return;
+void copy_to_host(const Buffer& buffer, const nb::ndarray<nb::c_contig, nb::device::cpu>& target) {
+  if (target.nbytes() != buffer.array.nbytes()) throw nb::value_error("the sizes differ");
+  if (buffer.array.size() == 0) return;
   Engine engine = passing_engine();
-  run_beside(engine, block.columns[0], [&](const Session& session) {
-    download(session.workspace, stage(session.workspace, block.columns), target.data());
+  run_beside(engine, buffer.columns[0], [&](const Session& session) {
+    download(session.workspace, stage(session.workspace, buffer.columns), target.data());
   });
 }
 
-void wait_for_stream(const Block& block, std::uintptr_t stream) {
+void wait_for_stream(const Buffer& buffer, std::uintptr_t stream) {
   Engine engine = passing_engine();
-  run_beside(engine, block.columns.at(0),
+  run_beside(engine, buffer.columns.at(0),
              [&](const Session& /*session*/) { kernels::wait_for_stream(pointer_at(stream)); });
 }
 
@@ -65,7 +65,7 @@ void check_fits_floats(host::Backend& backend, const View& view) {
 
 /// Makes a dense copy on the same GPU with NaN where `valid` is 0, and returns its owner and its
 /// address. Floats keep their type, and other numbers become float64.
-nb::tuple with_nans(const Block& values, const Block& valid) {
+nb::tuple with_nans(const Buffer& values, const Buffer& valid) {
   if (valid.columns.at(0).device != values.columns.at(0).device)
     throw InputError("an array and its mask are on different GPUs");
   const DataType type = is_floating(type_in(values)) ? type_in(values) : DataType::Float64;
@@ -102,17 +102,17 @@ void download(const host::Workspace& workspace, const View& view, void* target) 
 void bind_tensors(nb::module_& module) {
   module.def("device_holding",
              [](std::uintptr_t address) { return kernels::device_holding(pointer_at(address)); });
-  nb::class_<Block>(module, "Block")
+  nb::class_<Buffer>(module, "Buffer")
       .def(nb::init<const Array&, const std::string&, const std::optional<Names>&>(),
            "values"_a.noconvert(), "name"_a, "categories"_a = nb::none())
-      .def_static("at", block_at, "owner"_a, "address"_a, "gpu"_a.none(), "type"_a, "shape"_a,
+      .def_static("at", buffer_at, "owner"_a, "address"_a, "gpu"_a.none(), "type"_a, "shape"_a,
                   "strides"_a, "name"_a, "categories"_a.none())
       .def_prop_ro("shape",
-                   [](const Block& block) {
-                     const i64* sizes = block.array.shape_ptr();
-                     return std::vector<i64>(sizes, sizes + block.array.ndim());
+                   [](const Buffer& buffer) {
+                     const i64* sizes = buffer.array.shape_ptr();
+                     return std::vector<i64>(sizes, sizes + buffer.array.ndim());
                    })
-      .def_prop_ro("type", [](const Block& block) { return name_of(type_in(block)); })
+      .def_prop_ro("type", [](const Buffer& buffer) { return name_of(type_in(buffer)); })
       .def("copy_to_host", copy_to_host, "target"_a.noconvert())
       .def("wait_for_stream", wait_for_stream)
       .def("with_nans", with_nans);

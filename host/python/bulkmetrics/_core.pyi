@@ -68,7 +68,7 @@ class Card:
     multiprocessors: int
     bytes: int
 
-class Block:
+class Buffer:
     def __init__(self, values: Any, name: str, categories: Sequence[str] | None = None) -> None: ...
     @staticmethod
     def at(
@@ -80,14 +80,14 @@ class Block:
         strides: Sequence[int],
         name: str,
         categories: Sequence[str] | None,
-    ) -> Block: ...
+    ) -> Buffer: ...
     @property
     def shape(self) -> list[int]: ...
     @property
     def type(self) -> str: ...
     def copy_to_host(self, target: Any) -> None: ...
     def wait_for_stream(self, stream: int, /) -> None: ...
-    def with_nans(self, valid: Block, /) -> tuple[object, int]: ...
+    def with_nans(self, valid: Buffer, /) -> tuple[object, int]: ...
 
 class ForGates:
     def __init__(
@@ -111,9 +111,9 @@ class Table:
     def __init__(
         self,
         task: Task,
-        roles: dict[str, list[Block]],
-        models: Sequence[tuple[str, Sequence[Block], Sequence[Block], float | None, str]],
-        slices: Sequence[Sequence[Block]],
+        roles: dict[str, list[Buffer]],
+        models: Sequence[tuple[str, Sequence[Buffer], Sequence[Buffer], float | None, str]],
+        slices: Sequence[Sequence[Buffer]],
         classes: Sequence[str],
         positive: str | None,
         logits: bool,
@@ -204,8 +204,8 @@ class Engine:
         options: Options,
         progress: _Progress,
     ) -> Report: ...
-    def count_grid(self, labels: Block, predictions: Block, images: int) -> bytes | None: ...
-    def sample(self, block: Block, rows: int | None, max_distinct: int) -> bytes: ...
+    def count_grid(self, labels: Buffer, predictions: Buffer, images: int) -> bytes | None: ...
+    def sample(self, buffer: Buffer, rows: int | None, max_distinct: int) -> bytes: ...
     def keep(self, table: Table, batches: Batches, /) -> None: ...
     def evaluate_batches(
         self, batches: Batches, task: Task, options: Options, progress: _Progress

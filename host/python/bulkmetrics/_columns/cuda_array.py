@@ -30,7 +30,7 @@ class CudaArray:
         if array.gpu is None:
             return array
         if interface.get("stream") not in (None, _LEGACY_STREAM):
-            array.block().wait_for_stream(interface["stream"])
+            array.buffer().wait_for_stream(interface["stream"])
         mask = interface.get("mask")
         return array if mask is None else array._with_nans(cls.of(mask))
 
@@ -57,7 +57,7 @@ class CudaArray:
         return cls(owner, address, gpu, dtype, shape, strides or _dense_strides(shape))
 
     def _with_nans(self, valid: Self) -> Self:
-        owner, address = self.block().with_nans(valid._broadcast(self.shape).block())
+        owner, address = self.buffer().with_nans(valid._broadcast(self.shape).buffer())
         dtype = self.dtype if self.dtype.kind == "f" else np.dtype(np.float64)
         strides = _dense_strides(self.shape)
         return replace(self, owner=owner, address=address, dtype=dtype, strides=strides)
@@ -73,10 +73,10 @@ class CudaArray:
         address = self.address + index * self.strides[1] * self.dtype.itemsize
         return replace(self, address=address, shape=self.shape[:1], strides=self.strides[:1])
 
-    def block(self, name: str = "", categories: list[str] | None = None) -> _core.Block:
+    def buffer(self, name: str = "", categories: list[str] | None = None) -> _core.Buffer:
         code = _DLPACK_BFLOAT if self.dtype == _BFLOAT16 else _DLPACK_CODES[self.dtype.kind]
         element = (code, 8 * self.dtype.itemsize)
-        return _core.Block.at(
+        return _core.Buffer.at(
             self.owner, self.address, self.gpu, element, self.shape, self.strides, name, categories
         )
 

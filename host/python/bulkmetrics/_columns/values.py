@@ -37,7 +37,7 @@ class Values:
     @property
     def shape(self) -> tuple[int, ...]:
         shape = getattr(self.array, "shape", None)
-        return tuple(map(int, self.block().shape if shape is None else shape))
+        return tuple(map(int, self.buffer().shape if shape is None else shape))
 
     @property
     def width(self) -> int:
@@ -59,8 +59,8 @@ class Values:
         """The column as a NumPy array. This copies every row from a GPU, so avoid it if you can."""
         if isinstance(self.array, np.ndarray):
             return self.array
-        block = self.block()
-        return _numbers_of(_copy_of(block), block)
+        buffer = self.buffer()
+        return _numbers_of(_copy_of(buffer), buffer)
 
     def text_at(self, row: Any) -> str | None:
         """One value as a report writes it, or None if it is missing."""
@@ -73,39 +73,39 @@ class Values:
         """Some of the rows, on the host and in the same type."""
         if isinstance(self.array, np.ndarray):
             return replace(self, array=self.array[rows])
-        block = self.block()
-        raw = _copy_of(block)[rows]
-        return replace(self, array=CudaArray.of_bfloat16(raw) if block.type == "bfloat16" else raw)
+        buffer = self.buffer()
+        raw = _copy_of(buffer)[rows]
+        return replace(self, array=CudaArray.of_bfloat16(raw) if buffer.type == "bfloat16" else raw)
 
     def sample(self, engine: _core.Engine, distinct: int, rows: int | None) -> "Values":
         """Copies to the host a few distinct values and the first fraction in the first `rows`."""
-        block = replace(self, categories=None).block()
-        raw = np.frombuffer(engine.sample(block, rows, distinct), _storage_type(block))
-        return replace(self, array=_numbers_of(raw, block))
+        buffer = replace(self, categories=None).buffer()
+        raw = np.frombuffer(engine.sample(buffer, rows, distinct), _storage_type(buffer))
+        return replace(self, array=_numbers_of(raw, buffer))
 
-    def block(self) -> _core.Block:
+    def buffer(self) -> _core.Buffer:
         array = self.array
         if isinstance(array, CudaArray):
-            return array.block(self.name, self.categories)
+            return array.buffer(self.name, self.categories)
         if not isinstance(array, np.ndarray):
             with conversion_errors(array, self.name):
                 array = capsule_of(array)
-        return _core.Block(array, self.name, self.categories)
+        return _core.Buffer(array, self.name, self.categories)
 
 
-def _copy_of(block: _core.Block) -> Any:
-    raw = np.empty(block.shape, _storage_type(block))
-    block.copy_to_host(raw)
+def _copy_of(buffer: _core.Buffer) -> Any:
+    raw = np.empty(buffer.shape, _storage_type(buffer))
+    buffer.copy_to_host(raw)
     return raw
 
 
-def _storage_type(block: _core.Block) -> str:
-    return "uint16" if block.type == "bfloat16" else block.type
+def _storage_type(buffer: _core.Buffer) -> str:
+    return "uint16" if buffer.type == "bfloat16" else buffer.type
 
 
-def _numbers_of(raw: Any, block: _core.Block) -> Any:
+def _numbers_of(raw: Any, buffer: _core.Buffer) -> Any:
     """Widens bfloat16, which NumPy lacks, to the float32 whose upper half it is."""
-    return (raw.astype(np.uint32) << 16).view(np.float32) if block.type == "bfloat16" else raw
+    return (raw.astype(np.uint32) << 16).view(np.float32) if buffer.type == "bfloat16" else raw
 
 
 @dataclass(frozen=True)

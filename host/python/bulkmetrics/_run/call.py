@@ -126,18 +126,18 @@ class Call:
             roles = roles | {"label": label}
         return _core.Table(
             task=_core.Task[task],
-            roles={source.role: _blocks(source) for source in roles.values() if source},
+            roles={source.role: _buffers(source) for source in roles.values() if source},
             models=[
                 (
                     each.name,
-                    _blocks(each.scores),
-                    _blocks(each.predictions) + ([each.samples.block()] if each.samples else []),
+                    _buffers(each.scores),
+                    _buffers(each.predictions) + ([each.samples.buffer()] if each.samples else []),
                     each.threshold,
                     each.run,
                 )
                 for each in models
             ],
-            slices=[_blocks(source) for source in request.slices],
+            slices=[_buffers(source) for source in request.slices],
             classes=classes,
             positive=self.positive if traits.has_positive_class else None,
             logits=self.settings["logits"],
@@ -236,8 +236,8 @@ def _class_names(classes: Any) -> list[str]:
     return [label_text(name) for name in classes]
 
 
-def _blocks(source: Source) -> list[_core.Block]:
-    return [part.block() for part in source.values]
+def _buffers(source: Source) -> list[_core.Buffer]:
+    return [part.buffer() for part in source.values]
 
 
 def names_by_role(request: Request) -> dict[str, list[list[str]]]:

@@ -196,13 +196,13 @@ def _count_pairs(call: Call, request: Request, sizes: Any) -> tuple[Any, Any] | 
     size, images = parts[0].shape[0], len(sizes)
     if parts[1].shape != (size,):
         return None
-    blocks = [part.block() for part in parts]
+    buffers = [part.buffer() for part in parts]
     with call.engine() as engine:
         is_countable = all(part.categories is None for part in parts) and np.ptp(sizes) == 0
-        counted = engine.count_grid(blocks[0], blocks[1], images) if is_countable else None
+        counted = engine.count_grid(buffers[0], buffers[1], images) if is_countable else None
     if counted is None:  # An accumulator's batches must all have counts, or all lack them.
         return sizes, np.ones(size, np.uint8)
     image, *pairs, count = np.frombuffer(counted, np.int64).reshape(-1, 4).T
-    for source, block, column in zip(sources, blocks, pairs, strict=True):
-        source.values = [Values(column.astype(block.type), source.values[0].name)]
+    for source, buffer, column in zip(sources, buffers, pairs, strict=True):
+        source.values = [Values(column.astype(buffer.type), source.values[0].name)]
     return np.bincount(image, minlength=images), count
