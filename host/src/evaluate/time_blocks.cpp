@@ -15,7 +15,7 @@ namespace {
 /// series may have as few as the second number.
 constexpr double kMinBlocks = 8;
 constexpr double kMinBlocksOfFewPeriods = 3;
-constexpr double kPeriodsPerLongestBlock = 5;
+constexpr double kPeriodsPerLongestBlock = 7;
 /// Of many slices each is too thin to show a memory of its own.
 constexpr i64 kMaxSlicesExamined = 64;
 

@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::size_t kMinSteps = 16;
 /// A shorter series cannot show that it has no memory, and is taken to have one of so many steps.
-constexpr std::size_t kShortSeries = 40;
-constexpr double kAssumedLength = 5;
+constexpr std::size_t kShortSeries = 80;
+constexpr double kAssumedLength = 7;
 
 /// Twice the length that estimates the variance of an AR(1) series best, by Carlstein's formula.
 /// Longer blocks miss less of the variance, and Student's t allows for there being fewer.

@@ -182,6 +182,8 @@ def test_the_memory_of_one_slice_or_model_is_found():
         assert bm.evaluate(**columns, time=day).to_dict()["time_blocks"]["count"] < 20
 
 
-def test_a_few_days_are_not_taken_to_be_independent():
-    report = bm.evaluate(value=np.arange(140) % 3, time=np.arange(140) // 10)
-    assert report.to_dict()["time_blocks"]["count"] == 3
+@pytest.mark.parametrize(("days", "blocks"), [(14, 3), (30, 4), (60, 8)])
+def test_a_few_days_are_not_taken_to_be_independent(days, blocks):
+    rows = np.arange(10 * days)
+    report = bm.evaluate(value=np.random.default_rng(0).random(len(rows)), time=rows // 10)
+    assert report.to_dict()["time_blocks"]["count"] == blocks
