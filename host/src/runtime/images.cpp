@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "bulkmetrics/errors.hpp"
 #include "bulkmetrics/images.hpp"
 #include "core/text.hpp"
 #include "core/uploads.hpp"
