@@ -6,14 +6,19 @@ bulkmetrics_add_unit(bulkmetrics cpu
   cpu/isa.cpp
   cpu/loss_tables.cpp
   cpu/partition.cpp
+  cpu/product.cpp
   cpu/sort.cpp
   cpu/workers.cpp)
 
-# Compiles the random source for one instruction set; the processor picks one at run time.
+# Compiles the random source and the matrix product for one instruction set. The processor picks one
+# at run time.
+set_source_files_properties(cpu/panel_simd.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 function(add_source_variant name)
-  add_library(bulkmetrics_${name} OBJECT cpu/source_simd.cpp)
+  add_library(bulkmetrics_${name} OBJECT cpu/panel_simd.cpp cpu/source_simd.cpp)
   target_link_libraries(bulkmetrics_${name} PRIVATE bulkmetrics_flags)
-  target_compile_definitions(bulkmetrics_${name} PRIVATE BM_SOURCE=k${name}Source)
+  string(TOLOWER ${name} lower)
+  target_compile_definitions(bulkmetrics_${name} PRIVATE
+    BM_MULTIPLY=multiply_${lower} BM_SOURCE=k${name}Source)
   # GCC 12 warns about its own intrinsics' deliberately undefined operands.
   target_compile_options(bulkmetrics_${name} PRIVATE ${ARGN}
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
@@ -22,7 +27,7 @@ endfunction()
 
 add_source_variant(Baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_source_variant(Avx2 -mavx2)
+  add_source_variant(Avx2 -mavx2 -mfma)
   add_source_variant(Avx512 -mavx512bw -mavx512dq)
 endif()
 

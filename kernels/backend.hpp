@@ -61,7 +61,7 @@ class Backend {
   /// `scale` times both columns; an absent one counts as 1.
   virtual Array<double> product(const View& a, const View& b, double scale) = 0;
   virtual Array<double> absolute_errors(const View& a, const View& b) = 0;
-  virtual Array<i32> even_bins(const View& a, const View& b, double low, double high, i32 bins) = 0;
+  virtual Array<u8> even_bins(const View& a, const View& b, double low, double high, i32 bins) = 0;
   virtual Array<i32> probability_bins(const View& scores, bool logits, i32 bins) = 0;
 
   // Categories (stages/categories.hpp).
@@ -82,7 +82,12 @@ class Backend {
   /// can be counted, which takes no sort and is exact in any order.
   virtual Array<i64> weight_shares(const Cells& cells, const ScaledWeights& weights,
                                    const std::vector<double>& totals) = 0;
+  /// The inner codes of `pairs` are int32 clusters. For each cell without them, gives three sums
+  /// over its clusters: their `amounts` (null: rows), the squares of those, and 1 for any amount.
+  virtual Array<Sums> cluster_sizes(const Cells& pairs, const i64* amounts) = 0;
   virtual Grouping group(const Cells& cells) = 0;
+  /// The elements of a column in the order of the grouping's rows (stages/arrange.hpp).
+  virtual Array<u8> arrange(const View& column, const Grouping& grouping) = 0;
   /// Like `group`, but codes that are in order already are not sorted.
   virtual Grouping group_runs(const Array<i32>& codes, i64 size) = 0;
   /// The pixels at [image][label][prediction].
@@ -114,6 +119,7 @@ class Backend {
   /// A ranking of unweighted class scores for the point estimate alone, without a full sort. It
   /// takes fewer than `kPlacedRows` rows.
   virtual Ranking place(const RankRequest& request) = 0;
+  /// Resamples of buckets are only for step metrics that are a maximum, and for single units.
   virtual RocSweep sweep(const Ranking& ranking, const SweepRequest& request) = 0;
   /// The first pass of a sweep, at [segment][lane], for merging with other parts of a ranking.
   virtual std::vector<RocTally<double>> tally(const Ranking& ranking,
@@ -134,9 +140,9 @@ class Backend {
   virtual RankBlocks join_blocks(const Array<BlockPiece>& pieces, i64 segments, bool weighted) = 0;
   /// For each segment, whether its blocks are fine enough for the weights that they hold.
   virtual Flags check_blocks(const RankBlocks& blocks, Resolution resolution) = 0;
-  /// Sums at [segment][bucket]: the weight of the positives, that of the negatives, and each of
-  /// those times the rows' slopes. The request is observed, and has one metric, which is a sum.
-  virtual Array<Sums> influences(const Ranking& ranking, const SweepRequest& request, i64 buckets,
+  /// `InfluenceSums` at [segment][bucket]. The request is observed, names the buckets, and has one
+  /// metric, which is a sum.
+  virtual Array<Sums> influences(const Ranking& ranking, const SweepRequest& request,
                                  const InfluenceCarry& below) = 0;
   /// What a partition adds to the slopes of the one above it, apart from what lies further down.
   /// `open` is NaN if no tie group of the first segment ends in it.
@@ -187,8 +193,14 @@ class Backend {
   /// [cell][column][lane] for the given cells of the grouping.
   virtual Array<Sums> sum(const Grouping& grouping, Range cells, const Terms& terms,
                           const Units& units, const Resampling& resampling) = 0;
+  /// [cell][bucket] for terms of one column. It needs no grouping, but a table that fits a cache.
+  virtual Array<Sums> sum_cells(const Cells& cells, const Terms& terms, const Units& units,
+                                Buckets buckets) = 0;
+  /// The bucket of each code, from its key.
+  virtual Array<u16> buckets_of(const Array<i32>& codes, const Array<i64>& keys,
+                                Buckets buckets) = 0;
   /// From sums at [cell][bucket] to sums at [cell][lane], with each bucket drawn as one unit.
-  virtual Array<Sums> resample_buckets(const Array<Sums>& by_bucket, i64 buckets,
+  virtual Array<Sums> resample_buckets(const Array<Sums>& by_bucket,
                                        const Resampling& resampling) = 0;
 
   // Values and intervals (stages/formulas.hpp and summary.hpp).

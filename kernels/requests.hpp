@@ -16,6 +16,7 @@
 #include "kernels/common/objective.hpp"
 #include "kernels/common/queries.hpp"
 #include "kernels/common/search.hpp"
+#include "kernels/common/slopes.hpp"
 #include "kernels/common/steps.hpp"
 #include "kernels/common/terms.hpp"
 #include "kernels/memory.hpp"
@@ -164,6 +165,14 @@ struct Resampling {
   /// Divides the segments into equal runs, and marks those whose tallies are not wanted and stay 0.
   /// If it is empty, all are wanted.
   Flags skipped{};
+  Buckets buckets{};
+
+  /// The sums of each bucket.
+  static Resampling by_bucket(Buckets buckets, Flags skipped = {}) {
+    return {DrawKind::Buckets, buckets.size, 0, {}, std::move(skipped), buckets};
+  }
+  /// The same resamples, of these buckets.
+  Resampling of(Buckets drawn) const { return {kind, resamples, seed, strata, skipped, drawn}; }
 
   bool is_random() const {
     return kind == DrawKind::Poisson || kind == DrawKind::Jackknife || kind == DrawKind::Stored;
@@ -199,20 +208,28 @@ struct RankRequest {
   /// Whether resamples may merge rows. If not, and `keyed`, each entry keeps its row's key.
   bool collapse = false;
   bool keyed = false;
+  Buckets buckets{};         // If there are any, a keyed entry of one unit keeps just its bucket.
   bool keep_scores = false;  // For curves.
   bool keep_items = false;   // For placements.
   /// In a part of a longer ranking: the first tie group has positives in an earlier part.
   bool starts_among_positives = false;
   /// What `sort_with_slices` made of these scores, which spares this ranking its own sort.
   const TaggedKeys* presorted = nullptr;
+  bool may_count = false;  // Anonymous rows that are equal may become one entry with a size.
 
   /// Whether nothing needs to know which row an entry was.
   bool is_anonymous() const {
     return !keyed && !keep_items && units.size == nullptr && !weights.is_given();
   }
 
+  int key_bits() const { return bits_for(items.segments() - 1) + Coder(stats).bits() + 1; }
+  /// Counting beats sorting if each possible key has some items, and their counters fit a cache.
+  bool is_counted() const {
+    return may_count && is_anonymous() && key_bits() <= min(bits_for(items.size()) - 3, 20);
+  }
   bool can_be_presorted() const {
-    return is_anonymous() && !keep_scores && items.is_one_column() && Coder(stats).bits() < 32;
+    return is_anonymous() && !is_counted() && !keep_scores && items.is_one_column() &&
+           Coder(stats).bits() < 32;
   }
 };
 
@@ -226,9 +243,11 @@ struct Entries {
   Array<i64> rank;
   i64 units_before = 0;
   Array<double> undrawn;
+  Array<u16> bucket;
 
   Units units() const {
-    return {key.data(), size.data(), weight.data(), rank.data(), units_before, undrawn.data()};
+    return {key.data(),   size.data(),    weight.data(), rank.data(),
+            units_before, undrawn.data(), bucket.data()};
   }
 };
 
@@ -241,6 +260,8 @@ struct Ranking {
   Array<u32> narrow_keys;
   Array<u64> wide_keys;
   Array<i64> items;
+  /// Only for rank blocks: whether each entry's block was one tie group in the long ranking too.
+  Array<u8> was_tied;
 };
 
 /// A segment's totals in the order of `RankingTally`. A step metric's result goes in at `kFolded`.
@@ -293,15 +314,14 @@ struct BlockPiece {
 /// entries, for its positives and its negatives.
 struct RankBlocks {
   Ranking ranking;
-  Array<double> scores;  // Of each entry, as are the next two.
+  Array<double> scores;  // Of each entry, as is the next.
   Array<u8> positive;
-  Array<u8> was_tied;  // Whether its block was one tie group in the long ranking too.
 };
 
 /// What the partitions with lower scores add to the slopes of a partition's last segment.
 struct InfluenceCarry {
   ClassSums<double> higher;  // It is added for the tie groups that end in the partition.
-  ClassSums<double> open;    // This is the whole slope of a tie group that ends further down.
+  Slope open;                // This is the whole slope of a tie group that ends further down.
 };
 
 /// Describes the influence sums of one segment's buckets.

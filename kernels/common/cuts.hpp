@@ -10,7 +10,8 @@
 namespace bulkmetrics::kernels {
 
 enum class Resolution : u8 {
-  Coarse,  // For areas. A block holds at most 1/16 of the rows to the nearer end of its class.
+  Coarse,  // For areas and bands. A block holds at most 1/16 of the rows to the nearer end of its
+           // class.
   Fine,    // For single points of a curve. It holds 1/16 of the square root of those rows.
 };
 

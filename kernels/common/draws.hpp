@@ -63,8 +63,12 @@ struct Units {
   i64 before = 0;
   /// For weighted rank blocks: a further number of units that every resample counts in full.
   const double* undrawn = nullptr;
+  /// In place of a key, for single units that are drawn by bucket.
+  const u16* bucket = nullptr;
 
   BM_INLINE bool are_single() const { return size == nullptr && rank == nullptr; }
+  BM_INLINE double weight_of(i64 entry) const { return weight != nullptr ? weight[entry] : 1.0; }
+  BM_INLINE bool have_own_keys() const { return are_single() && bucket == nullptr; }
 
   /// What `run` needs to know about the segment that starts at entry `first`.
   BM_INLINE i64 origin(i64 first) const {
@@ -72,6 +76,7 @@ struct Units {
   }
 
   BM_INLINE UnitRun run(i64 entry, i64 origin) const {
+    if (bucket != nullptr) return {bucket[entry], 1};
     if (rank != nullptr) {
       return {static_cast<u64>(rank[entry] - origin), rank[entry + 1] - rank[entry]};
     }
@@ -234,13 +239,21 @@ BM_INLINE int jackknife_group(u64 key) {
   return static_cast<int>(hash_of_unit(key) % kJackknifeGroups);
 }
 
-/// Resampling this many buckets in place of the units changes a standard error by about 0.8%.
-constexpr i64 kHashedBuckets = 8192;
+/// Groups of units that are drawn as one. With none, each unit is drawn by itself.
+struct Buckets {
+  i64 size = 0;
+  /// If so, the size is a power of two. If not, the keys are below it, and each has its own bucket.
+  bool are_hashed = true;
 
-/// Any other number of buckets means that the keys are below it, and that each has its own.
-BM_INLINE u32 bucket_of(u64 key, i64 buckets) {
-  return buckets == kHashedBuckets ? hash_of_unit(key) % kHashedBuckets : static_cast<u32>(key);
-}
+  BM_INLINE u32 of(u64 key) const {
+    return are_hashed ? hash_of_unit(key) & static_cast<u32>(size - 1) : static_cast<u32>(key);
+  }
+  /// The key that a bucket is drawn under. The units of a hashed bucket are all in one jackknife
+  /// group, which its lowest bits name.
+  BM_INLINE u32 key_in(DrawKind kind, u32 bucket) const {
+    return kind == DrawKind::Jackknife && are_hashed ? bucket % kJackknifeGroups : bucket;
+  }
+};
 
 /// Any kind of resample, chosen at run time.
 template <class Source>
@@ -298,7 +311,7 @@ BM_INLINE void draw_amounts(const Units& units, i64 entry, i64 origin, const Dra
     alignas(Draws::kLanes >= 16 ? 64 : 4) i32 counts[Draws::kLanes];
     auto base = static_cast<Sum>(draws(run, counts));
     if (!kDrawsSingles<Draws> && units.undrawn != nullptr) base += units.undrawn[entry];
-    const double weight = units.weight != nullptr ? units.weight[entry] : 1.0;
+    const double weight = units.weight_of(entry);
     BM_FOR_LANES(lane, Draws::kLanes) amounts[lane] = (base + counts[lane]) * weight;
   } else {
     const auto base = static_cast<Sum>(draws(run, reinterpret_cast<i32*>(amounts)));

@@ -5,9 +5,24 @@
 
 namespace bulkmetrics::kernels {
 
-/// The derivatives of one step's term by the weight of a positive and by that of a negative.
+/// The derivative of an area by the weight of a row of one tie group.
+struct Slope {
+  ClassSums<double> of_class;
+  /// A resample repeats rows, and a repeated positive raises its own precision. Adding this times
+  /// its weight to its slope gives the sums of slopes the same bias.
+  double repeat = 0;
+
+  BM_INLINE Slope plus(ClassSums<double> lower) const { return {of_class + lower, repeat}; }
+};
+
+/// What a row adds to the area.
+BM_INLINE double influence_of(double weight, double slope, double repeat) {
+  return weight * (slope + weight * repeat);
+}
+
+/// The derivatives of one step's term.
 struct Slopes {
-  ClassSums<double> tied;    // For a row in the step's own tie group.
+  Slope tied;                // For a row in the step's own tie group.
   ClassSums<double> higher;  // For a row with a higher score.
 };
 
@@ -17,11 +32,17 @@ template <StepKind kKind>
 BM_INLINE Slopes slopes_of(const Step& step, const StepMetric& metric) {
   const double positives = step.group.positives;
   if (kKind == StepKind::AveragePrecision) {
-    const double precision = precision_of(step.tp(), step.fp(), metric.negative_weight);
-    const double share = precision * positives / max(step.tp(), kTiny);
-    const ClassSums<double> higher{share * (1 - precision),
-                                   -share * precision * metric.negative_weight};
-    return {{precision + higher.positives, higher.negatives}, higher};
+    const double flagged = step.tp() + step.fp() * metric.negative_weight;
+    const double per_flagged = 1 / max(flagged, kTiny);
+    const double precision = step.tp() * per_flagged;
+    const double gain = (1 - precision) * per_flagged;
+    const ClassSums<double> higher{positives * gain,
+                                   -positives * per_flagged * precision * metric.negative_weight};
+    return {{{precision + higher.positives, higher.negatives}, positives > 0 ? gain : 0}, higher};
+  }
+  if (metric.bound == 1) {  // In the whole area, the totals tell what lies below a step.
+    const ClassSums<double> below = step.total - step.above - step.group;
+    return {{{below.negatives + step.group.negatives / 2, -below.positives - positives / 2}}, {}};
   }
   const Step of_one{step.above, {1, step.group.negatives}, step.total};
   const double width = add_step<StepKind::PartialAuc>(0, of_one, metric);
@@ -30,7 +51,7 @@ BM_INLINE Slopes slopes_of(const Step& step, const StepMetric& metric) {
   const double within = room > kBoundSlack * step.total.negatives
                             ? min(room / max(step.group.negatives, kTiny), 1.0)
                             : 0;
-  return {{width, -positives * within * within / 2}, {0, -positives * within}};
+  return {{{width, -positives * within * within / 2}}, {0, -positives * within}};
 }
 
 /// The weight of each class, and the sum of its rows' weights times their slopes.
@@ -41,18 +62,18 @@ struct InfluenceSums {
   double negative_slopes;
 };
 
-/// Estimates a resample's sum over the steps from its influences. It is exact for the observed
-/// rows. Average precision's sum grows in proportion to all weights together, so it is the sum of
-/// the slopes. An area under the ROC curve grows in proportion to each class by itself, and the
-/// estimate is exact whenever only one class has changed.
+/// Estimates a resample's sum over the steps from its influences. Average precision's sum grows in
+/// proportion to all weights together, so it is the sum of the slopes. An area under the ROC curve
+/// grows in proportion to each class by itself, and the estimate is exact whenever only one class
+/// has changed.
 BM_INLINE double area_of(const InfluenceSums& drawn, const InfluenceSums& observed, StepKind kind) {
   if (kind == StepKind::AveragePrecision)
     return max(drawn.positive_slopes + drawn.negative_slopes, 0.0);
-  const double more_negatives = drawn.negatives / observed.negatives;
+  // The reciprocals are the same in all resamples.
+  const double more_negatives = drawn.negatives * (1 / observed.negatives);
+  const double more_positives = drawn.positives * (1 / observed.positives);
   const double of_negatives = drawn.negative_slopes - observed.negative_slopes * more_negatives;
-  return max(drawn.positive_slopes * drawn.negatives / observed.negatives +
-                 of_negatives * drawn.positives / observed.positives,
-             0.0);
+  return max(drawn.positive_slopes * more_negatives + of_negatives * more_positives, 0.0);
 }
 
 }  // namespace bulkmetrics::kernels

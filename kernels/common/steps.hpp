@@ -35,7 +35,7 @@ struct StepMetric {
   /// unweighted ranking; of all the terms only precision feels it.
   double negative_weight = 1;
 
-  BM_INLINE bool is_sum() const {
+  BM_INLINE constexpr bool is_sum() const {
     return kind == StepKind::AveragePrecision || kind == StepKind::PartialAuc;
   }
 };

@@ -15,6 +15,13 @@ struct Plus {
   }
 };
 
+/// For running totals that may pass the range of their type.
+struct WrappingPlus {
+  BM_INLINE i64 operator()(i64 a, i64 b) const {
+    return static_cast<i64>(static_cast<u64>(a) + static_cast<u64>(b));
+  }
+};
+
 struct Maximum {
   template <class T>
   BM_INLINE T operator()(T a, T b) const {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <type_traits>
 
+#include "kernels/common/elementary.hpp"
 #include "kernels/common/view.hpp"
 
 namespace bulkmetrics::kernels {
@@ -54,6 +55,7 @@ enum class TermKind : u8 {
   SignedErrors,    // 1, a - b where that is positive, b - a where that is, (a - b)^2.
   LogErrors,       // 1, squared log error, Poisson's and the gamma deviance; NaN where undefined.
   ZeroTargets,     // 1, and 1 if b is 0.
+  Residuals,       // 1, a, b - a, (b - a)^2.
 };
 
 /// Calls `use` with the kind as a compile-time constant.
@@ -82,6 +84,8 @@ void with_kind(TermKind kind, const Use& use) {
       return use(std::integral_constant<TermKind, TermKind::LogErrors>{});
     case TermKind::ZeroTargets:
       return use(std::integral_constant<TermKind, TermKind::ZeroTargets>{});
+    case TermKind::Residuals:
+      return use(std::integral_constant<TermKind, TermKind::Residuals>{});
   }
 }
 
@@ -92,14 +96,14 @@ BM_INLINE double probability_of(double score, bool logits) {
 /// The loss of giving this probability to what happened, clipped as scikit-learn clips it.
 BM_INLINE double log_loss_of(double probability) {
   constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
-  return -std::log(clamped(probability, kEpsilon, 1 - kEpsilon));
+  return -log_of_normal(clamped(probability, kEpsilon, 1 - kEpsilon));
 }
 
 /// The log loss and the squared error of a logit for what happened. Neither needs clipping.
 BM_INLINE Sums losses_of_logit(double logit, double positive) {
-  const double odds = std::exp(-std::abs(logit));
+  const double odds = exp_of_negative(-std::abs(logit));
   const double miss = (logit < 0 ? 1 : odds) / (1 + odds);
-  return {{1, std::log1p(odds) + max(-logit, 0.0), miss * miss, positive}};
+  return {{1, log_of_one_plus(odds) + max(-logit, 0.0), miss * miss, positive}};
 }
 
 BM_INLINE Sums log_errors_of(double prediction, double target) {
@@ -128,7 +132,7 @@ struct Terms {
 
   BM_INLINE Sums operator()(i64 row, i64 column, i64 segment) const {
     if (is_masked(row, column)) return {};
-    return of(kind, a.data != nullptr ? a.number(row, column) : 0,
+    return of(kind, logits, a.data != nullptr ? a.number(row, column) : 0,
               b.data != nullptr ? b.number(row, column) : 0,
               label != nullptr ? label[row * columns + column] : 0, centre_of(segment));
   }
@@ -137,8 +141,10 @@ struct Terms {
     return centres != nullptr ? centres[segment] : 0;
   }
 
-  /// The terms of a row's numbers. The kind is an argument so that a loop can make it a constant.
-  BM_INLINE Sums of(TermKind wanted, double x, double y, double positive, double centre) const {
+  /// The terms of a row's numbers. The kind and `of_logits` are arguments so that a loop can make
+  /// them constants.
+  BM_INLINE Sums of(TermKind wanted, bool of_logits, double x, double y, double positive,
+                    double centre) const {
     // Arithmetic on the label spares a branch that no processor could predict.
     const double negative = 1 - positive;
     const double difference = x - y;
@@ -148,12 +154,12 @@ struct Terms {
       case TermKind::Confusion:
         return {{negative * (1 - x), negative * x, positive * (1 - x), positive * x}};
       case TermKind::Probability: {
-        if (logits) return losses_of_logit((positive - negative) * x, positive);
+        if (of_logits) return losses_of_logit((positive - negative) * x, positive);
         const double given = std::abs(negative - probability_of(x, false));
         return {{1, log_loss_of(given), (1 - given) * (1 - given), positive}};
       }
       case TermKind::Calibration:
-        return {{1, probability_of(x, logits), positive, 0}};
+        return {{1, probability_of(x, of_logits), positive, 0}};
       case TermKind::Errors:
         return {{1, std::abs(difference), difference * difference, y}};
       case TermKind::Spread: {
@@ -172,6 +178,8 @@ struct Terms {
         return log_errors_of(x, y);
       case TermKind::ZeroTargets:
         return {{1, y == 0 ? 1.0 : 0.0, 0, 0}};
+      case TermKind::Residuals:
+        return {{1, x, -difference, difference * difference}};
     }
     return {};
   }

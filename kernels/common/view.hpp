@@ -47,13 +47,25 @@ BM_INLINE double number_of(u64 ordinal, DataType type) {
   return ordinal < zero ? -number : number;
 }
 
-BM_INLINE float float_of_half(u16 half) {
-  const u32 sign = (half & 0x8000U) << 16;
-  const u32 rest = half & 0x7fffU;
-  if (rest >= 0x7c00U) return std::bit_cast<float>(sign | 0x7f800000U | (rest << 13));
-  // Multiplying moves the exponent's bias and normalises subnormals in one step.
-  return std::bit_cast<float>(sign | (rest << 13)) * 0x1p112F;
-}
+/// A format of 16 bits. Both are widened by the same arithmetic, so that one loop serves them.
+struct HalfFormat {
+  u32 shift;     // From the end of its fraction to that of a float32.
+  u32 bias;      // What the exponent gains. That of an infinity or a NaN gains it twice.
+  u32 infinity;  // Its bits.
+  u32 least;     // Any bits below these count multiples of 2^-24.
+
+  BM_INLINE static HalfFormat of(DataType type) {
+    return type == DataType::Float16 ? HalfFormat{13, 112U << 23, 0x7c00, 0x400}
+                                     : HalfFormat{16, 0, 0x7f80, 0};
+  }
+  BM_INLINE float widen(u32 half) const {
+    const u32 rest = half & 0x7fffU;
+    const u32 normal = (rest << shift) + bias + (rest >= infinity ? bias : 0);
+    const float subnormal = static_cast<float>(static_cast<i32>(rest)) * 0x1p-24F;
+    return std::bit_cast<float>((half & 0x8000U) << 16 |
+                                (rest < least ? std::bit_cast<u32>(subnormal) : normal));
+  }
+};
 
 /// A rows x columns array of any type and layout, in the back end's memory.
 struct View {
@@ -127,13 +139,12 @@ struct View {
       case DataType::UInt64:
         return As::from(load<u64>(at));
       case DataType::Float16:
-        return As::from(float_of_half(load<u16>(at)));
       case DataType::BFloat16:
       case DataType::Float32:  // These two are tested first, as they are by far the most common.
       case DataType::Float64:
         break;
     }
-    return As::from(std::bit_cast<float>(u32{load<u16>(at)} << 16));
+    return As::from(HalfFormat::of(type).widen(load<u16>(at)));
   }
 };
 
@@ -158,6 +169,24 @@ struct DenseReader {
   BM_INLINE double number(i64 index) const { return static_cast<double>(data[index]); }
   BM_INLINE Ordinal ordinal(i64 index) const { return ordinal_of(data[index]); }
   BM_INLINE Ordinal ordinal(i64 row, i64 column, i64 columns) const {
+    return ordinal(row * columns + column);
+  }
+};
+
+/// The same for float16 and bfloat16.
+struct HalfReader {
+  using Ordinal = u32;
+  const u16* data;
+  HalfFormat format;
+
+  explicit HalfReader(const View& view)
+      : data(static_cast<const u16*>(view.data)), format(HalfFormat::of(view.type)) {}
+  static bool suits(const View& view) {
+    return view.is_dense() && is_floating(view.type) && size_of(view.type) == 2;
+  }
+  BM_INLINE double number(i64 index) const { return format.widen(data[index]); }
+  BM_INLINE u32 ordinal(i64 index) const { return ordinal_of(format.widen(data[index])); }
+  BM_INLINE u32 ordinal(i64 row, i64 column, i64 columns) const {
     return ordinal(row * columns + column);
   }
 };
@@ -190,6 +219,7 @@ auto with_reader(const View& view, const Use& use) {
     return use(DenseReader<u8>{static_cast<const u8*>(view.data)});
   if (is(DataType::Int32)) return use(DenseReader<i32>{static_cast<const i32*>(view.data)});
   if (is(DataType::Int64)) return use(DenseReader<i64>{static_cast<const i64*>(view.data)});
+  if (HalfReader::suits(view)) return use(HalfReader(view));
   return use(StridedReader{view});
 }
 

@@ -14,6 +14,7 @@
 #include "kernels/cpu/isa.hpp"
 #include "kernels/cpu/loss_tables.hpp"
 #include "kernels/cpu/partition.hpp"
+#include "kernels/cpu/product.hpp"
 #include "kernels/cpu/sort.hpp"
 #include "kernels/cpu/source.hpp"
 #include "kernels/cpu/sum_tile.hpp"
@@ -24,8 +25,7 @@ namespace bulkmetrics::kernels {
 
 class CpuExecutor {
  public:
-  /// Their sums in 128 resamples fill the first-level cache.
-  static constexpr int kCellsPerDraw = 8;
+  static constexpr bool kThreadOwnsTable = true;
 
   explicit CpuExecutor(Workers& workers) : workers_(workers) {}
 
@@ -54,6 +54,9 @@ class CpuExecutor {
                least_tile_size(entries, lanes, tally_budget_));
   }
 
+  /// Clearing and merging a table should cost little beside filling it.
+  static i64 entries_per_table(i64 slots) { return max(16 * slots, kGrain); }
+
   static void attach_tables(Draw& draw) {
     draw.entries = poisson_tables().entries.data();
     draw.tables = poisson_tables().tables.data();
@@ -64,6 +67,26 @@ class CpuExecutor {
     workers_.run_ranges(size, divide_up(kGrain, cost), [&](Range range, int /*worker*/) {
       const F local = f;  // A copy that stores cannot alias, so its fields stay in registers.
       for (i64 index = range.begin; index < range.end; ++index) local(index);
+    });
+  }
+
+  template <class F>
+  void for_each_vectorised(i64 size, const F& f) {
+    run_vectorised_ranges(size, kGrain, [&](Range range, int /*worker*/) {
+      const F local = f;
+      for (i64 index = range.begin; index < range.end; ++index) local(index);
+    });
+  }
+
+  template <class F>
+  void for_each_pair(i64 rows, i64 columns, const F& f, i64 cost = 1) {
+    workers_.run_ranges(rows * columns, divide_up(kGrain, cost), [&](Range range, int /*worker*/) {
+      const F local = f;
+      for (i64 row = range.begin / columns; row * columns < range.end; ++row) {
+        const i64 end = min(range.end - row * columns, columns);
+        for (i64 column = max<i64>(range.begin - row * columns, 0); column < end; ++column)
+          local(row, column);
+      }
     });
   }
 
@@ -115,13 +138,19 @@ class CpuExecutor {
         // Bins are found a batch ahead of being counted. A store whose address is still being
         // worked out would hold up the loads after it.
         std::array<decltype(local(0, 0)), kBatch> started;
-        std::array<Increment, kBatch> batch;
+        [[maybe_unused]] std::array<Increment, kBatch> batch;
         const auto count = [&](i64 size, const auto& increment_at) {
           for (i64 first = 0; first < size; first += kBatch) {
             const i64 used = min(kBatch, size - first);
             for (i64 index = 0; index < used; ++index) started[index] = increment_at(first + index);
-            for (i64 index = 0; index < used; ++index) batch[index] = finish(local, started[index]);
-            for (i64 index = 0; index < used; ++index) own[batch[index].bin] += batch[index].amount;
+            if constexpr (std::is_same_v<decltype(local(0, 0)), u32>) {
+              for (i64 index = 0; index < used; ++index) ++own[started[index]];
+            } else {
+              for (i64 index = 0; index < used; ++index)
+                batch[index] = finish(local, started[index]);
+              for (i64 index = 0; index < used; ++index)
+                own[batch[index].bin] += batch[index].amount;
+            }
           }
         };
         if (columns == 1)
@@ -260,12 +289,16 @@ class CpuExecutor {
   }
 
   template <class F>
-  void bucket_tiles(const Tiles& tiles, const F& f, i64 buckets, Sums* sums) {
+  void bucket_tiles(const Tiles& tiles, const F& f, const BucketTables& tables) {
     run_vectorised_ranges(tiles.count, 1, [&](Range range, int /*worker*/) {
       const F local = f;
-      std::fill_n(sums + range.begin * buckets, buckets, Sums{});
-      bucket_tile(local, tiles[range.begin], buckets, sums + range.begin * buckets);
+      std::fill_n(tables.of_tile(range.begin), tables.slots(), Sums{});
+      bucket_tile(local, tiles[range.begin], tables);
     });
+  }
+
+  void multiply(const BucketProduct& product) {
+    kernels::multiply(workers_, memory_, isa_, product);
   }
 
  private:

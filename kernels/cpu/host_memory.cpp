@@ -16,6 +16,7 @@ constexpr i64 kLargeBlock = kNoLimit;
 constexpr i64 kLargeBlock = i64{1} << 18;
 #endif
 constexpr std::align_val_t kCacheLine{64};
+constexpr i64 kSpareBytes = i64{48} << 20;
 
 /// The number that follows a word in a file, or with no word its first.
 i64 number_in(const char* path, const std::string& word = "") {
@@ -61,9 +62,19 @@ void* HostMemory::acquire(i64 bytes) {
     return best->data;
   }
 
+  // Idle blocks may add only a little to the most that was ever in use.
   i64 total = bytes;
-  for (const Block& block : blocks_) total += block.bytes;
-  unmap_if([&](const Block& block) { return block.stale || total > limit_; });
+  i64 in_use = bytes;
+  for (const Block& block : blocks_) {
+    total += block.bytes;
+    in_use += block.idle ? 0 : block.bytes;
+  }
+  most_in_use_ = max(most_in_use_, in_use);
+  unmap_if([&](const Block& block) {
+    if (!block.stale && total <= min(limit_, most_in_use_ + kSpareBytes)) return false;
+    total -= block.bytes;
+    return true;
+  });
   blocks_.reserve(blocks_.size() + 1);
   void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
@@ -96,6 +107,7 @@ void HostMemory::keep_at_most(i64 bytes) noexcept {
     return false;
   });
   for (Block& block : blocks_) block.stale = true;
+  most_in_use_ = 0;
 }
 
 }  // namespace bulkmetrics::kernels

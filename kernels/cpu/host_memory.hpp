@@ -42,6 +42,7 @@ class HostMemory final : public Memory {
   void unmap_if(const Predicate& predicate) noexcept;
 
   std::vector<Block> blocks_;
+  i64 most_in_use_ = 0;
   i64 limit_ = kNoLimit;
 };
 

@@ -8,7 +8,8 @@ namespace bulkmetrics::kernels {
 Isa detect_isa() {
   Isa best = Isa::Baseline;
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+      __builtin_cpu_supports("fma")) {
     const bool wide = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512vl");
     best = wide ? Isa::Avx512 : Isa::Avx2;

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 #include <vector>
+#include "kernels/common/keys.hpp"
+#include "kernels/cpu/host_memory.hpp"
 
 namespace bulkmetrics::kernels {
 namespace {
@@ -17,7 +19,8 @@ constexpr int kBinBits = 14;
 constexpr i64 kMaxBuckets = 1024;
 constexpr i64 kBucketBytes = i64{64} << 10;  // Aimed for, unless that makes too many.
 constexpr i64 kLargestRound = i64{1} << 24;  // Keys dealt between two chances to cancel.
-constexpr i64 kCacheSize = i64{1} << 18;     // Keys that one thread sorts by itself.
+constexpr i64 kCountsPerTask = 1 << 15;
+constexpr i64 kCacheSize = i64{1} << 18;  // Keys that are sorted without dealing them.
 
 template <class Key>
 void insertion_sort(Key* keys, i64 size, int low_bit) {
@@ -47,7 +50,9 @@ Span<Key> span_of(const Key* keys, i64 size, int low_bit) {
     high = max(high, keys[index]);
   }
   const Key base = low >> low_bit << low_bit;
-  return {base, bits_for(high - base)};
+  const WideKey range = high - base;
+  const auto upper = static_cast<u64>(range >> 64);
+  return {base, upper != 0 ? 64 + bits_for(upper) : bits_for(static_cast<u64>(range))};
 }
 
 /// Sorts by two digits from the top, which leaves few keys tied, then sorts those that are.
@@ -61,15 +66,17 @@ void sort_in_cache(Key* keys, Key* spare, i64 size, int low_bit, Span<Key> span)
   const int digit_bits =
       width <= 2 * min(log_size, kDigitBits) ? (width + 1) / 2 : min(log_size / 2 + 3, kDigitBits);
   const int shift = max(span.high_bit - 2 * digit_bits, low_bit);
-  const Key mask = (Key{1} << digit_bits) - 1;
-  const auto digits = [&](Key key) { return static_cast<Key>(key - span.base) >> shift; };
+  const u32 mask = (u32{1} << digit_bits) - 1;
+  const auto digits = [&](Key key) {
+    return static_cast<u32>(static_cast<Key>(key - span.base) >> shift);
+  };
   {
     std::array<u32, 1 << kDigitBits> lower;
     std::array<u32, 1 << kDigitBits> upper;
     std::fill_n(lower.begin(), mask + 1, 0);
     std::fill_n(upper.begin(), mask + 1, 0);
     for (i64 index = 0; index < size; ++index) {
-      const Key both = digits(keys[index]);
+      const u32 both = digits(keys[index]);
       ++lower[both & mask];
       ++upper[both >> digit_bits];
     }
@@ -119,16 +126,22 @@ class Sorter {
       if (bucket.keys.size() <= kCacheSize) largest = max(largest, bucket.keys.size());
     }
     const Array<Key> spares(memory_, largest * workers_.size());
+    // A thread deals a bucket again by itself, unless the others would then wait for it.
+    const i64 alone = clamped<i64>(size / (4 * workers_.size()), kCacheSize, kLargestRound);
+    std::vector<HostMemory> memories(workers_.size());
     workers_.run(std::ssize(buckets), [&](i64 task, int worker) {
-      const Bucket& bucket = buckets[task];
-      if (bucket.keys.size() > kCacheSize) return;
-      sort_in_cache(sorted + bucket.keys.begin, spares.data() + worker * largest,
-                    bucket.keys.size(), low_bit_, bucket.span);
-    });
-    for (const Bucket& bucket : buckets) {
-      if (bucket.keys.size() > kCacheSize && bucket.span.high_bit > low_bit_) {
-        sort_again(sorted + bucket.keys.begin, bucket.keys.size());
+      const auto [keys, own] = buckets[task];
+      if (keys.size() <= kCacheSize) {
+        sort_in_cache(sorted + keys.begin, spares.data() + worker * largest, keys.size(), low_bit_,
+                      own);
+      } else if (keys.size() <= alone && own.high_bit > low_bit_) {
+        Workers one(1);
+        Sorter(one, memories[worker], low_bit_).sort_again(sorted + keys.begin, keys.size());
       }
+    });
+    for (const auto& [keys, own] : buckets) {
+      if (keys.size() > alone && own.high_bit > low_bit_)
+        sort_again(sorted + keys.begin, keys.size());
     }
   }
 
@@ -138,7 +151,7 @@ class Sorter {
     Span<Key> span;
   };
 
-  /// For a bucket that is still too large for one thread.
+  /// For a bucket that is still too large for the cache.
   void sort_again(Key* keys, i64 size) {
     const Span<Key> span = span_of(keys, size, low_bit_);
     if (span.high_bit <= low_bit_) return;
@@ -177,21 +190,31 @@ class Sorter {
     const i64 parts = clamped<i64>(size / (2 * bins + kFillSize), 1,
                                    workers_.size() * divide_up(size, kLargestRound));
     const auto bin_of = [base = span.base, shift](Key key) {
-      return static_cast<Key>(key - base) >> shift;
+      return static_cast<u32>(static_cast<Key>(key - base) >> shift);
     };
-    std::vector<i64> counts(parts * bins);
+    const Array<i64> of_parts(memory_, (parts + 1) * bins);
+    i64* counts = of_parts.data();
+    i64* totals = counts + parts * bins;
+    workers_.run(parts,
+                 [&](i64 part, int /*worker*/) { std::fill_n(counts + part * bins, bins, 0); });
     for_each_part(size, parts, fill, [&](i64 part, const Key* keys, i64 count) {
-      i64* own = counts.data() + part * bins;
+      i64* own = counts + part * bins;
       const auto bin = bin_of;
       for (i64 index = 0; index < count; ++index) ++own[bin(keys[index])];
+    });
+    workers_.run_ranges(bins, divide_up(kCountsPerTask, parts), [&](Range range, int /*worker*/) {
+      std::fill(totals + range.begin, totals + range.end, 0);
+      for (i64 part = 0; part < parts; ++part) {
+        for (i64 bin = range.begin; bin < range.end; ++bin)
+          totals[bin] += counts[part * bins + bin];
+      }
     });
 
     const i64 aim = max(kBucketBytes / static_cast<i64>(sizeof(Key)), size / kMaxBuckets);
     std::vector<Bucket> buckets;
     std::vector<u16> bucket_of(bins);
     for (i64 bin = 0, first_bin = 0, placed = 0; bin < bins; ++bin) {
-      i64 count = 0;
-      for (i64 part = 0; part < parts; ++part) count += counts[part * bins + bin];
+      const i64 count = totals[bin];
       if (count == 0) continue;
       if (buckets.empty() || buckets.back().keys.size() + count > aim) {
         first_bin = bin;
@@ -204,20 +227,26 @@ class Sorter {
     }
 
     // A part's share of a bucket follows the earlier parts' shares, which keeps the sort stable.
-    std::vector<std::vector<Key*>> cursors(parts);
-    for (const Bucket& bucket : buckets) cursors[0].push_back(sorted + bucket.keys.begin);
-    for (i64 part = 1; part < parts; ++part) {
-      cursors[part] = cursors[part - 1];
+    const auto width = std::ssize(buckets);
+    std::vector<i64> places(parts * width);
+    workers_.run(parts, [&](i64 part, int /*worker*/) {
       for (i64 bin = 0; bin < bins; ++bin)
-        cursors[part][bucket_of[bin]] += counts[(part - 1) * bins + bin];
-    }
+        places[part * width + bucket_of[bin]] += counts[part * bins + bin];
+    });
+    workers_.run_ranges(width, divide_up(kCountsPerTask, parts), [&](Range range, int /*worker*/) {
+      for (i64 bucket = range.begin; bucket < range.end; ++bucket) {
+        for (i64 part = 0, next = buckets[bucket].keys.begin; part < parts; ++part)
+          next += std::exchange(places[part * width + bucket], next);
+      }
+    });
     for_each_part(size, parts, fill, [&](i64 part, const Key* keys, i64 count) {
-      Key** cursor = cursors[part].data();
+      i64* cursor = places.data() + part * width;
+      Key* first = sorted;
       const u16* bucket = bucket_of.data();
       const auto bin = bin_of;
       for (i64 index = 0; index < count; ++index) {
         const Key key = keys[index];
-        Key* target = cursor[bucket[bin(key)]]++;
+        Key* target = first + cursor[bucket[bin(key)]]++;
         *target = key;
         __builtin_prefetch(target + 64 / sizeof(Key), 1);
       }
@@ -240,5 +269,6 @@ void sort_keys(Workers& workers, Memory& memory, i64 size, int low_bit, int high
 
 template void sort_keys(Workers&, Memory&, i64, int, int, const Fill<u32>&, u32*);
 template void sort_keys(Workers&, Memory&, i64, int, int, const Fill<u64>&, u64*);
+template void sort_keys(Workers&, Memory&, i64, int, int, const Fill<WideKey>&, WideKey*);
 
 }  // namespace bulkmetrics::kernels

@@ -16,17 +16,11 @@ auto sum_tile(const F& f, const Tile& tile) {
   return sum;
 }
 
-BM_INLINE void add_share(const Share& share, i64 buckets, Sums* sums) {
-  for (i64 unit = 0; unit < share.units.size; ++unit) {
-    Sums& sum = sums[bucket_of(share.units.key + unit, buckets)];
-    sum = sum + share.each;
-  }
-}
-
 template <class F>
-void bucket_tile(const F& f, const Tile& tile, i64 buckets, Sums* sums) {
+void bucket_tile(const F& f, const Tile& tile, BucketTables tables) {
+  Sums* table = tables.of_tile(tile.index);
   for (i64 entry = tile.entries.begin; entry < tile.entries.end; ++entry)
-    add_share(f.share(tile, entry), buckets, sums);
+    tables.add(f.share(tile, entry), table);
 }
 
 /// The numbers of a block of rows, as doubles. Looking at each column's type and at the kind of
@@ -34,54 +28,97 @@ void bucket_tile(const F& f, const Tile& tile, i64 buckets, Sums* sums) {
 class RowBlock {
  public:
   static constexpr i64 kRows = 256;
-  static constexpr int kSums = 8;  // Independent ones, as many as the widest register holds.
-  using PartialSums = std::array<std::array<double, kSums>, kTerms>;
+  using Numbers = std::array<double, kRows>;
+  using WeightedTerms = std::array<Numbers, kTerms>;
 
-  RowBlock(const SumTiles& job, const Tile& tile, Range entries)
-      : job_(job),
-        entries_(entries),
-        centre_(job.terms.centre_of(job.first_segment + tile.segment)) {
-    const Terms& terms = job.terms;
-    read(terms.a, tile.column, 0, x_);
-    read(terms.b, tile.column, 0, y_);
-    read(view_of(terms.label, 0, terms.columns), tile.column, 0, positive_);
-    read(view_of(job.units.weight, 0), 0, 1, amount_);
-    if (job.units.size == nullptr && terms.known == nullptr) return;
+  /// With `counts_units`, a row's amount is that of all its units, and otherwise that of one.
+  RowBlock(const SumTiles& job, const Tile& tile, bool counts_units)
+      : job_(job), column_(tile.column), size_(counts_units ? job.units.size : nullptr) {
+    const i64 used = min(kRows, tile.entries.size());
+    for (Numbers* numbers : {&x_, &y_, &positive_}) std::fill_n(numbers->begin(), used, 0.0);
+    std::fill_n(amount_.begin(), used, 1.0);
+    std::fill_n(centre_.begin(), used, job.terms.centre_of(job.first_segment + tile.segment));
+    std::fill_n(cell_.begin(), used, 0);
+  }
+
+  void load(Range entries) {
+    entries_ = entries;
+    const Terms& terms = job_.terms;
+    read(terms.a, column_, x_);
+    read(terms.b, column_, y_);
+    read(view_of(terms.label, 0, terms.columns), column_, positive_);
+    read(view_of(job_.units.weight, 0), 0, amount_);
+    if (job_.cells.size() > 1) find_cells();
+    if (size_ == nullptr && terms.known == nullptr) return;
     for (i64 place = 0; place < entries.size(); ++place) {
-      const i64 row = job.row_at(entries.begin + place);
-      draw_amounts(job.units, row, 0, ObservedDraws{}, &amount_[place]);
-      if (terms.is_masked(row, tile.column)) amount_[place] = 0;
+      const i64 row = job_.row_at(entries.begin + place);
+      draw_amounts({.size = size_, .weight = job_.units.weight}, row, 0, ObservedDraws{},
+                   &amount_[place]);
+      if (terms.is_masked(row, column_)) amount_[place] = 0;
     }
   }
 
-  template <TermKind kKind>
-  Sums weighted_terms(i64 place) const {
-    Sums terms = job_.terms.of(kKind, x_[place], y_[place], positive_[place], centre_);
-    BM_UNROLL for (int term = 0; term < kTerms; ++term) {
-      // A row of no weight adds nothing, even if its terms overflow.
-      const double share = terms.of[term] * amount_[place];
-      terms.of[term] = amount_[place] == 0 ? 0 : share;
-    }
-    return terms;
-  }
+  i32 cell(i64 place) const { return cell_[place]; }
 
-  template <TermKind kKind>
-  void add_to(PartialSums& partial) const {
-    const auto add = [&](i64 place, i64 lane) {
-      const Sums terms = weighted_terms<kKind>(place);
-      BM_UNROLL for (int term = 0; term < kTerms; ++term) partial[term][lane] += terms.of[term];
-    };
-    i64 first = 0;
-    for (; first + kSums <= entries_.size(); first += kSums) {
-      _Pragma("GCC unroll 1") for (int lane = 0; lane < kSums; ++lane) add(first + lane, lane);
-    }
-    for (i64 place = first; place < entries_.size(); ++place) add(place, place - first);
+  /// The loaded rows' terms times their amounts, at [term][place].
+  const WeightedTerms& weigh() {
+    with_kind(job_.terms.kind, [&](auto kind) {
+      constexpr TermKind kKind = decltype(kind)::value;
+      if constexpr (kKind == TermKind::Probability || kKind == TermKind::Calibration) {
+        if (job_.terms.logits) return weigh_as<kKind, true>();
+      }
+      weigh_as<kKind, false>();
+    });
+    return weighted_;
   }
 
  private:
-  using Numbers = std::array<double, kRows>;
+  template <TermKind kKind, bool kLogits>
+  void weigh_as() {
+    const Terms terms = job_.terms;
+    const i64 size = entries_.size();
+    for (i64 place = 0; place < size; ++place) {
+      const Sums own =
+          terms.of(kKind, kLogits, x_[place], y_[place], positive_[place], centre_[place]);
+      BM_UNROLL for (int term = 0; term < kTerms; ++term) {
+        // A row of no weight adds nothing, even if its terms overflow.
+        const double share = own.of[term] * amount_[place];
+        weighted_[term][place] = amount_[place] == 0 ? 0 : share;
+      }
+    }
+  }
 
-  void read(const View& view, i64 column, double absent, Numbers& numbers) const {
+  /// Rows with several cells are in their own order.
+  void find_cells() {
+    const Cells& cells = job_.cells;
+    const i64 size = entries_.size();
+    if (cells.slice != nullptr) {
+      std::copy_n(cells.slice + entries_.begin, size, cell_.begin());
+    } else {
+      std::fill_n(cell_.begin(), size, 0);
+    }
+    refine_cells(cells.outer, static_cast<i32>(cells.outer_cells));
+    refine_cells(cells.inner, static_cast<i32>(cells.inner_cells));
+    if (const double* centres = job_.terms.centres) {
+      for (i64 place = 0; place < size; ++place) centre_[place] = centres[cell_[place]];
+    }
+  }
+
+  void refine_cells(CodeView codes, i32 count) {
+    const Range entries = entries_;
+    const auto refine = [&](const auto& code_at) {
+      for (i64 place = 0; place < entries.size(); ++place)
+        cell_[place] = cell_[place] * count + code_at(entries.begin + place);
+    };
+    if (codes.view.data == nullptr) return;
+    if (!codes.is_bytes())
+      return refine([&](i64 row) { return static_cast<const i32*>(codes.view.data)[row]; });
+    if (codes.table != nullptr) return refine(codes);
+    refine([&](i64 row) { return static_cast<const u8*>(codes.view.data)[row]; });
+  }
+
+  void read(const View& view, i64 column, Numbers& numbers) const {
+    if (view.data == nullptr) return;
     const i64 size = entries_.size();
     const auto copy_from = [&]<class T>(T /*type*/) {
       const auto* cells = reinterpret_cast<const T*>(view.address(0, column));
@@ -93,9 +130,7 @@ class RowBlock {
       for (i64 place = 0; place < size; ++place)
         numbers[place] = cells[job_.row_at(entries_.begin + place) * stride];
     };
-    if (view.data == nullptr) {
-      std::fill_n(numbers.begin(), size, absent);
-    } else if (view.type == DataType::Float32) {
+    if (view.type == DataType::Float32) {
       copy_from(float{});
     } else if (view.type == DataType::Float64) {
       copy_from(double{});
@@ -108,19 +143,34 @@ class RowBlock {
   }
 
   const SumTiles& job_;
+  i64 column_;
+  const i64* size_;
   Range entries_;
-  double centre_;
+  alignas(64) std::array<i32, kRows> cell_;
+  alignas(64) Numbers centre_;
   alignas(64) Numbers x_;
   alignas(64) Numbers y_;
   alignas(64) Numbers positive_;
   alignas(64) Numbers amount_;
+  alignas(64) WeightedTerms weighted_;
 };
 
 inline Sums sum_tile(const SumTiles& job, const Tile& tile) {
-  RowBlock::PartialSums partial{};
+  constexpr i64 kSums = 8;  // Independent ones, as many as the widest register holds.
+  std::array<std::array<double, kSums>, kTerms> partial{};
+  RowBlock block(job, tile, true);
   for (i64 first = tile.entries.begin; first < tile.entries.end; first += RowBlock::kRows) {
-    const RowBlock block(job, tile, {first, min(first + RowBlock::kRows, tile.entries.end)});
-    with_kind(job.terms.kind, [&](auto kind) { block.add_to<decltype(kind)::value>(partial); });
+    const i64 size = min(RowBlock::kRows, tile.entries.end - first);
+    block.load({first, first + size});
+    const RowBlock::WeightedTerms& terms = block.weigh();
+    const auto add = [&](i64 place, i64 lane) {
+      BM_UNROLL for (int term = 0; term < kTerms; ++term) partial[term][lane] += terms[term][place];
+    };
+    i64 place = 0;
+    for (; place + kSums <= size; place += kSums) {
+      _Pragma("GCC unroll 1") for (i64 lane = 0; lane < kSums; ++lane) add(place + lane, lane);
+    }
+    for (i64 lane = 0; place + lane < size; ++lane) add(place + lane, lane);
   }
   Sums sums;
   for (int term = 0; term < kTerms; ++term) {
@@ -129,30 +179,51 @@ inline Sums sum_tile(const SumTiles& job, const Tile& tile) {
   return sums;
 }
 
-inline void bucket_tile(const SumTiles& job, const Tile& tile, i64 buckets, Sums* sums) {
-  SumTiles of_one_unit = job;
-  of_one_unit.units.size = nullptr;
-  const i64 origin = job.units.origin(0);
+/// The buckets of some entries of one unit each. Hashing in a loop of its own vectorises.
+inline void find_buckets(const SumTiles& job, Range entries, Buckets buckets, u32* found) {
+  const Units units = job.units;
+
+  const auto each = [&](const auto& bucket_at) {
+    for (i64 place = 0; place < entries.size(); ++place)
+      found[place] = bucket_at(entries.begin + place);
+  };
+  if (buckets.size == 1) return each([](i64 /*entry*/) { return u32{0}; });
+  if (units.bucket != nullptr && job.rows == nullptr)
+    return each([&](i64 entry) { return units.bucket[entry]; });
+  if (job.rows != nullptr || !buckets.are_hashed)
+    return each([&](i64 entry) { return buckets.of(job.units_at(entry).key); });
+  const Buckets hashed{buckets.size};
+  if (units.key != nullptr)
+    return each([&](i64 entry) { return hashed.of(units.key[entry] + units.before); });
+  each([&](i64 entry) { return hashed.of(entry + units.before); });
+}
+
+inline void bucket_tile(const SumTiles& job, const Tile& tile, BucketTables tables) {
+  const bool splits_units = job.units.size != nullptr && tables.buckets.size > 1;
+  const auto buckets = static_cast<u32>(tables.buckets.size);
+  Sums* table = tables.of_tile(tile.index);
+  RowBlock block(job, tile, !splits_units);
   alignas(64) std::array<Sums, RowBlock::kRows> terms;
-  alignas(64) std::array<u64, RowBlock::kRows> keys;
+  alignas(64) std::array<u32, RowBlock::kRows> slots;
   for (i64 first = tile.entries.begin; first < tile.entries.end; first += RowBlock::kRows) {
     const i64 size = min(RowBlock::kRows, tile.entries.end - first);
-    const RowBlock block(of_one_unit, tile, {first, first + size});
-    with_kind(job.terms.kind, [&](auto kind) {
+    block.load({first, first + size});
+    const RowBlock::WeightedTerms& weighted = block.weigh();
+    for (i64 place = 0; place < size; ++place) {
+      BM_UNROLL for (int term = 0; term < kTerms; ++term) terms[place].of[term] =
+          weighted[term][place];
+    }
+    if (splits_units) {
       for (i64 place = 0; place < size; ++place)
-        terms[place] = block.weighted_terms<decltype(kind)::value>(place);
-    });
-    if (job.units.size != nullptr) {
-      for (i64 place = 0; place < size; ++place)
-        add_share({job.units_at(first + place), terms[place]}, buckets, sums);
+        tables.add({job.units_at(first + place), terms[place], block.cell(place)}, table);
       continue;
     }
-    // Hashing in a loop of its own vectorises.
-    for (i64 place = 0; place < size; ++place)
-      keys[place] = job.units.key_of(job.row_at(first + place), origin);
-    for (i64 place = 0; place < size; ++place) keys[place] = bucket_of(keys[place], buckets);
-    BM_UNROLL for (i64 place = 0; place < size; ++place) sums[keys[place]] =
-        sums[keys[place]] + terms[place];
+    find_buckets(job, {first, first + size}, tables.buckets, slots.data());
+    for (i64 place = 0; place < size; ++place) slots[place] += block.cell(place) * buckets;
+    BM_UNROLL for (i64 place = 0; place < size; ++place) {
+      using Terms4 = double __attribute__((vector_size(sizeof(Sums)), may_alias, aligned(8)));
+      *reinterpret_cast<Terms4*>(table + slots[place]) += *reinterpret_cast<Terms4*>(&terms[place]);
+    }
   }
 }
 

@@ -66,7 +66,8 @@ void exclusive_scan(CudaContext& context, const Array<i64>& values, Op op) {
 
 template Array<u32> radix_sort(CudaContext&, Array<u32>, int, int);
 template Array<u64> radix_sort(CudaContext&, Array<u64>, int, int);
-template void exclusive_scan(CudaContext&, const Array<i64>&, Plus);
+template Array<WideKey> radix_sort(CudaContext&, Array<WideKey>, int, int);
+template void exclusive_scan(CudaContext&, const Array<i64>&, WrappingPlus);
 template void exclusive_scan(CudaContext&, const Array<i64>&, Maximum);
 
 }  // namespace bulkmetrics::kernels

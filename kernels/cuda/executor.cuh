@@ -14,8 +14,7 @@ namespace bulkmetrics::kernels {
 
 class CudaExecutor {
  public:
-  /// The sums of a second cell would not fit in a thread's registers.
-  static constexpr int kCellsPerDraw = 1;
+  static constexpr bool kThreadOwnsTable = false;
 
   CudaExecutor(int device, std::optional<void*> stream, Workers& workers)
       : context_(device, stream, workers) {}
@@ -44,6 +43,8 @@ class CudaExecutor {
     return divide_up(max(bounded, least), kMarksPerWord) * kMarksPerWord;
   }
 
+  static i64 entries_per_table(i64 slots) { return max<i64>(4 * slots, 2048); }
+
   i64 lanes_at_once(const Tiles& tiles) const {
     return min(lanes_within(tally_budget_, tiles.count),
                lanes_within(kLongestSweep, tiles.count * tiles.size));
@@ -62,6 +63,16 @@ class CudaExecutor {
   void for_each(i64 size, const F& f, i64 /*cost*/ = 1) {
     launch(context_, for_each_kernel<F>, min(divide_up(size, kBlock), 4 * resident_blocks()),
            kBlock, size, f);
+  }
+
+  template <class F>
+  void for_each_vectorised(i64 size, const F& f) {
+    for_each(size, f);
+  }
+
+  template <class F>
+  void for_each_pair(i64 rows, i64 columns, const F& f, i64 /*cost*/ = 1) {
+    for_each(rows * columns, AtPair<F>{columns, f});
   }
 
   template <class F>
@@ -164,9 +175,14 @@ class CudaExecutor {
   }
 
   template <class F>
-  void bucket_tiles(const Tiles& tiles, const F& f, i64 buckets, Sums* sums) {
+  void bucket_tiles(const Tiles& tiles, const F& f, const BucketTables& tables) {
     launch(context_, bucket_kernel<F>, divide_up(tiles.count * kWarp, kSweepBlock), kSweepBlock,
-           tiles, f, buckets, sums);
+           tiles, f, tables);
+  }
+
+  void multiply(const BucketProduct& product) {
+    const i64 threads = product.cells * divide_up(product.lanes, MultiplyBuckets::kLanes);
+    for_each(threads, MultiplyBuckets{product});
   }
 
  private:

@@ -27,6 +27,17 @@ __global__ void __launch_bounds__(kBlock) for_each_kernel(i64 size, F f) {
 }
 
 template <class F>
+struct AtPair {
+  i64 columns;
+  F f;
+
+  __device__ void operator()(i64 index) const {
+    const i64 row = index / columns;
+    f(row, index - row * columns);
+  }
+};
+
+template <class F>
 __global__ void __launch_bounds__(kBlock) team_kernel(i64 size, F f) {
   if (thread_index() / kWarp < size) f(thread_index() / kWarp, WarpTeam{});
 }
@@ -204,21 +215,52 @@ __device__ inline void add_in_lane_order(bool active, u32 bucket, const Sums& te
 /// A warp sums a tile into a table of buckets that no other warp writes.
 template <class F>
 __global__ void __launch_bounds__(kSweepBlock)
-    bucket_kernel(Tiles tiles, F f, i64 buckets, Sums* tables) {
+    bucket_kernel(Tiles tiles, F f, BucketTables tables) {
   const i64 index = thread_index() / kWarp;
   if (index >= tiles.count) return;
   const Tile tile = tiles[index];
-  Sums* sums = tables + index * buckets;
-  for (i64 bucket = WarpTeam::member(); bucket < buckets; bucket += kWarp) sums[bucket] = {};
+  Sums* sums = tables.of_tile(index);
+  for (i64 slot = WarpTeam::member(); slot < tables.slots(); slot += kWarp) sums[slot] = {};
   __syncwarp();
   for (i64 first = tile.entries.begin; first < tile.entries.end; first += kWarp) {
     const i64 entry = first + WarpTeam::member();
-    const Share share = entry < tile.entries.end ? f.share(tile, entry) : Share{};
+    Share share = entry < tile.entries.end ? f.share(tile, entry) : Share{};
+    if (tables.buckets.size == 1) {  // All units of a row then go to one slot.
+      BM_FOR_LANES(term, kTerms) share.each.of[term] *= static_cast<double>(share.units.size);
+      share.units.size = min<i64>(share.units.size, 1);
+    }
     for (i64 unit = 0; __any_sync(kWholeWarp, unit < share.units.size); ++unit) {
-      add_in_lane_order(unit < share.units.size, bucket_of(share.units.key + unit, buckets),
+      add_in_lane_order(unit < share.units.size, static_cast<u32>(tables.slot_of(share, unit)),
                         share.each, sums);
     }
   }
 }
+
+/// A thread resamples one cell in a few lanes. A warp then reads the same sums, and counts that lie
+/// side by side.
+struct MultiplyBuckets {
+  static constexpr int kLanes = 4;
+  BucketProduct product;
+
+  __device__ void operator()(i64 task) const {
+    const i64 per_cell = divide_up(product.lanes, kLanes);
+    const i64 cell = task / per_cell;
+    const i64 first = (task - cell * per_cell) * kLanes;
+    const Sums* own = product.sums + cell * product.buckets;
+    double sums[kTerms][kLanes] = {};
+#pragma unroll 8
+    for (i64 bucket = 0; bucket < product.buckets; ++bucket) {
+      const u32 counts = *reinterpret_cast<const u32*>(product.counts +
+                                                       count_place(product.buckets, bucket, first));
+      const Sums terms = own[bucket];
+      BM_FOR_LANES(lane, kLanes) {
+        const double count = counts >> 8 * lane & 0xffU;
+        BM_FOR_LANES(term, kTerms) sums[term][lane] += count * terms.of[term];
+      }
+    }
+    store_lanes<kLanes>(sums, product.lanes - first,
+                        product.products + cell * product.lanes + first);
+  }
+};
 
 }  // namespace bulkmetrics::kernels

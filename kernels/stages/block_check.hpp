@@ -89,7 +89,7 @@ Flags check_blocks(Exec& exec, const RankBlocks& blocks, Resolution resolution) 
   const Entries& entries = blocks.ranking.sorted;
   const Array<u8> passed(exec.memory(), entries.offsets.segments());
   exec.for_each_team(passed.size(),
-                     CheckBlocks{entries.units(), blocks.was_tied.data(),
+                     CheckBlocks{entries.units(), blocks.ranking.was_tied.data(),
                                  entries.offsets.starts.data(), resolution, passed.data()},
                      1 + entries.offsets.entries.size() / passed.size());
   return passed.to_host();

@@ -119,9 +119,9 @@ Array<BlockPiece> cut_blocks(Exec& exec, const Ranking& ranking, const SweepRequ
   // Tiles without a cut are not walked again, and the smaller they are the more of them have none.
   constexpr i64 kMaxTileSize = 2048;
   Array<BlockPiece> pieces;
-  for_each_run(
-      exec, ranking, request,
-      [&](const SweepRun& run) { pieces = cut_run(exec, ranking, run, resolution); }, kMaxTileSize);
+  for_each_run(exec, ranking, request,
+               [&](const SweepRun& run) { pieces = cut_run(exec, ranking, run, resolution); },
+               {false, min(exec.tile_size(ranking.sorted.offsets.entries.end, 1), kMaxTileSize)});
   return pieces;
 }
 
@@ -178,7 +178,8 @@ RankBlocks join_blocks(Exec& exec, const Array<BlockPiece>& pieces, i64 segments
   const i64 size = 2 * ends.size();
 
   Memory& memory = exec.memory();
-  RankBlocks blocks{{}, {memory, size}, {memory, size}, {memory, size}};
+  RankBlocks blocks{{}, {memory, size}, {memory, size}};
+  blocks.ranking.was_tied = {memory, size};
   Entries& entries = blocks.ranking.sorted;
   entries.key = {memory, size};
   entries.size = {memory, size};
@@ -187,7 +188,7 @@ RankBlocks join_blocks(Exec& exec, const Array<BlockPiece>& pieces, i64 segments
   exec.for_each(size,
                 JoinPieces{piece, last_piece, weighted, entries.key.data(), entries.size.data(),
                            entries.weight.data(), entries.undrawn.data(), blocks.scores.data(),
-                           blocks.positive.data(), blocks.was_tied.data()});
+                           blocks.positive.data(), blocks.ranking.was_tied.data()});
   // Positives and negatives alternate, and each negative ends a tie group.
   entries.marks = filled(exec, words_for(size), MarkWord{0x55555555U, 0xAAAAAAAAU});
   entries.offsets = segment_offsets(exec, size, segments, [=] BM_LAMBDA(i64 entry) {

@@ -32,7 +32,7 @@ template <class Exec, class Reader>
 Array<u64> distinct_by_table(Exec& exec, Reader reader, i64 size, Slots slots) {
   const Array<i64> counts =
       exec.histogram(size, 1, slots.size(), [=] BM_LAMBDA(i64 index, i64 /*column*/) {
-        return Increment{slots(reader.ordinal(index)), 1};
+        return static_cast<u32>(slots(reader.ordinal(index)));
       });
   const i64* count = counts.data();
   const Array<i64> used =

@@ -8,6 +8,40 @@
 
 namespace bulkmetrics::kernels {
 
+/// The cell of a row, if it has a slice and perhaps a byte within that.
+template <bool kHasByte>
+struct SliceCell {
+  const i32* slice;
+  const u8* byte;
+  u32 width;
+
+  BM_INLINE u32 operator()(i64 row, i64 /*column*/ = 0) const {
+    return kHasByte ? slice[row] * width + byte[row] : slice[row];
+  }
+};
+
+struct AnyCell {
+  Cells cells;
+
+  BM_INLINE i64 operator()(i64 row) const { return cells(row); }
+  BM_INLINE Increment operator()(i64 row, i64 /*column*/) const { return {cells(row), 1}; }
+};
+
+/// Calls `use` with the fastest way to get the cell of a row.
+template <class Use>
+auto with_cell_reader(const Cells& cells, const Use& use) {
+  const bool is_plain = cells.slice != nullptr && cells.inner_cells == 1 &&
+                        cells.inner.view.data == nullptr &&
+                        cells.size() <= std::numeric_limits<i32>::max();
+  const auto* bytes = static_cast<const u8*>(cells.outer.view.data);
+  const auto width = static_cast<u32>(cells.outer_cells);
+  if (is_plain && bytes == nullptr && width == 1)
+    return use(SliceCell<false>{cells.slice, nullptr, 1});
+  if (is_plain && cells.outer.is_bytes() && cells.outer.table == nullptr)
+    return use(SliceCell<true>{cells.slice, bytes, width});
+  return use(AnyCell{cells});
+}
+
 /// The cells of a 2 x 2 table, which fit in registers.
 struct FourCounts {
   i64 all = 0;
@@ -47,9 +81,8 @@ Array<i64> count(Exec& exec, Cells cells, const i64* repeats) {
   // Testing `repeats` for each row would compile to masked loads from a null address, which make an
   // AVX-512 processor eight times slower.
   if (repeats == nullptr) {
-    return exec.histogram(cells.rows, 1, cells.size(), [=] BM_LAMBDA(i64 row, i64 /*column*/) {
-      return Increment{cells(row), 1};
-    });
+    return with_cell_reader(
+        cells, [&](auto cell_of) { return exec.histogram(cells.rows, 1, cells.size(), cell_of); });
   }
   return exec.histogram(cells.rows, 1, cells.size(), [=] BM_LAMBDA(i64 row, i64 /*column*/) {
     return Increment{cells(row), repeats[row]};
@@ -67,12 +100,22 @@ Array<i64> weight_shares(Exec& exec, Cells cells, ScaledWeights weights,
   });
 }
 
+template <class CellOf>
+struct CellDigits {
+  CellOf cell_of;
+
+  BM_INLINE u64 operator()(i64 row, int skipped) const {
+    return static_cast<u64>(cell_of(row)) >> skipped;
+  }
+};
+
 template <class Exec>
 Grouping group(Exec& exec, Cells cells) {
   if (cells.size() == 1) return {{}, {exec.memory(), {0, cells.rows}}};
-  Order order = sort_indices(
-      exec, cells.rows, bits_for(cells.size() - 1),
-      [=] BM_LAMBDA(i64 row, int skipped) { return static_cast<u64>(cells(row)) >> skipped; });
+  Order order = with_cell_reader(cells, [&](auto cell_of) {
+    return sort_indices(exec, cells.rows, bits_for(cells.size() - 1),
+                        CellDigits<decltype(cell_of)>{cell_of});
+  });
   const u64* words = order.words.data();
   const int index_bits = order.index_bits;
   const u64 mask = order.index_mask();

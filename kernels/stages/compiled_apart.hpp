@@ -24,15 +24,18 @@ template <class Exec>
 Array<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& terms,
                 const Units& units, const Resampling& resampling);
 template <class Exec>
-Array<Sums> resample_buckets(Exec& exec, const Array<Sums>& by_bucket, i64 buckets,
+Array<Sums> resample_buckets(Exec& exec, const Array<Sums>& by_bucket,
                              const Resampling& resampling);
+template <class Exec>
+Array<Sums> sum_cells(Exec& exec, const Cells& cells, const Terms& terms, const Units& units,
+                      Buckets buckets);
 template <class Exec>
 Array<BlockPiece> cut_blocks(Exec& exec, const Ranking& ranking, const SweepRequest& request,
                              Resolution resolution);
 template <class Exec>
 RankBlocks join_blocks(Exec& exec, const Array<BlockPiece>& pieces, i64 segments, bool weighted);
 template <class Exec>
-Array<Sums> influences(Exec& exec, const Ranking& ranking, const SweepRequest& request, i64 buckets,
+Array<Sums> influences(Exec& exec, const Ranking& ranking, const SweepRequest& request,
                        const InfluenceCarry& below);
 template <class Exec>
 InfluenceCarry influence_carry(Exec& exec, const Ranking& ranking, const SweepRequest& request);
@@ -46,10 +49,11 @@ InfluenceCarry influence_carry(Exec& exec, const Ranking& ranking, const SweepRe
   template std::vector<Choice> choose(Exec&, const Ranking&, const ChoiceRequest&);              \
   template Array<BlockPiece> cut_blocks(Exec&, const Ranking&, const SweepRequest&, Resolution); \
   template RankBlocks join_blocks(Exec&, const Array<BlockPiece>&, i64, bool);                   \
-  template Array<Sums> influences(Exec&, const Ranking&, const SweepRequest&, i64,               \
+  template Array<Sums> influences(Exec&, const Ranking&, const SweepRequest&,                    \
                                   const InfluenceCarry&);                                        \
   template InfluenceCarry influence_carry(Exec&, const Ranking&, const SweepRequest&);           \
-  template Array<Sums> resample_buckets(Exec&, const Array<Sums>&, i64, const Resampling&);      \
+  template Array<Sums> resample_buckets(Exec&, const Array<Sums>&, const Resampling&);           \
+  template Array<Sums> sum_cells(Exec&, const Cells&, const Terms&, const Units&, Buckets);      \
   template Array<Sums> sum(Exec&, const Grouping&, Range, const Terms&, const Units&,            \
                            const Resampling&)
 

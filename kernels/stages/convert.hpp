@@ -20,8 +20,34 @@ BM_INLINE void store_integer(u64 value, DataType type, void* to) {
   if (size_of(type) == 1) *static_cast<u8*>(to) = static_cast<u8>(value);
 }
 
+template <class From, class To>
+struct CopyCode {
+  const From* source;
+  To* target;
+
+  BM_INLINE void operator()(i64 index) const { target[index] = static_cast<To>(source[index]); }
+};
+
+/// Copies dense codes between int32 and a narrower type, if that is what the views hold.
+template <class Narrow, class Exec>
+bool copy_codes(Exec& exec, const View& source, const View& target, DataType narrow) {
+  const auto copy_as = [&]<class From, class To>(From /*from*/, To /*to*/) {
+    exec.for_each(target.size(),
+                  CopyCode<From, To>{static_cast<const From*>(source.data),
+                                     static_cast<To*>(const_cast<void*>(target.data))});
+    return true;
+  };
+  if (!source.is_dense() || !target.is_dense()) return false;
+  if (source.type == narrow && target.type == DataType::Int32) return copy_as(Narrow{}, i32{});
+  return source.type == DataType::Int32 && target.type == narrow && copy_as(i32{}, Narrow{});
+}
+
 template <class Exec>
 void copy(Exec& exec, View source, const i64* rows, View target) {
+  if (rows == nullptr && (copy_codes<u8>(exec, source, target, DataType::UInt8) ||
+                          copy_codes<u16>(exec, source, target, DataType::UInt16))) {
+    return;
+  }
   exec.for_each(target.size(), [=] BM_LAMBDA(i64 index) {
     const i64 place = target.columns == 1 ? index : index / target.columns;
     const i64 column = index - place * target.columns;
@@ -44,7 +70,7 @@ void copy(Exec& exec, View source, const i64* rows, View target) {
 
 template <class Exec, class Reader>
 Array<u8> flag_within(Exec& exec, Reader reader, i64 size, double low, double high) {
-  return tabulate<u8>(exec, size, [=] BM_LAMBDA(i64 index) {
+  return tabulate_vectorised<u8>(exec, size, [=] BM_LAMBDA(i64 index) {
     const double number = reader.number(index);
     return static_cast<u8>(static_cast<u8>(number >= low) & static_cast<u8>(number <= high));
   });
@@ -91,33 +117,78 @@ Array<double> product(Exec& exec, View a, View b, double scale) {
   });
 }
 
-/// Equal-width bins of `a` less `b` (absent: 0). The end bins take all that lies beyond them.
+/// Calls `use` with readers for two columns, which are fast if both are of one floating type.
+template <class Use>
+auto with_float_readers(const View& a, const View& b, const Use& use) {
+  const auto both_are = [&](DataType type) {
+    return a.type == type && b.type == type && a.is_dense() && b.is_dense();
+  };
+  const auto dense = [&]<class T>(T /*type*/) {
+    return use(DenseReader<T>{static_cast<const T*>(a.data)},
+               DenseReader<T>{static_cast<const T*>(b.data)});
+  };
+  if (both_are(DataType::Float32)) return dense(float{});
+  if (both_are(DataType::Float64)) return dense(double{});
+  return use(StridedReader{a}, StridedReader{b});
+}
+
+template <class Reader>
+struct EvenBin {
+  Reader a;
+  Reader b;
+  double share_of_b;
+  double low;
+  double scale;
+  double last;
+
+  BM_INLINE u8 operator()(i64 row) const {
+    const double place = (a.number(row) - share_of_b * b.number(row) - low) * scale;
+    return static_cast<u8>(static_cast<i32>(place > 0 ? min(place, last) : 0));
+  }
+};
+
+/// Up to 256 equal-width bins of `a` less `b` (absent: 0). The end bins take all that lies beyond
+/// them.
 template <class Exec>
-Array<i32> even_bins(Exec& exec, View a, View b, double low, double high, i32 bins) {
+Array<u8> even_bins(Exec& exec, View a, View b, double low, double high, i32 bins) {
   const double scale = high > low ? bins / (high - low) : 0;
-  return tabulate<i32>(exec, a.rows, [=] BM_LAMBDA(i64 row) {
-    const double place = (a.number(row) - (b.data != nullptr ? b.number(row) : 0) - low) * scale;
-    return place > 0 ? static_cast<i32>(min(place, bins - 1.0)) : 0;
+  const bool has_b = b.data != nullptr;
+  return with_float_readers(a, has_b ? b : a, [&]<class Reader>(Reader first, Reader second) {
+    return tabulate_vectorised<u8>(
+        exec, a.rows, EvenBin<Reader>{first, second, has_b ? 1.0 : 0.0, low, scale, bins - 1.0});
   });
 }
+
+template <class Reader, bool kLogits>
+struct ProbabilityBin {
+  Reader scores;
+  double bins;
+
+  BM_INLINE i32 operator()(i64 row) const {
+    const double probability = probability_of(scores.number(row), kLogits);
+    // The product can round across an edge, so the edge itself has the last word.
+    const auto nearest_edge = static_cast<i32>(probability * bins + 0.5);
+    return max(probability > nearest_edge / bins ? nearest_edge : nearest_edge - 1, 0);
+  }
+};
 
 /// Equal-width bins that include their upper edge; the first also includes 0.
 template <class Exec>
 Array<i32> probability_bins(Exec& exec, View scores, bool logits, i32 bins) {
-  return tabulate<i32>(exec, scores.rows, [=] BM_LAMBDA(i64 row) {
-    const double probability = probability_of(scores.number(row), logits);
-    // The product can round across an edge, so the edge itself has the last word.
-    const auto nearest_edge = static_cast<i32>(std::rint(probability * bins));
-    const bool above = probability > static_cast<double>(nearest_edge) / bins;
-    return max(above ? nearest_edge : nearest_edge - 1, 0);
+  const auto count = static_cast<double>(bins);
+  if (logits)
+    return tabulate<i32>(exec, scores.rows, ProbabilityBin<StridedReader, true>{{scores}, count});
+  return with_float_readers(scores, scores, [&]<class Reader>(Reader reader, Reader /*same*/) {
+    return tabulate_vectorised<i32>(exec, scores.rows,
+                                    ProbabilityBin<Reader, false>{reader, count});
   });
 }
 
-template <class Exec>
-Array<i64> look_up(Exec& exec, const Array<i32>& codes, const Array<i64>& table) {
+template <class Exec, class T>
+Array<T> look_up(Exec& exec, const Array<i32>& codes, const Array<T>& table) {
   const i32* code = codes.data();
-  const i64* entries = table.data();
-  return tabulate<i64>(exec, codes.size(), [=] BM_LAMBDA(i64 row) { return entries[code[row]]; });
+  const T* entries = table.data();
+  return tabulate<T>(exec, codes.size(), [=] BM_LAMBDA(i64 row) { return entries[code[row]]; });
 }
 
 template <class Exec>

@@ -54,6 +54,13 @@ struct CurveTiles {
       return min(static_cast<i64>(share * static_cast<double>(slots.size() - 1)), slots.size() - 2);
     }
 
+    /// The first group starts, and the last ends, in a cell at one end. Rounding may hide where.
+    BM_INLINE bool wants(int /*lane*/, const Step& step) const {
+      if (slots.size() == groups.size()) return true;
+      const i64 from = cell(step.above, step.total);
+      return from == 0 || cell({step.tp(), step.fp()}, step.total) > min(from, slots.size() - 3);
+    }
+
     BM_INLINE void operator()(int /*lane*/, i64 entry, const Step& step) const {
       const i64 group = curves.group_of(entry) - groups.begin;
       const ClassSums<double> at_least{step.tp(), step.fp()};
@@ -70,11 +77,10 @@ struct CurveTiles {
     }
   };
 
-  BM_INLINE void operator()(i64 index, const Tiles& tiles) const {
-    const Tile tile = tiles[index];
+  BM_INLINE void operator()(const Tile& tile, i64 first_lane, const ObservedDraws& draws) const {
     Write write{
         *this, groups[tile.segment], {first_slot[tile.segment], first_slot[tile.segment + 1]}};
-    walk_steps(ranked, tallies, tile, 0, ObservedDraws{}, write);
+    walk_steps(ranked, tallies, tile, first_lane, draws, write);
   }
 };
 
@@ -112,7 +118,7 @@ TracedCurves trace_curves(Exec& exec, const Ranking& ranking, const CurveRequest
   traced.points = filled(exec, traced.offsets.back(), CurvePoint{kNaN, {}});
 
   const RankedEntries ranked{marks, entries.units()};
-  const FirstPass pass = first_pass(exec, ranking.request, ranked, tiles, Draw{});
+  const FirstPass pass = first_pass(exec, ranking.request, ranked, tiles, Draw{}, false);
   const CurveTiles write{ranked,
                          pass.scanned(starts.data()),
                          group_of,
@@ -120,8 +126,7 @@ TracedCurves trace_curves(Exec& exec, const Ranking& ranking, const CurveRequest
                          all_groups.data(),
                          first_slot.data(),
                          traced.points.data()};
-  exec.for_each(
-      tiles.count, [=] BM_LAMBDA(i64 tile) { write(tile, tiles); }, tiles.size);
+  exec.template walk_tiles<ObservedDraws>(tiles, write);
   return traced;
 }
 

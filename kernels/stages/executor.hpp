@@ -3,6 +3,8 @@
 //
 //   memory()                       the `Memory` that arrays come from
 //   for_each(n, f, cost = 1)       f(i) for each i, in any order; a call handles `cost` rows
+//   for_each_vectorised(n, f)      the same, with the widest instructions that the machine has
+//   for_each_pair(n, m, f, cost)   f(i, j) for each i < n and j < m
 //   for_each_team(n, f, cost)      the same as f(i, team); see common/team.hpp
 //   reduce<T>(n, f)                T{} + f(0) + ..., where + is exact and commutative
 //   scan(array, op)                in place, exclusive, from 0
@@ -19,15 +21,18 @@
 //   for_each_resampled_tile        the same, for draws other than the observed data
 //   walk_tiles<Draws>(tiles, f)    f(tile, 0, Draws{}), for draws that need no random numbers
 //   sum_tiles(tiles, f, out)       each tile's sum of f(tile, entry), in a fixed order
-//   bucket_tiles(tiles, f, n, out) the same at [tile][bucket], of the `Share`s f.share(tile, entry)
+//   bucket_tiles(tiles, f, tables) the same in a table, of the `Share`s f.share(tile, entry)
+//   multiply(product)              the `BucketProduct` of sums and counts
 //   attach_tables(draw)            points it at the Poisson tables
 //   tile_size(entries, lanes)      entries a tile should hold
+//   entries_per_table(slots)       the same, if each tile fills a table
 //   lanes_at_once(tiles)           resamples that one pass over the tiles may take
 //   tally_budget()                 tiles x lanes to hold at once
-//   kCellsPerDraw                  cells whose resampled sums one task can hold
+//   kThreadOwnsTable               whether the thread that walks a tile has room for a table
 //   begin_stage(name), end_stage() bracket a stage for profilers
 #pragma once
 
+#include "kernels/common/bucket_tables.hpp"
 #include "kernels/common/team.hpp"
 #include "kernels/requests.hpp"
 
@@ -38,18 +43,18 @@ struct Increment {
   i64 amount;
 };
 
-/// A histogram's functor may instead return the start of a search, and overload this to finish it.
+/// A histogram's functor may instead return a bin, which gets 1.
+template <class F>
+BM_INLINE Increment finish(const F& /*f*/, u32 bin) {
+  return {bin, 1};
+}
+
+/// It may also return the start of a search, and overload this to finish it.
 /// Many searches are then started before the first is finished, so that their loads overlap.
 template <class F>
 BM_INLINE Increment finish(const F& /*f*/, Increment increment) {
   return increment;
 }
-
-/// What each of some units adds to the sums of its bucket.
-struct Share {
-  UnitRun units;
-  Sums each;
-};
 
 /// The most cells that `count_byte_cells` takes.
 constexpr i64 kMaxByteCells = 8192;
@@ -75,6 +80,14 @@ Array<T> tabulate(Exec& exec, i64 size, const F& f, i64 cost = 1) {
   return values;
 }
 
+/// The same for a loop over rows that gains from SIMD, and is worth compiling for each kind.
+template <class T, class Exec, class F>
+Array<T> tabulate_vectorised(Exec& exec, i64 size, const F& f) {
+  Array<T> values(exec.memory(), size);
+  exec.for_each_vectorised(size, Store<T, F>{values.data(), f});
+  return values;
+}
+
 template <class T, class Exec>
 Array<T> filled(Exec& exec, i64 size, T value) {
   return tabulate<T>(exec, size, [=] BM_LAMBDA(i64 /*index*/) { return value; });
@@ -95,7 +108,7 @@ struct ZeroAtEnd {
 };
 
 /// `op` over the f(j) with j < i, for each i up to and including `size`.
-template <class Exec, class F, class Op = Plus>
+template <class Exec, class F, class Op = WrappingPlus>
 Array<i64> prefixes(Exec& exec, i64 size, const F& f, Op op = {}) {
   Array<i64> values = tabulate<i64>(exec, size + 1, ZeroAtEnd<F>{size, f});
   exec.scan(values, op);
@@ -127,7 +140,7 @@ Array<i64> indices_where(Exec& exec, i64 size, const F& f) {
   return exec.indices_where(tabulate<u8>(exec, size, f));
 }
 
-template <class F>
+template <class F, bool kIsFirst>
 struct OrderKey {
   F digits;
   const u64* earlier;
@@ -135,7 +148,7 @@ struct OrderKey {
   int index_bits;
 
   BM_INLINE u64 operator()(i64 place) const {
-    const u64 index = earlier != nullptr ? earlier[place] & ((u64{1} << index_bits) - 1) : place;
+    const u64 index = kIsFirst ? place : earlier[place] & ((u64{1} << index_bits) - 1);
     return digits(static_cast<i64>(index), skipped_bits) << index_bits | index;
   }
 };
@@ -157,11 +170,13 @@ Order sort_indices(Exec& exec, i64 size, int key_bits, const F& digits) {
   Order order{{}, max(bits_for(size - 1), 1), false};
   const int room = 64 - order.index_bits;
   order.holds_whole_keys = key_bits <= room;
-  for (int done = 0; done == 0 || done < key_bits; done += room) {
-    order.words = exec.template sort<u64>(
-        size, order.index_bits, order.index_bits + min(room, key_bits - done),
-        OrderKey<F>{digits, order.words.data(), done, order.index_bits});
-  }
+  const auto sort_from = [&](int done, const auto& key_of) {
+    order.words = exec.template sort<u64>(size, order.index_bits,
+                                          order.index_bits + min(room, key_bits - done), key_of);
+  };
+  sort_from(0, OrderKey<F, true>{digits, nullptr, 0, order.index_bits});
+  for (int done = room; done < key_bits; done += room)
+    sort_from(done, OrderKey<F, false>{digits, order.words.data(), done, order.index_bits});
   return order;
 }
 

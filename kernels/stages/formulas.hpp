@@ -14,12 +14,12 @@ struct ValueAt {
   const Selection* selections;
   i64 slices;
 
-  BM_INLINE double operator()(i64 index) const {
-    const i64 result = index / formula.lanes;
-    const i64 selection = result / slices;
-    return value_of<Metric>(formula, selections[selection], result - selection * slices,
-                            index - result * formula.lanes)
-        .number;
+  double* values;
+
+  BM_INLINE void operator()(i64 result, i64 lane) const {
+    const i64 selection = result < slices ? 0 : result / slices;
+    values[result * formula.lanes + lane] =
+        value_of<Metric>(formula, selections[selection], result - selection * slices, lane).number;
   }
 };
 
@@ -29,11 +29,11 @@ Array<double> apply_formula(Exec& exec, const Formula& formula,
   const Array<Selection> uploaded(exec.memory(), selections);
   // An average reads all the cells of its slice, and a column's value one.
   const i64 cost = 4 * divide_up(formula.width, uploaded.size());
-  Array<double> values;
+  Array<double> values(exec.memory(), uploaded.size() * slices * formula.lanes);
   with_descriptor(formula.metric, [&](auto descriptor) {
-    values =
-        tabulate<double>(exec, uploaded.size() * slices * formula.lanes,
-                         ValueAt<decltype(descriptor)>{formula, uploaded.data(), slices}, cost);
+    exec.for_each_pair(
+        uploaded.size() * slices, formula.lanes,
+        ValueAt<decltype(descriptor)>{formula, uploaded.data(), slices, values.data()}, cost);
   });
   return values;
 }

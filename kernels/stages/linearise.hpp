@@ -47,10 +47,11 @@ void linearise(Exec& exec, const Array<Sums>& resampled, const Array<InfluenceSp
   Sums* sums = resampled.data();
   const InfluenceSpread* spreads = observed.data();
   const i64 lanes = resampled.size() / observed.size();
-  exec.for_each(resampled.size(), [=] BM_LAMBDA(i64 index) {
-    const auto drawn = named<InfluenceSums>(sums[index]);
-    const double area = area_of(drawn, named<InfluenceSums>(spreads[index / lanes].total), kind);
-    sums[index] = {{drawn.positives, drawn.negatives, 2 * area, area}};
+  exec.for_each_pair(observed.size(), lanes, [=] BM_LAMBDA(i64 segment, i64 lane) {
+    Sums& own = sums[segment * lanes + lane];
+    const auto drawn = named<InfluenceSums>(own);
+    const double area = area_of(drawn, named<InfluenceSums>(spreads[segment].total), kind);
+    own = {{drawn.positives, drawn.negatives, 2 * area, area}};
   });
 }
 

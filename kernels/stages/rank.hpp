@@ -29,16 +29,16 @@ struct ItemKey {
 };
 
 /// The same key for one dense column of scores, in a form that vectorises.
-template <class Key, class Score>
+template <class Key, class Reader>
 struct ColumnKey {
-  const Score* scores;
+  Reader scores;
   const u8* positive;
   const i32* slice;
   Coder coder;
   int code_bits;
 
   BM_INLINE Key operator()(i64 row) const {
-    return rank_key<Key>(slice != nullptr ? slice[row] : 0, coder.encode(ordinal_of(scores[row])),
+    return rank_key<Key>(slice != nullptr ? slice[row] : 0, coder.encode(scores.ordinal(row)),
                          positive[row] != 0, code_bits);
   }
 };
@@ -60,8 +60,7 @@ struct SortedKeys {
 };
 
 template <class Exec, class Keys>
-Entries mark_entries(Exec& exec, const RankRequest& request, const Keys& key_at) {
-  const i64 size = request.items.size();
+Entries mark_entries(Exec& exec, const RankRequest& request, i64 size, const Keys& key_at) {
   const SortedKeys<Keys> keys{key_at, Coder(request.stats).bits()};
   Entries entries;
   entries.marks = exec.pack_marks(size, keys);
@@ -72,22 +71,26 @@ Entries mark_entries(Exec& exec, const RankRequest& request, const Keys& key_at)
 /// Calls `use` with the fastest way to get the items' keys.
 template <class Key, class Use>
 auto with_keys(const Items& items, const Coder& coder, const Use& use) {
-  const auto column_key = [&](const auto* scores) {
-    using Score = std::remove_cvref_t<decltype(*scores)>;
-    return ColumnKey<Key, Score>{scores, items.positive, items.slice, coder, coder.bits()};
+  const auto column_key = [&]<class T>(T /*type*/) {
+    return ColumnKey<Key, DenseReader<T>>{{static_cast<const T*>(items.scores.data)},
+                                          items.positive,
+                                          items.slice,
+                                          coder,
+                                          coder.bits()};
   };
   if (items.is_one_column() && items.scores.type == DataType::Float32)
-    return use(column_key(static_cast<const float*>(items.scores.data)));
+    return use(column_key(float{}));
   if (items.is_one_column() && items.scores.type == DataType::Float64)
-    return use(column_key(static_cast<const double*>(items.scores.data)));
+    return use(column_key(double{}));
   return use(ItemKey<Key>{items, coder, coder.bits()});
 }
 
 template <class Key>
 struct KeyAt {
   const Key* keys;
+  int payload_bits = 0;
 
-  BM_INLINE Key operator()(i64 place) const { return keys[place]; }
+  BM_INLINE Key operator()(i64 place) const { return keys[place] >> payload_bits; }
 };
 
 /// When nothing needs to know which row an entry was, the keys alone are sorted.
@@ -97,7 +100,7 @@ Array<Key> rank_keys(Exec& exec, int key_bits, Ranking& ranking) {
   Array<Key> sorted = with_keys<Key>(request.items, Coder(request.stats), [&](const auto& key_of) {
     return exec.template sort<Key>(request.items.size(), 0, key_bits, key_of);
   });
-  ranking.sorted = mark_entries(exec, request, KeyAt<Key>{sorted.data()});
+  ranking.sorted = mark_entries(exec, request, sorted.size(), KeyAt<Key>{sorted.data()});
   return request.keep_scores ? std::move(sorted) : Array<Key>();
 }
 
@@ -127,93 +130,140 @@ TaggedKeys sort_with_slices(Exec& exec, const RankRequest& request) {
 template <class Exec>
 Entries rank_presorted(Exec& exec, const RankRequest& request) {
   if (request.items.slices == 1)
-    return mark_entries(exec, request, KeyAt<u32>{request.presorted->keys.data()});
+    return mark_entries(exec, request, request.items.size(),
+                        KeyAt<u32>{request.presorted->keys.data()});
   const TaggedKeys grouped =
       exec.group_by_tag(*request.presorted, bits_for(request.items.slices - 1));
   const u32* keys = grouped.keys.data();
   const u8* slices = grouped.tags.data();
   const int key_bits = Coder(request.stats).bits() + 1;
-  return mark_entries(exec, request, [=] BM_LAMBDA(i64 place) {
+  return mark_entries(exec, request, request.items.size(), [=] BM_LAMBDA(i64 place) {
     return u64{slices[place]} << key_bits | keys[place];
   });
 }
 
 template <class KeyOf>
-struct DigitsOf {
+struct CountKey {
   KeyOf key_of;
 
-  BM_INLINE u64 operator()(i64 item, int skipped) const {
-    return static_cast<u64>(key_of(item) >> skipped);
+  BM_INLINE u32 operator()(i64 item, i64 /*column*/) const { return key_of(item); }
+};
+
+/// Keys of a few bits, such as those of float16 scores, are counted and need no sort.
+template <class Exec>
+Array<u32> count_keys(Exec& exec, int key_bits, Ranking& ranking) {
+  const RankRequest& request = ranking.request;
+  const Items& items = request.items;
+  const Coder coder(request.stats);
+  const auto count_with = [&](auto key_of) {
+    return exec.histogram(items.size(), 1, i64{1} << key_bits, CountKey<decltype(key_of)>{key_of});
+  };
+  const Array<i64> counts =
+      items.is_one_column() && HalfReader::suits(items.scores)
+          ? count_with(ColumnKey<u32, HalfReader>{HalfReader(items.scores), items.positive,
+                                                  items.slice, coder, coder.bits()})
+          : with_keys<u32>(items, coder, count_with);
+  const i64* count = counts.data();
+  const Array<i64> used =
+      indices_where(exec, counts.size(), [=] BM_LAMBDA(i64 key) { return count[key] != 0; });
+  const i64* key = used.data();
+  Array<u32> keys = tabulate<u32>(
+      exec, used.size(), [=] BM_LAMBDA(i64 entry) { return static_cast<u32>(key[entry]); });
+  ranking.sorted = mark_entries(exec, request, keys.size(), KeyAt<u32>{keys.data()});
+  ranking.sorted.size =
+      tabulate<i64>(exec, keys.size(), [=] BM_LAMBDA(i64 entry) { return count[key[entry]]; });
+  return keys;
+}
+
+/// What rides below an item's key through the sort: its number, its row's or its row's bucket.
+struct Payload {
+  int bits;
+  i64 items_per_number;
+  const u16* bucket;
+};
+
+template <class Word, class KeyOf, bool kByBucket>
+struct WordOf {
+  KeyOf key_of;
+  Payload payload;
+
+  BM_INLINE Word operator()(i64 item) const {
+    // One column needs no division, which would keep the loop from vectorising.
+    const i64 number =
+        std::is_same_v<KeyOf, ItemKey<Word>> ? item / payload.items_per_number : item;
+    return key_of(item) << payload.bits |
+           (kByBucket ? payload.bucket[number] : static_cast<u64>(number));
   }
 };
 
-template <class Exec>
-Order sort_items(Exec& exec, const Items& items, const Coder& coder, int key_bits) {
-  if (items.is_one_column() && items.scores.type == DataType::Float32 && key_bits <= 64) {
-    const auto* scores = static_cast<const float*>(items.scores.data);
-    return sort_indices(exec, items.size(), key_bits,
-                        DigitsOf<ColumnKey<u64, float>>{
-                            {scores, items.positive, items.slice, coder, coder.bits()}});
+/// Marks the entries, and returns the sorted words. Their low bits are the payloads.
+template <class Word, class Exec>
+Array<u64> sort_items(Exec& exec, int key_bits, Payload payload, Ranking& ranking) {
+  const RankRequest& request = ranking.request;
+  const i64 size = request.items.size();
+  Array<Word> words = with_keys<Word>(request.items, Coder(request.stats), [&](auto key_of) {
+    const auto sort = [&](const auto& word_of) {
+      return exec.template sort<Word>(size, payload.bits, payload.bits + key_bits, word_of);
+    };
+    return payload.bucket != nullptr ? sort(WordOf<Word, decltype(key_of), true>{key_of, payload})
+                                     : sort(WordOf<Word, decltype(key_of), false>{key_of, payload});
+  });
+  ranking.sorted = mark_entries(exec, request, size, KeyAt<Word>{words.data(), payload.bits});
+  if constexpr (std::is_same_v<Word, u64>) {
+    return words;
+  } else {
+    return tabulate<u64>(exec, size, KeyAt<Word>{words.data()});
   }
-  return sort_indices(exec, items.size(), key_bits,
-                      DigitsOf<ItemKey<WideKey>>{{items, coder, coder.bits()}});
 }
 
-/// Sorts the items of several columns, and gives each the number of its row. That takes fewer bits
-/// than its own number, and so often leaves room for the whole key.
 template <class Exec>
-Order sort_rows_of_items(Exec& exec, Items items, Coder coder, int key_bits, int row_bits) {
-  const int code_bits = coder.bits();
-  const auto word_of_item = [=] BM_LAMBDA(i64 index) {
-    const Item item = items[index];
-    const u64 key =
-        rank_key<u64>(item.segment, coder.encode(item.ordinal), item.positive, code_bits);
-    return key << row_bits | static_cast<u64>(item.row);
-  };
-  return {exec.template sort<u64>(items.size(), row_bits, row_bits + key_bits, word_of_item),
-          row_bits, true};
+Array<u16> buckets_of(Exec& exec, Units units, i64 size, Buckets buckets) {
+  if (units.key != nullptr) {
+    return tabulate<u16>(exec, size, [=] BM_LAMBDA(i64 row) {
+      return static_cast<u16>(buckets.of(units.key_of(row, units.origin(0))));
+    });
+  }
+  const i64 before = units.before;
+  return tabulate_vectorised<u16>(
+      exec, size, [=] BM_LAMBDA(i64 row) { return static_cast<u16>(buckets.of(row + before)); });
 }
 
-/// The row of each place in an `Order`.
+/// The row of each sorted word.
 struct RowAt {
-  i64 indices_per_row;
+  i64 numbers_per_row;
   const u64* words;
-  u64 index_mask;
+  u64 mask;
 
   BM_INLINE i64 operator()(i64 place) const {
-    const auto index = static_cast<i64>(words[place] & index_mask);
-    return indices_per_row == 1 ? index : index / indices_per_row;
+    const auto number = static_cast<i64>(words[place] & mask);
+    return numbers_per_row == 1 ? number : number / numbers_per_row;
   }
 };
 
-/// Sorts item numbers, then brings each row's key, count and weight into that order.
+/// Sorts the items with a payload, then brings what each row has into that order.
 template <class Exec>
 void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
   const RankRequest& request = ranking.request;
   const Items items = request.items;
-  const Coder coder(request.stats);
-  const ItemKey<WideKey> key_of{items, coder, coder.bits()};
   const bool keep = request.keep_scores || request.keep_items;
-  const int row_bits = max(bits_for(items.scores.rows - 1), 1);
-  const bool by_row =
-      !keep && request.weights.known == nullptr && items.per_row() > 1 && key_bits + row_bits <= 64;
-  Order order = by_row ? sort_rows_of_items(exec, items, coder, key_bits, row_bits)
-                       : sort_items(exec, items, coder, key_bits);
-
+  const bool by_bucket = request.keyed && request.buckets.size > 0 && request.units.size == nullptr;
+  Array<u16> hashed;
+  if (by_bucket && request.units.bucket == nullptr)
+    hashed = buckets_of(exec, request.units, items.scores.rows, request.buckets);
+  const u16* bucket = request.units.bucket != nullptr ? request.units.bucket : hashed.data();
+  // A row's number takes fewer bits than an item's, and its bucket fewer still.
+  const i64 numbers_per_row = keep || request.weights.known != nullptr ? items.per_row() : 1;
+  const bool needs_rows = keep || !by_bucket || request.weights.is_given();
+  const i64 payloads = needs_rows ? items.scores.rows * numbers_per_row : request.buckets.size;
+  const Payload payload{max(bits_for(payloads - 1), 1), items.per_row() / numbers_per_row,
+                        needs_rows ? nullptr : bucket};
+  Order order{key_bits + payload.bits <= 64 ? sort_items<u64>(exec, key_bits, payload, ranking)
+                                            : sort_items<WideKey>(exec, key_bits, payload, ranking),
+              payload.bits};
   const u64* words = order.words.data();
-  const int index_bits = order.index_bits;
   const u64 mask = order.index_mask();
+  const RowAt row_at{numbers_per_row, words, mask};
   Entries& entries = ranking.sorted;
-  if (order.holds_whole_keys) {
-    entries = mark_entries(exec, request,
-                           [=] BM_LAMBDA(i64 place) { return words[place] >> index_bits; });
-  } else {
-    entries = mark_entries(exec, request, [=] BM_LAMBDA(i64 place) {
-      return key_of(static_cast<i64>(words[place] & mask));
-    });
-  }
-
-  const RowAt row_at{by_row ? 1 : items.per_row(), words, mask};
   if (const i64* sizes = request.units.size) {
     entries.size = tabulate<i64>(exec, items.size(),
                                  [=] BM_LAMBDA(i64 place) { return sizes[row_at(place)]; });
@@ -225,7 +275,14 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
                                           : 1.0;
     });
   }
-  if (request.keyed) {
+  if (by_bucket && needs_rows) {
+    entries.bucket = tabulate<u16>(exec, items.size(),
+                                   [=] BM_LAMBDA(i64 place) { return bucket[row_at(place)]; });
+  } else if (by_bucket) {
+    entries.bucket = tabulate_vectorised<u16>(exec, items.size(), [=] BM_LAMBDA(i64 place) {
+      return static_cast<u16>(words[place] & mask);
+    });
+  } else if (request.keyed) {
     // Unless the item numbers are still needed, the keys take their place.
     entries.key =
         keep ? Array<i64>(exec.memory(), items.size()) : std::move(order.words).template as<i64>();
@@ -242,9 +299,11 @@ template <class Exec>
 Ranking rank(Exec& exec, const RankRequest& request) {
   Ranking ranking;
   ranking.request = request;
-  const int key_bits = bits_for(request.items.segments() - 1) + Coder(request.stats).bits() + 1;
+  const int key_bits = request.key_bits();
   if (request.presorted != nullptr) {
     ranking.sorted = rank_presorted(exec, request);
+  } else if (request.is_counted()) {
+    ranking.narrow_keys = count_keys(exec, key_bits, ranking);
   } else if (request.is_anonymous() && key_bits <= 32) {
     ranking.narrow_keys = rank_keys<u32>(exec, key_bits, ranking);
   } else if (request.is_anonymous() && key_bits <= 64) {

@@ -93,7 +93,8 @@ void store_counts(Exec& exec, const Tiles& strata, i64 largest_stratum, Draw dra
 template <class Exec, class Use>
 void for_each_draw(Exec& exec, const Resampling& resampling, const Units& units, const Tiles& tiles,
                    const Use& use) {
-  Draw draw{.kind = resampling.kind, .seed = resampling.seed, .single_units = units.are_single()};
+  Draw draw{
+      .kind = resampling.kind, .seed = resampling.seed, .single_units = units.have_own_keys()};
   draw.lanes = resampling.resamples;
   if (!resampling.is_random()) return use(draw);
 

@@ -4,11 +4,13 @@
 #include <utility>
 
 #include "kernels/backend.hpp"
+#include "kernels/stages/arrange.hpp"
 #include "kernels/stages/block_check.hpp"
 #include "kernels/stages/categories.hpp"
 #include "kernels/stages/cells.hpp"
 #include "kernels/stages/check.hpp"
 #include "kernels/stages/classes.hpp"
+#include "kernels/stages/cluster_sizes.hpp"
 #include "kernels/stages/compiled_apart.hpp"
 #include "kernels/stages/convert.hpp"
 #include "kernels/stages/decompose.hpp"
@@ -79,7 +81,7 @@ class StagedBackend final : public Backend {
   Array<double> absolute_errors(const View& a, const View& b) override {
     return kernels::absolute_errors(*stage(__func__), a, b);
   }
-  Array<i32> even_bins(const View& a, const View& b, double low, double high, i32 bins) override {
+  Array<u8> even_bins(const View& a, const View& b, double low, double high, i32 bins) override {
     return kernels::even_bins(*stage(__func__), a, b, low, high, bins);
   }
   Array<i32> probability_bins(const View& scores, bool logits, i32 bins) override {
@@ -108,7 +110,13 @@ class StagedBackend final : public Backend {
                            const std::vector<double>& totals) override {
     return kernels::weight_shares(*stage(__func__), cells, weights, totals);
   }
+  Array<Sums> cluster_sizes(const Cells& pairs, const i64* amounts) override {
+    return kernels::cluster_sizes(*stage(__func__), pairs, amounts);
+  }
   Grouping group(const Cells& cells) override { return kernels::group(*stage(__func__), cells); }
+  Array<u8> arrange(const View& column, const Grouping& grouping) override {
+    return kernels::arrange(*stage(__func__), column, grouping);
+  }
   Grouping group_runs(const Array<i32>& codes, i64 size) override {
     return kernels::group_runs(*stage(__func__), codes.data(), codes.size(), size);
   }
@@ -187,9 +195,9 @@ class StagedBackend final : public Backend {
   Flags check_blocks(const RankBlocks& blocks, Resolution resolution) override {
     return kernels::check_blocks(*stage(__func__), blocks, resolution);
   }
-  Array<Sums> influences(const Ranking& ranking, const SweepRequest& request, i64 buckets,
+  Array<Sums> influences(const Ranking& ranking, const SweepRequest& request,
                          const InfluenceCarry& below) override {
-    return kernels::influences(*stage(__func__), ranking, request, buckets, below);
+    return kernels::influences(*stage(__func__), ranking, request, below);
   }
   InfluenceCarry influence_carry(const Ranking& ranking, const SweepRequest& request) override {
     return kernels::influence_carry(*stage(__func__), ranking, request);
@@ -261,9 +269,18 @@ class StagedBackend final : public Backend {
                   const Resampling& resampling) override {
     return kernels::sum(*stage(__func__), grouping, cells, terms, units, resampling);
   }
-  Array<Sums> resample_buckets(const Array<Sums>& by_bucket, i64 buckets,
+  Array<Sums> sum_cells(const Cells& cells, const Terms& terms, const Units& units,
+                        Buckets buckets) override {
+    return kernels::sum_cells(*stage(__func__), cells, terms, units, buckets);
+  }
+  Array<u16> buckets_of(const Array<i32>& codes, const Array<i64>& keys, Buckets buckets) override {
+    const Stage own = stage(__func__);
+    return kernels::look_up(*own, codes,
+                            kernels::buckets_of(*own, {keys.data()}, keys.size(), buckets));
+  }
+  Array<Sums> resample_buckets(const Array<Sums>& by_bucket,
                                const Resampling& resampling) override {
-    return kernels::resample_buckets(*stage(__func__), by_bucket, buckets, resampling);
+    return kernels::resample_buckets(*stage(__func__), by_bucket, resampling);
   }
 
   Array<double> apply_formula(const Formula& formula, const std::vector<Selection>& selections,

@@ -13,13 +13,14 @@ struct SumTiles {
   i64 first_segment;
   Sums* tallies;  // [tile][lane]
   i64 lanes;
+  Cells cells{};  // In a table, the rows of one tile may be of several cells.
 
   BM_INLINE i64 row_at(i64 entry) const { return rows != nullptr ? rows[entry] : entry; }
   BM_INLINE UnitRun units_at(i64 entry) const { return units.run(row_at(entry), units.origin(0)); }
 
-  BM_INLINE Sums terms_times(double amount, const Tile& tile, i64 row) const {
+  BM_INLINE Sums terms_times(double amount, const Tile& tile, i64 row, i64 cell = 0) const {
     if (amount == 0) return {};  // Even if its terms overflow.
-    Sums sums = terms(row, tile.column, first_segment + tile.segment);
+    Sums sums = terms(row, tile.column, first_segment + tile.segment + cell);
     BM_FOR_LANES(term, kTerms) sums.of[term] *= amount;
     return sums;
   }
@@ -34,8 +35,9 @@ struct SumTiles {
 
   BM_INLINE Share share(const Tile& tile, i64 entry) const {
     const i64 row = row_at(entry);
-    const double weight = units.weight != nullptr ? units.weight[row] : 1.0;
-    return {units_at(entry), terms_times(weight, tile, row)};
+
+    const i64 cell = cells(row);
+    return {units_at(entry), terms_times(units.weight_of(row), tile, row, cell), cell};
   }
 
   template <class Draws>
@@ -80,8 +82,11 @@ Array<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& 
   const SumTiles sum_tiles{terms,   units, grouping.rows.data(), cells.begin * terms.columns,
                            nullptr, 0};
   if (resampling.kind == DrawKind::Buckets) {
-    return sum_by_bucket(exec, grouping.offsets, cells, terms.columns, resampling.resamples,
-                         resampling.skipped, sum_tiles);
+    const i64 size =
+        table_tile_size(exec, grouping.offsets.entries.end * terms.columns, resampling.resamples);
+    const Tiling tiling =
+        cut_tiles(exec, grouping.offsets, cells, terms.columns, size, resampling.skipped);
+    return sum_by_bucket(exec, tiling.tiles, 1, from_keys(resampling.buckets, units), sum_tiles);
   }
   // A whole warp sums a tile of the observed rows, and needs this many to be worth its reduction.
   const i64 least = resampling.kind == DrawKind::Observed ? 1024 : 1;
@@ -94,6 +99,16 @@ Array<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& 
     sum_run(exec, tiling.tiles, draw, sum_tiles, resampling.resamples, results.data());
   });
   return results;
+}
+
+template <class Exec>
+Array<Sums> sum_cells(Exec& exec, const Cells& cells, const Terms& terms, const Units& units,
+                      Buckets buckets) {
+  const Offsets rows(exec.memory(), {0, cells.rows});
+  const Tiling tiling = cut_tiles(exec, rows, rows.all(), 1,
+                                  table_tile_size(exec, cells.rows, cells.size() * buckets.size));
+  return sum_by_bucket(exec, tiling.tiles, cells.size(), from_keys(buckets, units),
+                       SumTiles{terms, units, nullptr, 0, nullptr, 0, cells});
 }
 
 }  // namespace bulkmetrics::kernels

@@ -6,6 +6,7 @@
 
 #include "kernels/stages/resample.hpp"
 #include "kernels/stages/walk.hpp"
+#include "kernels/stages/windows.hpp"
 
 namespace bulkmetrics::kernels {
 
@@ -15,7 +16,8 @@ struct FoldTiles {
   RankedEntries ranked;
   ScannedTallies tallies;
   StepMetric metric;
-  double* shares;  // [tile][lane]
+  double* shares;    // [tile][lane]
+  const u8* wanted;  // If it is given, a tile is left alone unless some lane has a 1 here.
 
   template <int kLanes>
   struct Fold {
@@ -30,11 +32,18 @@ struct FoldTiles {
 
   template <class Draws>
   BM_INLINE void operator()(const Tile& tile, i64 first_lane, const Draws& draws) const {
+    const i64 first = tile.index * tallies.lanes + first_lane;
+    bool is_wanted = wanted == nullptr;
+    for (i64 lane = 0; !is_wanted && lane < min<i64>(Draws::kLanes, tallies.lanes - first_lane);
+         ++lane)
+      is_wanted = wanted[first + lane] != 0;
+    if (!is_wanted) return;
     Fold<Draws::kLanes> fold{metric};
     walk_steps(ranked, tallies, tile, first_lane, draws, fold);
-    double* target = shares + tile.index * tallies.lanes + first_lane;
+    double* target = shares + first;
     BM_FOR_LANES(lane, Draws::kLanes) {
-      if (first_lane + lane < tallies.lanes) target[lane] = fold.folded[lane];
+      if (first_lane + lane >= tallies.lanes) continue;
+      target[lane] = wanted != nullptr ? max(target[lane], fold.folded[lane]) : fold.folded[lane];
     }
   }
 };
@@ -47,6 +56,7 @@ struct BandTiles {
   double negative_weight;
   double* bands;  // [segment][point][lane], from this run's first lane.
   i64 all_lanes;
+  const u8* was_tied;
 
   template <int kLanes>
   struct Read {
@@ -56,6 +66,7 @@ struct BandTiles {
     i64 points;
     double negative_weight;
     i64 used;
+    const u8* was_tied;
     // Short of these totals a lane reaches no new point, which spares most steps the divisions.
     LaneSums<double, kLanes> next{};
 
@@ -69,7 +80,7 @@ struct BandTiles {
       return max(step.tp() - next.positives[lane], step.fp() - next.negatives[lane]) >= 0;
     }
 
-    BM_INLINE void operator()(int lane, i64 /*entry*/, const Step& step) {
+    BM_INLINE void operator()(int lane, i64 entry, const Step& step) {
       if (lane >= used || step.total.positives <= 0)
         return next.set(lane, ClassSums<double>{kInfinity, kInfinity});
       const auto short_of = [&](double point, double whole) {
@@ -83,7 +94,9 @@ struct BandTiles {
               ? short_of(std::ceil(along(step.fp(), step.total.negatives)), step.total.negatives)
               : kInfinity;
       if (step.group.negatives > 0) read_roc(target + lane, step);
-      if (step.group.positives > 0) read_precision(target + points * all_lanes + lane, step);
+      if (step.group.positives > 0)
+        read_precision(target + points * all_lanes + lane, step,
+                       was_tied == nullptr || was_tied[entry] != 0);
     }
 
     BM_INLINE void read_roc(double* curve, const Step& step) const {
@@ -98,21 +111,30 @@ struct BandTiles {
       if (from < last && to >= last) curve[(points - 1) * all_lanes] = 1;
     }
 
-    /// The precision at the first threshold that reaches each recall.
-    BM_INLINE void read_precision(double* curve, const Step& step) const {
+    /// The precision at the first threshold that reaches each recall. A rank block that is no tie
+    /// has thresholds all along it.
+    BM_INLINE void read_precision(double* curve, const Step& step, bool is_tie) const {
       const double from = along(step.above.positives, step.total.positives);
-      const auto last = static_cast<i64>(along(step.tp(), step.total.positives));
-      for (i64 point = step.above.positives > 0 ? static_cast<i64>(from) + 1 : 0; point <= last;
-           ++point) {
-        curve[point * all_lanes] = precision_of(step.tp(), step.fp(), negative_weight);
+      const double to = along(step.tp(), step.total.positives);
+      for (i64 point = step.above.positives > 0 ? static_cast<i64>(from) + 1 : 0;
+           point <= static_cast<i64>(to); ++point) {
+        const double left =
+            is_tie || point == 0 ? 0 : (to - static_cast<double>(point)) / (to - from);
+        curve[point * all_lanes] =
+            precision_of(step.tp() - left * step.group.positives,
+                         step.fp() - left * step.group.negatives, negative_weight);
       }
     }
   };
 
   template <class Draws>
   BM_INLINE void operator()(const Tile& tile, i64 first_lane, const Draws& draws) const {
-    Read<Draws::kLanes> read{bands + tile.segment * 2 * points * all_lanes + first_lane, all_lanes,
-                             points, negative_weight, tallies.lanes - first_lane};
+    Read<Draws::kLanes> read{bands + tile.segment * 2 * points * all_lanes + first_lane,
+                             all_lanes,
+                             points,
+                             negative_weight,
+                             tallies.lanes - first_lane,
+                             was_tied};
     walk_steps(ranked, tallies, tile, first_lane, draws, read);
   }
 };
@@ -124,6 +146,7 @@ struct SweepRun {
   Draw draw;
   ScannedTallies tallies;
   i64 all_lanes;
+  bool by_bucket;
 
   /// Where a task of (segment, lane in this run) lies in an array of [segment][all lanes].
   BM_INLINE i64 slot(i64 task) const {
@@ -141,8 +164,13 @@ void collect_totals(Exec& exec, SweepRun run, Sums* target) {
 
 template <StepKind kKind, class Exec>
 void fold_tiles(Exec& exec, const SweepRun& run, const StepMetric& metric, double* shares) {
+  Array<u8> wanted;
+  if constexpr (!StepMetric{kKind}.is_sum()) {
+    if (run.by_bucket)
+      wanted = promising_tiles<kKind>(exec, run.tiles, run.tallies, metric, shares);
+  }
   exec.for_each_tile(run.tiles, run.draw,
-                     FoldTiles<kKind>{run.ranked, run.tallies, metric, shares});
+                     FoldTiles<kKind>{run.ranked, run.tallies, metric, shares, wanted.data()});
 }
 
 template <class Exec>
@@ -177,26 +205,42 @@ void fold_steps(Exec& exec, SweepRun run, const StepMetric& metric, Sums* target
   });
 }
 
+struct RunOptions {
+  bool has_area = true;
+  i64 tile_size = 0;  // By default it is the one that suits the resamples.
+};
+
 /// Makes the first pass for each run of resamples, and calls `use(run)`.
 template <class Exec, class Use>
 void for_each_run(Exec& exec, const Ranking& ranking, const SweepRequest& request, const Use& use,
-                  i64 max_tile_size = kNoLimit) {
+                  RunOptions options = {}) {
   const Resampling& resampling = request.resampling;
   const bool is_random = resampling.is_random();
+  const bool by_bucket = is_random && resampling.buckets.size > 0;
   const Entries& entries =
       ranking.request.collapse && is_random ? ranking.collapsed : ranking.sorted;
   RankedEntries ranked{entries.marks.data(), entries.units()};
   if (request.ignores_weights) ranked.units.weight = nullptr;
-  const i64 size =
-      exec.tile_size(entries.offsets.entries.end, is_random ? resampling.resamples : 1);
-  const Tiling tiling = cut_tiles(exec, entries.offsets, request.segments, 1,
-                                  min(size, max_tile_size), resampling.skipped);
+  if (options.tile_size == 0) {
+    options.tile_size = by_bucket ? window_tile_size(entries.offsets, resampling.buckets)
+                                  : exec.tile_size(entries.offsets.entries.end,
+                                                   is_random ? resampling.resamples : 1);
+  }
+  const Tiling tiling =
+      cut_tiles(exec, entries.offsets, request.segments, 1, options.tile_size, resampling.skipped);
+  BucketedTiles bucketed;
+  if (by_bucket) {
+    bucketed = bucket_ranking(exec, ranked, entries.offsets, tiling.tiles, resampling);
+    ranked.units.bucket = bucketed.keys.data();
+  }
   const Array<Position> starts = upload_any(exec, request.starts);
   for_each_draw(exec, resampling, ranked.units, tiling.tiles, [&](const Draw& draw) {
-    const FirstPass pass = first_pass(exec, ranking.request, ranked, tiling.tiles, draw);
+    const FirstPass pass =
+        by_bucket ? first_pass(exec, bucketed, tiling.tiles, resampling.buckets, draw)
+                  : first_pass(exec, ranking.request, ranked, tiling.tiles, draw, options.has_area);
     const Position* start = request.starts.empty() ? nullptr : starts.data() + draw.first;
     use(SweepRun{ranked, tiling.tiles, draw, pass.scanned(start, resampling.resamples),
-                 resampling.resamples});
+                 resampling.resamples, by_bucket});
   });
 }
 
@@ -224,16 +268,19 @@ RocSweep sweep(Exec& exec, const Ranking& ranking, const SweepRequest& request) 
   RocSweep found{{}, filled(exec, 2 * request.band_points * cells, kNaN)};
   for (i64 table = 0; table < request.tables(); ++table)
     found.tallies.emplace_back(exec.memory(), cells);
-  for_each_run(exec, ranking, request, [&](const SweepRun& run) {
-    for (const Array<Sums>& tallies : found.tallies) collect_totals(exec, run, tallies.data());
-    for (std::size_t metric = 0; metric < request.metrics.size(); ++metric)
-      fold_steps(exec, run, request.metrics[metric], found.tallies[metric].data());
-    if (request.band_points == 0) return;
-    exec.for_each_tile(
-        run.tiles, run.draw,
-        BandTiles{run.ranked, run.tallies, request.band_points, request.negative_weight,
-                  found.bands.data() + run.draw.first, run.all_lanes});
-  });
+  for_each_run(
+      exec, ranking, request,
+      [&](const SweepRun& run) {
+        for (const Array<Sums>& tallies : found.tallies) collect_totals(exec, run, tallies.data());
+        for (std::size_t metric = 0; metric < request.metrics.size(); ++metric)
+          fold_steps(exec, run, request.metrics[metric], found.tallies[metric].data());
+        if (request.band_points == 0) return;
+        exec.for_each_tile(
+            run.tiles, run.draw,
+            BandTiles{run.ranked, run.tallies, request.band_points, request.negative_weight,
+                      found.bands.data() + run.draw.first, run.all_lanes, ranking.was_tied.data()});
+      },
+      {.has_area = request.band_points == 0});
   return found;
 }
 

@@ -34,7 +34,17 @@ struct RankedEntries {
   Units units;
 };
 
+/// The tie groups that end in one word of marks.
+template <class Sum>
+struct EndedGroups {
+  ClassSums<Sum> all;
+  bool are_untied;  // They are then 32 groups of one row.
+  u32 positive;
+  i64 first_entry;  // Of the word.
+};
+
 /// `walk` for the observed data when every entry is one row: a group's rows are counted from bits.
+/// The visitor's `takes(word)` may take all groups that end in a word at once.
 template <class Sum, class Visitor>
 BM_INLINE void walk_rows(const MarkWord* marks, Range range, LaneSums<Sum, 1>& open,
                          Visitor& visitor) {
@@ -44,7 +54,21 @@ BM_INLINE void walk_rows(const MarkWord* marks, Range range, LaneSums<Sum, 1>& o
     const MarkWord word = marks[word_of(first)];
     u32 left = ~bits_before(max(range.begin, first));
     if (range.end - first < kMarksPerWord) left &= bits_before(range.end);
-    for (u32 ends = word.ends_group & left; ends != 0; ends &= ends - 1) {
+    u32 ends = word.ends_group & left;
+    if (ends != 0) {
+      const u32 ended = left & ~u32{0} >> (kMarksPerWord - 1 - highest_one(ends));
+      const u32 own = count_ones(word.positive & ended);
+      const ClassSums<Sum> all{open.positives[0] + (positives + own),
+                               open.negatives[0] + (rows + count_ones(ended) - positives - own)};
+      const bool is_untied =
+          ends == ~u32{0} && rows == 0 && open.positives[0] + open.negatives[0] == 0;
+      if (visitor.takes(EndedGroups<Sum>{all, is_untied, word.positive, first})) {
+        open.set(0, ClassSums<Sum>{});
+        positives = rows = ends = 0;
+        left ^= ended;
+      }
+    }
+    for (; ends != 0; ends &= ends - 1) {
       const u32 group = left & (ends ^ (ends - 1));
       left ^= group;
       positives += count_ones(word.positive & group);
@@ -119,6 +143,7 @@ struct TallyTiles {
   RankedEntries ranked;
   RocTally<Sum>* tallies;  // [tile][lane]
   i64 lanes;
+  bool has_area;  // If not, only the totals of the classes are right.
 
   template <int kLanes>
   struct Body {
@@ -132,6 +157,15 @@ struct TallyTiles {
     static constexpr bool kDefers = kLanes >= 16;
     alignas(kDefers ? 64 : alignof(Sum)) Sum run[kLanes];
     bool in_run = false;
+    bool has_area = true;
+
+    BM_INLINE bool takes(const EndedGroups<Sum>& word) {
+      if (has_area && !word.are_untied) return false;
+      if (has_area) pairs[0] += pairs_in_order(word.positive);
+      pairs[0] += AreaOf<Sum>{word.all.negatives} * sums.positives[0];
+      sums.set(0, sums[0] + word.all);
+      return true;
+    }
 
     template <bool kPositives, bool kNegatives>
     BM_INLINE void add(i64 /*entry*/, const Sum* positives, const Sum* negatives) {
@@ -189,6 +223,7 @@ struct TallyTiles {
     }
 
     Body<kLanes> body;
+    body.has_area = has_area;
     walk(ranked, rest, origin, draws, open, body);
     body.end_run();
     BM_FOR_LANES(lane, kLanes) {
@@ -227,7 +262,8 @@ struct ScannedTallies {
   }
 };
 
-/// A use of steps that wants few of them. Asking all lanes first vectorises, where it may not.
+/// A use of steps that wants few of them. Asking all lanes first vectorises, where it may not. If
+/// it wants a step, it also wants any longer one that holds it.
 template <class Use>
 constexpr bool kIsSelective = requires {
   &Use::wants;
@@ -242,6 +278,24 @@ struct Stepper {
   Use& use;
   LaneSums<double, kLanes> above;
   LaneSums<double, kLanes> total;
+
+  BM_INLINE bool takes(const EndedGroups<double>& word) {
+    if constexpr (kIsSelective<Use>) {
+      if (use.wants(0, {above[0], word.all, total[0]})) return false;
+    } else {
+      if (Use::kEveryGroup || (word.all.positives > 0 && !word.are_untied)) return false;
+      int positives = 0;
+      for (u32 left = word.are_untied ? word.positive : 0; left != 0;
+           left &= left - 1, ++positives) {
+        const int place = lowest_one(left);
+        const ClassSums<double> before{static_cast<double>(positives),
+                                       static_cast<double>(place - positives)};
+        use(0, word.first_entry + place, {above[0] + before, {1, 0}, total[0]});
+      }
+    }
+    above.set(0, above[0] + word.all);
+    return true;
+  }
 
   template <bool kPositives, bool kNegatives>
   BM_INLINE void add(i64 entry, const double* positives, const double* negatives) {
@@ -298,9 +352,9 @@ struct FirstPass {
 
 template <class Sum, class Exec>
 Array<RocTally<Sum>> tally_tiles(Exec& exec, const RankedEntries& ranked, const Tiles& tiles,
-                                 const Draw& draw) {
+                                 const Draw& draw, bool has_area) {
   Array<RocTally<Sum>> tallies(exec.memory(), tiles.count * draw.lanes);
-  const TallyTiles<Sum> tally{ranked, tallies.data(), draw.lanes};
+  const TallyTiles<Sum> tally{ranked, tallies.data(), draw.lanes, has_area};
   if (draw.kind != DrawKind::Moments) {
     exec.for_each_tile(tiles, draw, tally);
   } else if constexpr (std::is_floating_point_v<Sum>) {
@@ -312,11 +366,11 @@ Array<RocTally<Sum>> tally_tiles(Exec& exec, const RankedEntries& ranked, const 
 
 template <class Exec>
 FirstPass first_pass(Exec& exec, const RankRequest& request, const RankedEntries& ranked,
-                     const Tiles& tiles, const Draw& draw) {
+                     const Tiles& tiles, const Draw& draw, bool has_area = true) {
   const bool exact = ranked.units.weight == nullptr &&
                      request.total_units < kIntegerRows / request.items.per_row();
-  if (exact) return {tally_tiles<u32>(exec, ranked, tiles, draw), {}, draw.lanes};
-  return {{}, tally_tiles<double>(exec, ranked, tiles, draw), draw.lanes};
+  if (exact) return {tally_tiles<u32>(exec, ranked, tiles, draw, has_area), {}, draw.lanes};
+  return {{}, tally_tiles<double>(exec, ranked, tiles, draw, has_area), draw.lanes};
 }
 
 }  // namespace bulkmetrics::kernels

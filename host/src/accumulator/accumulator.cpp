@@ -296,7 +296,7 @@ class Accumulation {
   void tidy(bool now) {
     const i64 rows = batches_.rows();
     const bool sums =
-        rows >= kMinUnitsPerBucket * kernels::kHashedBuckets && !metadata_.retention.counts &&
+        rows >= kMinItemsToCondense && !metadata_.retention.counts &&
         rows >= rows_to_sum(*metadata_.shape, std::ssize(metadata_.header.classes), options_)
                     .value_or(kMaxRows);
     const bool merges =

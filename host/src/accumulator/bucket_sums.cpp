@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "accumulator/model_order.hpp"
+#include "aggregate/condense_rule.hpp"
 #include "aggregate/in_memory.hpp"
 #include "aggregate/outcomes.hpp"
 #include "evaluate/serial_errors.hpp"
@@ -32,7 +33,7 @@ BucketSums::BucketSums(const Problem& problem, PreparedData& data, const Options
                              ? aggregator.sum(plain, model, {kind, size})({0, 1}, {}).to_host()
                              : table.observed;
       if (design.is_resampled() && kind != SumKind::Matrix)
-        table.by_bucket = sums({0, 1}, {DrawKind::Buckets, kernels::kHashedBuckets}).to_host();
+        table.by_bucket = sums({0, 1}, Resampling::by_bucket({kKeptBuckets})).to_host();
     }
   }
   if (data.rows_before > 0 || !has_intervals(options.bootstrap)) return;
@@ -74,14 +75,13 @@ void BucketSums::rescale(double scale) {
 
 void BucketSums::decouple_from(i64 rows) {
   const auto turn = static_cast<i64>(kernels::philox(rows_, rows, 0, kernels::kShuffleStream)[0] %
-                                     (kernels::kHashedBuckets - 1)) +
+                                     (kKeptBuckets - 1)) +
                     1;
   for (auto& tables : models_) {
     for (auto& [query, table] : tables) {
       std::vector<Sums>& sums = table.by_bucket.sums;
-      for (auto cell = sums.begin(); rows > 0 && cell != sums.end();
-           cell += kernels::kHashedBuckets)
-        std::rotate(cell, cell + turn, cell + kernels::kHashedBuckets);
+      for (auto cell = sums.begin(); rows > 0 && cell != sums.end(); cell += kKeptBuckets)
+        std::rotate(cell, cell + turn, cell + kKeptBuckets);
     }
   }
 }
@@ -90,11 +90,13 @@ void BucketSums::reorder(const std::vector<std::size_t>& order) { reorder_models
 
 RowSums BucketSums::sum(SamplingDesign& design, ModelData& model, const SumQuery& query) {
   const Table& table = models_[model.index].at({query.kind, query.size});
-  return [&table, &design](Range /*slices*/, const Resampling& resampling) {
+  const Buckets buckets = CondenseRule(design, sizes_).buckets();
+  return [&table, &design, buckets](Range /*slices*/, const Resampling& resampling) {
     Backend& backend = design.data.backend();
     if (resampling.kind == DrawKind::Observed)
       return upload(backend, design.is_weighted() ? table.observed : table.unweighted);
-    return resample_buckets(backend, upload(backend, table.by_bucket), resampling);
+    return resample_buckets(backend, upload(backend, table.by_bucket.folded(buckets.size)),
+                            resampling.of(buckets));
   };
 }
 

@@ -6,6 +6,9 @@
 
 namespace bulkmetrics::host {
 
+/// Saved accumulators hold this many. They are folded into the fewer that a result resamples.
+constexpr i64 kKeptBuckets = 8192;
+
 class BucketSums final : public Aggregator {
  public:
   BucketSums() = default;

@@ -67,7 +67,7 @@ std::optional<i64> rows_to_sum(const Batch& shape, i64 classes, const Options& o
   for (const std::string& name : options.metrics)
     cells = std::max(cells,
                      cells_of(sum_query_of(parse_metric(name, shape.task), shape.task), columns));
-  const double size = kMinUnitsPerBucket * kernels::kHashedBuckets * static_cast<double>(cells);
+  const double size = kMinItemsToCondense * static_cast<double>(cells);
   const bool is_allowed =
       options.bootstrap.resamples == 0 || is_worth_condensing(options.bootstrap, size);
   return is_allowed ? std::optional(static_cast<i64>(size)) : std::nullopt;

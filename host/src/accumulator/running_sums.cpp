@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "accumulator/model_order.hpp"
+#include "aggregate/condense_rule.hpp"
 #include "aggregate/in_memory.hpp"
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
@@ -15,7 +16,6 @@
 namespace bulkmetrics::host {
 namespace {
 
-using kernels::kHashedBuckets;
 using kernels::kJackknifeGroups;
 
 /// This limits slices x models x resamples. Each combination takes at least 64 bytes.
@@ -34,10 +34,10 @@ void check_size(i64 slices, i64 sums_per_slice) {
 /// cancels in every metric, but beside batches of other sizes it would not, so it is divided out.
 void divide_by_mean_count(Backend& backend, const Resampling& bootstrap, SumTable& table) {
   const std::vector<Sums> drawn =
-      backend.sum(backend.group({.rows = kHashedBuckets}), {0, 1}, {}, {}, bootstrap).to_host();
+      backend.sum(backend.group({.rows = kMostBuckets}), {0, 1}, {}, {}, bootstrap).to_host();
   for (i64 cell = 0; cell < std::ssize(table.sums); ++cell) {
     for (double& sum : table.sums[cell].of)
-      sum *= kHashedBuckets / drawn[cell % table.resamples].of[0];
+      sum *= kMostBuckets / drawn[cell % table.resamples].of[0];
   }
 }
 
@@ -51,14 +51,15 @@ void resample(SamplingDesign& design, const RowSums& sums, bool condensed,
     take(all, sums(all, bootstrap).to_host());
     return take(all, sums(all, design.jackknife()).to_host());
   }
-  const i64 step = std::max<i64>(backend.batch_cells() / kHashedBuckets, 1);
+  const i64 step = std::max<i64>(backend.batch_cells() / kMostBuckets, 1);
   for (i64 first = 0; first < all.end; first += step) {
     const Range slices{first, std::min(first + step, all.end)};
-    const Tallies by_bucket = sums(slices, {DrawKind::Buckets, kHashedBuckets});
-    SumTable table = resample_buckets(backend, by_bucket, bootstrap).to_host();
+    const Tallies by_bucket = sums(slices, Resampling::by_bucket({kMostBuckets}));
+    SumTable table = resample_buckets(backend, by_bucket, bootstrap.of({kMostBuckets})).to_host();
     divide_by_mean_count(backend, bootstrap, table);
     take(slices, std::move(table));
-    take(slices, resample_buckets(backend, by_bucket, design.jackknife()).to_host());
+    take(slices,
+         resample_buckets(backend, by_bucket, design.jackknife().of({kMostBuckets})).to_host());
   }
 }
 

@@ -12,6 +12,16 @@ void SumTable::add(const SumTable& other) {
   unnormalised_rows += other.unnormalised_rows;
 }
 
+SumTable SumTable::folded(i64 buckets) const {
+  SumTable fewer{std::vector<Sums>(sums.size() / resamples * buckets), width, buckets,
+                 unnormalised_rows};
+  for (i64 slot = 0; slot < std::ssize(sums); ++slot) {
+    Sums& target = fewer.sums[slot / resamples * buckets + slot % buckets];
+    target = target + sums[slot];
+  }
+  return fewer;
+}
+
 void shift_weights(int shift, std::vector<Sums>& list) {
   for (Sums& sums : list) {
     for (double& sum : sums.of) sum = std::ldexp(sum, shift);
@@ -39,8 +49,8 @@ Tallies resample_buckets(Backend& backend, const Tallies& by_bucket, const Resam
     }
     return upload(backend, table);
   }
-  return {backend.resample_buckets(by_bucket.sums, by_bucket.resamples, resampling),
-          by_bucket.width, resampling.resamples};
+  return {backend.resample_buckets(by_bucket.sums, resampling), by_bucket.width,
+          resampling.resamples};
 }
 
 SumQuery spread_about_means(const SumTable& observed_errors) {
@@ -51,7 +61,8 @@ SumQuery spread_about_means(const SumTable& observed_errors) {
 }
 
 std::shared_ptr<RankedScores> Aggregator::rank(SamplingDesign& /*design*/, ModelData& /*model*/,
-                                               kernels::Layout /*layout*/, RankingUse /*use*/) {
+                                               kernels::Layout /*layout*/, RankingUse /*use*/,
+                                               Buckets /*buckets*/) {
   throw std::logic_error("sums cannot be ranked");
 }
 

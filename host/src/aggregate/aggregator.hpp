@@ -20,6 +20,8 @@ struct SumTable {
 
   /// Adds the sums of other rows. An empty table stands for no rows.
   void add(const SumTable& other);
+  /// The sums of hashed buckets, as if the units had been hashed to fewer.
+  SumTable folded(i64 buckets) const;
   const Sums& at(i64 slice, i64 cell, i64 resample) const {
     return sums[(slice * width + cell) * resamples + resample];
   }
@@ -44,8 +46,8 @@ Tallies upload(Backend& backend, const SumTable& table);
 Tallies sum_slices(const SamplingDesign& design, const Grouping& grouping, Range slices,
                    const Terms& terms, const Units& units, const Resampling& resampling);
 
-/// Resamples the buckets of sums that `DrawKind::Buckets` made, as if each bucket were one unit.
-/// A resampling of that same kind leaves out each bucket in turn.
+/// Resamples the sums that `DrawKind::Buckets` made, as if each of the resampling's buckets were
+/// one unit. A resampling of that same kind leaves out each bucket in turn.
 Tallies resample_buckets(Backend& backend, const Tallies& by_bucket, const Resampling& resampling);
 
 /// What is summed. Each comment says how a slice is divided into cells, then the sums of a cell.
@@ -61,7 +63,7 @@ enum class SumKind : u8 {
   Calibration,   // `size` bins of the probability: the weight, probabilities and positives.
   Regression,    // One cell: the `terms` of the prediction and the target.
   ByPrediction,  // `size` even bins of the prediction between two `numbers`: the `terms`.
-  ByResidual,    // As above, but the bins are of the target minus the prediction.
+  ByResidual,    // Such bins of the target minus the prediction: the weight.
   GroupAucs,     // One cell: the tally of `GroupAuc`.
   GroupValues,   // One cell: the weight, and the groups' values of the `metric`.
 };
@@ -93,11 +95,14 @@ class RankedScores {
   // These two take the requests that `Backend` describes.
   virtual Array<kernels::BlockPiece> cut_blocks(const kernels::SweepRequest& request,
                                                 kernels::Resolution resolution) = 0;
-  virtual Array<Sums> influences(const kernels::SweepRequest& request, i64 buckets) = 0;
+  virtual Array<Sums> influences(const kernels::SweepRequest& request) = 0;
+  /// Whether each entry has the key of its unit, and so can be drawn for by itself.
+  virtual bool has_keys() const = 0;
 };
 
-/// Curves need the scores kept, and metrics alone can often do without a full sort.
-enum class RankingUse : u8 { Metrics, Bands, Curves };
+/// Curves need the scores kept. Metrics can often do without a full sort, and the values of the
+/// whole data can share one with those of the slices.
+enum class RankingUse : u8 { SharedMetrics, Metrics, Bands, Curves };
 
 class Aggregator {
  public:
@@ -106,9 +111,11 @@ class Aggregator {
   /// An evaluation calls this first for each slicing.
   virtual SampleSizes sample_sizes(SamplingDesign& design) = 0;
   virtual RowSums sum(SamplingDesign& design, ModelData& model, const SumQuery& query) = 0;
-  /// An aggregator that keeps only sums has no scores to rank, and throws.
+  /// With `buckets`, the ranking need serve only resamples of those. An aggregator that keeps only
+  /// sums has no scores to rank, and throws.
   virtual std::shared_ptr<RankedScores> rank(SamplingDesign& design, ModelData& model,
-                                             kernels::Layout layout, RankingUse use);
+                                             kernels::Layout layout, RankingUse use,
+                                             Buckets buckets);
 
   /// Returns the number of rows at [slice][true class][predicted class]. The counts are cached in
   /// the design, since both the metrics and the figures need them.

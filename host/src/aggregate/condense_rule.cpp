@@ -1,10 +1,18 @@
 #include "aggregate/condense_rule.hpp"
 
+#include <bit>
+
 namespace bulkmetrics::host {
 namespace {
 
-using kernels::kHashedBuckets;
-
+/// Fewer buckets than this would add over 4.4% of noise to a standard error.
+constexpr i64 kFewestBuckets = 256;
+constexpr double kMinRowsInSlice = 2 * kFewestBuckets;
+/// Resampling buckets of this many rows takes about as long as sorting the rows.
+constexpr double kRowsPerBucket = 16;
+/// Two clusters that share a bucket are drawn as one, which matters if a slice has only a few. Nor
+/// can the moments of a block stand for a few heavy rows.
+constexpr double kMinUnits = 20;
 /// Blocks save time only if more entries than these would be drawn otherwise.
 constexpr double kMinEntriesForCoarseBlocks = 4000;
 constexpr double kMinEntriesForFineBlocks = 1 << 19;
@@ -23,56 +31,71 @@ Flags flags_where(Range slices, const Test& test) {
 
 }  // namespace
 
-bool is_worth_condensing(const Bootstrap& settings, double units) {
+bool is_worth_condensing(const Bootstrap& settings, double items) {
   if (settings.resamples == 0 || settings.scheme != Scheme::Poisson) return false;
   if (settings.condense != Condense::Auto) return settings.condense == Condense::Always;
-  return !settings.keep_resamples && units >= kMinUnitsPerBucket * kHashedBuckets;
+  return !settings.keep_resamples && items >= kMinItemsToCondense;
+}
+
+CondenseRule::CondenseRule(const SamplingDesign& design, const SampleSizes& sizes)
+    : design_(design), sizes_(sizes) {
+  double rows = 0;
+  double large_slices = 0;
+  for (i64 slice = 0; slice < design.slicing.size; ++slice) {
+    const double own = sizes.total(slice).rows;
+    rows += own;
+    if (own < kMinRowsInSlice) continue;
+    mean_rows_ += own;
+    ++large_slices;
+  }
+  mean_rows_ /= std::max(large_slices, 1.0);
+  if (is_worth_condensing(design.bootstrap, rows * static_cast<double>(design.data.columns())))
+    min_rows_ = is_forced() ? 0 : kMinRowsInSlice;
+  // More buckets than twice the fewest are taken only while those of all slices fit a cache.
+  const double in_cache =
+      std::max(kSlotsInCache / std::max(large_slices, 1.0), 2.0 * kFewestBuckets);
+  const auto suited = static_cast<u64>(std::min(mean_rows_ / kRowsPerBucket, in_cache));
+  buckets_.size =
+      std::clamp(static_cast<i64>(std::bit_floor(suited)), kFewestBuckets, kMostBuckets);
+  // A few clusters get a bucket each, which leaves their resamples exactly as they are.
+  const i64 few = is_forced() ? i64{kFewClusters} : std::min<i64>(4 * buckets_.size, kFewClusters);
+  if (design.clusters && design.clusters->size <= few) buckets_ = {design.clusters->size, false};
 }
 
 Flags CondenseRule::large(Range slices) const {
   return flags_where(slices, [&](i64 slice) { return is_large(slice); });
 }
 
-Flags CondenseRule::sums_into_buckets(Range slices, i64 cells) const {
-  // Every multilabel row is in each cell. In other tasks the cells share the rows.
-  const i64 sharing = has_flag_per_class(design_.data.task) ? 1 : cells;
-  const double min_rows = kMinUnitsPerBucket * static_cast<double>(buckets() * sharing);
+Flags CondenseRule::into_buckets(Range slices, i64 cells, i64 sharing) const {
+  const bool fits = cells * buckets_.size <= kMaxBucketSums && has_small_counts();
   return flags_where(slices, [&](i64 slice) {
-    const bool is_sound = buckets() != kHashedBuckets || has_enough_of_each_class(slice);
-    return is_large(slice) && buckets_fit(cells) &&
-           (is_forced() || (is_sound && sizes_.total(slice).rows >= min_rows));
+    if (!fits || !is_large(slice)) return false;
+    const bool saves_time = sharing == 1 || sizes_.total(slice).rows >=
+                                                static_cast<double>(sharing * buckets_.size) / 2;
+    const bool is_sound = !buckets_.are_hashed || !is_below(sizes_.all_clusters(slice), kMinUnits);
+    return is_forced() || (saves_time && is_sound);
   });
 }
 
-Flags CondenseRule::influences_into_buckets(Range slices, i64 segments) const {
-  return flags_where(slices, [&](i64 slice) { return is_large(slice) && buckets_fit(segments); });
+bool CondenseRule::prefers_blocks() const {
+  return design_.slicing.is_whole() || mean_rows_ >= kRowsForBlocks || !has_small_counts();
 }
 
 Flags CondenseRule::into_blocks(Range slices, Resolution resolution) const {
   return flags_where(slices, [&](i64 slice) {
     if (!is_large(slice) || design_.clusters) return false;
-    const double entries =
-        design_.collapses_ranking() ? 2 * sizes_.smallest_class(slice) : sizes_.total(slice).rows;
+    const double smallest = sizes_.smallest_class(slice);
+    const double entries = design_.collapses_ranking() ? 2 * smallest : sizes_.total(slice).rows;
     const double min_entries =
         resolution == Resolution::Coarse ? kMinEntriesForCoarseBlocks : kMinEntriesForFineBlocks;
-    return is_forced() || (has_enough_of_each_class(slice) && !is_below(entries, min_entries));
+    return is_forced() || (!is_below(smallest, kMinUnits) && !is_below(entries, min_entries));
   });
 }
 
-i64 CondenseRule::buckets() const {
-  const std::optional<Clusters>& clusters = design_.clusters;
-  return clusters && clusters->size <= i64{kFewClusters} ? clusters->size : kHashedBuckets;
-}
-
-bool CondenseRule::buckets_fit(i64 cells) const {
+bool CondenseRule::has_small_counts() const {
   const PreparedData& data = design_.data;
-  const bool has_small_counts =
-      data.total_rows / kMaxMeanCount <= data.rows && data.max_count <= kMaxCount;
-  return cells * buckets() <= kMaxBucketSums && (design_.counts_are_weights() || has_small_counts);
-}
-
-bool CondenseRule::has_enough_of_each_class(i64 slice) const {
-  return !is_below(sizes_.limiting_size(slice), kMinUnitsToCondense);
+  return design_.counts_are_weights() ||
+         (data.total_rows / kMaxMeanCount <= data.rows && data.max_count <= kMaxCount);
 }
 
 }  // namespace bulkmetrics::host

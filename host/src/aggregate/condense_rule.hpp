@@ -7,33 +7,35 @@
 
 namespace bulkmetrics::host {
 
-/// Buckets save too little time unless they hold this many units of a cell on average.
-constexpr double kMinUnitsPerBucket = 4;
 using kernels::Resolution;
 
-/// With fewer effective units in a class than this, two of them that happen to share a bucket can
-/// move a limit by more than a tenth of a standard error.
-constexpr double kMinUnitsToCondense = 20;
+/// Below this many rows or scores in all, drawing for each takes a few hundredths of a second.
+constexpr double kMinItemsToCondense = 32'768;
+/// This many buckets change a standard error by about 1.6%, and 1,000 resamples do so by 2.2%.
+constexpr i64 kMostBuckets = 2048;
 
-/// Whether the settings have a slice with this many units condensed, if that is sound.
-bool is_worth_condensing(const Bootstrap& settings, double units);
+/// A table of this many sums fits the second-level cache of a processor.
+constexpr i64 kSlotsInCache = 1 << 14;
+
+/// Whether the settings have data with this many rows or scores condensed.
+bool is_worth_condensing(const Bootstrap& settings, double items);
 
 /// Each answer has a flag for each of the given slices.
 class CondenseRule {
  public:
-  CondenseRule(const SamplingDesign& design, const SampleSizes& sizes)
-      : design_(design), sizes_(sizes) {}
+  CondenseRule(const SamplingDesign& design, const SampleSizes& sizes);
 
   bool is_forced() const { return design_.bootstrap.condense == Condense::Always; }
-  bool is_large(i64 slice) const {
-    return is_worth_condensing(design_.bootstrap, sizes_.total(slice).rows);
-  }
+  bool is_large(i64 slice) const { return sizes_.total(slice).rows >= min_rows_; }
   Flags large(Range slices) const;
 
-  /// For sums over the rows, with this many cells in a slice.
-  Flags sums_into_buckets(Range slices, i64 cells) const;
-  /// For a ranking with this many segments in a slice. Its metric must also be nearly linear.
-  Flags influences_into_buckets(Range slices, i64 segments) const;
+  /// All slices and metrics of a slicing have the same buckets, and so the same resamples.
+  Buckets buckets() const { return buckets_; }
+  /// For tables of this many cells in a slice. Each row adds to one of `sharing` cells.
+  Flags into_buckets(Range slices, i64 cells, i64 sharing = 1) const;
+
+  /// Whether a ranking whose rows need no identity takes blocks, and not buckets.
+  bool prefers_blocks() const;
   Flags into_blocks(Range slices, Resolution resolution) const;
   /// Whether blocks may yet prove too coarse once they are cut, as they can with uneven weights.
   bool checks_blocks() const { return !is_forced() && !design_.class_weights(); }
@@ -43,15 +45,17 @@ class CondenseRule {
     return !checks_blocks() && all(into_blocks({0, design_.slicing.size}, resolution));
   }
 
-  /// A few clusters get a bucket each, which leaves their resamples exactly as they are.
-  i64 buckets() const;
-
  private:
-  bool buckets_fit(i64 cells) const;
-  bool has_enough_of_each_class(i64 slice) const;
+  bool has_small_counts() const;
 
   const SamplingDesign& design_;
   const SampleSizes& sizes_;
+  double min_rows_ = kInfinity;
+  double mean_rows_ = 0;  // Of the large slices.
+  Buckets buckets_;
 };
+
+/// With slices of this many rows on average, blocks are faster than buckets.
+constexpr double kRowsForBlocks = 1 << 18;
 
 }  // namespace bulkmetrics::host

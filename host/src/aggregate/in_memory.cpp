@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "aggregate/cell_sums.hpp"
 #include "aggregate/group_aucs.hpp"
 #include "aggregate/outcomes.hpp"
 #include "aggregate/ranking.hpp"
@@ -17,12 +18,13 @@ class TermSums {
       : design_(design),
         data_(design.data),
         backend_(data_.backend()),
-        own_(data_.workspace.fresh()) {
+        own_(data_.workspace.fresh()),
+        cells_(design.cells()) {
     const Terms errors{
         .kind = query.terms, .a = model.predictions.view, .b = data_.stored_labels.view};
     switch (query.kind) {
       case SumKind::Matrix:
-        grouping_ = backend_.group(matrix_cells(design, model));
+        cells_ = matrix_cells(design, model);
         break;
       case SumKind::AllRight:
         take_all_right(model);
@@ -43,7 +45,8 @@ class TermSums {
       case SumKind::RowLosses:
       case SumKind::ClassLosses:
         take_class_losses(model);
-        by_label_ = query.kind == SumKind::ClassLosses;
+        if (query.kind == SumKind::ClassLosses)
+          cells_ = design.cells(data_.stored_labels, std::ssize(data_.classes));
         break;
       case SumKind::Calibration:
         take_calibration(model, query.size);
@@ -55,11 +58,11 @@ class TermSums {
         break;
       case SumKind::ByPrediction:
       case SumKind::ByResidual: {
-        terms_ = errors;
         const bool residuals = query.kind == SumKind::ByResidual;
-        group_by(backend_.even_bins(residuals ? errors.b : errors.a, residuals ? errors.a : View{},
-                                    query.numbers[0], query.numbers[1], query.size),
-                 query.size);
+        if (!residuals) terms_ = errors;
+        divide_by(backend_.even_bins(residuals ? errors.b : errors.a, residuals ? errors.a : View{},
+                                     query.numbers[0], query.numbers[1], query.size),
+                  query.size);
         break;
       }
       case SumKind::GroupValues:
@@ -74,10 +77,8 @@ class TermSums {
   }
 
   Tallies tally(Range slices, const Resampling& resampling) {
-    const Grouping& grouping = grouping_   ? *grouping_
-                               : by_label_ ? design_.by_slice_and_label()
-                                           : design_.by_slice();
-    Tallies table = sum_slices(design_, grouping, slices, terms_, design_.units(), resampling);
+    if (!sums_) sums_.emplace(design_, cells_, terms_);
+    Tallies table = sums_->tally(slices, resampling);
     table.unnormalised_rows = unnormalised_rows_;
     return table;
   }
@@ -90,8 +91,9 @@ class TermSums {
     return view_of(own_.keep(std::move(values)), data_.rows);
   }
 
-  void group_by(const Array<i32>& bin_of_row, i32 bins) {
-    grouping_ = backend_.group(design_.cells(view_of(bin_of_row.data(), data_.rows), bins));
+  template <class T>
+  void divide_by(Array<T> bin_of_row, i32 bins) {
+    cells_ = design_.cells(keep(std::move(bin_of_row)), bins);
   }
 
   /// A row is judged by its known labels, and left out if it has none.
@@ -123,16 +125,16 @@ class TermSums {
                 .label = data_.positive(),
                 .logits = data_.logits};
     }
-    group_by(backend_.probability_bins(terms_.a, terms_.logits, bins), bins);
+    divide_by(backend_.probability_bins(terms_.a, terms_.logits, bins), bins);
   }
 
   SamplingDesign& design_;
   const PreparedData& data_;
   Backend& backend_;
   Workspace own_;
+  Cells cells_;
   Terms terms_;
-  std::optional<Grouping> grouping_;
-  bool by_label_ = false;
+  std::optional<CellSums> sums_;
   i64 unnormalised_rows_ = 0;
 };
 
@@ -144,9 +146,21 @@ RowSums InMemoryAggregator::sum(SamplingDesign& design, ModelData& model, const 
   return std::bind_front(&TermSums::tally, std::make_shared<TermSums>(design, model, query));
 }
 
+/// A model's metrics, curves and bands come one after another, and share one sort where they can.
 std::shared_ptr<RankedScores> InMemoryAggregator::rank(SamplingDesign& design, ModelData& model,
-                                                       kernels::Layout layout, RankingUse use) {
-  return std::make_shared<InMemoryRanking>(design, model, layout, use);
+                                                       kernels::Layout layout, RankingUse use,
+                                                       Buckets buckets) {
+  const PreparedData& data = design.data;
+  const bool is_kept = has_figures_ && has_positive_class(data.task) && !design.is_resampled() &&
+                       design.slicing.is_whole() &&
+                       (use > RankingUse::Metrics || data.models.size() == 1);
+  if (!is_kept) return std::make_shared<InMemoryRanking>(design, model, layout, use, buckets);
+  if (last_.model != &model || last_.is_weighted != design.is_weighted()) {
+    last_ = {};
+    last_ = {std::make_shared<InMemoryRanking>(design, model, layout, RankingUse::Curves), &model,
+             design.is_weighted()};
+  }
+  return last_.ranked;
 }
 
 Array<i64> InMemoryAggregator::count_confusion(SamplingDesign& design, ModelData& model) {
@@ -159,7 +173,8 @@ RowTallies tally_each_row(SamplingDesign& design, ModelData& model, const SumQue
 
 RowSums sum_values(SamplingDesign& design, const View& values) {
   return [&design, values](Range slices, const Resampling& resampling) {
-    return sum_slices(design, design.by_slice(), slices, {.a = values}, design.units(), resampling);
+    return sum_slices(design, design.by_slice(), slices, {.a = values}, design.units(resampling),
+                      resampling);
   };
 }
 

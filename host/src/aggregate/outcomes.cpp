@@ -1,5 +1,6 @@
 // Tallies predicted classes against true classes.
 #include "aggregate/outcomes.hpp"
+#include "aggregate/cell_sums.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -7,26 +8,20 @@ namespace {
 /// If all slices' confusion matrices have more cells than this, summing the rows is cheaper.
 constexpr i64 kMaxCountedCells = i64{1} << 22;
 
-/// Sums each class's tn, fp, fn and tp, from the rows or from the occupied confusion matrix cells.
+/// Sums each class's tn, fp, fn and tp, from multiclass rows or from the occupied cells of
+/// matrices.
 class OutcomeSums {
  public:
   OutcomeSums(SamplingDesign& design, const View& predictions)
-      : design_(design),
-        labels_(design.data.labels()),
-        predictions_(predictions),
-        units_(design.units()) {
-    if (has_class_numbers(design.data.task)) {
-      group(design.cells());
-    } else {
-      by_slice_ = &design.by_slice();
-    }
+      : design_(design), labels_(design.data.labels()), predictions_(predictions) {
+    group(design.cells());
   }
 
   OutcomeSums(SamplingDesign& design, kernels::MatrixRows rows)
       : design_(design), cells_(std::move(rows)) {
     Backend& backend = design.data.backend();
     const i64 size = cells_.key.size();
-    units_ = {cells_.key.data(), cells_.size.data(), cells_.weight.data()};
+    units_ = Units{cells_.key.data(), cells_.size.data(), cells_.weight.data()};
     labels_ = view_of(cells_.label.data(), size);
     predictions_ = view_of(cells_.prediction.data(), size);
     const Cells slices{.rows = size, .slice = cells_.slice.data(), .slices = design.slicing.size};
@@ -34,27 +29,23 @@ class OutcomeSums {
       group(slices);
     } else {
       flags_ = backend.within(labels_, 1, 1);
-      labels_ = view_of(flags_.data(), size);
+
       by_label_ = backend.group(slices);
-      by_slice_ = &by_label_;
     }
   }
 
   Tallies tally(Range slices, const Resampling& resampling) {
-    if (by_slice_ != nullptr) {
-      const Terms terms{.kind = TermKind::Confusion,
-                        .a = predictions_,
-                        .label = static_cast<const u8*>(labels_.data),
-                        .columns = labels_.columns,
-                        .known = design_.data.known};
-      return sum_slices(design_, *by_slice_, slices, terms, units_, resampling);
+    const Units units = units_ ? *units_ : design_.units(resampling);
+    if (!has_class_numbers(design_.data.task)) {
+      const Terms terms{.kind = TermKind::Confusion, .a = predictions_, .label = flags_.data()};
+      return sum_slices(design_, by_label_, slices, terms, units, resampling);
     }
     // The two sums below are consistent because a row draws the same count in both.
     const Terms wrong_and_right{.kind = TermKind::Confusion,
                                 .a = view_of(flags_.data(), labels_.rows)};
-    Tallies outcomes = sum_slices(design_, by_label_, slices, wrong_and_right, units_, resampling);
+    Tallies outcomes = sum_slices(design_, by_label_, slices, wrong_and_right, units, resampling);
     const Tallies alarms =
-        sum_slices(design_, by_prediction_, slices, wrong_and_right, units_, resampling);
+        sum_slices(design_, by_prediction_, slices, wrong_and_right, units, resampling);
     design_.data.backend().class_outcomes(outcomes.sums, alarms.sums, outcomes.width,
                                           outcomes.resamples);
     return outcomes;
@@ -75,9 +66,9 @@ class OutcomeSums {
   kernels::MatrixRows cells_;
   View labels_;
   View predictions_;
-  Units units_;
-  const Grouping* by_slice_ = nullptr;  // For binary and multilabel tasks.
-  Grouping by_label_;
+  std::optional<Units> units_;  // Those of the cells.
+
+  Grouping by_label_;  // In a binary task it is by slice alone.
   Grouping by_prediction_;
   Array<u8> flags_;  // Marks correct multiclass predictions, or positive binary cells.
 };
@@ -133,8 +124,15 @@ RowSums sum_outcomes(SamplingDesign& design, ModelData& model) {
   const bool by_cluster = design.clusters && design.is_resampled() &&
                           design.bootstrap.scheme == Scheme::Poisson &&
                           can_count(design, design.clusters->size, data.rows);
-  return by_cluster ? sums_of(design, count_by_cluster(design, model))
-                    : sums_of(design, data.predictions(model));
+  if (by_cluster) return sums_of(design, count_by_cluster(design, model));
+  if (has_class_numbers(data.task)) return sums_of(design, data.predictions(model));
+  const Terms terms{.kind = TermKind::Confusion,
+                    .a = data.predictions(model),
+                    .label = data.positive(),
+                    .columns = data.columns(),
+                    .known = data.known};
+  return std::bind_front(&CellSums::tally,
+                         std::make_shared<CellSums>(design, design.cells(), terms));
 }
 
 bool collapses_outcomes(const SamplingDesign& design) {

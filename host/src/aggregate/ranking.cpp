@@ -28,16 +28,18 @@ std::shared_ptr<kernels::TaggedKeys> shared_sort(const SamplingDesign& design, M
 }  // namespace
 
 InMemoryRanking::InMemoryRanking(SamplingDesign& design, ModelData& model, Layout layout,
-                                 RankingUse use)
+                                 RankingUse use, Buckets buckets)
     : backend_(design.data.backend()) {
   const PreparedData& data = design.data;
-  kernels::RankRequest request = rank_request(design, model, layout);
+  kernels::RankRequest request = rank_request(design, model, layout, buckets);
+  request.may_count = true;
   request.keep_scores = use == RankingUse::Curves;
-  const bool place = use == RankingUse::Metrics && has_class_numbers(data.task) &&
+  const bool place = use <= RankingUse::Metrics && has_class_numbers(data.task) &&
                      data.columns() >= kManyClasses && data.rows < kernels::kPlacedRows &&
                      layout != Layout::Pairs && !request.keyed &&
                      request.weights.view.data == nullptr;
-  const auto sorted = use == RankingUse::Metrics ? shared_sort(design, model, request) : nullptr;
+  const auto sorted =
+      use == RankingUse::SharedMetrics ? shared_sort(design, model, request) : nullptr;
   request.presorted = sorted.get();
   ranking_ = place ? backend_.place(request) : backend_.rank(request);
 }
@@ -53,19 +55,21 @@ i64 max_draws(i64 units, bool clustered) {
   return clustered ? units * kernels::kLargestSingle / 2 : units;
 }
 
-kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, Layout layout) {
+kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, Layout layout,
+                                  Buckets buckets) {
   const PreparedData& data = design.data;
   const Scores& scores = data.comparable_scores(model);
   const bool uniform = design.class_weights().has_value();
-  const bool collapse = design.collapses_ranking();
+  const bool collapse = design.collapses_ranking() && buckets.size == 0;
   return {.items = {scores.view, layout, data.positive(), data.label(),
                     design.slicing.of_row.data(), design.slicing.size},
           .stats = scores.stats,
-          .units = collapse ? Units{.size = data.count} : design.unweighted_units(),
+          .units = collapse ? Units{.size = data.count} : design.unweighted_units(buckets),
           .weights = uniform ? kernels::ScaledWeights{} : design.weights(),
           .total_units = max_draws(data.total_rows, design.clusters.has_value()),
           .collapse = collapse,
-          .keyed = design.is_resampled() && !collapse};
+          .keyed = design.is_resampled() && !collapse,
+          .buckets = buckets};
 }
 
 double negative_weight(const SamplingDesign& design) {

@@ -15,7 +15,8 @@ i64 max_draws(i64 units, bool clustered);
 /// Builds the request that ranks the model's scores for the design's resamples. If the weight
 /// depends only on the class, the ranking is unweighted, and the caller applies `negative_weight`,
 /// which is the weight of a negative relative to a positive.
-kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, kernels::Layout layout);
+kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, kernels::Layout layout,
+                                  Buckets buckets = {});
 
 double negative_weight(const SamplingDesign& design);
 
@@ -30,7 +31,8 @@ SliceBlocks rank_blocks(const SamplingDesign& design, const CondenseRule& rule,
 
 class InMemoryRanking final : public RankedScores {
  public:
-  InMemoryRanking(SamplingDesign& design, ModelData& model, kernels::Layout layout, RankingUse use);
+  InMemoryRanking(SamplingDesign& design, ModelData& model, kernels::Layout layout, RankingUse use,
+                  Buckets buckets = {});
 
   const kernels::Ranking& ranking() const { return ranking_; }
 
@@ -44,9 +46,10 @@ class InMemoryRanking final : public RankedScores {
                                         Resolution resolution) override {
     return backend_.cut_blocks(ranking_, request, resolution);
   }
-  Array<Sums> influences(const kernels::SweepRequest& request, i64 buckets) override {
-    return backend_.influences(ranking_, request, buckets, {});
+  Array<Sums> influences(const kernels::SweepRequest& request) override {
+    return backend_.influences(ranking_, request, {});
   }
+  bool has_keys() const override { return ranking_.sorted.key.data() != nullptr; }
 
  private:
   Backend& backend_;

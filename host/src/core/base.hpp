@@ -13,6 +13,7 @@ namespace bulkmetrics::host {
 
 using kernels::Array;
 using kernels::Backend;
+using kernels::Buckets;
 using kernels::Cells;
 using kernels::CodeView;
 using kernels::ColumnStats;

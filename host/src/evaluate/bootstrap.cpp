@@ -17,8 +17,6 @@ std::unique_ptr<MetricEvaluator> make_evaluator(const Plan& plan, const Estimand
   using kernels::Layout;
   switch (estimand.pass()) {
     case Pass::Ranking:
-      if (has_positive_class(context.design.data.task) && context.design.may_collapse())
-        return make_ranking_by_blocks(context);
       return make_ranking(context, estimand.pools_classes() ? Layout::Pooled : Layout::PerColumn);
     case Pass::PairRanking:
       return make_ranking(context, Layout::Pairs);
@@ -50,7 +48,10 @@ namespace {
 class PassRun {
  public:
   PassRun(const SlicingJob& job, const std::vector<i32>& quantities, Report& report)
-      : job_(job), report_(report), evaluators_(job.data.models.size()) {
+      : job_(job),
+        report_(report),
+        rule_(job.design, job.sample_sizes),
+        evaluators_(job.data.models.size()) {
     for (const i32 quantity : quantities) {
       const Estimand& estimand = job.plan.estimands[quantity];
       if (metrics_.empty() || metrics_.back() != estimand.metric) {
@@ -144,13 +145,12 @@ class PassRun {
     i64 cells = 0;
     for (const auto& evaluator : evaluators_)
       cells += evaluator ? evaluator->parts() * evaluator->cells_per_slice() * resamples : 0;
-    const CondenseRule rule(job_.design, job_.sample_sizes);
     i64 largest = cells;
     i64 end = first;
     for (; end < job_.design.slicing.size; ++end) {
       i64 own = cells;
       for (const auto& evaluator : evaluators_)
-        own += evaluator && rule.is_large(end) ? evaluator->condensed_size(end) : 0;
+        own += evaluator && rule_.is_large(end) ? evaluator->condensed_size(end) : 0;
       largest = std::max(largest, own);
       if (end > first && (end - first + 1) * largest > budget) break;
     }
@@ -163,13 +163,14 @@ class PassRun {
       Batches batches;
       batches.reserve(by_metric_.size());
       for (const MetricEstimands& of_metric : by_metric_)
-        batches.push_back({job_, of_metric, slices, report_});
+        batches.push_back({job_, of_metric, slices, report_, rule_.buckets()});
       use(slices, batches);
     }
   }
 
   const SlicingJob& job_;
   Report& report_;
+  CondenseRule rule_;
   std::vector<const Metric*> metrics_;
   std::vector<MetricEstimands> by_metric_;
   std::vector<std::unique_ptr<MetricEvaluator>> evaluators_;  // Null for a model that needs none.

@@ -1,9 +1,6 @@
 #include "evaluate/condensing.hpp"
 
 #include <algorithm>
-#include <cmath>
-
-#include "evaluate/interval_method.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -24,25 +21,6 @@ Flags unneeded_cells(std::span<const ResultBatch> batches, i64 cells) {
   return unneeded;
 }
 
-/// Where a few outliers dominate, the limits lie so far out that any other draws move them visibly.
-void keep_rows_with_outliers(const ResultBatch& batch, MetricEvaluator& evaluator,
-                             Flags& condensed) {
-  const CondenseRule rule(batch.job.design, batch.job.sample_sizes);
-  if (!batch.metric().is(kUnbounded) || rule.is_forced() || !any(condensed) ||
-      rule.buckets() != kernels::kHashedBuckets) {
-    return;
-  }
-  const Array<double> jackknife = evaluator.resample_condensed(
-      batch.slices, batch.job.design.jackknife())(batch.of_metric.estimands);
-  // Only the accelerations are wanted, so the jackknife also stands in for the bootstrap.
-  const std::vector<kernels::ResampleSummary> summaries = batch.job.data.backend().summarise(
-      {std::vector(batch.size(), kernels::WantedSummary{0, kOutlierAcceleration}), jackknife.data(),
-       kernels::kJackknifeGroups, jackknife.data(), batch.settings().confidence});
-  for (i64 index = 0; index < batch.size(); ++index) {
-    if (std::abs(summaries[index].acceleration) > kOutlierAcceleration) condensed[index] = 0;
-  }
-}
-
 }  // namespace
 
 Flags records_to_condense(const ResultBatch& batch,
@@ -52,7 +30,6 @@ Flags records_to_condense(const ResultBatch& batch,
     if (!batch.has_results(model)) continue;
     const Flags possible = evaluators[model]->can_condense(batch.slices, batch.of_metric.estimands);
     std::ranges::transform(condensed, possible, condensed.begin(), std::bit_and<u8>{});
-    keep_rows_with_outliers(batch, *evaluators[model], condensed);
   }
   return condensed;
 }

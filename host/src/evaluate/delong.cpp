@@ -20,7 +20,7 @@ std::vector<double> errors_of(SamplingDesign& design, const SampleSizes& sample_
                     .b = b,
                     .label = design.data.positive()};
   const SumTable table =
-      sum_slices(design, design.by_slice(), {0, design.slicing.size}, terms, design.units(), {})
+      sum_slices(design, design.by_slice(), {0, design.slicing.size}, terms, design.units({}), {})
           .to_host();
   std::vector<double> errors;
   for (i64 slice = 0; slice < design.slicing.size; ++slice) {

@@ -143,7 +143,10 @@ Limits ErrorModel::limits_on_scale(double spread) const {
 
 double ErrorModel::p_value() const {
   const double least = std::clamp(0.0, value_ - bias_.high, value_ - bias_.low);
-  return p_value_of(least * value_ > 0 ? least : 0, std_error_, freedom_);
+  // The noise that buckets add to the spread shows only far out, where the tests of many slices
+  // lie.
+  return p_value_of(least * value_ > 0 ? least : 0, std_error_,
+                    std::min(freedom_, evidence_.buckets - 1));
 }
 
 }  // namespace bulkmetrics::host

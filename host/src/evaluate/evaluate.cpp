@@ -209,10 +209,16 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
   mark_slices_for_gates(options.for_gates, report);
   const bool reuses_rows = !data.repeat_of_fold.empty() && data.repeat_of_fold.back() > 0 &&
                            !data.clusters && !data.time;
+  // Each slicing is needed only in its turn, unless an analysis goes on with the rows.
+  const bool saves_memory = plan.concludes && data.features.empty() && data.slicings.size() > 2;
+  for (Slicing& slicing : data.slicings) {
+    if (saves_memory && slicing.number > 1) slicing.pack(data.backend());
+  }
   SliceFindings findings(options);
   i64 first_slice = 0;
   double done = 0;
-  for (const Slicing& slicing : data.slicings) {
+  for (Slicing& slicing : data.slicings) {
+    slicing.unpack(data.backend());
     SamplingDesign design(
         data, slicing,
         reuses_rows && !slicing.is_folds ? Bootstrap{.resamples = 0} : options.bootstrap, true);
@@ -243,6 +249,7 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
       warn_about_sizes(job, report);
       findings.consider(job, report);
     }
+    if (saves_memory && !slicing.is_whole() && !slicing.is_folds) slicing.of_row = {};
     first_slice += slicing.size;
     ++done;
   }
@@ -263,7 +270,7 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
 
 Report evaluate(const Session& session, PreparedData& data, const Plan& plan,
                 const Options& options) {
-  InMemoryAggregator aggregator;
+  InMemoryAggregator aggregator(options);
   return evaluate(session, data, aggregator, plan, options);
 }
 

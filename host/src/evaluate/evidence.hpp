@@ -17,6 +17,7 @@ struct Evidence {
   double std_error_inflation = 1;  // The resamples' standard error is multiplied by this.
   double run_variance = 0;         // The part of the variance that comes from the training runs.
   double run_freedom = kInfinity;  // The degrees of freedom of that part.
+  double buckets = kInfinity;      // Those that stand for the units, if they are fewer than usual.
   Limits values{};                 // For a plain mean, the least and the largest value in the data.
   i64 parts = 0;                   // The classes, pairs or groups in a mean that have a value.
   bool is_mean_of_many = false;

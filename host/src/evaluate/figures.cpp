@@ -90,7 +90,7 @@ void add_curves(const SlicingJob& job, i32 model, i64 max_points, Report& report
   SamplingDesign design(data, job.design.slicing, {.resamples = 0}, true);
   const kernels::Curves curves =
       job.aggregator
-          .rank(design, job.data.models[model], kernels::Layout::PerColumn, RankingUse::Curves)
+          .rank(design, job.data.models[model], kernels::Layout::PerColumn, RankingUse::Curves, {})
           ->curves(max_points);
   const kernels::CurvePoint* points = curves.points.data();
   for (i64 segment = 0; segment < design.slicing.size * data.columns(); ++segment) {
@@ -129,19 +129,23 @@ kernels::SweepRequest band_request(const SamplingDesign& design, Range segments,
   return {segments, resampling, {}, design.bootstrap.bands, negative_weight(design)};
 }
 
-/// No band is compared with another, so blocks serve several models and classes too.
+/// No band is compared with another, so blocks serve several models and classes too. They cut the
+/// corners of a curve a little, so only its changes are taken from them.
 Array<double> resample_bands(SamplingDesign& design, RankedScores& ranked, Range slices,
-                             const CondenseRule& rule) {
-  const auto [condensed, blocks] = rank_blocks(design, rule, ranked, slices, Resolution::Fine);
+                             const CondenseRule& rule, const Array<double>& observed) {
+  const auto [condensed, blocks] = rank_blocks(design, rule, ranked, slices, Resolution::Coarse);
   Backend& backend = design.data.backend();
   const i64 columns = design.data.columns();
   Resampling of_rows = design.resampling(slices);
   if (!any(condensed))
     return ranked.sweep(band_request(design, slices.times(columns), of_rows)).bands;
-
-  Array<double> values =
-      backend.sweep(blocks.ranking, band_request(design, {0, slices.size() * columns}, of_rows))
-          .bands;
+  const auto of_blocks = [&, &blocks = blocks](const Resampling& resampling) {
+    return backend
+        .sweep(blocks.ranking, band_request(design, {0, slices.size() * columns}, resampling))
+        .bands;
+  };
+  Array<double> values = of_blocks(of_rows);
+  backend.recentre(values, observed, of_blocks({}));
   if (all(condensed)) return values;
   of_rows.skipped = repeated(condensed, columns);
   backend.keep_or_replace(values, condensed,
@@ -156,16 +160,17 @@ void add_bands(const SlicingJob& job, i32 model, const Bootstrap& settings, Repo
   const i64 columns = job.data.columns();
   const CondenseRule rule(design, job.sample_sizes);
   SamplingDesign plain = design.without_resamples();
-  const auto ranked =
-      job.aggregator.rank(rule.needs_only_blocks(Resolution::Fine) ? plain : design,
-                          job.data.models[model], kernels::Layout::PerColumn, RankingUse::Bands);
+  const auto ranked = job.aggregator.rank(
+      rule.needs_only_blocks(Resolution::Coarse) ? plain : design, job.data.models[model],
+      kernels::Layout::PerColumn, RankingUse::Bands, {});
   const i64 step =
       std::max<i64>(backend.batch_cells() / (columns * points * settings.resamples), 1);
   for (i64 first = 0; first < design.slicing.size; first += step) {
     const Range slices{first, std::min(first + step, design.slicing.size)};
-    const std::vector<double> observed =
-        ranked->sweep(band_request(design, slices.times(columns), {})).bands.to_host();
-    const Array<double> values = resample_bands(design, *ranked, slices, rule);
+    const Array<double> exact =
+        ranked->sweep(band_request(design, slices.times(columns), {})).bands;
+    const std::vector<double> observed = exact.to_host();
+    const Array<double> values = resample_bands(design, *ranked, slices, rule, exact);
     // Percentile limits do not depend on the estimate.
     const std::vector<kernels::ResampleSummary> resampled =
         backend.summarise({std::vector(observed.size(), kernels::WantedSummary{.estimate = 0}),
@@ -192,22 +197,20 @@ void add_residuals(const SlicingJob& job, i32 model, Report& report) {
   Residuals& residuals = report.residuals.emplace_back();
   residuals.model = model;
   const ColumnStats& range = own.predicted;
-  const std::vector<Sums> values =
-      sum(SumKind::ByPrediction, TermKind::Values, range.min(), range.max());
-  const std::vector<Sums> errors =
-      sum(SumKind::ByPrediction, TermKind::Errors, range.min(), range.max());
-  Sums total;
-  for (i32 bin = 0; bin < kResidualBins; ++bin) {
-    const auto [weight, predicted, targets, unused] = values[bin].of;
+  double all_weight = 0;
+  double all_squares = 0;
+  for (const Sums& bin :
+       sum(SumKind::ByPrediction, TermKind::Residuals, range.min(), range.max())) {
+    const auto [weight, predicted, residual, squares] = bin.of;
     if (weight <= 0) continue;
-    const double mean = (targets - predicted) / weight;
+    const double mean = residual / weight;
     residuals.predicted.push_back(predicted / weight);
     residuals.mean.push_back(mean);
-    residuals.deviation.push_back(
-        std::sqrt(std::max(errors[bin].of[2] / weight - mean * mean, 0.0)));
-    total = total + errors[bin];
+    residuals.deviation.push_back(std::sqrt(std::max(squares / weight - mean * mean, 0.0)));
+    all_weight += weight;
+    all_squares += squares;
   }
-  const double reach = 4 * std::sqrt(total.of[2] / total.of[0]);
+  const double reach = 4 * std::sqrt(all_squares / all_weight);
   for (const Sums& sums : sum(SumKind::ByResidual, TermKind::Values, -reach, reach)) {
     residuals.weight.push_back(design.unscale(sums.of[0]));
   }

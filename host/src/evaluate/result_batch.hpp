@@ -17,6 +17,7 @@ struct ResultBatch {
   const MetricEstimands& of_metric;
   Range slices;
   Report& report;
+  Buckets buckets{};  // Those of the records that are condensed.
   Flags condensed{};  // Whether each record's resamples are. It is empty without resamples.
 
   const Metric& metric() const { return *of_metric.estimands[0].metric; }

@@ -44,6 +44,10 @@ std::vector<Evidence> fill_values(const ResultBatch& batch, i32 model, const Mod
     if (std::isnan(value.number) && value.counts_as_zero) result.caveats |= kCountsAsZero;
     evidence[index] =
         evidence_for(batch.job, model, batch.estimand(index), batch.slice(index), value);
+    if (!batch.condensed.empty() && batch.condensed[index] != 0 && batch.buckets.are_hashed &&
+        batch.buckets.size < kMostBuckets) {
+      evidence[index].buckets = static_cast<double>(batch.buckets.size);
+    }
     if (ResultDetail* detail = batch.detail(model, index)) detail->evidence = evidence[index];
     if (basic_interval(batch.settings(), metric, evidence[index]) == Interval::Wilson)
       set_limits(result, Interval::Wilson,

@@ -101,7 +101,7 @@ void SliceSpreads::correlate() {
           std::transform_reduce(own.begin(), own.end(), deviations[b].begin(), 0.0);
     }
   }
-  if (job_.design.clusters && job_.design.clusters->size > i64{kFewClusters})
+  if (job_.design.clusters && CondenseRule(job_.design, job_.sample_sizes).buckets().are_hashed)
     correlate_unshared_draws();
 }
 

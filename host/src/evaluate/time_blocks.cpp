@@ -26,7 +26,7 @@ Metric summed_like(const Metric& metric, Task task) {
 }
 
 Resampling leaving_out_each_period(const PreparedData& data) {
-  return {.kind = DrawKind::Buckets, .resamples = data.periods->size};
+  return Resampling::by_bucket({data.periods->size, false});
 }
 
 /// The block length that the slices of one slicing need.

@@ -123,8 +123,10 @@ ObservedValues SumEvaluator::observe(Range slices) {
 }
 
 Flags SumEvaluator::can_condense(Range slices, std::span<const Estimand> estimands) {
-  return tiled(rule.sums_into_buckets(slices, observed(estimands[0].metric).width),
-               estimands.size());
+  const i64 cells = observed(estimands[0].metric).width;
+  return tiled(
+      rule.into_buckets(slices, cells, has_one_class_per_row(design.data.task) ? cells : 1),
+      estimands.size());
 }
 
 ResampledValues SumEvaluator::resample_condensed(Range slices, const Resampling& resampling) {
@@ -133,19 +135,19 @@ ResampledValues SumEvaluator::resample_condensed(Range slices, const Resampling&
   return [this, slices, resampling, resampled](std::span<const Estimand> estimands) {
     const std::size_t table = table_of(estimands[0].metric);
     if (!by_bucket_.contains(table)) {
-      by_bucket_[table] =
-          sums_[table](slices, {.kind = DrawKind::Buckets,
-                                .resamples = rule.buckets(),
-                                .skipped = all_but(can_condense(slices, estimands.first(1)))});
+      by_bucket_[table] = sums_[table](
+          slices,
+          Resampling::by_bucket(rule.buckets(), all_but(can_condense(slices, estimands.first(1)))));
     }
     if (!resampled->contains(table))
-      (*resampled)[table] = resample_buckets(design.data.backend(), by_bucket_[table], resampling);
+      (*resampled)[table] =
+          resample_buckets(design.data.backend(), by_bucket_[table], resampling.of(rule.buckets()));
     return values_of(estimands, (*resampled)[table]);
   };
 }
 
 i64 SumEvaluator::condensed_size(i64 /*slice*/) const {
-  return cells_ * rule.buckets() / kBucketsPerTally;
+  return cells_ * rule.buckets().size / kBucketsPerTally;
 }
 
 ObservedValues HostEvaluator::observe(Range slices) {

@@ -169,8 +169,6 @@ constexpr i64 kBucketsPerTally = 4;
 
 std::unique_ptr<MetricEvaluator> make_ranking(const EvaluatorContext& context,
                                               kernels::Layout layout);
-/// It is only for a binary task whose rows need not keep their identity.
-std::unique_ptr<MetricEvaluator> make_ranking_by_blocks(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_group_auc(const EvaluatorContext& context);
 /// `model` is the context's own, or a stand-in that outlives the evaluator.
 std::unique_ptr<MetricEvaluator> make_confusion(const EvaluatorContext& context, ModelData& model);

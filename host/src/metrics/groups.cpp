@@ -16,7 +16,8 @@ class GroupAucEvaluator final : public SumEvaluator {
     Flags flags = SumEvaluator::can_condense(slices, estimands);
     for (i64 slice = 0; const Sums& sums : observed(estimands[0].metric).sums.to_host()) {
       const double groups = kernels::named<kernels::GroupAuc::Tally>(sums).with_both_classes;
-      flags[slice++] &= is_worth_condensing(design.bootstrap, groups) ? 1 : 0;
+      flags[slice++] &=
+          rule.is_forced() || groups >= static_cast<double>(2 * rule.buckets().size) ? 1 : 0;
     }
     return flags;
   }

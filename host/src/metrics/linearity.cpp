@@ -10,8 +10,9 @@ namespace bulkmetrics::host {
 namespace {
 
 /// The largest estimated shift of a limit that is accepted, in standard errors.
-constexpr double kTolerance = 0.06;
+constexpr double kTolerance = 0.25;
 constexpr double kSquaredZ = 3.84;
+constexpr double kMissedShareOfBias = 0.3;
 /// Rounding alone leaves a variance below this in a perfect ranking with weights.
 constexpr double kNoVariance = 1e-24;
 
@@ -32,17 +33,18 @@ Nonlinearity::Nonlinearity(const kernels::InfluenceSpread& spread,
   // influences misses the product of their changes.
   const double share = kernels::area_of(sums, sums, metric.kind) / best;
   const double to_end = std::max(std::min(share, 1 - share), std::sqrt(kNoVariance));
-  const double curvature = of_positives * of_negatives / to_end;
+  // Average precision's influences do not tell the classes apart, so the worst case is taken.
+  const double curvature =
+      (is_precision ? variance * variance / 4 : of_positives * of_negatives) / to_end;
 
-  // A resample repeats rows. A repeated positive raises its own precision, the bound of a partial
-  // area moves with the negatives within it, and the rows of a cluster are repeated together.
+  // A resample repeats rows. The influences allow for most of what a repeated positive adds to its
+  // own precision, but not for the bound of a partial area, which moves with the negatives within
+  // it, nor for the rows of a cluster being repeated together.
   const double std_error = std::sqrt(variance);
-  // Precision counts the positives in units of the heavier class's typical weight.
-  const double negative = sums.negatives * metric.negative_weight / sizes.negatives;
-  const double positives = std::fmin(sizes.positives, sums.positives / negative);
   const double of_rows =
-      is_precision ? to_end * std::log1p(positives) / (2 * positives)
-                   : std_error * (1 - metric.bound) / std::sqrt(metric.bound * sizes.negatives);
+      is_precision
+          ? kMissedShareOfBias * to_end * std::log1p(sizes.positives) / (2 * sizes.positives)
+          : std_error * (1 - metric.bound) / std::sqrt(metric.bound * sizes.negatives);
   const double bias = of_rows + std_error / std::sqrt(sizes.clusters);
 
   variance_ = std::pow(weight, 2) * variance;

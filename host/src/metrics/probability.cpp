@@ -26,11 +26,6 @@ class LossEvaluator final : public SumEvaluator {
     add_tables(context);
   }
 
-  /// The losses of a class matter even where they share one cell, so each class needs enough rows.
-  Flags can_condense(Range slices, std::span<const Estimand> estimands) override {
-    return tiled(rule.sums_into_buckets(slices, design.data.columns()), estimands.size());
-  }
-
  private:
   std::vector<Tallies> tally(Range slices, const Resampling& resampling) override {
     std::vector<Tallies> losses = SumEvaluator::tally(slices, resampling);

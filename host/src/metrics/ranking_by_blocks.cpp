@@ -11,17 +11,14 @@ using kernels::Layout;
 class BlockEvaluator final : public RankingEvaluator {
  public:
   explicit BlockEvaluator(const EvaluatorContext& context)
-      : RankingEvaluator(context.design, context.metrics, Layout::PerColumn, nullptr),
-        rule_(context.condense_rule()),
-        sizes_(context.sample_sizes) {
+      : RankingEvaluator(context, Layout::PerColumn), sizes_(context.sample_sizes) {
     for (const Metric* metric : context.metrics) {
       const Resolution resolution = resolution_of(*metric);
       finest_ = std::max(finest_, resolution);
       if (metric->info->step) steps_[resolution].push_back(metric);
     }
     SamplingDesign plain = design.without_resamples();
-    ranked = context.aggregator.rank(rule_.needs_only_blocks(finest_) ? plain : design,
-                                     context.model, layout, RankingUse::Metrics);
+    rank(rule.needs_only_blocks(finest_) ? plain : design);
   }
 
   ObservedValues observe(Range slices) override {
@@ -68,7 +65,7 @@ class BlockEvaluator final : public RankingEvaluator {
 
   const Blocks& blocks_of(Range slices, Resolution resolution) {
     if (blocks_.contains(resolution)) return blocks_[resolution];
-    Blocks& made = blocks_[resolution] = {rank_blocks(design, rule_, *ranked, slices, resolution)};
+    Blocks& made = blocks_[resolution] = {rank_blocks(design, rule, *ranked, slices, resolution)};
     if (any(made.condensed)) made.observed = sweep(made.blocks, resolution, {});
     return made;
   }
@@ -81,7 +78,6 @@ class BlockEvaluator final : public RankingEvaluator {
     return tallies_of(design.data.backend().sweep(blocks.ranking, request), 1, resampling);
   }
 
-  CondenseRule rule_;
   const SampleSizes& sizes_;
   Resolution finest_ = Resolution::Coarse;
   std::map<Resolution, std::vector<const Metric*>> steps_;  // The metrics that have steps.

@@ -48,16 +48,25 @@ class OutOfCoreAggregator final : public Aggregator {
   /// Sorting out of core is slow, so curves and bands reuse the metrics' ranking if it weighs the
   /// rows as they do.
   std::shared_ptr<RankedScores> rank(SamplingDesign& design, ModelData& model, Layout layout,
-                                     RankingUse /*use*/) override {
+                                     RankingUse use, Buckets buckets) override {
+    if (buckets.size > 0 && design.collapses_ranking()) {
+      // Rows need their keys to find their buckets, as they do if resamples are kept.
+      Bootstrap kept = design.bootstrap;
+      kept.keep_resamples = true;
+      SamplingDesign keyed(design.data, design.slicing, kept, design.is_weighted());
+      return rank(keyed, model, layout, use, {});
+    }
     const i32 index = model.index;
     if (!reuses_rankings_ || layout != Layout::PerColumn ||
         (design.data.clusters && design.is_by_time()))
       return std::make_shared<PartitionedRanking>(job_, design, index, layout, false);
-    auto& [ranked, resampled] =
+    auto& [ranked, collapses] =
         rankings_[{index, design.is_weighted(), design.class_weights().has_value()}];
-    if (!ranked || (design.is_resampled() && !resampled)) {
+    const bool serves = ranked && (!design.is_resampled() ||
+                                   (design.collapses_ranking() ? collapses : ranked->has_keys()));
+    if (!serves) {
       ranked = std::make_shared<PartitionedRanking>(job_, design, index, layout, has_curves_);
-      resampled = design.is_resampled();
+      collapses = design.collapses_ranking();
     }
     return ranked;
   }

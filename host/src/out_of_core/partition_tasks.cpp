@@ -235,8 +235,8 @@ kernels::InfluenceCarry ComputeInfluenceCarry::run(TaskContext& context,
   return with_loaded(context, arguments, {}, &Backend::influence_carry);
 }
 
-std::vector<Sums> SumInfluences::run(TaskContext& context, const Arguments& arguments) const {
-  return with_loaded(context, arguments.first, {DrawKind::Buckets}, &Backend::influences, buckets,
+std::vector<Sums> SumInfluences::run(TaskContext& context, const Arguments& arguments) {
+  return with_loaded(context, arguments.first, {DrawKind::Buckets}, &Backend::influences,
                      arguments.second)
       .to_host();
 }

@@ -87,7 +87,8 @@ PartitionedRanking::PartitionedRanking(const OutOfCoreJob& job, const SamplingDe
                                        i32 model, Layout layout, bool keep_scores)
     : job_(job),
       memory_(design.data.backend().memory()),
-      segments_(items_like(design, layout).segments()) {
+      segments_(items_like(design, layout).segments()),
+      has_keys_(design.is_resampled() && !design.collapses_ranking()) {
   const BlockSettings settings = job.settings_for(design, model);
   split({settings, layout, choose_splitters(settings, layout, items_like(design, layout).size())});
   join({design.collapses_ranking(), keep_scores, design.clusters.has_value()});
@@ -261,17 +262,18 @@ std::vector<kernels::InfluenceCarry> PartitionedRanking::carries_from_below(
     kernels::InfluenceCarry& own = below[index];
     const kernels::InfluenceCarry& further = below[index + 1];
     own = {own.higher + further.higher,
-           std::isnan(own.open.positives) ? further.open : own.open + further.higher};
+           std::isnan(own.open.of_class.positives) ? further.open : own.open.plus(further.higher)};
   }
   return below;
 }
 
-Array<Sums> PartitionedRanking::influences(const kernels::SweepRequest& request, i64 buckets) {
+Array<Sums> PartitionedRanking::influences(const kernels::SweepRequest& request) {
+  const i64 buckets = request.resampling.buckets.size;
   const Pass pass = first_pass(request);
   const std::vector<kernels::InfluenceCarry> below = carries_from_below(pass, request);
   std::vector<Sums> all(request.segments.size() * buckets);
   job_.run(
-      SumInfluences{buckets}, std::ssize(pass.visits),
+      SumInfluences{}, std::ssize(pass.visits),
       [&](i64 index) {
         auto [arguments, inputs] = pass.later_call(index, request);
         return std::pair(std::pair(std::move(arguments), below[index]), std::move(inputs));

@@ -14,7 +14,8 @@ class PartitionedRanking final : public RankedScores {
   kernels::Curves curves(i64 max_points) override;
   Array<kernels::BlockPiece> cut_blocks(const kernels::SweepRequest& request,
                                         kernels::Resolution resolution) override;
-  Array<Sums> influences(const kernels::SweepRequest& request, i64 buckets) override;
+  Array<Sums> influences(const kernels::SweepRequest& request) override;
+  bool has_keys() const override { return has_keys_; }
 
  private:
   struct Partition {
@@ -47,6 +48,7 @@ class PartitionedRanking final : public RankedScores {
   const OutOfCoreJob& job_;
   kernels::Memory& memory_;
   i64 segments_;
+  bool has_keys_;
   std::vector<Partition> partitions_;
 };
 

@@ -260,9 +260,8 @@ struct ComputeInfluenceCarry {
 };
 
 struct SumInfluences {
-  i64 buckets = 0;
   using Arguments = std::pair<SweepArguments, kernels::InfluenceCarry>;
-  std::vector<Sums> run(TaskContext& context, const Arguments& arguments) const;
+  static std::vector<Sums> run(TaskContext& context, const Arguments& arguments);
 };
 
 struct TraceCurves {

@@ -6,6 +6,22 @@
 
 namespace bulkmetrics::host {
 
+void Slicing::pack(Backend& backend) {
+  const DataType type = narrowest_type(0, static_cast<double>(size - 1));
+  const Array<i32> codes = std::move(of_row);
+  if (codes.data() == nullptr) return;
+  packed = {backend.memory(), codes.size() * size_of(type)};
+  backend.copy(view_of(codes), nullptr, dense(packed.data(), type, codes.size()));
+}
+
+void Slicing::unpack(Backend& backend) {
+  const DataType type = narrowest_type(0, static_cast<double>(size - 1));
+  const Array<u8> codes = std::move(packed);
+  if (codes.data() == nullptr) return;
+  of_row = {backend.memory(), codes.size() / size_of(type)};
+  backend.copy(dense(codes.data(), type, of_row.size()), nullptr, view_of(of_row));
+}
+
 double round_to(DataType type, double number) {
   struct Format {
     int digits;

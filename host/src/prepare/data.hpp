@@ -66,8 +66,12 @@ struct Slicing {
   i64 size = 1;
   bool is_folds = false;
   i32 number = 0;  // Its index among the evaluation's slicings.
+  Array<u8> packed{};
 
   bool is_whole() const { return of_row.data() == nullptr && number == 0; }
+  /// Keeps `of_row` in the fewest bytes that hold it, until it is unpacked.
+  void pack(Backend& backend);
+  void unpack(Backend& backend);
 };
 
 struct Feature {

@@ -27,7 +27,7 @@ bool are_few_clusters(const SampleSize& size) {
 }
 
 /// Computes `clusters_by_cell` on the back end, for rows that are all in memory. `sizes` are those
-/// of the cells. Weights are on a scale of each cell's own, and clusters are counted only if few.
+/// of the cells. Weights are on a scale of each cell's own.
 std::vector<SampleSize> sum_clusters(SamplingDesign& design, const Cells& of_rows,
                                      const std::vector<SampleSize>& sizes) {
   Backend& backend = design.data.backend();
@@ -40,30 +40,10 @@ std::vector<SampleSize> sum_clusters(SamplingDesign& design, const Cells& of_row
   }
   const i64* amounts = design.is_weighted() ? shares.data() : design.data.count;
 
-  // Finding the pairs that occur is worth its passes only if most of them cannot.
-  const Cells all_pairs = pairs_of_cell_and_cluster(design, of_rows);
-  Array<i64> weights;
-  Grouping by_cell;
-  if (all_pairs.size() <= all_pairs.rows) {
-    weights = backend.count(all_pairs, amounts);
-    std::vector<i64> starts(cells + 1);
-    for (i64 cell = 0; cell <= cells; ++cell) starts[cell] = cell * all_pairs.inner_cells;
-    by_cell.offsets = {backend.memory(), starts};
-  } else {
-    const Pairs pairs = backend.occupied(all_pairs);
-    weights = backend.count(
-        {.rows = all_pairs.rows, .slice = pairs.of_row.data(), .slices = pairs.size()}, amounts);
-    by_cell = backend.group({.rows = pairs.size(), .slice = pairs.first.data(), .slices = cells});
-  }
-  const Terms moments{.kind = TermKind::Moments, .a = view_of(weights)};
   std::vector<SampleSize> of_cell;
-  for (const Sums& sums : backend.sum(by_cell, {0, cells}, moments, {}, {}).to_host())
-    of_cell.push_back({.weight = sums.of[0], .squares = sums.of[1]});
-  if (std::ranges::none_of(of_cell, are_few_clusters)) return of_cell;
-  const Array<u8> occurs = backend.within(view_of(weights), 1, kInfinity);
-  const std::vector<Sums> counts =
-      backend.sum(by_cell, {0, cells}, {.a = view_of(occurs)}, {}, {}).to_host();
-  for (i64 cell = 0; cell < cells; ++cell) of_cell[cell].rows = counts[cell].of[1];
+  for (const Sums& sums :
+       backend.cluster_sizes(pairs_of_cell_and_cluster(design, of_rows), amounts).to_host())
+    of_cell.push_back({.rows = sums.of[2], .weight = sums.of[0], .squares = sums.of[1]});
   return of_cell;
 }
 

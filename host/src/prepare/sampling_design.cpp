@@ -43,31 +43,41 @@ void SamplingDesign::number_units() {
   }
 }
 
-Units SamplingDesign::unweighted_units() {
+Units SamplingDesign::unweighted_units(Buckets buckets) {
   Units units{.size = counts_are_weights_ ? nullptr : data.count};
-  if (is_resampled()) {
-    number_units();
-    units.key = numbers_->first.data();
-    units.before = clusters ? 0 : data.rows_before;
+  if (!is_resampled()) return units;
+  if (clusters && buckets.size > 0) {
+    Array<kernels::u16>& of_row = buckets_of_rows_[buckets.size];
+    if (of_row.data() == nullptr)
+      of_row = data.backend().buckets_of(clusters->of_row, clusters->keys, buckets);
+    units.bucket = of_row.data();
+    return units;
   }
+  number_units();
+  units.key = numbers_->first.data();
+  units.before = clusters ? 0 : data.rows_before;
   return units;
 }
 
 kernels::ScaledWeights SamplingDesign::weights() {
-  if (counts_are_weights_) return {view_of(units().weight, data.rows), 1, data.known};
+  if (counts_are_weights_) return {view_of(row_weights(), data.rows), 1, data.known};
   return {weighted_ ? data.weights->given : View{}, scale_, data.known};
 }
 
-Units SamplingDesign::units() {
-  Units units = unweighted_units();
-  if (weighted_ || counts_are_weights_) {
-    if (weights_.data() == nullptr) {
-      weights_ = data.backend().product(
-          weighted_ ? data.weights->given : View{},
-          counts_are_weights_ ? view_of(data.count, data.rows) : View{}, scale_);
-    }
-    units.weight = weights_.data();
+const double* SamplingDesign::row_weights() {
+  if ((weighted_ || counts_are_weights_) && weights_.data() == nullptr) {
+    weights_ = data.backend().product(weighted_ ? data.weights->given : View{},
+                                      counts_are_weights_ ? view_of(data.count, data.rows) : View{},
+                                      scale_);
   }
+  return weights_.data();
+}
+
+Units SamplingDesign::units(const Resampling& resampling) {
+  Units units = resampling.kind == DrawKind::Observed
+                    ? Units{.size = counts_are_weights_ ? nullptr : data.count}
+                    : unweighted_units(resampling.buckets);
+  units.weight = row_weights();
   return units;
 }
 
@@ -82,7 +92,7 @@ Cells SamplingDesign::cells(const CodeView& codes, i64 size) const {
 Array<double> SamplingDesign::weigh(const Cells& cells) {
   Backend& backend = data.backend();
   if (!weighted_) return backend.product(view_of(backend.count(cells, data.count)), {}, 1);
-  const Array<Sums> sums = backend.sum(backend.group(cells), {0, cells.size()}, {}, units(), {});
+  const Array<Sums> sums = backend.sum(backend.group(cells), {0, cells.size()}, {}, units({}), {});
   const View terms = dense(sums.data(), DataType::Float64, sums.size(), kernels::kTerms);
   return backend.product(column_of(terms, 0), {}, 1);
 }

@@ -6,6 +6,8 @@
 #include <map>
 #include <optional>
 
+#include <memory>
+#include <tuple>
 #include "prepare/data.hpp"
 
 namespace bulkmetrics::host {
@@ -14,6 +16,9 @@ inline bool has_intervals(const Bootstrap& settings) {
   return settings.resamples > 0 || settings.interval == Interval::DeLong ||
          settings.interval == Interval::Wilson;
 }
+
+/// Where a column starts, its type and its stride.
+using ColumnIdentity = std::tuple<const void*, DataType, i64>;
 
 class SamplingDesign {
  public:
@@ -28,6 +33,8 @@ class SamplingDesign {
   const std::optional<Clusters>& clusters;  // The units to resample, unless those are the rows.
   /// Caches each model's confusion counts, which the metrics and the figures share.
   std::map<const ModelData*, Array<i64>> matrices;
+  /// The copies of columns in the order of `by_slice` that are in use.
+  std::map<ColumnIdentity, std::weak_ptr<Array<u8>>> arranged;
 
   /// The same rows and weights, for a ranking that no resample reads row by row.
   SamplingDesign without_resamples() const { return {data, slicing, {.resamples = 0}, weighted_}; }
@@ -49,9 +56,10 @@ class SamplingDesign {
   /// The weights of negatives and positives, if a row's weight depends on nothing but its class.
   const std::optional<std::array<double, 2>>& class_weights() const { return class_weights_; }
 
-  Units units();
+  /// The rows' counts and weights, and what these resamples need to draw for them.
+  Units units(const Resampling& resampling);
   /// These two split `units` for a ranking, which reads the caller's weights without copying them.
-  Units unweighted_units();
+  Units unweighted_units(Buckets buckets = {});
   kernels::ScaledWeights weights();
 
   /// Converts a sum of scaled weights back to the caller's scale.
@@ -71,12 +79,15 @@ class SamplingDesign {
 
  private:
   void number_units();
+  const double* row_weights();
 
   bool weighted_;
   bool counts_are_weights_;
   double scale_;
   std::optional<std::array<double, 2>> class_weights_;
   Array<double> weights_;
+  std::map<i64, Array<kernels::u16>>
+      buckets_of_rows_;  // With clusters, for each number of buckets.
   std::optional<kernels::UnitNumbers> numbers_;
   std::optional<Grouping> by_slice_;
   std::optional<Grouping> by_slice_and_label_;

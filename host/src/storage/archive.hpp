@@ -45,7 +45,8 @@ inline auto fields_of(Bootstrap& b) { return option_fields(b); }
 inline auto fields_of(Options& o) { return option_fields(o); }
 inline auto fields_of(ColumnStats& s) { return std::tie(s.extent, s.type); }
 inline auto fields_of(Resampling& r) {
-  return std::tie(r.kind, r.resamples, r.seed, r.strata, r.skipped);
+  return std::tie(r.kind, r.resamples, r.seed, r.strata, r.skipped, r.buckets.size,
+                  r.buckets.are_hashed);
 }
 inline auto fields_of(kernels::SweepRequest& r) {
   return std::tie(r.segments, r.resampling, r.metrics, r.band_points, r.negative_weight, r.starts,

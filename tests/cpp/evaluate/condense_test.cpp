@@ -1,4 +1,5 @@
 // Condensed resamples against the reference, against per-row ones, and across back ends and limits.
+#include <bit>
 #include "kernels/common/draws.hpp"
 #include "support/backends.hpp"
 #include "support/counts.hpp"
@@ -29,14 +30,14 @@ Sample with_rival(const Shape& shape) {
 
 /// The rows of one resample, where each unit counts as often as its bucket was drawn.
 reference::Table redrawn(const Sample& sample, const Slice& slice, i64 resample) {
+  const auto suited = static_cast<i64>(std::bit_floor(static_cast<kernels::u64>(slice.rows / 16)));
+  const kernels::Buckets buckets{std::clamp<i64>(suited, 256, 2048)};
   Sample once = sample;
   std::vector<i64> draws;
   for (i64 row = 0, unit = 0; row < std::ssize(sample.counts); ++row) {
     i64 drawn = 0;
     for (i64 copy = 0; copy < sample.counts[row]; ++copy) {
-      const i64 bucket = sample.shape.clusters > 0
-                             ? sample.clusters[row]
-                             : kernels::bucket_of(unit++, kernels::kHashedBuckets);
+      const i64 bucket = sample.shape.clusters > 0 ? sample.clusters[row] : buckets.of(unit++);
       drawn += poisson_count(0, bucket, resample);
     }
     draws.push_back(drawn);
@@ -88,6 +89,20 @@ TEST_P(Condensing, InfluencesFollowTheDrawnBuckets) {
     const Options options =
         condensed({"roc_auc", "average_precision", "partial_auc@0.4"}, 40, true);
     expect_bucket_replays(sample, sample.evaluate(engine, options), 0.2);
+  }
+}
+
+TEST_P(Condensing, OperatingPointsAreThoseOfTheDrawnBuckets) {
+  const std::size_t rows = GetParam() == Device::Cuda ? 1500 : 6000;
+  for (const Shape& shape :
+       {Shape{.rows = rows, .slices = 2}, Shape{.rows = rows, .ties = true},
+        Shape{.rows = rows, .weighting = Weighting::Any, .clusters = 400},
+        Shape{.task = Task::Multiclass, .rows = rows, .ties = true, .weighting = Weighting::Any}}) {
+    SCOPED_TRACE(describe(shape));
+    const Sample sample(shape);
+    const Options options =
+        condensed({"ks", "eer", "tpr_at_fpr@0.01", "precision_at_recall@0.9"}, 40, true);
+    expect_bucket_replays(sample, sample.evaluate(engine, options), 0);
   }
 }
 

@@ -21,6 +21,8 @@ void expect_stable_sort(i64 size, int low_bit, const Make& make) {
   std::stable_sort(expected.begin(), expected.end(),
                    [&](Key a, Key b) { return a >> low_bit < b >> low_bit; });
 
+  int high_bit = 0;
+  for (Key rest = std::ranges::max(keys); rest != 0; rest >>= 1) ++high_bit;
   const Fill<Key> fill = [&](Range range, Key* out) {
     std::copy_n(keys.begin() + range.begin, range.size(), out);
   };
@@ -28,9 +30,16 @@ void expect_stable_sort(i64 size, int low_bit, const Make& make) {
     Workers workers(threads);
     HostMemory memory;
     std::vector<Key> sorted(size);
-    sort_keys(workers, memory, size, low_bit, bits_for(*std::max_element(keys.begin(), keys.end())),
-              fill, sorted.data());
+    sort_keys(workers, memory, size, low_bit, high_bit, fill, sorted.data());
     ASSERT_TRUE(sorted == expected) << size << " keys from bit " << low_bit;
+  }
+}
+
+TEST(CpuSort, IsStableForKeysOf128Bits) {
+  for (const i64 size : {21, 5000, 300000}) {
+    expect_stable_sort<WideKey>(size, 40, [](std::mt19937_64& random) {
+      return WideKey{random() % 5} << 64 | random() >> random() % 64;
+    });
   }
 }
 

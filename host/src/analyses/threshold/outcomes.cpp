@@ -45,7 +45,7 @@ class ThresholdEvaluator : public HostEvaluator {
     return values_of(read_tallies(slices, resampling, true), slices, resampling);
   }
   i64 condensed_size(i64 /*slice*/) const override {
-    return cells_per_slice() * rule.buckets() / kBucketsPerTally;
+    return cells_per_slice() * rule.buckets().size / kBucketsPerTally;
   }
 
  protected:
@@ -70,13 +70,13 @@ class ThresholdEvaluator : public HostEvaluator {
                        bool by_bucket = false) {
     const Terms terms{.kind = TermKind::Confusion, .a = flags, .label = design.data.positive()};
     const auto sum = [&](const Resampling& lanes) {
-      return sum_slices(design, design.by_slice(), slices, terms, design.units(), lanes);
+      return sum_slices(design, design.by_slice(), slices, terms, design.units(lanes), lanes);
     };
     if (!by_bucket) return sum(resampling).to_host();
-    const Tallies buckets = sum({.kind = DrawKind::Buckets,
-                                 .resamples = rule.buckets(),
-                                 .skipped = all_but(condensed_slices(slices))});
-    return resample_buckets(design.data.backend(), buckets, resampling).to_host();
+    const Tallies buckets =
+        sum(Resampling::by_bucket(rule.buckets(), all_but(condensed_slices(slices))));
+    return resample_buckets(design.data.backend(), buckets, resampling.of(rule.buckets()))
+        .to_host();
   }
 
   /// Counts the outcomes at the model's default threshold. The table is empty if it has none.
@@ -300,7 +300,7 @@ class TestingEvaluator final : public ThresholdEvaluator {
   }
 
  private:
-  Flags condensed_slices(Range slices) const override { return rule.sums_into_buckets(slices, 1); }
+  Flags condensed_slices(Range slices) const override { return rule.into_buckets(slices, 1); }
 
   ValueAt read_tallies(Range slices, const Resampling& resampling, bool condensed) override {
     SumTable table = tally_flags(view_of(flags_), slices, resampling, condensed);
