@@ -2,6 +2,7 @@ target_sources(bulkmetrics PRIVATE cpu/backend.cpp cpu/formulas.cpp cpu/sweeps.c
 bulkmetrics_add_unit(bulkmetrics cpu
   common/poisson.cpp
   cpu/byte_histogram.cpp
+  cpu/control_groups.cpp
   cpu/host_memory.cpp
   cpu/isa.cpp
   cpu/loss_tables.cpp

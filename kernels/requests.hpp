@@ -342,6 +342,7 @@ struct QueryRequest {
   View scores;
   ColumnStats stats;  // Of the scores.
   View grades;
+  const i32* query_of_row;
   Grading grading;
   std::vector<QueryMetric> metrics{};
 };

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.speed.measures import memory_of_process, ours, seconds_in_turn, shown
-from bench.speed.workloads import binary, multiclass
+from bench.speed.workloads import BFloat16, binary, multiclass
 
 ROWS = 10**7
 AUC_AND_AP = "roc_auc,average_precision"
@@ -60,12 +60,6 @@ def halves(to_type: Callable[[Any], Any]) -> Arguments:
     return data | {"score": to_type(data["score"])}
 
 
-def bfloat16(scores: Any) -> Any:
-    import torch  # NumPy has no such type.
-
-    return torch.from_numpy(scores).bfloat16()
-
-
 def one_query(metrics: str) -> Arguments:
     grades = {"label": codes(5), "score": binary(ROWS)[1], "group": np.zeros(ROWS, np.int32)}
     return grades | {"task": "ranking", "metrics": metrics}
@@ -89,7 +83,7 @@ JOBS = {
     "binary": Job("the default binary report", 3.5, lambda: one_model(**DEFAULT_REPORT)),
     "regression": Job("the default regression report", 1.2, regression),
     "float16": Job("AUC + AP of float16 scores", 0.3, lambda: halves(np.float16)),
-    "bfloat16": Job("AUC + AP of bfloat16 scores", 0.3, lambda: halves(bfloat16)),
+    "bfloat16": Job("AUC + AP of bfloat16 scores", 0.3, lambda: halves(BFloat16)),
     "query": Job("NDCG@10 of one query", 3, lambda: one_query("ndcg@10")),
     "deep": Job("NDCG of all items of one query", 3, lambda: one_query("ndcg")),
 }

@@ -1,5 +1,6 @@
 """The data that the benchmarks share."""
 
+import ctypes
 from typing import Any
 
 import numpy as np
@@ -49,3 +50,22 @@ def other_shapes(rows: int) -> dict[str, dict[str, Any]]:
         "weights": plain | {"weight": random.random(rows)},
         "1,000 Zipf slices": plain | {"slices": {"part": random.zipf(1.5, rows) % 1000}},
     }
+
+
+class BFloat16:
+    """Float32 numbers cut to a type that NumPy lacks, and handed over by DLPack as torch would."""
+
+    def __init__(self, numbers: Any) -> None:
+        self.bits = (numbers.view(np.uint32) >> 16).astype(np.uint16)
+        self.shape = numbers.shape
+
+    def __dlpack_device__(self) -> Any:
+        return self.bits.__dlpack_device__()
+
+    def __dlpack__(self, stream: Any = None) -> Any:
+        capsule = self.bits.__dlpack__()
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        tensor = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        place_of_type, bfloat = 20, 4
+        ctypes.c_uint8.from_address(tensor + place_of_type).value = bfloat
+        return capsule

@@ -23,8 +23,15 @@ BM_INLINE double log_of_normal(double number) {
   // The logarithm of the fraction is twice the inverse hyperbolic tangent of this ratio.
   const double ratio = (fraction - 1) / (fraction + 1);
   const double square = ratio * ratio;
-  double series = 0;
-  BM_UNROLL for (int power = 19; power >= 3; power -= 2) series = (series + 2.0 / power) * square;
+  // Two interleaved series halve the chain of steps that wait for each other.
+  const double fourth = square * square;
+  double first = 2.0 / 19;
+  double second = 0;
+  BM_UNROLL for (int power = 15; power >= 3; power -= 4) {
+    first = first * fourth + 2.0 / power;
+    second = power == 15 ? 2.0 / 17 : second * fourth + 2.0 / (power + 2);
+  }
+  const double series = first * square + second * fourth;
   return exponent * std::numbers::ln2 + (2 * ratio + ratio * series);
 }
 

@@ -63,7 +63,7 @@ class Coder {
         shift_(stats.unused_bits()),
         top_(squeeze(stats.extent.high)),
         last_(top_ - squeeze(stats.extent.low)),
-        all_negative_(stats.extent.high < zero_) {}
+        first_negative_(stats.extent.high < zero_ ? 0 : top_) {}
 
   int bits() const { return bits_for(last_); }
 
@@ -72,11 +72,15 @@ class Coder {
     return static_cast<Ordinal>(top_) - squeeze(ordinal);
   }
 
-  BM_INLINE u64 decode(u64 code) const {
-    const bool negative = all_negative_ || code > top_;
-    const u64 steps = negative ? code - top_ : top_ - code;
-    const u64 distance = steps == 0 ? 0 : ((steps - 1) << shift_) + nearest_;
-    return negative ? zero_ - distance : zero_ + distance;
+  template <class Ordinal>
+  BM_INLINE Ordinal decode(Ordinal code) const {
+    const auto top = static_cast<Ordinal>(top_);
+    const auto zero = static_cast<Ordinal>(zero_);
+    const bool negative = code >= static_cast<Ordinal>(first_negative_);
+    const Ordinal steps = negative ? code - top : top - code;
+    const Ordinal distance =
+        steps == 0 ? 0 : ((steps - 1) << shift_) + static_cast<Ordinal>(nearest_);
+    return negative ? zero - distance : zero + distance;
   }
 
  private:
@@ -95,7 +99,8 @@ class Coder {
   int shift_ = 0;
   u64 top_ = 0;
   u64 last_ = 0;
-  bool all_negative_ = false;
+  u64 first_negative_ =
+      0;  // The code of zero, which has either sign, or of the highest value below it.
 };
 
 }  // namespace bulkmetrics::kernels

@@ -115,6 +115,22 @@ BM_INLINE i64 partition_index(i64 begin, i64 end, const Predicate& before) {
   return begin;
 }
 
+/// The same, for an index that is likely to lie near `guess`, which is within [begin, end].
+template <class Predicate>
+BM_INLINE i64 partition_index_near(i64 guess, i64 begin, i64 end, const Predicate& before) {
+  i64 reach = 1;
+  while ((guess - reach >= begin && !before(guess - reach)) ||
+         (guess + reach < end && before(guess + reach)))
+    reach *= 8;
+  return partition_index(max(guess - reach, begin), min(guess + reach, end), before);
+}
+
+/// Where the `part`th of `parts` equal parts starts, roughly.
+BM_INLINE i64 even_share(i64 size, i64 part, i64 parts) {
+  return static_cast<i64>(static_cast<double>(size) * static_cast<double>(part) /
+                          static_cast<double>(parts));
+}
+
 /// A half-open run of indices.
 struct Range {
   i64 begin = 0;

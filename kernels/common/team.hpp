@@ -44,6 +44,11 @@ struct SoloTeam {
   BM_INLINE static u32 ballot(bool vote) { return vote ? 1 : 0; }
   /// A bit for each member that passes the same key.
   BM_INLINE static u32 peers(u64 /*key*/) { return 1; }
+  /// Combines the members' values.
+  template <class T, class Op>
+  BM_INLINE static T combine(T value, Op /*op*/) {
+    return value;
+  }
   /// Makes the members' earlier stores visible to each other.
   BM_INLINE static void sync() {}
 

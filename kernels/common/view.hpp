@@ -34,16 +34,17 @@ BM_INLINE constexpr u64 ordinal_of_zero(DataType type) {
   return is_floating(type) && type != DataType::Float64 ? kFloatZero : kWideZero;
 }
 
+BM_INLINE float float_of(u32 ordinal) {
+  return std::bit_cast<float>(ordinal < kFloatZero ? 0U - ordinal : ordinal - kFloatZero);
+}
+
 /// The inverse of `ordinal_of`, for an element of a view of this type.
 BM_INLINE double number_of(u64 ordinal, DataType type) {
+  if (is_floating(type) && type != DataType::Float64) return float_of(static_cast<u32>(ordinal));
   const u64 zero = ordinal_of_zero(type);
   const u64 magnitude = ordinal < zero ? zero - ordinal : ordinal - zero;
-  double number = static_cast<double>(magnitude);
-  if (type == DataType::Float64) {
-    number = std::bit_cast<double>(magnitude);
-  } else if (is_floating(type)) {
-    number = std::bit_cast<float>(static_cast<u32>(magnitude));
-  }
+  const double number =
+      type == DataType::Float64 ? std::bit_cast<double>(magnitude) : static_cast<double>(magnitude);
   return ordinal < zero ? -number : number;
 }
 
@@ -217,6 +218,8 @@ auto with_reader(const View& view, const Use& use) {
   if (is(DataType::Float64)) return use(DenseReader<double>{static_cast<const double*>(view.data)});
   if (is(DataType::Bool) || is(DataType::UInt8))
     return use(DenseReader<u8>{static_cast<const u8*>(view.data)});
+  if (is(DataType::Int8))
+    return use(DenseReader<std::int8_t>{static_cast<const std::int8_t*>(view.data)});
   if (is(DataType::Int32)) return use(DenseReader<i32>{static_cast<const i32*>(view.data)});
   if (is(DataType::Int64)) return use(DenseReader<i64>{static_cast<const i64*>(view.data)});
   if (HalfReader::suits(view)) return use(HalfReader(view));

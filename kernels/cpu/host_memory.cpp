@@ -3,9 +3,10 @@
 #include <sys/mman.h>
 
 #include <cstring>
-#include <fstream>
+
 #include <new>
-#include <string>
+
+#include "kernels/cpu/control_groups.hpp"
 
 namespace bulkmetrics::kernels {
 namespace {
@@ -16,29 +17,14 @@ constexpr i64 kLargeBlock = kNoLimit;
 constexpr i64 kLargeBlock = i64{1} << 18;
 #endif
 constexpr std::align_val_t kCacheLine{64};
-constexpr i64 kSpareBytes = i64{48} << 20;
-
-/// The number that follows a word in a file, or with no word its first.
-i64 number_in(const char* path, const std::string& word = "") {
-  std::ifstream file(path);
-  for (std::string read; read != word && file >> read;) {
-  }
-  i64 number = 0;
-  return file >> number ? number : -1;
-}
+constexpr i64 kSpareBytes = i64{8} << 20;
 
 }  // namespace
 
 i64 free_host_bytes() {
   constexpr i64 kKilobyte = 1024;
   const i64 available = number_in("/proc/meminfo", "MemAvailable:");
-  i64 bytes = available < 0 ? kNoLimit : available * kKilobyte;
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (const i64 limit = number_in(path); limit > 0)
-      bytes = min(bytes, limit - number_in("/proc/self/status", "RssAnon:") * kKilobyte);
-  }
-  return max<i64>(bytes, 0);
+  return min(available < 0 ? kNoLimit : available * kKilobyte, ControlGroups().free_bytes());
 }
 
 template <class Predicate>

@@ -48,6 +48,8 @@ class RowBlock {
     read(terms.b, column_, y_);
     read(view_of(terms.label, 0, terms.columns), column_, positive_);
     read(view_of(job_.units.weight, 0), 0, amount_);
+    if (job_.rows == nullptr && job_.units.key != nullptr) read_ahead(job_.units.key);
+    if (job_.rows == nullptr && job_.units.bucket != nullptr) read_ahead(job_.units.bucket);
     if (job_.cells.size() > 1) find_cells();
     if (size_ == nullptr && terms.known == nullptr) return;
     for (i64 place = 0; place < entries.size(); ++place) {
@@ -93,6 +95,7 @@ class RowBlock {
     const Cells& cells = job_.cells;
     const i64 size = entries_.size();
     if (cells.slice != nullptr) {
+      read_ahead(cells.slice);
       std::copy_n(cells.slice + entries_.begin, size, cell_.begin());
     } else {
       std::fill_n(cell_.begin(), size, 0);
@@ -111,10 +114,18 @@ class RowBlock {
         cell_[place] = cell_[place] * count + code_at(entries.begin + place);
     };
     if (codes.view.data == nullptr) return;
+    if (codes.is_bytes()) read_ahead(static_cast<const u8*>(codes.view.data));
     if (!codes.is_bytes())
       return refine([&](i64 row) { return static_cast<const i32*>(codes.view.data)[row]; });
     if (codes.table != nullptr) return refine(codes);
     refine([&](i64 row) { return static_cast<const u8*>(codes.view.data)[row]; });
+  }
+
+  /// Fetches the next block of a column while this one is worked on.
+  template <class T>
+  void read_ahead(const T* column) const {
+    constexpr i64 kInLine = 64 / sizeof(T);
+    for (i64 place = 0; place < kRows; place += kInLine) prefetch(column + entries_.end + place);
   }
 
   void read(const View& view, i64 column, Numbers& numbers) const {
@@ -124,6 +135,7 @@ class RowBlock {
       const auto* cells = reinterpret_cast<const T*>(view.address(0, column));
       const i64 stride = view.row_stride / static_cast<i64>(sizeof(T));
       if (job_.rows == nullptr && stride == 1) {
+        read_ahead(cells);
         std::copy_n(cells + entries_.begin, size, numbers.begin());
         return;
       }

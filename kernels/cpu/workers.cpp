@@ -3,10 +3,11 @@
 #include <sched.h>
 
 #include <chrono>
-#include <stdexcept>
+
+#include <cmath>
 #include <utility>
 
-#include "kernels/common/interrupt.hpp"
+#include "kernels/cpu/control_groups.hpp"
 
 namespace bulkmetrics::kernels {
 
@@ -14,24 +15,18 @@ namespace {
 
 constexpr std::chrono::milliseconds kTimeBetweenPolls{100};
 
-/// Says, for as long as it lives, which worker this thread is.
-struct Running {
-  static thread_local const Running* innermost;
-  const Workers& workers;
-  int worker;
-  const Running* outer = std::exchange(innermost, this);
-
-  ~Running() { innermost = outer; }
-};
-
-thread_local const Running* Running::innermost = nullptr;
-
-int usable_processors() {
+int allowed_processors() {
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
 #endif
   return max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+}
+
+/// More threads than the quota pays for would all be stopped for a part of each period.
+int usable_processors() {
+  static const double kQuota = std::ceil(ControlGroups().processors());
+  return static_cast<int>(min<double>(allowed_processors(), kQuota));
 }
 
 }  // namespace
@@ -94,7 +89,7 @@ void Workers::serve(int worker, u64 seen_round) {
 
 void Workers::run_one(const Task& task, i64 index, int worker) const {
   if (worker == 0) poll();
-  const Running running{*this, worker};
+
   task(index, worker);
 }
 
@@ -112,17 +107,6 @@ void Workers::noting_failure(const std::function<void()>& work) {
     const std::lock_guard lock(mutex_);
     if (!failure_) failure_ = std::current_exception();
   }
-}
-
-void Workers::poll_as(int worker) const {
-  if (worker == 0) poll();
-  const std::lock_guard lock(mutex_);
-  if (failure_)
-    throw std::runtime_error("another task failed");  // The first failure is the one reported.
-}
-
-void poll_within_task() {
-  if (const Running* own = Running::innermost) own->workers.poll_as(own->worker);
 }
 
 }  // namespace bulkmetrics::kernels

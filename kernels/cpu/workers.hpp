@@ -45,9 +45,6 @@ class Workers {
     if (poll_) poll_();
   }
 
-  /// The same within a task, on any thread. It also throws once another task has failed.
-  void poll_as(int worker) const;
-
   /// Joins the threads.
   void stop() noexcept;
 
@@ -60,7 +57,7 @@ class Workers {
   int size_;
   std::function<void()> poll_;
   std::vector<std::thread> threads_;
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::condition_variable wake_;
   std::condition_variable idle_;
   const Task* task_ = nullptr;  // Null between rounds.

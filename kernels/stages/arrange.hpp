@@ -23,15 +23,8 @@ struct ArrangeBand {
     const Range cell{starts[task % cells], starts[task % cells + 1]};
     const auto is_above = [&](i64 entry) { return rows[entry] < top; };
     // Rows in random order are spread evenly, and a search from there reads little memory.
-    const double share = static_cast<double>(top) / static_cast<double>(column.rows);
-    const i64 guess = cell.begin + static_cast<i64>(share * static_cast<double>(cell.size()));
-    i64 reach = kWarp;
-    while ((guess - reach > cell.begin && !is_above(guess - reach)) ||
-           (guess + reach < cell.end && is_above(guess + reach))) {
-      reach *= 2;
-    }
-    const i64 first =
-        partition_index(max(guess - reach, cell.begin), min(guess + reach, cell.end), is_above);
+    const i64 first = partition_index_near(cell.begin + even_share(cell.size(), top, column.rows),
+                                           cell.begin, cell.end, is_above);
     const i64 ahead = top + band_rows + task % cells * (band_rows / cells);
     for (i64 row = ahead; Team::kSize == 1 && row < min(ahead + band_rows / cells, column.rows);
          row += 64 / sizeof(T))

@@ -130,8 +130,8 @@ Grouping group(Exec& exec, Cells cells) {
 
 template <class Exec>
 Grouping group_runs(Exec& exec, const i32* codes, i64 rows, i64 size) {
-  const auto falls = exec.template reduce<i64>(rows, [=] BM_LAMBDA(i64 row) {
-    return i64{codes[row] < codes[max<i64>(row - 1, 0)] ? 1 : 0};
+  const auto falls = rows < 2 ? 0 : exec.template reduce<i64>(rows - 1, [=] BM_LAMBDA(i64 row) {
+    return i64{codes[row + 1] < codes[row] ? 1 : 0};
   });
   if (falls > 0) return group(exec, {.rows = rows, .slice = codes, .slices = size});
   return {{},

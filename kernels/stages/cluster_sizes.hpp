@@ -8,51 +8,39 @@
 
 namespace bulkmetrics::kernels {
 
-BM_INLINE Sums moments_of(double amount) {
-  return {{amount, amount * amount, amount > 0 ? 1.0 : 0.0, 0}};
+BM_INLINE Sums moments_of(i64 amount) {
+  const auto real = static_cast<double>(amount);
+  return {{real, real * real, min(real, 1.0), 0}};
 }
 
-struct SegmentTotal {
-  Tiles tiles;
-  const Sums* scanned;
-
-  BM_INLINE Sums operator()(i64 segment) const {
-    return total_of(scanned, tiles.of_segment(segment), 1, 0);
-  }
-};
-
-/// Adds up `f(tile, entry)` in each segment.
-template <class Exec, class F>
-Array<Sums> sum_segments(Exec& exec, const Offsets& offsets, const F& f) {
-  constexpr i64 kTileSize = 4096;
-  const Tiling tiling = cut_tiles(exec, offsets, offsets.all(), 1, kTileSize);
-  const Array<Sums> of_tile(exec.memory(), tiling.tiles.count);
-  exec.sum_tiles(tiling.tiles, f, of_tile.data());
-  scan_tiles(exec, tiling.tiles, 1, of_tile.data());
-  return tabulate<Sums>(exec, offsets.segments(), SegmentTotal{tiling.tiles, of_tile.data()});
-}
-
-/// Gives the moments of a run of equal keys at its last place, and nothing elsewhere.
+/// The moments of the runs of equal keys that end in a tile.
 template <class Word>
 struct RunMoments {
+  Tiles tiles;
   const Word* words;
   int row_bits;
-  i64 size;
-  const i64* amounts;
+  const i64* running;  // Of the amounts. The totals may wrap round, which leaves differences right.
 
-  BM_INLINE Sums operator()(const Tile& tile, i64 place) const {
-    const Word key = words[place] >> row_bits;
-    const auto differs = [&](i64 other) { return words[other] >> row_bits != key; };
-    if (place + 1 < size && !differs(place + 1)) return {};
-    i64 reach = 1;
-    while (place - reach >= tile.first_entry && !differs(place - reach)) reach *= 2;
-    const i64 first =
-        partition_index(max(place - reach + 1, tile.first_entry), place - reach / 2, differs);
-    // The running totals may wrap round, which leaves their differences right.
-    const auto total = static_cast<double>(
-        amounts != nullptr ? static_cast<u64>(amounts[place + 1]) - static_cast<u64>(amounts[first])
-                           : static_cast<u64>(place + 1 - first));
-    return moments_of(total);
+  BM_INLINE Sums operator()(i64 index) const {
+    const Tile tile = tiles[index];
+    const i64 last = tiles.offsets[tile.segment + 1] - 1;
+    const auto key = [&](i64 place) { return words[place] >> row_bits; };
+    const auto before = [&](i64 place) {
+      return static_cast<u64>(running != nullptr ? running[place] : place);
+    };
+    const i64 begin = tile.entries.begin;
+    u64 start = before(partition_index_near(begin, tile.first_entry, begin,
+                                            [&](i64 place) { return key(place) != key(begin); }));
+    Sums sums;
+    for (i64 place = begin; place < tile.entries.end; ++place) {
+      // Arithmetic spares a branch that no processor could predict.
+      const u64 ends = static_cast<u64>(key(place) != key(min(place + 1, last))) |
+                       static_cast<u64>(place == last);
+      const u64 amount = (before(place + 1) - start) & (0 - ends);
+      start += amount;
+      sums = sums + moments_of(static_cast<i64>(amount));
+    }
+    return sums;
   }
 };
 
@@ -92,14 +80,17 @@ Array<Sums> cluster_moments_by_sort(Exec& exec, Cells pairs, const i64* amounts,
     running = prefixes(exec, pairs.rows,
                        [=] BM_LAMBDA(i64 place) { return amounts[words[place] & mask]; });
   }
-  return sum_segments(exec, offsets, RunMoments<Word>{words, row_bits, pairs.rows, running.data()});
+  const Tiling tiling = tiles_for(exec, offsets, offsets.all(), 1);
+  const RunMoments<Word> moments{tiling.tiles, words, row_bits, running.data()};
+  return segment_totals(exec, tiling.tiles,
+                        tabulate<Sums>(exec, tiling.tiles.count, moments, tiling.tiles.size));
 }
 
 struct PairMoments {
   const i64* amounts;
 
   BM_INLINE Sums operator()(const Tile& /*tile*/, i64 pair) const {
-    return moments_of(static_cast<double>(amounts[pair]));
+    return moments_of(amounts[pair]);
   }
 };
 
@@ -110,7 +101,7 @@ Array<Sums> cluster_moments_by_count(Exec& exec, const Cells& pairs, const i64* 
   const Offsets offsets(tabulate<i64>(exec, pairs.size() / clusters + 1,
                                       [=] BM_LAMBDA(i64 cell) { return cell * clusters; }),
                         {0, pairs.size()});
-  return sum_segments(exec, offsets, PairMoments{of_pair.data()});
+  return sum_segments<Sums>(exec, offsets, PairMoments{of_pair.data()});
 }
 
 template <class Exec>

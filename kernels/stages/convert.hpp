@@ -45,7 +45,7 @@ bool copy_codes(Exec& exec, const View& source, const View& target, DataType nar
 template <class Exec>
 void copy(Exec& exec, View source, const i64* rows, View target) {
   if (rows == nullptr && (copy_codes<u8>(exec, source, target, DataType::UInt8) ||
-                          copy_codes<u16>(exec, source, target, DataType::UInt16))) {
+                          copy_codes<std::int16_t>(exec, source, target, DataType::Int16))) {
     return;
   }
   exec.for_each(target.size(), [=] BM_LAMBDA(i64 index) {

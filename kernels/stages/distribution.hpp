@@ -194,12 +194,7 @@ std::vector<Distances> distances(Exec& exec, const Distribution& first, const Di
             {tile.entries.begin - tile.first_entry, tile.entries.end - tile.first_entry});
       },
       size);
-  Distances* sums = of_tile.data();
-  scan_tiles(exec, tiles, 1, sums);
-  return tabulate<Distances>(
-             exec, tiles.segments,
-             [=] BM_LAMBDA(i64 segment) { return total_of(sums, tiles.of_segment(segment), 1, 0); })
-      .to_host();
+  return segment_totals(exec, tiles, of_tile).to_host();
 }
 
 }  // namespace bulkmetrics::kernels

@@ -118,10 +118,12 @@ Array<i64> prefixes(Exec& exec, i64 size, const F& f, Op op = {}) {
 template <class F>
 struct FirstInSegment {
   i64 entries;
+  i64 segments;
   F segment_of;
 
   BM_INLINE i64 operator()(i64 segment) const {
-    return partition_index(0, entries, [&](i64 entry) { return segment_of(entry) < segment; });
+    return partition_index_near(even_share(entries, segment, segments), 0, entries,
+                                [&](i64 entry) { return segment_of(entry) < segment; });
   }
 };
 
@@ -130,7 +132,8 @@ template <class Exec, class F>
 Offsets segment_offsets(Exec& exec, i64 entries, i64 segments, const F& segment_of) {
   if (segments == 1) return {exec.memory(), {0, entries}};
   constexpr i64 kSearchCost = 64;
-  return {tabulate<i64>(exec, segments + 1, FirstInSegment<F>{entries, segment_of}, kSearchCost),
+  return {tabulate<i64>(exec, segments + 1, FirstInSegment<F>{entries, segments, segment_of},
+                        kSearchCost),
           {0, entries}};
 }
 

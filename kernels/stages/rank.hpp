@@ -28,8 +28,9 @@ struct ItemKey {
   }
 };
 
-/// The same key for one dense column of scores, in a form that vectorises.
-template <class Key, class Reader>
+/// The same key for one dense column of scores, in a form that vectorises. A test for null slices
+/// would compile to masked loads, which make an AVX-512 processor ten times slower.
+template <class Key, class Reader, bool kHasSlices>
 struct ColumnKey {
   Reader scores;
   const u8* positive;
@@ -38,7 +39,7 @@ struct ColumnKey {
   int code_bits;
 
   BM_INLINE Key operator()(i64 row) const {
-    return rank_key<Key>(slice != nullptr ? slice[row] : 0, coder.encode(scores.ordinal(row)),
+    return rank_key<Key>(kHasSlices ? slice[row] : 0, coder.encode(scores.ordinal(row)),
                          positive[row] != 0, code_bits);
   }
 };
@@ -68,20 +69,24 @@ Entries mark_entries(Exec& exec, const RankRequest& request, i64 size, const Key
   return entries;
 }
 
+template <class Key, class Reader, class Use>
+auto with_column_keys(const Items& items, Reader scores, const Coder& coder, const Use& use) {
+  return items.slice != nullptr ? use(ColumnKey<Key, Reader, true>{
+                                      scores, items.positive, items.slice, coder, coder.bits()})
+                                : use(ColumnKey<Key, Reader, false>{scores, items.positive, nullptr,
+                                                                    coder, coder.bits()});
+}
+
 /// Calls `use` with the fastest way to get the items' keys.
 template <class Key, class Use>
 auto with_keys(const Items& items, const Coder& coder, const Use& use) {
-  const auto column_key = [&]<class T>(T /*type*/) {
-    return ColumnKey<Key, DenseReader<T>>{{static_cast<const T*>(items.scores.data)},
-                                          items.positive,
-                                          items.slice,
-                                          coder,
-                                          coder.bits()};
-  };
+  const void* scores = items.scores.data;
   if (items.is_one_column() && items.scores.type == DataType::Float32)
-    return use(column_key(float{}));
+    return with_column_keys<Key>(items, DenseReader<float>{static_cast<const float*>(scores)},
+                                 coder, use);
   if (items.is_one_column() && items.scores.type == DataType::Float64)
-    return use(column_key(double{}));
+    return with_column_keys<Key>(items, DenseReader<double>{static_cast<const double*>(scores)},
+                                 coder, use);
   return use(ItemKey<Key>{items, coder, coder.bits()});
 }
 
@@ -160,8 +165,7 @@ Array<u32> count_keys(Exec& exec, int key_bits, Ranking& ranking) {
   };
   const Array<i64> counts =
       items.is_one_column() && HalfReader::suits(items.scores)
-          ? count_with(ColumnKey<u32, HalfReader>{HalfReader(items.scores), items.positive,
-                                                  items.slice, coder, coder.bits()})
+          ? with_column_keys<u32>(items, HalfReader(items.scores), coder, count_with)
           : with_keys<u32>(items, coder, count_with);
   const i64* count = counts.data();
   const Array<i64> used =

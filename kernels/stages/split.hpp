@@ -21,20 +21,41 @@ std::vector<Item> sample(Exec& exec, Items items, i64 size) {
       .to_host();
 }
 
+/// The usual keys of float32 scores, in a form that vectorises.
+struct NarrowItem {
+  const u32* keys;
+  Coder coder;
+  u32 code_mask;
+  float* scores;
+  u8* positive;
+
+  BM_INLINE void operator()(i64 entry) const {
+    const u32 key = keys[entry];
+    scores[entry] = float_of(coder.decode(key >> 1 & code_mask));
+    positive[entry] = static_cast<u8>(~key & 1);
+  }
+};
+
 template <class Exec>
 SortedItems sorted_items(Exec& exec, const Ranking& ranking) {
-  const i64 size = ranking.request.items.size();
+  const i64 size = ranking.sorted.offsets.entries.end;
   const DataType type = sorted_type(ranking.request.items.scores.type);
   SortedItems sorted{{exec.memory(), size * size_of(type)}, {exec.memory(), size}};
   const ScoreReader score_of = score_reader(ranking);
   const MarkWord* marks = ranking.sorted.marks.data();
   void* scores = sorted.scores.data();
   u8* positive = sorted.positive.data();
+  if (type == DataType::Float32 && score_of.narrow_keys != nullptr) {
+    const u32 code_mask = (u32{1} << score_of.code_bits) - 1;
+    exec.for_each_vectorised(size, NarrowItem{score_of.narrow_keys, score_of.coder, code_mask,
+                                              static_cast<float*>(scores), positive});
+    return sorted;
+  }
   exec.for_each(size, [=] BM_LAMBDA(i64 entry) {
     positive[entry] = mark_of(marks, entry).positive ? 1 : 0;
     const u64 ordinal = score_of.ordinal(entry);
     if (type == DataType::Float32) {
-      static_cast<float*>(scores)[entry] = static_cast<float>(number_of(ordinal, type));
+      static_cast<float*>(scores)[entry] = float_of(static_cast<u32>(ordinal));
     } else if (type == DataType::Float64) {
       static_cast<double*>(scores)[entry] = number_of(ordinal, type);
     } else {

@@ -94,8 +94,8 @@ Tiling cut_tiles(Exec& exec, const Offsets& offsets, Range runs, i64 columns, i6
                         : tiling.first_tile.fetch(segments);
   const i64* first_tile = tiling.first_tile.data();
   tiling.segment_of = tabulate<i64>(exec, count, [=] BM_LAMBDA(i64 tile) {
-    return partition_index(0, segments,
-                           [&](i64 segment) { return first_tile[segment + 1] <= tile; });
+    return partition_index_near(even_share(segments, tile, count), 0, segments,
+                                [&](i64 segment) { return first_tile[segment + 1] <= tile; });
   });
   tiling.tiles = {starts, first_tile, tiling.segment_of.data(), count, segments, columns, size};
   return tiling;
@@ -149,6 +149,26 @@ void scan_tiles(Exec& exec, Tiles tiles, i64 lanes, Tally* tallies, Merge merge 
 template <class Tally>
 BM_INLINE Tally total_of(const Tally* tallies, Range tiles, i64 lanes, i64 lane) {
   return tiles.size() == 0 ? Tally{} : tallies[(tiles.end - 1) * lanes + lane];
+}
+
+/// The total of each segment's tiles, whose own tallies it turns into running totals.
+template <class Exec, class Tally>
+Array<Tally> segment_totals(Exec& exec, Tiles tiles, const Array<Tally>& of_tile) {
+  Tally* tallies = of_tile.data();
+  scan_tiles(exec, tiles, 1, tallies);
+  return tabulate<Tally>(exec, tiles.segments, [=] BM_LAMBDA(i64 segment) {
+    return total_of(tallies, tiles.of_segment(segment), 1, 0);
+  });
+}
+
+/// Adds up `f(tile, entry)` in each segment.
+template <class Tally, class Exec, class F>
+Array<Tally> sum_segments(Exec& exec, const Offsets& offsets, const F& f) {
+  constexpr i64 kTileSize = 4096;
+  const Tiling tiling = cut_tiles(exec, offsets, offsets.all(), 1, kTileSize);
+  const Array<Tally> of_tile(exec.memory(), tiling.tiles.count);
+  exec.sum_tiles(tiling.tiles, f, of_tile.data());
+  return segment_totals(exec, tiling.tiles, of_tile);
 }
 
 }  // namespace bulkmetrics::kernels

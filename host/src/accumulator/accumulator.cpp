@@ -184,20 +184,16 @@ class Accumulation {
       room = std::min(room, session.workspace.backend().free_bytes() / 2);
     session.workspace.backend().limit(room);
     const i64 step = std::max<i64>(static_cast<i64>(static_cast<double>(room) / row_bytes), 256);
-    // The whole batch decides this, since the length of a run depends on the memory limit.
-    const bool condensed =
-        !batch.rows.count &&
-        is_worth_condensing(options_.bootstrap, static_cast<double>(batch.size()));
     for (i64 begin = 0; begin == 0 || begin < batch.size(); begin += step) {
       Batch run = batch;
       run.narrow({begin, std::min(begin + step, batch.size())});
       Workspace workspace = session.workspace.fresh();
-      counting_rows_from(begin, [&] { take_run(workspace, std::move(run), condensed, addition); });
+      counting_rows_from(begin, [&] { take_run(workspace, std::move(run), addition); });
       session.poll();
     }
   }
 
-  void take_run(Workspace& workspace, Batch batch, bool condensed, Addition& addition) const {
+  void take_run(Workspace& workspace, Batch batch, Addition& addition) const {
     Metadata& metadata = addition.metadata;
     const Batch given = batch;
     const Problem problem = given.problem();
@@ -217,9 +213,9 @@ class Accumulation {
     if (metadata.retention.sums) {
       for (i32 number = 0; number < preparation.slicings(); ++number)
         data.slicings.push_back(preparation.slicing(number));
-      RunningSums sums(data, plan, options_.bootstrap, condensed);
+      RunningSums sums(data, plan, options_.bootstrap, sums_);
       addition.sums.check_room_for(sums);
-      return addition.sums.add(std::move(sums));
+      return addition.sums.add(workspace.cpu(), options_.bootstrap, std::move(sums));
     }
     if (own.rows < batch.size()) keep_rows(workspace, preparation.kept_rows(), own.rows, batch);
     if (metadata.retention.predictions) {
@@ -285,8 +281,8 @@ class Accumulation {
     tidy(false);
     runner_.run_on(kHost, {}, [&](const Session& session) {
       batches_.add(session.workspace.cpu(), addition.kept);
+      sums_.add(session.workspace.cpu(), options_.bootstrap, std::move(addition.sums));
     });
-    sums_.add(std::move(addition.sums));
     buckets_.add(std::move(addition.buckets));
     metadata_ = std::move(addition.metadata);
   }
@@ -381,6 +377,8 @@ class Accumulation {
         options.metrics.push_back(metric.name);
         if (metric.is_for_gate) options.for_gates.metrics.push_back(metric.name);
       }
+      if (sums_.has_buckets())
+        return evaluate(session, data, sums_, make_plan(data, options), options);
       return evaluate_sums(session, data, sums_, sums_.is_condensed(), options);
     });
   }

@@ -90,13 +90,13 @@ void BucketSums::reorder(const std::vector<std::size_t>& order) { reorder_models
 
 RowSums BucketSums::sum(SamplingDesign& design, ModelData& model, const SumQuery& query) {
   const Table& table = models_[model.index].at({query.kind, query.size});
-  const Buckets buckets = CondenseRule(design, sizes_).buckets();
-  return [&table, &design, buckets](Range /*slices*/, const Resampling& resampling) {
+
+  return [&table, &design](Range /*slices*/, const Resampling& resampling) {
     Backend& backend = design.data.backend();
     if (resampling.kind == DrawKind::Observed)
       return upload(backend, design.is_weighted() ? table.observed : table.unweighted);
-    return resample_buckets(backend, upload(backend, table.by_bucket.folded(buckets.size)),
-                            resampling.of(buckets));
+    return resample_buckets(backend, upload(backend, table.by_bucket.folded(kMostBuckets)),
+                            resampling.of({kMostBuckets}));
   };
 }
 

@@ -30,37 +30,25 @@ void check_size(i64 slices, i64 sums_per_slice) {
                    "ask for fewer `slices` or `resamples`");
 }
 
-/// The mean count of the buckets varies far more than that of many rows. Within one batch that
-/// cancels in every metric, but beside batches of other sizes it would not, so it is divided out.
-void divide_by_mean_count(Backend& backend, const Resampling& bootstrap, SumTable& table) {
-  const std::vector<Sums> drawn =
-      backend.sum(backend.group({.rows = kMostBuckets}), {0, 1}, {}, {}, bootstrap).to_host();
-  for (i64 cell = 0; cell < std::ssize(table.sums); ++cell) {
-    for (double& sum : table.sums[cell].of)
-      sum *= kMostBuckets / drawn[cell % table.resamples].of[0];
+/// The mean count of the buckets varies far more than that of many rows. By themselves that cancels
+/// in every metric, but beside other rows it would not, so it is divided out.
+SumTable resample_like_rows(Backend& cpu, const Bootstrap& settings, SumTable by_bucket) {
+  const Buckets buckets{by_bucket.resamples};
+  by_bucket.sums.resize(2 * buckets.size, {{1 / static_cast<double>(buckets.size)}});
+  const auto resampled = [&](DrawKind kind, i64 lanes) {
+    return cpu
+        .resample_buckets({cpu.memory(), by_bucket.sums},
+                          {kind, lanes, settings.seed, {}, {}, buckets})
+        .to_host();
+  };
+  std::vector<Sums> sums = resampled(DrawKind::Poisson, settings.resamples);
+  for (i64 lane = 0; lane < settings.resamples; ++lane) {
+    for (double& sum : sums[lane].of) sum /= sums[settings.resamples + lane].of[0];
   }
-}
-
-/// Hands `take` the bootstrap's and then the jackknife's sums, for some slices at a time.
-void resample(SamplingDesign& design, const RowSums& sums, bool condensed,
-              const std::function<void(Range, SumTable)>& take) {
-  Backend& backend = design.data.backend();
-  const Range all{0, design.slicing.size};
-  const Resampling bootstrap = design.resampling(all);
-  if (!condensed) {
-    take(all, sums(all, bootstrap).to_host());
-    return take(all, sums(all, design.jackknife()).to_host());
-  }
-  const i64 step = std::max<i64>(backend.batch_cells() / kMostBuckets, 1);
-  for (i64 first = 0; first < all.end; first += step) {
-    const Range slices{first, std::min(first + step, all.end)};
-    const Tallies by_bucket = sums(slices, Resampling::by_bucket({kMostBuckets}));
-    SumTable table = resample_buckets(backend, by_bucket, bootstrap.of({kMostBuckets})).to_host();
-    divide_by_mean_count(backend, bootstrap, table);
-    take(slices, std::move(table));
-    take(slices,
-         resample_buckets(backend, by_bucket, design.jackknife().of({kMostBuckets})).to_host());
-  }
+  sums.resize(settings.resamples + kJackknifeGroups);
+  std::copy_n(resampled(DrawKind::Jackknife, kJackknifeGroups).begin(), kJackknifeGroups,
+              sums.begin() + settings.resamples);
+  return {sums};
 }
 
 }  // namespace
@@ -87,6 +75,24 @@ bool RunningSums::SliceSums::has(TermKind terms) const {
   return terms == TermKind::Errors || terms == TermKind::Spread || others.contains(terms);
 }
 
+std::vector<std::vector<Sums>*> RunningSums::SliceSums::lists() {
+  std::vector<std::vector<Sums>*> all{&errors, &spreads};
+  for (auto& [terms, sums] : others) all.push_back(&sums);
+  return all;
+}
+
+void RunningSums::SliceSums::rewrite(i64 models, const std::function<SumTable(SumTable)>& change) {
+  for (std::vector<Sums>* list : lists()) {
+    const std::vector<Sums> before = std::exchange(*list, {});
+    const i64 width = std::ssize(before) / models;
+    for (auto first = before.begin(); first != before.end(); first += width) {
+      const SumTable changed = change({{first + 1, first + width}, 1, width - 1});
+      list->push_back(*first);
+      list->insert(list->end(), changed.sums.begin(), changed.sums.end());
+    }
+  }
+}
+
 void RunningSums::SliceSums::add(SliceSums other) {
   if (other.errors.empty()) return;
   // Terms that only one side has summed cannot describe all the rows, and so are dropped.
@@ -103,9 +109,9 @@ void RunningSums::SliceSums::add(SliceSums other) {
   add_each(other.spreads, spreads);
 }
 
-std::vector<RunningSums::SliceSums> RunningSums::sums_by_slice(SamplingDesign& design,
-                                                               PreparedData& data,
-                                                               const Plan& plan) const {
+std::vector<RunningSums::SliceSums> RunningSums::sums_by_slice(
+    SamplingDesign& design, PreparedData& data, const Plan& plan,
+    const std::vector<Resampling>& lanes) {
   const Range all{0, design.slicing.size};
   std::vector<SliceSums> slice_sums(all.size());
   InMemoryAggregator aggregator;
@@ -120,38 +126,80 @@ std::vector<RunningSums::SliceSums> RunningSums::sums_by_slice(SamplingDesign& d
     for (const TermKind terms : kinds) {
       const RowSums sums = aggregator.sum(
           design, model, terms == TermKind::Spread ? spread : SumQuery{.terms = terms});
-      const auto append = [&](Range slices, SumTable table) {
-        for (i64 cell = 0; cell < std::ssize(table.sums); ++cell)
-          slice_sums[slices.begin + cell / table.resamples].of(terms).push_back(table.sums[cell]);
-      };
-      append(all, sums(all, {}).to_host());
-      if (design.is_resampled()) resample(design, sums, condensed_, append);
+      for (const Resampling& resampling : lanes) {
+        const SumTable table = sums(all, resampling).to_host();
+        for (i64 slice = 0; slice < all.size(); ++slice) {
+          if (!resampling.skipped.empty() && resampling.skipped[slice] != 0) continue;
+          std::copy_n(&table.at(slice, 0, 0), table.resamples,
+                      std::back_inserter(slice_sums[slice].of(terms)));
+        }
+      }
     }
   }
   return slice_sums;
 }
 
 RunningSums::RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& bootstrap,
-                         bool condensed)
-    : condensed_(condensed),
-      scale_(data.weights ? data.weights->scale : 1),
+                         const RunningSums& earlier)
+    : scale_(data.weights ? data.weights->scale : 1),
       resamples_(bootstrap.resamples),
       sums_per_slice_(sums_per_model(resamples_) * std::ssize(data.models)) {
+  const bool takes_buckets = is_worth_condensing(bootstrap, kInfinity) && has_small_counts(data);
+  const auto all_rows = static_cast<double>(data.rows_before + data.total_rows);
   for (const Slicing& slicing : data.slicings) {
     check_size(slicing.size, sums_per_slice_);
     SamplingDesign design(data, slicing, bootstrap, true);
     SamplingDesign plain(data, slicing, {.resamples = 0}, false);
-    const SampleSizes sample_sizes(design);
-    std::vector<SliceSums> slice_sums = sums_by_slice(design, data, plan);
-    std::vector<SliceSums> unweighted =
-        data.weights ? sums_by_slice(plain, data, plan) : std::vector<SliceSums>(slicing.size);
+    const SampleSizes sizes(design);
+    const decltype(slicings_)::value_type none;
+    const auto& known = earlier.slicings_.empty() ? none : earlier.slicings_[slicing.number];
+    Flags is_large;
+    for (const SliceKey& key : slicing.keys) {
+      const double rows = sizes.total(std::ssize(is_large)).rows +
+                          (known.contains(key) ? known.at(key).size.rows : 0);
+      is_large.push_back(takes_buckets && is_large_slice(bootstrap, rows, all_rows) ? 1 : 0);
+    }
+    std::vector<Resampling> draws{{}};
+    if (design.is_resampled())
+      draws = {{}, design.resampling({0, slicing.size}), design.jackknife()};
+    for (Resampling& each : draws) each.skipped = is_large;
+    const Resampling buckets =
+        Resampling::by_bucket({most_buckets(std::max(slicing.size, std::ssize(known)))});
+    const auto sums_if = [&](bool is_needed, SamplingDesign& own,
+                             const std::vector<Resampling>& lanes) {
+      return is_needed ? sums_by_slice(own, data, plan, lanes)
+                       : std::vector<SliceSums>(slicing.size);
+    };
+    std::vector<SliceSums> drawn = sums_if(!all(is_large), design, draws);
+    std::vector<SliceSums> unweighted = sums_if(data.weights.has_value(), plain, {{}});
+    std::vector<SliceSums> by_bucket = sums_if(takes_buckets, design, {{}, buckets});
     auto& slices = slicings_.emplace_back();
     for (i64 slice = 0; slice < slicing.size; ++slice) {
       slices.emplace_hint(slices.end(), slicing.keys[slice],
-                          Slice{sample_sizes.total(slice), std::move(slice_sums[slice]),
-                                std::move(unweighted[slice])});
+                          Slice{sizes.total(slice), std::move(drawn[slice]),
+                                std::move(unweighted[slice]), std::move(by_bucket[slice])});
     }
   }
+}
+
+i64 RunningSums::models() const { return sums_per_slice_ / sums_per_model(resamples_); }
+
+bool RunningSums::has_buckets() const { return !whole().by_bucket.errors.empty(); }
+
+void RunningSums::resample_buckets(Backend& cpu, const Bootstrap& bootstrap) {
+  RunningSums resampled = *this;  // An error then leaves the sums as they were.
+  for (auto& slices : resampled.slicings_) {
+    for (auto& [key, slice] : slices) {
+      SliceSums buckets = std::exchange(slice.by_bucket, {});
+      if (!slice.drawn.errors.empty()) continue;
+      buckets.rewrite(models(), [&](SumTable lanes) {
+        return resample_like_rows(cpu, bootstrap, std::move(lanes));
+      });
+      slice.drawn = std::move(buckets);
+      resampled.condensed_ = true;
+    }
+  }
+  *this = std::move(resampled);
 }
 
 void RunningSums::check_room_for(const RunningSums& other) const {
@@ -167,27 +215,40 @@ void RunningSums::check_room_for(const RunningSums& other) const {
   check_size(slices, sums_per_slice_);
 }
 
-void RunningSums::add(RunningSums other) {
+void RunningSums::add(Backend& cpu, const Bootstrap& bootstrap, RunningSums other) {
   if (other.slicings_.empty()) return;  // All of its rows were dropped.
   if (slicings_.empty()) {
     *this = std::move(other);
     return;
   }
+  if (has_buckets() != other.has_buckets())
+    (has_buckets() ? *this : other).resample_buckets(cpu, bootstrap);
   condensed_ = condensed_ || other.condensed_;
   // The larger weights decide the scale, so that nothing overflows.
-  if (weight() == 0 || (other.weight() > 0 && other.scale_ < scale_)) rescale(other.scale_);
+  if (whole().size.weight == 0 || (other.whole().size.weight > 0 && other.scale_ < scale_))
+    rescale(other.scale_);
   other.rescale(scale_);
   for (std::size_t number = 0; number < other.slicings_.size(); ++number) {
     for (auto& [key, theirs] : other.slicings_[number]) {
       Slice& own = slicings_[number][key];
+      if (!own.weighted().errors.empty() &&
+          (own.drawn.errors.empty() || theirs.drawn.errors.empty()))
+        own.drawn = theirs.drawn = {};
       own.size = own.size + theirs.size;
-      own.weighted.add(std::move(theirs.weighted));
+      own.drawn.add(std::move(theirs.drawn));
+      const auto [fewer, more] =
+          std::minmax({own.by_bucket.errors.size(), theirs.by_bucket.errors.size()});
+      if (fewer > 0 && fewer < more) {
+        const i64 buckets = static_cast<i64>(fewer) / models() - 1;
+        for (Slice* each : {&own, &theirs})
+          each->by_bucket.rewrite(models(),
+                                  [&](const SumTable& lanes) { return lanes.folded(buckets); });
+      }
+      own.by_bucket.add(std::move(theirs.by_bucket));
       own.unweighted.add(std::move(theirs.unweighted));
     }
   }
 }
-
-double RunningSums::weight() const { return slicings_[0].begin()->second.size.weight; }
 
 void RunningSums::rescale(double scale) {
   const int shift = std::ilogb(scale) - std::ilogb(std::exchange(scale_, scale));
@@ -195,9 +256,9 @@ void RunningSums::rescale(double scale) {
   for (auto& slices : slicings_) {
     for (auto& [key, slice] : slices) {
       slice.size.shift_weights(shift);
-      shift_weights(shift, slice.weighted.errors);
-      shift_weights(shift, slice.weighted.spreads);
-      for (auto& [terms, sums] : slice.weighted.others) shift_weights(shift, sums);
+      for (SliceSums* own : {&slice.drawn, &slice.by_bucket}) {
+        for (std::vector<Sums>* list : own->lists()) shift_weights(shift, *list);
+      }
     }
   }
 }
@@ -218,17 +279,21 @@ void RunningSums::decouple_from(i64 rows, i64 own_rows, u64 seed) {
   std::rotate(source.end() - kJackknifeGroups, source.end() - rows % kJackknifeGroups,
               source.end());
 
-  const auto width = std::ssize(source);
-  const auto shuffle = [&](std::vector<Sums>& sums) {
-    const std::vector<Sums> before = sums;
-    for (i64 index = 0; index < sums_per_slice_; ++index)
-      sums[index] = before[index / width * width + source[index % width]];
+  const auto shuffled = [&](const SumTable& lanes) {
+    SumTable moved;
+    for (const i64 lane : std::span(source).subspan(1)) moved.sums.push_back(lanes.sums[lane - 1]);
+    return moved;
+  };
+  // This turn moves every bucket, however few they are folded into.
+  const auto turned = [turn =
+                           1 + static_cast<i64>(words[2] % (kFewestBuckets - 1))](SumTable lanes) {
+    std::ranges::rotate(lanes.sums, lanes.sums.begin() + turn);
+    return lanes;
   };
   for (auto& slices : slicings_) {
     for (auto& [name, slice] : slices) {
-      shuffle(slice.weighted.errors);
-      shuffle(slice.weighted.spreads);
-      for (auto& [terms, sums] : slice.weighted.others) shuffle(sums);
+      slice.drawn.rewrite(models(), shuffled);
+      slice.by_bucket.rewrite(models(), turned);
     }
   }
 }
@@ -236,17 +301,15 @@ void RunningSums::decouple_from(i64 rows, i64 own_rows, u64 seed) {
 void RunningSums::reorder(const std::vector<std::size_t>& order) {
   for (auto& slices : slicings_) {
     for (auto& [name, slice] : slices) {
-      for (SliceSums* own : {&slice.weighted, &slice.unweighted}) {
-        reorder_models(order, own->errors);
-        reorder_models(order, own->spreads);
-        for (auto& [terms, sums] : own->others) reorder_models(order, sums);
+      for (SliceSums* own : {&slice.drawn, &slice.unweighted, &slice.by_bucket}) {
+        for (std::vector<Sums>* list : own->lists()) reorder_models(order, *list);
       }
     }
   }
 }
 
 bool RunningSums::can_compute(const Metric& metric) const {
-  return slicings_[0].begin()->second.weighted.has(*metric.info->terms);
+  return (has_buckets() ? whole().by_bucket : whole().drawn).has(*metric.info->terms);
 }
 
 std::vector<std::vector<SliceKey>> RunningSums::keys() const {
@@ -270,17 +333,27 @@ SampleSizes RunningSums::sample_sizes(SamplingDesign& design) {
 
 RowSums RunningSums::sum(SamplingDesign& design, ModelData& model, const SumQuery& query) {
   const bool ignores_weights = design.data.weights && !design.is_weighted();
-  const i64 start = model.index * sums_per_model(ignores_weights ? 0 : resamples_);
-  return [=, this, &design](Range slices, const Resampling& resampling) {
-    const i64 first = start + (resampling.kind == DrawKind::Observed  ? 0
-                               : resampling.kind == DrawKind::Poisson ? 1
-                                                                      : 1 + resamples_);
-    SumTable table{.resamples = resampling.resamples};
-    for (Slice* slice : std::span(listed_).subspan(slices.begin, slices.size())) {
-      SliceSums& kept = ignores_weights ? slice->unweighted : slice->weighted;
+  return [=, this, &design, index = model.index](Range slices, const Resampling& resampling) {
+    const i64 first = resampling.kind == DrawKind::Observed    ? 0
+                      : resampling.kind == DrawKind::Jackknife ? 1 + resamples_
+                                                               : 1;
+    SumTable table{std::vector<Sums>(slices.size() * resampling.resamples), 1,
+                   resampling.resamples};
+    for (i64 place = 0; place < slices.size(); ++place) {
+      Slice& slice = *listed_[slices.begin + place];
+      SliceSums& kept = ignores_weights          ? slice.unweighted
+                        : resampling.is_random() ? slice.drawn
+                                                 : slice.weighted();
+      if (kept.errors.empty()) continue;  // The slice is condensed.
       if (!kept.has(query.terms)) return Tallies{};
-      const auto sums = kept.of(query.terms).begin() + first;
-      table.sums.insert(table.sums.end(), sums, sums + resampling.resamples);
+      // More buckets than are asked for fold into those.
+      const i64 width = std::ssize(kept.errors) / models();
+      const Sums* lanes = &kept.of(query.terms)[index * width + first];
+      for (i64 lane = 0;
+           lane < (resampling.kind == DrawKind::Buckets ? width - 1 : table.resamples); ++lane) {
+        Sums& target = table.sums[place * table.resamples + lane % table.resamples];
+        target = target + lanes[lane];
+      }
     }
     return upload(design.data.backend(), table);
   };

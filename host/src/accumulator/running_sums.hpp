@@ -1,5 +1,6 @@
-// Keeps the sums of a regression or a mean for every slice and resample, so that its rows need not
-// be stored.
+// Keeps the sums of a regression or a mean for every slice, so that its rows need not be stored. A
+// slice has its sums by bucket, and until it is large enough to be condensed also those of each
+// resample. Rows that cannot go into buckets have the latter alone.
 #pragma once
 
 #include <map>
@@ -12,14 +13,15 @@ namespace bulkmetrics::host {
 class RunningSums final : public Aggregator {
  public:
   RunningSums() = default;
-  /// Sums one batch. `data.slicings` must hold every slicing.
-  RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& bootstrap, bool condensed);
+  /// Sums one batch that will be added to `earlier`. `data.slicings` must hold every slicing.
+  RunningSums(PreparedData& data, const Plan& plan, const Bootstrap& bootstrap,
+              const RunningSums& earlier);
 
   BM_FIELDS(resamples_, sums_per_slice_, slicings_, AddedIn{2, condensed_}, AddedIn{3, scale_})
 
   /// Throws if adding `other` would exceed the limit on slices or on running sums.
   void check_room_for(const RunningSums& other) const;
-  void add(RunningSums other);
+  void add(Backend& cpu, const Bootstrap& bootstrap, RunningSums other);
   /// Changes the power of two that the weights in the sums were multiplied by.
   void rescale(double scale);
   /// Shuffles the resamples before a merge with `rows` other rows, which used the same random
@@ -30,7 +32,8 @@ class RunningSums final : public Aggregator {
   void reorder(const std::vector<std::size_t>& order);
 
   std::vector<std::vector<SliceKey>> keys() const;
-  /// Whether the rows of any batch were condensed before they were resampled.
+  bool has_buckets() const;
+  /// Without buckets, whether the sums of the resamples were made from some.
   bool is_condensed() const { return condensed_; }
 
   /// Tells whether the metric's sums were kept. An accumulator from an older release may lack them.
@@ -41,8 +44,8 @@ class RunningSums final : public Aggregator {
   RowSums sum(SamplingDesign& design, ModelData& model, const SumQuery& query) override;
 
  private:
-  /// Each list is at [model][resample], where the observed rows come first, then the bootstrap
-  /// resamples, then the jackknife's.
+  /// Each list is at [model][lane]. The first lane holds the observed rows. The others are buckets,
+  /// or else the bootstrap resamples and then the jackknife's.
   struct SliceSums {
     std::vector<Sums> errors;
     std::vector<Sums> spreads;
@@ -55,21 +58,30 @@ class RunningSums final : public Aggregator {
     std::vector<Sums>& of(TermKind terms);
     void add(SliceSums other);
     void recentre(double mean);
+    std::vector<std::vector<Sums>*> lists();
+    /// Replaces the lanes after the first of each model.
+    void rewrite(i64 models, const std::function<SumTable(SumTable lanes)>& change);
   };
 
   struct Slice {
     SampleSize size;
-    SliceSums weighted;
+    SliceSums drawn;
     SliceSums unweighted;  // This is filled only if there are weights, and is not resampled.
 
-    BM_FIELDS(size, weighted, unweighted)
+    SliceSums by_bucket;
+    BM_FIELDS(size, drawn, unweighted, AddedIn{5, by_bucket})
+
+    SliceSums& weighted() { return by_bucket.errors.empty() ? drawn : by_bucket; }
   };
 
-  std::vector<SliceSums> sums_by_slice(SamplingDesign& design, PreparedData& data,
-                                       const Plan& plan) const;
+  static std::vector<SliceSums> sums_by_slice(SamplingDesign& design, PreparedData& data,
+                                              const Plan& plan,
+                                              const std::vector<Resampling>& lanes);
+  /// Turns the buckets into sums of each resample, so that they can join rows that have only those.
+  void resample_buckets(Backend& cpu, const Bootstrap& bootstrap);
+  i64 models() const;
+  const Slice& whole() const { return slicings_[0].begin()->second; }
   Array<i64> count_confusion(SamplingDesign& design, ModelData& model) override;
-
-  double weight() const;
 
   bool condensed_ = false;
   double scale_ = 1;

@@ -5,8 +5,6 @@
 namespace bulkmetrics::host {
 namespace {
 
-/// Fewer buckets than this would add over 4.4% of noise to a standard error.
-constexpr i64 kFewestBuckets = 256;
 constexpr double kMinRowsInSlice = 2 * kFewestBuckets;
 /// Resampling buckets of this many rows takes about as long as sorting the rows.
 constexpr double kRowsPerBucket = 16;
@@ -17,7 +15,7 @@ constexpr double kMinUnits = 20;
 constexpr double kMinEntriesForCoarseBlocks = 4000;
 constexpr double kMinEntriesForFineBlocks = 1 << 19;
 /// A row with a count is put into buckets one unit at a time, which is too slow for large counts.
-constexpr i64 kMaxMeanCount = 64;
+constexpr double kMaxMeanCount = 64;
 constexpr double kMaxCount = 1 << 16;
 /// The bucket sums of one slice then take 512 MB.
 constexpr i64 kMaxBucketSums = i64{1} << 24;
@@ -37,26 +35,35 @@ bool is_worth_condensing(const Bootstrap& settings, double items) {
   return !settings.keep_resamples && items >= kMinItemsToCondense;
 }
 
+bool is_large_slice(const Bootstrap& settings, double rows, double all_items) {
+  return is_worth_condensing(settings, all_items) &&
+         (settings.condense == Condense::Always || rows >= kMinRowsInSlice);
+}
+
+i64 most_buckets(i64 slices) {
+  const auto in_cache = static_cast<i64>(std::bit_floor(static_cast<u64>(kSlotsInCache / slices)));
+  return std::clamp(in_cache, 2 * kFewestBuckets, kMostBuckets);
+}
+
+bool has_small_counts(const PreparedData& data) {
+  return static_cast<double>(data.total_rows) <= kMaxMeanCount * static_cast<double>(data.rows) &&
+         data.max_count <= kMaxCount;
+}
+
 CondenseRule::CondenseRule(const SamplingDesign& design, const SampleSizes& sizes)
     : design_(design), sizes_(sizes) {
-  double rows = 0;
   double large_slices = 0;
   for (i64 slice = 0; slice < design.slicing.size; ++slice) {
     const double own = sizes.total(slice).rows;
-    rows += own;
+    items_ += own * static_cast<double>(design.data.columns());
     if (own < kMinRowsInSlice) continue;
     mean_rows_ += own;
     ++large_slices;
   }
   mean_rows_ /= std::max(large_slices, 1.0);
-  if (is_worth_condensing(design.bootstrap, rows * static_cast<double>(design.data.columns())))
-    min_rows_ = is_forced() ? 0 : kMinRowsInSlice;
-  // More buckets than twice the fewest are taken only while those of all slices fit a cache.
-  const double in_cache =
-      std::max(kSlotsInCache / std::max(large_slices, 1.0), 2.0 * kFewestBuckets);
-  const auto suited = static_cast<u64>(std::min(mean_rows_ / kRowsPerBucket, in_cache));
-  buckets_.size =
-      std::clamp(static_cast<i64>(std::bit_floor(suited)), kFewestBuckets, kMostBuckets);
+  const auto suited =
+      static_cast<i64>(std::bit_floor(static_cast<u64>(mean_rows_ / kRowsPerBucket)));
+  buckets_.size = std::clamp(suited, kFewestBuckets, most_buckets(design.slicing.size));
   // A few clusters get a bucket each, which leaves their resamples exactly as they are.
   const i64 few = is_forced() ? i64{kFewClusters} : std::min<i64>(4 * buckets_.size, kFewClusters);
   if (design.clusters && design.clusters->size <= few) buckets_ = {design.clusters->size, false};
@@ -93,9 +100,7 @@ Flags CondenseRule::into_blocks(Range slices, Resolution resolution) const {
 }
 
 bool CondenseRule::has_small_counts() const {
-  const PreparedData& data = design_.data;
-  return design_.counts_are_weights() ||
-         (data.total_rows / kMaxMeanCount <= data.rows && data.max_count <= kMaxCount);
+  return design_.counts_are_weights() || host::has_small_counts(design_.data);
 }
 
 }  // namespace bulkmetrics::host

@@ -14,11 +14,22 @@ constexpr double kMinItemsToCondense = 32'768;
 /// This many buckets change a standard error by about 1.6%, and 1,000 resamples do so by 2.2%.
 constexpr i64 kMostBuckets = 2048;
 
+/// Fewer than these would add over 4.4% of noise.
+constexpr i64 kFewestBuckets = 256;
 /// A table of this many sums fits the second-level cache of a processor.
 constexpr i64 kSlotsInCache = 1 << 14;
 
 /// Whether the settings have data with this many rows or scores condensed.
 bool is_worth_condensing(const Bootstrap& settings, double items);
+
+/// Whether they also have a slice of this many rows condensed. More rows never undo that.
+bool is_large_slice(const Bootstrap& settings, double rows, double all_items);
+
+/// The most buckets that a slicing takes. It is a power of two, and falls as slices are added.
+i64 most_buckets(i64 slices);
+
+/// Whether each unit of each row can be given its bucket in good time.
+bool has_small_counts(const PreparedData& data);
 
 /// Each answer has a flag for each of the given slices.
 class CondenseRule {
@@ -26,7 +37,9 @@ class CondenseRule {
   CondenseRule(const SamplingDesign& design, const SampleSizes& sizes);
 
   bool is_forced() const { return design_.bootstrap.condense == Condense::Always; }
-  bool is_large(i64 slice) const { return sizes_.total(slice).rows >= min_rows_; }
+  bool is_large(i64 slice) const {
+    return is_large_slice(design_.bootstrap, sizes_.total(slice).rows, items_);
+  }
   Flags large(Range slices) const;
 
   /// All slices and metrics of a slicing have the same buckets, and so the same resamples.
@@ -50,7 +63,7 @@ class CondenseRule {
 
   const SamplingDesign& design_;
   const SampleSizes& sizes_;
-  double min_rows_ = kInfinity;
+  double items_ = 0;
   double mean_rows_ = 0;  // Of the large slices.
   Buckets buckets_;
 };

@@ -69,12 +69,17 @@ struct PreparedBlock {
 /// Sorts a block's items and holds them on the host, so that they can be split among partitions.
 class SortedBlock {
  public:
-  SortedBlock(Backend& backend, const kernels::RankRequest& request, i64 block) : block_(block) {
-    kernels::Memory& memory = backend.memory();
-    const kernels::Ranking ranking = backend.rank(request);
-    const kernels::SortedItems items = backend.sorted_items(ranking);
-    const auto fetch = [&](const auto& array) {
-      return Bytes::download(memory, array.data(), array.size());
+  SortedBlock(const Workspace& workspace, const kernels::RankRequest& request, i64 block)
+      : block_(block) {
+    Backend& backend = workspace.backend();
+    kernels::Ranking ranking = backend.rank(request);
+    kernels::SortedItems items = backend.sorted_items(ranking);
+    const auto fetch = [&]<class T>(Array<T>& array) -> Bytes {
+      if (workspace.device() != kHost)
+        return Bytes::download(backend.memory(), array.data(), array.size());
+      const auto owner = std::make_shared<Array<T>>(std::move(array));
+      return {{owner, reinterpret_cast<const std::byte*>(owner->data())},
+              owner->size() * i64{sizeof(T)}};
     };
     all_ = {.type = kernels::sorted_type(request.items.scores.type),
             .scores = fetch(items.scores),
@@ -196,7 +201,7 @@ std::vector<KeyRange> SortAndSplit::run(TaskContext& context, const Block& block
   kernels::RankRequest request = rank_request(prepared.design, prepared.model, layout);
   request.collapse = false;
   request.keep_scores = true;
-  const SortedBlock sorted(prepared.data.backend(), request, block.first_row);
+  const SortedBlock sorted(context.workspace, request, block.first_row);
   std::vector<KeyRange> key_ranges;
   Range items;
   for (std::size_t splitter = 0; splitter <= splitters.size(); ++splitter) {

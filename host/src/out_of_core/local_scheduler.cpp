@@ -14,9 +14,14 @@ LocalScheduler::LocalScheduler(const Session& session, i64 bytes, SpillStore& sp
   // This also waits for the caller's stream, which may still be writing the columns.
   session.workspace.backend().release_scratch();
   const int threads = session.workers.size();
-  slots_.emplace_back(EngineOptions{.threads = (threads + 1) / 2});
-  if (threads > 1 || session.workspace.device() != kHost)
-    slots_.emplace_back(EngineOptions{.threads = std::max(threads / 2, 1)});
+  // A task copies and writes on one thread, so many threads need many tasks. Each must still have
+  // room for enough rows to be worth its shuffle blocks. One GPU is kept busy by two.
+  constexpr i64 kLeastTaskBytes = i64{64} << 20;
+  const i64 worthwhile = std::min<i64>(threads, std::max<i64>(bytes / kLeastTaskBytes, 2));
+  const i64 count = session.workspace.device() != kHost ? 2 : worthwhile;
+  for (i64 slot = 0; slot < count; ++slot)
+    slots_.emplace_back(
+        EngineOptions{.threads = static_cast<int>(std::max<i64>((threads + slot) / count, 1))});
 }
 
 TaskResult LocalScheduler::run_call(Backends& slot, const Bytes& task, const TaskCall& call,

@@ -8,7 +8,7 @@
 
 namespace bulkmetrics::host {
 
-/// Runs tasks in this process, two at a time, so that one computes while the other reads or copies.
+/// Runs tasks in this process, several at a time, so that some compute while others read or copy.
 /// Its handles point to entries of the spill store.
 class LocalScheduler final : public Scheduler {
  public:

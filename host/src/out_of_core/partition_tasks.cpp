@@ -186,14 +186,15 @@ MergePartition::Reply MergePartition::run(TaskContext& context, const Arguments&
                       .collapse = collapse,
                       .keyed = key.data() != nullptr,
                       .keep_scores = keep_scores,
-                      .starts_among_positives = arguments.starts_among_positives});
+                      .starts_among_positives = arguments.starts_among_positives,
+                      .may_count = true});
     partition.sorted = store(memory, ranking.sorted);
     partition.collapsed = store(memory, ranking.collapsed);
-    if (keep_scores)
-      partition.scores =
-          Bytes::download(memory, backend.sorted_items(ranking).scores.data(), scores.size());
+    if (keep_scores) {
+      const Array<u8> kept = backend.sorted_items(ranking).scores;
+      partition.scores = Bytes::download(memory, kept.data(), kept.size());
+    }
   }
-
   Reply reply;
   if (keep_scores) reply.groups = count_groups(partition.sorted);
   if (collapse) {

@@ -23,7 +23,7 @@ namespace bulkmetrics::host {
 
 /// The format that this release writes. There are no tags, so the order of a stored struct's fields
 /// is the format. To add a field, raise this number and list the field as `AddedIn{number, field}`.
-constexpr i64 kFormat = 4;
+constexpr i64 kFormat = 5;
 
 template <class T>
 auto fields_of(T& value) -> decltype(value.fields()) {

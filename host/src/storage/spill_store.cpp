@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <span>
 #include <system_error>
 #include <utility>
 
@@ -92,11 +93,12 @@ SpillStore::Entry::Entry(std::shared_ptr<SpillStore> spill_store, Bytes bytes)
     return;
   }
   spill_store_->held_ -= size_;
-  std::unique_lock lock(spill_store_->files_[0].writing, std::try_to_lock);
-  SpillFile& file = spill_store_->files_[lock ? 0 : 1];
-  if (!lock) lock = std::unique_lock(file.writing);
-  offset_ = file.write(bytes);
-  file_ = &file;
+  std::span<SpillFile> files = spill_store_->files_;
+  while (files.size() > 1 && !files[0].writing.try_lock()) files = files.subspan(1);
+  if (files.size() == 1) files[0].writing.lock();
+  const std::lock_guard lock(files[0].writing, std::adopt_lock);
+  offset_ = files[0].write(bytes);
+  file_ = files.data();
   forks_before_ = forks();
 }
 

@@ -61,7 +61,7 @@ class SpillStore : public std::enable_shared_from_this<SpillStore> {
  private:
   i64 memory_limit_;
   std::atomic<i64> held_ = 0;
-  std::array<SpillFile, 2> files_;  // Two files let two threads write at the same time.
+  std::array<SpillFile, 16> files_;  // The system lets only one thread at a time write to each.
 };
 
 }  // namespace bulkmetrics::host

@@ -30,7 +30,7 @@ void judge_queries(const Groups& groups, const std::deque<Metric>& metrics,
   if (metrics.empty()) return;
   if (grading.is_exponential) check_exponential_grades(groups);
   kernels::QueryRequest request{model.scores->view, model.scores->stats, groups.data.labels(),
-                                grading};
+                                groups.data.groups->of_row.data(), grading};
   for (const Metric& metric : metrics)
     request.metrics.push_back({*metric.info->query, metric.parameter});
   kernels::QueryValues found = groups.backend.judge_queries(groups.grouping, request);
