@@ -69,6 +69,8 @@ def summary_of(record: dict[str, Any]) -> str:
     parts = [record["status"], record.get("reason")]
     if "ms" in record:
         parts.append(f"{record['rows']:,} rows in {record['ms']:,.2f} ms")
+    if "h100_estimate_ms" in record:
+        parts.append(f"the estimate for an H100 is {record['h100_estimate_ms']:,} ms")
     if "met" in record:
         verdict = "met" if record["met"] else "MISSED"
         parts.append(f"the H100 target of {record['h100_target_ms']:,} ms is {verdict}")

@@ -33,10 +33,14 @@ class Backend {
   virtual void limit(i64 bytes) = 0;
   /// How many segments x resamples the host should ask for at once.
   virtual i64 batch_cells() const = 0;
+  /// How many rows it should take in each step of a pass that needs a tally for each.
+  virtual i64 rows_in_step() const = 0;
 
   // Checking (stages/check.hpp).
   virtual ColumnStats column_stats(const View& view) = 0;
   virtual Rejected reject(const ColumnTest& test) = 0;
+  /// The elements that fail, in all of some views of one column each. It waits only once.
+  virtual i64 count_rejected(const std::vector<ColumnTest>& tests) = 0;
   /// The rows that pass every test.
   virtual Array<i64> select(const std::vector<ColumnTest>& tests) = 0;
   /// The rows whose value is not the one that `of_code` has for their code.
@@ -168,6 +172,8 @@ class Backend {
                             double amount) = 0;
   virtual void add_to_tables(const SearchRows& rows, const LossTables& tables,
                              const TableUpdate& update) = 0;
+  /// Sets these cells, whose sets have one size, to the sums of their children.
+  virtual void sum_tables_down(const LossTables& tables, Range cells) = 0;
   /// Of the cells that clear the bar, the one that explains the most.
   virtual WorstCell worst_cell(const LossTables& tables, const SliceBar& bar) = 0;
 
@@ -207,7 +213,8 @@ class Backend {
   /// [selection][slice][lane], with NaN where a value is undefined.
   virtual Array<double> apply_formula(const Formula& formula,
                                       const std::vector<Selection>& selections, i64 slices) = 0;
-  virtual Array<double> differences(const Array<double>& values, const Array<double>& baseline) = 0;
+  /// [pair][index], for pairs of `size` values each.
+  virtual Array<double> differences(const std::vector<PairedValues>& pairs, i64 size) = 0;
   /// Replaces each result's values by those in `others`, unless it is `kept`.
   virtual void keep_or_replace(const Array<double>& values, const Flags& kept,
                                const Array<double>& others) = 0;
@@ -235,9 +242,9 @@ bool cuda_has_started(int device);
 /// A chance to cancel, by throwing.
 using Poll = std::function<void()>;
 
-/// Runs `work(poll)` with the device current, and leaves the calling thread's current device and
-/// last error as they were. The work may run on a thread of its own for that. `poll` is still
-/// called on the caller's alone, and the work is given a stand-in.
+/// Runs `work(poll)` with the device current, and leaves the calling thread's current device,
+/// context and last error as they were. The work may run on a thread of its own for that. `poll` is
+/// still called on the caller's alone, and the work is given a stand-in.
 void on_gpu(int device, const Poll& poll, const std::function<void(const Poll&)>& work);
 
 /// Runs on `stream`, a `cudaStream_t`, or without one on a stream of its own. It is made and used

@@ -381,6 +381,11 @@ struct GridRequest {
   OrdinalSpan prediction_ordinals{};
 };
 
+struct PairedValues {
+  const double* values;
+  const double* baseline;
+};
+
 /// What is wanted of one result's resamples.
 struct WantedSummary {
   double estimate = kNaN;  // Nothing is wanted for NaN.

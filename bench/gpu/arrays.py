@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from bench.speed.workloads import BFloat16
+
 SIMULATED = "CUDASIM" in os.environ
 
 _TO_DEVICE, _TO_HOST = 1, 2  # Of cudaMemcpyKind.
@@ -82,9 +84,13 @@ class DeviceArray:
     def __init__(self, host: Any, memory: Allocation, offset: int = 0) -> None:
         self._host, self._memory, self._offset = host, memory, offset
         self.shape, self.dtype, self.address = host.shape, host.dtype, memory.address + offset
+        self.ndim = host.ndim
 
     def __len__(self) -> int:
         return len(self._host)
+
+    def reshape(self, *shape: Any) -> "DeviceArray":
+        return DeviceArray(self._host.reshape(*shape), self._memory, self._offset)
 
     def __getitem__(self, rows: slice) -> "DeviceArray":
         offset = self._offset + rows.indices(len(self))[0] * self._host.strides[0]
@@ -112,6 +118,8 @@ def uploaded(value: Any) -> Any:
     """The value with each NumPy array, also those in dicts, copied to the current card."""
     if isinstance(value, dict):
         return {name: uploaded(each) for name, each in value.items()}
+    if isinstance(value, BFloat16):
+        return BFloat16(uploaded(value.bits))
     if not isinstance(value, np.ndarray):
         return value
     host = np.ascontiguousarray(value)

@@ -97,6 +97,8 @@ def measure(job: Job, rows: int) -> dict[str, Any]:
     record: dict[str, Any] = {"first_ms": first_ms, "ms": warm_ms(on_gpu, first_ms)}
     if job.target_ms is not None:
         record |= {"h100_target_ms": job.target_ms, "met": record["ms"] <= job.target_ms}
+    if job.estimate_ms is not None:
+        record["h100_estimate_ms"] = job.estimate_ms
     record["kept_bytes"] = free - free_bytes()
     record |= kernel_times(on_gpu)
     if job.slow_on_cpu:

@@ -16,6 +16,8 @@ class Kernel:
     lanes: float
     global_bytes: int
     local_bytes: int
+    estimated_ms: float = 0
+    label: str = ""  # A shorter name, and what bounds its time.
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Profile:
     bytes_down: int
     peak_bytes: int
     output: str  # Of the command.
+    host_ms: float  # With CUDASIM_TIMING, the estimate for its launches and waits.
 
     def only(self, part_of_name: str) -> list[Kernel]:
         return [kernel for kernel in self.kernels if part_of_name in kernel.name]
@@ -39,12 +42,12 @@ class Profile:
         return sum(kernel.launches for kernel in self.kernels)
 
 
-def profile(simulator: str, *command: str) -> Profile:
+def profile(simulator: str, *command: str, **settings: str) -> Profile:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "profile")
         done = subprocess.run(
             [simulator, *command],
-            env=os.environ | {"CUDASIM_PROFILE": str(path)},
+            env=os.environ | settings | {"CUDASIM_PROFILE": str(path)},
             cwd=Path(__file__).parents[2],
             check=False,
             capture_output=True,
@@ -52,14 +55,30 @@ def profile(simulator: str, *command: str) -> Profile:
         )
         if done.returncode != 0:
             raise RuntimeError(done.stderr)
-        text = path.read_text()
+        text, _, rest = path.read_text().partition("estimated, not measured")
+    timing, _, end = rest.partition("launching and waiting")
+    text += end
+    estimates = {
+        int(number): (float(time), f"{name} ({bound})")
+        for number, time, bound, name in re.findall(
+            r"^ *(\d+) +([\d.]+) (\w+)(?: +[\d.]+){8} +(.+)$", timing, re.MULTILINE
+        )
+    }
     rows = re.findall(
         r"^ *\d+ \S+ +(\d+) +(\d+) +(\d+\.\d) +(\d+) +\d+ +\d+ +(\d+)$", text, re.MULTILINE
     )
-    names = re.findall(r"^ *\d+ (.+)$", text.partition("peak device memory")[2], re.MULTILINE)
+    names = re.findall(r"^ *(\d+) (.+)$", text.partition("peak device memory")[2], re.MULTILINE)
     kernels = [
-        Kernel(name, int(launches), int(warps) * float(lanes), float(lanes), int(moved), int(local))
-        for name, (launches, warps, lanes, moved, local) in zip(names, rows, strict=True)
+        Kernel(
+            name,
+            int(launches),
+            int(warps) * float(lanes),
+            float(lanes),
+            int(moved),
+            int(local),
+            *estimates.get(int(number), (0, "")),
+        )
+        for (number, name), (launches, warps, lanes, moved, local) in zip(names, rows, strict=True)
     ]
 
     def total(name: str) -> int:
@@ -72,4 +91,5 @@ def profile(simulator: str, *command: str) -> Profile:
         total("D2H"),
         total("peak device memory"),
         done.stdout,
+        sum(map(float, re.findall(r"host spends (\S+)", timing))),
     )

@@ -27,6 +27,9 @@ class Job:
     call: Callable[..., bm.Report | float] = bm.evaluate
     from_host: bool = False
     slow_on_cpu: bool = False  # Then it is compared with the CPU on a hundredth of the rows.
+    # The simulator's estimate for an H100, and the fewest rows that show the job's shape there.
+    estimate_ms: float | None = None
+    estimated_rows: int = 760_000
 
 
 def _in_pieces(rows: int, draw: Callable[[int, int], tuple[Any, Any]]) -> list[Any]:
@@ -128,15 +131,45 @@ def regression(rows: int) -> Columns:
 def with_features(rows: int) -> Columns:
     """The scores say nothing in one slice of two conditions."""
     columns, random = binary(rows), np.random.default_rng(1)
-    features = {
-        f"f{n}": random.integers(0, 10, rows, np.uint8) for n in range(3 if SIMULATED else 12)
-    }
+    features = {f"f{n}": random.integers(0, 10, rows, np.uint8) for n in range(12)}
     columns["label"][(features["f0"] == 1) & (features["f1"] == 2)] = False
     return columns | {"features": features}
 
 
 def queries(rows: int) -> Columns:
     return binary(rows) | {"group": np.arange(rows, dtype=np.int32) // 100}
+
+
+def long_queries(rows: int) -> Columns:
+    grades = np.random.default_rng(5).integers(0, 5, rows, np.int8)
+    return binary(rows) | {"label": grades, "group": np.arange(rows, dtype=np.int32) // 100_000}
+
+
+def reviewed(rows: int) -> Columns:
+    return paired(rows) | {"weight": weighted(rows)["weight"], "cluster": _ids(rows, rows // 100)}
+
+
+def answers(values: int) -> Columns:
+    random = np.random.default_rng(0)
+    return {
+        "value": {f"model {n}": random.random(values // 100) < 0.5 + n / 1000 for n in range(100)}
+    }
+
+
+def more_classes(scores: int) -> Columns:
+    classes = max(scores // 50_000, 3)
+    label, class_scores = workloads.multiclass(scores // classes, classes)
+    return {"label": label, "class_scores": class_scores}
+
+
+def images(pixels: int) -> Columns:
+    count = max(pixels // MILLION, 2)
+    return {name: each.reshape(count, 100, -1) for name, each in byte_classes(pixels).items()}
+
+
+def brain_floats(rows: int) -> Columns:
+    columns = binary(rows)
+    return columns | {"score": workloads.BFloat16.of(columns["score"])}
 
 
 def in_batches(count: int, label: Any, score: Any, **options: Any) -> bm.Report:
@@ -173,14 +206,122 @@ CLASSES = {"task": "multiclass"}
 Heavy = partial(Job, slow_on_cpu=True)
 FromHost = partial(Job, from_host=True)
 
+AREAS = {"metrics": "roc_auc,average_precision"}
+RANKED = {"task": "ranking"}
+HUNDRED_MILLION, BILLION = 100 * MILLION, 1000 * MILLION
+
+# These have default intervals unless they say otherwise. `bench.gpu.estimates` holds each to its estimate.
+ESTIMATED = [
+    Job("AUC + AP, with intervals", HUNDRED_MILLION, binary, AREAS, 5, estimate_ms=1),
+    Heavy("AUC + AP x 10,000", BILLION, binary, AREAS | {"resamples": 10_000}, 32, estimate_ms=1),
+    Heavy("default report", HUNDRED_MILLION, binary, {}, 8, estimate_ms=1),
+    Heavy(
+        "two models, weights, clusters",
+        HUNDRED_MILLION,
+        reviewed,
+        AREAS,
+        40,
+        estimate_ms=1,
+        estimated_rows=MILLION,
+    ),
+    Heavy("regression report", HUNDRED_MILLION, regression, {}, 3, estimate_ms=1),
+    Heavy("log loss", HUNDRED_MILLION, binary, {"metrics": "log_loss"}, 2, estimate_ms=1),
+    Job(
+        "100 models, all pairs",
+        10 * MILLION,
+        answers,
+        {"compare": "all"},
+        15,
+        estimate_ms=1,
+        estimated_rows=10 * MILLION,
+    ),
+    Job(
+        "default report, 1,000 classes",
+        50 * MILLION,
+        more_classes,
+        {},
+        15,
+        estimate_ms=1,
+        estimated_rows=1_200_000,
+    ),
+    Job(
+        "NDCG@10, queries of 100,000",
+        HUNDRED_MILLION,
+        long_queries,
+        RANKED | {"metrics": "ndcg@10"},
+        2,
+        estimate_ms=1,
+        estimated_rows=1_600_000,
+    ),
+    Job(
+        "NDCG, queries of 100,000",
+        HUNDRED_MILLION,
+        long_queries,
+        RANKED | {"metrics": "ndcg"},
+        15,
+        estimate_ms=1,
+        estimated_rows=1_600_000,
+    ),
+    Heavy(
+        "IoU by image",
+        BILLION,
+        images,
+        CLASSES | {"metrics": "iou"},
+        2,
+        estimate_ms=1,
+        estimated_rows=8 * MILLION,
+    ),
+    Heavy(
+        "slice search, 12 features",
+        HUNDRED_MILLION,
+        with_features,
+        {},
+        60,
+        bm.find_slices,
+        estimate_ms=1,
+        estimated_rows=760_000,
+    ),
+    Heavy(
+        "best_threshold",
+        HUNDRED_MILLION,
+        binary,
+        {},
+        10,
+        bm.best_threshold,
+        estimate_ms=1,
+        estimated_rows=1_200_000,
+    ),
+    Heavy(
+        "drift between two halves", HUNDRED_MILLION, binary, {}, 5, drift_of_halves, estimate_ms=1
+    ),
+    Heavy(
+        "AUC + AP in 1,000 slices",
+        HUNDRED_MILLION,
+        sliced(1000),
+        AREAS,
+        15,
+        estimate_ms=1,
+        estimated_rows=1_600_000,
+    ),
+    Heavy(
+        "AUC + AP, bfloat16",
+        BILLION,
+        brain_floats,
+        AREAS,
+        4,
+        estimate_ms=1,
+        estimated_rows=4 * MILLION,
+    ),
+]
+
 # Those with a target come first, in case the time runs out. Resamples are 1,000 unless named.
 # Those of `AUC` are drawn for each row, and all others are condensed by default.
 JOBS = [
+    *ESTIMATED,
     Job("regression values", 100 * MILLION, regression, VALUES, 4),
     Job("AUC x 1,000, 100,000 slices", 10 * MILLION, sliced(100_000), AUC, 150),
     Job("group_auc, groups of 20", 100 * MILLION, grouped, {"metrics": "group_auc"}, 40),
     Job("AUC x 1,000, clusters of 100", 100 * MILLION, clustered, AUC, 120),
-    Job("default report, 1,000 classes", 50_000, multiclass(1000), {}, 160),
     Job("confusion values, 19 classes", 1000 * MILLION, byte_classes, CLASSES | VALUES, 5),
     FromHost("AUC + AP from the host", 100 * MILLION, binary, AUC_AP, 28),
     Job("AUC x 1,000, multinomial", MILLION, binary, AUC | {"scheme": "multinomial"}, 15),
@@ -189,10 +330,6 @@ JOBS = [
     Job("AUC x 2,000", 100 * MILLION, binary, AUC_2000, 400),
     Heavy("AUC x 2,000, kept", 100 * MILLION, binary, AUC_2000 | {"keep_resamples": True}, 400),
     Heavy("AUC x 10,000, 3% positives", 1000 * MILLION, rare, AUC | {"resamples": 10_000}, 5000),
-    Heavy(
-        "AUC x 10,000, condensed", 1000 * MILLION, binary, CONDENSED_AUC | {"resamples": 10_000}, 50
-    ),
-    Heavy("default report", 100 * MILLION, binary, {}, 20),
     *(Job("AUC + AP", 10**power, binary, AUC_AP) for power in (4, 6, 8, 9)),
     Job("AUC + AP, float64", 100 * MILLION, doubles, AUC_AP),
     Job("AUC + AP, float16", 100 * MILLION, narrowed, AUC_AP),
@@ -206,7 +343,6 @@ JOBS = [
     Job("AUC x 1,000, 10,000 slices", 10 * MILLION, sliced(10_000), AUC),
     Job("AUC with DeLong", 10 * MILLION, binary, AUC | VALUES | {"interval": "delong"}),
     Heavy("AP x 1,000", 100 * MILLION, binary, {"metrics": "average_precision"}),
-    Heavy("log loss x 1,000", 100 * MILLION, binary, {"metrics": "log_loss"}),
     Job("default report", MILLION, binary),
     Job("AUC x 1,000, two models, condensed", 100 * MILLION, paired, CONDENSED_AUC),
     Heavy("all metrics", 10 * MILLION, binary, {"metrics": "all", "threshold": 0.5}),
@@ -214,7 +350,6 @@ JOBS = [
     Heavy("default report, 10 classes", 10 * MILLION, multiclass(10)),
     Heavy("default report, 100 labels", MILLION, multilabel),
     Heavy("confusion report, 19 classes", 1000 * MILLION, byte_classes, CLASSES),
-    Heavy("regression report", 100 * MILLION, regression),
     # Their times on the CPU show from what size the GPU pays.
     *(FromHost("AUC + AP from the host", 10**power, binary, AUC_AP) for power in (4, 5, 6, 7)),
     *(FromHost("AUC x 1,000 from the host", 10**power, binary, AUC) for power in (4, 5, 7)),
@@ -239,10 +374,7 @@ JOBS = [
     Job(
         "NDCG@10, queries of 100", 20 * MILLION, queries, {"task": "ranking", "metrics": "ndcg@10"}
     ),
-    Job("slice search, 12 features", 20 * MILLION, with_features, call=bm.find_slices),
     Job("best_threshold values", 100 * MILLION, binary, VALUES, call=bm.best_threshold),
-    Heavy("best_threshold x 1,000", 100 * MILLION, binary, call=bm.best_threshold),
-    Heavy("drift between two halves", 100 * MILLION, binary, call=drift_of_halves),
     *(
         Job(function.__name__, 100 * MILLION, columns, VALUES, call=drop_in(function, metric))
         for function, metric, columns in (

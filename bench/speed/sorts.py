@@ -83,7 +83,7 @@ JOBS = {
     "binary": Job("the default binary report", 3.5, lambda: one_model(**DEFAULT_REPORT)),
     "regression": Job("the default regression report", 1.2, regression),
     "float16": Job("AUC + AP of float16 scores", 0.3, lambda: halves(np.float16)),
-    "bfloat16": Job("AUC + AP of bfloat16 scores", 0.3, lambda: halves(BFloat16)),
+    "bfloat16": Job("AUC + AP of bfloat16 scores", 0.3, lambda: halves(BFloat16.of)),
     "query": Job("NDCG@10 of one query", 3, lambda: one_query("ndcg@10")),
     "deep": Job("NDCG of all items of one query", 3, lambda: one_query("ndcg")),
 }

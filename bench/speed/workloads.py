@@ -53,11 +53,14 @@ def other_shapes(rows: int) -> dict[str, dict[str, Any]]:
 
 
 class BFloat16:
-    """Float32 numbers cut to a type that NumPy lacks, and handed over by DLPack as torch would."""
+    """An array of 16-bit words, handed over by DLPack as bfloat16, which NumPy lacks."""
 
-    def __init__(self, numbers: Any) -> None:
-        self.bits = (numbers.view(np.uint32) >> 16).astype(np.uint16)
-        self.shape = numbers.shape
+    def __init__(self, bits: Any) -> None:
+        self.bits, self.shape = bits, bits.shape
+
+    @classmethod
+    def of(cls, numbers: Any) -> "BFloat16":
+        return cls((numbers.view(np.uint32) >> 16).astype(np.uint16))
 
     def __dlpack_device__(self) -> Any:
         return self.bits.__dlpack_device__()

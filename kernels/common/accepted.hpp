@@ -13,9 +13,10 @@ struct Accepted {
   bool whole = false;
   bool nan = false;
   double except = kNaN;  // This one number fails too.
+  double also = kNaN;    // This one passes in any case.
 
   BM_INLINE bool operator()(double number) const {
-    if (std::isnan(number)) return nan;
+    if (std::isnan(number) || number == also) return nan || number == also;
     return number >= low && number <= high && number != except &&
            (!whole || number == std::floor(number));
   }

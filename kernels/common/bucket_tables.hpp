@@ -21,9 +21,16 @@ struct BucketTables {
 
   BM_INLINE i64 slots() const { return cells * buckets.size; }
   BM_INLINE Sums* of_tile(i64 tile) const { return sums + tile * slots(); }
-  BM_INLINE i64 slot_of(const Share& share, i64 unit) const {
-    return share.cell * buckets.size + buckets.of(share.units.key + unit);
+  BM_INLINE u32 slot_of(const Share& share, i64 unit) const {
+    return static_cast<u32>(share.cell) * static_cast<u32>(buckets.size) +
+           buckets.of(share.units.key + unit);
   }
+  BM_INLINE Sums total(Range tiles, i64 stride, i64 slot) const {
+    Sums sum;
+    for (i64 tile = tiles.begin; tile < tiles.end; tile += stride) sum = sum + of_tile(tile)[slot];
+    return sum;
+  }
+
   BM_INLINE void add(const Share& share, Sums* table) const {
     for (i64 unit = 0; unit < share.units.size; ++unit) {
       Sums& sum = table[slot_of(share, unit)];
@@ -45,7 +52,7 @@ struct BucketProduct {
   const Sums* sums;
   i64 cells;
   i64 buckets;
-  const u8* counts;  // They fill whole panels, and none is above `kLargestSingle`.
+  const u8* counts;  // They fill whole blocks of 128 lanes, and none is above `kLargestSingle`.
   i64 lanes;
 
   Sums* products;  // [cell][lane]

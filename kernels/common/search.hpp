@@ -155,6 +155,9 @@ struct FeatureSet {
   std::array<i32, kMaxConditions> strides{};
   i64 first_cell = 0;
   std::array<i64, kMaxConditions> first_of_parent{};  // Of the set without each feature.
+  /// Unless it is one of the longest, a set with one more feature, and the place of that feature.
+  i32 child = 0;
+  i32 place_in_child = 0;
 
   BM_INLINE i32 cells() const { return bins[0] * bins[1] * bins[2]; }
 
@@ -165,6 +168,11 @@ struct FeatureSet {
     const i32 in_parent = cell / (stride * bins[place]) * stride + cell % stride;
     return first_of_parent[place] + in_parent;
   }
+  /// The first of the cells whose parent is the one that has this number in its own table.
+  BM_INLINE i64 first_child_of(i32 in_parent, int place) const {
+    const i32 stride = strides[place];
+    return first_cell + i64{in_parent / stride * stride * bins[place] + in_parent % stride};
+  }
 };
 
 /// The tables lie end to end. The first set is empty, so the first cell holds all rows.
@@ -174,18 +182,29 @@ struct LossTables {
   LossSums* cells = nullptr;
   i64 all_cells = 0;
   FixedPoint scales{};
+  /// Rows are added to the tables of the longest sets, which come last. The others are their sums.
+  Range longest{};
+  i64 widest = 0;  // The most cells in a table.
+
+  BM_INLINE i64 set_of(i64 cell) const {
+    return partition_index(0, size - 1, [&](i64 set) { return sets[set + 1].first_cell <= cell; });
+  }
 };
 
-/// Entries to be added to every table.
+/// Entries to be added to the tables.
 struct TableEntries {
   i64 size;
-  const u8* bins;  // [feature][entry]
+  i64 stride;  // A multiple of four that holds the entries.
+  /// [feature][entry]. On a GPU, word w of a feature has the wth entry of each quarter of the
+  /// stride.
+  const u8* bins;
   const LossSums* sums;
+  i64 weight_of_row;  // It is 0 unless every entry is at most one row, of this weight.
 
   BM_INLINE i32 cell(const FeatureSet& set, i64 entry) const {
     i32 found = 0;
     BM_FOR_LANES(place, kMaxConditions)
-    found += set.strides[place] * bins[set.features[place] * size + entry];
+    found += set.strides[place] * bins[set.features[place] * stride + entry];
     return found;
   }
 };

@@ -54,6 +54,21 @@ BM_INLINE Slopes slopes_of(const Step& step, const StepMetric& metric) {
   return {{{width, -positives * within * within / 2}}, {0, -positives * within}};
 }
 
+/// The terms that some tiles add to the slopes above them.
+struct PassedTerms {
+  ClassSums<double> terms;
+  i64 tiles_with_ends = 0;  // The tiles in which a tie group ends.
+
+  BM_INLINE friend PassedTerms operator+(const PassedTerms& a, const PassedTerms& b) {
+    return {a.terms + b.terms, a.tiles_with_ends + b.tiles_with_ends};
+  }
+};
+
+struct TileEdges {
+  Slope first;  // The relative slope of the first tie group that ends in the tile.
+  i64 tail;     // From this entry on, the tie group ends further down.
+};
+
 /// The weight of each class, and the sum of its rows' weights times their slopes.
 struct InfluenceSums {
   double positives;

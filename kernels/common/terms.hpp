@@ -17,6 +17,16 @@ struct Sums {
 
   BM_INLINE bool is_zero() const { return of[0] == 0 && of[1] == 0 && of[2] == 0 && of[3] == 0; }
 
+  /// No amount adds nothing, even if the terms overflow.
+  BM_INLINE Sums times(double amount) const {
+    Sums product;
+    BM_UNROLL for (int term = 0; term < kTerms; ++term) {
+      const double own = of[term] * amount;
+      product.of[term] = amount == 0 ? 0 : own;
+    }
+    return product;
+  }
+
   BM_INLINE friend Sums operator+(Sums a, const Sums& b) {
     BM_FOR_LANES(term, kTerms) a.of[term] += b.of[term];
     return a;
@@ -60,7 +70,7 @@ enum class TermKind : u8 {
 
 /// Calls `use` with the kind as a compile-time constant.
 template <class Use>
-void with_kind(TermKind kind, const Use& use) {
+BM_INLINE void with_kind(TermKind kind, const Use& use) {
   switch (kind) {
     case TermKind::Values:
       return use(std::integral_constant<TermKind, TermKind::Values>{});

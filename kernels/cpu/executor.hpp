@@ -25,19 +25,22 @@ namespace bulkmetrics::kernels {
 
 class CpuExecutor {
  public:
-  static constexpr bool kThreadOwnsTable = true;
+  static constexpr bool kHasWarps = false;
+  static constexpr double kWalkOverProduct = 4;
 
   explicit CpuExecutor(Workers& workers) : workers_(workers) {}
 
   Memory& memory() { return memory_; }
   void release_scratch() { memory_.keep_at_most(0); }
   static i64 free_bytes() { return free_host_bytes(); }
+  std::vector<DrawnCounts>& drawn_counts() { return drawn_counts_; }
   i64 tally_budget() const { return tally_budget_; }
   i64 lanes_at_once(const Tiles& tiles) const { return lanes_within(tally_budget_, tiles.count); }
   static void begin_stage(const char* /*name*/) {}
   static void end_stage() {}
 
   void leave() noexcept {
+    drawn_counts_.clear();
     memory_.keep_at_most(kKeptBytes);
     limit(kNoLimit);
   }
@@ -55,7 +58,7 @@ class CpuExecutor {
   }
 
   /// Clearing and merging a table should cost little beside filling it.
-  static i64 entries_per_table(i64 slots) { return max(16 * slots, kGrain); }
+  static i64 entries_per_table(i64 /*entries*/, i64 slots) { return max(16 * slots, kGrain); }
 
   static void attach_tables(Draw& draw) {
     draw.entries = poisson_tables().entries.data();
@@ -138,19 +141,13 @@ class CpuExecutor {
         // Bins are found a batch ahead of being counted. A store whose address is still being
         // worked out would hold up the loads after it.
         std::array<decltype(local(0, 0)), kBatch> started;
-        [[maybe_unused]] std::array<Increment, kBatch> batch;
+        std::array<Increment, kBatch> batch;
         const auto count = [&](i64 size, const auto& increment_at) {
           for (i64 first = 0; first < size; first += kBatch) {
             const i64 used = min(kBatch, size - first);
             for (i64 index = 0; index < used; ++index) started[index] = increment_at(first + index);
-            if constexpr (std::is_same_v<decltype(local(0, 0)), u32>) {
-              for (i64 index = 0; index < used; ++index) ++own[started[index]];
-            } else {
-              for (i64 index = 0; index < used; ++index)
-                batch[index] = finish(local, started[index]);
-              for (i64 index = 0; index < used; ++index)
-                own[batch[index].bin] += batch[index].amount;
-            }
+            for (i64 index = 0; index < used; ++index) batch[index] = finish(local, started[index]);
+            for (i64 index = 0; index < used; ++index) own[batch[index].bin] += batch[index].amount;
           }
         };
         if (columns == 1)
@@ -166,10 +163,36 @@ class CpuExecutor {
         }
       });
     });
-    for_each(bins, [&](i64 bin) {
-      for (i64 part = 1; part < parts; ++part)
-        totals.data()[bin] += others.data()[(part - 1) * bins + bin];
-    });
+    add_parts(others, totals);
+    return totals;
+  }
+
+  template <class F>
+  Array<i64> count_runs(i64 runs, i64 length, i64 bins, const F& f) {
+    // A run is counted in parts with bins of their own, if merging those costs less than filling
+    // them.
+    const i64 parts = clamped<i64>(length / (bins + kGrain), 1, divide_up(workers_.size(), runs));
+    Array<i64> totals(memory_, runs * bins);
+    const Array<i64> others(memory_, (parts - 1) * runs * bins);
+    run_vectorised_ranges(
+        runs * parts, divide_up(kGrain, length + bins), [&](Range tasks, int /*worker*/) {
+          const F local = f;
+          std::array<u32, kBatch> found;  // See `histogram` for why they come in batches.
+          for (i64 task = tasks.begin; task < tasks.end; ++task) {
+            const i64 part = task / runs;
+            const i64 start = task % runs * length;
+            const i64 end = start + length * (part + 1) / parts;
+            i64* own =
+                part == 0 ? totals.data() + task * bins : others.data() + (task - runs) * bins;
+            std::fill_n(own, bins, 0);
+            for (i64 first = start + length * part / parts; first < end; first += kBatch) {
+              const i64 used = min(kBatch, end - first);
+              for (i64 index = 0; index < used; ++index) found[index] = local(first + index);
+              for (i64 index = 0; index < used; ++index) ++own[found[index]];
+            }
+          }
+        });
+    add_parts(others, totals);
     return totals;
   }
 
@@ -183,10 +206,6 @@ class CpuExecutor {
 
   Array<i64> indices_where(const Array<u8>& flags) {
     return indices_of_ones(workers_, memory_, flags);
-  }
-
-  static i64 drop_repeats(const Array<u64>& values) {
-    return std::unique(values.data(), values.data() + values.size()) - values.data();
   }
 
   template <class Key, class F>
@@ -315,6 +334,16 @@ class CpuExecutor {
     });
   }
 
+  void add_parts(const Array<i64>& parts, const Array<i64>& totals) {
+    const i64 bins = totals.size();
+    workers_.run_ranges(
+        bins, divide_up(kGrain, 1 + parts.size() / bins), [&](Range range, int /*worker*/) {
+          for (const i64* part = parts.data(); part != parts.data() + parts.size(); part += bins) {
+            for (i64 bin = range.begin; bin < range.end; ++bin) totals.data()[bin] += part[bin];
+          }
+        });
+  }
+
   /// `cost` is that of one entry, in rows.
   static i64 tiles_per_task(const Tiles& tiles, i64 cost) {
     const i64 entries = tiles.offsets[tiles.segments / tiles.columns] - tiles.offsets[0];
@@ -324,6 +353,7 @@ class CpuExecutor {
   Workers& workers_;
   HostMemory memory_;
   Isa isa_ = detect_isa();
+  std::vector<DrawnCounts> drawn_counts_;
   i64 tally_budget_ = kTallyBudget;
 };
 

@@ -17,7 +17,7 @@ constexpr i64 kLargeBlock = kNoLimit;
 constexpr i64 kLargeBlock = i64{1} << 18;
 #endif
 constexpr std::align_val_t kCacheLine{64};
-constexpr i64 kSpareBytes = i64{8} << 20;
+constexpr i64 kSpareBytes = i64{16} << 20;
 
 }  // namespace
 
@@ -56,14 +56,29 @@ void* HostMemory::acquire(i64 bytes) {
     in_use += block.idle ? 0 : block.bytes;
   }
   most_in_use_ = max(most_in_use_, in_use);
+  const i64 allowed = min(limit_, most_in_use_ + kSpareBytes);
+  blocks_.reserve(blocks_.size() + 1);
+  // Fresh pages are slow to touch. So if idle blocks must go, the closest is resized instead.
+  Block closest{};
+  for (const Block& block : blocks_) {
+    if (block.idle && total > allowed &&
+        std::abs(block.bytes - bytes) < std::abs(closest.bytes - bytes))
+      closest = block;
+  }
+  std::erase_if(blocks_, [&](const Block& block) { return block.data == closest.data; });
+  total -= closest.bytes;
   unmap_if([&](const Block& block) {
-    if (!block.stale && total <= min(limit_, most_in_use_ + kSpareBytes)) return false;
+    if (!block.stale && total <= allowed) return false;
     total -= block.bytes;
     return true;
   });
-  blocks_.reserve(blocks_.size() + 1);
-  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (data == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
+  void* data = closest.data != nullptr ? mremap(closest.data, closest.bytes, bytes, MREMAP_MAYMOVE)
+                                       : mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) {  // NOLINT(performance-no-int-to-ptr)
+    if (closest.data != nullptr) munmap(closest.data, closest.bytes);
+    throw std::bad_alloc();
+  }
 #ifdef MADV_HUGEPAGE
   madvise(data, bytes, MADV_HUGEPAGE);  // Only advice: the sort's scatter misses the TLB less.
 #endif

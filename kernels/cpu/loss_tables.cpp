@@ -26,9 +26,10 @@ void fill_table(FeatureSet set, LossSums* table, TableEntries entries) {
 /// Each table belongs to one thread, in whose cache it stays.
 void fill_tables(Workers& workers, Isa isa, const LossTables& tables, const TableEntries& entries) {
   const i64 grain = divide_up(kEntriesPerTask, max<i64>(entries.size, 1));
-  workers.run_ranges(tables.size, grain, [&](Range range, int /*worker*/) {
+  workers.run_ranges(tables.longest.size(), grain, [&](Range range, int /*worker*/) {
     run_vectorised(isa, [&] {
-      for (i64 set = range.begin; set < range.end; ++set)
+      for (i64 set = tables.longest.begin + range.begin; set < tables.longest.begin + range.end;
+           ++set)
         fill_table(tables.sets[set], tables.cells + tables.sets[set].first_cell, entries);
     });
   });

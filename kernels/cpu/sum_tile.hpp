@@ -82,11 +82,8 @@ class RowBlock {
     for (i64 place = 0; place < size; ++place) {
       const Sums own =
           terms.of(kKind, kLogits, x_[place], y_[place], positive_[place], centre_[place]);
-      BM_UNROLL for (int term = 0; term < kTerms; ++term) {
-        // A row of no weight adds nothing, even if its terms overflow.
-        const double share = own.of[term] * amount_[place];
-        weighted_[term][place] = amount_[place] == 0 ? 0 : share;
-      }
+      const Sums share = own.times(amount_[place]);
+      BM_UNROLL for (int term = 0; term < kTerms; ++term) weighted_[term][place] = share.of[term];
     }
   }
 

@@ -20,7 +20,6 @@ template <class Op>
 void exclusive_scan(CudaContext& context, const Array<i64>& values, Op op);
 
 Array<i64> indices_of_ones(CudaContext& context, const Array<u8>& flags);
-i64 drop_repeats(CudaContext& context, const Array<u64>& values);
 
 Array<i64> count_byte_cells(CudaContext& context, const Cells& cells);
 void fill_tables(CudaContext& context, const LossTables& tables, const TableEntries& entries);

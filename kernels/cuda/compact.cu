@@ -6,7 +6,6 @@
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/system/cuda/execution_policy.h>
 #include <thrust/system_error.h>
-#include <thrust/unique.h>
 
 #include "kernels/cuda/algorithms.cuh"
 
@@ -50,12 +49,6 @@ Array<i64> indices_of_ones(CudaContext& context, const Array<u8>& flags) {
     Array<i64> indices(context, thrust::count_if(policy, flag, flag + flags.size(), IsSet{}));
     thrust::copy_if(policy, first, first + flags.size(), flag, indices.data(), IsSet{});
     return indices;
-  });
-}
-
-i64 drop_repeats(CudaContext& context, const Array<u64>& values) {
-  return with_thrust(context, [&](const auto& policy) {
-    return thrust::unique(policy, values.data(), values.data() + values.size()) - values.data();
   });
 }
 

@@ -9,14 +9,12 @@ namespace {
 
 /// A model that is being trained on the same GPU needs the rest.
 constexpr i64 kKeptBytes = i64{1} << 30;
-/// The driver sends less than this along with the command, which is as fast as pinned memory.
-constexpr i64 kMinPinnedBytes = i64{64} << 10;
-
 }  // namespace
 
 CudaContext::CudaContext(int device, std::optional<void*> stream, Workers& workers)
     : device_(device), workers_(workers), pool_(DevicePool::of(device)), owns_stream_(!stream) {
   BM_CUDA(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, device_));
+  BM_CUDA(cudaDeviceGetAttribute(&shared_bytes_, cudaDevAttrMaxSharedMemoryPerBlockOptin, device_));
   if (owns_stream_) {
     // A blocking stream: it waits for whatever the caller queued on the default stream.
     BM_CUDA(cudaStreamCreate(&stream_));
@@ -41,7 +39,8 @@ CudaContext::~CudaContext() {
 
 void CudaContext::leave() noexcept {
   // After an error, kernels may still be reading columns that the caller is about to free.
-  forgive(cudaStreamSynchronize(stream_));
+  if (!is_idle_ || pool_->idle_bytes() > kKeptBytes) forgive(cudaStreamSynchronize(stream_));
+  if (ring_) ring_->on_stream_idle();
   pool_->trim(kKeptBytes);
 }
 
@@ -59,35 +58,31 @@ i64 CudaContext::free_bytes() const {
 }
 
 void CudaContext::upload(void* target, const void* source, i64 bytes) {
-  if (bytes >= kMinPinnedBytes) {
-    return upload_filled(target, bytes, [&](Range range, std::byte* staged) {
-      std::memcpy(staged, static_cast<const std::byte*>(source) + range.begin, range.size());
-    });
-  }
-  // Pageable memory is staged before this returns. The caller's columns may be pinned, but those
-  // outlive the evaluation.
-  BM_CUDA(cudaMemcpyAsync(target, source, bytes, cudaMemcpyHostToDevice, stream_));
+  upload_filled(target, bytes, [&](Range range, std::byte* staged) {
+    std::memcpy(staged, static_cast<const std::byte*>(source) + range.begin, range.size());
+  });
 }
 
 void CudaContext::upload_filled(void* target, i64 bytes, const Filler& fill) {
   if (!ring_) ring_.emplace();
-  ring_->upload(target, bytes, fill, workers_, stream_);
+  ring_->upload(target, bytes, fill, workers_, stream());
 }
 
 void CudaContext::download(void* target, const void* source, i64 bytes) {
-  BM_CUDA(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToHost, stream_));
+  BM_CUDA(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToHost, stream()));
   wait();
 }
 
 void CudaContext::wait() {
   BM_CUDA(cudaStreamSynchronize(stream_));
+  is_idle_ = true;
   if (ring_) ring_->on_stream_idle();
   poll();
 }
 
 Array<i64> CudaContext::zeros(i64 size) {
   Array<i64> values(*this, size);
-  BM_CUDA(cudaMemsetAsync(values.data(), 0, size * sizeof(i64), stream_));
+  BM_CUDA(cudaMemsetAsync(values.data(), 0, size * sizeof(i64), stream()));
   return values;
 }
 

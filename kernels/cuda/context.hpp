@@ -18,8 +18,15 @@ class CudaContext final : public Memory {
   CudaContext(int device, std::optional<void*> stream, Workers& workers);
   ~CudaContext() override;
 
-  cudaStream_t stream() const { return stream_; }
+  /// For queueing work.
+  cudaStream_t stream() {
+    is_idle_ = false;
+    return stream_;
+  }
   int multiprocessors() const { return multiprocessors_; }
+
+  /// The most shared memory that one block can have.
+  int shared_bytes() const { return shared_bytes_; }
 
   /// Waits for all work, and gives back the scratch memory beyond what is kept between calls.
   void leave() noexcept;
@@ -43,10 +50,12 @@ class CudaContext final : public Memory {
   int device_;
   Workers& workers_;
   int multiprocessors_ = 0;
+  int shared_bytes_ = 0;
   std::shared_ptr<DevicePool> pool_;
   std::optional<UploadRing> ring_;
   cudaStream_t stream_ = nullptr;
   bool owns_stream_;
+  bool is_idle_ = false;  // No kernel or copy was queued since the last wait.
 };
 
 }  // namespace bulkmetrics::kernels

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "kernels/cuda/algorithms.cuh"
+#include "kernels/cuda/buckets.cuh"
 #include "kernels/cuda/context.hpp"
 #include "kernels/cuda/kernels.cuh"
 #include "kernels/cuda/launch.cuh"
@@ -14,7 +15,8 @@ namespace bulkmetrics::kernels {
 
 class CudaExecutor {
  public:
-  static constexpr bool kThreadOwnsTable = false;
+  static constexpr bool kHasWarps = true;
+  static constexpr double kWalkOverProduct = 256;
 
   CudaExecutor(int device, std::optional<void*> stream, Workers& workers)
       : context_(device, stream, workers) {}
@@ -23,11 +25,13 @@ class CudaExecutor {
   void release_scratch() { context_.release_scratch(); }
   i64 free_bytes() const { return context_.free_bytes(); }
   void limit(i64 bytes) { tally_budget_ = min(kTallyBudget, tallies_within(bytes)); }
+  std::vector<DrawnCounts>& drawn_counts() { return drawn_counts_; }
   i64 tally_budget() const { return tally_budget_; }
   static void begin_stage(const char* name) { nvtxRangePushA(name); }
   static void end_stage() { nvtxRangePop(); }
 
   void leave() noexcept {
+    drawn_counts_.clear();
     limit(kNoLimit);
     table_entries_ = {};
     tables_ = {};
@@ -38,12 +42,20 @@ class CudaExecutor {
   i64 tile_size(i64 entries, i64 lanes) const {
     const i64 size = entries * threads_per_tile(min(lanes, lanes_within(kLongestSweep, entries))) /
                      kSweepThreads;
-    const i64 bounded = lanes == 1 ? clamped<i64>(size * 4, 64, 512) : max<i64>(size, 128);
+    const i64 bounded = lanes == 1 ? 512 : max<i64>(size, 128);
     const i64 least = least_tile_size(entries, lanes, tally_budget_);
     return divide_up(max(bounded, least), kMarksPerWord) * kMarksPerWord;
   }
 
-  static i64 entries_per_table(i64 slots) { return max<i64>(4 * slots, 2048); }
+  /// Filling a table should take longer than storing it, unless most of the card would then be
+  /// idle.
+  static i64 entries_per_table(i64 entries, i64 slots) {
+    constexpr i64 kTables = 2048;
+    constexpr i64 kRound = kBlock * kUnroll;
+    return divide_up(max<i64>(min(16 * slots, entries / 32), max(entries / kTables, 2 * kRound)),
+                     kRound) *
+           kRound;
+  }
 
   i64 lanes_at_once(const Tiles& tiles) const {
     return min(lanes_within(tally_budget_, tiles.count),
@@ -111,6 +123,27 @@ class CudaExecutor {
     return totals;
   }
 
+  template <class F>
+  Array<i64> count_runs(i64 runs, i64 length, i64 bins, const F& f) {
+    const i64 size = runs * length;
+    const i64 bytes = bins * i64{sizeof(u32)};
+    Array<i64> totals = context_.zeros(runs * bins);
+    if (bytes > context_.shared_bytes() || length < bins) {
+      // A single run needs no division.
+      launch(context_, global_histogram_kernel<InRun<F>>, streaming_blocks(size, kBlock * kUnroll),
+             kBlock, size, runs == 1 ? 1 : length,
+             InRun<F>{runs == 1 ? 1 : length, runs == 1 ? 0 : bins, f}, totals.data());
+      return totals;
+    }
+    // A block should have many more entries than it has bins to hand in.
+    constexpr i64 kRound = 2 * kUnroll * kCountBlock;
+    const i64 stretch =
+        divide_up(clamped<i64>(size / resident_blocks(), 16 * bins, 1 << 30), kRound) * kRound;
+    launch_with_shared(context_, count_kernel<F>, runs * divide_up(length, stretch), kCountBlock,
+                       bytes, length, stretch, static_cast<int>(bins), f, totals.data());
+    return totals;
+  }
+
   Array<i64> count_byte_cells(const Cells& cells) {
     return kernels::count_byte_cells(context_, cells);
   }
@@ -118,7 +151,6 @@ class CudaExecutor {
     kernels::fill_tables(context_, tables, entries);
   }
   Array<i64> indices_where(const Array<u8>& flags) { return indices_of_ones(context_, flags); }
-  i64 drop_repeats(const Array<u64>& values) { return kernels::drop_repeats(context_, values); }
 
   template <class Key, class F>
   Array<Key> sort(i64 size, int low_bit, int high_bit, const F& f) {
@@ -176,13 +208,17 @@ class CudaExecutor {
 
   template <class F>
   void bucket_tiles(const Tiles& tiles, const F& f, const BucketTables& tables) {
-    launch(context_, bucket_kernel<F>, divide_up(tiles.count * kWarp, kSweepBlock), kSweepBlock,
-           tiles, f, tables);
+    const BlockTable table(tables, context_.shared_bytes());
+    launch_with_shared(context_, bucket_kernel<F>, tiles.count * table.parts, kBlock, table.bytes(),
+                       tiles, f, tables, table);
   }
 
-  void multiply(const BucketProduct& product) {
-    const i64 threads = product.cells * divide_up(product.lanes, MultiplyBuckets::kLanes);
-    for_each(threads, MultiplyBuckets{product});
+  template <class Product = BucketProduct>
+  void multiply(const Product& product) {
+    launch(context_, product_kernel<Product>,
+           divide_up(product.cells, kCellsInBlock) * divide_up(product.lanes, kLanesInBlock),
+           kWarp * static_cast<int>(clamped<i64>(product.buckets / 128, 1, kMostProductWarps)),
+           product);
   }
 
  private:
@@ -216,6 +252,7 @@ class CudaExecutor {
   CudaContext context_;
   Array<u32> table_entries_;
   Array<AliasTable> tables_;
+  std::vector<DrawnCounts> drawn_counts_;
   i64 tally_budget_ = kTallyBudget;
 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cub/block/block_reduce.cuh>
-#include <cub/warp/warp_reduce.cuh>
 
 #include "kernels/common/draws.hpp"
 #include "kernels/common/marks.hpp"
@@ -125,6 +124,44 @@ __global__ void __launch_bounds__(kBlock)
   }
 }
 
+constexpr int kCountBlock = 512;
+
+/// A block counts a stretch of one run in its shared memory.
+template <class F>
+__global__ void __launch_bounds__(kCountBlock)
+    count_kernel(i64 length, i64 stretch, int bins, F f, i64* totals) {
+  extern __shared__ u32 counts[];
+  const i64 blocks_per_run = divide_up(length, stretch);
+  const i64 run = blockIdx.x / blocks_per_run;
+  const i64 skipped = blockIdx.x % blocks_per_run * stretch;
+  const i64 first = run * length + skipped;
+  const auto size = static_cast<int>(min(stretch, length - skipped));
+  for (int bin = threadIdx.x; bin < bins; bin += kCountBlock) counts[bin] = 0;
+  __syncthreads();
+  int place = threadIdx.x;
+  for (; place + (2 * kUnroll - 1) * kCountBlock < size; place += 2 * kUnroll * kCountBlock) {
+    u32 own[2 * kUnroll];
+    BM_FOR_LANES(item, 2 * kUnroll) own[item] = f(first + place + item * kCountBlock);
+    BM_FOR_LANES(item, 2 * kUnroll) atomicAdd(&counts[own[item]], 1U);
+  }
+  for (; place < size; place += kCountBlock) atomicAdd(&counts[f(first + place)], 1U);
+  __syncthreads();
+  for (int bin = threadIdx.x; bin < bins; bin += kCountBlock) {
+    if (counts[bin] != 0) atomic_add(totals[run * bins + bin], counts[bin]);
+  }
+}
+
+template <class F>
+struct InRun {
+  i64 length;
+  i64 bins;
+  F f;
+
+  __device__ Increment operator()(i64 run, i64 place) const {
+    return {run * bins + f(run * length + place), 1};
+  }
+};
+
 /// For many bins. Lanes that add 1 to the same bin do it in one atomic.
 template <class F>
 __global__ void __launch_bounds__(kBlock)
@@ -175,92 +212,5 @@ __global__ void __launch_bounds__(kSweepBlock, 1)
   if (tile >= tiles.count || first_lane >= draw.lanes) return;
   f(tiles[tile], first_lane, Draws<ScalarSource>{{single_table}, draw, draw.first + first_lane});
 }
-
-/// A warp sums a tile, with coalesced loads and in a fixed order.
-template <class T, class F>
-__global__ void __launch_bounds__(kBlock) sum_kernel(Tiles tiles, F f, T* sums) {
-  using WarpReduce = cub::WarpReduce<T>;
-  __shared__ typename WarpReduce::TempStorage storage[kBlock / kWarp];
-  const i64 index = thread_index() / kWarp;
-  if (index >= tiles.count) return;
-  const Tile tile = tiles[index];
-  const int lane = threadIdx.x % kWarp;
-  T sum{};
-  for (i64 entry = tile.entries.begin + lane; entry < tile.entries.end; entry += kWarp) {
-    sum = sum + f(tile, entry);
-  }
-  sum = WarpReduce(storage[threadIdx.x / kWarp]).Reduce(sum, Plus{});
-  if (lane == 0) sums[index] = sum;
-}
-
-/// Every lane of a warp calls this together. Of the lanes that have the same bucket, the first
-/// gathers the others' terms and adds them all, so that the order is fixed without atomics.
-__device__ inline void add_in_lane_order(bool active, u32 bucket, const Sums& terms, Sums* sums) {
-  const int lane = WarpTeam::member();
-  const u32 peers = __match_any_sync(kWholeWarp, active ? bucket : ~static_cast<u32>(lane));
-  const bool leads = active && lane == lowest_one(peers);
-  Sums total = leads ? sums[bucket] + terms : Sums{};
-  for (u32 others = leads ? peers & (peers - 1) : 0; __any_sync(kWholeWarp, others != 0);
-       others &= others - 1) {
-    BM_FOR_LANES(term, kTerms) {
-      const double theirs =
-          __shfl_sync(kWholeWarp, terms.of[term], others != 0 ? lowest_one(others) : lane);
-      total.of[term] += others != 0 ? theirs : 0;
-    }
-  }
-  if (leads) sums[bucket] = total;
-  __syncwarp();
-}
-
-/// A warp sums a tile into a table of buckets that no other warp writes.
-template <class F>
-__global__ void __launch_bounds__(kSweepBlock)
-    bucket_kernel(Tiles tiles, F f, BucketTables tables) {
-  const i64 index = thread_index() / kWarp;
-  if (index >= tiles.count) return;
-  const Tile tile = tiles[index];
-  Sums* sums = tables.of_tile(index);
-  for (i64 slot = WarpTeam::member(); slot < tables.slots(); slot += kWarp) sums[slot] = {};
-  __syncwarp();
-  for (i64 first = tile.entries.begin; first < tile.entries.end; first += kWarp) {
-    const i64 entry = first + WarpTeam::member();
-    Share share = entry < tile.entries.end ? f.share(tile, entry) : Share{};
-    if (tables.buckets.size == 1) {  // All units of a row then go to one slot.
-      BM_FOR_LANES(term, kTerms) share.each.of[term] *= static_cast<double>(share.units.size);
-      share.units.size = min<i64>(share.units.size, 1);
-    }
-    for (i64 unit = 0; __any_sync(kWholeWarp, unit < share.units.size); ++unit) {
-      add_in_lane_order(unit < share.units.size, static_cast<u32>(tables.slot_of(share, unit)),
-                        share.each, sums);
-    }
-  }
-}
-
-/// A thread resamples one cell in a few lanes. A warp then reads the same sums, and counts that lie
-/// side by side.
-struct MultiplyBuckets {
-  static constexpr int kLanes = 4;
-  BucketProduct product;
-
-  __device__ void operator()(i64 task) const {
-    const i64 per_cell = divide_up(product.lanes, kLanes);
-    const i64 cell = task / per_cell;
-    const i64 first = (task - cell * per_cell) * kLanes;
-    const Sums* own = product.sums + cell * product.buckets;
-    double sums[kTerms][kLanes] = {};
-#pragma unroll 8
-    for (i64 bucket = 0; bucket < product.buckets; ++bucket) {
-      const u32 counts = *reinterpret_cast<const u32*>(product.counts +
-                                                       count_place(product.buckets, bucket, first));
-      const Sums terms = own[bucket];
-      BM_FOR_LANES(lane, kLanes) {
-        const double count = counts >> 8 * lane & 0xffU;
-        BM_FOR_LANES(term, kTerms) sums[term][lane] += count * terms.of[term];
-      }
-    }
-    store_lanes<kLanes>(sums, product.lanes - first,
-                        product.products + cell * product.lanes + first);
-  }
-};
 
 }  // namespace bulkmetrics::kernels

@@ -22,6 +22,22 @@ bool has_primary_context(int device) {
   return get_state != nullptr && get_state(device, &flags, &active) == CUDA_SUCCESS && active != 0;
 }
 
+/// Whether the thread has made a context of its own current, as PyCUDA does. Setting the device
+/// would replace that by the primary one.
+bool has_own_context(int device) {
+  const auto get_current = BM_DRIVER_FUNCTION(cuCtxGetCurrent);
+  CUcontext current = nullptr;
+  if (get_current == nullptr || get_current(&current) != CUDA_SUCCESS || current == nullptr)
+    return false;
+  // Retaining a primary context that is not yet active would create it.
+  CUcontext primary = nullptr;
+  if (!has_primary_context(device) ||
+      BM_DRIVER_FUNCTION(cuDevicePrimaryCtxRetain)(&primary, device) != CUDA_SUCCESS)
+    return true;
+  BM_DRIVER_FUNCTION(cuDevicePrimaryCtxRelease_v2)(device);
+  return current != primary;
+}
+
 /// What the work's thread throws once the caller's thread has been told to stop.
 struct Stopped {};
 
@@ -49,11 +65,12 @@ void on_gpu(int device, const Poll& poll, const std::function<void(const Poll&)>
     used_devices |= bit_of_device(device);
     work(own_poll);
   };
-  // The current device and the last error belong to a thread. Switching back to the caller's device
-  // would create a context on it, and CUB would report the caller's error as its own.
+  // The current device, its context and the last error belong to a thread. Switching back to the
+  // caller's device would create a context on it, and CUB would report the caller's error as its
+  // own.
   int current = -1;
   if (cudaPeekAtLastError() == cudaSuccess) forgive(cudaGetDevice(&current));
-  if (current == device) return work_here(poll);
+  if (current == device && !has_own_context(device)) return work_here(poll);
 
   std::atomic<bool> stopping = false;
   std::future<void> done = std::async(std::launch::async, work_here, [&] {

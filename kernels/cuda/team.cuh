@@ -32,6 +32,20 @@ struct WarpTeam {
     }
   }
 
+  __device__ static double from(int other, double own) {
+    return __shfl_sync(kWholeWarp, own, other);
+  }
+
+  /// The sum over this member and those before it.
+  __device__ static double running_sum(double own) {
+#pragma unroll
+    for (int step = 1; step < kWarp; step *= 2) {
+      const double earlier = __shfl_up_sync(kWholeWarp, own, step);
+      if (member() >= step) own += earlier;
+    }
+    return own;
+  }
+
   template <class F, class Op>
   __device__ static double fold(i64 size, double identity, const F& f, Op op) {
     double own = identity;

@@ -21,15 +21,17 @@ UploadRing::~UploadRing() {
 }
 
 UploadRing::Buffer& UploadRing::take(i64 bytes) {
-  Buffer& buffer = buffers_[turn_++ % buffers_.size()];
+  if (Buffer& last = buffers_[turn_ % buffers_.size()]; last.used + bytes <= last.bytes)
+    return last;
+  Buffer& buffer = buffers_[++turn_ % buffers_.size()];
   if (buffer.copied == nullptr)
     BM_CUDA(cudaEventCreateWithFlags(&buffer.copied, cudaEventDisableTiming));
-  if (buffer.in_flight) BM_CUDA(cudaEventSynchronize(buffer.copied));
+  if (std::exchange(buffer.used, 0) > 0) BM_CUDA(cudaEventSynchronize(buffer.copied));
   if (buffer.bytes >= bytes) return buffer;
   // Pinning is slow, so small jobs pin little.
   buffer.bytes = 0;
   if (buffer.data != nullptr) BM_CUDA(cudaFreeHost(std::exchange(buffer.data, nullptr)));
-  const u64 size = std::bit_ceil(static_cast<u64>(bytes));
+  const u64 size = std::bit_ceil(static_cast<u64>(max(bytes, kTaskBytes)));
   BM_CUDA(cudaMallocHost(&buffer.data, size));
   buffer.bytes = static_cast<i64>(size);
   return buffer;
@@ -40,14 +42,14 @@ void UploadRing::upload(void* target, i64 bytes, const Memory::Filler& fill, Wor
   for (i64 first = 0; first < bytes; first += kBufferBytes) {
     const i64 size = min(kBufferBytes, bytes - first);
     Buffer& buffer = take(size);
+    std::byte* staged = static_cast<std::byte*>(buffer.data) + buffer.used;
+    buffer.used += divide_up(size, 64) * 64;
     workers.run_ranges(size, kTaskBytes, [&](Range range, int /*worker*/) {
-      fill({first + range.begin, first + range.end},
-           static_cast<std::byte*>(buffer.data) + range.begin);
+      fill({first + range.begin, first + range.end}, staged + range.begin);
     });
-    BM_CUDA(cudaMemcpyAsync(static_cast<std::byte*>(target) + first, buffer.data, size,
+    BM_CUDA(cudaMemcpyAsync(static_cast<std::byte*>(target) + first, staged, size,
                             cudaMemcpyHostToDevice, stream));
     BM_CUDA(cudaEventRecord(buffer.copied, stream));
-    buffer.in_flight = true;
   }
 }
 

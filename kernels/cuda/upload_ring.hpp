@@ -10,7 +10,8 @@
 
 namespace bulkmetrics::kernels {
 
-/// The workers fill one of two buffers while the other is being copied.
+/// The workers fill one of two buffers while the other is being copied. Small uploads share a
+/// buffer until it is full, so they seldom wait.
 class UploadRing {
  public:
   UploadRing() = default;
@@ -22,7 +23,7 @@ class UploadRing {
               cudaStream_t stream);
   /// Says that the stream has finished all earlier copies, which spares waiting for them.
   void on_stream_idle() {
-    for (Buffer& buffer : buffers_) buffer.in_flight = false;
+    for (Buffer& buffer : buffers_) buffer.used = 0;
   }
 
  private:
@@ -30,10 +31,10 @@ class UploadRing {
     void* data = nullptr;
     i64 bytes = 0;
     cudaEvent_t copied = nullptr;
-    bool in_flight = false;
+    i64 used = 0;  // The bytes that copies may still be reading.
   };
 
-  /// Waits until the next buffer has been copied, and makes it at least this large.
+  /// A buffer with this much room left. It may have to wait until the next one has been copied.
   Buffer& take(i64 bytes);
 
   std::array<Buffer, 2> buffers_;

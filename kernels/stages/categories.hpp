@@ -30,10 +30,9 @@ struct Slots {
 
 template <class Exec, class Reader>
 Array<u64> distinct_by_table(Exec& exec, Reader reader, i64 size, Slots slots) {
-  const Array<i64> counts =
-      exec.histogram(size, 1, slots.size(), [=] BM_LAMBDA(i64 index, i64 /*column*/) {
-        return static_cast<u32>(slots(reader.ordinal(index)));
-      });
+  const Array<i64> counts = exec.count_runs(1, size, slots.size(), [=] BM_LAMBDA(i64 index) {
+    return static_cast<u32>(slots(reader.ordinal(index)));
+  });
   const i64* count = counts.data();
   const Array<i64> used =
       indices_where(exec, slots.size(), [=] BM_LAMBDA(i64 slot) { return count[slot] != 0; });
@@ -47,10 +46,13 @@ Array<u64> distinct_by_sort(Exec& exec, Reader reader, i64 size, Coder coder) {
   const Array<u64> sorted = exec.template sort<u64>(
       size, 0, coder.bits(),
       [=] BM_LAMBDA(i64 index) { return coder.encode(reader.ordinal(index)); });
-  const i64 total = exec.drop_repeats(sorted);
   const u64* codes = sorted.data();  // They count down from the largest value.
-  return tabulate<u64>(exec, total,
-                       [=] BM_LAMBDA(i64 place) { return coder.decode(codes[total - 1 - place]); });
+  const Array<i64> firsts = indices_where(exec, size, [=] BM_LAMBDA(i64 place) {
+    return place == 0 || codes[place] != codes[place - 1];
+  });
+  const i64* last = firsts.data() + firsts.size() - 1;
+  return tabulate<u64>(exec, firsts.size(),
+                       [=] BM_LAMBDA(i64 place) { return coder.decode(codes[last[-place]]); });
 }
 
 template <class Exec>

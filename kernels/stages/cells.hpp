@@ -15,7 +15,7 @@ struct SliceCell {
   const u8* byte;
   u32 width;
 
-  BM_INLINE u32 operator()(i64 row, i64 /*column*/ = 0) const {
+  BM_INLINE u32 operator()(i64 row) const {
     return kHasByte ? slice[row] * width + byte[row] : slice[row];
   }
 };
@@ -24,7 +24,6 @@ struct AnyCell {
   Cells cells;
 
   BM_INLINE i64 operator()(i64 row) const { return cells(row); }
-  BM_INLINE Increment operator()(i64 row, i64 /*column*/) const { return {cells(row), 1}; }
 };
 
 /// Calls `use` with the fastest way to get the cell of a row.
@@ -78,14 +77,13 @@ Array<i64> count(Exec& exec, Cells cells, const i64* repeats) {
     return flags ? Array<i64>(exec.memory(), count_flags(exec, cells))
                  : exec.count_byte_cells(cells);
   }
-  // Testing `repeats` for each row would compile to masked loads from a null address, which make an
-  // AVX-512 processor eight times slower.
-  if (repeats == nullptr) {
+
+  if (repeats == nullptr && cells.size() <= std::numeric_limits<u32>::max()) {
     return with_cell_reader(
-        cells, [&](auto cell_of) { return exec.histogram(cells.rows, 1, cells.size(), cell_of); });
+        cells, [&](auto cell_of) { return exec.count_runs(1, cells.rows, cells.size(), cell_of); });
   }
   return exec.histogram(cells.rows, 1, cells.size(), [=] BM_LAMBDA(i64 row, i64 /*column*/) {
-    return Increment{cells(row), repeats[row]};
+    return Increment{cells(row), repeats != nullptr ? repeats[row] : 1};
   });
 }
 
@@ -138,54 +136,42 @@ Grouping group_runs(Exec& exec, const i32* codes, i64 rows, i64 size) {
           segment_offsets(exec, rows, size, [=] BM_LAMBDA(i64 row) { return i64{codes[row]}; })};
 }
 
-/// `Index` holds the number of any pixel, and of any count.
-template <class Reader, class Index>
+template <class Reader>
 struct GridCell {
   Reader labels;
   Reader predictions;
-  double images_per_pixel;
-  OrdinalSpan of_labels;
-  OrdinalSpan of_predictions;
+  u32 low_label;  // The last 32 bits of an ordinal are enough.
+  u32 low_prediction;
+  u32 width;
 
-  BM_INLINE Increment operator()(i64 index, i64 /*column*/) const {
-    // An integer division would take longer than all the rest. This is exact below 2^50 pixels.
-    const auto image = static_cast<Index>((static_cast<Index>(index) + 0.5) * images_per_pixel);
-    const auto label = static_cast<Index>(labels.ordinal(index) - of_labels.low);
-    const auto prediction = static_cast<Index>(predictions.ordinal(index) - of_predictions.low);
-    const Index row = image * static_cast<Index>(of_labels.size) + label;
-    return {Index{row * static_cast<Index>(of_predictions.size) + prediction}, 1};
+  BM_INLINE u32 operator()(i64 pixel) const {
+    return (static_cast<u32>(labels.ordinal(pixel)) - low_label) * width +
+           (static_cast<u32>(predictions.ordinal(pixel)) - low_prediction);
   }
 };
 
 template <class Exec>
 Array<i64> count_grid(Exec& exec, const GridRequest& request) {
-  const i64 pixels = request.labels.rows;
-  const i64 counts =
-      request.images * request.label_ordinals.size * request.prediction_ordinals.size;
-  const auto count_with = [&]<class Reader, class Index>(Reader labels, Reader predictions,
-                                                         Index /*type*/) {
-    const double images_per_pixel =
-        static_cast<double>(request.images) / static_cast<double>(pixels);
-    return exec.histogram(
-        pixels, 1, counts,
-        GridCell<Reader, Index>{labels, predictions, images_per_pixel, request.label_ordinals,
-                                request.prediction_ordinals});
+  const View& labels = request.labels;
+  const View& predictions = request.predictions;
+  const auto count_with = [&]<class Reader>(Reader first, Reader second) {
+    return exec.count_runs(
+        request.images, labels.rows / request.images,
+        request.label_ordinals.size * request.prediction_ordinals.size,
+        GridCell<Reader>{first, second, static_cast<u32>(request.label_ordinals.low),
+                         static_cast<u32>(request.prediction_ordinals.low),
+                         static_cast<u32>(request.prediction_ordinals.size)});
   };
-  const auto both_are = [&](DataType type) {
-    return request.labels.type == type && request.predictions.type == type &&
-           request.labels.is_dense() && request.predictions.is_dense();
+  if (labels.type != predictions.type || !labels.is_dense() || !predictions.is_dense())
+    return count_with(StridedReader{labels}, StridedReader{predictions});
+  const auto count_dense = [&]<class T>(T /*type*/) {
+    return count_with(DenseReader<T>{static_cast<const T*>(labels.data)},
+                      DenseReader<T>{static_cast<const T*>(predictions.data)});
   };
-  const auto count_dense = [&]<class T>(T /*type*/, auto index) {
-    return count_with(DenseReader<T>{static_cast<const T*>(request.labels.data)},
-                      DenseReader<T>{static_cast<const T*>(request.predictions.data)}, index);
-  };
-  // Only AVX-512 converts vectors of 64-bit integers, so 32 bits are used where they are enough.
-  if (both_are(DataType::UInt8) || both_are(DataType::Bool)) {
-    const bool is_small = max(pixels, counts) <= std::numeric_limits<i32>::max();
-    return is_small ? count_dense(u8{}, i32{}) : count_dense(u8{}, i64{});
-  }
-  if (both_are(DataType::Int64)) return count_dense(i64{}, i64{});
-  return count_with(StridedReader{request.labels}, StridedReader{request.predictions}, i64{});
+  if (labels.type == DataType::UInt8 || labels.type == DataType::Bool) return count_dense(u8{});
+  return labels.type == DataType::Int64
+             ? count_dense(i64{})
+             : count_with(StridedReader{labels}, StridedReader{predictions});
 }
 
 template <class Exec>

@@ -66,6 +66,21 @@ Rejected reject(Exec& exec, const ColumnTest& test) {
 }
 
 template <class Exec>
+i64 count_rejected(Exec& exec, const std::vector<ColumnTest>& tests) {
+  i64 longest = 0;
+  for (const ColumnTest& test : tests) longest = max(longest, test.view.rows);
+  const Array<ColumnTest> uploaded(exec.memory(), tests);
+  const ColumnTest* first = uploaded.data();
+  const ColumnTest* last = first + uploaded.size();
+  return exec.template reduce<i64>(longest, [=] BM_LAMBDA(i64 row) {
+    i64 failed = 0;
+    for (const ColumnTest* test = first; test != last; ++test)
+      failed += row < test->view.rows && !test->accepted(test->view.number(row)) ? 1 : 0;
+    return failed;
+  });
+}
+
+template <class Exec>
 Rejected unlike(Exec& exec, View of_row, const i32* codes, View of_code) {
   return exec.template reduce<Rejected>(of_row.rows, [=] BM_LAMBDA(i64 row) {
     const double own = of_row.number(row);

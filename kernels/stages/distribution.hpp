@@ -137,11 +137,15 @@ std::vector<double> weights_above(Exec& exec, const Distribution& of,
       .to_host();
 }
 
-/// The distances over some steps of the merge of two lists. Each tile finds its own start on the
-/// merge path, so one huge pair and many small ones both fill the device.
-BM_INLINE Distances merge_steps(const Sorted& a, const Sorted& b, double share_of_a, Range steps) {
-  i64 from_a = partition_index(max<i64>(steps.begin - b.size(), 0), min(steps.begin, a.size()),
-                               [&](i64 taken) { return a[taken] >= b[steps.begin - taken - 1]; });
+/// How many of the first steps of the merge of two lists take from `a`. It lies within `bounds`.
+BM_INLINE i64 taken_from(const Sorted& a, const Sorted& b, i64 steps, Range bounds) {
+  return partition_index(max(steps - b.size(), bounds.begin), min(bounds.end, a.size()),
+                         [&](i64 taken) { return a[taken] >= b[steps - taken - 1]; });
+}
+
+/// The distances over some steps of the merge, before which `from_a` numbers of `a` were taken.
+BM_INLINE Distances merge_steps(const Sorted& a, const Sorted& b, double share_of_a, Range steps,
+                                i64 from_a) {
   i64 from_b = steps.begin - from_a;
   const double per_a = 1 / a.stretch.weight;
   const double per_b = 1 / b.stretch.weight;
@@ -167,6 +171,34 @@ BM_INLINE Distances merge_steps(const Sorted& a, const Sorted& b, double share_o
   return sums;
 }
 
+/// Each tile finds its own start on the merge path, so one huge pair and many small ones both fill
+/// the device. The members of a team take short stretches side by side, which share cache lines.
+struct MergeTile {
+  Tiles tiles;
+  const SegmentPair* pairs;
+  DistributionReader first;
+  DistributionReader second;
+  Distances* of_tile;
+
+  template <class Team>
+  BM_INLINE void operator()(i64 index, Team team) const {
+    const Tile tile = tiles[index];
+    const SegmentPair pair = pairs[tile.segment];
+    const Sorted a = first[pair.first];
+    const Sorted b = second[pair.second];
+    const i64 start = tile.entries.begin - tile.first_entry;
+    const i64 taken = taken_from(a, b, start, {0, start});
+    const Range own{tile.entries.size() * team.member() / Team::kSize,
+                    tile.entries.size() * (team.member() + 1) / Team::kSize};
+    const Distances sums =
+        merge_steps(a, b, pair.share_of_first, {start + own.begin, start + own.end},
+                    taken_from(a, b, start + own.begin, {taken, taken + own.begin}));
+    const Distances all{Team::combine(sums.largest, Maximum{}), Team::combine(sums.area, Plus{}),
+                        Team::combine(sums.spread, Plus{})};
+    if (team.member() == 0) of_tile[index] = all;
+  }
+};
+
 template <class Exec>
 std::vector<Distances> distances(Exec& exec, const Distribution& first, const Distribution& second,
                                  const std::vector<SegmentPair>& pairs) {
@@ -181,19 +213,11 @@ std::vector<Distances> distances(Exec& exec, const Distribution& first, const Di
   const Tiling tiling = cut_tiles(exec, steps, steps.all(), 1, size);
   const Tiles tiles = tiling.tiles;
   const Array<SegmentPair> uploaded(exec.memory(), pairs);
-  const SegmentPair* pair = uploaded.data();
-  const DistributionReader a(first);
-  const DistributionReader b(second);
-  const Array<Distances> of_tile = tabulate<Distances>(
-      exec, tiles.count,
-      [=] BM_LAMBDA(i64 index) {
-        const Tile tile = tiles[index];
-        const SegmentPair own = pair[tile.segment];
-        return merge_steps(
-            a[own.first], b[own.second], own.share_of_first,
-            {tile.entries.begin - tile.first_entry, tile.entries.end - tile.first_entry});
-      },
-      size);
+  const Array<Distances> of_tile(exec.memory(), tiles.count);
+  exec.for_each_team(tiles.count,
+                     MergeTile{tiles, uploaded.data(), DistributionReader(first),
+                               DistributionReader(second), of_tile.data()},
+                     size);
   return segment_totals(exec, tiles, of_tile).to_host();
 }
 

@@ -9,10 +9,11 @@
 //   reduce<T>(n, f)                T{} + f(0) + ..., where + is exact and commutative
 //   scan(array, op)                in place, exclusive, from 0
 //   histogram(n, m, bins, f)       adds up the `Increment`s f(i, j) for i < n and j < m
+//   count_runs(n, length, bins, f) counts the bins f(i) in each of n runs of indices
 //   count_byte_cells(cells)        the rows in each cell, where the codes are one or two bytes
 //   fill_tables(tables, entries)   adds each entry to its cell in every table of losses
 //   indices_where(flags)           the places of the flags that are set, in order
-//   drop_repeats(array)            moves each run's first element to the front, and counts them
+
 //   sort<Key>(n, low, high, f)     the keys f(i), stably by bits [low, high); none is set above
 //   sort_tagged(n, bits, f)        the `TaggedKey`s f(i), by their keys of that many bits
 //   group_by_tag(keys, bits)       a copy of `TaggedKeys`, stably by their tags of that many bits
@@ -25,13 +26,16 @@
 //   multiply(product)              the `BucketProduct` of sums and counts
 //   attach_tables(draw)            points it at the Poisson tables
 //   tile_size(entries, lanes)      entries a tile should hold
-//   entries_per_table(slots)       the same, if each tile fills a table
+//   entries_per_table(n, slots)    the same, if each tile fills a table
 //   lanes_at_once(tiles)           resamples that one pass over the tiles may take
 //   tally_budget()                 tiles x lanes to hold at once
-//   kThreadOwnsTable               whether the thread that walks a tile has room for a table
+//   drawn_counts()                 the buckets' counts that were drawn last in this evaluation
+//   kHasWarps                      whether a team is a warp, whose threads have no room for tables
+//   kWalkOverProduct               the time of walking an entry over that of resampling a bucket
 //   begin_stage(name), end_stage() bracket a stage for profilers
 #pragma once
 
+#include <tuple>
 #include "kernels/common/bucket_tables.hpp"
 #include "kernels/common/team.hpp"
 #include "kernels/requests.hpp"
@@ -43,13 +47,7 @@ struct Increment {
   i64 amount;
 };
 
-/// A histogram's functor may instead return a bin, which gets 1.
-template <class F>
-BM_INLINE Increment finish(const F& /*f*/, u32 bin) {
-  return {bin, 1};
-}
-
-/// It may also return the start of a search, and overload this to finish it.
+/// A histogram's functor may instead return the start of a search, and overload this to finish it.
 /// Many searches are then started before the first is finished, so that their loads overlap.
 template <class F>
 BM_INLINE Increment finish(const F& /*f*/, Increment increment) {
@@ -58,6 +56,11 @@ BM_INLINE Increment finish(const F& /*f*/, Increment increment) {
 
 /// The most cells that `count_byte_cells` takes.
 constexpr i64 kMaxByteCells = 8192;
+
+struct DrawnCounts {
+  std::tuple<DrawKind, u64, i64, i64, bool> of;  // Their kind, seed, lanes and buckets.
+  Array<u8> counts;
+};
 
 struct TaggedKey {
   u32 key;

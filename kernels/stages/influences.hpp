@@ -9,73 +9,10 @@
 #include "kernels/common/slopes.hpp"
 #include "kernels/stages/buckets.hpp"
 #include "kernels/stages/slope_strip.hpp"
+#include "kernels/stages/slope_warp.hpp"
 #include "kernels/stages/sweep.hpp"
 
 namespace bulkmetrics::kernels {
-
-/// The terms that some tiles add to the slopes above them.
-struct PassedTerms {
-  ClassSums<double> terms;
-  i64 tiles_with_ends = 0;  // The tiles in which a tie group ends.
-
-  BM_INLINE friend PassedTerms operator+(const PassedTerms& a, const PassedTerms& b) {
-    return {a.terms + b.terms, a.tiles_with_ends + b.tiles_with_ends};
-  }
-};
-
-struct TileEdges {
-  Slope first;  // The relative slope of the first tie group that ends in the tile.
-  i64 tail;     // From this entry on, the tie group ends further down.
-};
-
-template <class Sink>
-BM_INLINE void hand_over(const RankedEntries& ranked, Range tied, const Slope& slope,
-                         const Sink& sink) {
-  for (i64 entry = tied.begin; entry < tied.end; ++entry) {
-    const bool positive = mark_of(ranked.marks, entry).positive != 0;
-    sink(entry, positive ? 1 : 0, slope.of_class.of(positive), positive ? slope.repeat : 0);
-  }
-}
-
-/// Hands `sink(entry, positive, slope, repeat)` each entry whose tie group ends in the tile.
-template <StepKind kKind, class Sink>
-struct SlopeTiles {
-  RankedEntries ranked;
-  ScannedTallies tallies;
-  StepMetric metric;
-  Sink sink;
-  PassedTerms* passed;
-  TileEdges* edges;
-
-  BM_INLINE void operator()(const Tile& tile, i64 /*lane*/, const ObservedDraws& /*draws*/) const {
-    constexpr int kSize = Sink::kStripSize;
-    const Sink own = sink.starting(tile);
-    const Position start = tallies.position(tile, 0);
-    ClassSums<double> closed = start.above;
-    ClassSums<double> above = start.above + start.open;
-    ClassSums<double> terms;
-    TileEdges found{{}, tile.entries.begin};
-    Strip<kSize> strip;
-    for (i64 first = tile.entries.begin; first < tile.entries.end; first += kSize) {
-      const Range entries{first, min(first + kSize, tile.entries.end)};
-      strip.read(ranked, entries, above, closed);
-      if (strip.groups == 0) continue;
-      strip.template find_slopes<kKind>(metric, start.total, terms);
-      const Slope top{{strip.slopes[kSize], strip.slopes[0]}, strip.repeats[kSize]};
-      if (found.tail == tile.entries.begin) found.first = top;
-      hand_over(ranked, {found.tail, first}, top, own);
-      found.tail = after_last_group_end(ranked.marks, entries);
-      own.with_loop([&](const auto& add) {
-        for (i64 entry = first, end = found.tail; entry < end; ++entry) {
-          const u32 place = strip.slope_of[entry - first];
-          add(entry, place / kSize, strip.slopes[place], strip.repeats[place]);
-        }
-      });
-    }
-    passed[tile.index] = {terms, found.tail > tile.entries.begin ? 1 : 0};
-    edges[tile.index] = found;
-  }
-};
 
 /// What a tile's walk could not know.
 struct TileSlopes {
@@ -114,61 +51,6 @@ struct CompleteSlopes {
   }
 };
 
-template <class Exec, class Sink>
-Array<TileSlopes> walk_slopes(Exec& exec, const SweepRun& run, const StepMetric& metric,
-                              const InfluenceCarry& below, const Sink& sink) {
-  const Array<PassedTerms> passed(exec.memory(), run.tiles.count);
-  const Array<TileEdges> edges(exec.memory(), run.tiles.count);
-  if (metric.kind == StepKind::AveragePrecision) {
-    exec.template walk_tiles<ObservedDraws>(
-        run.tiles, SlopeTiles<StepKind::AveragePrecision, Sink>{run.ranked, run.tallies, metric,
-                                                                sink, passed.data(), edges.data()});
-  } else {
-    exec.template walk_tiles<ObservedDraws>(
-        run.tiles, SlopeTiles<StepKind::PartialAuc, Sink>{run.ranked, run.tallies, metric, sink,
-                                                          passed.data(), edges.data()});
-  }
-  scan_tiles(exec, run.tiles, 1, passed.data());
-  return tabulate<TileSlopes>(exec, run.tiles.count,
-                              CompleteSlopes{run.tiles, passed.data(), edges.data(), below});
-}
-
-/// A thread that has a table adds to it as it walks, and completes the slopes there afterwards.
-struct IntoTable {
-  static constexpr int kStripSize = 128;
-  RankedEntries ranked;
-  BucketTables tables;
-  Sums* table = nullptr;
-
-  BM_INLINE IntoTable starting(const Tile& tile) const {
-    Sums* own = tables.of_tile(tile.index);
-    for (i64 slot = 0; slot < tables.slots(); ++slot) own[slot] = {};
-    return {ranked, tables, own};
-  }
-  /// Calls `loop` with this sink, or with a faster one for rows of weight 1 that have a bucket.
-  template <class Loop>
-  void with_loop(const Loop& loop) const {
-    const u16* bucket = ranked.units.bucket;
-    if (bucket == nullptr || ranked.units.weight != nullptr) return loop(*this);
-    loop([bucket, own = table](i64 entry, u32 positive, double slope, double repeat) {
-      add(own[bucket[entry]], positive, 1, influence_of(1, slope, repeat));
-    });
-  }
-  /// The terms are those of `InfluenceSums`.
-  BM_INLINE static void add(Sums& sums, u32 positive, double weight, double influence) {
-    double* of_class = &sums.of[1 - positive];
-    of_class[0] += weight;
-    of_class[2] += influence;
-  }
-  BM_INLINE void operator()(i64 entry, u32 positive, double slope, double repeat) const {
-    const double weight = ranked.units.weight_of(entry);
-    const UnitRun run = ranked.units.run(entry, 0);
-    for (i64 unit = 0; unit < run.size; ++unit)
-      add(table[tables.buckets.of(run.key + unit)], positive, weight,
-          influence_of(weight, slope, repeat));
-  }
-};
-
 struct CompleteTables {
   IntoTable sink;
   const TileSlopes* slopes;
@@ -181,43 +63,31 @@ struct CompleteTables {
       sums.of[2] += sums.of[0] * own.lower.positives;
       sums.of[3] += sums.of[1] * own.lower.negatives;
     }
-    hand_over(into.ranked, {own.tail, tile.entries.end}, own.of_tail, into);
+    into.add_tied({own.tail, tile.entries.end}, own.of_tail);
   }
 };
 
-/// Any other thread stores the influences, for a team to add up. Without a place it drops them.
-struct IntoArray {
-  static constexpr int kStripSize = 1;
-  RankedEntries ranked;
-  double* influences;
-
-  BM_INLINE IntoArray starting(const Tile& /*tile*/) const { return *this; }
-  template <class Loop>
-  BM_INLINE void with_loop(const Loop& loop) const {
-    loop(*this);
-  }
-  BM_INLINE void operator()(i64 entry, u32 /*positive*/, double slope, double repeat) const {
-    if (influences != nullptr)
-      influences[entry] = influence_of(ranked.units.weight_of(entry), slope, repeat);
-  }
-};
-
+/// The whole influences, from the relative ones that warps have stored.
 struct StoredInfluences {
-  IntoArray stored;
-  Tiles walked;
+  RankedEntries ranked;
+  const double* influences;
+  const i64*
+      first_walked;  // Each segment's first tile in the walk, whose tiles have 2^`shift` entries.
+  int shift;
   const TileSlopes* slopes;
 
   BM_INLINE Share share(const Tile& tile, i64 entry) const {
     const TileSlopes& own =
-        slopes[walked.first_tile[tile.segment] + (entry - tile.first_entry) / walked.size];
-    const bool positive = mark_of(stored.ranked.marks, entry).positive != 0;
-    const double weight = stored.ranked.units.weight_of(entry);
+        slopes[first_walked[tile.segment] + ((entry - tile.first_entry) >> shift)];
+    const bool positive = mark_of(ranked.marks, entry).positive != 0;
+    const double weight = ranked.units.weight_of(entry);
     const double influence = entry < own.tail
-                                 ? stored.influences[entry] + weight * own.lower.of(positive)
+                                 ? influences[entry] + weight * own.lower.of(positive)
                                  : influence_of(weight, own.of_tail.of_class.of(positive),
                                                 positive ? own.of_tail.repeat : 0);
-    return {stored.ranked.units.run(entry, 0),
-            positive ? Sums{{weight, 0, influence, 0}} : Sums{{0, weight, 0, influence}}};
+    const Sums each{{positive ? weight : 0, positive ? 0 : weight, positive ? influence : 0,
+                     positive ? 0 : influence}};
+    return {ranked.units.run(entry, 0), each};
   }
 };
 
@@ -232,34 +102,68 @@ void join_classes(Exec& exec, const Array<Sums>& by_bucket) {
   });
 }
 
-template <class Exec>
-Array<Sums> influences(Exec& exec, const Ranking& ranking, const SweepRequest& request,
-                       const InfluenceCarry& below) {
+struct Influences {
+  Array<Sums> by_bucket;
+  Array<TileSlopes> slopes;
+};
+
+template <StepKind kKind, class Exec>
+Influences find_influences(Exec& exec, const Ranking& ranking, const SweepRequest& request,
+                           const InfluenceCarry& below) {
   const Offsets& offsets = ranking.sorted.offsets;
   const StepMetric& metric = request.metrics[0];
   const Buckets buckets = from_keys(request.resampling.buckets, ranking.sorted.units());
   const i64 size = table_tile_size(exec, offsets.entries.end, buckets.size);
-  Array<Sums> sums;
+  Influences found;
   const auto add_up = [&](const SweepRun& run) {
-    if constexpr (Exec::kThreadOwnsTable) {
-      const Array<Sums> of_tile(exec.memory(), run.tiles.count * buckets.size);
-      const IntoTable sink{run.ranked, {of_tile.data(), 1, buckets}};
-      const Array<TileSlopes> slopes = walk_slopes(exec, run, metric, below, sink);
-      exec.template walk_tiles<ObservedDraws>(run.tiles, CompleteTables{sink, slopes.data()});
-      sums = merge_tables(exec, run.tiles, sink.tables);
-    } else {
+    const Array<PassedTerms> passed(exec.memory(), run.tiles.count);
+    const Array<TileEdges> edges(exec.memory(), run.tiles.count);
+    const auto complete = [&] {
+      scan_tiles(exec, run.tiles, 1, passed.data());
+      found.slopes = tabulate<TileSlopes>(
+          exec, run.tiles.count, CompleteSlopes{run.tiles, passed.data(), edges.data(), below});
+      return found.slopes.data();
+    };
+    if constexpr (Exec::kHasWarps) {
       const Array<double> of_entry(exec.memory(), offsets.entries.end);
-      const IntoArray sink{run.ranked, of_entry.data()};
-      const Array<TileSlopes> slopes = walk_slopes(exec, run, metric, below, sink);
+      exec.for_each_team(run.tiles.count,
+                         WarpSlopes<kKind>{run.ranked, run.tallies, run.tiles, metric,
+                                           of_entry.data(), passed.data(), edges.data()},
+                         run.tiles.size);
+      const StoredInfluences stored{run.ranked, of_entry.data(), run.tiles.first_tile,
+                                    bits_for(run.tiles.size - 1), complete()};
       const Tiling tiling =
           cut_tiles(exec, offsets, request.segments, 1, size, request.resampling.skipped);
-      sums = sum_by_bucket(exec, tiling.tiles, 1, buckets,
-                           StoredInfluences{sink, run.tiles, slopes.data()});
+      found.by_bucket = sum_by_bucket(exec, tiling.tiles, 1, buckets, stored);
+    } else {
+      const Array<Sums> of_tile(exec.memory(), run.tiles.count * buckets.size);
+      const IntoTable sink{run.ranked, {of_tile.data(), 1, buckets}};
+      exec.template walk_tiles<ObservedDraws>(
+          run.tiles,
+          SlopeTiles<kKind>{run.ranked, run.tallies, metric, sink, passed.data(), edges.data()});
+      exec.template walk_tiles<ObservedDraws>(run.tiles, CompleteTables{sink, complete()});
+      found.by_bucket = merge_tables(exec, run.tiles, sink.tables);
     }
   };
-  for_each_run(exec, ranking, request, add_up, {false, Exec::kThreadOwnsTable ? size : 0});
-  if (metric.kind == StepKind::AveragePrecision) join_classes(exec, sums);
-  return sums;
+  const i64 of_warp = i64{1} << bits_for(exec.tile_size(offsets.entries.end, 1) - 1);
+  for_each_run(exec, ranking, request, add_up, {false, Exec::kHasWarps ? of_warp : size});
+  return found;
+}
+
+template <class Exec>
+Influences find_influences(Exec& exec, const Ranking& ranking, const SweepRequest& request,
+                           const InfluenceCarry& below) {
+  if (request.metrics[0].kind != StepKind::AveragePrecision)
+    return find_influences<StepKind::PartialAuc>(exec, ranking, request, below);
+  Influences found = find_influences<StepKind::AveragePrecision>(exec, ranking, request, below);
+  join_classes(exec, found.by_bucket);
+  return found;
+}
+
+template <class Exec>
+Array<Sums> influences(Exec& exec, const Ranking& ranking, const SweepRequest& request,
+                       const InfluenceCarry& below) {
+  return find_influences(exec, ranking, request, below).by_bucket;
 }
 
 template <class Exec>
@@ -267,18 +171,12 @@ InfluenceCarry influence_carry(Exec& exec, const Ranking& ranking, const SweepRe
   SweepRequest of_first = request;
   of_first.segments.end = request.segments.begin + 1;
   of_first.resampling.skipped.resize(min<std::size_t>(request.resampling.skipped.size(), 1));
-  InfluenceCarry top;
-  for_each_run(exec, ranking, of_first,
-               [&](const SweepRun& run) {
-                 if (run.tiles.count == 0) return;
-                 const TileSlopes first =
-                     walk_slopes(exec, run, request.metrics[0], {{}, {{kNaN, kNaN}}},
-                                 IntoArray{run.ranked, nullptr})
-                         .fetch(0);
-                 top = {first.lower, first.first};
-               },
-               {.has_area = false});
-  return top;
+  of_first.resampling.buckets = {1};
+  const Array<TileSlopes> slopes =
+      find_influences(exec, ranking, of_first, {{}, {{kNaN, kNaN}}}).slopes;
+  if (slopes.size() == 0) return {};
+  const TileSlopes first = slopes.fetch(0);
+  return {first.lower, first.first};
 }
 
 }  // namespace bulkmetrics::kernels

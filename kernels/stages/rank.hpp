@@ -147,13 +147,6 @@ Entries rank_presorted(Exec& exec, const RankRequest& request) {
   });
 }
 
-template <class KeyOf>
-struct CountKey {
-  KeyOf key_of;
-
-  BM_INLINE u32 operator()(i64 item, i64 /*column*/) const { return key_of(item); }
-};
-
 /// Keys of a few bits, such as those of float16 scores, are counted and need no sort.
 template <class Exec>
 Array<u32> count_keys(Exec& exec, int key_bits, Ranking& ranking) {
@@ -161,7 +154,7 @@ Array<u32> count_keys(Exec& exec, int key_bits, Ranking& ranking) {
   const Items& items = request.items;
   const Coder coder(request.stats);
   const auto count_with = [&](auto key_of) {
-    return exec.histogram(items.size(), 1, i64{1} << key_bits, CountKey<decltype(key_of)>{key_of});
+    return exec.count_runs(1, items.size(), i64{1} << key_bits, key_of);
   };
   const Array<i64> counts =
       items.is_one_column() && HalfReader::suits(items.scores)
@@ -244,6 +237,29 @@ struct RowAt {
   }
 };
 
+struct alignas(16) WeightAndBucket {
+  double weight;
+  u64 bucket;
+};
+
+/// Fetching from a random place takes as long for one record as for one number.
+template <class Exec>
+void gather_together(Exec& exec, ScaledWeights weights, const u16* buckets, RowAt row_at, i64 size,
+                     Entries& entries) {
+  const Array<WeightAndBucket> of_row =
+      tabulate<WeightAndBucket>(exec, weights.view.rows, [=] BM_LAMBDA(i64 row) {
+        return WeightAndBucket{weights.scale * weights.view.number(row), buckets[row]};
+      });
+  const WeightAndBucket* records = of_row.data();
+  entries.bucket = {exec.memory(), size};
+  u16* bucket = entries.bucket.data();
+  entries.weight = tabulate<double>(exec, size, [=] BM_LAMBDA(i64 place) {
+    const WeightAndBucket record = records[row_at(place)];
+    bucket[place] = static_cast<u16>(record.bucket);
+    return record.weight;
+  });
+}
+
 /// Sorts the items with a payload, then brings what each row has into that order.
 template <class Exec>
 void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
@@ -251,13 +267,14 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
   const Items items = request.items;
   const bool keep = request.keep_scores || request.keep_items;
   const bool by_bucket = request.keyed && request.buckets.size > 0 && request.units.size == nullptr;
+  const bool needs_rows = keep || !by_bucket || request.weights.is_given();
+  const bool hashes_rows = needs_rows && request.units.key == nullptr;  // That spares a gather.
   Array<u16> hashed;
-  if (by_bucket && request.units.bucket == nullptr)
+  if (by_bucket && request.units.bucket == nullptr && !hashes_rows)
     hashed = buckets_of(exec, request.units, items.scores.rows, request.buckets);
   const u16* bucket = request.units.bucket != nullptr ? request.units.bucket : hashed.data();
   // A row's number takes fewer bits than an item's, and its bucket fewer still.
   const i64 numbers_per_row = keep || request.weights.known != nullptr ? items.per_row() : 1;
-  const bool needs_rows = keep || !by_bucket || request.weights.is_given();
   const i64 payloads = needs_rows ? items.scores.rows * numbers_per_row : request.buckets.size;
   const Payload payload{max(bits_for(payloads - 1), 1), items.per_row() / numbers_per_row,
                         needs_rows ? nullptr : bucket};
@@ -272,7 +289,10 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
     entries.size = tabulate<i64>(exec, items.size(),
                                  [=] BM_LAMBDA(i64 place) { return sizes[row_at(place)]; });
   }
-  if (const ScaledWeights weights = request.weights; weights.is_given()) {
+  const ScaledWeights weights = request.weights;
+  if (by_bucket && bucket != nullptr && weights.view.data != nullptr && weights.known == nullptr) {
+    gather_together(exec, weights, bucket, row_at, items.size(), entries);
+  } else if (weights.is_given()) {
     entries.weight = tabulate<double>(exec, items.size(), [=] BM_LAMBDA(i64 place) {
       if (weights.known != nullptr && weights.known[words[place] & mask] == 0) return 0.0;
       return weights.view.data != nullptr ? weights.scale * weights.view.number(row_at(place))
@@ -280,8 +300,14 @@ void rank_items(Exec& exec, int key_bits, Ranking& ranking) {
     });
   }
   if (by_bucket && needs_rows) {
-    entries.bucket = tabulate<u16>(exec, items.size(),
-                                   [=] BM_LAMBDA(i64 place) { return bucket[row_at(place)]; });
+    const Buckets buckets = request.buckets;
+    const i64 before = request.units.before;
+    if (entries.bucket.data() == nullptr) {
+      entries.bucket = tabulate<u16>(exec, items.size(), [=] BM_LAMBDA(i64 place) {
+        return static_cast<u16>(bucket != nullptr ? bucket[row_at(place)]
+                                                  : buckets.of(row_at(place) + before));
+      });
+    }
   } else if (by_bucket) {
     entries.bucket = tabulate_vectorised<u16>(exec, items.size(), [=] BM_LAMBDA(i64 place) {
       return static_cast<u16>(words[place] & mask);

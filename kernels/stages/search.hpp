@@ -132,7 +132,8 @@ LossMoments row_moments(Exec& exec, SearchRows rows, const RowSelection& selecti
   const u8* flags = selected.data();
   const Half half = selection.half;
   return sum_moments(exec, rows.size, [=] BM_LAMBDA(i64 row) {
-    const double loss = rows.losses[row];
+    // A GPU spares the loss of a row that is not selected, and the CPU a branch.
+    const double loss = Exec::kHasWarps && flags[row] == 0 ? kNaN : rows.losses[row];
     if (std::isnan(loss)) return LossMoments{};
     return LossMoments::of(static_cast<double>(flags[row] * rows.times_in(row, half)),
                            rows.weight(row), rows.weight(row) * loss);
@@ -172,7 +173,9 @@ void shift_losses(Exec& exec, SearchRows rows, const RowSelection& selection, do
   const Array<u8> selected = flag_rows(exec, rows, selection, {0, rows.size});
   const u8* flags = selected.data();
   double* losses = rows.losses;
-  exec.for_each(rows.size, [=] BM_LAMBDA(i64 row) { losses[row] += flags[row] * amount; });
+  exec.for_each(rows.size, [=] BM_LAMBDA(i64 row) {
+    if (!Exec::kHasWarps || flags[row] != 0) losses[row] += flags[row] * amount;
+  });
 }
 
 template <class Exec>
@@ -185,14 +188,16 @@ void add_to_tables(Exec& exec, SearchRows rows, LossTables tables, TableUpdate u
   const bool is_shift = update.shift.has_value();
   const double shift = update.shift.value_or(0);
   // The rows are gathered once, so that every table then reads them without gaps.
-  const Array<u8> gathered(exec.memory(), rows.features * size);
+  const i64 stride = divide_up(size, 4) * 4;
+  const Array<u8> gathered(exec.memory(), rows.features * stride);
   u8* bins = gathered.data();
   const Array<LossSums> sums = tabulate<LossSums>(
       exec, size,
       [=] BM_LAMBDA(i64 entry) {
         const i64 row = first + places[entry];
+        const i64 place = Exec::kHasWarps ? entry % (stride / 4) * 4 + entry / (stride / 4) : entry;
         for (i64 feature = 0; feature < rows.features; ++feature)
-          bins[feature * size + entry] = rows.bins[feature * rows.size + row];
+          bins[feature * stride + place] = rows.bins[feature * rows.size + row];
         if (std::isnan(rows.losses[row])) return LossSums{};
         const i64 times = rows.times_in(row, Half::Choosing);
         const LossSums now = tables.scales.sums_of(times, rows.weight(row), rows.losses[row]);
@@ -201,7 +206,29 @@ void add_to_tables(Exec& exec, SearchRows rows, LossTables tables, TableUpdate u
                    : now;
       },
       rows.features);
-  exec.fill_tables(tables, {size, bins, sums.data()});
+  const bool is_plain = rows.count == nullptr && rows.weights.data == nullptr;
+  exec.fill_tables(tables, {size, stride, bins, sums.data(),
+                            is_plain ? tables.scales.sums_of(1, 1, 0).weight : 0});
+}
+
+template <class Exec>
+void sum_tables_down(Exec& exec, LossTables tables, Range cells) {
+  constexpr i64 kCost = 32;
+  exec.for_each(
+      cells.size(),
+      [=] BM_LAMBDA(i64 index) {
+        const i64 cell = cells.begin + index;
+        const FeatureSet& set = tables.sets[tables.set_of(cell)];
+        const FeatureSet& child = tables.sets[set.child];
+        const int place = set.place_in_child;
+        const LossSums* first =
+            tables.cells + child.first_child_of(static_cast<i32>(cell - set.first_cell), place);
+        LossSums total;
+        for (i64 bin = 0; bin < child.bins[place]; ++bin)
+          total = total + first[bin * child.strides[place]];
+        tables.cells[cell] = total;
+      },
+      kCost);
 }
 
 template <class Exec>
@@ -212,8 +239,7 @@ WorstCell worst_cell(Exec& exec, LossTables tables, SliceBar bar) {
     const Contrast overall = tables.scales.contrast(own, tables.cells[0]);
     // Nearly all cells end here, before their table has to be found.
     if (!(overall.z >= bar.z[1])) return WorstCell{};
-    const i64 index = partition_index(
-        0, tables.size - 1, [&](i64 set) { return tables.sets[set + 1].first_cell <= cell; });
+    const i64 index = tables.set_of(cell);
     const FeatureSet& set = tables.sets[index];
     double z = overall.z;
     for (int place = 0; place < set.size; ++place) {

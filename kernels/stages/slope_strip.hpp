@@ -1,6 +1,7 @@
-// The slopes of a short stretch of a ranking.
+// The slopes of a tile of a ranking, where one thread walks it in strips and has room for a table.
 #pragma once
 
+#include "kernels/common/bucket_tables.hpp"
 #include "kernels/common/slopes.hpp"
 #include "kernels/stages/walk.hpp"
 
@@ -8,8 +9,9 @@ namespace bulkmetrics::kernels {
 
 /// Some neighbouring entries, and the tie groups that end among them. Each step is a loop of its
 /// own without a branch, which no processor could predict.
-template <int kSize>
 struct Strip {
+  static constexpr int kSize = 128;
+
   // For each entry, the place of its slope: its group's number, plus `kSize` for a positive.
   u16 slope_of[kSize];
   int groups = 0;
@@ -22,7 +24,7 @@ struct Strip {
   /// `above` is the weight above the entries, and `closed` the part of it in finished tie groups.
   BM_INLINE void read(const RankedEntries& ranked, Range entries, ClassSums<double>& above,
                       ClassSums<double>& closed) {
-    if (kSize > 1 && ranked.units.weight == nullptr && ranked.units.size == nullptr) {
+    if (ranked.units.weight == nullptr && ranked.units.size == nullptr) {
       count_rows(ranked.marks, entries, above);
     } else {
       add_weights(ranked, entries, above);
@@ -104,6 +106,89 @@ struct Strip {
       slopes[kSize + group] -= running.positives;
     }
     passed = running;
+  }
+};
+
+/// A thread that has a table adds to it as it walks, and completes the slopes there afterwards.
+struct IntoTable {
+  RankedEntries ranked;
+  BucketTables tables;
+  Sums* table = nullptr;
+
+  BM_INLINE IntoTable starting(const Tile& tile) const {
+    Sums* own = tables.of_tile(tile.index);
+    for (i64 slot = 0; slot < tables.slots(); ++slot) own[slot] = {};
+    return {ranked, tables, own};
+  }
+  /// Calls `loop` with this sink, or with a faster one for rows of weight 1 that have a bucket.
+  template <class Loop>
+  void with_loop(const Loop& loop) const {
+    const u16* bucket = ranked.units.bucket;
+    if (bucket == nullptr || ranked.units.weight != nullptr) return loop(*this);
+    loop([bucket, own = table](i64 entry, u32 positive, double slope, double repeat) {
+      add(own[bucket[entry]], positive, 1, influence_of(1, slope, repeat));
+    });
+  }
+  /// The terms are those of `InfluenceSums`.
+  BM_INLINE static void add(Sums& sums, u32 positive, double weight, double influence) {
+    double* of_class = &sums.of[1 - positive];
+    of_class[0] += weight;
+    of_class[2] += influence;
+  }
+  BM_INLINE void operator()(i64 entry, u32 positive, double slope, double repeat) const {
+    const double weight = ranked.units.weight_of(entry);
+    const UnitRun run = ranked.units.run(entry, 0);
+    for (i64 unit = 0; unit < run.size; ++unit)
+      add(table[tables.buckets.of(run.key + unit)], positive, weight,
+          influence_of(weight, slope, repeat));
+  }
+
+  /// Adds entries that share one slope.
+  BM_INLINE void add_tied(Range tied, const Slope& slope) const {
+    for (i64 entry = tied.begin; entry < tied.end; ++entry) {
+      const bool positive = mark_of(ranked.marks, entry).positive != 0;
+      (*this)(entry, positive ? 1 : 0, slope.of_class.of(positive), positive ? slope.repeat : 0);
+    }
+  }
+};
+
+/// Adds the relative influence of each entry whose tie group ends in the tile to its table.
+template <StepKind kKind>
+struct SlopeTiles {
+  RankedEntries ranked;
+  ScannedTallies tallies;
+  StepMetric metric;
+  IntoTable sink;
+  PassedTerms* passed;
+  TileEdges* edges;
+
+  BM_INLINE void operator()(const Tile& tile, i64 /*lane*/, const ObservedDraws& /*draws*/) const {
+    constexpr int kSize = Strip::kSize;
+    const IntoTable own = sink.starting(tile);
+    const Position start = tallies.position(tile, 0);
+    ClassSums<double> closed = start.above;
+    ClassSums<double> above = start.above + start.open;
+    ClassSums<double> terms;
+    TileEdges found{{}, tile.entries.begin};
+    Strip strip;
+    for (i64 first = tile.entries.begin; first < tile.entries.end; first += kSize) {
+      const Range entries{first, min(first + kSize, tile.entries.end)};
+      strip.read(ranked, entries, above, closed);
+      if (strip.groups == 0) continue;
+      strip.find_slopes<kKind>(metric, start.total, terms);
+      const Slope top{{strip.slopes[kSize], strip.slopes[0]}, strip.repeats[kSize]};
+      if (found.tail == tile.entries.begin) found.first = top;
+      own.add_tied({found.tail, first}, top);
+      found.tail = after_last_group_end(ranked.marks, entries);
+      own.with_loop([&](const auto& add) {
+        for (i64 entry = first, end = found.tail; entry < end; ++entry) {
+          const u32 place = strip.slope_of[entry - first];
+          add(entry, place / kSize, strip.slopes[place], strip.repeats[place]);
+        }
+      });
+    }
+    passed[tile.index] = {terms, found.tail > tile.entries.begin ? 1 : 0};
+    edges[tile.index] = found;
   }
 };
 

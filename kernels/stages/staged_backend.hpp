@@ -38,12 +38,17 @@ class StagedBackend final : public Backend {
   i64 free_bytes() override { return exec_.free_bytes(); }
   void limit(i64 bytes) override { exec_.limit(bytes); }
   i64 batch_cells() const override { return exec_.tally_budget(); }
+  /// The CPU's steps stay in its cache, and a GPU's are long beside their launches.
+  i64 rows_in_step() const override { return batch_cells() / (Exec::kHasWarps ? 1 : 8); }
 
   ColumnStats column_stats(const View& view) override {
     return kernels::column_stats(*stage(__func__), view);
   }
   Rejected reject(const ColumnTest& test) override {
     return kernels::reject(*stage(__func__), test);
+  }
+  i64 count_rejected(const std::vector<ColumnTest>& tests) override {
+    return kernels::count_rejected(*stage(__func__), tests);
   }
   Array<i64> select(const std::vector<ColumnTest>& tests) override {
     return kernels::select(*stage(__func__), tests);
@@ -237,6 +242,9 @@ class StagedBackend final : public Backend {
                      const TableUpdate& update) override {
     kernels::add_to_tables(*stage(__func__), rows, tables, update);
   }
+  void sum_tables_down(const LossTables& tables, Range cells) override {
+    kernels::sum_tables_down(*stage(__func__), tables, cells);
+  }
   WorstCell worst_cell(const LossTables& tables, const SliceBar& bar) override {
     return kernels::worst_cell(*stage(__func__), tables, bar);
   }
@@ -287,8 +295,8 @@ class StagedBackend final : public Backend {
                               i64 slices) override {
     return kernels::apply_formula(*stage(__func__), formula, selections, slices);
   }
-  Array<double> differences(const Array<double>& values, const Array<double>& baseline) override {
-    return kernels::differences(*stage(__func__), values, baseline);
+  Array<double> differences(const std::vector<PairedValues>& pairs, i64 size) override {
+    return kernels::differences(*stage(__func__), pairs, size);
   }
   void keep_or_replace(const Array<double>& values, const Flags& kept,
                        const Array<double>& others) override {

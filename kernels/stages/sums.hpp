@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/stages/buckets.hpp"
+#include "kernels/stages/cells.hpp"
 #include "kernels/stages/resample.hpp"
 
 namespace bulkmetrics::kernels {
@@ -17,28 +18,6 @@ struct SumTiles {
 
   BM_INLINE i64 row_at(i64 entry) const { return rows != nullptr ? rows[entry] : entry; }
   BM_INLINE UnitRun units_at(i64 entry) const { return units.run(row_at(entry), units.origin(0)); }
-
-  BM_INLINE Sums terms_times(double amount, const Tile& tile, i64 row, i64 cell = 0) const {
-    if (amount == 0) return {};  // Even if its terms overflow.
-    Sums sums = terms(row, tile.column, first_segment + tile.segment + cell);
-    BM_FOR_LANES(term, kTerms) sums.of[term] *= amount;
-    return sums;
-  }
-
-  /// One row's share of the point estimate.
-  BM_INLINE Sums operator()(const Tile& tile, i64 entry) const {
-    const i64 row = row_at(entry);
-    double amount = 0;
-    draw_amounts(units, row, 0, ObservedDraws{}, &amount);
-    return terms_times(amount, tile, row);
-  }
-
-  BM_INLINE Share share(const Tile& tile, i64 entry) const {
-    const i64 row = row_at(entry);
-
-    const i64 cell = cells(row);
-    return {units_at(entry), terms_times(units.weight_of(row), tile, row, cell), cell};
-  }
 
   template <class Draws>
   BM_INLINE void operator()(const Tile& tile, i64 first_lane, const Draws& draws) const {
@@ -56,6 +35,23 @@ struct SumTiles {
   }
 };
 
+/// Adds up the sums of a segment's tiles, of which there are at most a few thousand.
+struct AddTiles {
+  Tiles tiles;
+  const Sums* of_tile;
+  Sums* totals;
+
+  template <class Team>
+  BM_INLINE void operator()(i64 segment, Team team) const {
+    const Range own = tiles.of_segment(segment);
+    Sums total;
+    for (i64 tile = own.begin + team.member(); tile < own.end; tile += Team::kSize)
+      total = total + of_tile[tile];
+    BM_FOR_LANES(term, kTerms) total.of[term] = Team::combine(total.of[term], Plus{});
+    if (team.member() == 0) totals[segment] = total;
+  }
+};
+
 template <class Exec>
 void sum_run(Exec& exec, Tiles tiles, Draw draw, SumTiles sum_tiles, i64 all_lanes, Sums* target) {
   const Array<Sums> tile_sums(exec.memory(), tiles.count * draw.lanes);
@@ -64,9 +60,9 @@ void sum_run(Exec& exec, Tiles tiles, Draw draw, SumTiles sum_tiles, i64 all_lan
   sum_tiles.lanes = draw.lanes;
   if (draw.kind == DrawKind::Observed) {
     exec.sum_tiles(tiles, sum_tiles, tallies);
-  } else {
-    exec.for_each_resampled_tile(tiles, draw, sum_tiles);
+    return exec.for_each_team(tiles.segments, AddTiles{tiles, tallies, target}, 4);
   }
+  exec.for_each_resampled_tile(tiles, draw, sum_tiles);
   scan_tiles(exec, tiles, draw.lanes, tallies);
   exec.for_each(tiles.segments * draw.lanes, [=] BM_LAMBDA(i64 task) {
     const i64 segment = task / draw.lanes;
@@ -89,7 +85,9 @@ Array<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& 
     return sum_by_bucket(exec, tiling.tiles, 1, from_keys(resampling.buckets, units), sum_tiles);
   }
   // A whole warp sums a tile of the observed rows, and needs this many to be worth its reduction.
-  const i64 least = resampling.kind == DrawKind::Observed ? 1024 : 1;
+  const i64 least = resampling.kind == DrawKind::Observed
+                        ? max<i64>(grouping.offsets.entries.end / 8192, 1024)
+                        : 1;
   const i64 size =
       exec.tile_size(grouping.offsets.entries.end * terms.columns, resampling.resamples);
   const Tiling tiling =
@@ -104,6 +102,16 @@ Array<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& 
 template <class Exec>
 Array<Sums> sum_cells(Exec& exec, const Cells& cells, const Terms& terms, const Units& units,
                       Buckets buckets) {
+  const bool only_counts = terms.kind == TermKind::Values && terms.a.data == nullptr &&
+                           terms.b.data == nullptr && terms.label == nullptr &&
+                           terms.known == nullptr && units.weight == nullptr && buckets.size == 1;
+  if (only_counts) {
+    const Array<i64> counts = count(exec, cells, units.size);
+    const i64* rows = counts.data();
+    return tabulate<Sums>(exec, counts.size(), [=] BM_LAMBDA(i64 cell) {
+      return Sums{{static_cast<double>(rows[cell]), 0, 0, 0}};
+    });
+  }
   const Offsets rows(exec.memory(), {0, cells.rows});
   const Tiling tiling = cut_tiles(exec, rows, rows.all(), 1,
                                   table_tile_size(exec, cells.rows, cells.size() * buckets.size));

@@ -222,7 +222,7 @@ void for_each_run(Exec& exec, const Ranking& ranking, const SweepRequest& reques
   RankedEntries ranked{entries.marks.data(), entries.units()};
   if (request.ignores_weights) ranked.units.weight = nullptr;
   if (options.tile_size == 0) {
-    options.tile_size = by_bucket ? window_tile_size(entries.offsets, resampling.buckets)
+    options.tile_size = by_bucket ? window_tile_size<Exec>(entries.offsets, resampling.buckets)
                                   : exec.tile_size(entries.offsets.entries.end,
                                                    is_random ? resampling.resamples : 1);
   }

@@ -1,6 +1,7 @@
 // Cutting segments into tiles of equal work, and merging the tiles' tallies in a fixed order.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/stages/executor.hpp"
@@ -80,7 +81,18 @@ Tiling cut_tiles(Exec& exec, const Offsets& offsets, Range runs, i64 columns, i6
                  const Flags& skipped = {}) {
   const i64* starts = offsets.starts.data() + runs.begin;
   const i64 segments = runs.size() * columns;
-  const Array<u8> uploaded = upload_any(exec, skipped);
+  const bool skips_any = std::ranges::count(skipped, 1) > 0;
+  if (offsets.segments() == 1 && !skips_any) {
+    // The host knows the length of a lone run, and need not wait for the back end.
+    const i64 each = divide_up(offsets.entries.size(), size);
+    Array<i64> both = tabulate<i64>(exec, segments + 1 + segments * each, [=] BM_LAMBDA(i64 place) {
+      return place <= segments ? place * each : (place - segments - 1) / each;
+    });
+    const Tiles tiles{starts,  both.data(), both.data() + segments + 1, segments * each, segments,
+                      columns, size};
+    return {std::move(both), {}, tiles};
+  }
+  const Array<u8> uploaded = skips_any ? upload_any(exec, skipped) : Array<u8>();
   const u8* skips = uploaded.data();
   const i64 segments_per_flag = segments / max<i64>(uploaded.size(), 1);
   Tiling tiling;
@@ -88,10 +100,7 @@ Tiling cut_tiles(Exec& exec, const Offsets& offsets, Range runs, i64 columns, i6
     if (skips != nullptr && skips[segment / segments_per_flag] != 0) return i64{0};
     return divide_up(starts[segment / columns + 1] - starts[segment / columns], size);
   });
-  // The host knows the length of a lone run, and need not wait for the back end.
-  const i64 count = offsets.segments() == 1 && skipped.empty()
-                        ? segments * divide_up(offsets.entries.size(), size)
-                        : tiling.first_tile.fetch(segments);
+  const i64 count = tiling.first_tile.fetch(segments);
   const i64* first_tile = tiling.first_tile.data();
   tiling.segment_of = tabulate<i64>(exec, count, [=] BM_LAMBDA(i64 tile) {
     return partition_index_near(even_share(segments, tile, count), 0, segments,

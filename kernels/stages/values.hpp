@@ -2,16 +2,21 @@
 #pragma once
 
 #include "kernels/metrics/descriptor.hpp"
+#include "kernels/requests.hpp"
 #include "kernels/stages/executor.hpp"
 
 namespace bulkmetrics::kernels {
 
 template <class Exec>
-Array<double> differences(Exec& exec, const Array<double>& values, const Array<double>& baseline) {
-  const double* a = values.data();
-  const double* b = baseline.data();
-  return tabulate<double>(exec, values.size(),
-                          [=] BM_LAMBDA(i64 index) { return difference_of(a[index], b[index]); });
+Array<double> differences(Exec& exec, const std::vector<PairedValues>& pairs, i64 size) {
+  const Array<PairedValues> uploaded(exec.memory(), pairs);
+  const PairedValues* pair = uploaded.data();
+  Array<double> all(exec.memory(), uploaded.size() * size);
+  double* target = all.data();
+  exec.for_each_pair(uploaded.size(), size, [=] BM_LAMBDA(i64 own, i64 index) {
+    target[own * size + index] = difference_of(pair[own].values[index], pair[own].baseline[index]);
+  });
+  return all;
 }
 
 template <class Exec>

@@ -12,9 +12,11 @@ namespace bulkmetrics::kernels {
 
 /// Larger tiles have fewer tables to resample, and smaller ones make a narrower window. This size
 /// gives the two about the same cost. A segment that is worth its buckets has 16 entries for each.
-inline i64 window_tile_size(const Offsets& offsets, Buckets buckets) {
+template <class Exec>
+i64 window_tile_size(const Offsets& offsets, Buckets buckets) {
   const i64 length = max(offsets.entries.size() / offsets.segments(), 16 * buckets.size);
-  return static_cast<i64>(std::sqrt(static_cast<double>(length * buckets.size) / 4));
+  return static_cast<i64>(
+      std::sqrt(static_cast<double>(length * buckets.size) / Exec::kWalkOverProduct));
 }
 
 struct BucketedTiles {
@@ -50,9 +52,10 @@ struct ClassShares {
     const double weight = ranked.units.weight_of(entry);
     const double positive = weight * mark_of(ranked.marks, entry).positive;
     const double negative = weight - positive;
-    return {ranked.units.run(entry, 0), entry < tails[tile.index]
-                                            ? Sums{{positive, negative, 0, 0}}
-                                            : Sums{{0, 0, positive, negative}}};
+    const double early = entry < tails[tile.index] ? 1 : 0;
+    const Sums each{
+        {early * positive, early * negative, (1 - early) * positive, (1 - early) * negative}};
+    return {ranked.units.run(entry, 0), each};
   }
 };
 
@@ -77,7 +80,8 @@ BucketedTiles bucket_ranking(Exec& exec, const RankedEntries& ranked, const Offs
 template <class Exec>
 FirstPass first_pass(Exec& exec, const BucketedTiles& bucketed, Tiles tiles, Buckets buckets,
                      const Draw& draw) {
-  const Array<Sums> resampled = resample_buckets(exec, bucketed.sums, buckets, draw);
+  const Array<Sums> resampled = times_counts(exec, bucketed.sums, buckets.size,
+                                             draw_buckets(exec, buckets, draw), draw.lanes);
   const Sums* sums = resampled.data();
   const i64* tails = bucketed.tails.data();
   const i64 lanes = draw.lanes;

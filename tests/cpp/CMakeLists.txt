@@ -14,7 +14,7 @@ target_link_libraries(bulkmetrics_tests PRIVATE
 target_compile_options(bulkmetrics_tests PRIVATE -O1)  # The tests take longer to build than to run.
 if(BULKMETRICS_HAS_CUDA)
   bulkmetrics_add_folders(bulkmetrics_tests cuda)
-  foreach(call cudaDeviceGetAttribute cudaMemPoolCreate cudaMemcpyAsync cudaSetDevice)
+  foreach(call cudaDeviceGetAttribute cudaMemPoolCreate cudaMemcpyAsync cudaSetDevice dlopen dlsym)
     target_link_options(bulkmetrics_tests PRIVATE LINKER:--wrap=${call})
   endforeach()
   target_link_libraries(bulkmetrics_tests PRIVATE ${BULKMETRICS_CUDART})

@@ -16,8 +16,8 @@ class Accumulation;
 /// Gathers batches of predictions, and evaluates them as if they had come at once.
 ///
 /// It keeps only what the options' metrics need, in host memory, and past a quarter of
-/// `Options::memory_limit` in a temporary file. It serves one thread at a time, and a call that
-/// throws leaves it as it was.
+/// `Options::memory_limit` in a temporary file. Batches from a GPU wait there, in up to a sixteenth
+/// of its memory. It serves one thread at a time, and a call that throws leaves it as it was.
 class Accumulator {
  public:
   explicit Accumulator(const Options& options = {}, const EngineOptions& engine = {});

@@ -117,7 +117,7 @@ class Accumulator:
             learnt.batches += 1
             learnt.outcomes |= call.outcomes
             learnt.items, learnt.score_axis = items, call.score_axis
-            if self.rows:
+            if learnt.columns or self.rows:
                 learnt.inferred = inferred
                 learnt.columns = learnt.columns or names_by_role(request)
                 learnt.models = [model.name for model in request.models]

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "accumulator/held_rows.hpp"
 #include "accumulator/model_order.hpp"
 #include "accumulator/reduce.hpp"
 #include "accumulator/saved.hpp"
@@ -52,18 +53,17 @@ class Accumulation {
   void update(const Problem& problem) {
     const Batch batch(problem);
     if (!problem.columns().empty() && batch.size() == 0) return Batch(batch).narrow({0, 0});
-    if (rows() > 0) check_like_first(batch);
-    Addition addition;
-    Report report = runner_.run({&problem}, {}, options_, [&](const Session& session) {
-      addition = {metadata_};
-      take(session, batch, addition);
-      return Report{};
-    });
-    commit(std::move(addition));
-    if (!report.warnings.empty()) gpu_failure_ = report.warnings[0];
+    if (const Metadata& so_far = held_.rows() > 0 ? checked_.metadata : metadata_;
+        so_far.input_summary.total_rows > 0)
+      check_like_first(*so_far.shape, batch);
+    if (hold(problem, batch)) return;
+    bring_to_host();
+    if (!hold(problem, batch)) add(problem, batch);
   }
 
-  void merge(const Accumulation& other, i64 cluster_offset) {
+  void merge(Accumulation& other, i64 cluster_offset) {
+    bring_to_host();
+    other.bring_to_host();
     Options comparable = other.options_;
     comparable.for_gates = options_.for_gates;  // These two do not change what is kept.
     comparable.memory_limit = options_.memory_limit;
@@ -77,7 +77,7 @@ class Accumulation {
     reorder_models(order, theirs.input_summary.outputs);
     reorder_models(order, theirs.input_summary.labels, 1);
     if (rows() > 0 && other.rows() > 0) {
-      check_like_first(*theirs.shape);
+      check_like_first(*metadata_.shape, *theirs.shape);
       if (metadata_.retention != theirs.retention)
         throw InputError("one accumulator has scores of 16 bits and the other has wider ones");
       check_classes(theirs.header);
@@ -97,6 +97,14 @@ class Accumulation {
   }
 
   Report result() {
+    if (held_.rows() > 0 && !metadata_.shape) {
+      const Batch batch = held_.batch();
+      const Problem problem = batch.problem();
+      return runner_.run({&problem}, {}, options_, [&](const Session& session) {
+        return evaluate_to_fit(session, problem, options_);
+      });
+    }
+    bring_to_host();
     const InputSummary& input_summary = metadata_.input_summary;
     check_any_left(input_summary.rows, input_summary.dropped_rows,
                    metadata_.shape ? std::max<i64>(input_summary.dropped_rows, 1) : 0);
@@ -116,11 +124,20 @@ class Accumulation {
     return report;
   }
 
-  i64 rows() const { return metadata_.input_summary.total_rows; }
+  i64 rows() {
+    if (held_.rows() == 0) return metadata_.input_summary.total_rows;
+    const bool each_counts_once = options_.missing != Missing::Drop && !options_.ignore_label &&
+                                  !checked_.metadata.shape->rows.count;
+    if (each_counts_once || unchecked_rows_ == 0)
+      return checked_.metadata.input_summary.total_rows + unchecked_rows_;
+    bring_to_host();
+    return metadata_.input_summary.total_rows;
+  }
 
   i64 bytes() {
     tidy(true);
-    return batches_.bytes() + to_bytes(metadata_, sums_, buckets_).size;
+    return held_.rows() * held_.batch().bytes_per_row() + batches_.bytes() +
+           to_bytes(metadata_, sums_, buckets_).size;
   }
 
   void set_progress(std::function<void(double)> progress) {
@@ -130,6 +147,7 @@ class Accumulation {
   void release_memory() { runner_.release_scratch(); }
 
   std::string save() {
+    bring_to_host();
     tidy(true);
     Saved saved{options_, metadata_, sums_, buckets_};
     for (const BatchStore::PackedBatch& kept : batches_.all())
@@ -144,6 +162,8 @@ class Accumulation {
     sums_ = {};
     buckets_ = {};
     gpu_failure_.reset();
+    held_ = {};
+    unchecked_rows_ = 0;
   }
 
   void restore(Saved saved) {
@@ -170,12 +190,60 @@ class Accumulation {
     RunningSums sums{};
     BucketSums buckets{};
     std::vector<BatchStore::PackedBatch> kept{};
+    bool only_checks = false;  // Nothing is then kept but the metadata and the classes.
+    std::vector<std::string> classes{};
   };
+
+  /// Keeps a batch on its GPU, if it can join those there. Only one with a surprise, such as a new
+  /// label, goes through the usual checks, which wait several times.
+  bool hold(const Problem& problem, const Batch& batch) {
+    // Class scores that are to be reduced to a few numbers would soon fill the card.
+    constexpr i64 kWidestToReduce = 256;
+    if (!HeldRows::gpu_of(batch) || (held_.rows() > 0 && !held_.is_like(batch)) ||
+        (batch.bytes_per_row() > kWidestToReduce && retention_for(batch, options_).predictions))
+      return false;
+    bool is_held = false;
+    runner_.run({&problem}, {}, options_, [&](const Session& session) {
+      if (held_.rows() == 0) checked_ = {metadata_};
+      if (!held_.append(session.workspace, batch, options_.memory_limit)) return Report{};
+      if (held_.are_unsurprising(session.workspace.backend(), checked_, options_)) {
+        unchecked_rows_ += batch.size();
+      } else {
+        Addition addition{.metadata = checked_.metadata, .only_checks = true};
+        take(session, batch, addition);
+        checked_ = {std::move(addition.metadata), std::move(addition.classes)};
+      }
+      held_.accept();
+      is_held = true;
+      return Report{};
+    });
+    return is_held;
+  }
+
+  void bring_to_host() {
+    if (held_.rows() > 0) {
+      const Batch batch = held_.batch();
+      add(batch.problem(), batch);
+    }
+    held_ = {};
+    unchecked_rows_ = 0;
+  }
+
+  void add(const Problem& problem, const Batch& batch) {
+    Addition addition;
+    Report report = runner_.run({&problem}, {}, options_, [&](const Session& session) {
+      addition = {metadata_};
+      take(session, batch, addition);
+      return Report{};
+    });
+    commit(std::move(addition));
+    if (!report.warnings.empty()) gpu_failure_ = report.warnings[0];
+  }
 
   void take(const Session& session, const Batch& batch, Addition& addition) const {
     Metadata& metadata = addition.metadata;
-    if (rows() == 0)
-      metadata = {batch.shape(), retention_for(batch, options_), metadata_.input_summary};
+    if (metadata.input_summary.total_rows == 0)
+      metadata = {batch.shape(), retention_for(batch, options_), metadata.input_summary};
     const double row_bytes =
         footprint_of(batch.problem(), options_, session.workspace.device() != kHost).row +
         kBytesToMerge;
@@ -210,6 +278,8 @@ class Accumulation {
     const Plan plan = make_plan(data, options_);
     if (rows_before == 0) metadata.header = {data.classes, describe(data).models, {}};
 
+    addition.classes = data.classes;
+    if (addition.only_checks) return;
     if (metadata.retention.sums) {
       for (i32 number = 0; number < preparation.slicings(); ++number)
         data.slicings.push_back(preparation.slicing(number));
@@ -251,8 +321,8 @@ class Accumulation {
   }
 
   /// The type of the scores must not change between batches, since thresholds are rounded to it.
-  void check_like_first(const Batch& batch) const {
-    check_same_shape(*metadata_.shape, batch);
+  static void check_like_first(const Batch& first, const Batch& batch) {
+    check_same_shape(first, batch);
     const auto types_in = [](const Batch& of) {
       std::vector<DataType> types;
       for (const Model& model : of.models) {
@@ -261,7 +331,7 @@ class Accumulation {
       }
       return types;
     };
-    if (types_in(batch) != types_in(*metadata_.shape))
+    if (types_in(batch) != types_in(first))
       throw InputError("the batches differ in the type of their scores", "convert them to one");
   }
 
@@ -409,6 +479,9 @@ class Accumulation {
   RunningSums sums_;
   BucketSums buckets_;
   std::optional<Warning> gpu_failure_;
+  HeldRows held_;           // They follow all other rows.
+  Checked checked_;         // It covers all rows but the unchecked ones, while any are held.
+  i64 unchecked_rows_ = 0;  // These were held because they had no surprise.
 };
 
 }  // namespace host

@@ -44,30 +44,40 @@ double stretch_for_the_choice(const Report& report, double confidence) {
 
 }  // namespace
 
-void fill_comparisons(const ResultBatch& batch, i32 pair, const Variation& own,
-                      const Variation& baseline, const std::vector<double>* delong) {
-  const ModelPair models = batch.job.plan.pairs[pair];
-  std::vector<Evidence> evidence(batch.size());
-  batch.for_each([&](i64 index) {
-    const Result& result = batch.result(models.model, index);
-    const Result& first = batch.result(models.baseline, index);
-    Comparison& comparison = batch.comparison(pair, index);
-    evidence[index] = paired(own.evidence[index], baseline.evidence[index]);
-    comparison = {{result.model, result.slice, result.quantity,
-                   kernels::difference_of(result.value, first.value)}};
-    comparison.baseline = models.baseline;
-    if (own.evidence[index].parts != baseline.evidence[index].parts)
-      comparison.note = "the two means are over different classes";
-    if (std::isnan(comparison.value))
-      comparison.note = (std::isnan(result.value) ? result : first).note;
-  });
-
-  const auto minus = [&](const Array<double>& a, const Array<double>& b) {
-    return a.data() != nullptr ? batch.job.data.backend().differences(a, b) : Array<double>();
+void fill_comparisons(const ResultBatch& batch, std::span<const i32> pairs,
+                      std::span<const Variation> variations, const std::vector<double>* delong) {
+  const auto models_of = [&](i64 place) { return batch.job.plan.pairs[pairs[place]]; };
+  std::vector<Evidence> evidence(pairs.size() * batch.size());
+  batch.for_each(
+      [&](i64 record) {
+        const i64 index = record % batch.size();
+        const ModelPair models = models_of(record / batch.size());
+        const Variation& own = variations[models.model];
+        const Variation& baseline = variations[models.baseline];
+        const Result& result = batch.result(models.model, index);
+        const Result& first = batch.result(models.baseline, index);
+        Comparison& comparison = batch.comparison(pairs[record / batch.size()], index);
+        evidence[record] = paired(own.evidence[index], baseline.evidence[index]);
+        comparison = {{result.model, result.slice, result.quantity,
+                       kernels::difference_of(result.value, first.value)}};
+        comparison.baseline = models.baseline;
+        if (own.evidence[index].parts != baseline.evidence[index].parts)
+          comparison.note = "the two means are over different classes";
+        if (std::isnan(comparison.value))
+          comparison.note = (std::isnan(result.value) ? result : first).note;
+      },
+      std::ssize(pairs));
+  const auto differences = [&](Array<double> Variation::*lanes) {
+    std::vector<kernels::PairedValues> all;
+    for (i64 place = 0; place < std::ssize(pairs); ++place)
+      all.push_back({(variations[models_of(place).model].*lanes).data(),
+                     (variations[models_of(place).baseline].*lanes).data()});
+    const i64 size = (variations[models_of(0).model].*lanes).size();
+    return size > 0 ? batch.job.data.backend().differences(all, size) : Array<double>();
   };
-  set_comparison_intervals(batch, pair,
-                           {std::move(evidence), minus(own.bootstrap, baseline.bootstrap),
-                            minus(own.jackknife, baseline.jackknife), delong});
+  set_comparison_intervals(batch, pairs,
+                           {std::move(evidence), differences(&Variation::bootstrap),
+                            differences(&Variation::jackknife), delong});
 }
 
 void adjust_p_values(Report& report) {

@@ -5,10 +5,11 @@
 
 namespace bulkmetrics::host {
 
-/// Fills in a model's comparisons once its results and the first model's are there. `delong` has
-/// the standard errors of the differences, or is null if they come from the resamples.
-void fill_comparisons(const ResultBatch& batch, i32 pair, const Variation& own,
-                      const Variation& baseline, const std::vector<double>* delong);
+/// Fills in the comparisons of some of the plan's pairs, once their models' results are there.
+/// `delong` has the standard errors of a single pair's differences, or is null if they come from
+/// the resamples.
+void fill_comparisons(const ResultBatch& batch, std::span<const i32> pairs,
+                      std::span<const Variation> variations, const std::vector<double>* delong);
 
 /// Applies Holm's method to each quantity's comparisons, taken over all slices and models.
 void adjust_p_values(Report& report);

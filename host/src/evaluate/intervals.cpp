@@ -77,38 +77,43 @@ void set_delong(const ResultBatch& batch, const RecordAt& record_at,
 template <class Refine>
 void set_bootstrap(const ResultBatch& batch, const RecordAt& record_at, const Variation& variation,
                    const Refine& refine) {
-  std::vector<kernels::WantedSummary> wanted(batch.size());
-  batch.for_each([&](i64 index) {
-    const Estimate& estimate = record_at(index);
-    const Evidence& evidence = variation.evidence[index];
-    const bool bca = takes_bca(batch, evidence.smallest);
-    wanted[index] = {estimate.value, bca ? -kInfinity : outlier_bound_of(batch, evidence),
-                     !estimate.interval};
-  });
+  const i64 pairs = std::ssize(variation.evidence) / batch.size();
+  std::vector<kernels::WantedSummary> wanted(variation.evidence.size());
+  batch.for_each(
+      [&](i64 index) {
+        const Estimate& estimate = record_at(index);
+        const Evidence& evidence = variation.evidence[index];
+        const bool bca = takes_bca(batch, evidence.smallest);
+        wanted[index] = {estimate.value, bca ? -kInfinity : outlier_bound_of(batch, evidence),
+                         !estimate.interval};
+      },
+      pairs);
   const std::vector<ResampleSummary> summaries = batch.job.data.backend().summarise(
       {std::move(wanted), variation.bootstrap.data(), batch.settings().resamples,
        variation.jackknife.data(), batch.settings().confidence});
-  batch.for_each([&](i64 index) {
-    Estimate& estimate = record_at(index);
-    const ResampleSummary& summary = summaries[index];
-    if (std::isnan(estimate.value)) return;
-    estimate.valid_resamples = summary.valid;
-    estimate.condensed = batch.condensed[index] != 0;
-    estimate.std_error = summary.std_error;
-    if (const char* reason = reason_for_no_limits(batch.metric(), variation.evidence[index]))
-      return remove_limits(estimate, reason);
-    if (estimate.interval) return;
-    if (std::abs(summary.acceleration) > outlier_bound_of(batch, variation.evidence[index]))
-      add_caveat(estimate, kOutliers);
-    if (batch.job.data.has_heavy_weights && batch.job.design.slicing.is_whole())
-      add_caveat(estimate, kHeavyWeights);
-    set_limits(estimate, summary.is_bca != 0 ? Interval::Bca : Interval::Percentile,
-               {summary.low, summary.high});
-    if (!estimate.interval)
-      return append_note(estimate.note, "too few valid resamples for an interval");
-    refine(index, summary);
-    finish(batch, variation.evidence[index], estimate);
-  });
+  batch.for_each(
+      [&](i64 index) {
+        Estimate& estimate = record_at(index);
+        const ResampleSummary& summary = summaries[index];
+        if (std::isnan(estimate.value)) return;
+        estimate.valid_resamples = summary.valid;
+        estimate.condensed = batch.condensed[index % batch.size()] != 0;
+        estimate.std_error = summary.std_error;
+        if (const char* reason = reason_for_no_limits(batch.metric(), variation.evidence[index]))
+          return remove_limits(estimate, reason);
+        if (estimate.interval) return;
+        if (std::abs(summary.acceleration) > outlier_bound_of(batch, variation.evidence[index]))
+          add_caveat(estimate, kOutliers);
+        if (batch.job.data.has_heavy_weights && batch.job.design.slicing.is_whole())
+          add_caveat(estimate, kHeavyWeights);
+        set_limits(estimate, summary.is_bca != 0 ? Interval::Bca : Interval::Percentile,
+                   {summary.low, summary.high});
+        if (!estimate.interval)
+          return append_note(estimate.note, "too few valid resamples for an interval");
+        refine(index, summary);
+        finish(batch, variation.evidence[index], estimate);
+      },
+      pairs);
 }
 
 }  // namespace
@@ -176,9 +181,10 @@ double p_value_of_difference(const ResultBatch& batch, const Evidence& evidence,
              : p_value_of(value, summary.std_error);
 }
 
-void set_comparison_intervals(const ResultBatch& batch, i32 pair, const Variation& variation) {
+void set_comparison_intervals(const ResultBatch& batch, std::span<const i32> pairs,
+                              const Variation& variation) {
   const auto comparison_at = [&](i64 index) -> Comparison& {
-    return batch.comparison(pair, index);
+    return batch.comparison(pairs[index / batch.size()], index % batch.size());
   };
   const Metric& metric = batch.metric();
   const bool automatic = is_automatic(batch.settings(), metric);
@@ -193,17 +199,20 @@ void set_comparison_intervals(const ResultBatch& batch, i32 pair, const Variatio
       comparison.p_value = errors.p_value();
     });
   }
-  batch.for_each([&](i64 index) {
-    Comparison& comparison = comparison_at(index);
-    const Evidence& evidence = variation.evidence[index];
-    if (!automatic) comparison.p_value = p_value_of(comparison.value, comparison.std_error);
-    if (comparison.valid_resamples && !(comparison.std_error > 0) && std::isnan(comparison.p_value))
-      append_note(comparison.note, "the difference has no spread, so it has no p-value");
-    if (is_enough_to_test(batch, evidence) || std::isnan(comparison.p_value)) return;
-    add_caveat(comparison, kUnreliablePValue);
-    // A method that was asked for keeps its p-value.
-    if (automatic || metric.statistic.kind == Kind::Chosen) comparison.p_value = kNaN;
-  });
+  batch.for_each(
+      [&](i64 index) {
+        Comparison& comparison = comparison_at(index);
+        const Evidence& evidence = variation.evidence[index];
+        if (!automatic) comparison.p_value = p_value_of(comparison.value, comparison.std_error);
+        if (comparison.valid_resamples && !(comparison.std_error > 0) &&
+            std::isnan(comparison.p_value))
+          append_note(comparison.note, "the difference has no spread, so it has no p-value");
+        if (is_enough_to_test(batch, evidence) || std::isnan(comparison.p_value)) return;
+        add_caveat(comparison, kUnreliablePValue);
+        // A method that was asked for keeps its p-value.
+        if (automatic || metric.statistic.kind == Kind::Chosen) comparison.p_value = kNaN;
+      },
+      std::ssize(pairs));
 }
 
 }  // namespace bulkmetrics::host

@@ -29,8 +29,9 @@ void set_limits(Estimate& estimate, Interval method, Limits limits);
 /// Results that already have limits keep them.
 void set_result_intervals(const ResultBatch& batch, i32 model, const Variation& variation);
 
-/// Also sets the p-values, which agree with the intervals.
-void set_comparison_intervals(const ResultBatch& batch, i32 pair, const Variation& variation);
+/// Also sets the p-values, which agree with the intervals. The pairs' records follow each other.
+void set_comparison_intervals(const ResultBatch& batch, std::span<const i32> pairs,
+                              const Variation& variation);
 
 /// Tests a difference by the mean and spread of its resamples. It is NaN with too little data.
 double p_value_of_difference(const ResultBatch& batch, const Evidence& evidence, double value,

@@ -47,11 +47,12 @@ struct ResultBatch {
                                : &job.details[place(job.plan.results, model, index) - first];
   }
 
-  /// Calls `use(index)` for each record, on several threads.
+  /// Calls `use(index)` for each record, on several threads. Those of several pairs follow each
+  /// other.
   template <class Use>
-  void for_each(const Use& use) const {
-    constexpr i64 kRecordsPerTask = 1 << 12;
-    job.workers.run_ranges(size(), kRecordsPerTask, [&](Range range, int /*worker*/) {
+  void for_each(const Use& use, i64 pairs = 1) const {
+    constexpr i64 kRecordsPerTask = 1 << 9;
+    job.workers.run_ranges(pairs * size(), kRecordsPerTask, [&](Range range, int /*worker*/) {
       for (i64 index = range.begin; index < range.end; ++index) use(index);
     });
   }

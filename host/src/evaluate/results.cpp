@@ -98,11 +98,17 @@ void fill_results(const ResultBatch& batch, std::span<const ModelValues> models)
     set_result_intervals(batch, model, own);
   }
   const Plan& plan = batch.job.plan;
+  std::vector<i32> pairs;
   for (i32 pair = 0; pair < std::ssize(plan.pairs); ++pair) {
-    if (!batch.has_comparisons(pair)) continue;
-    const auto [model, baseline] = plan.pairs[pair];
-    fill_comparisons(batch, pair, variations[model], variations[baseline],
-                     delong ? &models[model].delong->paired : nullptr);
+    if (batch.has_comparisons(pair)) pairs.push_back(pair);
+  }
+  // The back end takes as many pairs at once as it has room for.
+  const i64 each = batch.size() * std::max<i64>(batch.settings().resamples, 1);
+  const i64 step = delong ? 1 : std::max<i64>(batch.job.data.backend().batch_cells() / each, 1);
+  for (i64 first = 0; first < std::ssize(pairs); first += step) {
+    fill_comparisons(
+        batch, std::span(pairs).subspan(first, std::min(step, std::ssize(pairs) - first)),
+        variations, delong ? &models[plan.pairs[pairs[first]].model].delong->paired : nullptr);
   }
   if (plan.concludes && batch.job.design.slicing.is_whole() && models.size() > 1 &&
       std::ssize(models) <= kMaxRankedModels)

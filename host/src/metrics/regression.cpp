@@ -31,8 +31,11 @@ std::unique_ptr<MetricEvaluator> make_regression(const EvaluatorContext& context
   // The spread is measured from each slice's mean, which comes from the observed error sums. Those
   // are kept, so that metrics such as MAE do not read the rows a second time.
   std::optional<SumTable> observed;
+  const bool reads_spread = std::ranges::any_of(context.metrics, [](const Metric* metric) {
+    return metric->info->terms == TermKind::Spread || metric->is<kernels::ExplainedVariance>();
+  });
   const auto sums_of = [&](TermKind terms) -> RowSums {
-    if (terms != TermKind::Errors && terms != TermKind::Spread)
+    if (!reads_spread || (terms != TermKind::Errors && terms != TermKind::Spread))
       return context.sum({.terms = terms});
     const RowSums errors = context.sum({});
     if (!observed) observed = errors({0, context.design.slicing.size}, {}).to_host();

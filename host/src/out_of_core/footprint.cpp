@@ -72,7 +72,8 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
       2 * static_cast<double>(problem.labels.size()) +
       bytes_if(options.missing != Missing::Error || options.ignore_label || rows.count,
                input + 16) +
-      bytes_if(slicings > 0, 4 * slicings + 16 + grouping + bytes_if(binary, 5 * (models - 1))) +
+      bytes_if(slicings > 0, 4 * slicings + 16 + grouping + bytes_if(resampled, input) +
+                                 bytes_if(binary, 5 * (models - 1))) +
       bytes_if(rows.weight.has_value(), 16) + bytes_if(rows.count.has_value(), 32) +
       bytes_if(clustered, 64) + bytes_if(rows.time.has_value(), 32) +
       bytes_if(std::ranges::any_of(options.metrics, is_error_quantile), 64 * models) +
@@ -85,8 +86,10 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
   const bool weighs = rows.weight || options.missing == Missing::Mask;
   const double payload =
       bytes_if(keyed, 8) + bytes_if(weighs, 8) + bytes_if(rows.count.has_value(), 8);
-  const double key = payload > 0 ? 16 : (slicings > 0 || !binary ? 8 : score);
-  const double sorting = key + bytes_if(on_gpu, std::min(key, 8.0));
+  // With a payload, a key may take 128 bits, and its lower half is then copied out.
+  const double key =
+      payload > 0 || (resampled && slicings > 0) ? 24 : (slicings > 0 || !binary ? 8 : score);
+  const double sorting = key + bytes_if(on_gpu, std::min(key, 16.0));
   const double kept = payload + (resampled && !keyed ? 9 : 1);
   const double items = ranked_items(options, columns);
   const double working = std::max(items * (sorting + models * kept), grouping);

@@ -28,7 +28,8 @@ std::optional<PixelPairs> count_on(Workspace& workspace, const Column& labels,
   const auto span_of = [](const ColumnStats& stats) { return stats.max() - stats.min() + 1; };
   const double counts = static_cast<double>(images) * span_of(of_labels) * span_of(of_predictions);
   if (counts > std::max(static_cast<double>(request.labels.rows) / kPixelsPerCount, kFewCounts) ||
-      exceeds_float64(of_labels) || exceeds_float64(of_predictions))
+      counts / static_cast<double>(images) > UINT32_MAX || exceeds_float64(of_labels) ||
+      exceeds_float64(of_predictions))
     return std::nullopt;
   request.label_ordinals = {of_labels.extent.low, static_cast<i64>(span_of(of_labels))};
   request.prediction_ordinals = {of_predictions.extent.low,

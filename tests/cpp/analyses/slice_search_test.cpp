@@ -134,22 +134,20 @@ TEST_P(SliceSearches, TablesAndTheirWorstCellAreThoseOfBruteForce) {
   const Uploaded on(*backend, data);
   const std::vector<FeatureSet> sets = host::feature_sets(data.sizes, 3);
   ASSERT_EQ(sets.size(), 1 + 5 + 10 + 10);
-  const Array<FeatureSet> uploaded(backend->memory(), sets);
-  const Array<LossSums> cells(backend->memory(),
-                              std::vector<LossSums>(sets.back().first_cell + sets.back().cells()));
   const kernels::FixedPoint scales = host::fixed_point_for(backend->row_moments(on.rows, {}));
-  const kernels::LossTables tables{uploaded.data(), uploaded.size(), cells.data(), cells.size(),
-                                   scales};
+  const host::Tables tables(*backend, sets, scales);
   const auto expect_brute_force = [&] {
     auto sums = data.brute_force();
     for (const kernels::SliceBar& bar :
          {kernels::SliceBar{8, {0, 1, 1.5, 2}}, {2, {0, 1, 99, 99}}}) {
-      const kernels::WorstCell worst = backend->worst_cell(tables, bar);
+      const kernels::WorstCell worst = backend->worst_cell(tables.view(), bar);
       const FeatureSet& set = sets[worst.set];
       EXPECT_EQ(cell_at(set, static_cast<int>(worst.cell - set.first_cell)),
                 naive_worst(sums, bar));
     }
-    const std::vector<LossSums> found = cells.to_host();
+    std::vector<LossSums> found(tables.view().all_cells);
+    backend->memory().download(found.data(), tables.view().cells,
+                               std::ssize(found) * i64{sizeof(LossSums)});
     EXPECT_GT(found[0].weight, i64{1} << 32);
     for (const FeatureSet& set : sets) {
       for (int index = 0; index < set.cells(); ++index) {
@@ -162,11 +160,11 @@ TEST_P(SliceSearches, TablesAndTheirWorstCellAreThoseOfBruteForce) {
       }
     }
   };
-  backend->add_to_tables(on.rows, tables, {{0, 700}});
-  backend->add_to_tables(on.rows, tables, {{700, Binned::kRows}});
+  backend->limit(1 << 16);  // The rows then go in several steps.
+  tables.update(on.rows, {}, [](double /*share*/) {});
   expect_brute_force();
 
-  backend->add_to_tables(on.rows, tables, {{0, Binned::kRows}, {{{0, 1, 1}, {1, 2, 2}}}, -1.2});
+  tables.update(on.rows, {{}, {{{0, 1, 1}, {1, 2, 2}}}, -1.2}, [](double /*share*/) {});
   for (i64 row = 0; row < Binned::kRows; ++row)
     data.losses[row] -= data.has(row, {{0, 1}, {1, 2}}) ? 1.2 : 0;
   expect_brute_force();

@@ -13,15 +13,21 @@ struct CudaSpy {
   std::atomic<std::int64_t> pageable_upload_bytes = 0;
   std::atomic<int> pools_made = 0;
   std::atomic<bool> hides_pools = false;
+  /// Unless it is 0, the most shared memory that a block may ask for.
+  std::atomic<int> shared_bytes = 0;
 
   void reset() {
     devices_set = 0;
     pinned_upload_bytes = pageable_upload_bytes = 0;
-    pools_made = 0;
+    pools_made = shared_bytes = 0;
     hides_pools = false;
   }
 };
 
 inline CudaSpy cuda_spy;
+
+/// Whether the driver seems to have a context on this thread that is not a primary one. Setting a
+/// device replaces it.
+inline thread_local bool has_own_context = false;
 
 }  // namespace bulkmetrics::test

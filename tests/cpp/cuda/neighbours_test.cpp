@@ -58,6 +58,26 @@ TEST_P(Neighbours, AnEarlierErrorIsNeitherOursNorLost) {
   EXPECT_EQ(cudaGetLastError(), cudaErrorMemoryAllocation);
 }
 
+TEST_P(Neighbours, TheCallersOwnContextStaysCurrent) {
+  expect_right(engine);
+  has_own_context = true;
+  expect_right(engine);
+  engine = Engine();
+  EXPECT_TRUE(std::exchange(has_own_context, false));
+}
+
+TEST_P(Neighbours, ACardWithTuringsSharedMemoryGivesTheSameNumbers) {
+  const Sample large({.task = Task::Regression, .rows = 33'000});
+  const Report expected = large.evaluate(engine, options);
+  cuda_spy.shared_bytes = 64 << 10;
+  Engine small({.device = Device::Cuda});
+  const Report found = large.evaluate(small, options);
+  for (std::size_t index = 0; index < found.results.size(); ++index) {
+    EXPECT_TRUE(found.results[index].condensed);
+    EXPECT_EQ(found.results[index].std_error, expected.results[index].std_error);
+  }
+}
+
 TEST_P(Neighbours, AGpuNeedsNoMemoryPools) {
   cuda_spy.reset();
   cuda_spy.hides_pools = true;
@@ -108,8 +128,10 @@ TEST_P(Neighbours, HostColumnsGoUpNarrowedThroughPinnedMemory) {
   cuda_spy.reset();
   const Report report = engine.evaluate(Binary{labels, {{"m", scores}}}, values_of({"roc_auc"}));
   EXPECT_EQ(report.get("roc_auc").value, 0.75);
-  EXPECT_EQ(cuda_spy.pinned_upload_bytes, 5 * kRows);
-  EXPECT_LT(cuda_spy.pageable_upload_bytes, 1000);
+  EXPECT_GE(cuda_spy.pinned_upload_bytes, 5 * kRows);
+  EXPECT_LT(cuda_spy.pinned_upload_bytes, 5 * kRows + 1000);
+  // Nothing promises that pageable memory has been read when its copy returns.
+  EXPECT_EQ(cuda_spy.pageable_upload_bytes, 0);
 
   // CUDA has started by now, so a job of this size gains from the GPU, and a smaller one does not.
   Engine automatic;

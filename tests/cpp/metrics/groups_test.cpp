@@ -72,6 +72,46 @@ TEST_P(Groups, TiesEarnTheMeanOverTheirOrders) {
   }
 }
 
+/// Queries of one tile and of several, which are summed from their top groups or from a sort. Items
+/// that tie have one grade, since the reference would try every order of a tie with several.
+TEST_P(Groups, LongQueriesAreJudgedAtAnyDepth) {
+  using Names = std::vector<std::string>;
+  std::mt19937 random(3);
+  for (const auto& [scores_apart, grades_apart] :
+       {std::pair(3U, 4U), {400U, 4U}, {1U << 20, 1U << 20}}) {
+    reference::Table table{reference::Task::Ranking};
+    for (int query = 0;
+         const int items : {1, 16, 512, 513, GetParam() == Device::Cuda ? 1500 : 17'000, 70}) {
+      for (int item = 0; item < items; ++item) {
+        const auto level = static_cast<unsigned>(random() % scores_apart);
+        const bool last = item % 50 == 7;
+        const double grade =
+            !last && level % 3 == 1 ? 4.0 * (level * 7 % grades_apart) / grades_apart : 0;
+        const double score = last ? -kernels::kInfinity : level;
+        table.rows.push_back({{grade}, {score}, 1, query});
+      }
+      ++query;
+    }
+    if (scores_apart == 400) std::shuffle(table.rows.begin(), table.rows.end(), random);
+    std::vector<double> grades;
+    std::vector<float> scores;
+    std::vector<int> queries;
+    for (const reference::Row& row : table.rows) {
+      grades.push_back(row.labels[0]);
+      scores.push_back(static_cast<float>(row.scores[0]));
+      queries.push_back(row.group);
+    }
+    for (const Names& metrics : {Names{"ndcg@10", "map@64", "mrr@3", "precision@5"},
+                                 Names{"ndcg", "dcg@600", "map", "mrr", "recall@100"}}) {
+      const Report report =
+          engine.evaluate(Retrieval{grades, {{"m", scores}}, queries}, values_of(metrics));
+      for (const Result& result : report.results)
+        EXPECT_TRUE(same(result.value, reference::evaluate(table, query_of(report, result))))
+            << describe(report, result) << scores_apart;
+    }
+  }
+}
+
 TEST_P(Groups, EachProblemCountsOnce) {
   for (const bool shuffled : {false, true}) {
     const Grouped data(Task::Mean, shuffled);

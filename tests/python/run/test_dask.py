@@ -195,8 +195,14 @@ def test_other_analyses_refuse_a_dask_frame(rows):
 
 
 def test_the_workers_of_a_host_take_its_gpus_in_turn():
-    workers = [f"tcp://{host}:{port}" for host in ("a", "b") for port in (71, 72, 73)]
+    workers = {f"tcp://{host}:{port}": None for host in ("a", "b") for port in (71, 72, 73)}
     assert [gpu_of_worker(worker, workers, 2) for worker in workers] == [0, 1, 0, 0, 1, 0]
+
+
+def test_eight_workers_of_dask_cuda_use_eight_gpus():
+    orders = {f"tcp://a:7{n}": np.roll(range(8), -n) for n in range(8)}
+    workers = {worker: ",".join(map(str, order)) for worker, order in orders.items()}
+    assert [orders[each][gpu_of_worker(each, workers, 8)] for each in workers] == [*range(8)]
 
 
 @pytest.mark.cuda

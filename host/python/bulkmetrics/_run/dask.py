@@ -25,6 +25,7 @@ from bulkmetrics._run.dask_worker import (
     options_of_part,
     partition_traits,
     run_task,
+    visible_gpus,
 )
 from bulkmetrics._run.engine import engine_for, read_device
 from bulkmetrics._run.stream import Stream
@@ -166,7 +167,7 @@ class _DaskScheduler:
         self.backends: set[str] = set()
         self.failures: set[str] = set()
         device, threads = str(call.arguments["device"]), call.read_options.threads or 1
-        self._settings = (device, threads, self.task_bytes, sorted(workers))
+        self._settings = (device, threads, self.task_bytes, client.run(visible_gpus))
 
     def outputs_of(
         self, task: distributed.Future, indices: list[int], worker: str

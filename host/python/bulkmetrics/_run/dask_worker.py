@@ -3,6 +3,7 @@
 The first item of a task's result is small and goes to the client. The rest stay on the cluster.
 """
 
+import os
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -94,14 +95,30 @@ def load_partition(
     ), packed
 
 
-def gpu_of_worker(address: str, workers: list[str], gpus: int) -> int:
-    """The workers of one host take its GPUs in turn."""
-    host = urlsplit(address).hostname
-    return sum(other < address and urlsplit(other).hostname == host for other in workers) % gpus
+def visible_gpus() -> str | None:
+    return os.environ.get("CUDA_VISIBLE_DEVICES")
+
+
+def gpu_of_worker(address: str, workers: dict[str, str | None], gpus: int) -> int:
+    """The workers of one host that have the same `visible_gpus` take those in turn.
+
+    Under dask-cuda each worker lists them in an order of its own, and so takes its first.
+    """
+    own = urlsplit(address).hostname, workers.get(address)
+    return (
+        sum(
+            other < address and (urlsplit(other).hostname, visible) == own
+            for other, visible in workers.items()
+        )
+        % gpus
+    )
 
 
 def run_task(
-    settings: tuple[str, int, int, list[str]], function: bytes, arguments: bytes, *inputs: bytes
+    settings: tuple[str, int, int, dict[str, str | None]],
+    function: bytes,
+    arguments: bytes,
+    *inputs: bytes,
 ) -> tuple[Any, ...]:
     device, threads, task_bytes, workers = settings
     gpus = _core.gpu_count() if device in ("auto", "cuda") else 0

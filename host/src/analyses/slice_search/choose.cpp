@@ -67,7 +67,7 @@ void check_search_size(i64 features, i64 depth, i64 rows) {
 
 std::vector<FeatureSet> feature_sets(const std::vector<i32>& bins, i64 depth) {
   std::vector<FeatureSet> sets(1);
-  std::map<std::vector<i32>, i64> first_cells{{{}, 0}};
+  std::map<std::vector<i32>, i64> places{{{}, 0}};
   for (std::size_t index = 0; index < sets.size() && sets[index].size < depth; ++index) {
     const FeatureSet shorter = sets[index];
     for (i32 feature = shorter.size == 0 ? 0 : shorter.features[shorter.size - 1] + 1;
@@ -85,16 +85,50 @@ std::vector<FeatureSet> feature_sets(const std::vector<i32>& bins, i64 depth) {
             kSizeAdvice);
       }
       const std::vector<i32> own(set.features.begin(), set.features.begin() + set.size);
-      first_cells[own] = set.first_cell;
+      places[own] = std::ssize(sets);
       for (int place = 0; place < set.size; ++place) {
         std::vector<i32> parent = own;
         parent.erase(parent.begin() + place);
-        set.first_of_parent[place] = first_cells.at(parent);
+        FeatureSet& of_parent = sets[places.at(parent)];
+        set.first_of_parent[place] = of_parent.first_cell;
+        of_parent.child = static_cast<i32>(sets.size());
+        of_parent.place_in_child = place;
       }
       sets.push_back(set);
     }
   }
   return sets;
+}
+
+Tables::Tables(Backend& backend, const std::vector<FeatureSet>& sets,
+               const kernels::FixedPoint& scales)
+    : backend_(backend), sets_(sets), uploaded_(backend.memory(), sets) {
+  const i64 size = sets.back().first_cell + sets.back().cells();
+  cells_ = backend.zeros(size * i64{sizeof(LossSums)});
+  view_ = {uploaded_.data(),
+           uploaded_.size(),
+           reinterpret_cast<LossSums*>(cells_.data()),
+           size,
+           scales,
+           {first_of_size(sets.back().size) - sets.data(), uploaded_.size()},
+           std::ranges::max(sets, {}, &FeatureSet::cells).cells()};
+}
+
+const FeatureSet* Tables::first_of_size(i32 features) const {
+  return &*std::ranges::lower_bound(sets_, features, {}, &FeatureSet::size);
+}
+
+void Tables::update(const SearchRows& rows, kernels::TableUpdate change,
+                    const std::function<void(double)>& advance) const {
+  const i64 step = backend_.rows_in_step();
+  while (change.rows.end < rows.size) {
+    change.rows = {change.rows.end, std::min(change.rows.end + step, rows.size)};
+    backend_.add_to_tables(rows, view_, change);
+    advance(static_cast<double>(change.rows.end) / static_cast<double>(rows.size));
+  }
+  for (i32 features = sets_.back().size; features > 0; --features)
+    backend_.sum_tables_down(
+        view_, {first_of_size(features - 1)->first_cell, first_of_size(features)->first_cell});
 }
 
 kernels::FixedPoint fixed_point_for(const kernels::LossMoments& all) {
@@ -107,20 +141,8 @@ kernels::FixedPoint fixed_point_for(const kernels::LossMoments& all) {
 std::vector<Candidate> choose_slices(const Session& session, const SearchRows& rows,
                                      const ChoiceOfSlices& choice) {
   Backend& backend = session.workspace.backend();
-  const Array<FeatureSet> sets(backend.memory(), choice.sets);
-  const i64 size = choice.sets.back().first_cell + choice.sets.back().cells();
-  const Array<u8> cells = backend.zeros(size * i64{sizeof(LossSums)});
-  const kernels::LossTables tables{sets.data(), sets.size(),
-                                   reinterpret_cast<LossSums*>(cells.data()), size, choice.scales};
-  const auto update = [&](kernels::TableUpdate change, const Session& part) {
-    const i64 step = std::max<i64>(backend.batch_cells() / 8, 1);
-    while (change.rows.end < rows.size) {
-      change.rows = {change.rows.end, std::min(change.rows.end + step, rows.size)};
-      backend.add_to_tables(rows, tables, change);
-      part.advance(static_cast<double>(change.rows.end) / static_cast<double>(rows.size));
-    }
-  };
-  update({}, session);
+  const Tables tables(backend, choice.sets, choice.scales);
+  tables.update(rows, {}, session.advance);
 
   const kernels::SliceBar bar = bar_for(choice);
   std::vector<Candidate> chosen;
@@ -133,12 +155,12 @@ std::vector<Candidate> choose_slices(const Session& session, const SearchRows& r
   std::vector<std::pair<Conditions, double>> shifts;
   for (i64 round = 0; round < kRoundsPerSlice * choice.most && std::ssize(chosen) < choice.most;
        ++round) {
-    const kernels::WorstCell worst = backend.worst_cell(tables, bar);
+    const kernels::WorstCell worst = backend.worst_cell(tables.view(), bar);
     if (worst.explained == 0) break;
-    const FittedSlice fitted = fit_ranges(backend, choice, tables.cells, bar, worst);
+    const FittedSlice fitted = fit_ranges(backend, choice, tables.view().cells, bar, worst);
     const Candidate& slice = fitted.slice;
     const double shift = -fitted.excess;
-    update({{}, slice.conditions, shift}, session.part(1, 1));
+    tables.update(rows, {{}, slice.conditions, shift}, session.part(1, 1).advance);
     backend.shift_losses(rows, {kernels::Half::Choosing, slice.conditions}, shift);
     shifts.emplace_back(slice.conditions, shift);
     add(slice);

@@ -59,11 +59,12 @@ Array<double> row_losses(PreparedData& data, const Metric& metric, ModelData& mo
   const RowTallies own = tally_each_row(design, model, query);
   const RowTallies other = baseline != nullptr ? tally_each_row(design, *baseline, query) : nullptr;
   Array<double> losses(backend.memory(), data.rows);
-  const i64 step = std::max<i64>(backend.batch_cells() / 8, 1);
+  const i64 step = backend.rows_in_step();
   for (Range rows; rows.end < data.rows;) {
     rows = {rows.end, std::min(rows.end + step, data.rows)};
     Array<double> values = values_of(own, rows);
-    if (other) values = backend.differences(values, values_of(other, rows));
+    if (other)
+      values = backend.differences({{values.data(), values_of(other, rows).data()}}, rows.size());
     backend.copy(view_of(backend.product(view_of(values), {}, metric.is(kLoss) ? 1 : -1)), nullptr,
                  view_of(losses.data() + rows.begin, rows.size()));
   }
