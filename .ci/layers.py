@@ -11,6 +11,7 @@ LAYERS = [
     "kernels",
     "host/src/core",
     "host/src/stats",
+    "host/src/formulas",
     "host/src/prepare",
     "host/src/aggregate",
     "host/src/metrics",

@@ -1,5 +1,6 @@
 add_library(bulkmetrics_host OBJECT)
-bulkmetrics_add_folders(bulkmetrics_host src/prepare src/core src/stats src/aggregate src/metrics)
+bulkmetrics_add_folders(bulkmetrics_host src/prepare src/core src/stats src/formulas)
+bulkmetrics_add_folders(bulkmetrics_host src/metrics src/aggregate)
 bulkmetrics_add_folders(bulkmetrics_host src/evaluate src/analyses)
 bulkmetrics_add_folders(bulkmetrics_host src/tasks)
 bulkmetrics_add_folders(bulkmetrics_host src/report src/gates)

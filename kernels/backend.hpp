@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/common/program.hpp"
 #include "kernels/requests.hpp"
 
 namespace bulkmetrics::kernels {
@@ -53,9 +54,10 @@ class Backend {
   virtual void copy(const View& source, const i64* rows, const View& target) = 0;
   /// 1 where low <= element <= high, row by row.
   virtual Array<u8> within(const View& view, double low, double high) = 0;
-  /// 1 where a row is at least the bound of its slice (null: slice 0).
-  virtual Array<u8> at_least(const View& view, const i32* slice,
-                             const std::vector<double>& bounds) = 0;
+  /// How many of the rising bounds of its slice (null: slice 0) each row reaches. A slice has
+  /// `each`.
+  virtual Array<u8> at_least(const View& view, const i32* slice, const std::vector<double>& bounds,
+                             i32 each) = 0;
   /// Bins that include their upper edge, one beyond the last edge, and then one for NaN.
   virtual Array<i32> bins_between(const View& view, const std::vector<double>& edges) = 0;
   virtual Array<u8> zeros(i64 size) = 0;
@@ -67,6 +69,9 @@ class Backend {
   virtual Array<double> absolute_errors(const View& a, const View& b) = 0;
   virtual Array<u8> even_bins(const View& a, const View& b, double low, double high, i32 bins) = 0;
   virtual Array<i32> probability_bins(const View& scores, bool logits, i32 bins) = 0;
+  /// Runs the program on each of these rows of its inputs (stages/compute.hpp).
+  virtual Array<double> compute(const Program& program, const std::vector<View>& inputs,
+                                Range rows) = 0;
 
   // Categories (stages/categories.hpp).
   /// The distinct ordinals in rising order.
@@ -141,6 +146,9 @@ class Backend {
   /// The request is for `DrawKind::Moments` if the entries have weights, and else observed.
   virtual Array<BlockPiece> cut_blocks(const Ranking& ranking, const SweepRequest& request,
                                        Resolution resolution) = 0;
+  /// Lets only those pieces end a block that a resample could choose as its threshold.
+  virtual void focus_blocks(const Array<BlockPiece>& pieces,
+                            const std::vector<Focus>& of_segment) = 0;
   virtual RankBlocks join_blocks(const Array<BlockPiece>& pieces, i64 segments, bool weighted) = 0;
   /// For each segment, whether its blocks are fine enough for the weights that they hold.
   virtual Flags check_blocks(const RankBlocks& blocks, Resolution resolution) = 0;
@@ -222,7 +230,7 @@ class Backend {
   virtual void recentre(const Array<double>& values, const Array<double>& exact,
                         const Array<double>& approximate) = 0;
   /// From the observed sweep of a ranking with a segment for each group.
-  virtual GroupAucs group_aucs(const Array<Sums>& tallies, double negative_weight) = 0;
+  virtual GroupTerms group_aucs(const Array<Sums>& tallies, double negative_weight) = 0;
   virtual std::vector<ResampleSummary> summarise(const SummaryRequest& request) = 0;
 };
 

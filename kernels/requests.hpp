@@ -271,11 +271,13 @@ BM_INLINE Sums sums_of(const Swept<double>& total) {
 
 constexpr int kFolded = 3;
 
+constexpr i64 kBandCurves = 3;
+
 struct RocSweep {
   /// A `RankingTally` at [segment][lane], for each step metric or else once.
   std::vector<Array<Sums>> tallies;
-  /// [segment][point][lane]: the true positive rate at evenly spaced false positive rates, then
-  /// the precision at evenly spaced recalls.
+  /// [segment][curve][point][lane]: the true positive rate at evenly spaced false positive rates,
+  /// the precision at evenly spaced recalls, and the recall at evenly spaced shares of the weight.
   Array<double> bands;
 };
 
@@ -290,7 +292,7 @@ struct SweepRequest {
   Range segments;
   Resampling resampling;
   std::vector<StepMetric> metrics;
-  i64 band_points = 0;         // Of each of the two curves.
+  i64 band_points = 0;         // Of each curve.
   double negative_weight = 1;  // For the precision band; see `StepMetric`.
   /// For a part of a longer ranking: where it starts in each [segment][lane].
   std::vector<Position> starts{};
@@ -308,6 +310,14 @@ struct BlockPiece {
   double lowest_score = kNaN;    // It is set only if the ranking keeps its scores.
   i32 segment = 0;
   bool ends_block = false;
+};
+
+/// Where a segment's blocks must stay fine when a threshold is chosen from rows of equal weight.
+struct Focus {
+  ClassSums<double> best;   // The rows that the best threshold flags.
+  ClassSums<double> worth;  // What flagging one more positive gains, and one more negative loses.
+  double rows = 0;
+  double other_rank = kNaN;  // The rows that the threshold flags with which the best is compared.
 };
 
 /// A short ranking that stands in for a long one in resamples. Each block is one tie group of two
@@ -331,9 +341,9 @@ struct InfluenceSpread {
   ClassSums<double> variance;
 };
 
-/// What the mean AUC of groups is summed from. A group that lacks a class has zeros.
-struct GroupAucs {
-  Array<double> weighted_auc;
+/// What a mean over groups is summed from. A group that has no value has zeros.
+struct GroupTerms {
+  Array<double> weighted;
   Array<double> weight;
   Array<u8> defined;
 };
@@ -415,6 +425,9 @@ struct ResampleSummary {
 
 struct CurveRequest {
   i64 max_points = 0;
+  /// If this is not 0, the points are those that first reach equal shares of the weight, where a
+  /// negative weighs so much.
+  double negative_weight = 0;
   // For a part of a longer ranking: where it starts in each segment, and all of that segment's tie
   // groups, counted from its first one in the part.
   std::vector<Position> starts{};

@@ -6,7 +6,7 @@ SIMULATOR is cudasim's `run`. With a part of a job's name, it also lists that jo
 None of these times is a measurement.
 
 A job runs at two sizes on a card of one multiprocessor. The counts of instructions tell how each
-kernel's work grows with the rows, and the times how fast one multiprocessor does it. No kernel takes
+kernel's work grows with the rows, and the times how fast a multiprocessor does it. No kernel takes
 less than it does for the smaller size on the whole card. The host's launches and waits are added in
 full, although a card would hide some of them behind its kernels.
 """
@@ -33,7 +33,7 @@ def run(name: str, rows: str) -> None:
 
 
 def growth(doubling: float, factor: float) -> float:
-    """Of work that was multiplied by `doubling` when the rows doubled, for `factor` times the rows."""
+    """Of work that was multiplied by `doubling` when the rows doubled, at `factor` times them."""
     if doubling > 1.55:
         return 1 + (factor - 1) * 2 * (1 - 1 / min(doubling, 2))
     # Rank blocks grow with a logarithm or a root of the rows.

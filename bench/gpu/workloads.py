@@ -210,7 +210,8 @@ AREAS = {"metrics": "roc_auc,average_precision"}
 RANKED = {"task": "ranking"}
 HUNDRED_MILLION, BILLION = 100 * MILLION, 1000 * MILLION
 
-# These have default intervals unless they say otherwise. `bench.gpu.estimates` holds each to its estimate.
+# These have default intervals unless they say otherwise.
+# `bench.gpu.estimates` holds each to its estimate.
 ESTIMATED = [
     Job("AUC + AP, with intervals", HUNDRED_MILLION, binary, AREAS, 5, estimate_ms=1),
     Heavy("AUC + AP x 10,000", BILLION, binary, AREAS | {"resamples": 10_000}, 32, estimate_ms=1),

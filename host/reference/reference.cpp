@@ -210,6 +210,55 @@ Real calibration_error(const Table& table, int bins) {
   return divide(sum, total);
 }
 
+/// A bin ends at each highest score that has a further share 1 / `bins` of the weight at or above
+/// it.
+Real adaptive_calibration_error(const Table& table, int bins) {
+  std::vector<Point> points;
+  for (const Row& row : table.rows) {
+    const std::size_t column = table.task == Task::Multiclass ? top_class(row) : 0;
+    points.push_back({static_cast<double>(probability(table, row, column)),
+                      has_class(table, row, column), row.weight});
+  }
+  const std::vector<CurvePoint> steps = curve(points);
+  if (steps.empty()) return NAN;
+  const Real total = steps.back().tp + steps.back().fp;
+  std::map<int, Real> gaps;
+  CurvePoint above{};
+  for (const CurvePoint& step : steps) {
+    const Real before = above.tp + above.fp;
+    gaps[static_cast<int>(before / total * bins * (1 + 1e-14L))] +=
+        (step.tp + step.fp - before) * step.threshold - (step.tp - above.tp);
+    above = step;
+  }
+  Real sum = 0;
+  for (const auto& [bin, gap] : gaps) sum += std::abs(gap);
+  return sum / total;
+}
+
+Real calibration_ratio(const Table& table) {
+  return divide(mean_over_rows(table, [&](const Row& row) { return probability(table, row, 0); }),
+                mean_over_rows(table, [](const Row& row) { return row.labels[0]; }));
+}
+
+/// The recall, precision or lift among the top share or number of rows.
+Real top_rows_metric(const Table& table, const std::string& name) {
+  const std::vector<CurvePoint> steps = curve(points_of(table, {0}));
+  if (steps.empty()) return NAN;
+  const Real total = steps.back().tp + steps.back().fp;
+  const Real budget =
+      std::min(parameter_of(name, 0) * (name.ends_with('%') ? total / 100 : 1), total);
+  Real found = 0;
+  CurvePoint above{};
+  for (const CurvePoint& step : steps) {
+    const Real before = above.tp + above.fp;
+    found += (step.tp - above.tp) *
+             std::clamp<Real>((budget - before) / (step.tp + step.fp - before), 0, 1);
+    above = step;
+  }
+  if (name.starts_with("precision")) return found / budget;
+  return divide(found, steps.back().tp) * (name.starts_with("lift") ? total / budget : 1);
+}
+
 Real group_auc(const Table& table) {
   std::map<int, std::vector<Point>> groups;
   for (const Row& row : table.rows)
@@ -334,6 +383,9 @@ Real regression_metric(Table table, const std::string& name) {
        (error_at(table, [](Real below, Real above) { return below >= above * (1 - 1e-14L); }) +
         error_at(table, [](Real below, Real above) { return below > above * (1 + 1e-14L); })) /
            2},
+      {"smape", mean([](Real y, Real e) {
+         return e == 0 ? 0 : 2 * std::abs(e) / (std::abs(y) + std::abs(y + e));
+       })},
       {"mae", mae},
       {"mse", mse},
       {"rmse", std::sqrt(mse)},
@@ -352,6 +404,11 @@ Real evaluate_precisely(const Table& table, const Query& query) {
   if (table.task == Task::Mean || table.task == Task::Ranking) return mean_over_groups(table, name);
   if (name.starts_with("ece"))
     return calibration_error(table, static_cast<int>(parameter_of(name, 15)));
+  if (name.starts_with("ace"))
+    return adaptive_calibration_error(table, static_cast<int>(parameter_of(name, 15)));
+  if (name == "calibration_ratio") return calibration_ratio(table);
+  if (name.starts_with("recall@") || name.starts_with("precision@") || name.starts_with("lift@"))
+    return top_rows_metric(table, name);
   if (name.starts_with("top_k")) return top_k_accuracy(table, parameter_of(name, 0));
   if (name == "group_auc") return group_auc(table);
   if (name == "roc_auc_ovo") return one_against_one(table, query.average == "weighted");

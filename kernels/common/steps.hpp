@@ -24,7 +24,8 @@ enum class StepKind : u8 {
   Ks,
   TprAtFpr,
   PrecisionAtRecall,
-  EqualError
+  EqualError,
+  Top
 };
 
 /// A metric that is a sum or a maximum over the steps that gain positives.
@@ -34,6 +35,10 @@ struct StepMetric {
   /// What a negative weighs when a positive weighs 1. It lets one weight a class share the
   /// unweighted ranking; of all the terms only precision feels it.
   double negative_weight = 1;
+  /// `Top` flags the share `bound` of the weight and this much more, where a positive weighs 1.
+  double fixed_budget = 0;
+  bool per_flagged =
+      false;  // Whether `Top` divides the positives that it finds by all that it flags.
 
   BM_INLINE constexpr bool is_sum() const {
     return kind == StepKind::AveragePrecision || kind == StepKind::PartialAuc;
@@ -104,6 +109,18 @@ BM_INLINE double add_step(double so_far, const Step& step, const StepMetric& met
     const double fall = step.group.negatives * total.positives;
     const double along = clamped(specificity - recall, 0.0, rise + fall) / max(rise + fall, kTiny);
     return max(so_far, min(recall + along * rise, specificity - along * fall));
+  } else if constexpr (kKind == StepKind::Top) {
+    // The positives found rise along the curve, and the budget left for them falls. They meet at
+    // the cut.
+    const double all = total.positives + metric.negative_weight * total.negatives;
+    const double budget = min(metric.bound * all + metric.fixed_budget, all);
+    const double room = budget - metric.negative_weight * step.above.negatives;
+    const double fall = metric.negative_weight * step.group.negatives;
+    const double size = step.group.positives + fall;
+    const double along = clamped(room - step.above.positives, 0.0, size) / max(size, kTiny);
+    const double found =
+        min(step.above.positives + along * step.group.positives, room - along * fall);
+    return max(so_far, metric.per_flagged ? found / max(budget, kTiny) : found);
   } else {
     const bool allowed = reaches(step.tp(), metric.bound, total.positives);
     const double precision = precision_of(step.tp(), step.fp(), metric.negative_weight);

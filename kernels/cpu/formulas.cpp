@@ -1,6 +1,7 @@
 #include "kernels/stages/formulas.hpp"
 #include "kernels/cpu/executor.hpp"
 #include "kernels/stages/compiled_apart.hpp"
+#include "kernels/stages/compute.hpp"
 #include "kernels/stages/summary.hpp"
 
 namespace bulkmetrics::kernels {

@@ -137,14 +137,18 @@ class RowBlock {
         return;
       }
       for (i64 place = 0; place < size; ++place)
-        numbers[place] = cells[job_.row_at(entries_.begin + place) * stride];
+        numbers[place] = static_cast<double>(cells[job_.row_at(entries_.begin + place) * stride]);
     };
     if (view.type == DataType::Float32) {
       copy_from(float{});
     } else if (view.type == DataType::Float64) {
       copy_from(double{});
-    } else if (view.type == DataType::UInt8) {
+    } else if (view.type == DataType::UInt8 || view.type == DataType::Bool) {
       copy_from(u8{});
+    } else if (view.type == DataType::Int32) {
+      copy_from(i32{});
+    } else if (view.type == DataType::Int64) {
+      copy_from(i64{});
     } else {
       for (i64 place = 0; place < size; ++place)
         numbers[place] = view.number(job_.row_at(entries_.begin + place), column);

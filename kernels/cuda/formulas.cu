@@ -1,5 +1,6 @@
 #include "kernels/cuda/executor.cuh"
 #include "kernels/stages/compiled_apart.hpp"
+#include "kernels/stages/compute.hpp"
 #include "kernels/stages/formulas.hpp"
 #include "kernels/stages/summary.hpp"
 

@@ -4,6 +4,7 @@
 #include "kernels/metrics/confusion.hpp"
 #include "kernels/metrics/formula.hpp"
 #include "kernels/metrics/means.hpp"
+#include "kernels/metrics/parts.hpp"
 #include "kernels/metrics/probability.hpp"
 #include "kernels/metrics/ranking.hpp"
 #include "kernels/metrics/regression.hpp"
@@ -15,9 +16,11 @@ template <class Use>
 void for_each_descriptor(const Use& use) {
   RankingMetrics::each(use);
   ConfusionMetrics::each(use);
+  BudgetMetrics::each(use);
   ProbabilityMetrics::each(use);
   RegressionMetrics::each(use);
   MeanMetrics::each(use);
+  FormulaParts::each(use);
 }
 
 /// Calls `use(descriptor)` for the metric that `info` belongs to.

@@ -35,6 +35,11 @@ enum class Pass : u8 {
   Regression,      // Terms of each prediction and its target.
   ErrorQuantiles,  // The absolute errors in order.
   GroupValues,     // A value for each query or problem.
+  Formula,         // The passes of a formula's parts, which are built-in metrics or the next four.
+  Terms,           // What each row adds to a formula's sums.
+  TermQuantiles,   // The values of a term in order.
+  GroupMeans,      // A formula within each group.
+  Function,        // The caller's function of the rows and their weights.
   Custom,          // A pass that an analysis defines for itself.
 };
 
@@ -47,6 +52,7 @@ enum Tasks : unsigned {
   kMean = 1U << static_cast<unsigned>(Task::Mean),
   kRanking = 1U << static_cast<unsigned>(Task::Ranking),
   kClassifiers = kBinary | kMulticlass | kMultilabel,
+  kEveryTask = kClassifiers | kRegression | kMean | kRanking,
 };
 
 /// Without `kLoss` or `kNoDirection`, a higher value is better.
@@ -55,6 +61,7 @@ enum Trait : unsigned {
   kCount = 2,           // It is a number of rows, and so gets no mean over classes.
   kBinomial = 4,        // It is rows out of rows, so Wilson's interval applies.
   kPrevalence = 8,      // It changes with the share of positives, so stratifying draws a warning.
+  kOnlyByName = 16,     // It is not among "all".
   kOfOneClass = 32,     // A multiclass task gets a value for each class, as a multilabel one does.
   kUnbounded = 64,      // A few rows can carry most of it, so it is checked for outliers.
   kNoInterval = 256,    // It gets a value alone.
@@ -70,8 +77,8 @@ enum class Kind : u8 {
   Proportion,  // A share of rows or of pairs of rows, from 0 to 1.
   Maximum,     // The largest of many noisy values, which noise pushes up.
   Distance,    // A sum of absolute gaps, which noise pushes up even if all are truly 0.
-  Chosen,      // A quantile, or a value at a threshold that the same rows chose. Both jump with the
-               // data.
+  Chosen,  // A median, or a value at a threshold that the same rows chose. Both jump with the data.
+  Quantile,  // A formula of a quantile, which rests on the rows beyond that.
 };
 
 enum class Among : u8 { All, Positives, Negatives };
@@ -97,6 +104,7 @@ struct Parameter {
   Accepted accepted;
   const char* meaning;
   std::optional<double> usual{};  // If it is set, the name without "@" stands for this value.
+  bool takes_share = false;       // Whether it may also be a percentage.
 };
 
 /// Bounds that no value of a metric passes. Intervals are cut to them.
@@ -144,6 +152,9 @@ struct Value {
 
 BM_INLINE Value undefined(const char* reason) { return {.reason = reason}; }
 BM_INLINE Value no_weight() { return undefined("the rows have no weight"); }
+BM_INLINE Value undefined_term() {
+  return undefined("a term is undefined or infinite in some row, as after a division by zero");
+}
 BM_INLINE Value no_positives() { return undefined("there are no positives"); }
 BM_INLINE Value no_negatives() { return undefined("there are no negatives"); }
 

@@ -41,6 +41,15 @@ struct PassChance {
   }
 };
 
+/// The chance that all of them pass, which is the chance that none fails.
+struct AllPassChance {
+  using Tally = RowValues;
+  static constexpr MetricInfo info{"", Pass::Custom};
+  BM_INLINE static Value value(const Tally& samples, double k) {
+    return {1 - PassChance::value({samples.weight, samples.weight - samples.sum, 0, 0}, k).number};
+  }
+};
+
 /// Each group is given a value before anything is resampled, and then stands for its rows.
 struct MeanOverGroups {
   using Tally = RowValues;
@@ -57,6 +66,16 @@ struct PassAtK : MeanOverGroups {
       .tasks = kMean,
       .statistic = kShareOfRows,
       .parameter = Parameter{"1", kCutoffs, "a whole number of samples"}};
+};
+
+struct PassAllK : MeanOverGroups {
+  static constexpr MetricInfo info{
+      .name = "pass^",
+      .pass = Pass::GroupValues,
+      .tasks = kMean,
+      .traits = kOnlyByName,
+      .statistic = kShareOfRows,
+      .parameter = Parameter{"2", kCutoffs, "a whole number of samples"}};
 };
 
 /// `usual` is the cutoff of the name without "@", if that is allowed.
@@ -101,7 +120,7 @@ struct HitRate : MeanOverGroups {
 };
 
 using MeanMetrics =
-    Descriptors<MeanValue, ShareOfOnes, PassChance, PassAtK, Ndcg, Dcg, ReciprocalRank,
-                MeanAveragePrecision, RecallAtK, PrecisionAtK, HitRate>;
+    Descriptors<MeanValue, ShareOfOnes, PassChance, AllPassChance, PassAtK, PassAllK, Ndcg, Dcg,
+                ReciprocalRank, MeanAveragePrecision, RecallAtK, PrecisionAtK, HitRate>;
 
 }  // namespace bulkmetrics::kernels

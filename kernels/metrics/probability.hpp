@@ -101,6 +101,29 @@ struct CalibrationError {
   }
 };
 
-using ProbabilityMetrics = Descriptors<LogLoss, BrierScore, NormalizedEntropy, CalibrationError>;
+/// The same with bins of equal weight, which tell small probabilities apart.
+struct AdaptiveCalibrationError : CalibrationError {
+  static constexpr MetricInfo info{
+      "ace@",
+      Pass::Calibration,
+      kBinary | kMulticlass,
+      kLoss | kPrevalence,
+      {Kind::Distance},
+      kNotNegative,
+      Parameter{"15", {1, 256, true}, "a whole number of bins up to 256", 15}};
+};
+
+/// The predicted positives over the observed ones, from a single bin.
+struct CalibrationRatio {
+  using Tally = CalibrationBin;
+  static constexpr MetricInfo info{"calibration_ratio",        Pass::Calibration, kBinary,
+                                   kNoDirection | kPrevalence, kOfBothClasses,    kNotNegative};
+  BM_INLINE static Value value(const Tally& of) {
+    return ratio(of.expected, of.observed, no_positives());
+  }
+};
+
+using ProbabilityMetrics = Descriptors<LogLoss, BrierScore, NormalizedEntropy, CalibrationError,
+                                       AdaptiveCalibrationError, CalibrationRatio>;
 
 }  // namespace bulkmetrics::kernels

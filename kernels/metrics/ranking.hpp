@@ -129,6 +129,41 @@ struct EqualErrorRate {
   }
 };
 
+constexpr Parameter kBudget{.typical = "10%",
+                            .accepted = {1, 1e15, true},
+                            .meaning = "a share such as 1%, or a whole number of rows",
+                            .takes_share = true};
+
+/// Among the rows with the highest scores. A tie at the cut gets its expected part.
+struct RecallInTop {
+  using Tally = RankingTally;
+  static constexpr MetricInfo info{.name = "recall@",
+                                   .pass = Pass::Ranking,
+                                   .tasks = kBinary,
+                                   .traits = kPrevalence | kOnlyByName,
+                                   .statistic = kShareOfPositives,
+                                   .parameter = kBudget,
+                                   .step = StepKind::Top};
+  BM_INLINE static Value value(const Tally& of) {
+    return of.given_positives(of.folded / of.positives);
+  }
+};
+
+struct PrecisionInTop {
+  using Tally = RankingTally;
+  static constexpr MetricInfo info{
+      .name = "precision@",
+      .pass = Pass::Ranking,
+      .tasks = kBinary,
+      .traits = kPrevalence | kOnlyByName,
+      .statistic = {Kind::Proportion, Among::Positives, Among::Negatives},
+      .parameter = kBudget,
+      .step = StepKind::Top};
+  BM_INLINE static Value value(const Tally& of) {
+    return of.positives + of.negatives > 0 ? Value{min(of.folded, 1.0)} : no_weight();
+  }
+};
+
 /// The mean of the groups' own AUCs, each weighted by its rows.
 struct GroupAuc {
   struct Tally {
@@ -183,5 +218,6 @@ struct TopKAccuracy {
 using RankingMetrics =
     Descriptors<RocAuc, AveragePrecision, PartialAuc, KolmogorovSmirnov, TprAtFpr,
                 PrecisionAtRecall, EqualErrorRate, GroupAuc, OneVsOneAuc, TopKAccuracy>;
+using BudgetMetrics = Descriptors<RecallInTop, PrecisionInTop>;
 
 }  // namespace bulkmetrics::kernels

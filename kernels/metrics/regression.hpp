@@ -199,15 +199,15 @@ struct GammaDeviance {
 /// No resample exceeds the largest error, so resamples say nothing about it.
 struct MaxError {
   using Tally = RowValues;
-  static constexpr MetricInfo info{"max_error",         Pass::ErrorQuantiles, kRegression,
-                                   kLoss | kNoInterval, {Kind::Chosen},       kNotNegative};
+  static constexpr MetricInfo info{"max_error",    Pass::ErrorQuantiles,
+                                   kRegression,    kLoss | kNoInterval | kOnlyByName,
+                                   {Kind::Chosen}, kNotNegative};
 };
 
 struct MedianAbsoluteError {
   using Tally = RowValues;
-  static constexpr MetricInfo info{
-      "median_absolute_error", Pass::ErrorQuantiles, kRegression, kLoss,
-      {Kind::Chosen},          kNotNegative};
+  static constexpr MetricInfo info{"median_absolute_error", Pass::ErrorQuantiles, kRegression,
+                                   kLoss | kOnlyByName,     {Kind::Chosen},       kNotNegative};
 };
 
 /// The mean of any value that an analysis has for each row.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/backend.hpp"
+#include "kernels/common/program.hpp"
 
 namespace bulkmetrics::kernels {
 
@@ -61,13 +62,17 @@ template <class Exec>
 Array<double> apply_formula(Exec& exec, const Formula& formula,
                             const std::vector<Selection>& selections, i64 slices);
 template <class Exec>
-GroupAucs group_aucs(Exec& exec, const Array<Sums>& tallies, double negative_weight);
+Array<double> compute(Exec& exec, const Program& program, const std::vector<View>& inputs,
+                      Range rows);
+template <class Exec>
+GroupTerms group_aucs(Exec& exec, const Array<Sums>& tallies, double negative_weight);
 template <class Exec>
 std::vector<ResampleSummary> summarise(Exec& exec, const SummaryRequest& request);
 
 #define BM_COMPILE_FORMULAS(Exec)                                                                  \
   template Array<double> apply_formula(Exec&, const Formula&, const std::vector<Selection>&, i64); \
-  template GroupAucs group_aucs(Exec&, const Array<Sums>&, double);                                \
+  template Array<double> compute(Exec&, const Program&, const std::vector<View>&, Range);          \
+  template GroupTerms group_aucs(Exec&, const Array<Sums>&, double);                               \
   template std::vector<ResampleSummary> summarise(Exec&, const SummaryRequest&)
 
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,6 +1,7 @@
 // Element-wise conversions of input columns.
 #pragma once
 
+#include <bit>
 #include <cmath>
 
 #include "kernels/requests.hpp"
@@ -82,12 +83,20 @@ Array<u8> within(Exec& exec, const View& view, double low, double high) {
       view, [&](auto reader) { return flag_within(exec, reader, view.size(), low, high); });
 }
 
+/// A binary search without branches, which no processor could predict.
 template <class Exec>
-Array<u8> at_least(Exec& exec, View view, const i32* slice, const std::vector<double>& bounds) {
+Array<u8> at_least(Exec& exec, View view, const i32* slice, const std::vector<double>& bounds,
+                   i32 each) {
   const Array<double> uploaded(exec.memory(), bounds);
-  const double* bound = uploaded.data();
+  const double* all = uploaded.data();
+  const auto widest = static_cast<i32>(std::bit_floor(static_cast<u32>(each)));
   return tabulate<u8>(exec, view.rows, [=] BM_LAMBDA(i64 row) {
-    return static_cast<u8>(view.number(row) >= bound[slice != nullptr ? slice[row] : 0]);
+    const double number = view.number(row);
+    const double* own = all + i64{each} * (slice != nullptr ? slice[row] : 0);
+    i32 reached = 0;
+    for (i32 step = widest; step > 0; step /= 2)
+      reached += step * static_cast<i32>(number >= own[min(reached + step, each) - 1]);
+    return static_cast<u8>(min(reached, each));
   });
 }
 

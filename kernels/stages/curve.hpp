@@ -39,6 +39,7 @@ struct CurveTiles {
   const Range* groups;  // Of each segment.
   const i64* first_slot;
   CurvePoint* points;
+  double negative_weight;
 
   struct Write {
     static constexpr bool kEveryGroup = true;
@@ -46,11 +47,19 @@ struct CurveTiles {
     Range groups;
     Range slots;
 
-    /// Thinning divides TPR + FPR, which only rises along the curve, into equal cells.
-    BM_INLINE i64 cell(ClassSums<double> at, ClassSums<double> total) const {
+    /// How far along the curve a point lies, by the weight or else by TPR + FPR.
+    BM_INLINE double share_at(ClassSums<double> at, ClassSums<double> total) const {
+      if (const double negative = curves.negative_weight; negative > 0)
+        return (1 + kBoundSlack) * (at.positives + negative * at.negatives) /
+               max(total.positives + negative * total.negatives, kTiny);
       const double tpr = total.positives > 0 ? at.positives / total.positives : 0;
       const double fpr = total.negatives > 0 ? at.negatives / total.negatives : 0;
-      const double share = (tpr + fpr) / (total.positives > 0 && total.negatives > 0 ? 2 : 1);
+      return (tpr + fpr) / (total.positives > 0 && total.negatives > 0 ? 2 : 1);
+    }
+
+    /// Thinning divides the curve into equal cells.
+    BM_INLINE i64 cell(ClassSums<double> at, ClassSums<double> total) const {
+      const double share = share_at(at, total);
       return min(static_cast<i64>(share * static_cast<double>(slots.size() - 1)), slots.size() - 2);
     }
 
@@ -125,7 +134,8 @@ TracedCurves trace_curves(Exec& exec, const Ranking& ranking, const CurveRequest
                          score_reader(ranking),
                          all_groups.data(),
                          first_slot.data(),
-                         traced.points.data()};
+                         traced.points.data(),
+                         request.negative_weight};
   exec.template walk_tiles<ObservedDraws>(tiles, write);
   return traced;
 }

@@ -39,12 +39,12 @@ Array<double> apply_formula(Exec& exec, const Formula& formula,
 }
 
 template <class Exec>
-GroupAucs group_aucs(Exec& exec, const Array<Sums>& tallies, double negative_weight) {
+GroupTerms group_aucs(Exec& exec, const Array<Sums>& tallies, double negative_weight) {
   Memory& memory = exec.memory();
   const i64 groups = tallies.size();
-  GroupAucs found{{memory, groups}, {memory, groups}, {memory, groups}};
+  GroupTerms found{{memory, groups}, {memory, groups}, {memory, groups}};
   const Sums* tally = tallies.data();
-  double* weighted_auc = found.weighted_auc.data();
+  double* weighted_auc = found.weighted.data();
   double* weight = found.weight.data();
   u8* defined = found.defined.data();
   exec.for_each(groups, [=] BM_LAMBDA(i64 group) {

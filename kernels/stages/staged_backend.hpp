@@ -15,6 +15,7 @@
 #include "kernels/stages/convert.hpp"
 #include "kernels/stages/decompose.hpp"
 #include "kernels/stages/distribution.hpp"
+#include "kernels/stages/focus.hpp"
 #include "kernels/stages/linearise.hpp"
 #include "kernels/stages/matrices.hpp"
 #include "kernels/stages/place.hpp"
@@ -66,9 +67,13 @@ class StagedBackend final : public Backend {
   Array<u8> within(const View& view, double low, double high) override {
     return kernels::within(*stage(__func__), view, low, high);
   }
-  Array<u8> at_least(const View& view, const i32* slice,
-                     const std::vector<double>& bounds) override {
-    return kernels::at_least(*stage(__func__), view, slice, bounds);
+  Array<u8> at_least(const View& view, const i32* slice, const std::vector<double>& bounds,
+                     i32 each) override {
+    return kernels::at_least(*stage(__func__), view, slice, bounds, each);
+  }
+  Array<double> compute(const Program& program, const std::vector<View>& inputs,
+                        Range rows) override {
+    return kernels::compute(*stage(__func__), program, inputs, rows);
   }
   Array<i32> bins_between(const View& view, const std::vector<double>& edges) override {
     return kernels::bins_between(*stage(__func__), view, edges);
@@ -194,6 +199,10 @@ class StagedBackend final : public Backend {
                                Resolution resolution) override {
     return kernels::cut_blocks(*stage(__func__), ranking, request, resolution);
   }
+  void focus_blocks(const Array<BlockPiece>& pieces,
+                    const std::vector<Focus>& of_segment) override {
+    kernels::focus_blocks(*stage(__func__), pieces, of_segment);
+  }
   RankBlocks join_blocks(const Array<BlockPiece>& pieces, i64 segments, bool weighted) override {
     return kernels::join_blocks(*stage(__func__), pieces, segments, weighted);
   }
@@ -306,7 +315,7 @@ class StagedBackend final : public Backend {
                 const Array<double>& approximate) override {
     kernels::recentre(*stage(__func__), values, exact, approximate);
   }
-  GroupAucs group_aucs(const Array<Sums>& tallies, double negative_weight) override {
+  GroupTerms group_aucs(const Array<Sums>& tallies, double negative_weight) override {
     return kernels::group_aucs(*stage(__func__), tallies, negative_weight);
   }
   std::vector<ResampleSummary> summarise(const SummaryRequest& request) override {

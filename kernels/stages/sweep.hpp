@@ -48,7 +48,7 @@ struct FoldTiles {
   }
 };
 
-/// Reads both curves off at evenly spaced points. Each point lies on one step, which writes it.
+/// Reads the curves off at evenly spaced points. Each point lies on one step, which writes it.
 struct BandTiles {
   RankedEntries ranked;
   ScannedTallies tallies;
@@ -69,6 +69,11 @@ struct BandTiles {
     const u8* was_tied;
     // Short of these totals a lane reaches no new point, which spares most steps the divisions.
     LaneSums<double, kLanes> next{};
+    double next_flagged[kLanes] = {};
+
+    BM_INLINE double weight_of(ClassSums<double> sums) const {
+      return sums.positives + negative_weight * sums.negatives;
+    }
 
     /// How far along the grid `part` of `whole` lies, snapped to a point that is within rounding.
     BM_INLINE double along(double part, double whole) const {
@@ -77,12 +82,15 @@ struct BandTiles {
     }
 
     BM_INLINE bool wants(int lane, const Step& step) const {
-      return max(step.tp() - next.positives[lane], step.fp() - next.negatives[lane]) >= 0;
+      return max(max(step.tp() - next.positives[lane], step.fp() - next.negatives[lane]),
+                 weight_of(step.above + step.group) - next_flagged[lane]) >= 0;
     }
 
     BM_INLINE void operator()(int lane, i64 entry, const Step& step) {
-      if (lane >= used || step.total.positives <= 0)
+      if (lane >= used || step.total.positives <= 0) {
+        next_flagged[lane] = kInfinity;
         return next.set(lane, ClassSums<double>{kInfinity, kInfinity});
+      }
       const auto short_of = [&](double point, double whole) {
         return (point - 1e-6) * whole / static_cast<double>(points - 1);
       };
@@ -93,15 +101,21 @@ struct BandTiles {
           step.total.negatives > 0
               ? short_of(std::ceil(along(step.fp(), step.total.negatives)), step.total.negatives)
               : kInfinity;
-      if (step.group.negatives > 0) read_roc(target + lane, step);
+      const double all = weight_of(step.total);
+      const double flagged = along(weight_of(step.above + step.group), all);
+      next_flagged[lane] = short_of(std::ceil(flagged), all);
+      read_recall(target + 2 * points * all_lanes + lane, step, along(weight_of(step.above), all),
+                  flagged);
+      if (step.group.negatives > 0)
+        read_recall(target + lane, step, along(step.above.negatives, step.total.negatives),
+                    along(step.fp(), step.total.negatives));
       if (step.group.positives > 0)
         read_precision(target + points * all_lanes + lane, step,
                        was_tied == nullptr || was_tied[entry] != 0);
     }
 
-    BM_INLINE void read_roc(double* curve, const Step& step) const {
-      const double from = along(step.above.negatives, step.total.negatives);
-      const double to = along(step.fp(), step.total.negatives);
+    /// Of a step that moves so far along the grid.
+    BM_INLINE void read_recall(double* curve, const Step& step, double from, double to) const {
       for (double point = std::ceil(from); point < to; ++point) {
         const double tp =
             step.above.positives + step.group.positives * (point - from) / (to - from);
@@ -129,7 +143,7 @@ struct BandTiles {
 
   template <class Draws>
   BM_INLINE void operator()(const Tile& tile, i64 first_lane, const Draws& draws) const {
-    Read<Draws::kLanes> read{bands + tile.segment * 2 * points * all_lanes + first_lane,
+    Read<Draws::kLanes> read{bands + tile.segment * kBandCurves * points * all_lanes + first_lane,
                              all_lanes,
                              points,
                              negative_weight,
@@ -195,6 +209,9 @@ void fold_steps(Exec& exec, SweepRun run, const StepMetric& metric, Sums* target
       break;
     case StepKind::EqualError:
       fold_tiles<StepKind::EqualError>(exec, run, metric, shares);
+      break;
+    case StepKind::Top:
+      fold_tiles<StepKind::Top>(exec, run, metric, shares);
       break;
   }
   const i64 lanes = run.draw.lanes;
@@ -265,7 +282,7 @@ std::vector<RocTally<double>> tally(Exec& exec, const Ranking& ranking,
 template <class Exec>
 RocSweep sweep(Exec& exec, const Ranking& ranking, const SweepRequest& request) {
   const i64 cells = request.segments.size() * request.resampling.resamples;
-  RocSweep found{{}, filled(exec, 2 * request.band_points * cells, kNaN)};
+  RocSweep found{{}, filled(exec, kBandCurves * request.band_points * cells, kNaN)};
   for (i64 table = 0; table < request.tables(); ++table)
     found.tallies.emplace_back(exec.memory(), cells);
   for_each_run(

@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import subprocess
@@ -11,6 +12,12 @@ import bulkmetrics as bm
 
 ROOT = Path(__file__).parents[2]
 REFERENCE_DATA = Path(os.environ.get("BULKMETRICS_DATA", ROOT.parent / "shared" / "data"))
+
+
+def peer(name):
+    """Imports an optional package. Without it the test is skipped, unless all are required."""
+    is_required = "BULKMETRICS_REQUIRE_PEERS" in os.environ
+    return importlib.import_module(name) if is_required else pytest.importorskip(name)
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])

@@ -18,6 +18,24 @@ JOBS = {
     "ranking": {"task": "ranking", "label": "y", "score": ["a", "b"], "group": "user"},
     "time": {"label": "y", "score": ["a", "b"], "time": "amount", "slices": "late"},
     "time and users": {"label": "amount", "prediction": "b", "time": "a", "cluster": "user"},
+    "formulas": {
+        "metrics": "ratio=sum(a)/sum(w),spread=sqrt(mean(amount^2)-mean(amount)^2)",
+        "cluster": "user",
+        "slices": "part",
+    },
+    "budgets": {
+        "label": "y",
+        "score": ["a", "b"],
+        "metrics": "recall@5%,precision@100,lift@10%,gini,profit=sum(prediction*label*w)-fp/4",
+        "slices": "late",
+    },
+    "suite": {"value": ["a", "b"], "macro_over": "part"},
+    "mean of groups": {
+        "label": "y",
+        "score": "a",
+        "group": "user",
+        "metrics": "each=group_mean(f1)",
+    },
 }
 
 

@@ -28,7 +28,8 @@ class Accumulator {
   /// Every batch needs the same task, models and columns. Its arrays may be reused after the call.
   void update(const Input& batch);
   /// Appends the rows of another accumulator, which must have the same options. If each numbers its
-  /// clusters from 0, `cluster_offset` is added to the other's numbers to keep them apart.
+  /// clusters from 0, `cluster_offset` is added to the other's numbers to keep them apart. It is
+  /// added to the groups too, unless the clusters have another name.
   void merge(const Accumulator& other, std::int64_t cluster_offset = 0);
   /// Evaluates all rows added so far. More batches may be added afterwards.
   Report result();

@@ -21,6 +21,8 @@ struct Model {
   std::optional<double> threshold{};
   /// Models that share a name and differ in this are training runs, and are reported as their mean.
   std::string training_run{};
+  /// Named columns for formulas that are this model's own, such as its latency.
+  Columns columns{};
 };
 
 /// The optional columns that every task accepts.
@@ -35,6 +37,7 @@ struct Rows {
   std::optional<Column> repeat{};
   /// Numbers that put the rows in time order. Runs of neighbouring times are resampled together.
   std::optional<Column> time{};
+  Columns columns{};  ///< Named columns of numbers, which formulas read.
 };
 
 struct Binary {
@@ -43,7 +46,7 @@ struct Binary {
   /// Needed unless the labels are true/false, yes/no, 0/1 or -1/1.
   std::optional<std::string> positive{};
   bool logits = false;
-  std::optional<Column> group{};  ///< The unit within which `group_auc` ranks.
+  std::optional<Column> group{};  ///< The unit of `group_auc` and `group_mean`.
   Rows rows{};
 };
 
@@ -55,6 +58,7 @@ struct Multiclass {
   std::vector<std::string> classes{};
   bool logits = false;
   Rows rows{};
+  std::optional<Column> group{};  ///< The unit of `group_mean`.
 };
 
 struct Multilabel {
@@ -63,16 +67,19 @@ struct Multilabel {
   std::vector<std::string> classes{};  ///< By default the label columns' names, else 0 to K - 1.
   bool logits = false;
   Rows rows{};
+  std::optional<Column> group{};  ///< The unit of `group_mean`.
 };
 
 struct Regression {
   Column targets{};
   std::vector<Model> models{};
   Rows rows{};
+  std::optional<Column> group{};  ///< The unit of `group_mean`.
 };
 
 /// The mean of any value for each row, such as a benchmark's score. A model's `predictions` hold
-/// it. With `group`, a second column may be 0 for the samples that a model lacks, and else 1.
+/// it. With `group`, a second column may be 0 for the samples that a model lacks, and else 1. For
+/// formulas alone, a model needs no predictions.
 struct Mean {
   std::vector<Model> models{};
   std::optional<Column> group{};  ///< The problem that a row is one sample of. Each counts once.

@@ -4,11 +4,16 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace bulkmetrics {
+
+namespace host {
+struct FunctionRows;
+}  // namespace host
 
 enum class Interval : std::uint8_t {
   Auto,  ///< Chooses by the kind of metric and the size of the sample.
@@ -60,6 +65,9 @@ enum class Gain : std::uint8_t {
   Exponential,  ///< 2 to the power of the grade, less 1.
 };
 
+/// Which values of a formula are better.
+enum class Better : std::uint8_t { Higher, Lower };
+
 struct Bootstrap {
   std::int64_t resamples = 1000;  ///< With 0, only explicit Wilson or DeLong intervals remain.
   std::uint64_t seed = 0;
@@ -83,7 +91,8 @@ struct ForGates {
 };
 
 struct Options {
-  std::vector<std::string> metrics{};  ///< Names, "all" or "default". Empty is "default".
+  /// Names, "all", "default", or formulas such as "wer=sum(errors)/sum(words)". Empty is "default".
+  std::vector<std::string> metrics{};
   /// The averages to report for a per-class metric. `None` asks for each class's own value.
   std::vector<Average> averages{Average::Macro, Average::Micro, Average::Weighted, Average::None};
   Bootstrap bootstrap{};
@@ -111,6 +120,12 @@ struct Options {
   /// Smaller slices have no part in gaps, and are not searched for. A search takes 30 by default.
   std::optional<std::int64_t> min_rows{};
   ForGates for_gates{};
+  /// By the names of formulas. One without a direction names no winner and no weak slice.
+  std::map<std::string, Better> better{};
+  /// The name of a slice column. The whole data's results become plain means over its slices.
+  std::optional<std::string> macro_over{};
+  /// The Python package computes its users' functions through this.
+  std::function<std::vector<double>(const host::FunctionRows&)> function{};
 };
 
 /// The metrics' names. Those that take a number are shown with a typical one.

@@ -102,6 +102,9 @@ struct Comparison : Estimate {
   double p_adjusted =
       kUndefined;  ///< By Holm's method, across models and, apart from the whole data, slices.
   std::int32_t baseline = 0;
+  double relative = kUndefined;  ///< The difference as a share of the size of the baseline's value.
+  double relative_low = kUndefined;
+  double relative_high = kUndefined;
 };
 
 /// A model's place by one metric on the whole data, where 1 is the best.
@@ -205,6 +208,22 @@ struct Reliability {
   std::vector<double> predicted;
   std::vector<double> observed;
   std::vector<double> weight;
+  std::vector<double> low;  ///< The limits of each observed share by itself.
+  std::vector<double> high;
+};
+
+/// What the rows with the highest scores hold, at each of 1% to 100% of the whole data's weight.
+struct Gains {
+  std::int32_t model = 0;
+  std::vector<double> share;
+  std::vector<double> rows;  ///< Their weight, as is the next.
+  std::vector<double> positives;
+  std::vector<double> recall;
+  std::vector<double> recall_low;
+  std::vector<double> recall_high;
+  std::vector<double> lift;
+  std::vector<double> lift_low;
+  std::vector<double> lift_high;
 };
 
 /// Summarises the residuals, which are the targets minus the predictions.
@@ -304,6 +323,7 @@ struct Report {
   std::vector<Curve> curves;
   std::vector<Band> bands;
   std::vector<Reliability> reliability;
+  std::vector<Gains> gains;
   std::vector<Residuals> residuals;
   std::vector<WeakSlice> weakest_slices;  ///< For each model, the strongest evidence first.
   std::vector<Finding> findings;

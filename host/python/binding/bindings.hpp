@@ -14,6 +14,12 @@ void bind_tasks(nb::module_& module);
 /// Binds the options and their choices.
 void bind_options(nb::module_& module);
 
+/// Binds what Python needs to know of metrics and formulas.
+void bind_metrics(nb::module_& module);
+
+/// Calls back into Python for the metrics that are functions.
+decltype(Options::function) function_of(nb::handle callback);
+
 /// Binds the report, and the conditions that are checked against it.
 void bind_report(nb::module_& module);
 /// Binds what `bulkmetrics doctor` needs: facts about the machine, and the reference's values.

@@ -111,13 +111,8 @@ void bind(nb::module_& module) {
   bind_options(module);
   module.attr("version") = BM_VERSION;
   module.def("gpu_count", gpu_count);
-  module.def("metric_names", metric_names);
-  module.def("metric_aliases", host::metric_aliases);
-  module.def("main_name", host::main_name);
+  bind_metrics(module);
   module.def("match_columns", host::match_columns);
-  module.def("is_regression_metric", host::is_regression_metric);
-  module.def("is_loss",
-             [](const std::string& name) { return host::parse_metric(name).is(host::kLoss); });
   module.def("label_key", [](const std::string& label) { return host::label_key(label); });
 
   bind_tensors(module);

@@ -1,4 +1,5 @@
 // Binds the options and their choices, from the lists in core/option_fields.hpp.
+#include <nanobind/stl/map.h>
 #include "binding/bindings.hpp"
 #include "core/option_fields.hpp"
 
@@ -35,6 +36,7 @@ void bind_options(nb::module_& module) {
                         {Average::Macro, Average::Micro, Average::Weighted, Average::None});
   bind_choices<Compare>(module, "Compare");
   bind_choices<Gain>(module, "Gain");
+  bind_choices<Better>(module, "Better");
   bind_choices<Scheme>(module, "Scheme");
   bind_choices<Condense>(module, "Condense");
   bind_choices<Missing>(module, "Missing");
@@ -47,6 +49,7 @@ void bind_options(nb::module_& module) {
     Options options;
     host::for_each_option(
         options, [&]<class T>(const char* name, T& member) { member = nb::cast<T>(values[name]); });
+    if (values.contains("function")) options.function = function_of(values["function"]);
     new (self) Options(std::move(options));
   });
   nb::dict types;

@@ -49,6 +49,7 @@ void bind_report(nb::module_& module) {
   nb::class_<Condition>(module, "Condition")
       .def(nb::init<std::string_view>())
       .def_ro("metric", &Condition::metric)
+      .def_ro("written_metric", &Condition::written_metric)
       .def_prop_ro("slice_columns", &Condition::slice_columns)
       .def_prop_ro("is_of_gaps",
                    [](const Condition& self) { return self.section == host::Section::Gaps; });
@@ -84,9 +85,10 @@ void bind_report(nb::module_& module) {
              }
            })
       .def("set_backend",
-           [](Report& report, const std::string& backend, const Names& failures) {
+           [](Report& report, const std::string& backend, const std::string& note,
+              const Names& failures) {
              report.backend = backend;
-             report.backend_note = "on Dask workers";
+             report.backend_note = note;
              for (const std::string& message : failures)
                report.warnings.push_back({"gpu_failed", message});
            })

@@ -20,12 +20,6 @@ constexpr i64 kRunValues = 256;
 /// The searched prefix of the rows grows by this factor each time.
 constexpr i64 kGrowth = 16;
 
-View rows_of(View view, i64 begin, i64 end) {
-  view.data = view.address(begin, 0);
-  view.rows = end - begin;
-  return view;
-}
-
 /// Gathers a view's first few distinct values and its first non-integer value, leaving out NaN.
 ///
 /// It halves the rows until it reaches those with such a value, so it downloads one short run for
@@ -39,10 +33,10 @@ class Sampler {
   std::vector<std::byte> sample(const View& view) && {
     // The first rows usually hold all that is wanted, and then no other row is read.
     i64 end = std::min(view.rows, rows_in_run(view));
-    read(rows_of(view, 0, end));
+    read(host::rows_of(view, {0, end}));
     while (end < view.rows) {
       const i64 begin = std::exchange(end, std::min(view.rows, end * kGrowth));
-      search(rows_of(view, begin, end));
+      search(host::rows_of(view, {begin, end}));
     }
     return std::move(elements_);
   }
@@ -56,8 +50,8 @@ class Sampler {
     session_.poll();
     if (!holds_wanted_value(view)) return;
     if (view.rows <= rows_in_run(view)) return read(view);
-    search(rows_of(view, 0, view.rows / 2));
-    search(rows_of(view, view.rows / 2, view.rows));
+    search(host::rows_of(view, {0, view.rows / 2}));
+    search(host::rows_of(view, {view.rows / 2, view.rows}));
   }
 
   void read(const View& view) {
@@ -131,7 +125,7 @@ nb::bytes sample(Engine& engine, const Buffer& buffer, std::optional<i64> rows, 
     run_beside(engine, buffer.columns[0], [&](const Session& session) {
       const View view = stage(session.workspace, buffer.columns);
       const i64 end = std::min(view.rows, rows.value_or(view.rows));
-      elements = Sampler(session, max_distinct).sample(rows_of(view, 0, end));
+      elements = Sampler(session, max_distinct).sample(host::rows_of(view, {0, end}));
     });
   }
   return nb::bytes(elements.data(), elements.size());

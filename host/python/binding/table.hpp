@@ -101,7 +101,8 @@ inline EngineOptions engine_options(Device device, std::optional<int> gpu, int t
   return {device, gpu, threads, std::make_optional<void*>(nullptr)};
 }
 
-using ModelParts = std::tuple<std::string, Buffers, Buffers, std::optional<double>, std::string>;
+using ModelParts =
+    std::tuple<std::string, Buffers, Buffers, std::optional<double>, std::string, Buffers>;
 using Roles = std::map<std::string, Buffers>;
 
 /// A data set, and the arrays that its columns refer to.
@@ -117,12 +118,13 @@ struct Table {
     for (const auto& [role, buffers] : roles) columns[role] = keep(buffers);
     std::vector<Model> models;
     models.reserve(model_parts.size());
-    for (const auto& [name, scores, predictions, threshold, training_run] : model_parts)
-      models.push_back({name, keep(scores), keep(predictions), threshold, training_run});
+    for (const auto& [name, scores, predictions, threshold, training_run, own] : model_parts)
+      models.push_back({name, keep(scores), keep(predictions), threshold, training_run, keep(own)});
     if (runs) models = split_runs(models.at(0).predictions);
     Rows rows;
     for (const auto& [role, column] : host::kRowColumns) rows.*column = one(role);
     for (const Buffers& crossed : slices) rows.slices.push_back(keep(crossed));
+    rows.columns = columns["formula"];
     dataset.features = columns["feature"].list;
     dataset.categorical = columns["categorical"].list;
     const std::optional<Column> group = one("group");

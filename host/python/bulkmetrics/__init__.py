@@ -76,8 +76,8 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return importlib.import_module("bulkmetrics._core").version
-    if name == "metrics":
-        return importlib.import_module("bulkmetrics.metrics")
+    if name in ("metrics", "torch"):
+        return importlib.import_module(f"bulkmetrics.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'bulkmetrics' has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(f"bulkmetrics.{_MODULES[name]}"), name)

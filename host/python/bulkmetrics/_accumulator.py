@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
 from bulkmetrics import _core
-from bulkmetrics._columns.request import FIRST_AXIS
+from bulkmetrics._columns.formulas import columns_of_formulas
+from bulkmetrics._columns.request import FIRST_AXIS, texts_in
 from bulkmetrics._errors import InputError, NoRowsError, quoted, suggestion
 from bulkmetrics._io.load import load_columns
 from bulkmetrics._options import AccumulatorOptions, Columns
@@ -33,6 +34,13 @@ def _are_names(given: Any) -> bool:
     return isinstance(given, str | int)
 
 
+def _refuse_unused(arrays: Mapping[str, Any], arguments: Mapping[str, Any]) -> None:
+    named = [*columns_of_formulas(arguments), *texts_in([arguments[role] for role in _COLUMNS])]
+    for name in arrays.keys() - named:
+        hint = suggestion(name, [*_COLUMNS, *named])
+        raise TypeError(f"{name!r} is no column, and options go to Accumulator(); {hint}")
+
+
 @dataclass
 class _Learnt:
     """What earlier batches have shown. Pickles hold its fields under these names."""
@@ -45,6 +53,11 @@ class _Learnt:
     score_axis: int | None = None
     items: Runs = field(default_factory=list)
     outcomes: frozenset[str] = frozenset()
+
+    @property
+    def numbers_units(self) -> bool:
+        """Whether the clusters, or else the groups, are the numbers of the images."""
+        return (self.columns.get("cluster") or self.columns.get("group")) == [[FIRST_AXIS]]
 
 
 class Accumulator:
@@ -74,17 +87,24 @@ class Accumulator:
         if self._options.get("unmatched") == "drop":
             raise InputError("an accumulator cannot count unmatched ids", "leave out `unmatched`")
         call = self._call({})
+        if call.function is not None:
+            raise InputError("a function needs all rows at once", "write it as a formula")
         self._native = _core.Accumulator(call.options, *self._engine_arguments(call))
         track_scratch(self)
 
     @show_options()
     def update(self, data: Any = None, **columns: Unpack[Columns]) -> None:
-        """Add a batch, on the host or on a GPU. One that is refused changes nothing."""
-        for name in columns.keys() - _COLUMNS:
-            hint = suggestion(name, _COLUMNS)
-            raise TypeError(f"{name!r} is no column, and options go to Accumulator(); {hint}")
+        """Add a batch, on the host or on a GPU. One that is refused changes nothing.
+
+        The columns that a formula or an option names are those of `data`, or further keywords.
+        """
+        given: dict[str, Any] = dict(columns)
+        arrays = {name: given.pop(name) for name in columns.keys() - _COLUMNS}
         with self._lock:
-            call = self._call(columns, data)
+            call = self._call(given, data)
+            call.arguments["arrays"] = arrays
+            if arrays:
+                _refuse_unused(arrays, call.arguments)
             learnt = self._learnt
             inferred, items, call.score_axis = learnt.inferred, learnt.items, learnt.score_axis
             options = replace(
@@ -129,24 +149,19 @@ class Accumulator:
         ours, theirs = self._canonical_options(), other._canonical_options()
         if differing := [name for name in ours if ours[name] != theirs[name]]:
             raise InputError(f"the accumulators differ in {quoted(differing)}")
-        if all(each._learnt.columns.get("group") == [[FIRST_AXIS]] for each in (self, other)):
-            raise InputError(
-                "both accumulators number their queries from 0",
-                "give each query an id with `group`",
-            )
+        for learnt in (self._learnt, other._learnt):
+            has_own_groups = learnt.columns.get("group") == [[FIRST_AXIS]]
+            if has_own_groups and not learnt.numbers_units and self.rows and other.rows:
+                raise InputError("an accumulator numbers its groups from 0", "pass `group`")
         first, second = sorted([self, other], key=id)
         with first._lock, second._lock:
-            numbered = {
-                each._learnt.columns.get("cluster") == [[FIRST_AXIS]]
-                for each in (self, other)
-                if each.rows
-            }
+            numbered = {each._learnt.numbers_units for each in (self, other) if each.rows}
             if len(numbered) > 1 and all(
-                "cluster" in each._learnt.columns for each in (self, other)
+                each._learnt.columns.keys() & {"cluster", "group"} for each in (self, other)
             ):
                 raise InputError(
-                    "one accumulator numbers its images itself, and the other was given clusters",
-                    "pass `cluster` to both",
+                    "one accumulator numbers its images itself, and the other was given their ids",
+                    "pass `cluster` or `group` to both",
                 )
             own, added = self._learnt, other._learnt
             items = functools.reduce(with_added, added.items, own.items)

@@ -5,10 +5,12 @@ from typing import Any
 
 version: str
 compiler: str
+function_text: str
 option_types: dict[str, type[Any]]
 
 Condense = enum.Enum("Condense", ["auto", "always", "never"])
 Average = enum.Enum("Average", ["macro", "micro", "weighted", "class"])
+Better = enum.Enum("Better", ["higher", "lower"])
 Simpler = enum.Enum("Simpler", ["auto", "lower", "higher"])
 Mode = enum.Enum("Mode", ["in_memory", "out_of_core", "cluster", "batches", "sums"])
 Device = enum.Enum("Device", ["auto", "cpu", "cuda"])
@@ -16,6 +18,19 @@ Device = enum.Enum("Device", ["auto", "cpu", "cuda"])
 def supports(task: Task, metric: str, mode: Mode, /) -> bool: ...
 def gpu_count() -> int: ...
 def metric_names() -> list[str]: ...
+def metrics_of_task(task: Task, /) -> list[str]: ...
+def spells_formula(given: str, /) -> bool: ...
+def direction_of(metric: str, task: Task, /) -> str: ...
+def relative_change(
+    value: float,
+    low: float,
+    high: float,
+    std_error: float,
+    own_error: float,
+    baseline: float,
+    baseline_error: float,
+    /,
+) -> tuple[float, float, float]: ...
 def metric_aliases() -> dict[str, str]: ...
 def main_name(name: str, /) -> str: ...
 def match_columns(
@@ -57,6 +72,13 @@ class TaskTraits:
     predicts_labels: bool
     arguments: list[str]
     reduced_groups: str  # What the groups are called, if each counts as one row.
+
+class FormulaNeeds:
+    def __init__(self, spelling: str, /) -> None: ...
+    name: str
+    has_groups: bool
+    columns: list[tuple[str, bool]]  # Each name, and whether it stands in quotes.
+    metrics: list[str]
 
 class CudaBuild:
     version: int
@@ -112,7 +134,9 @@ class Table:
         self,
         task: Task,
         roles: dict[str, list[Buffer]],
-        models: Sequence[tuple[str, Sequence[Buffer], Sequence[Buffer], float | None, str]],
+        models: Sequence[
+            tuple[str, Sequence[Buffer], Sequence[Buffer], float | None, str, Sequence[Buffer]]
+        ],
         slices: Sequence[Sequence[Buffer]],
         classes: Sequence[str],
         positive: str | None,
@@ -124,6 +148,8 @@ class Condition:
     def __init__(self, text: str, /) -> None: ...
     @property
     def metric(self) -> str: ...
+    @property
+    def written_metric(self) -> str: ...
     @property
     def slice_columns(self) -> list[str]: ...
     @property
@@ -152,7 +178,7 @@ class Report:
     def json(self, head: str, /) -> str: ...
     def csv(self, as_cell: Callable[[Any], str], /) -> str: ...
     def warn_first(self, code: str, message: str, /) -> None: ...
-    def set_backend(self, backend: str, failures: Sequence[str], /) -> None: ...
+    def set_backend(self, backend: str, note: str, failures: Sequence[str], /) -> None: ...
     def add_632_estimates(self, apparent: Report, no_information: Report, /) -> None: ...
 
 _Progress = Callable[[float], object] | None

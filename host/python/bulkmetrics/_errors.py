@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 
 _OPTION = re.compile(r"`([a-z_]+)(?:=([^`]*))?`")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")  # Python shows it for a function or an object.
 
 
 def _as_argument(name: str, value: str | None) -> str:
@@ -30,6 +31,7 @@ class InputError(ValueError):
     def __init__(
         self, problem: str, advice: str = "", row: int | None = None, input: int = 0
     ) -> None:
+        problem = _ADDRESS.sub("", problem)
         super().__init__(problem, advice, row, input)
         self.problem = problem
         self.advice = advice
@@ -48,6 +50,10 @@ class InputError(ValueError):
 
 class NoRowsError(InputError):
     """A table has no rows, or none that meet the condition."""
+
+
+class NoColumnError(InputError):
+    """A call names no labels, no values or no model."""
 
 
 class TextError(InputError):

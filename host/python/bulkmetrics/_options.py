@@ -33,6 +33,8 @@ _COLUMN = Flag("COL")
 _KEY = Flag("COL[,COL]")
 _Names = str | Sequence[str] | None
 _NAME_LISTS = Flag("A,B", type=list[str])
+_Metric = str | Callable[..., Any]
+_Metrics = _Metric | Mapping[str, _Metric | None]
 
 
 class _Label(TypedDict, total=False):
@@ -52,7 +54,8 @@ class _Scores(TypedDict, total=False):
     group: Annotated[
         Any,
         Option(
-            "The query of a ranking, the problem of a mean's samples, or the unit of group_auc."
+            "The query of a ranking, the problem of a mean's samples, or the unit of group_auc "
+            "and group_mean."
         ),
         _COLUMN,
     ]
@@ -145,7 +148,20 @@ class _Binary(_Label, _Scores, _Task, total=False):
         Option("Positive means score >= threshold; 0.5 for probabilities and 0 for logits."),
         Flag("[MODEL=]T", type=list[str]),
     ]
-    metrics: Annotated[_Names, Option('Names, "all" or "default".'), Flag("a,b", type=list[str])]
+    metrics: Annotated[
+        _Metrics | Sequence[_Metrics] | None,
+        Option('Names, "all", "default", or {name: formula or function}; or a list of these.'),
+        Flag(
+            "a,b",
+            "Names, all, default, or formulas such as 'wer=sum(errors)/sum(words)'.",
+            list[str],
+        ),
+    ]
+    better: Annotated[
+        Mapping[str, Literal["higher", "lower"]] | None,
+        Option('{name: "higher" or "lower"}. A formula without one names no winner or weak slice.'),
+        Flag("NAME=higher|lower", "Which values of a formula are better.", list[str]),
+    ]
 
 
 class _AnyTask(_Binary, _Predictions, total=False):
@@ -205,7 +221,7 @@ class _Intervals(TypedDict, total=False):
     condense: Annotated[
         bool | Literal["auto"],
         Option(
-            "Resample a few thousand sums in place of the rows. By default this is done in large "
+            "Resample a few hundred sums in place of the rows. By default this is done in large "
             "slices, wherever it leaves the intervals as they are.",
             "auto",
         ),
@@ -284,7 +300,9 @@ class _Common(_Rows, _Intervals, _Input, _Resources, _Gates, total=False):
 
 
 class _Evaluation(_AnyTask, _Models, _Common, _Figures, total=False):
-    ignore_label: Annotated[Any, Option("Leave out the rows of this class."), Flag("LABEL")]
+    ignore_label: Annotated[
+        Any, Option("Leave out the rows of this class, such as padding."), Flag("LABEL")
+    ]
     lower_is_better: Annotated[
         bool, Option("The `value` is a loss or a cost, or a lower `score` ranks first.", False)
     ]
@@ -306,6 +324,11 @@ class AccumulatorOptions(_Evaluation, _Slices, _Folds, _Dependence, total=False)
         Option(
             "What each model is compared with, where the first metric says which is best.", "first"
         ),
+    ]
+    macro_over: Annotated[
+        str | None,
+        Option("A slice column, such as a suite's task. Overall results become means over it."),
+        _COLUMN,
     ]
     gaps: Annotated[
         bool, Option("Measure how far apart the slices of each of `slices` are.", False)

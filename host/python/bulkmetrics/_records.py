@@ -10,6 +10,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from bulkmetrics import _core
+
 
 @cache
 def _fields_of(record: Any) -> list[tuple[str, str, Any]]:
@@ -36,6 +38,9 @@ class _Estimate:
     valid_resamples: int | None
     note: str | None
     condensed: bool = False  # Records that were stored by the first release lack it.
+
+    def __float__(self) -> float:
+        return float(self.value)
 
     @classmethod
     def _of(cls, record: Mapping[str, Any]) -> Self:
@@ -68,15 +73,26 @@ class Result(_Estimate):
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(_Estimate):
-    """`model` less `baseline`. `p_adjusted` is by Holm's method, across models and slices."""
+    """`model` less `baseline`. `p_adjusted` is by Holm's method, across models and slices.
+
+    `relative` is the difference as a share of the baseline's value, with limits of its own.
+    """
 
     baseline: str
     p_value: float
     p_adjusted: float
+    relative: float = math.nan
+    relative_low: float = math.nan
+    relative_high: float = math.nan
 
-    def _reversed(self) -> Self:
-        names: dict[str, Any] = {"model": self.baseline, "baseline": self.model}
-        return dataclasses.replace(self, **names, value=-self.value, low=-self.high, high=-self.low)
+    def _reversed(self, model: Result, baseline: Result) -> Self:
+        """The same comparison with the two results in this order."""
+        change = -self.value, -self.high, -self.low
+        errors = self.std_error, model.std_error, baseline.value, baseline.std_error
+        numbers = (*change, *_core.relative_change(*change, *errors))
+        names = ("value", "low", "high", "relative", "relative_low", "relative_high")
+        fields: dict[str, Any] = dict(zip(names, numbers, strict=True))
+        return dataclasses.replace(self, model=self.baseline, baseline=str(self.model), **fields)
 
 
 class Fields(dict[str, Any]):

@@ -84,7 +84,7 @@ class Accumulation {
     }
     Addition addition{rows() > 0 ? metadata_ : theirs, other.sums_, other.buckets_,
                       other.batches_.all()};
-    if (!theirs.shape->rows.cluster) cluster_offset = 0;
+    if (!theirs.shape->rows.cluster && !theirs.shape->group) cluster_offset = 0;
     if (cluster_offset != 0 || !order.empty())
       addition.kept = rewritten(addition.kept, cluster_offset, order);
     addition.sums.reorder(order);
@@ -306,11 +306,15 @@ class Accumulation {
     runner_.run_on(kHost, {}, [&](const Session& session) {
       for (const BatchStore::PackedBatch& kept : batches) {
         Batch batch = unpack(kept.packed->read());
-        std::vector<i64> ids;
-        if (offset != 0) {
-          for (const double id : row_ids(session.workspace.cpu(), *batch.rows.cluster))
-            ids.push_back(static_cast<i64>(id) + offset);
-          batch.rows.cluster = Column(ids).named(batch.rows.cluster->name);
+        const bool shifts_groups =
+            batch.group && (!batch.rows.cluster || batch.rows.cluster->name == batch.group->name);
+        std::deque<std::vector<i64>> ids;
+        for (std::optional<Column>* units : {&batch.rows.cluster, &batch.group}) {
+          if (offset == 0 || !*units || (units == &batch.group && !shifts_groups)) continue;
+          ids.emplace_back();
+          for (const double id : row_ids(session.workspace.cpu(), **units))
+            ids.back().push_back(static_cast<i64>(id) + offset);
+          *units = Column(ids.back()).named((*units)->name);
         }
         reorder_models(order, batch.models);
         reorder_models(order, batch.summaries);

@@ -4,8 +4,8 @@
 
 #include "accumulator/model_order.hpp"
 #include "aggregate/condense_rule.hpp"
-#include "aggregate/in_memory.hpp"
 #include "aggregate/outcomes.hpp"
+#include "evaluate/in_memory.hpp"
 #include "evaluate/serial_errors.hpp"
 
 namespace bulkmetrics::host {

@@ -27,7 +27,7 @@ ScoreSummary summarise(PreparedData& data, ModelData& model, const Batch& batch,
                        const Options& options) {
   ScoreSummary summary;
   std::map<SummaryPart, View> computed;
-  for (const std::string& name : options.metrics) {
+  for (const std::string& name : with_parts_of_formulas(options.metrics, data.task)) {
     const Metric metric = parse_metric(name, data.task);
     if (metric.source() == Source::Probability) summary.range = model.scores->stats;
     for (const SummaryPart part : summary_parts(batch, name)) {

@@ -8,6 +8,21 @@
 
 namespace bulkmetrics::host {
 
+Names with_parts_of_formulas(const Names& metrics, Task task) {
+  Names names;
+  for (const std::string& name : metrics) {
+    if (!is_one_metric(name)) {
+      names.push_back(name);
+      continue;
+    }
+    parse_metric(name, task).find([&](const Metric& part) {
+      if (!part.is_formula()) names.push_back(part.info->pass < Pass::Formula ? part.name : "all");
+      return false;
+    });
+  }
+  return names;
+}
+
 std::vector<SummaryPart> summary_parts(const Batch& shape, const std::string& name) {
   using enum SummaryPart;
   if (!has_class_numbers(shape.task) || !is_one_metric(name)) return {};
@@ -32,7 +47,9 @@ Retention retention_for(const Batch& shape, const Options& options) {
   }
   std::set<SummaryPart> parts;
   bool needs_scores = wants_figures(options) || options.metrics.empty();
-  for (const std::string& name : options.metrics) {
+  const Names names = with_parts_of_formulas(options.metrics, shape.task);
+  if (names != options.metrics && std::ranges::count(names, "all") > 0) return {};
+  for (const std::string& name : names) {
     const std::vector<SummaryPart> own = summary_parts(shape, name);
     parts.insert(own.begin(), own.end());
     needs_scores =

@@ -23,4 +23,8 @@ std::vector<SummaryPart> summary_parts(const Batch& shape, const std::string& me
 /// The number of rows from which those of a classifier give way to `BucketSums`, if they ever do.
 std::optional<i64> rows_to_sum(const Batch& shape, i64 classes, const Options& options);
 
+/// Replaces each formula by its built-in metrics, and any other part of it by "all", as that may
+/// read anything.
+Names with_parts_of_formulas(const Names& metrics, Task task);
+
 }  // namespace bulkmetrics::host

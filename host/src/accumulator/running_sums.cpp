@@ -9,9 +9,9 @@
 
 #include "accumulator/model_order.hpp"
 #include "aggregate/condense_rule.hpp"
-#include "aggregate/in_memory.hpp"
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
+#include "evaluate/in_memory.hpp"
 
 namespace bulkmetrics::host {
 namespace {

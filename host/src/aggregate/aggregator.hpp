@@ -66,6 +66,9 @@ enum class SumKind : u8 {
   ByResidual,    // Such bins of the target minus the prediction: the weight.
   GroupAucs,     // One cell: the tally of `GroupAuc`.
   GroupValues,   // One cell: the weight, and the groups' values of the `metric`.
+  EqualBins,     // As `Calibration`, between each slice's edges in `numbers`.
+  Terms,         // One cell: the weight, and the one or two sums of the formula `metric`.
+  GroupMeans,    // One cell: the tally of the formula `metric`, which is one group_mean.
 };
 
 struct SumQuery {
@@ -91,7 +94,7 @@ class RankedScores {
  public:
   virtual ~RankedScores() = default;
   virtual kernels::RocSweep sweep(const kernels::SweepRequest& request) = 0;
-  virtual kernels::Curves curves(i64 max_points) = 0;
+  virtual kernels::Curves curves(const kernels::CurveRequest& request) = 0;
   // These two take the requests that `Backend` describes.
   virtual Array<kernels::BlockPiece> cut_blocks(const kernels::SweepRequest& request,
                                                 kernels::Resolution resolution) = 0;

@@ -77,8 +77,48 @@ double negative_weight(const SamplingDesign& design) {
   return weights ? (*weights)[0] / (*weights)[1] : 1;
 }
 
+kernels::Ranking rank_numbers(SamplingDesign& design, const View& numbers, const u8* positive) {
+  Backend& backend = design.data.backend();
+  return backend.rank(
+      {.items = {.scores = numbers,
+                 .positive = positive,
+                 .slice = design.slicing.of_row.data(),
+                 .slices = design.slicing.size},
+       .stats = backend.column_stats(numbers),
+       .units = design.unweighted_units(),
+       .weights = design.weights(),
+       .total_units = max_draws(design.data.total_rows, design.clusters.has_value()),
+       .keyed = design.is_resampled(),
+       .keep_scores = true});
+}
+
+std::vector<double> equal_weight_edges(
+    const std::function<kernels::Curves(const kernels::CurveRequest&)>& curves_of, i32 bins,
+    double negative_weight) {
+  const kernels::Curves curves = curves_of({bins + 1, negative_weight});
+  const auto weight_at = [&](i64 point) {
+    const auto [positives, negatives] = curves.points[point].at_least;
+    return positives + negative_weight * negatives;
+  };
+  std::vector<double> edges;
+  for (std::size_t segment = 0; segment + 1 < curves.offsets.size(); ++segment) {
+    const i64 last = curves.offsets[segment + 1] - 1;
+    i64 point = curves.offsets[segment];
+    for (i32 bin = 1; bin < bins; ++bin) {
+      const double share = static_cast<double>(bin) / bins;
+      while (point < last && (std::isnan(curves.points[point].threshold) ||
+                              !kernels::reaches(weight_at(point), share, weight_at(last))))
+        ++point;
+      edges.push_back(point <= last ? curves.points[point].threshold : kNaN);
+    }
+    std::reverse(edges.end() - (bins - 1), edges.end());
+  }
+  return edges;
+}
+
 SliceBlocks rank_blocks(const SamplingDesign& design, const CondenseRule& rule,
-                        RankedScores& ranked, Range slices, Resolution resolution) {
+                        RankedScores& ranked, Range slices, Resolution resolution,
+                        const std::vector<kernels::Focus>& focuses) {
   SliceBlocks found{rule.into_blocks(slices, resolution)};
   if (!any(found.condensed)) return found;
   Backend& backend = design.data.backend();
@@ -87,9 +127,10 @@ SliceBlocks rank_blocks(const SamplingDesign& design, const CondenseRule& rule,
   const Resampling moments{.kind = weighted ? DrawKind::Moments : DrawKind::Observed,
                            .resamples = weighted ? kernels::MomentDraws::kLanes : 1,
                            .skipped = repeated(all_but(found.condensed), columns)};
-  found.blocks =
-      backend.join_blocks(ranked.cut_blocks({slices.times(columns), moments}, resolution),
-                          slices.size() * columns, weighted);
+  const Array<kernels::BlockPiece> pieces =
+      ranked.cut_blocks({slices.times(columns), moments}, resolution);
+  if (!focuses.empty()) backend.focus_blocks(pieces, focuses);
+  found.blocks = backend.join_blocks(pieces, slices.size() * columns, weighted);
   if (!rule.checks_blocks()) return found;
   const Flags passed = backend.check_blocks(found.blocks, resolution);
   for (i64 segment = 0; segment < std::ssize(passed); ++segment)

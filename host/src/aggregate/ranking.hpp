@@ -20,14 +20,25 @@ kernels::RankRequest rank_request(SamplingDesign& design, ModelData& model, kern
 
 double negative_weight(const SamplingDesign& design);
 
+/// Ranks any numbers of the rows within their slices, and keeps those numbers.
+kernels::Ranking rank_numbers(SamplingDesign& design, const View& numbers, const u8* positive);
+
+/// Gives each segment `bins` - 1 rising edges. The k-th highest is the highest score with k /
+/// `bins` of the weight at or above it.
+std::vector<double> equal_weight_edges(
+    const std::function<kernels::Curves(const kernels::CurveRequest&)>& curves_of, i32 bins,
+    double negative_weight);
+
 /// The blocks' segments are numbered from 0, with one for each column of each slice.
 struct SliceBlocks {
   Flags condensed;  // The slices whose resamples can be taken from the blocks.
   kernels::RankBlocks blocks{};
 };
 
+/// With a focus for each slice, the blocks far from it are joined.
 SliceBlocks rank_blocks(const SamplingDesign& design, const CondenseRule& rule,
-                        RankedScores& ranked, Range slices, Resolution resolution);
+                        RankedScores& ranked, Range slices, Resolution resolution,
+                        const std::vector<kernels::Focus>& focuses = {});
 
 class InMemoryRanking final : public RankedScores {
  public:
@@ -39,8 +50,8 @@ class InMemoryRanking final : public RankedScores {
   kernels::RocSweep sweep(const kernels::SweepRequest& request) override {
     return backend_.sweep(ranking_, request);
   }
-  kernels::Curves curves(i64 max_points) override {
-    return backend_.curves(ranking_, {max_points});
+  kernels::Curves curves(const kernels::CurveRequest& request) override {
+    return backend_.curves(ranking_, request);
   }
   Array<kernels::BlockPiece> cut_blocks(const kernels::SweepRequest& request,
                                         Resolution resolution) override {

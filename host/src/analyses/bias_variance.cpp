@@ -2,9 +2,9 @@
 #include <array>
 #include <cstddef>
 
-#include "aggregate/in_memory.hpp"
 #include "analyses/analyses.hpp"
 #include "core/text.hpp"
+#include "evaluate/in_memory.hpp"
 #include "kernels/metrics/regression.hpp"
 #include "metrics/evaluator.hpp"
 

@@ -29,7 +29,7 @@ void add_632_estimates(Report& report, const Report& apparent, const Report& no_
     throw InputError("the .632 estimates need out-of-bag predictions by resample");
   for (const FoldSummary& folds : report.folds) {
     const Quantity& quantity = report.quantities[folds.quantity];
-    const host::Metric metric = host::parse_metric(quantity.metric);
+    const host::Metric metric = host::metric_named(quantity.metric, report.task, report.options);
     if (metric.is(host::kNoDirection)) continue;
     const Selection same{.model = report.models[folds.model].name,
                          .class_ = quantity.class_,

@@ -96,8 +96,9 @@ void explain_pooling(Report& report) {
                              "values have no interval"});
 }
 
-Result mean_over_folds(const Report& report, const std::vector<i64>& slices, i64 width, i64 slot,
-                       double confidence) {
+Result mean_over_folds(const Report& report, const Plan& plan, const std::vector<i64>& slices,
+                       i64 slot, double confidence) {
+  const i64 width = plan.results.size;
   std::vector<double> values;
   std::vector<double> unweighted;
   for (const i64 slice : slices) {
@@ -113,8 +114,7 @@ Result mean_over_folds(const Report& report, const std::vector<i64>& slices, i64
   const auto count = static_cast<double>(folds.valid());
   mean.std_error = folds.std_error() / std::sqrt(count);
   const Limits limits = student_limits(mean.value, mean.std_error, count - 1, confidence);
-  const kernels::ValueRange range =
-      parse_metric(report.quantities[first.quantity].metric).info->range;
+  const kernels::ValueRange range = plan.estimands[first.quantity].metric->info->range;
   if (mean.std_error == 0) {
     append_note(mean.note, "equal values cannot show how far it varies");
     return mean;
@@ -126,8 +126,9 @@ Result mean_over_folds(const Report& report, const std::vector<i64>& slices, i64
 }
 
 /// Merges the folds, so that the report's slice 2 * point + split holds that point and split.
-void reduce_to_points(const std::vector<Point>& points, const std::string& parameter, i64 width,
-                      bool by_fold, double confidence, Report& report) {
+void reduce_to_points(const std::vector<Point>& points, const std::string& parameter,
+                      const Plan& plan, bool by_fold, double confidence, Report& report) {
+  const i64 width = plan.results.size;
   std::vector<Slice> slices;
   std::vector<Result> results;
   for (const Point& point : points) {
@@ -140,7 +141,7 @@ void reduce_to_points(const std::vector<Point>& points, const std::string& param
         slice.weight += report.slices[part].weight;
       }
       for (i64 slot = 0; slot < width; ++slot) {
-        results.push_back(by_fold ? mean_over_folds(report, parts, width, slot, confidence)
+        results.push_back(by_fold ? mean_over_folds(report, plan, parts, slot, confidence)
                                   : report.results[parts[0] * width + slot]);
         results.back().slice = static_cast<i32>(slices.size() - 1);
       }
@@ -307,7 +308,11 @@ Report trial_curve(const Session& session, const Trials& trials, Analysis analys
   data->slicings.erase(data->slicings.begin());  // Training and validation rows are never pooled.
 
   const Skill skill = skill_for(problem);
-  Options plain{options.metrics, options.averages, options.bootstrap};
+  Options plain{.metrics = options.metrics,
+                .averages = options.averages,
+                .bootstrap = options.bootstrap,
+                .better = options.better,
+                .function = options.function};
   if (plain.metrics.empty()) plain.metrics = {"default"};
   std::replace(
       plain.metrics.begin(), plain.metrics.end(), std::string("default"),
@@ -321,8 +326,7 @@ Report trial_curve(const Session& session, const Trials& trials, Analysis analys
 
   report.analysis = analysis;
   report.comparisons.clear();
-  reduce_to_points(points, parameter, plan.results.size, by_fold, options.bootstrap.confidence,
-                   report);
+  reduce_to_points(points, parameter, plan, by_fold, options.bootstrap.confidence, report);
   if (has_folds && !by_fold) explain_pooling(report);
   read_curves(plan, skill, trials.simpler, report);
   return report;

@@ -28,8 +28,8 @@ inline auto option_fields(Bootstrap& all) {
 
 inline auto option_fields(Options& all) {
   auto& [metrics, averages, bootstrap, missing, curves, figures, progress, train_rows, memory_limit,
-         compare, ignore_label, lower_is_better, gain, relevant_from, gaps, min_rows, for_gates] =
-      all;
+         compare, ignore_label, lower_is_better, gain, relevant_from, gaps, min_rows, for_gates,
+         better, macro_over, function] = all;
   return std::tuple_cat(
       std::tuple(OptionField{"metrics", metrics}, OptionField{"averages", averages}),
       option_fields(bootstrap),
@@ -39,7 +39,8 @@ inline auto option_fields(Options& all) {
                  OptionField{"lower_is_better", lower_is_better, 3}, OptionField{"gain", gain, 3},
                  OptionField{"relevant_from", relevant_from, 3}, OptionField{"gaps", gaps, 3},
                  OptionField{"min_rows", min_rows, 3}, OptionField{"memory_limit", memory_limit},
-                 OptionField{"for_gates", for_gates, 4}));
+                 OptionField{"for_gates", for_gates, 4}, OptionField{"better", better, 5},
+                 OptionField{"macro_over", macro_over, 5}));
 }
 
 /// Calls `use(name, member)` for each option.
@@ -71,6 +72,8 @@ template <>
 inline constexpr auto kChoices<Compare> = std::to_array<std::string_view>({"first", "best", "all"});
 template <>
 inline constexpr auto kChoices<Gain> = std::to_array<std::string_view>({"linear", "exponential"});
+template <>
+inline constexpr auto kChoices<Better> = std::to_array<std::string_view>({"higher", "lower"});
 template <>
 inline constexpr auto kChoices<Simpler> = std::to_array<std::string_view>({"auto", "lower",
                                                                            "higher"});

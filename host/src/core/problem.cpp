@@ -40,6 +40,7 @@ i64 Problem::size() const {
 void record_settings(const Problem& problem, const Options& options, Report& report) {
   report.options = options;
   report.options.progress = nullptr;
+  report.options.function = nullptr;
   const auto add = [&](const char* role, std::span<const Column> columns) {
     if (columns.empty()) return;
     Names& names = report.columns[role].emplace_back();
@@ -57,6 +58,8 @@ void record_settings(const Problem& problem, const Options& options, Report& rep
   }
   if (problem.group != nullptr) add("group", {problem.group, 1});
   for (const Columns& crossed : problem.rows.slices) add("slice", crossed.list);
+  add("formula", problem.rows.columns.list);
+  if (!problem.models.empty()) add("formula", problem.models[0].columns.list);
 }
 
 }  // namespace bulkmetrics::host

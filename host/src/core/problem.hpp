@@ -88,6 +88,8 @@ void for_each_column(Table& table, const Use& use) {
     if (rows.*column) use(*(rows.*column));
   }
   for (auto& crossed : rows.slices) each(crossed.list);
+  each(rows.columns.list);
+  for (auto& model : table.models) each(model.columns.list);
 }
 
 /// Whether a second column of values says which samples of a group the model has.

@@ -52,6 +52,12 @@ inline View dense(const void* data, DataType type, i64 rows, i64 columns = 1) {
 /// The smallest type of integers that holds this range.
 DataType narrowest_type(double low, double high);
 
+inline View rows_of(View view, Range rows) {
+  view.data = view.address(rows.begin, 0);
+  view.rows = rows.size();
+  return view;
+}
+
 inline View column_of(View matrix, i64 column) {
   matrix.data = matrix.address(0, column);
   matrix.columns = 1;

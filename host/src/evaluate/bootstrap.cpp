@@ -14,32 +14,8 @@ namespace bulkmetrics::host {
 
 std::unique_ptr<MetricEvaluator> make_evaluator(const Plan& plan, const Estimand& estimand,
                                                 const EvaluatorContext& context) {
-  using kernels::Layout;
-  switch (estimand.pass()) {
-    case Pass::Ranking:
-      return make_ranking(context, estimand.pools_classes() ? Layout::Pooled : Layout::PerColumn);
-    case Pass::PairRanking:
-      return make_ranking(context, Layout::Pairs);
-    case Pass::GroupAuc:
-      return make_group_auc(context);
-    case Pass::TopK:
-    case Pass::AllRight:
-      return make_sums(context);
-    case Pass::Outcomes:
-      return make_confusion(context, context.model);
-    case Pass::Losses:
-    case Pass::Calibration:
-      return make_probability(context);
-    case Pass::Regression:
-      return make_regression(context);
-    case Pass::ErrorQuantiles:
-      return make_error_quantiles(context);
-    case Pass::GroupValues:
-      return make_group_values(context);
-    case Pass::Custom:
-      return plan.custom.make_evaluator(context);
-  }
-  throw std::logic_error("an unknown pass");
+  return estimand.pass() == Pass::Custom ? plan.custom.make_evaluator(context)
+                                         : make_evaluator(estimand, context);
 }
 
 namespace {
@@ -88,6 +64,13 @@ class PassRun {
       for (std::size_t model = 0; resampled && model < models.size(); ++model) {
         MetricEvaluator* evaluator = evaluators_[model].get();
         if (evaluator == nullptr) continue;
+        advance_in_model_ = [&, model](double share) {
+          const double of_batch =
+              (static_cast<double>(model) + share) / static_cast<double>(models.size());
+          advance(
+              (static_cast<double>(slices.begin) + of_batch * static_cast<double>(slices.size())) /
+              static_cast<double>(design.slicing.size));
+        };
         models[model].bootstrap = resample(*evaluator, batches, design.resampling(slices));
         if (jackknife) models[model].jackknife = resample(*evaluator, batches, design.jackknife());
       }
@@ -120,7 +103,8 @@ class PassRun {
       const auto make = [&](SamplingDesign& own, const SampleSizes& sizes) {
         return make_evaluator(
             job_.plan, by_metric_[0].estimands[0],
-            {job_.aggregator, own, sizes, *run, metrics_, job_.workers, report_.warnings});
+            {job_.aggregator, own, sizes, *run, metrics_, job_.workers, report_.warnings,
+             [this](double share) { advance_in_model_(share); }});
       };
       runs.push_back(make(design, job_.sample_sizes));
       if (TimeDesign* time = job_.by_time; time != nullptr && design.is_resampled())
@@ -171,6 +155,7 @@ class PassRun {
   const SlicingJob& job_;
   Report& report_;
   CondenseRule rule_;
+  std::function<void(double)> advance_in_model_;  // It is valid while a model is resampled.
   std::vector<const Metric*> metrics_;
   std::vector<MetricEstimands> by_metric_;
   std::vector<std::unique_ptr<MetricEvaluator>> evaluators_;  // Null for a model that needs none.
@@ -179,9 +164,9 @@ class PassRun {
 }  // namespace
 
 void estimate(const SlicingJob& job, Report& report) {
-  std::map<std::pair<Pass, bool>, std::vector<i32>> by_pass;
+  std::map<std::tuple<Pass, bool, std::string>, std::vector<i32>> by_pass;
   for (i32 quantity = 0; const Estimand& estimand : job.plan.estimands)
-    by_pass[{estimand.pass(), estimand.pools_classes()}].push_back(quantity++);
+    by_pass[estimand.pass_key()].push_back(quantity++);
   SamplingDesign unweighted(job.data, job.design.slicing, {.resamples = 0}, false);
   double done = 0;
   for (const auto& [pass, quantities] : by_pass) {

@@ -1,13 +1,65 @@
 #include "evaluate/check_options.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
 #include "evaluate/leaderboard.hpp"
 #include "evaluate/support.hpp"
+#include "metrics/metric.hpp"
 
 namespace bulkmetrics::host {
+
+namespace {
+
+void check_formulas(const Problem& problem, const Options& options) {
+  std::map<std::string, std::string> spellings;
+  for (const std::string& given : options.metrics) {
+    if (!is_one_metric(given)) continue;
+    const Metric metric = parse_metric(given, problem.task);
+    if (metric.name.empty() || !is_one_metric(metric.name))
+      throw InputError("a formula needs a name other than all and default", "check `metrics`");
+    if (spellings.emplace(metric.name, metric.spelling()).first->second != metric.spelling())
+      throw InputError(cat("two metrics are named ", quote(metric.name)), "check `metrics`");
+    if (metric.takes(Pass::Function) && !options.function)
+      throw InputError("a function is a metric only where it is given all rows at once",
+                       "use a formula");
+    const auto counts_top_rows = [](const Metric& part) {
+      return part.info->step == kernels::StepKind::Top && !part.is_of_share();
+    };
+    if (problem.group != nullptr && metric.applies_to(problem.task) &&
+        !metric.takes(Pass::GroupMeans) && metric.find(counts_top_rows) != nullptr)
+      throw InputError(cat(metric.name, " could be that of each group or that of all rows"),
+                       "say `task=ranking` for each group, or pass the groups as `cluster`");
+  }
+  for (const auto& entry : options.better) {
+    const auto is_its_formula = [&](const std::string& given) {
+      return spells_formula(given) && parse_metric(given, problem.task).name == entry.first;
+    };
+    if (std::ranges::none_of(options.metrics, is_its_formula))
+      throw InputError(cat("there is no formula ", quote(entry.first)),
+                       "check `better` and `metrics`");
+  }
+}
+
+void check_macro_over(const Problem& problem, const Options& options) {
+  const auto is_it = [&](const Columns& crossed) {
+    return crossed.list.size() == 1 && crossed.list[0].name == *options.macro_over;
+  };
+  if (std::ranges::none_of(problem.rows.slices, is_it))
+    throw InputError(cat("there is no slice column ", quote(*options.macro_over)),
+                     "check `macro_over` and `slices`");
+  if (problem.rows.fold || problem.rows.repeat)
+    throw InputError("models are compared across folds or across slices, but not both",
+                     "leave out `macro_over` or `fold`");
+  if (options.bootstrap.interval == Interval::Wilson ||
+      options.bootstrap.interval == Interval::DeLong)
+    throw InputError("the interval of a mean over slices comes from resamples",
+                     "leave out `interval`");
+}
+
+}  // namespace
 
 void check_options(const Problem& problem, const Options& options) {
   const auto refuse_if = [](bool condition, const auto& what, const char* advice) {
@@ -84,6 +136,8 @@ void check_options(const Problem& problem, const Options& options) {
   refuse_if(bootstrap.interval == Interval::DeLong && !has_positive_class(problem.task),
             "DeLong's interval is for binary tasks", "use `interval=bca` or `interval=percentile`");
 
+  check_formulas(problem, options);
+  if (options.macro_over) check_macro_over(problem, options);
   if (const auto name = obstacle_to(Mode::InMemory, problem, options))
     throw InputError(cat(*name, " does not apply to a ", name_of(problem.task), " task"),
                      "check `metrics` and `task`");

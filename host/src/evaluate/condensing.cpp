@@ -46,8 +46,10 @@ ResampledValues resample(MetricEvaluator& evaluator, std::span<const ResultBatch
   return [batches, of_rows = all(of_rest.skipped) ? nullptr : evaluator.resample(slices, of_rest),
           of_condensed = evaluator.resample_condensed(slices, resampling)](
              std::span<const Estimand> estimands) {
-    const ResultBatch& batch = *std::ranges::find_if(
-        batches, [&](const ResultBatch& each) { return &each.metric() == estimands[0].metric; });
+    const ResultBatch& batch = *std::ranges::find_if(batches, [&](const ResultBatch& each) {
+      return each.metric().find([&](const Metric& part) { return &part == estimands[0].metric; }) !=
+             nullptr;
+    });
     if (!any(batch.condensed)) return of_rows(estimands);
     Array<double> values = of_condensed(estimands);
     if (!all(batch.condensed))

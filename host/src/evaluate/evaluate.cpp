@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "aggregate/in_memory.hpp"
 #include "core/label_key.hpp"
 #include "core/text.hpp"
 #include "evaluate/bootstrap.hpp"
@@ -12,12 +11,17 @@
 #include "evaluate/folds.hpp"
 #include "evaluate/gaps.hpp"
 #include "evaluate/groups.hpp"
+#include "evaluate/in_memory.hpp"
 #include "evaluate/leaderboard.hpp"
+#include "evaluate/macro_means.hpp"
+#include "evaluate/rare_events.hpp"
+#include "evaluate/relative.hpp"
 #include "evaluate/serial_errors.hpp"
 #include "evaluate/time_blocks.hpp"
 #include "evaluate/verdict.hpp"
 #include "evaluate/warnings.hpp"
 #include "evaluate/weakest_slices.hpp"
+#include "kernels/metrics/regression.hpp"
 #include "prepare/prepare.hpp"
 #include "prepare/slicing.hpp"
 
@@ -32,13 +36,18 @@ Report start_report(PreparedData& data, const Plan& plan) {
     quantity.is_for_gate = estimand.metric->is_for_gate;
     if (estimand.label >= 0) quantity.class_ = data.classes[estimand.label];
   }
+  const bool needs_keys =
+      !plan.custom.metrics.empty() || std::ranges::any_of(plan.metrics, [](const Metric& metric) {
+        return metric.takes(Pass::Function);
+      });
   for (Slicing& slicing : data.slicings) {
     report.slices.reserve(report.slices.size() + slicing.size);
     for (SliceKey& key : slicing.keys) {
-      // An analysis may still need the keys. Otherwise they move, as there can be millions.
-      report.slices.push_back(slicing.is_folds              ? Slice{.fold = name_of_fold(key)}
-                              : plan.custom.metrics.empty() ? Slice{std::move(key)}
-                                                            : Slice{key});
+      // An analysis or a function may still need the keys. Otherwise they move, as there can be
+      // millions.
+      report.slices.push_back(slicing.is_folds ? Slice{.fold = name_of_fold(key)}
+                              : needs_keys     ? Slice{key}
+                                               : Slice{std::move(key)});
     }
   }
   report.results.resize(report.slices.size() * plan.results.size);
@@ -68,7 +77,8 @@ void explain_accuracy(const SlicingJob& job, const Slice& slice, i64 index, Resu
 /// Adds to each undefined MAPE how many labels are 0. They are counted only if there is one.
 void explain_mape(const SlicingJob& job, std::span<Result> results) {
   const auto needs_count = [&](const Result& result) {
-    return std::isnan(result.value) && job.plan.estimands[result.quantity].metric->name == "mape";
+    return std::isnan(result.value) &&
+           job.plan.estimands[result.quantity].metric->is<kernels::MeanAbsolutePercentageError>();
   };
   if (std::ranges::none_of(results, needs_count)) return;
   SamplingDesign plain(job.data, job.design.slicing, {.resamples = 0}, false);
@@ -125,6 +135,8 @@ class SliceFindings {
     if (!report.slices[job.first_slice].is_for_gate) weakest_.consider(job, report, whole_);
     if (options_.gaps) gaps_.consider(job, report, whole_);
   }
+
+  std::span<const ResultDetail> whole() const { return whole_; }
 
   void conclude(Report& report) {
     const double family =
@@ -215,6 +227,8 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
     if (saves_memory && slicing.number > 1) slicing.pack(data.backend());
   }
   SliceFindings findings(options);
+  MacroMeans macro_means;
+  SampleSizes of_whole;
   i64 first_slice = 0;
   double done = 0;
   for (Slicing& slicing : data.slicings) {
@@ -222,24 +236,28 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
     SamplingDesign design(
         data, slicing,
         reuses_rows && !slicing.is_folds ? Bootstrap{.resamples = 0} : options.bootstrap, true);
+    const SliceKey& first_key = report.slices[first_slice].key;
+    const bool is_averaged = design.is_joint =
+        first_key.size() == 1 && first_key[0].first == options.macro_over;
     const SampleSizes sample_sizes = aggregator.sample_sizes(design);
+    if (slicing.is_whole()) of_whole = sample_sizes;
     std::optional<TimeDesign> by_time = time_beside(design, aggregator);
     if (slicing.is_whole()) data.has_heavy_weights = has_heavy_weights(data, sample_sizes.total(0));
     const bool tests_slices = plan.concludes && data.slicings.size() > 1 && !slicing.is_folds;
     std::vector<ResultDetail> details(tests_slices ? slicing.size * plan.results.size : 0);
-    const SlicingJob job{
-        data,
-        aggregator,
-        plan,
-        design,
-        sample_sizes,
-        first_slice,
-        session.workers,
-        [&](double share) {
-          session.advance((done + share) / static_cast<double>(data.slicings.size()));
-        },
-        details,
-        by_time ? &*by_time : nullptr};
+    SlicingJob job{data,
+                   aggregator,
+                   plan,
+                   design,
+                   sample_sizes,
+                   first_slice,
+                   session.workers,
+                   [&](double share) {
+                     session.advance((done + share) / static_cast<double>(data.slicings.size()));
+                   },
+                   details,
+                   by_time ? &*by_time : nullptr};
+    if (is_averaged) job.collect = std::bind_front(&MacroMeans::add, &macro_means);
     estimate(job, report);
     describe_slices(job, report);
     if (slicing.is_folds) {
@@ -253,12 +271,22 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
     first_slice += slicing.size;
     ++done;
   }
+  if (options.macro_over) {
+    // The slices were tested against the pooled rows, which only now give way.
+    SamplingDesign design(data, data.slicings[0], options.bootstrap, true);
+    std::vector<ResultDetail> none;
+    macro_means.replace({data, aggregator, plan, design, of_whole, 0, session.workers, {}, none},
+                        findings.whole(), report);
+  }
   if (data.slicings.back().is_folds) summarise_folds(data, plan, options, report);
   if (reuses_rows && has_intervals(options.bootstrap)) explain_missing_intervals(report);
   adjust_p_values(report);
   sort_leaderboard(report);
   if (plan.concludes) note_detectable_differences(options.bootstrap.confidence, report);
   if (options.compare == Compare::Best) keep_comparisons_with_best(plan, options.bootstrap, report);
+  set_relative_changes(plan, report);
+  if (plan.concludes && data.rare_share)
+    find_miscalibration(data, plan, options.bootstrap.confidence, report);
   if (plan.concludes) decide_verdict(options.bootstrap.confidence, report);
   findings.conclude(report);
   warn_about_results(data, plan, options.bootstrap, report);
@@ -276,11 +304,13 @@ Report evaluate(const Session& session, PreparedData& data, const Plan& plan,
 
 Report evaluate(const Session& session, const Problem& problem, const Options& options) {
   PreparedData data = prepare(session.workspace, problem, options);
+  InMemoryAggregator aggregator(options);
+  if (asks_for_defaults(options)) note_rarity(aggregator, data);
   const Plan plan = make_plan(data, options);
   if (has_intervals(options.bootstrap)) FirstRows(problem, data).warn_if_serial(data);
   if (is_judged_by_group(problem))
     reduce_to_groups(problem, plan.metrics, grading_of(options), data);
-  return evaluate(session, data, plan, options);
+  return evaluate(session, data, aggregator, plan, options);
 }
 
 }  // namespace bulkmetrics::host

@@ -144,7 +144,8 @@ Evidence evidence_for(const SlicingJob& job, i32 model, const Estimand& estimand
                     .parts = value.defined_parts};
   if (data.has_training_runs())
     evidence.run_freedom = static_cast<double>(data.models[model].later_runs.size());
-  if (metric.is<kernels::MeanValue>()) evidence.values = range_of_values(data.models[model]);
+  evidence.values =
+      metric.is<kernels::MeanValue>() ? range_of_values(data.models[model]) : metric.values;
   evidence.is_plain = !data.weights && !job.design.clusters && !data.has_training_runs();
   evidence.is_binomial = metric.is(kBinomial) && !std::isnan(value.trials) && evidence.is_plain;
   evidence.is_uneven =
@@ -154,20 +155,28 @@ Evidence evidence_for(const SlicingJob& job, i32 model, const Estimand& estimand
 
   const i64 label = has_positive_class(data.task) ? 1 : estimand.label;
   const bool is_one_value = label >= 0 || (estimand.average == Average::None && value.parts == 0);
-  const bool is_macro =
-      !is_one_value && estimand.average != Average::Micro && estimand.average != Average::Weighted;
+  const bool is_macro = !is_one_value && !metric.is_formula() &&
+                        estimand.average != Average::Micro && estimand.average != Average::Weighted;
   evidence.clusters = std::min(clusters_of(sizes, metric.statistic, slice, label, is_macro),
                                clusters_of(in_time, metric.statistic, slice, label, is_macro));
-  if (metric.is<kernels::GroupAuc>()) {
+  if (metric.takes(Pass::GroupAuc) || metric.takes(Pass::GroupMeans)) {
     evidence.clusters = std::min(evidence.clusters, static_cast<double>(value.defined_parts));
     evidence.smallest = std::min(evidence.smallest, evidence.clusters);
     evidence.in_slice = std::min(evidence.in_slice, evidence.clusters);
   } else if (is_one_value) {
-    measure_one_value(sizes, metric.statistic, slice, label, value, evidence);
+    Value counted = value;
+    if (metric.is<kernels::PrecisionInTop>())
+      counted.trials = std::min(
+          metric.parameter * (metric.is_of_share() ? all.weight : job.design.scale()), all.weight);
+    measure_one_value(sizes, metric.statistic, slice, label, counted, evidence);
   } else if (estimand.average != Average::Micro) {
     if (is_macro) measure_macro_mean(sizes, metric.statistic, slice, evidence);
     evidence.is_mean_of_many = value.defined_parts >= kManyParts;
     if (!evidence.is_mean_of_many) evidence.std_error_inflation = 1;
+  }
+  if (metric.statistic.kind == Kind::Quantile) {
+    evidence.rows *= metric.parameter;
+    evidence.smallest = std::min(evidence.smallest, evidence.rows);
   }
   if (evidence.counts_rows) evidence.step *= rows_in_step(sizes, slice, value.number, evidence);
   if (metric.statistic.kind != Kind::Proportion) evidence.step = 0;

@@ -2,8 +2,25 @@
 
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
+#include "evaluate/in_memory.hpp"
+#include "metrics/formula.hpp"
 
 namespace bulkmetrics::host {
+
+namespace {
+
+void sort_parts(const Metric& metric, std::deque<Metric>& built_in,
+                std::map<std::string, std::string>& formulas) {
+  if (metric.is_formula()) {
+    for (const Metric& part : metric.parts) sort_parts(part, built_in, formulas);
+  } else if (metric.info->pass == Pass::Terms || metric.info->pass == Pass::GroupMeans) {
+    formulas[metric.name] = metric.info->pass == Pass::Terms ? metric.name : metric.text;
+  } else {
+    built_in.push_back(metric);
+  }
+}
+
+}  // namespace
 
 bool is_judged_by_group(const Problem& problem) {
   return problem.group != nullptr && info_of(problem.task).reduction;
@@ -22,7 +39,26 @@ Groups::Groups(const Problem& problem, PreparedData& data)
 
 void Groups::judge(const std::deque<Metric>& metrics, kernels::Grading grading,
                    ModelData& model) const {
-  info_of(data.task).reduction->judge(*this, metrics, grading, model);
+  std::deque<Metric> built_in;
+  std::map<std::string, std::string>
+      formulas;  // The text that each group computes for a part of this name.
+  for (const Metric& metric : metrics) sort_parts(metric, built_in, formulas);
+  if (!formulas.empty()) judge_formulas(formulas, model);
+  info_of(data.task).reduction->judge(*this, built_in, grading, model);
+}
+
+/// The rows of a group share their weight, which is applied later. A sample that a model lacks
+/// counts 0 times.
+void Groups::judge_formulas(const std::map<std::string, std::string>& formulas,
+                            ModelData& model) const {
+  const Array<i64> samples = model.samples ? backend.integers(*model.samples) : Array<i64>();
+  const i64* counts = std::exchange(data.count, model.samples ? samples.data() : data.count);
+  const Slicing by_group{backend.decode(view_of(data.groups->of_row)), {}, size};
+  SamplingDesign design(data, by_group, {.resamples = 0}, false);
+  InMemoryAggregator aggregator;
+  for (const auto& [name, text] : formulas)
+    model.group_values[name] = keep(values_by_slice(aggregator, design, model, text));
+  data.count = counts;
 }
 
 void Groups::replace_rows() const {

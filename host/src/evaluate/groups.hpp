@@ -34,6 +34,7 @@ class Groups {
   const Array<i64> first_rows;
 
  private:
+  void judge_formulas(const std::map<std::string, std::string>& formulas, ModelData& model) const;
   View take_shared(const std::string& what, const View& of_row) const;
   void take_shared(const std::string& what, Array<i32>& codes) const;
   void take_shared(const std::string& what, const View& of_row, const View& of_group) const;

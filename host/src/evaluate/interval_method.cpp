@@ -32,7 +32,8 @@ bool is_automatic(const Bootstrap& settings, const Metric& metric) {
 
 Interval basic_interval(const Bootstrap& settings, const Metric& metric, const Evidence& evidence) {
   if (takes_delong(settings, metric)) return Interval::DeLong;
-  if (metric.statistic.kind == Kind::Chosen) return Interval::Percentile;
+  if (metric.statistic.kind == Kind::Chosen || metric.statistic.kind == Kind::Quantile)
+    return Interval::Percentile;
   if (!is_automatic(settings, metric)) return settings.interval;
   if (evidence.is_binomial && (settings.interval == Interval::Wilson || settings.resamples > 0))
     return Interval::Wilson;
@@ -55,6 +56,7 @@ BiasFactors bias_factors(const Metric& metric, const Evidence& evidence, bool is
       return metric.info->step ? BiasFactors{0.4, 2.3} : BiasFactors{0.8, 1.25};
     case Kind::Mean:
     case Kind::Chosen:
+    case Kind::Quantile:
       return {};
   }
   __builtin_unreachable();
@@ -86,6 +88,8 @@ double degrees_of_freedom(const Evidence& evidence, double units, double std_err
 bool is_one_unit(double units) { return is_below(units, 1.5); }
 
 const char* reason_for_no_limits(const Metric& metric, const Evidence& evidence) {
+  if (metric.statistic.kind == Kind::Quantile && is_below(evidence.rows, kMinUnitsToTest))
+    return "too few rows lie beyond the quantile to give it limits";
   const bool is_bounded = metric.info->range.max - metric.info->range.min < kInfinity;
   if (is_one_unit(is_bounded ? evidence.in_slice : std::min(evidence.in_slice, evidence.units()))) {
     return is_one_unit(evidence.rows) ? "a single row or group cannot show how far the value varies"

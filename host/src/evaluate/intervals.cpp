@@ -122,10 +122,10 @@ bool needs_jackknife(const ResultBatch& batch) {
   // Always compute the jackknife for unbounded and per-group metrics: a few outliers or groups can
   // skew them however many rows there are.
   const Metric& metric = batch.metric();
-  double smallest = metric.is(kUnbounded) || metric.info->pass == Pass::GroupAuc ? 0 : kInfinity;
+  double smallest = metric.is(kUnbounded) || metric.takes(Pass::GroupAuc) ? 0 : kInfinity;
   for (i64 slice = batch.slices.begin; slice < batch.slices.end; ++slice)
     smallest = std::min(smallest, batch.job.sample_sizes.limiting_size(slice));
-  if (batch.job.by_time != nullptr) smallest = 0;
+  if (batch.job.by_time != nullptr || batch.job.collect) smallest = 0;
   return takes_bca(batch, smallest);
 }
 

@@ -2,73 +2,71 @@
 
 #include <algorithm>
 
+#include "aggregate/row_terms.hpp"
 #include "bulkmetrics/errors.hpp"
 #include "core/text.hpp"
+#include "evaluate/obstacles.hpp"
 #include "evaluate/support.hpp"
 #include "kernels/metrics/means.hpp"
 #include "kernels/metrics/ranking.hpp"
+#include "metrics/function.hpp"
+#include "prepare/input_summary.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
-struct Obstacle {
-  std::string problem;
-  const char* advice;
-};
-
-bool has_zeros_and_ones(const PreparedData& data) {
-  return std::ranges::all_of(data.models, [](const ModelData& model) {
-    return std::ranges::all_of(
-        model.runs(), [](const ModelData* run) { return run->predicted.is_zeros_and_ones(); });
-  });
+/// The mean of a column or of a condition gets the interval that `mean` would give it.
+void describe_mean(const PreparedData& data, Metric& formula) {
+  const Metric* sum = formula.averaged_sum();
+  if (sum == nullptr || !formula.info->name.empty()) return;
+  if (data.groups && info_of(data.task).reduction) {
+    formula.statistic.kind = Kind::Smooth;  // It is then a ratio of the groups' totals.
+    return;
+  }
+  const Expression term = parse_term(sum->text);
+  const kernels::Operation last = term.program.back().operation;
+  bool is_share = last >= kernels::Operation::Not && last <= kernels::Operation::Or;
+  if (last == kernels::Operation::Input) {
+    const std::optional<ColumnRole> role = role_of(data, data.models[0], term.operands[0]);
+    is_share = has_positive_class(data.task) &&
+               (role == ColumnRole::Label || role == ColumnRole::Prediction);
+    std::optional<ColumnStats> range =
+        role == ColumnRole::Named ? data.ranges.at(term.operands[0].text) : std::nullopt;
+    for (const ModelData& model : data.models) {
+      for (const ModelData* run : model.runs()) {
+        if (role == ColumnRole::Prediction && predicts_numbers(data.task) && run->predicts)
+          cover(range, run->predicted);
+      }
+    }
+    if (range) formula.values = {range->min(), range->max()};
+    is_share = is_share || (range && range->is_zeros_and_ones());
+  }
+  if (!is_share) return;
+  formula.info = &kShareFormula;
+  formula.statistic = kShareFormula.statistic;
+  formula.traits = (formula.traits & ~kUnbounded) | kBinomial;
+  formula.values = {};
 }
 
 /// What kind of statistic a mean is, and which way is better, depends on the call.
-Metric metric_for(const std::string& name, const PreparedData& data, const Options& options) {
-  Metric metric = parse_metric(name, data.task);
-  if (!metric.is<kernels::MeanValue>()) return metric;
+Metric suited_to(const PreparedData& data, const Options& options, Metric metric) {
+  for (Metric& part : metric.parts) part = suited_to(data, options, std::move(part));
+  describe_mean(data, metric);
+  if (!metric.is<kernels::MeanValue>() || !data.models[0].predicts) return metric;
   // The shares of groups lie between 0 and 1, and so are not binomial.
   if (has_zeros_and_ones(data))
-    metric = {name, &kernels::ShareOfOnes::info, data.groups ? 0U : unsigned{kBinomial}};
+    metric = {metric.name, &kernels::ShareOfOnes::info, data.groups ? 0U : unsigned{kBinomial}};
   if (options.lower_is_better) metric.traits |= kLoss;
   return metric;
-}
-
-/// Returns the reason that the metric cannot be computed for the model, if there is one.
-std::optional<Obstacle> obstacle(const PreparedData& data, const ModelData& model,
-                                 const Metric& metric) {
-  if (metric.source() == Source::Confusion && !data.has_predictions(model)) {
-    return Obstacle{
-        cat("needs a threshold, and the scores of ", quote(model.name), " are not in [0, 1]"),
-        "pass `threshold`, or `logits` if they are logits"};
-  }
-  if ((metric.source() == Source::Ranking || metric.source() == Source::Probability) &&
-      !model.scores &&
-      !(metric.info->pass == Pass::TopK && model.summary.contains(SummaryPart::TrueClassRank))) {
-    return Obstacle{cat("needs scores, and ", quote(model.name), " has only predictions"),
-                    "pass `score` or `class_scores`"};
-  }
-  if (metric.info->pass == Pass::GroupAuc && !data.groups) {
-    return Obstacle{"needs groups", "say with `group` which rows are ranked together"};
-  }
-  if (metric.is<kernels::PassAtK>() && !data.groups) {
-    return Obstacle{"needs groups", "say with `group` which rows are samples of one problem"};
-  }
-  if (metric.is<kernels::PassAtK>() && !has_zeros_and_ones(data)) {
-    return Obstacle{"needs values of 0 and 1, one for each sample", "check `value`"};
-  }
-  if (metric.info->pass == Pass::PairRanking && data.columns() > kMaxPairedClasses) {
-    return Obstacle{cat("takes at most ", kMaxPairedClasses, " classes"),
-                    "use roc_auc, one against the rest"};
-  }
-  return std::nullopt;
 }
 
 Names all_names(const PreparedData& data) {
   Names names;
   for (const std::string& name : names_in(data.task)) {
     const Metric metric = parse_metric(name, data.task);
-    if (name == "ece@15" || is_error_quantile(name)) continue;
+    if (name.ends_with("ce@15") || metric.is(kOnlyByName) ||
+        !supports(data.task, metric, Mode::OutOfCore))
+      continue;
     if (metric.info->pass == Pass::TopK && data.columns() <= 5) {
       names.emplace_back("top_k_accuracy@2");
     } else {
@@ -81,8 +79,7 @@ Names all_names(const PreparedData& data) {
 
 std::vector<Estimand> estimands_of(const Metric& metric, const PreparedData& data,
                                    const std::vector<Average>& wanted) {
-  const bool by_class = (has_class_numbers(data.task) && metric.is(kOfOneClass)) ||
-                        (has_flag_per_class(data.task) && metric.info->pass != Pass::AllRight);
+  const bool by_class = is_by_class(metric, data.task);
   const bool by_pair = metric.info->pass == Pass::PairRanking;
   if (!by_class && !by_pair) return {{&metric}};
 
@@ -155,6 +152,11 @@ void check_size(const PreparedData& data, const Options& options, const Plan& pl
     double cells = metric.info->pass == Pass::PairRanking ? columns * columns : columns;
     if (supports(data.task, metric, Mode::Sums))
       cells = static_cast<double>(cells_of(sum_query_of(metric, data.task), data.columns()));
+    if (metric.takes(Pass::Function)) {
+      limit(static_cast<double>(data.rows) * resamples * (data.has_counts ? 8 : 1),
+            static_cast<i64>(kMaxFunctionBytes), " bytes for the weights of a function",
+            "ask for fewer `resamples`, or use a formula");
+    }
     limit(slices * cells, kMaxCells, " tallies for the slices", "ask for fewer `slices`");
     limit(cells * resamples, kMaxCells, " tallies for the resamples", "ask for fewer `resamples`");
   }
@@ -220,19 +222,20 @@ Plan make_plan(const PreparedData& data, const Options& options, const CustomMet
   }
   // A metric asked for by name must work for every model. Others skip the models they do not suit.
   const auto add = [&](const std::string& name, bool is_for_gate) {
-    if (const auto known = std::ranges::find(plan.metrics, name, &Metric::name);
+    const bool by_name = std::ranges::count(options.metrics, name, main_name) > 0;
+    Metric metric = suited_to(data, options, metric_named(name, data.task, options));
+    if (const auto known = std::ranges::find(plan.metrics, metric.name, &Metric::name);
         known != plan.metrics.end()) {
       known->is_for_gate = known->is_for_gate && is_for_gate;
       return;
     }
-    const bool by_name = std::ranges::count(options.metrics, name, main_name) > 0;
-    Metric metric = metric_for(name, data, options);
     metric.is_for_gate = is_for_gate;
     std::vector<bool> possible;
     for (const ModelData& model : data.models) {
       possible.push_back(std::ranges::all_of(model.runs(), [&](const ModelData* run) {
         const std::optional<Obstacle> reason = obstacle(data, *run, metric);
-        if (reason && by_name) throw InputError(cat(name, " ", reason->problem), reason->advice);
+        if (reason && by_name)
+          throw InputError(cat(metric.name, " ", reason->problem), reason->advice);
         return !reason &&
                (by_name || metric.source() != Source::Probability || data.has_probabilities(*run));
       }));

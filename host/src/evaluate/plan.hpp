@@ -1,6 +1,7 @@
 // Decides what to compute for each model, and refuses requests that have no sound meaning.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -45,6 +46,12 @@ struct Plan {
 
   /// Whether the model has a metric that takes this pass over the rows.
   bool uses(i64 model, Pass pass) const;
+  /// The first metric that takes this descriptor, or null.
+  template <class Descriptor>
+  const Metric* find() const {
+    const auto found = std::ranges::find(metrics, &Descriptor::info, &Metric::info);
+    return found != metrics.end() ? &*found : nullptr;
+  }
   /// Conclusions about a metric go by its first average or, if it has none, by each class.
   bool leads_its_metric(i64 estimand) const;
 };

@@ -8,6 +8,7 @@
 #include "evaluate/leaderboard.hpp"
 #include "evaluate/slice_spreads.hpp"
 #include "kernels/metrics/ranking.hpp"
+#include "metrics/formula.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -18,6 +19,8 @@ std::string note_of(const Estimand& estimand, const Value& value) {
   const char* zeros = "a class that its predictions leave undefined counts as 0";
   if (value.defined_parts == value.parts) return value.counts_as_zero ? zeros : "";
   const std::string share = cat("mean over ", value.defined_parts, " of ", value.parts);
+  if (estimand.metric->is_formula())
+    return cat(share, " groups; it is undefined in the other ", value.parts - value.defined_parts);
   if (estimand.pass() == Pass::GroupAuc) {
     return cat(share, " groups; the other ", value.parts - value.defined_parts, " lack a class");
   }
@@ -42,8 +45,9 @@ std::vector<Evidence> fill_values(const ResultBatch& batch, i32 model, const Mod
         has_intervals(batch.settings()))
       append_note(result.note, "resamples cannot show how far it varies");
     if (std::isnan(value.number) && value.counts_as_zero) result.caveats |= kCountsAsZero;
-    evidence[index] =
-        evidence_for(batch.job, model, batch.estimand(index), batch.slice(index), value);
+    evidence[index] = values.evidence ? values.evidence(batch.estimand(index))
+                                      : evidence_for(batch.job, model, batch.estimand(index),
+                                                     batch.slice(index), value);
     if (!batch.condensed.empty() && batch.condensed[index] != 0 && batch.buckets.are_hashed &&
         batch.buckets.size < kMostBuckets) {
       evidence[index].buckets = static_cast<double>(batch.buckets.size);
@@ -78,6 +82,63 @@ void keep_resamples(const ResultBatch& batch, i32 model, const Array<double>& bo
   }
 }
 
+Variation fill_model(const ResultBatch& batch, i32 model, const ModelValues& values) {
+  Variation own{fill_values(batch, model, values)};
+  if (batch.metric().is(kNoInterval)) return own;
+  if (values.bootstrap) own.bootstrap = values.bootstrap(batch.of_metric.estimands);
+  if (values.jackknife && needs_jackknife(batch))
+    own.jackknife = values.jackknife(batch.of_metric.estimands);
+  if (values.delong != nullptr && takes_delong(batch.settings(), batch.metric()))
+    own.delong = &values.delong->own;
+  keep_resamples(batch, model, own.bootstrap);
+  set_result_intervals(batch, model, own);
+  return own;
+}
+
+/// The values that a formula takes while its sole metric runs through that metric's interval.
+Limits image_of(const Metric& formula, const Result& sole, double rows) {
+  constexpr int kSteps = 64;
+  Limits image{kInfinity, -kInfinity};
+  for (int step = 0; step <= kSteps; ++step) {
+    std::vector<Value> parts;
+    for (const Metric& part : formula.parts)
+      parts.push_back({part.is_rows()
+                           ? rows
+                           : std::lerp(sole.low, sole.high, static_cast<double>(step) / kSteps)});
+    const double value = compute_on_host(formula, parts).number;
+    if (std::isnan(value)) return {};
+    image = {std::min(image.low, value), std::max(image.high, value)};
+  }
+  return image;
+}
+
+/// A built-in metric's interval allows for what small data hides, so a formula of one takes it
+/// over.
+Variation fill_formula_of(const Metric& sole, const ResultBatch& batch, i32 model,
+                          const ModelValues& values) {
+  const MetricEstimands inner{{leading_estimand(sole, batch.job.data.task)},
+                              batch.of_metric.quantities};
+  fill_model({batch.job, inner, batch.slices, batch.report, batch.buckets, batch.condensed}, model,
+             values);
+  std::vector<Result> of_sole;
+  for (i64 index = 0; index < batch.size(); ++index)
+    of_sole.push_back(std::exchange(batch.result(model, index), {}));
+  Variation own = fill_model(batch, model, values);
+  batch.for_each([&](i64 index) {
+    Result& result = batch.result(model, index);
+    const Result& taken = of_sole[index];
+    const Limits image =
+        image_of(batch.metric(), taken,
+                 batch.job.design.unscale(batch.job.sample_sizes.total(batch.slice(index)).weight));
+    if (!taken.interval || std::isnan(result.value) || std::isnan(image.low)) return;
+    set_limits(result, *taken.interval,
+               {std::min(image.low, result.value), std::max(image.high, result.value)});
+    result.note = taken.note;
+    result.caveats = taken.caveats;
+  });
+  return own;
+}
+
 }  // namespace
 
 void fill_results(const ResultBatch& batch, std::span<const ModelValues> models) {
@@ -87,16 +148,13 @@ void fill_results(const ResultBatch& batch, std::span<const ModelValues> models)
   for (i32 model = 0; model < std::ssize(models); ++model) {
     if (!batch.has_results(model)) continue;
     const ModelValues& values = models[model];
-    Variation& own = variations[model] = {fill_values(batch, model, values)};
-    if (metric.is(kNoInterval)) continue;
-    if (values.bootstrap) own.bootstrap = values.bootstrap(batch.of_metric.estimands);
-    if (values.jackknife && needs_jackknife(batch))
-      own.jackknife = values.jackknife(batch.of_metric.estimands);
-    if (delong) own.delong = &values.delong->own;
-
-    keep_resamples(batch, model, own.bootstrap);
-    set_result_intervals(batch, model, own);
+    const bool rows_vary = batch.job.data.is_reduced() && metric.parts.size() > 1;
+    const Metric* sole = values.evidence || rows_vary ? nullptr : metric.sole_metric();
+    variations[model] = sole != nullptr ? fill_formula_of(*sole, batch, model, values)
+                                        : fill_model(batch, model, values);
+    if (batch.job.collect) batch.job.collect(batch, model, variations[model]);
   }
+
   const Plan& plan = batch.job.plan;
   std::vector<i32> pairs;
   for (i32 pair = 0; pair < std::ssize(plan.pairs); ++pair) {

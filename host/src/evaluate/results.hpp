@@ -4,6 +4,7 @@
 #include <span>
 
 #include "evaluate/delong.hpp"
+#include "evaluate/evidence.hpp"
 #include "evaluate/result_batch.hpp"
 
 namespace bulkmetrics::host {
@@ -14,6 +15,8 @@ struct ModelValues {
   ResampledValues bootstrap;
   ResampledValues jackknife;
   const DeLongErrors* delong = nullptr;
+  /// If it is set, the values are no metric of the slice's rows, and this says what they rest on.
+  std::function<Evidence(const Estimand&)> evidence{};
 };
 
 /// The first model is the baseline that the others are compared with.

@@ -22,6 +22,9 @@ std::vector<double> head_of(const PreparedData& data, CodeView codes, i64 rows) 
 
 /// A score for two classes, and otherwise the prediction.
 std::vector<double> outputs_of(const PreparedData& data, const ModelData& model, i64 rows) {
+  if (!model.predicts && !model.scores)
+    return model.columns.empty() ? std::vector<double>(rows)
+                                 : head_of(data, model.columns.begin()->second, rows);
   if (!model.has_score_columns()) return head_of(data, model.predictions, rows);
   View scores = model.scores->view;
   scores.rows = rows;

@@ -4,7 +4,9 @@
 
 namespace bulkmetrics::host {
 
+struct ResultBatch;
 struct ResultDetail;
+struct Variation;
 
 /// The blocks of time, where they are resampled beside other clusters.
 struct TimeDesign {
@@ -26,6 +28,8 @@ struct SlicingJob {
   /// One for each of this slicing's results if slices are to be tested, and otherwise none.
   std::vector<ResultDetail>& details;
   TimeDesign* by_time = nullptr;
+  /// If it is set, it is given each model's resamples, for a mean over the slices.
+  std::function<void(const ResultBatch&, i32 model, const Variation&)> collect{};
 };
 
 }  // namespace bulkmetrics::host

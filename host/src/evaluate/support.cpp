@@ -1,6 +1,7 @@
 #include "evaluate/support.hpp"
 
 #include "core/text.hpp"
+#include "kernels/metrics/probability.hpp"
 #include "prepare/prepare.hpp"
 
 namespace bulkmetrics::host {
@@ -20,15 +21,29 @@ bool supports(Task task, const Metric& metric, Mode mode) {
     case Pass::AllRight:
     case Pass::Outcomes:
     case Pass::Losses:
-    case Pass::Calibration:
     case Pass::Regression:
       return true;
+    case Pass::Calibration:
+      if (!metric.is<kernels::AdaptiveCalibrationError>()) return true;
+      return has_positive_class(task) ? mode != Mode::Sums : has_all_rows(mode);
+    case Pass::Formula:
+    case Pass::GroupMeans: {
+      // The rows of one group are always in one place.
+      const Mode of_parts = metric.is_formula() ? mode : Mode::InMemory;
+      return mode != Mode::Sums && std::ranges::all_of(metric.parts, [&](const Metric& part) {
+               return supports(task, part, of_parts);
+             });
+    }
+    case Pass::Function:
+      return mode == Mode::InMemory;
+    case Pass::Terms:
     case Pass::Ranking:
     case Pass::PairRanking:
     case Pass::GroupAuc:
     case Pass::GroupValues:
       return mode != Mode::Sums;
     case Pass::ErrorQuantiles:
+    case Pass::TermQuantiles:
     case Pass::Custom:
       return has_all_rows(mode);
   }
@@ -37,11 +52,16 @@ bool supports(Task task, const Metric& metric, Mode mode) {
 
 std::optional<std::string> obstacle_to(Mode mode, const Problem& problem, const Options& options) {
   for (const std::string& name : options.metrics.empty() ? Names{"default"} : options.metrics) {
+    if (is_one_metric(name)) {
+      const Metric metric = parse_metric(name, problem.task);
+      if (supports(problem.task, metric, mode)) continue;
+      const Metric* cause = metric.find([&](const Metric& part) {
+        return part.parts.empty() && !supports(problem.task, part, mode);
+      });
+      return cause != nullptr && metric.applies_to(problem.task) ? cause->name : metric.name;
+    }
     // Either set of metrics has a ranking metric exactly if the task has classes.
-    const bool is_supported = is_one_metric(name)
-                                  ? supports(problem.task, parse_metric(name, problem.task), mode)
-                                  : mode != Mode::Sums || !has_classes(problem.task);
-    if (!is_supported) return name;
+    if (mode == Mode::Sums && has_classes(problem.task)) return name;
   }
   if (has_all_rows(mode)) return std::nullopt;
   const Bootstrap& bootstrap = options.bootstrap;
@@ -56,6 +76,7 @@ std::optional<std::string> obstacle_to(Mode mode, const Problem& problem, const 
     return "checking folds against clusters or groups";
   if (mode != Mode::Sums) return std::nullopt;
   if (wants_figures(options)) return "a figure";
+  if (options.macro_over) return "a mean over slices";
   if (problem.has_units()) return "a cluster, group or time";
   return problem.has_training_runs() ? std::optional("a mean over training runs") : std::nullopt;
 }

@@ -1,9 +1,11 @@
 #include "evaluate/time_blocks.hpp"
 
 #include <algorithm>
+#include <map>
 
-#include "aggregate/in_memory.hpp"
+#include "core/text.hpp"
 #include "evaluate/bootstrap.hpp"
+#include "evaluate/in_memory.hpp"
 #include "evaluate/verdict.hpp"
 #include "prepare/time_sample.hpp"
 #include "stats/block_length.hpp"
@@ -19,10 +21,27 @@ constexpr double kPeriodsPerLongestBlock = 7;
 /// Of many slices each is too thin to show a memory of its own.
 constexpr i64 kMaxSlicesExamined = 64;
 
-/// Sums can be condensed into the periods. A metric that is no sum is stood in for by one that is.
-Metric summed_like(const Metric& metric, Task task) {
-  if (metric.info->pass == Pass::ErrorQuantiles) return parse_metric("mae", task);
-  return metric.info->pass == Pass::Ranking ? parse_metric("roc_auc", task) : metric;
+/// Sums can be condensed into the periods. A metric that is no sum is stood in for by some that
+/// are.
+std::vector<Metric> summed_like(const Metric& metric, const PreparedData& data,
+                                const ModelData& model) {
+  const Task task = data.task;
+  const Pass pass = metric.info->pass;
+  if (pass == Pass::ErrorQuantiles) return {parse_metric("mae", task)};
+  if (pass == Pass::Ranking) return {parse_metric("roc_auc", task)};
+  if (pass == Pass::Terms || pass == Pass::GroupMeans)
+    return {parse_metric("=" + metric.name, task)};
+  if (pass == Pass::TermQuantiles) return {parse_metric(cat("=mean(", metric.text, ")"), task)};
+  if (pass == Pass::Function)
+    return {parse_metric(model.scores ? "roc_auc" : info_of(task).search_metric, task)};
+  if (std::ranges::all_of(metric.parts,
+                          [](const Metric& part) { return part.info->pass == Pass::Terms; }))
+    return {metric};
+  std::vector<Metric> all;
+  for (const Metric& part : metric.parts) {
+    if (!part.is_rows()) std::ranges::move(summed_like(part, data, model), std::back_inserter(all));
+  }
+  return all;
 }
 
 Resampling leaving_out_each_period(const PreparedData& data) {
@@ -38,37 +57,44 @@ double periods_per_block(const Session& session, SamplingDesign& design, Prepare
   const auto examined = static_cast<double>(std::max<i64>(std::ssize(data.models) / 2, 1) *
                                             (design.slicing.is_whole() ? 1 : 4 * slices.size()));
   std::vector<Warning> unheard;
-  std::set<std::string> seen;
+  std::set<std::pair<i64, std::string>> seen;
+  std::map<std::string, std::vector<double>> of_first;
   double length = 1;
+  const auto examine = [&](const Estimand& estimand, i64 model) {
+    const std::string name = estimand.metric->spelling();
+    if (!seen.emplace(model, name).second) return;
+    const auto evaluator = make_evaluator(plan, estimand,
+                                          {aggregator,
+                                           design,
+                                           sizes,
+                                           data.models[model],
+                                           {&estimand.metric, 1},
+                                           session.workers,
+                                           unheard});
+    evaluator->observe(slices);
+    if (!all(evaluator->can_condense(slices, {&estimand, 1}))) return;
+    const std::vector<double> own =
+        evaluator->resample_condensed(slices, leaving_out_each_period(data))({&estimand, 1})
+            .to_host();
+    std::vector<double> differences(own.size());
+    std::ranges::transform(own, of_first.emplace(name, own).first->second, differences.begin(),
+                           kDifferenceOf);
+    for (i64 first = 0; first < std::ssize(own); first += periods) {
+      for (const auto series : {own.begin() + first, differences.cbegin() + first})
+        length = std::max(length, block_length({series, series + periods}, examined));
+    }
+    session.poll();
+  };
   for (std::size_t index = 0; index < plan.estimands.size(); ++index) {
-    Estimand estimand = plan.estimands[index];
-    const Metric metric = summed_like(*estimand.metric, data.task);
-    if (estimand.metric->is_for_gate || !seen.insert(metric.name).second) continue;
-    estimand.metric = &metric;
-    std::vector<double> of_first;
-    for (i64 model = 0; model < std::ssize(data.models); ++model) {
+    const auto [metric, average, label] = plan.estimands[index];
+    const bool is_first = index == 0 || plan.estimands[index - 1].metric != metric;
+    for (i64 model = 0; is_first && !metric->is_for_gate && model < std::ssize(data.models);
+         ++model) {
       if (plan.results.of[model][index] < 0) continue;
-      const auto evaluator = make_evaluator(plan, estimand,
-                                            {aggregator,
-                                             design,
-                                             sizes,
-                                             data.models[model],
-                                             {&estimand.metric, 1},
-                                             session.workers,
-                                             unheard});
-      evaluator->observe(slices);
-      if (!all(evaluator->can_condense(slices, {&estimand, 1}))) continue;
-      const std::vector<double> own =
-          evaluator->resample_condensed(slices, leaving_out_each_period(data))({&estimand, 1})
-              .to_host();
-      if (of_first.empty()) of_first = own;
-      std::vector<double> differences(own.size());
-      std::ranges::transform(own, of_first, differences.begin(), kDifferenceOf);
-      for (i64 first = 0; first < std::ssize(own); first += periods) {
-        for (const auto series : {own.begin() + first, differences.cbegin() + first})
-          length = std::max(length, block_length({series, series + periods}, examined));
-      }
-      session.poll();
+      for (const Metric& summed : summed_like(*metric, data, data.models[model]))
+        examine(metric->is_formula() ? leading_estimand(summed, data.task)
+                                     : Estimand{&summed, average, label},
+                model);
     }
   }
   return length;

@@ -26,13 +26,13 @@ std::string_view trimmed(std::string_view text, std::string_view ends = kSpaces)
       "write `require` like roc_auc.low>=0.8, f1[country=*]>=0.5 or diff.roc_auc.low>0");
 }
 
-/// Takes "diff." or "gap." off the front.
-Section take_section(std::string& head) {
+/// Takes "diff.", "rel." or "gap." off the front, and returns it without the point.
+std::string take_section(std::string& head) {
   const std::size_t end = head.find_first_of(".:");
-  const std::string kind(trimmed(std::string_view(head).substr(0, end)));
-  if (end == kNowhere || (kind != "diff" && kind != "gap")) return Section::Results;
+  std::string kind(trimmed(std::string_view(head).substr(0, end)));
+  if (end == kNowhere || (kind != "diff" && kind != "rel" && kind != "gap")) return "";
   head = trimmed(std::string_view(head).substr(end + 1));
-  return kind == "diff" ? Section::Comparisons : Section::Gaps;
+  return kind;
 }
 
 /// Takes a field such as ".low" off the end. The point of "f0.5" starts none.
@@ -46,7 +46,7 @@ std::optional<std::string> take_field(std::string& text) {
 
 bool is_name_of_metric(const std::string& name) {
   return !name.empty() && kLetters.find(name[0]) != kNowhere &&
-         name.find_first_not_of(cat(kLetters, "0123456789@.-")) == kNowhere && name.back() != '.';
+         name.find_first_not_of(cat(kLetters, "0123456789@.-^%")) == kNowhere && name.back() != '.';
 }
 
 /// A comma starts a new part only before another "name=", so values may hold commas. A gap's parts
@@ -89,7 +89,8 @@ void check_field(const Condition& condition) {
   if (condition.section == Section::Gaps) {
     fields.insert(fields.end(), {"ratio", "ratio_low", "ratio_high"});
   } else if (condition.section == Section::Comparisons) {
-    fields.insert(fields.end(), {"std_error", "p_value", "p_adjusted"});
+    fields.insert(fields.end(), {"std_error", "p_value", "p_adjusted", "relative", "relative_low",
+                                 "relative_high"});
   } else {
     fields.insert(fields.end(),
                   {"std_error", "unweighted", "rows", "noise", "reference", "mean", "std"});
@@ -120,7 +121,8 @@ Condition::Condition(std::string_view written) : text(trimmed(written)) {
   const std::size_t open = close == kNowhere ? sign_at : all.find('[');
   if (open > sign_at) refuse(text);
   std::string head = lowercase(std::string(trimmed(all.substr(0, open))));
-  section = take_section(head);
+  const std::string kind = take_section(head);
+  if (!kind.empty()) section = kind == "gap" ? Section::Gaps : Section::Comparisons;
   field = take_field(head).value_or(field);
   if (close != kNowhere) {
     std::string tail = lowercase(std::string(trimmed(all.substr(close + 1, sign_at - close - 1))));
@@ -129,8 +131,14 @@ Condition::Condition(std::string_view written) : text(trimmed(written)) {
     read_scope(all.substr(open + 1, close - open - 1), *this);
   }
   if (!is_name_of_metric(head)) refuse(text);
+  written_metric = head;
   metric = main_name(head);
   check_field(*this);
+  if (kind == "rel" && field == "std_error")
+    throw InputError(
+        cat("a relative change has no standard error, but ", quote(text), " names it"));
+  if (kind == "rel" && (field == "value" || field == "low" || field == "high"))
+    field = field == "value" ? "relative" : "relative_" + field;
   if (field == "mean" || field == "std") section = Section::Folds;
 }
 

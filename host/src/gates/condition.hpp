@@ -27,6 +27,7 @@ struct Condition {
   std::string text;
   Section section = Section::Results;
   std::string metric;
+  std::string written_metric;  // In lower case. A formula may have the name of an alias.
   std::vector<ScopePart> scope;
   std::string field = "value";
   std::string sign;

@@ -49,7 +49,10 @@ std::vector<Record> section_of(const Condition& condition, const Report& report)
         add(each, number_in(each, field,
                             {{"std_error", each.std_error},
                              {"p_value", each.p_value},
-                             {"p_adjusted", each.p_adjusted}}))
+                             {"p_adjusted", each.p_adjusted},
+                             {"relative", each.relative},
+                             {"relative_low", each.relative_low},
+                             {"relative_high", each.relative_high}}))
             .baseline = each.baseline;
       }
       break;
@@ -127,9 +130,14 @@ class Selector {
 
   std::vector<Record> of_metric() const {
     std::vector<Record> records = section_of(condition_, report_);
+    const auto written =
+        std::ranges::find(report_.quantities, condition_.written_metric,
+                          [](const Quantity& each) { return lowercase(each.metric); });
+    const std::string& wanted =
+        written != report_.quantities.end() ? written->metric : condition_.metric;
     std::set<i32> others;
     std::erase_if(records, [&](const Record& each) {
-      const bool is_other = report_.quantities[each.quantity].metric != condition_.metric;
+      const bool is_other = report_.quantities[each.quantity].metric != wanted;
       if (is_other) others.insert(each.quantity);
       return is_other;
     });

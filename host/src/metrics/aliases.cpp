@@ -77,6 +77,7 @@ std::string main_name(const std::string& name) {
       {"p", "precision"},   {"r", "recall"},    {"recall", "recall"},    {"ap", "map"},
       {"ndcg_cut", "ndcg"}, {"map_cut", "map"}, {"success", "hit_rate"},
   };
+  if (spells_formula(name)) return name;
   const std::string lower = lowercase(name);
   const std::size_t mark = lower.find_last_not_of("0123456789");
   if (mark != std::string::npos && mark + 1 < lower.size() &&

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "aggregate/ranking.hpp"
 #include "kernels/metrics/catalogue.hpp"
 
 namespace bulkmetrics::host {
@@ -23,10 +24,35 @@ Formula formula_of(const SamplingDesign& design, const Metric& metric, const Sum
 
 }  // namespace
 
+bool is_by_class(const Metric& metric, Task task) {
+  if (metric.info->pass >= Pass::Formula && metric.info->pass != Pass::Custom) return false;
+  return (has_class_numbers(task) && metric.is(kOfOneClass)) ||
+         (has_flag_per_class(task) && metric.info->pass != Pass::AllRight);
+}
+
+Estimand leading_estimand(const Metric& metric, Task task) {
+  if (!is_by_class(metric, task) && metric.info->pass != Pass::PairRanking) return {&metric};
+  return {&metric, metric.is(kCount) ? Average::Micro : Average::Macro};
+}
+
+RowSums EvaluatorContext::sum(SumQuery query) const {
+  if (query.kind == SumKind::EqualBins && has_positive_class(design.data.task)) {
+    SamplingDesign plain = design.without_resamples();
+    const auto ranked =
+        aggregator.rank(plain, model, kernels::Layout::PerColumn, RankingUse::Curves, {});
+    query.numbers = equal_weight_edges(std::bind_front(&RankedScores::curves, ranked), query.size,
+                                       negative_weight(plain));
+  }
+  return aggregator.sum(design, model, query);
+}
+
 SumQuery sum_query_of(const Metric& metric, Task task) {
   const Pass pass = metric.info->pass;
   if (pass == Pass::TopK) return {SumKind::TopK, static_cast<i32>(metric.parameter)};
-  if (pass == Pass::Calibration) return {SumKind::Calibration, static_cast<i32>(metric.parameter)};
+  if (pass == Pass::Calibration)
+    return {
+        metric.is<kernels::AdaptiveCalibrationError>() ? SumKind::EqualBins : SumKind::Calibration,
+        std::max(static_cast<i32>(metric.parameter), 1)};
   if (pass == Pass::AllRight) return {SumKind::AllRight};
   if (pass == Pass::Outcomes) return {SumKind::Outcomes};
   if (pass == Pass::GroupValues) return {.kind = SumKind::GroupValues, .metric = metric.name};
@@ -36,7 +62,7 @@ SumQuery sum_query_of(const Metric& metric, Task task) {
 }
 
 i64 cells_of(const SumQuery& query, i64 score_columns) {
-  if (query.kind == SumKind::Calibration) return query.size;
+  if (query.kind == SumKind::Calibration || query.kind == SumKind::EqualBins) return query.size;
   const bool by_class = query.kind == SumKind::Outcomes || query.kind == SumKind::FlagLosses ||
                         query.kind == SumKind::ClassLosses;
   return by_class ? score_columns : 1;

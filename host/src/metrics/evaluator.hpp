@@ -27,7 +27,19 @@ struct Estimand {
   Pass pass() const { return metric->info->pass; }
   /// A micro average ranks the scores of all classes together, which takes a pass of its own.
   bool pools_classes() const { return pass() == Pass::Ranking && average == Average::Micro; }
+  /// Estimands with the same key share an evaluator.
+  std::tuple<Pass, bool, std::string> pass_key() const {
+    const bool is_apart =
+        pass() == Pass::Formula || pass() == Pass::TermQuantiles || pass() == Pass::GroupMeans;
+    return {pass(), pools_classes(), is_apart ? metric->name : ""};
+  }
 };
+
+/// Whether the metric has a value for each class in this task, and averages of those.
+bool is_by_class(const Metric& metric, Task task);
+
+/// The estimand that stands for a metric in a formula: its macro average, or for a count the total.
+Estimand leading_estimand(const Metric& metric, Task task);
 
 /// Computes a value from tallies in host memory that hold a single resample.
 Value value_on_host(const kernels::Formula& formula, kernels::Selection selection, i64 slice);
@@ -86,9 +98,12 @@ struct EvaluatorContext {
   std::span<const Metric* const> metrics;
   kernels::Workers& workers;
   std::vector<Warning>& warnings;
+  /// A slow evaluator reports here the share of one call of `resample` that is done.
+  std::function<void(double)> advance{};
 
   CondenseRule condense_rule() const { return {design, sample_sizes}; }
-  RowSums sum(const SumQuery& query) const { return aggregator.sum(design, model, query); }
+  /// It finds the edges of bins of equal weight first.
+  RowSums sum(SumQuery query) const;
 };
 
 /// Applies the metrics' formulas to tables of tallies. Only the observed tallies are downloaded.
@@ -167,16 +182,23 @@ class HostEvaluator : public MetricEvaluator {
 /// leave so few slices in a batch that out of core the passes over the rows cost more.
 constexpr i64 kBucketsPerTally = 4;
 
+/// Makes the evaluator of the estimand's pass over the rows, which must not be `Pass::Custom`.
+std::unique_ptr<MetricEvaluator> make_evaluator(const Estimand& estimand,
+                                                const EvaluatorContext& context);
+
 std::unique_ptr<MetricEvaluator> make_ranking(const EvaluatorContext& context,
                                               kernels::Layout layout);
-std::unique_ptr<MetricEvaluator> make_group_auc(const EvaluatorContext& context);
+std::unique_ptr<MetricEvaluator> make_group_means(const EvaluatorContext& context);
 /// `model` is the context's own, or a stand-in that outlives the evaluator.
 std::unique_ptr<MetricEvaluator> make_confusion(const EvaluatorContext& context, ModelData& model);
 /// This serves any metrics that need nothing but their `sum_query_of`.
 std::unique_ptr<MetricEvaluator> make_sums(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_probability(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_regression(const EvaluatorContext& context);
-std::unique_ptr<MetricEvaluator> make_error_quantiles(const EvaluatorContext& context);
+std::unique_ptr<MetricEvaluator> make_quantiles(const EvaluatorContext& context);
+std::unique_ptr<MetricEvaluator> make_formula(const EvaluatorContext& context);
+std::unique_ptr<MetricEvaluator> make_term_sums(const EvaluatorContext& context);
+std::unique_ptr<MetricEvaluator> make_function(const EvaluatorContext& context);
 std::unique_ptr<MetricEvaluator> make_group_values(const EvaluatorContext& context);
 
 }  // namespace bulkmetrics::host

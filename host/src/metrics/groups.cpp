@@ -5,15 +5,20 @@
 namespace bulkmetrics::host {
 namespace {
 
-/// Here the groups have not replaced the rows, so a slice's rows do not tell if it is large.
-class GroupAucEvaluator final : public SumEvaluator {
+/// Unless the groups have replaced the rows, a slice's rows do not tell if it is large.
+class GroupMeanEvaluator final : public SumEvaluator {
  public:
-  explicit GroupAucEvaluator(const EvaluatorContext& context) : SumEvaluator(context) {
-    add(context.sum({SumKind::GroupAucs}), 1);
+  explicit GroupMeanEvaluator(const EvaluatorContext& context) : SumEvaluator(context) {
+    const Metric& metric = *context.metrics[0];
+    add(context.sum(metric.is<kernels::GroupAuc>()
+                        ? SumQuery{SumKind::GroupAucs}
+                        : SumQuery{.kind = SumKind::GroupMeans, .metric = "=" + metric.name}),
+        1);
   }
 
   Flags can_condense(Range slices, std::span<const Estimand> estimands) override {
     Flags flags = SumEvaluator::can_condense(slices, estimands);
+    if (design.data.is_reduced()) return flags;
     for (i64 slice = 0; const Sums& sums : observed(estimands[0].metric).sums.to_host()) {
       const double groups = kernels::named<kernels::GroupAuc::Tally>(sums).with_both_classes;
       flags[slice++] &=
@@ -25,8 +30,8 @@ class GroupAucEvaluator final : public SumEvaluator {
 
 }  // namespace
 
-std::unique_ptr<MetricEvaluator> make_group_auc(const EvaluatorContext& context) {
-  return std::make_unique<GroupAucEvaluator>(context);
+std::unique_ptr<MetricEvaluator> make_group_means(const EvaluatorContext& context) {
+  return std::make_unique<GroupMeanEvaluator>(context);
 }
 
 std::unique_ptr<MetricEvaluator> make_group_values(const EvaluatorContext& context) {

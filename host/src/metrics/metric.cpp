@@ -19,6 +19,7 @@ std::vector<const MetricInfo*> named_metrics() {
   kernels::for_each_descriptor([&](auto descriptor) {
     if (!descriptor.info.name.empty()) all.push_back(&descriptor.info);
   });
+  std::ranges::copy(built_in_formulas(), std::back_inserter(all));
   return all;
 }
 
@@ -31,7 +32,12 @@ std::optional<double> match(std::string_view name, const MetricInfo& info) {
   if (!name.starts_with(info.name))
     return name == without_mark(info.name) ? std::optional(info.parameter->usual.value_or(kNaN))
                                            : std::nullopt;
-  const double number = parse_number(name.substr(info.name.size()));
+  name.remove_prefix(info.name.size());
+  if (info.parameter->takes_share && name.ends_with('%')) {
+    const double percent = parse_number(name.substr(0, name.size() - 1));
+    return percent > 0 && percent <= 100 ? percent / 100 : kNaN;
+  }
+  const double number = parse_number(name);
   if (!info.name.ends_with('@') && std::isnan(number)) return std::nullopt;
   return info.parameter->accepted(number) ? number : kNaN;
 }
@@ -55,6 +61,11 @@ Source Metric::source() const {
     case Pass::ErrorQuantiles:
     case Pass::GroupValues:
       return Source::Regression;
+    case Pass::Formula:
+    case Pass::Terms:
+    case Pass::TermQuantiles:
+    case Pass::GroupMeans:
+    case Pass::Function:
     case Pass::Custom:
       return Source::Custom;
   }
@@ -62,6 +73,7 @@ Source Metric::source() const {
 }
 
 Metric parse_metric(std::string_view given, Task task) {
+  if (spells_formula(given)) return parse_formula_metric(given, task);
   const std::string name = main_name(std::string(given));
   const auto& aliases = info_of(task).metric_aliases;
   const std::string meant = aliases.contains(name) ? aliases.at(name) : name;
@@ -76,17 +88,25 @@ Metric parse_metric(std::string_view given, Task task) {
     throw InputError(cat("metric ", quote(name), " needs ", found->info->parameter->meaning),
                      cat("write it like ", found->info->name, found->info->parameter->typical));
   }
-  if (found) return *found;
+  if (found) return found->is_formula() ? with_built_in_formula(*found, task) : *found;
   std::string known;
-  for (const std::string& other : metric_names()) known += other + ", ";
+  for (const std::string& other : names_in(task)) known += other + ", ";
   throw InputError(cat("there is no metric ", quote(name)),
                    cat("`metrics` takes ", known, "or all"));
 }
 
-bool is_error_quantile(const std::string& name) {
-  return std::ranges::any_of(named_metrics(), [main = main_name(name)](const MetricInfo* info) {
-    return info->pass == Pass::ErrorQuantiles && info->name == main;
-  });
+Metric metric_named(const std::string& name, Task task, const Options& options) {
+  for (const std::string& given : options.metrics) {
+    if (!spells_formula(given)) continue;
+    Metric formula = parse_formula_metric(given, task);
+    if (formula.name != name && given != name) continue;
+    if (const auto better = options.better.find(formula.name); better != options.better.end())
+      formula.traits =
+          (formula.traits & ~kNoDirection) | (better->second == Better::Lower ? kLoss : 0U);
+    formula.function = options.function;
+    return formula;
+  }
+  return parse_metric(name, task);
 }
 
 bool is_regression_metric(const std::string& name) {
@@ -101,9 +121,10 @@ std::vector<std::string> names_in(std::optional<Task> task) {
     if (task && !Metric{.info = info}.applies_to(*task)) continue;
     const auto& parameter = info->parameter;
     if (parameter && parameter->usual) names.emplace_back(without_mark(info->name));
-    names.push_back(cat(info->name, parameter ? parameter->typical : ""));
+    std::string name = cat(info->name, parameter ? parameter->typical : "");
+    if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
   }
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+
   return names;
 }
 

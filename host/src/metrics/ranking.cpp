@@ -1,10 +1,17 @@
 #include "metrics/ranking.hpp"
+#include "kernels/metrics/ranking.hpp"
 
 namespace bulkmetrics::host {
 
 kernels::StepMetric steps_of(const Metric& metric, const SamplingDesign& design) {
   if (!metric.info->step) return {kernels::StepKind::PartialAuc, 1};
-  return {*metric.info->step, metric.parameter, negative_weight(design)};
+  kernels::StepMetric steps{*metric.info->step, metric.parameter, negative_weight(design)};
+  steps.per_flagged = metric.is<kernels::PrecisionInTop>();
+  if (steps.kind == kernels::StepKind::Top && !metric.is_of_share()) {
+    const double of_positive = design.class_weights() ? (*design.class_weights())[1] : 1;
+    steps.fixed_budget = std::exchange(steps.bound, 0) * design.scale() / of_positive;
+  }
+  return steps;
 }
 
 std::vector<Tallies> tallies_of(kernels::RocSweep sweep, i64 width, const Resampling& resampling) {
@@ -45,7 +52,7 @@ void RankingEvaluator::rank(SamplingDesign& first, Buckets buckets) {
 /// Reuses the ranking, since the order of the rows does not depend on their weights.
 std::unique_ptr<MetricEvaluator> RankingEvaluator::without_weights(SamplingDesign& unweighted) {
   if (design.counts_are_weights() || design.data.is_masked) return nullptr;
-  const auto& [aggregator, weighted, sizes, model, metrics, workers, warnings] = context_;
+  const auto& [aggregator, weighted, sizes, model, metrics, workers, warnings, advance] = context_;
   auto evaluator = std::make_unique<RankingEvaluator>(
       EvaluatorContext{aggregator, unweighted, sizes, model, metrics, workers, warnings}, layout);
   evaluator->ranked = std::move(ranked);

@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "evaluate/groups.hpp"
+#include "evaluate/rare_events.hpp"
 #include "evaluate/serial_errors.hpp"
 #include "out_of_core/partitioned_ranking.hpp"
 
@@ -36,7 +37,8 @@ class OutOfCoreAggregator final : public Aggregator {
   }
 
   RowSums sum(SamplingDesign& design, ModelData& model, const SumQuery& query) override {
-    const OutOfCoreJob& job = query.kind == SumKind::GroupAucs ? by_group() : job_;
+    const bool needs_groups = query.kind == SumKind::GroupAucs || query.kind == SumKind::GroupMeans;
+    const OutOfCoreJob& job = needs_groups && !design.data.is_reduced() ? by_group() : job_;
     return [&job, &design, &model, query](Range slices, const Resampling& resampling) {
       SumTable all;
       job.ask_blocks(SumRows{job.settings_for(design, model.index), query, slices, resampling},
@@ -57,9 +59,10 @@ class OutOfCoreAggregator final : public Aggregator {
       return rank(keyed, model, layout, use, {});
     }
     const i32 index = model.index;
-    if (!reuses_rankings_ || layout != Layout::PerColumn ||
+    const bool needs_scores = use == RankingUse::Curves;
+    if (!reuses_rankings_ || layout != Layout::PerColumn || (needs_scores && !has_curves_) ||
         (design.data.clusters && design.is_by_time()))
-      return std::make_shared<PartitionedRanking>(job_, design, index, layout, false);
+      return std::make_shared<PartitionedRanking>(job_, design, index, layout, needs_scores);
     auto& [ranked, collapses] =
         rankings_[{index, design.is_weighted(), design.class_weights().has_value()}];
     const bool serves = ranked && (!design.is_resampled() ||
@@ -125,7 +128,7 @@ ReportHeader describe(OutOfCoreJob& job, FirstRows& first_rows) {
 
 void reduce_to_groups(const Plan& plan, OutOfCoreJob& job, PreparedData& data) {
   std::vector<std::string> metrics;
-  for (const Metric& metric : plan.metrics) metrics.push_back(metric.name);
+  for (const Metric& metric : plan.metrics) metrics.push_back(metric.spelling());
   const JoinGroups::Reply all = job.bring_groups_together(metrics);
   count_groups_as_rows(all.groups, data);
   for (ModelData& model : data.models) model.lacking_queries = all.lacking_queries[model.index];
@@ -154,6 +157,7 @@ Report evaluate_out_of_core(const Session& session, Scheduler& scheduler, const 
   job.settings.whole.vanished_slices.clear();
   if (by_group) data.warnings.push_back(groups_warning(true));
   if (has_intervals(options.bootstrap)) first_rows.warn_if_serial(data);
+  if (asks_for_defaults(options)) note_rarity(aggregator, data);
   const Plan plan = make_plan(data, options);
   if (is_judged_by_group(problem)) reduce_to_groups(plan, job, data);
   return evaluate(session, data, aggregator, plan, options);

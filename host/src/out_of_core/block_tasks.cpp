@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <map>
 
-#include "aggregate/in_memory.hpp"
 #include "aggregate/ranking.hpp"
 #include "evaluate/groups.hpp"
+#include "evaluate/in_memory.hpp"
 #include "out_of_core/tasks.hpp"
 
 namespace bulkmetrics::host {

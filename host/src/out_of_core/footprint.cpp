@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "aggregate/condense_rule.hpp"
+#include "kernels/metrics/probability.hpp"
 #include "metrics/metric.hpp"
 
 namespace bulkmetrics::host {
@@ -10,13 +12,35 @@ namespace {
 double bytes_if(bool condition, double bytes) { return condition ? bytes : 0; }
 
 /// Returns the number of items per row in the largest ranking that the options need.
-double ranked_items(const Options& options, double columns) {
+double ranked_items(const Options& options, Task task, double columns) {
+  const auto ranks = [](const Metric& part) {
+    return part.source() == Source::Ranking || part.is<kernels::AdaptiveCalibrationError>();
+  };
   double items = bytes_if(wants_figures(options) || options.metrics.empty(), columns);
   for (const std::string& name : options.metrics) {
     if (name == "all" || name == "roc_auc_ovo") return std::max(2 * (columns - 1), columns);
-    if (name == "default" || parse_metric(name).source() == Source::Ranking) items = columns;
+    if (name == "default" || parse_metric(name, task).find(ranks) != nullptr) items = columns;
   }
   return items;
+}
+
+/// The bytes of a row for one model's quantiles, and for the terms of its formulas where they are
+/// held whole.
+double bytes_of_terms(const Problem& problem, const Options& options) {
+  const bool holds_terms =
+      !problem.rows.slices.empty() || !is_worth_condensing(options.bootstrap, kInfinity);
+  double most = 0;
+  for (const std::string& name : options.metrics) {
+    if (!is_one_metric(name)) continue;
+    const Metric metric = parse_metric(name, problem.task);
+    double bytes = bytes_if(metric.takes(Pass::ErrorQuantiles), 64);
+    for (const Metric& part : metric.parts)
+      bytes += part.takes(Pass::TermQuantiles)
+                   ? 64
+                   : bytes_if(part.takes(Pass::Terms) && holds_terms, 16);
+    most = std::max(most, bytes);
+  }
+  return most;
 }
 
 /// Tells whether the job only counts pairs of one-byte classes, which needs no memory per row.
@@ -26,8 +50,10 @@ bool counts_bytes(const Problem& problem, const Options& options) {
   const bool rows_merge =
       bootstrap.resamples == 0 || (problem.models.size() == 1 && !bootstrap.keep_resamples &&
                                    bootstrap.scheme == Scheme::Poisson);
-  return has_class_numbers(problem.task) && rows_merge && options.missing == Missing::Error &&
-         !options.ignore_label && columns.size() == 1 + problem.models.size() &&
+  return has_class_numbers(problem.task) && rows_merge &&
+         std::ranges::none_of(options.metrics, spells_formula) &&
+         options.missing == Missing::Error && !options.ignore_label &&
+         columns.size() == 1 + problem.models.size() &&
          std::all_of(columns.begin(), columns.end(), [](const Column* column) {
            return size_of(column->type) == 1 && column->stride == 1;
          });
@@ -76,8 +102,7 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
                                  bytes_if(binary, 5 * (models - 1))) +
       bytes_if(rows.weight.has_value(), 16) + bytes_if(rows.count.has_value(), 32) +
       bytes_if(clustered, 64) + bytes_if(rows.time.has_value(), 32) +
-      bytes_if(std::ranges::any_of(options.metrics, is_error_quantile), 64 * models) +
-      bytes_if(problem.group != nullptr, 48) +
+      models * bytes_of_terms(problem, options) + bytes_if(problem.group != nullptr, 48) +
       bytes_if(resampled && bootstrap.scheme != Scheme::Poisson, 160) +
       models * (multiclass ? 32 + 2 * grouping + bytes_if(columns > 0, score * columns) : columns);
 
@@ -91,7 +116,7 @@ Footprint footprint_of(const Problem& problem, const Options& options, bool on_g
       payload > 0 || (resampled && slicings > 0) ? 24 : (slicings > 0 || !binary ? 8 : score);
   const double sorting = key + bytes_if(on_gpu, std::min(key, 16.0));
   const double kept = payload + (resampled && !keyed ? 9 : 1);
-  const double items = ranked_items(options, columns);
+  const double items = ranked_items(options, problem.task, columns);
   const double working = std::max(items * (sorting + models * kept), grouping);
 
   // The shuffle holds four copies of an item: as read, sorted, copied to the host and written.

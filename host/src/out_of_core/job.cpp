@@ -99,6 +99,7 @@ BlockSettings OutOfCoreJob::settings_for(const SamplingDesign& design, i32 model
   own.slicing = design.slicing.number;
   own.keys = keys[own.slicing];
   own.bootstrap = design.bootstrap;
+  if (design.is_joint) own.bootstrap.keep_resamples = true;  // That keeps the rows from collapsing.
   own.weighted = design.is_weighted();
   own.model = model;
   if (design.data.time) own.ends_of_periods = design.data.time->ends;

@@ -195,8 +195,9 @@ RocSweep PartitionedRanking::sweep(const kernels::SweepRequest& request) {
   std::vector<Sums> totals;
   totals.reserve(pass.totals.size());
   for (const Tally& total : pass.totals) totals.push_back(kernels::sums_of(total.closed()));
-  SweepPartition::Reply all{std::vector(request.tables(), totals),
-                            std::vector(2 * request.band_points * totals.size(), kNaN)};
+  SweepPartition::Reply all{
+      std::vector(request.tables(), totals),
+      std::vector(kernels::kBandCurves * request.band_points * totals.size(), kNaN)};
   if (!request.metrics.empty() || request.band_points > 0) second_pass(pass, request, all);
 
   RocSweep uploaded{{}, {memory_, all.bands}};
@@ -219,7 +220,8 @@ void PartitionedRanking::second_pass(const Pass& pass, const kernels::SweepReque
             folded = merge(folded, share.of[kernels::kFolded]);
           }
         }
-        for (i64 slot = first * 2 * request.band_points; const double point : own.bands) {
+        for (i64 slot = first * kernels::kBandCurves * request.band_points;
+             const double point : own.bands) {
           if (!std::isnan(point)) all.bands[slot] = point;
           ++slot;
         }
@@ -285,7 +287,7 @@ Array<Sums> PartitionedRanking::influences(const kernels::SweepRequest& request)
   return {memory_, all};
 }
 
-kernels::Curves PartitionedRanking::curves(i64 max_points) {
+kernels::Curves PartitionedRanking::curves(const kernels::CurveRequest& wanted) {
   const Pass pass = first_pass({.segments = {0, segments_}});
   std::vector<i64> groups(segments_);
   // For each partition, count the tie groups that its first segment has in earlier partitions.
@@ -297,14 +299,15 @@ kernels::Curves PartitionedRanking::curves(i64 max_points) {
   }
   kernels::Curves all{{}, {0}};
   for (const i64 size : groups)
-    all.offsets.push_back(all.offsets.back() + std::min(size, max_points));
+    all.offsets.push_back(all.offsets.back() + std::min(size, wanted.max_points));
   all.points.resize(all.offsets.back(), {kNaN, {}});
 
   job_.run(
       TraceCurves{}, std::ssize(partitions_),
       [&](i64 index) {
         const Partition& partition = partitions_[index];
-        kernels::CurveRequest request{max_points, pass.starts(pass.visits[index])};
+        kernels::CurveRequest request{wanted.max_points, wanted.negative_weight,
+                                      pass.starts(pass.visits[index])};
         for (i64 segment = partition.segments().begin; segment < partition.segments().end;
              ++segment)
           request.groups.push_back(

@@ -11,7 +11,7 @@ class PartitionedRanking final : public RankedScores {
                      kernels::Layout layout, bool keep_scores);
 
   kernels::RocSweep sweep(const kernels::SweepRequest& request) override;
-  kernels::Curves curves(i64 max_points) override;
+  kernels::Curves curves(const kernels::CurveRequest& wanted) override;
   Array<kernels::BlockPiece> cut_blocks(const kernels::SweepRequest& request,
                                         kernels::Resolution resolution) override;
   Array<Sums> influences(const kernels::SweepRequest& request) override;

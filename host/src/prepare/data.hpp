@@ -40,7 +40,8 @@ struct ModelData {
   std::shared_ptr<kernels::TaggedKeys> sorted{};  // A sort of the scores that slicings share.
   /// Once groups have become the rows, this holds their values under each metric's name.
   std::map<std::string, View> group_values{};
-  std::vector<i64> lacking_queries{};  // The number of queries with each union of `QueryLack`s.
+  std::vector<i64> lacking_queries{};     // The number of queries with each union of `QueryLack`s.
+  std::map<std::string, View> columns{};  // Those that formulas read, by name.
   i32 index = 0;  // Its place among the problem's models, of which each training run is one.
   std::vector<ModelData> later_runs{};  // If it has training runs, this struct is the first.
 
@@ -119,6 +120,11 @@ struct PreparedData {
   std::vector<Feature> features{};
   bool has_folds = false;  // The predictions are out of fold, even if each fold is one row.
   bool has_heavy_weights = false;
+  std::map<std::string, std::optional<ColumnStats>>
+      ranges{};  // Of the columns that formulas read, over all models.
+  /// The share of positives, if they are so rare that the default metrics judge the probabilities
+  /// too.
+  std::optional<double> rare_share{};
   const char* unit = "row";      // What messages call a row.
   bool joint_resamples = false;  // Set if results of several passes are combined per resample.
   std::vector<Warning> warnings{};
@@ -127,6 +133,8 @@ struct PreparedData {
   Backend& backend() const { return workspace.backend(); }
 
   bool has_training_runs() const { return !models.empty() && !models[0].later_runs.empty(); }
+  /// Whether the groups have replaced the rows.
+  bool is_reduced() const { return std::string_view(unit) == "group"; }
   /// Makes the `periods` that end at these times. The last one also takes all later times.
   void cut_time(std::vector<double> ends);
 

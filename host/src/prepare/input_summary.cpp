@@ -52,6 +52,7 @@ void InputSummary::add(const InputSummary& other) {
   for (std::size_t model = 0; model < other.outputs.size(); ++model)
     cover(outputs[model], other.outputs[model]);
   cover(weights, other.weights);
+  for (const auto& [name, range] : other.ranges) cover(ranges[name], range);
   max_count = std::max(max_count, other.max_count);
   class_weights = class_weights + other.class_weights;
   times.add(other.times);

@@ -28,8 +28,11 @@ struct InputSummary {
   TimeSample times;
   std::set<SliceKey> vanished_slices;  // Those that lost all of their rows in some block.
 
+  std::map<std::string, std::optional<ColumnStats>> ranges;  // Of the columns that formulas read.
+
   BM_FIELDS(rows, dropped_rows, total_rows, labels, outputs, weights, class_weights, clusters,
-            AddedIn{2, max_count}, AddedIn{4, times}, AddedIn{4, vanished_slices})
+            AddedIn{2, max_count}, AddedIn{4, times}, AddedIn{4, vanished_slices},
+            AddedIn{5, ranges})
 
   void add(const InputSummary& other);
 };

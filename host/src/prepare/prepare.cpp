@@ -26,7 +26,8 @@ void check_model(const Problem& problem, const Model& model, const std::string& 
   const i64 scores = std::ssize(model.scores.list);
   const i64 predictions = std::ssize(model.predictions.list);
   const i64 labels = needs_labels(problem.task) ? std::ssize(problem.labels) : 1;
-  if (scores + predictions == 0) fail(" has neither scores nor predictions");
+  if (scores + predictions == 0 && needs_labels(problem.task))
+    fail(" has neither scores nor predictions");
   const char* advice = info_of(problem.task).outputs_advice;
   if (predicts_numbers(problem.task) && scores > 0) fail(" has scores", advice);
   if (ranks_items(problem.task) && predictions > 0) fail(" has predictions", advice);
@@ -148,6 +149,15 @@ std::vector<const CheckedColumn*> add_features(Validator& validator,
   return checked;
 }
 
+NamedColumns add_named(Validator& validator, const Columns& columns, NamedColumns known) {
+  for (const Column& column : columns.list) {
+    if (column.name.empty() || known.contains(column.name))
+      throw InputError("each column for formulas needs a name of its own");
+    known[column.name] = &validator.add("formula", column, ColumnContent::Finite);
+  }
+  return known;
+}
+
 Weights weights_of(const View& view, const ColumnStats& stats,
                    const kernels::ClassWeightRange& of_class) {
   const int exponent = stats.max() > 0 ? -std::ilogb(stats.max()) : 0;
@@ -259,6 +269,9 @@ Preparation::Preparation(Workspace& workspace, const Problem& problem, const Row
   folds_ = {add("repeat", problem.rows.repeat, ColumnContent::Categories), fold};
   std::erase(folds_, nullptr);
   features_ = add_features(validator_, problem.features);
+  const NamedColumns shared = add_named(validator_, problem.rows.columns, {});
+  for (const Model& model : problem.models)
+    named_.push_back(add_named(validator_, model.columns, shared));
   slices_ = add_slices(validator_, problem.rows.slices, scope.slicing);
   drop_rows(filter.ignored_label);
 }
@@ -305,7 +318,16 @@ void Preparation::drop_rows(const std::optional<std::string>& ignored_label) {
 }
 
 const CheckedColumn* Preparation::output(std::size_t model) const {
-  return predicts_numbers(problem_.task) ? predictions_[model][0] : scores_[model];
+  if (!predicts_numbers(problem_.task)) return scores_[model];
+  return predictions_[model].empty() ? nullptr : predictions_[model][0];
+}
+
+std::map<std::string, std::optional<ColumnStats>> Preparation::named_ranges() const {
+  std::map<std::string, std::optional<ColumnStats>> ranges;
+  for (const NamedColumns& of_model : named_) {
+    for (const auto& [name, column] : of_model) cover(ranges[name], column->stats);
+  }
+  return ranges;
 }
 
 std::optional<ColumnStats> Preparation::range_of_output(std::size_t model) const {
@@ -332,6 +354,7 @@ InputSummary Preparation::input_summary() const {
     add_labels(predictions_[model]);
     input_summary.outputs.push_back(range_of_output(model));
   }
+  input_summary.ranges = named_ranges();
   if (count_ != nullptr) input_summary.max_count = count_->stats.max();
   if (weight_ != nullptr) input_summary.weights = weight_->stats;
   if (cluster_ != nullptr && scope_.clusters) input_summary.clusters = few_ids(backend, *cluster_);
@@ -347,6 +370,7 @@ PreparedData Preparation::encode(const InputSummary* whole, const std::set<i64>*
                     .logits = problem_.logits,
                     .is_masked = is_masked_,
                     .models = models_,
+                    .ranges = whole != nullptr ? whole->ranges : named_ranges(),
                     .vanished_slices = vanished_slices_};
   if (const i64 dropped = whole != nullptr ? whole->dropped_rows : validator_.dropped_rows()) {
     data.warnings.push_back(dropped_rows(dropped));
@@ -356,6 +380,7 @@ PreparedData Preparation::encode(const InputSummary* whole, const std::set<i64>*
     ModelData& model = data.models[index];
     model.predicts = !predictions_[index].empty();
     for (const auto& [part, column] : summaries_[index]) model.summary[part] = column->view;
+    for (const auto& [name, column] : named_[index]) model.columns[name] = column->view;
     if (samples_[index] != nullptr) model.samples = samples_[index]->view;
     if (const std::optional<ColumnStats> own = range_of_output(index)) {
       const CheckedColumn* column = output(index);
@@ -462,6 +487,7 @@ PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
                     .has_counts = problem.rows.count.has_value(),
                     .max_count = whole.max_count,
                     .total_rows = whole.total_rows,
+                    .ranges = whole.ranges,
                     .warnings = header.warnings,
                     .vanished_slices = whole.vanished_slices};
   for (std::size_t index = 0; index < header.models.size(); ++index) {
@@ -473,8 +499,11 @@ PreparedData data_without_rows(Workspace& workspace, const Problem& problem,
     if (!problem.summaries.empty()) {
       for (const auto& [part, columns] : problem.summaries[index].parts) model.summary[part];
     }
+    for (const Columns* named : {&problem.rows.columns, &problem.models[index].columns}) {
+      for (const Column& column : named->list) model.columns[column.name];
+    }
     if (predicts_numbers(problem.task)) {
-      model.predicted = *whole.outputs[index];
+      model.predicted = whole.outputs[index].value_or(ColumnStats{});
     } else if (whole.outputs[index]) {
       model.scores = {{}, *whole.outputs[index]};
     }

@@ -38,6 +38,8 @@ inline RowFilter filter_of(const Options& options) {
   return {options.missing, options.ignore_label};
 }
 
+using NamedColumns = std::map<std::string, const CheckedColumn*>;
+
 class Preparation {
  public:
   /// Stages and checks every column.
@@ -63,6 +65,8 @@ class Preparation {
   const CheckedColumn* output(std::size_t model) const;
   std::optional<ColumnStats> range_of_output(std::size_t model) const;
 
+  std::map<std::string, std::optional<ColumnStats>> named_ranges() const;
+
   Workspace& workspace_;
   const Problem& problem_;
   PrepareScope scope_;
@@ -75,6 +79,8 @@ class Preparation {
   std::vector<ClassColumns> predictions_;
   std::vector<std::map<SummaryPart, const CheckedColumn*>> summaries_;
   std::vector<const CheckedColumn*> samples_;
+  std::vector<NamedColumns>
+      named_;  // Each model's own columns for formulas, and those of all models.
   const CheckedColumn* weight_ = nullptr;
   const CheckedColumn* count_ = nullptr;
   const CheckedColumn* cluster_ = nullptr;

@@ -17,7 +17,8 @@ SamplingDesign::SamplingDesign(const PreparedData& data, const Slicing& slicing,
 
 bool SamplingDesign::may_collapse() const {
   return bootstrap.scheme == Scheme::Poisson && !clusters && data.models.size() == 1 &&
-         !data.has_training_runs() && !bootstrap.keep_resamples && !data.joint_resamples;
+         !data.has_training_runs() && !bootstrap.keep_resamples && !data.joint_resamples &&
+         !is_joint;
 }
 
 void SamplingDesign::number_units() {

@@ -31,6 +31,9 @@ class SamplingDesign {
   const Slicing& slicing;
   const Bootstrap bootstrap;
   const std::optional<Clusters>& clusters;  // The units to resample, unless those are the rows.
+  /// Whether the resamples of several passes or slices are combined, so that all must draw for the
+  /// same units.
+  bool is_joint = false;
   /// Caches each model's confusion counts, which the metrics and the figures share.
   std::map<const ModelData*, Array<i64>> matrices;
   /// The copies of columns in the order of `by_slice` that are in use.

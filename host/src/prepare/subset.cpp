@@ -30,6 +30,7 @@ PreparedData subset_of(const PreparedData& data, const Array<i64>& rows, const i
       .count = static_cast<const i64*>(take(view_of(count, data.rows)).data),
       .has_counts = data.has_counts,
       .max_count = data.max_count,
+      .ranges = data.ranges,
       .unit = data.unit};
   subset.total_rows = count_rows(backend, subset.rows, subset.count);
   subset.slicings.push_back({{}, {SliceKey{}}, 1});
@@ -51,6 +52,9 @@ PreparedData subset_of(const PreparedData& data, const Array<i64>& rows, const i
                   .predicts = model.predicts,
                   .predicted = model.predicted});
     if (own.scores) own.scores->view = take(model.scores->view);
+    if (!data.is_reduced()) {
+      for (const auto& [name, values] : model.columns) own.columns[name] = take(values);
+    }
     for (const auto& [name, values] : model.group_values) own.group_values[name] = take(values);
   }
   return subset;

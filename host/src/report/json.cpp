@@ -128,6 +128,13 @@ void write_settings(const Report& report, JsonWriter& write) {
       JsonWriter own;
       if constexpr (std::is_same_v<T, u64>) {
         own.json = shortest(member);
+      } else if constexpr (std::is_same_v<T, decltype(Options::better)>) {
+        own.json = "{";
+        for (const auto& [formula, direction] : member) {
+          own.start_field(formula);
+          own(name_of_choice(direction));
+        }
+        own.json += '}';
       } else if constexpr (field_type_of<T>() != FieldType::List || std::is_same_v<T, Names>) {
         std::visit(own, field_value_of(member));
       }

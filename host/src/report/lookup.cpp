@@ -13,7 +13,10 @@ namespace {
 template <class Record>
 const Record& find(const Report& report, const std::vector<Record>& records,
                    std::string_view metric, const Selection& selection) {
-  const std::string main_name = host::main_name(std::string(metric));
+  // A formula may be named as the alias of a built-in metric is.
+  const std::string name = std::ranges::count(report.quantities, metric, &Quantity::metric) > 0
+                               ? std::string(metric)
+                               : host::main_name(std::string(metric));
   for (const Record& record : records) {
     const Quantity& quantity = report.quantities[record.quantity];
     const SliceKey& key = report.slices[record.slice].key;
@@ -21,8 +24,7 @@ const Record& find(const Report& report, const std::vector<Record>& records,
       if (selection.baseline && *selection.baseline != report.models[record.baseline].name)
         continue;
     }
-    if ((quantity.metric == metric || quantity.metric == main_name) &&
-        quantity.class_ == selection.class_ &&
+    if (quantity.metric == name && quantity.class_ == selection.class_ &&
         selection.average.value_or(quantity.average) == quantity.average &&
         quantity.feature == selection.feature &&
         report.slices[record.slice].fold == selection.fold &&

@@ -103,14 +103,18 @@ Field comparisons_section() {
   };
   const Field baseline = via(changed(of("", &Comparison::baseline), in_models),
                              kModel("baseline", &ModelSummary::name));
-  return of.section("comparisons", {place_fields(of),
-                                    quantity_fields(of("", &Comparison::quantity)),
-                                    {of("value", &Comparison::value)},
-                                    limit_fields(of),
-                                    method_fields(of),
-                                    {changed(baseline, unless_drift)},
-                                    test_fields(of),
-                                    {added_later(of("condensed", &Comparison::condensed))}});
+  return of.section("comparisons",
+                    {place_fields(of),
+                     quantity_fields(of("", &Comparison::quantity)),
+                     {of("value", &Comparison::value)},
+                     limit_fields(of),
+                     method_fields(of),
+                     {changed(baseline, unless_drift)},
+                     test_fields(of),
+                     {added_later(of("condensed", &Comparison::condensed)),
+                      added_later(of("relative", &Comparison::relative)),
+                      added_later(of("relative_low", &Comparison::relative_low)),
+                      added_later(of("relative_high", &Comparison::relative_high))}});
 }
 
 Field leaderboard_section() {
@@ -221,10 +225,22 @@ Field bands_section() {
 
 Field reliability_section() {
   constexpr RecordsIn<Reliability> of{&Report::reliability};
-  return of.section("reliability",
-                    {place_fields(of),
-                     {of("predicted", &Reliability::predicted),
-                      of("observed", &Reliability::observed), of("weight", &Reliability::weight)}});
+  return of.section(
+      "reliability",
+      {place_fields(of),
+       {of("predicted", &Reliability::predicted), of("observed", &Reliability::observed),
+        of("weight", &Reliability::weight), added_later(of("low", &Reliability::low)),
+        added_later(of("high", &Reliability::high))}});
+}
+
+Field gains_section() {
+  constexpr RecordsIn<Gains> of{&Report::gains};
+  return of.section("gains",
+                    {{model_field(of, &Gains::model), of("share", &Gains::share),
+                      of("rows", &Gains::rows), of("positives", &Gains::positives),
+                      of("recall", &Gains::recall), of("recall_low", &Gains::recall_low),
+                      of("recall_high", &Gains::recall_high), of("lift", &Gains::lift),
+                      of("lift_low", &Gains::lift_low), of("lift_high", &Gains::lift_high)}});
 }
 
 Field residuals_section() {
@@ -320,6 +336,7 @@ const std::vector<Field>& report_fields() {
       added_later(curves_section()),
       added_later(bands_section()),
       added_later(reliability_section()),
+      added_later(gains_section()),
       added_later(residuals_section()),
       added_later(findings_section()),
       kWarning.section(

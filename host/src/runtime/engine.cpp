@@ -29,6 +29,7 @@ Report analyse(Runner& runner, const char* name, std::initializer_list<const Pro
     if (!host::info_of(problem->task).predicts_labels)
       throw InputError(host::cat(name, " is for classification and regression"), "check `task`");
     refuse_dependence(name, *problem);
+    if (options.macro_over) throw InputError(host::cat(name, " takes no mean over slices"));
   }
   return runner.run(problems, std::move(columns), options, [&](const Session& session) {
     host::require_fit(session, name, problems, options);

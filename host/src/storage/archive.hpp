@@ -33,10 +33,12 @@ auto fields_of(T& value) -> decltype(value.fields()) {
 // These list the fields of public and kernel structs, which lack BM_FIELDS. Column data is omitted.
 inline auto fields_of(Column& c) { return std::tie(c.size, c.type, c.name, c.categories); }
 inline auto fields_of(Model& m) {
-  return list_fields(m.name, m.scores, m.predictions, m.threshold, AddedIn{4, m.training_run});
+  return list_fields(m.name, m.scores, m.predictions, m.threshold, AddedIn{4, m.training_run},
+                     AddedIn{5, m.columns});
 }
 inline auto fields_of(Rows& r) {
-  return list_fields(r.weight, r.count, r.cluster, r.slices, r.fold, r.repeat, AddedIn{4, r.time});
+  return list_fields(r.weight, r.count, r.cluster, r.slices, r.fold, r.repeat, AddedIn{4, r.time},
+                     AddedIn{5, r.columns});
 }
 inline auto fields_of(ModelSummary& m) { return std::tie(m.name, m.threshold); }
 inline auto fields_of(Warning& w) { return std::tie(w.code, w.message); }
@@ -53,7 +55,7 @@ inline auto fields_of(kernels::SweepRequest& r) {
                   r.ignores_weights);
 }
 inline auto fields_of(kernels::CurveRequest& r) {
-  return std::tie(r.max_points, r.starts, r.groups);
+  return std::tie(r.max_points, r.negative_weight, r.starts, r.groups);
 }
 inline auto fields_of(kernels::Curves& c) { return std::tie(c.points, c.offsets); }
 template <class A, class B>

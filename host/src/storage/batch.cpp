@@ -200,7 +200,7 @@ void check_same_shape(const Batch& first, const Batch& other) {
     require("models, or the order of those", [index](const Batch& batch) {
       const Model& model = batch.models[index];
       return std::tuple(model.name, model.training_run, names_of(model.scores.list, 2),
-                        names_of(model.predictions.list, 2));
+                        names_of(model.predictions.list, 2), names_of(model.columns.list, 1));
     });
     require("thresholds", [index](const Batch& batch) { return batch.models[index].threshold; });
   }
@@ -209,6 +209,8 @@ void check_same_shape(const Batch& first, const Batch& other) {
     for (const Columns& crossed : batch.rows.slices) names.push_back(names_of(crossed.list, 1));
     return names;
   });
+  require("columns for formulas",
+          [](const Batch& batch) { return names_of(batch.rows.columns.list, 1); });
   require("groups", [](const Batch& batch) { return batch.group.has_value(); });
   for (const auto& [role, column] : kRowColumns)
     require(cat(role, "s"),

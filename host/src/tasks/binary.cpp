@@ -58,6 +58,7 @@ Names binary_metrics(const PreparedData& data) {
   Names names = {"roc_auc", "average_precision", "precision", "recall", "f1"};
   if (std::ranges::any_of(data.models, [](const ModelData& model) { return !model.scores; }))
     names.insert(names.begin() + 2, "accuracy");
+  if (data.rare_share) names.insert(names.begin() + 2, {"calibration_ratio", "ace"});
   if (data.groups) names.emplace_back("group_auc");
   return names;
 }

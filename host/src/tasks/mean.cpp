@@ -2,6 +2,7 @@
 #include "evaluate/groups.hpp"
 #include "kernels/metrics/formula.hpp"
 #include "kernels/metrics/means.hpp"
+#include "kernels/metrics/regression.hpp"
 #include "tasks/tasks.hpp"
 
 namespace bulkmetrics::host {
@@ -9,6 +10,7 @@ namespace {
 
 void average_samples(const Groups& groups, const std::deque<Metric>& metrics,
                      kernels::Grading /*grading*/, ModelData& model) {
+  if (!model.predicts) return;
   const Array<i64> own = model.samples ? groups.backend.integers(*model.samples) : Array<i64>();
   kernels::Terms values;
   values.a = model.predictions.view;
@@ -31,9 +33,11 @@ void average_samples(const Groups& groups, const std::deque<Metric>& metrics,
         groups.backend.apply_formula({&formula, parameter, false, sums.data()}, {{}}, groups.size));
   };
   for (const Metric& metric : metrics) {
-    if (!metric.is<kernels::PassAtK>()) continue;
+    if (metric.info->pass != Pass::GroupValues) continue;
     refuse_fewer_samples(metric.parameter, metric.name);
-    model.group_values[metric.name] = values_by(kernels::PassChance::info, metric.parameter);
+    model.group_values[metric.name] = values_by(
+        metric.is<kernels::PassAtK>() ? kernels::PassChance::info : kernels::AllPassChance::info,
+        metric.parameter);
   }
   model.predictions = values_by(kernels::RowMean::info, 0);
 }

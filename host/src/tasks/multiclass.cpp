@@ -132,11 +132,14 @@ const TaskInfo& multiclass_task() {
       .metric_aliases = {},
       .to_problem =
           [](const Input& input) {
-            const auto& [labels, models, classes, logits, rows] = std::get<Multiclass>(input);
-            return Problem{Task::Multiclass, {&labels, 1}, models, rows, logits, classes};
+            const auto& [labels, models, classes, logits, rows, group] =
+                std::get<Multiclass>(input);
+            return Problem{Task::Multiclass, {&labels, 1}, models, rows,
+                           logits,           classes,      {},     group ? &*group : nullptr};
           },
       .to_input = [](const Problem& of) -> Input {
-        return Multiclass{of.label(), of.model_list(), of.class_list(), of.logits, of.rows};
+        return Multiclass{of.label(), of.model_list(), of.class_list(),
+                          of.logits,  of.rows,         of.group_column()};
       },
       .encode = encode_multiclass,
       .reduction = std::nullopt,

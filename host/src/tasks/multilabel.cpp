@@ -76,12 +76,15 @@ const TaskInfo& multilabel_task() {
       .metric_aliases = {},
       .to_problem =
           [](const Input& input) {
-            const auto& [labels, models, classes, logits, rows] = std::get<Multilabel>(input);
-            return Problem{Task::Multilabel, labels.list, models, rows, logits, classes};
+            const auto& [labels, models, classes, logits, rows, group] =
+                std::get<Multilabel>(input);
+            return Problem{Task::Multilabel, labels.list, models, rows,
+                           logits,           classes,     {},     group ? &*group : nullptr};
           },
       .to_input = [](const Problem& of) -> Input {
         const std::vector<Column> labels(of.labels.begin(), of.labels.end());
-        return Multilabel{labels, of.model_list(), of.class_list(), of.logits, of.rows};
+        return Multilabel{labels,    of.model_list(), of.class_list(),
+                          of.logits, of.rows,         of.group_column()};
       },
       .encode = encode_multilabel,
       .reduction = std::nullopt,

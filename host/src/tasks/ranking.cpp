@@ -55,7 +55,8 @@ void note_empty_queries(const PreparedData& data, const Plan& plan, Report& repo
       if (count > 0)
         append_note(result.note, cat(count, " of ", data.rows, " queries scored 0 ", what));
     };
-    const QueryKind kind = *plan.estimands[result.quantity].metric->info->query;
+    const std::optional<QueryKind> kind = plan.estimands[result.quantity].metric->info->query;
+    if (!kind) continue;
     note(kind == QueryKind::Ndcg || kind == QueryKind::Dcg ? kernels::kLacksGain
                                                            : kernels::kLacksRelevant,
          "for having nothing relevant");

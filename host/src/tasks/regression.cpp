@@ -19,11 +19,15 @@ const TaskInfo& regression_task() {
       .metric_aliases = {},
       .to_problem =
           [](const Input& input) {
-            const auto& [targets, models, rows] = std::get<Regression>(input);
-            return Problem{Task::Regression, {&targets, 1}, models, rows};
+            const auto& [targets, models, rows, group] = std::get<Regression>(input);
+            return Problem{.task = Task::Regression,
+                           .labels = {&targets, 1},
+                           .models = models,
+                           .rows = rows,
+                           .group = group ? &*group : nullptr};
           },
       .to_input = [](const Problem& of) -> Input {
-        return Regression{of.label(), of.model_list(), of.rows};
+        return Regression{of.label(), of.model_list(), of.rows, of.group_column()};
       },
       .encode = keep_numbers,
       .reduction = std::nullopt,

@@ -33,6 +33,7 @@ void expect_replays(const Sample& sample, const Report& report, i64 resample) {
   };
   for (const Result& result : report.results) {
     const reference::Query query = query_of(report, result);
+    if (query.metric == "ace") continue;  // Its resamples keep the bins of the observed rows.
     const Slice& slice = report.slices[result.slice];
     const reference::Table table = drawn.expanded(slice, draws);
     double expected = reference::evaluate(table, query);
@@ -72,6 +73,17 @@ TEST_P(Resamples, OfClustersReplayInEverySlice) {
                                                                  .keep_resamples = true}});
     for (const i64 resample : {1, 7}) expect_replays(sample, report, resample);
   }
+}
+
+TEST_P(Resamples, MoveTheCutOfTheTopRows) {
+  const Sample sample({.rows = 200, .ties = true, .weighting = Weighting::Any, .slices = 2});
+  const Report report =
+      sample.evaluate(engine, {.metrics = {"recall@10%", "precision@25%", "lift@5%"},
+                               .bootstrap = {.resamples = 9,
+                                             .seed = kSeed,
+                                             .interval = Interval::Percentile,
+                                             .keep_resamples = true}});
+  for (const i64 resample : {0, 8}) expect_replays(sample, report, resample);
 }
 
 TEST_P(Resamples, AcrossTilesAndBlocksOfLanesReplay) {

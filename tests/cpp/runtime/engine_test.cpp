@@ -112,9 +112,9 @@ TEST_P(Engines, FiguresSummariseTheWholeData) {
   const Report binary =
       engine.evaluate(Binary{.labels = labels, .models = {{"m", scores}}, .rows = rows}, options);
   const Reliability& reliability = binary.reliability.at(0);
-  EXPECT_EQ(reliability.observed, (std::vector<double>{0.25, 1}));
-  EXPECT_EQ(reliability.weight, (std::vector<double>{4, 2}));
-  EXPECT_TRUE(same(reliability.predicted[0], 0.22));
+  EXPECT_EQ(reliability.observed, (std::vector<double>{0, 1, 1}));
+  EXPECT_EQ(reliability.weight, (std::vector<double>{3, 1, 2}));
+  EXPECT_TRUE(same(reliability.predicted[0], 0.21));
   EXPECT_EQ(binary.confusion.at(0).cells, (std::vector<double>{3, 0, 1, 2}));
 
   const Residuals residuals =

@@ -15,6 +15,8 @@ void change(T& value) {
     value += 3;
   } else if constexpr (std::is_same_v<T, ForGates>) {
     value = {{"f1"}, {{"country"}}, true};
+  } else if constexpr (requires { typename T::mapped_type; }) {
+    value["wer"] = Better::Lower;
   } else if constexpr (requires { value.has_value(); }) {
     change(value.emplace());
   } else {

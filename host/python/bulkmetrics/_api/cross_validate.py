@@ -68,12 +68,15 @@ def _add_632_estimates(report: Report, trainer: "Trainer") -> None:
 
     rows = trainer.rows
     # Only the overall values are needed, so everything else is turned off.
-    plain: dict[str, Any] = dict.fromkeys(["slices", "cluster", "train_rows", "require"])
+    plain: dict[str, Any] = dict.fromkeys(
+        ["slices", "cluster", "train_rows", "require", "macro_over"]
+    )
     plain |= dict.fromkeys(["curves", "bands", "figures", "keep_resamples", "gaps"], False)
     plain |= {"resamples": 0, "interval": "auto"}
     # Gates and gaps may have added metrics, which these evaluations need too.
     rates = [gap.metric for gap in report.gaps if gap.metric in ("selection_rate", "recall", "fpr")]
-    plain["metrics"] = [*(report._settings["metrics"] or ["default"]), *rates]
+    names = [name for name in report._settings["metrics"] if "=" not in name]
+    plain["metrics"] = [trainer.arguments.get("metrics") or "default", *names, *rates]
     fitted = trainer.columns([Trial(rows, rows)]) | plain
 
     # The no-information value pairs each label with every prediction, or with a random few if that

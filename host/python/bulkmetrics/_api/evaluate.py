@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from bulkmetrics import _core
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.load import load_columns
-from bulkmetrics._io.tables import is_dask
+from bulkmetrics._io.tables import is_dask, is_spark
 from bulkmetrics._options import EvaluateOptions
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
@@ -24,7 +24,7 @@ def evaluate(data: Any = None, **arguments: Unpack[EvaluateOptions]) -> Report:
     and compared on the same resamples.
 
     Args:
-        data: A table, a Dask DataFrame, a path, a glob, a folder or a list of paths.
+        data: A table, a Dask or Spark DataFrame, a path, a glob, a folder or a list of paths.
 
     Raises:
         InputError: The message names the column and the row at fault.
@@ -37,6 +37,10 @@ def evaluate(data: Any = None, **arguments: Unpack[EvaluateOptions]) -> Report:
     data = call.data
     if call.arguments["qrels"] is not None:
         return _evaluate_runs(call, data, arguments)
+    if is_spark(data):
+        from bulkmetrics._run.spark import evaluate_dataframe
+
+        return evaluate_dataframe(call, data)
     if call.arguments["scheduler"] is not None or is_dask(data):
         from bulkmetrics._run.dask import evaluate_partitions
 

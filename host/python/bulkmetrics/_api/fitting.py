@@ -76,7 +76,7 @@ class Trainer:
         self.arguments = {**arguments}
         if self.arguments.get("cluster") is None:
             self.arguments["cluster"] = groups
-        self._request = Request(False, self.arguments, labelled=False)
+        self._request = Request(False, {**self.arguments, "metrics": None}, labelled=False)
         for source in self._request.sources():
             if any(part.shape[0] != len(self.rows) for part in source.values):
                 raise InputError(

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 from bulkmetrics import _core
 from bulkmetrics._columns.request import Request
 from bulkmetrics._errors import InputError
+from bulkmetrics._io.features import columns_to_suggest
 from bulkmetrics._options import ThresholdOptions
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
@@ -32,7 +33,8 @@ def best_threshold(data: Any = None, **arguments: Unpack[ThresholdOptions]) -> R
     if call.arguments["task"] not in (None, "binary"):
         raise InputError("a threshold is chosen for a binary task", "leave out `task`")
     if call.arguments["score"] is None:
-        raise InputError("there are no scores", "pass `score`")
+        hint = columns_to_suggest(data, call.read_options)
+        raise InputError(f"there are no scores{hint}", "pass `score`")
     with ExitStack() as stack:
         request = Request(data is not None, call.arguments)
         if test is not None:

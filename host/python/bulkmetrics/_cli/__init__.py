@@ -4,16 +4,16 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from inspect import Parameter, Signature
-from typing import Annotated, Any, TextIO
+from typing import Annotated, Any
 
 import typer
 
 from bulkmetrics import _options
 from bulkmetrics._cli.flags import OutputOptions, as_flag, flag_parameters
+from bulkmetrics._cli.help import GroupedCommand
+from bulkmetrics._cli.output import check_format, flush_or_drop, tell, write_report
 from bulkmetrics._errors import InputError, StorageError
 from bulkmetrics._signatures import declarations
 
@@ -25,9 +25,7 @@ app = typer.Typer(
 )
 
 _CHECK_FAILED, _BAD_INPUT, _FAILURE, _INTERRUPTED = 1, 2, 3, 130
-_FORMATS = ("text", "markdown", "json", "csv")
-_MAX_FAILURES_SHOWN = 20
-
+_OUTPUT = declarations(OutputOptions)
 _KINDS_OF_FILE = (
     "CSV, Parquet, Arrow, JSON Lines or NumPy files, globs, folders or URLs; - for a pipe."
 )
@@ -60,6 +58,11 @@ def _root(
 ) -> None:
     """Exact model metrics with confidence intervals, for very large sets of predictions.
 
+    \b
+    Examples:
+    bulkmetrics evaluate preds.csv --label y --score old --score new --slice country
+    bulkmetrics evaluate --help
+
     Exit status: 0 done, 1 a --require gate or a check of doctor failed, 2 bad input or usage,
     3 any other failure.
     """
@@ -69,14 +72,22 @@ def _root(
 class _Command:
     name: str
     entry: str  # This names the public function that the command calls.
-    options: type
+    options: Any
     tables: tuple[str, ...] = ("files",)
 
-    def register(self, help: str) -> None:
+    def register(self, help: str, *examples: str) -> None:
         """Adds the command. Typer reads flags off a function's signature, so one is generated."""
 
-        def run(**flags: Any) -> None:
-            _run(self, flags)
+        def run(context: typer.Context, **flags: Any) -> None:
+            sources = {name: context.get_parameter_source(name) for name in flags}
+            _run(
+                self,
+                {
+                    name: flags[name]
+                    for name, source in sources.items()
+                    if source and source.name != "DEFAULT"
+                },
+            )
 
         parameters = [
             Parameter(name, Parameter.KEYWORD_ONLY, annotation=_TABLES[name])
@@ -85,34 +96,49 @@ class _Command:
         if self.tables == ("files",):  # The columns may be files of their own.
             parameters[0] = parameters[0].replace(default=None)
         parameters += [*flag_parameters(self.options), *flag_parameters(OutputOptions)]
+        parameters.append(Parameter("context", Parameter.KEYWORD_ONLY, annotation=typer.Context))
         run.__dict__["__signature__"] = Signature(parameters)
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(self.name, help=help)(run)
+        lines = "\n".join(f"bulkmetrics {self.name} {example}" for example in examples)
+        text = f"{help}\n\n\b\nExamples:\n{lines}"  # The backspace keeps the lines as they are.
+        app.command(self.name, help=text, cls=GroupedCommand)(run)
 
 
 _Command("evaluate", "evaluate", _options.EvaluateOptions).register(
-    "Compute metrics with intervals from files of predictions."
+    "Compute metrics with intervals from files of predictions.",
+    "preds.csv --label y --score old --score new --slice country",
+    "preds.csv --label y --prediction p --task regression --html report.html",
+    "preds.csv --label y --score p --require 'roc_auc.low>0.8'",
+    "asr.csv --metrics 'wer=sum(errors)/sum(words)' --cluster speaker",
+    "harness_output/ --value acc --macro-over task",
+    "preds.csv --config eval.toml",
 )
 _Command("find-slices", "find_slices", _options.SliceSearchOptions).register(
-    "Search the features for the slices in which a model does worst."
+    "Search the features for the slices in which a model does worst.",
+    "preds.csv --label y --score p --features age,country",
 )
 _Command("threshold", "best_threshold", _options.ThresholdOptions).register(
-    "Find the cheapest threshold, or the best by another goal."
+    "Find the cheapest threshold, or the best by another goal.",
+    "preds.csv --label y --score p --cost-fp 1 --cost-fn 20",
 )
 _Command("drift", "drift", _options.DriftOptions, ("reference", "current")).register(
-    "Compare current data with a reference."
+    "Compare current data with a reference.",
+    "january.csv march.csv --score p --features age,country",
 )
 _Command("learning-curve", "learning_curve", _options.LearningCurveOptions).register(
-    "Read training and validation metrics by training size."
+    "Read training and validation metrics by training size.",
+    "trials.csv --label y --score p --size rows --split split",
 )
 _Command("validation-curve", "validation_curve", _options.ValidationCurveOptions).register(
-    "Choose a hyperparameter's value."
+    "Choose a hyperparameter's value.",
+    "trials.csv --label y --score p --parameter depth --split split",
 )
 _Command("bias-variance", "bias_variance", _options.BiasVarianceOptions).register(
-    "Split the loss of many training runs."
+    "Split the loss of many training runs.", "runs.csv --label y --runs 'run_*'"
 )
 _Command("leaks", "find_leaks", _options.LeakOptions, ("tables",)).register(
-    "Find shared ids, and features that give the label away."
+    "Find shared ids, and features that give the label away.",
+    "train.csv test.csv --id customer --label y",
 )
 
 
@@ -125,90 +151,88 @@ def _check_installation() -> None:
         raise typer.Exit(_CHECK_FAILED)
 
 
-def _run(command: _Command, flags: dict[str, Any]) -> None:
-    import bulkmetrics
-    from bulkmetrics._cli.arguments import arguments_of, check_outputs
-    from bulkmetrics._render import cells, terminal
+@app.command("show", cls=GroupedCommand)
+def _show(
+    path: Annotated[str, typer.Argument(metavar="REPORT.json", help="As --format json wrote it.")],
+    require: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--require",
+            metavar="GATE",
+            help="Exit with 1 unless it holds, whatever the stored gates. Repeatable.",
+        ),
+    ] = None,
+    format: Annotated[str, typer.Option("--format", help=_OUTPUT["format"].help)] = "text",
+    html: Annotated[
+        str | None, typer.Option("--html", metavar="FILE", help=_OUTPUT["html"].help)
+    ] = None,
+    all_rows: Annotated[bool, typer.Option("--all-rows", help=_OUTPUT["all_rows"].help)] = False,
+) -> None:
+    """Print a stored report.
 
-    format, html = flags.pop("format"), flags.pop("html")
-    if format not in _FORMATS:
-        raise InputError(
-            f'there is no format "{format}"', "`format` takes text, markdown, json or csv"
-        )
-    tables = flags.pop("tables", None) or [flags.pop(name) for name in command.tables]
-    arguments = arguments_of(flags)
-    first_columns = flags["label"] or flags.get("value") or []
-    if not any(tables) and not any(name.endswith(".npy") for name in first_columns):
-        raise InputError("there is no input", "name a file, or give `label` a .npy file")
-    check_outputs(html, tables, arguments)
-    if "figures" in declarations(command.options):
-        has_cost_curve = command.name == "threshold" and format == "json"
-        arguments["figures"] = html is not None or has_cost_curve
-    with _progress_bar() as progress:
-        report = getattr(bulkmetrics, command.entry)(*tables, progress=progress, **arguments)
+    \b
+    bulkmetrics show report.json --html report.html --require 'roc_auc.low>0.8'
+    """
+    from bulkmetrics._cli.arguments import check_outputs
+    from bulkmetrics._io.reader import reading
+    from bulkmetrics._report import Report
 
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # A closed pipe ends the process quietly.
-    document = report._shown() if format == "text" else report._overview()
-    failures = [
-        f"failed {gate.condition}: {line}" for gate in report.gates for line in gate.failures
-    ]
-    warnings = terminal.warnings(document)
-    if format == "text":
-        print(terminal.report_text(document), flush=True)
-        if sys.stdout.isatty() and sys.stderr.isatty():  # The reader has just seen the others.
-            warnings = terminal.other_warnings(document)
-    else:
-        print(getattr(report, f"to_{format}")(), end="", flush=True)
-    if html is not None:
-        report.to_html(html)
-    if len(failures) > _MAX_FAILURES_SHOWN:
-        failures[_MAX_FAILURES_SHOWN:] = [f"and {len(failures) - _MAX_FAILURES_SHOWN} more"]
-    for line in warnings + failures:
-        _tell(cells.printable(line))
-    if failures:
+    check_format(format)
+    check_outputs(html, [path], {})
+    with reading(path):
+        report = Report.load(path)
+    if require:
+        report._settings["require"] = require
+        report._check_gates()
+    write_report(report, {"format": format, "html": html, "all_rows": all_rows})
+    if require and not all(report.gates):
         raise typer.Exit(_CHECK_FAILED)
 
 
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[float], Any] | None]:
-    """A bar that appears once the engine has worked for a moment, and only on a terminal."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
+@app.command("metrics")
+def _list_metrics() -> None:
+    """List the built-in metrics of each task."""
+    from bulkmetrics._cli.catalogue import listing
 
-    bar = Progress(console=Console(stderr=True), transient=True)
-    task = bar.add_task("Evaluating", total=1)
-
-    def advance(share: float) -> None:
-        bar.start()
-        bar.update(task, completed=share)
-
-    try:
-        yield advance
-    finally:
-        if bar.live.is_started:
-            bar.stop()
+    print(listing())
 
 
-def _flush_or_drop(stream: TextIO, text: str = "") -> None:
-    try:
-        print(text, end="", file=stream, flush=True)
-    except OSError:  # Python would try once more as it exits, and change the status to 120.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+def _run(command: _Command, flags: dict[str, Any]) -> None:
+    """`flags` are those that were given."""
+    import bulkmetrics
+    from bulkmetrics._cli.arguments import arguments_of, check_outputs
+    from bulkmetrics._cli.config import read_config
+    from bulkmetrics._columns.request import texts_in
+    from bulkmetrics._render.progress import progress_bar
 
-
-def _tell(line: str) -> None:
-    """Writes to standard error, whose failure does not change the exit status."""
-    _flush_or_drop(sys.stderr, line + "\n")
+    tables = flags.pop("tables", None) or [flags.pop(name, None) for name in command.tables]
+    config = flags.pop("config", None)
+    arguments = arguments_of(flags, {} if config is None else read_config(config, command.options))
+    output = {name: arguments.pop(name, each.default) for name, each in _OUTPUT.items()}
+    check_format(output["format"])
+    columns = texts_in([arguments.get("label"), arguments.get("value")])
+    if not any(tables) and not any(name.endswith(".npy") for name in columns):
+        raise InputError("there is no input", "name a file, or give `label` a .npy file")
+    for name in command.options.__required_keys__ - arguments.keys():
+        raise InputError(f"there are no {name}", f"pass `{name}`")
+    check_outputs(output["html"], [*tables, config], arguments)
+    if "figures" in declarations(command.options):
+        has_cost_curve = command.name == "threshold" and output["format"] == "json"
+        arguments["figures"] = (
+            output["html"] is not None or has_cost_curve or arguments.get("figures", False)
+        )
+    with progress_bar() as progress:
+        report = getattr(bulkmetrics, command.entry)(*tables, progress=progress, **arguments)
+    write_report(report, output)
+    if not all(report.gates):
+        raise typer.Exit(_CHECK_FAILED)
 
 
 def _fail(message: str, status: int) -> None:
     from bulkmetrics._render.cells import printable
 
-    _flush_or_drop(sys.stdout)
-    _tell(f"error: {printable(message)}")
+    flush_or_drop(sys.stdout)
+    tell(f"error: {printable(message)}")
     sys.exit(status)
 
 

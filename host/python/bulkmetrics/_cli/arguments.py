@@ -2,10 +2,10 @@
 
 import csv
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from bulkmetrics._columns.request import is_array_file
+from bulkmetrics._columns.request import is_array_file, texts_in
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.paths import find_files, paths_of
 from bulkmetrics._report.document import refuse_to_replace
@@ -50,10 +50,11 @@ def _thresholds(texts: list[str], models: list[str]) -> Any:
     return dict.fromkeys(models, common) | named if named else common
 
 
-def _expressions(texts: list[str], flag: str) -> dict[str, str]:
+def _expressions(texts: list[str], flag: str, value: str = "SQL") -> dict[str, str]:
     parts = [text.partition("=") for text in texts]
     if not all(name.strip() and sign for name, sign, _ in parts):
-        raise InputError("a computed column has no name", f"write `{flag}` as NAME=SQL")
+        what = "a computed column" if value == "SQL" else "a direction"
+        raise InputError(f"{what} has no name", f"write `{flag}` as NAME={value}")
     return _unique([(name.strip(), sql) for name, _, sql in parts], flag)
 
 
@@ -66,7 +67,7 @@ def check_outputs(page: str | None, tables: list[Any], arguments: Mapping[str, A
     tables = [*tables, *map(arguments.get, ("test", "labels_from", "qrels"))]
     paths = [str(path) for table in tables for path in paths_of(table) or []]
     local = [path for path in paths if "://" not in path.removeprefix("file://")]
-    inputs: list[int | str] = list(filter(is_array_file, _texts_in(arguments)))
+    inputs: list[int | str] = list(filter(is_array_file, texts_in(arguments)))
     for file in find_files(local, any_extension=True) if local else []:
         inputs.append(_STANDARD_INPUT if file.path == "-" else file.path)
     for output in (page, _STANDARD_OUTPUT):
@@ -74,39 +75,33 @@ def check_outputs(page: str | None, tables: list[Any], arguments: Mapping[str, A
             refuse_to_replace(output, inputs)
 
 
-def _texts_in(given: Any) -> Iterator[str]:
-    if isinstance(given, str):
-        yield given
-    elif isinstance(given, Mapping | list | tuple):
-        for each in given.values() if isinstance(given, Mapping) else given:
-            yield from _texts_in(each)
-
-
-def arguments_of(flags: Mapping[str, Any]) -> dict[str, Any]:
-    arguments = {name: value for name, value in flags.items() if value is not None}
-    for name in arguments.keys() & {"label", "features", "categorical", "runs"}:
+def arguments_of(flags: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags that were given replace the config file's options, which need no conversion."""
+    arguments = {**config, **flags}
+    for name in flags.keys() & {"label", "features", "categorical", "runs"}:
         arguments[name] = [part for text in flags[name] for part in _split(text)]
-    wide = len(arguments.get("label", [])) > 1
-    for name in arguments.keys() & {"class_scores", "score", "prediction"}:
+    wide = len(list(texts_in(arguments.get("label")))) > 1
+    for name in flags.keys() & {"class_scores", "score", "prediction"}:
         if wide or name == "class_scores":
             arguments[name] = _column_lists(flags[name], name)
-    for name in arguments.keys() & {"classes", "columns"}:
+    for name in flags.keys() & {"classes", "columns"}:
         arguments[name] = _split(flags[name])
-    if len(key := _split(arguments.get("id", ""))) > 1:
+    if len(key := _split(flags.get("id", ""))) > 1:
         arguments["id"] = key
-    if "threshold" in arguments:
+    if "threshold" in flags:
         models = arguments.get("score") or arguments.get("class_scores") or []
-        arguments["threshold"] = _thresholds(flags["threshold"], list(models))
+        models = [models] if isinstance(models, str) else list(models)
+        arguments["threshold"] = _thresholds(flags["threshold"], models)
     if "slices" in flags:
-        arguments["slices"] = [tuple(_split(text)) for text in flags["slices"] or []] or None
-        arguments["slice_expr"] = _expressions(flags["slice_expr"] or [], "slice_expr")
-    if "compute" in arguments:
-        arguments["compute"] = _expressions(flags["compute"], "compute")
-    if where := arguments.get("where"):
+        arguments["slices"] = [tuple(_split(text)) for text in flags["slices"]]
+    for name in flags.keys() & {"compute", "slice_expr"}:
+        arguments[name] = _expressions(flags[name], name)
+    if "better" in flags:
+        texts = [part.strip() for text in flags["better"] for part in text.split(",")]
+        arguments["better"] = _expressions(texts, "better", "lower")
+    if where := flags.get("where"):
         joined = " AND ".join(f"({each}\n)" for each in where)  # A line break ends an SQL comment.
         arguments["where"] = where[0] if len(where) == 1 else joined
-    if "metrics" in arguments:
-        arguments["metrics"] = ",".join(flags["metrics"])
-    if arguments.get("curves", "").isdecimal():
+    if flags.get("curves", "").isdecimal():
         arguments["curves"] = int(flags["curves"])
     return arguments

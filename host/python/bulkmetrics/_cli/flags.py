@@ -16,6 +16,12 @@ class OutputOptions(TypedDict, total=False):
 
     format: Annotated[str, Option("text, markdown, json or csv, on standard output.", "text")]
     html: Annotated[str | None, Option("Also write a page with figures."), Flag("FILE")]
+    all_rows: Annotated[bool, Option("Print every row and column of every table.", False)]
+    config: Annotated[
+        str | None,
+        Option("A TOML file of options, under their Python names. Flags win."),
+        Flag("FILE"),
+    ]
 
 
 def as_flag(name: str, value: str | None = None) -> str:
@@ -32,7 +38,7 @@ def flag_parameters(options: type) -> Iterator[Parameter]:
         kind, default = declared.flag.type or next(plain, str), declared.default
         # A flag cannot hold Python's False or "*" as a number or a list. It is None when absent,
         # and the function then applies its own default.
-        if default is not Parameter.empty and (declared.flag.type or (kind is str and not default)):
+        if declared.flag.type or (kind is str and not default):
             default = None
         flag = typer.Option(as_flag(name), metavar=declared.flag.metavar, help=_help(declared))
         annotation: Any = Annotated[kind | None if default is None else kind, flag]

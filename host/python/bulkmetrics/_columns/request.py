@@ -10,9 +10,10 @@ import numpy as np
 
 from bulkmetrics import _core
 from bulkmetrics._columns.arrays import values_of
+from bulkmetrics._columns.formulas import columns_of_formulas, formulas_in, is_mean
 from bulkmetrics._columns.tensors import is_tensor
 from bulkmetrics._columns.values import Converted, Kind, Values, column_names, conversion_errors
-from bulkmetrics._errors import InputError, suggestion
+from bulkmetrics._errors import InputError, NoColumnError, suggestion
 
 _KINDS = {
     "label": Kind.LABEL,
@@ -38,6 +39,15 @@ def is_array_file(name: Any) -> bool:
     return is_path and os.path.isfile(os.path.expanduser(name))
 
 
+def texts_in(given: Any) -> Iterator[str]:
+    """The strings in an argument, however deep in dicts and lists."""
+    if isinstance(given, str):
+        yield given
+    elif isinstance(given, Mapping | list | tuple):
+        for each in given.values() if isinstance(given, Mapping) else given:
+            yield from texts_in(each)
+
+
 def is_long(arguments: Mapping[str, Any]) -> bool:
     """Whether the table has the rows of several models or training runs, one below the other."""
     return arguments["model"] is not None or arguments["training_run"] is not None
@@ -52,6 +62,10 @@ def is_keyed(arguments: Mapping[str, Any]) -> bool:
 def load_array(path: str) -> Any:
     with conversion_errors(path, path):
         return np.lib.format.open_memmap(os.path.expanduser(path), "r")  # It never unpickles.
+
+
+class _Name(str):
+    """A text that names a column even where there is no table, and texts are otherwise data."""
 
 
 @dataclass
@@ -79,19 +93,24 @@ class Model:
     threshold: float | None = None
     run: str = ""  # Models that share a name are the training runs of one.
     samples: Values | None = None  # It is 0 where another model has a sample that this one lacks.
+    columns: list[Values] = field(default_factory=list)  # In long format, those of its formulas.
 
 
 class Request:
     """The columns of one table, by role.
 
     With `by_name`, strings are names of columns, and otherwise they are data. Unless it is
-    `labelled`, a request may lack labels and models.
+    `labelled`, a request may lack labels and models. The argument "arrays" may hold columns that
+    are named like those of a table, but stand beside it.
     """
 
     def __init__(self, by_name: bool, arguments: Mapping[str, Any], labelled: bool = True) -> None:
         self._by_name = by_name
         arguments = defaultdict(lambda: None, arguments)
-        self.has_values = arguments["value"] is not None
+        self._arrays: Mapping[str, Any] = arguments["arrays"] or {}
+
+        self.has_values = is_mean(arguments)
+        self.averages_groups = any(each.has_groups for each in formulas_in(arguments["metrics"]))
         task = "mean" if self.has_values else arguments["task"]  # It may be open still.
         self.traits = _core.TaskTraits(task)
         self.is_long = is_long(arguments)
@@ -103,9 +122,9 @@ class Request:
             if arguments[other] is not None:
                 raise InputError("a mean takes values alone", f"leave out `{other}` or `value`")
         if task is not None and not (self.traits.needs_labels or self.has_values):
-            raise InputError("there are no values", "pass `value`")
+            raise NoColumnError("there are no values", "pass `value`")
         if labelled and arguments["label"] is None and not self.has_values:
-            raise InputError("there are no labels", "pass `label`, or `value` for a plain mean")
+            raise NoColumnError("there are no labels", "pass `label`, or `value` for a plain mean")
         if arguments["score"] is not None and arguments["class_scores"] is not None:
             raise InputError(
                 "there are both binary and class scores", "pass `score` or `class_scores`"
@@ -115,13 +134,14 @@ class Request:
             role: self._source(role, kind, arguments[role]) for role, kind in _KINDS.items()
         }
         self.add("id", Kind.KEY, arguments["id"] if is_keyed(arguments) else None)
+        self.add("formula", Kind.NUMBER, tuple(map(_Name, columns_of_formulas(arguments))) or None)
         if arguments["features"] is not None and column_names(arguments["features"]) is not None:
             self._add_features(arguments["features"], arguments["categorical"])
         self.label, self.weight = self.roles["label"], self.roles["weight"]
         self.slices = self._slices(arguments["slices"])
         self.models = self._models(arguments)
         if labelled and not self.models:
-            raise InputError("there is no model", "pass `score`, `class_scores` or `prediction`")
+            raise NoColumnError("there is no model", "pass `score`, `class_scores` or `prediction`")
         self._threshold = arguments["threshold"]
         if not self.is_long:
             self.set_models(self.models)
@@ -154,6 +174,12 @@ class Request:
         return self.roles["group" if self.traits.reduced_groups else "cluster"]
 
     @property
+    def units(self) -> list[Source]:
+        """The unit and, if a formula takes a mean over the lists or images, the group too."""
+        needs_group = self.averages_groups and self.unit.role != "group"
+        return [self.unit, *[self.roles["group"]] * needs_group]
+
+    @property
     def is_empty(self) -> bool:
         """Whether the loaded columns have no rows."""
         return all(part.is_empty for source in self.sources() for part in source.values)
@@ -176,10 +202,14 @@ class Request:
         if isinstance(given, str | os.PathLike) or (self._by_name and isinstance(given, int)):
             return [str(given)]
         is_listing = isinstance(given, list | tuple) or type(given).__name__ == "Index"
-        if not is_listing or len(given) == 0 or not (self._by_name or is_array_file(given[0])):
+        if not is_listing or len(given) == 0 or not self._is_name(given[0]):
             return None
         are_names = all(isinstance(name, str | os.PathLike) for name in given)
         return list(map(str, given)) if are_names else None
+
+    def _is_name(self, entry: Any) -> bool:
+        is_known = isinstance(entry, _Name) or (isinstance(entry, str) and entry in self._arrays)
+        return self._by_name or is_known or is_array_file(entry)
 
     def _source(self, role: str, kind: Kind, given: Any, name: str | None = None) -> Source:
         if given is None:
@@ -187,15 +217,20 @@ class Request:
         names = self._names(given)
         if names is None:
             return Source(role, kind, values=values_of(given, kind, name))
-        if all(map(is_array_file, names)):
-            parts = [values_of(load_array(each), kind, each) for each in names]
+        if all(each in self._arrays or is_array_file(each) for each in names):
+            arrays = (
+                self._arrays[each] if each in self._arrays else load_array(each) for each in names
+            )
+            parts = [
+                values_of(array, kind, each) for array, each in zip(arrays, names, strict=True)
+            ]
             return Source(role, kind, values=[part for each in parts for part in each])
         if not self._by_name and names[0].endswith(".npy"):
             raise InputError(f'there is no file "{names[0]}"')
         if not self._by_name:
-            raise InputError(
-                f'"{names[0]}" is a column name, but there is no table', "pass it as `data`"
-            )
+            name = next(each for each in names if each not in self._arrays or each == names[-1])
+            problem = f'{role} "{name}" is a column name, but there is no table'
+            raise InputError(problem.replace("formula ", "in a formula, ", 1), "pass it as `data`")
         return Source(role, kind, names)
 
     def _add_features(self, arrays: Any, categorical: Any) -> None:
@@ -237,7 +272,7 @@ class Request:
 
     def _is_column(self, entry: Any) -> bool:
         if isinstance(entry, str | bytes):
-            return self._by_name or is_array_file(entry)
+            return self._is_name(entry)
         return isinstance(entry, Converted) or hasattr(entry, "__len__") or is_tensor(entry)
 
     def _outputs(
@@ -259,7 +294,7 @@ class Request:
         if self.has_values:
             kind = Kind.NUMBER if arguments["positive"] is None else Kind.LABEL
             values = self._outputs("value", kind, arguments["value"], False)
-            return [Model(name, predictions=source) for name, source in values]
+            return [Model(name, predictions=source) for name, source in values] or [Model("")]
         wide = len(self.label.names) > 1 or self.label.width > 1
         given = arguments["class_scores" if self.has_class_scores else "score"]
         scores = self._outputs("score", Kind.NUMBER, given, wide or self.has_class_scores)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bulkmetrics._columns.request import Request
-from bulkmetrics._columns.values import Kind
+from bulkmetrics._columns.values import Kind, column_names
 from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._io.options import ReadOptions, key_names
 from bulkmetrics._io.paths import File, find_files, paths_of
@@ -36,6 +36,15 @@ def _header(data: Any, known: list[str], options: ReadOptions, flat: bool) -> li
         fields = Dataset(files_to_read_twice(data), known, options, Path()).fields
     names = [f.name for f in fields if (not f.is_nested if flat else len(f.path) == 1)]
     return [*names, *options.compute]
+
+
+def columns_to_suggest(data: Any, options: ReadOptions) -> str:
+    """Words that list the data's columns. They are empty if those cannot be read at once."""
+    try:
+        names = None if data is None else column_names(data) or _header(data, [], options, False)
+    except InputError:
+        names = None
+    return f" among the arguments; the columns are {quoted(names, 30)}" if names else ""
 
 
 def files_to_read_twice(data: Any) -> list[File]:

@@ -51,12 +51,15 @@ def by_element(column: Any, sizes: Any, name: str) -> Any:
 
 def keep_lists_together(request: Request, sizes: Any, first: int, has_ids: bool) -> None:
     """Makes each list a group or a cluster. `has_ids` says that `id` names the lists."""
-    unit, ids = request.unit, request.roles["id"].values
-    if not unit.names and has_ids and len(ids) == 1:
-        unit.values = [as_cluster(ids[0])]
-    elif not unit.names and request.is_long:
-        raise InputError("nothing pairs the lists of the models", f"name that with `{unit.role}`")
-    elif not unit.names:
-        unit.values = [Values(np.arange(first, first + len(sizes)).repeat(sizes), FIRST_AXIS)]
+    ids = request.roles["id"].values
+    for unit in (each for each in request.units if not each.names):
+        if has_ids and len(ids) == 1:
+            unit.values = [as_cluster(ids[0])]
+        elif request.is_long:
+            raise InputError(
+                "nothing pairs the lists of the models", f"name that with `{unit.role}`"
+            )
+        else:
+            unit.values = [Values(np.arange(first, first + len(sizes)).repeat(sizes), FIRST_AXIS)]
     if has_ids and not request.has_values:
         ids.append(places_in_lists(sizes))

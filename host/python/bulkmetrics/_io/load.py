@@ -37,7 +37,9 @@ def load_columns(
 def _summed_columns(request: Request) -> list[Any]:
     """The targets, predictions and values, which a total would sum. Text is no such column."""
     sources = [request.label, *(model.predictions for model in request.models)]
-    parts = [part for source in sources for part in source.values]
+    parts = [part for source in sources for part in source.values] or request.roles[
+        "formula"
+    ].values
     return [part.array if part.categories is None else None for part in parts]
 
 

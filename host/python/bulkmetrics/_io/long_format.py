@@ -57,6 +57,7 @@ def paired_models(request: Request, options: ReadOptions) -> Iterator[None]:
     # The rows of a group pair in order if the ids say no more than the group does.
     are_samples = request.has_values and not request.items and not options.partial
     are_samples = are_samples and bool(request.roles["group"]) and not request.roles["count"]
+    are_samples = are_samples and not request.roles["formula"]
     if is_union:
         keys = _with_interchangeable_items(request, owners, keys, names)
     elif not request.items:
@@ -72,7 +73,10 @@ def paired_models(request: Request, options: ReadOptions) -> Iterator[None]:
         rows, firsts = rows[:, is_shared], firsts[is_shared]
     # An item or a sample that a model lacks takes all but its output from the first that has it.
     is_own, rows = rows >= 0, np.where(rows >= 0, rows, firsts)
+    of_formulas, request.roles["formula"].values = request.roles["formula"].values, []
     request.set_models(_split(request, named, names, rows, options))
+    for each, own in zip(request.models, itertools.cycle(rows)):
+        each.columns = [part.take(own) for part in of_formulas]
     for each, own in zip(request.models if not is_own.all() else [], itertools.cycle(is_own)):
         each.samples = Values(own) if are_samples else None
         each.scores.values = [
@@ -90,6 +94,8 @@ def paired_models(request: Request, options: ReadOptions) -> Iterator[None]:
         if error.row is None or error.input != options.input:
             raise
         owner = next((at for at, name in enumerate(names) if f' of {name}"' in error.problem), 0)
+        for at, own in enumerate(rows[:, error.row] if error.problem.startswith("formula") else []):
+            owner = owner if all(np.isfinite(part.on_host()[own]) for part in of_formulas) else at
         row = int(rows[owner, error.row])
         raise InputError(error.problem, error.advice, row, error.input) from None
 

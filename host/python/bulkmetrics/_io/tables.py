@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from bulkmetrics._columns.arrays import is_nested
-from bulkmetrics._columns.tensors import has_member, is_cudf, is_tensor
+from bulkmetrics._columns.tensors import has_member, is_cudf, is_instance, is_tensor
 from bulkmetrics._columns.values import column_names, conversion_errors
 from bulkmetrics._errors import InputError
 from bulkmetrics._io.lazy_tables import as_lazy
@@ -15,6 +15,15 @@ from bulkmetrics._io.reader import Field, Reader, Task, inner_columns, name_key,
 
 def is_dask(data: Any) -> bool:
     return has_member(data, "npartitions") and has_member(data, "to_delayed")
+
+
+def is_spark(data: Any) -> bool:
+    is_pandas_api = is_instance(data, "pyspark.pandas", "DataFrame")
+    return is_pandas_api or is_instance(data, "pyspark.sql", "DataFrame")
+
+
+def is_partitioned(data: Any) -> bool:
+    return is_dask(data) or is_spark(data)
 
 
 def is_table(data: Any) -> bool:
@@ -34,6 +43,8 @@ class TableReader(Reader):
     def __init__(self, data: Any, wanted: Collection[str], title: str = "the table") -> None:
         if is_dask(data):
             raise InputError("only evaluate takes a Dask DataFrame", "pass its compute()")
+        if is_spark(data):
+            raise InputError("only evaluate takes a Spark DataFrame", "pass its toArrow()")
         self.lazy = as_lazy(data)
         self.outline = self.lazy.outline() if self.lazy else data
         if (keys := column_names(self.outline)) is None:

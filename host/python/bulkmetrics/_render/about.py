@@ -12,6 +12,7 @@ _ROLES = {
     "categorical": "categorical feature",
     "slice": "sliced by",
     "training_run": "training run",
+    "formula": "in formulas",
 }
 _OTHER_FILES = {
     "labels_from": "labels from",
@@ -27,6 +28,7 @@ _CONVENTIONS = {
     "lower_is_better": "lower values are better",
     "gain": "the gain is {}",
     "relevant_from": "grades from {:g} are relevant",
+    "macro_over": "the values for all rows are plain means over the slices by {}",
     "min_rows": "slices need {:,} rows",
     "depth": "slices of up to {} conditions were searched",
 }
@@ -38,7 +40,11 @@ def headline(document: Document) -> str:
         sizes = [f"{each['rows']:,} rows" for each in document["results"] if "feature" in each]
         return ", ".join(["leak check", *sizes[:1]])
     first = document["results"][0]
-    parts = [document["task"]] if settings["columns"].keys() & {"label", "value"} else ["no labels"]
+    parts = (
+        [document["task"]]
+        if settings["columns"].keys() & {"label", "value", "formula"}
+        else ["no labels"]
+    )
     task = _core.TaskTraits(document["task"])
     units = task.reduced_groups if "group" in settings["columns"] else ""
     rows = f"{'current ' if analysis == 'drift' else ''}{units or 'rows'}"
@@ -51,6 +57,8 @@ def headline(document: Document) -> str:
         parts.append(f'positive class "{document["classes"][1]}"')
     elif document["classes"]:
         parts.append(f"{len(document['classes']):,} classes")
+    if name := settings.get("macro_over"):
+        parts.append(f"means over {name}")
     if runs := sorted({model.get("training_runs", 0) for model in document["models"]} - {0}):
         parts.append(f"means of {' or '.join(map(str, runs))} training runs")
     if any(record["valid_resamples"] is not None for record in document["results"]):
@@ -107,6 +115,12 @@ def sentences(document: Document) -> Iterator[tuple[str, str]]:
     said += ["missing values are left out"] * (settings.get("missing", "error") != "error")
     computed = {**settings.get("compute", {}), **(settings.get("slice_expr") or {})}
     said += [f"{name} is {text}" for name, text in computed.items()]
+    for name, sign, text in (each.partition("=") for each in settings.get("metrics", ())):
+        direction = settings.get("better", {}).get(name)
+        text = "a Python function" if text == _core.function_text else text.strip()
+        said += [
+            f"{name} is {text}" + (f", where {direction} is better" if direction else "")
+        ] * len(sign)
     if said:
         yield "Conventions", "; ".join(said)
     yield "Made by", made_by(document)

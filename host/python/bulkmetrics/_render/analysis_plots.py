@@ -9,11 +9,20 @@ from matplotlib.axes import Axes
 
 from bulkmetrics._render import cells, selection
 from bulkmetrics._render.cells import quantity_name, subject_name, truncate
-from bulkmetrics._render.drawing import GUIDE, MAX_LINES, Panel, column, downsample, legend, shade
+from bulkmetrics._render.drawing import (
+    GUIDE,
+    MAX_LINES,
+    MAX_TICKS,
+    Panel,
+    column,
+    downsample,
+    legend,
+    line_with_band,
+    name_ticks,
+)
 from bulkmetrics._render.selection import Document, Record, having, overall, same_quantity
 
 _MAX_BARS = 20
-_MAX_TICKS = 12
 _MAX_SPANS = 10  # A point is an outlier if it is this many times the others' range from the median.
 _CHOICE_STYLES = {"best_value": "--", "one_standard_error": ":"}
 
@@ -40,12 +49,6 @@ def panels(document: Document) -> list[tuple[str, Panel]]:
     return [(title, partial(draw, document)) for title, draw in chosen]
 
 
-def _name_ticks(axes: Axes, names: Sequence[str]) -> None:
-    indices = range(0, len(names), -(-len(names) // _MAX_TICKS))
-    shown = [truncate(names[index], 19) for index in indices]
-    axes.set_xticks(indices, shown, rotation=90 if sum(map(len, shown)) > 40 else 0)
-
-
 def _bars(axes: Axes, names: list[str], records: list[Record], label: str) -> Any:
     names, records = names[:_MAX_BARS], records[:_MAX_BARS]
     bars = axes.barh(range(len(names)), column(records, "value"), height=0.6)
@@ -53,12 +56,6 @@ def _bars(axes: Axes, names: list[str], records: list[Record], label: str) -> An
     axes.set_yticks(range(len(names)), [truncate(name, 28) for name in names])
     axes.set(xlabel=label, ylim=(len(names) - 0.5, -0.5))
     return bars
-
-
-def _line_with_band(axes: Axes, xs: Any, records: Sequence[Record], colour: str) -> list[Any]:
-    handles = axes.plot(xs, column(records, "value"), ".-", color=colour, linewidth=1.2)
-    shade(axes, xs, column(records, "low"), column(records, "high"), colour)
-    return handles
 
 
 def _folds(document: Document, axes: Axes) -> None:
@@ -71,7 +68,7 @@ def _folds(document: Document, axes: Axes) -> None:
         axes.vlines(xs, column(own, "low"), column(own, "high"), color=f"C{index}", linewidth=0.8)
         handles += axes.plot(xs, column(own, "value"), "o", color=f"C{index}", markersize=3.5)
         axes.axhline(column([mean], "mean")[0], **(GUIDE | {"color": f"C{index}"}))
-    _name_ticks(axes, [record["fold"] for record in own])
+    name_ticks(axes, [record["fold"] for record in own])
     axes.set(xlabel="fold", ylabel=truncate(quantity_name(means[0]), 30))
     legend(axes, handles, [mean["model"] for mean in means], title="dashed: mean over folds")
 
@@ -125,7 +122,7 @@ def _in_windows(document: Document, like: Record) -> list[Record]:
 
 def _window_axis(axes: Axes, records: list[Record], label: str) -> None:
     window = next(iter(records[0]["slice"]))
-    _name_ticks(axes, [record["slice"][window] or "(missing)" for record in records])
+    name_ticks(axes, [record["slice"][window] or "(missing)" for record in records])
     axes.set(xlabel=truncate(window, 30), ylabel=truncate(label, 30))
 
 
@@ -144,7 +141,7 @@ def _quality_by_window(document: Document, axes: Axes) -> None:
     subjects, handles = same_quantity(changes, changes[0])[-MAX_LINES:], []
     for index, subject in enumerate(subjects):
         own = _in_windows(document, subject)
-        handles += _line_with_band(axes, range(len(own)), own, f"C{index}")
+        handles += line_with_band(axes, range(len(own)), own, f"C{index}")
         axes.plot(column(own, "reference"), **(GUIDE | {"color": f"C{index}"}))
     _window_axis(axes, own, quantity_name(changes[0]))
     legend(axes, handles, [subject["model"] for subject in subjects], title="dashed: the reference")
@@ -180,11 +177,11 @@ def _curve_axis(document: Document, axes: Axes, values: list[str]) -> Any:
         xs = np.array([np.nan])
     if not np.isfinite(xs).all() or len(set(xs)) < len(xs):
         xs = np.arange(len(values), dtype=float)
-        _name_ticks(axes, values)
+        name_ticks(axes, values)
     elif xs.min() > 0 and (document["analysis"] == "learning_curve" or xs.max() >= 20 * xs.min()):
         axes.set_xscale("log")
         axes.minorticks_off()
-        step = -(-len(xs) // (_MAX_TICKS // 2))
+        step = -(-len(xs) // (MAX_TICKS // 2))
         axes.set_xticks(xs[::step], [f"{x:.4g}" if x < 1000 else f"{x:,.0f}" for x in xs[::step]])
     return xs
 
@@ -200,7 +197,7 @@ def _curve(document: Document, axes: Axes) -> None:
     for model, points in models:
         for side, split in enumerate(("training", "validation")):
             records = [point[side] for point in points]
-            handles += _line_with_band(axes, xs, records, f"C{len(lines)}")
+            handles += line_with_band(axes, xs, records, f"C{len(lines)}")
             names.append(f"{split}: {model}" if len(models) > 1 else split)
             lines.append(records)
     for finding in having(document["findings"], model=last_model):

@@ -12,9 +12,11 @@ from bulkmetrics._render.selection import Record
 Panel = Callable[[Axes], None]
 
 MAX_LINES = 10
+MAX_TICKS = 12
 FONT_SIZE = 9
 _MAX_POINTS = 600
 _LEGEND_WIDTH = 62  # A panel has room for about this many letters in a line.
+WORSE = "#b3261e"
 GUIDE: Any = {"color": "0.65", "linestyle": "--", "linewidth": 0.8}
 
 
@@ -48,3 +50,15 @@ def legend(axes: Axes, handles: list[Any], names: list[str], title: str | None =
         columnspacing=1,
         handletextpad=0.3,
     )
+
+
+def name_ticks(axes: Axes, names: Sequence[str]) -> None:
+    indices = range(0, len(names), -(-len(names) // MAX_TICKS))
+    shown = [truncate(names[index], 19) for index in indices]
+    axes.set_xticks(indices, shown, rotation=90 if sum(map(len, shown)) > 40 else 0)
+
+
+def line_with_band(axes: Axes, xs: Any, records: Sequence[Record], colour: str) -> list[Any]:
+    handles = axes.plot(xs, column(records, "value"), ".-", color=colour, linewidth=1.2)
+    shade(axes, xs, column(records, "low"), column(records, "high"), colour)
+    return handles

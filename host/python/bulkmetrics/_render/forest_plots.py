@@ -7,30 +7,40 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from bulkmetrics._render import selection
+from bulkmetrics._render import selection, slice_plots
 from bulkmetrics._render.cells import interval_title, quantity_name, slice_name, truncate
-from bulkmetrics._render.drawing import GUIDE, Panel, column, legend
+from bulkmetrics._render.drawing import GUIDE, WORSE, Panel, column, legend
 from bulkmetrics._render.selection import Document, Record, having, same_quantity, slice_key
+from bulkmetrics._render.shown_slices import count_slices, notable_models, notable_slices, series
 
 _MAX_ROWS = 18
 _MAX_METRICS = 3
 _MAX_MODELS = 4
 _LABEL_WIDTH = 34
-_WORSE = "#b3261e"
 
 
 def of_slices(document: Document) -> list[tuple[str, Panel]]:
-    """A plot of the first metric, and of those in which some slice is clearly worse."""
+    """Plots of the first metric, and of those in which some slice is clearly worse."""
     if document["analysis"] not in ("evaluation", "threshold"):
-        return []
-    if not (slices := selection.notable_slices(document, _MAX_ROWS - 1)):
         return []
     results = document["results"]
     likes = {
         quantity_name(each): each for each in [results[0], *having(results, clearly_worse=True)]
     }
     shown = list(likes.values())[:_MAX_METRICS]
-    return [("Slices", partial(_slices, document, slices, like)) for like in shown]
+    panels: list[tuple[str, Panel]] = [
+        (f"By {truncate(name, 30)}", partial(slice_plots.line, document, slices, like))
+        for name, slices in series(document).items()
+        for like in shown
+    ]
+    if len(document["models"]) > _MAX_MODELS:
+        slices = notable_slices(document, slice_plots.MAX_CELLS, with_series=False)
+        draw = partial(slice_plots.heatmap, document, slices, shown[0])
+        return panels + [("Models by slice", draw)] * bool(slices)
+    slices = notable_slices(document, _MAX_ROWS - 1, with_series=False)
+    return panels + [
+        ("Slices", partial(_slices, document, slices, like)) for like in shown if slices
+    ]
 
 
 def of_all_rows(document: Document) -> list[tuple[str, Panel]]:
@@ -73,8 +83,7 @@ def _slices(document: Document, slices: list[Record], like: Record, axes: Axes) 
     rows = [document["results"][0], *slices]
     places = {slice_key(record): place for place, record in enumerate(rows)}
     records = having(same_quantity(document["results"], like), fold=None)
-    best = [each["model"] for each in selection.ranked(document)]
-    models = (best or list(dict.fromkeys(each["model"] for each in records)))[:_MAX_MODELS]
+    models = notable_models(document, _MAX_MODELS)
     handles, rings = [], []
     for index, model in enumerate(models):
         own = [each for each in having(records, model=model) if slice_key(each) in places]
@@ -86,14 +95,12 @@ def _slices(document: Document, slices: list[Record], like: Record, axes: Axes) 
         for each, height in zip(own, heights, strict=True):
             if each.get("clearly_worse"):
                 rings += axes.plot(
-                    each["value"], height, "o", color=_WORSE, fillstyle="none", markersize=8
+                    each["value"], height, "o", color=WORSE, fillstyle="none", markersize=8
                 )
     names = [
         f"{truncate(slice_name(each), 2 * _LABEL_WIDTH - 12)} ({each['rows']:,})" for each in rows
     ]
-    _label(
-        document, axes, names, like, _share(len(slices), selection.count_slices(document), "slices")
-    )
+    _label(document, axes, names, like, _share(len(slices), count_slices(document), "slices"))
     if len(document["models"]) == 1:
         handles, models = [], []
     if handles or rings:

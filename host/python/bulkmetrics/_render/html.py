@@ -14,10 +14,25 @@ from bulkmetrics._render.selection import Document
 from bulkmetrics._render.table import MARK, DisplayLimits
 
 _PAGE_LIMITS = DisplayLimits(
-    classes=20, slices=40, differences=4, matrices=0, rows=100, metrics=6, is_wide=True
+    classes=1000,
+    slices=500,
+    models=100,
+    differences=5000,
+    matrices=0,
+    rows=5000,
+    metrics=10,
+    grids=10,
+    has_gains=True,
 )
 _NOTEBOOK_LIMITS = DisplayLimits(
-    classes=10, slices=5, differences=2, matrices=1, rows=12, metrics=5
+    classes=10,
+    slices=8,
+    models=12,
+    differences=2,
+    matrices=1,
+    rows=12,
+    metrics=4,
+    elsewhere="to_html() shows more",
 )
 
 _templates = jinja2.Environment(
@@ -33,7 +48,7 @@ _templates.globals["mark"] = MARK
 def _render(template: str, document: Document, limits: DisplayLimits, **extra: Any) -> str:
     return _templates.get_template(template).render(
         verdict=verdict.lines(document),
-        slice_tables=list(summary.tables_of_slices(document, limits)),
+        leading=list(summary.leading_tables(document, limits)),
         tables=list(summary.other_tables(document, limits)),
         about=list(about.sentences(document)),
         warnings=verdict.other_warnings(document),
@@ -46,11 +61,11 @@ def fragment(document: Document) -> str:
 
 
 def page(document: Document) -> str:
-    from bulkmetrics._render.plots import other_panels, picture, slice_panels
+    from bulkmetrics._render.plots import leading_panels, other_panels, picture
 
     first, later = (
         [(title, base64.b64encode(picture(panel)).decode()) for title, panel in panels(document)]
-        for panels in (slice_panels, other_panels)
+        for panels in (leading_panels, other_panels)
     )
     script = _templates.get_template("sort.js").render()
     drawn = document["curves"] or document["residuals"] or document["settings"]["figures"]
@@ -63,7 +78,7 @@ def page(document: Document) -> str:
         title=summary.TITLES[document["analysis"]],
         headline=about.headline(document),
         date=datetime.date.today().isoformat(),
-        slice_pictures=first,
+        leading_pictures=first,
         pictures=later,
         lacks_figures=can_draw and not drawn,
         script=script,

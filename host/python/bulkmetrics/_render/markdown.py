@@ -7,8 +7,8 @@ from bulkmetrics._render.cells import printable
 from bulkmetrics._render.selection import Document
 from bulkmetrics._render.table import MARK, DisplayLimits, Table
 
-_LIMITS = DisplayLimits(
-    classes=10, slices=20, differences=4, matrices=1, rows=30, metrics=6, is_wide=True
+LIMITS = DisplayLimits(
+    classes=10, slices=20, models=20, differences=4, matrices=1, rows=30, metrics=6, grids=2
 )
 # Only what could take effect is escaped, so that names such as roc_auc stay easy to read.
 _MARKUP = re.compile(
@@ -29,7 +29,7 @@ def _escaped(text: str) -> str:
     return text
 
 
-def report_markdown(document: Document) -> str:
+def report_markdown(document: Document, limits: DisplayLimits = LIMITS) -> str:
     opening = [
         f"- **{_escaped(text)}**" if kind == "failed" else f"- {_escaped(text)}"
         for kind, text in verdict.lines(document)
@@ -39,7 +39,7 @@ def report_markdown(document: Document) -> str:
         f"- Warning: {_escaped(each['message'])}" for each in verdict.other_warnings(document)
     ]
     blocks = [f"## {summary.TITLES[document['analysis']]}", "\n".join(opening)]
-    blocks += map(_table, summary.tables(document, _LIMITS))
+    blocks += map(_table, summary.tables(document, limits))
     return "\n\n".join(filter(None, [*blocks, "### What was evaluated", "\n".join(closing)])) + "\n"
 
 

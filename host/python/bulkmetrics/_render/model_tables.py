@@ -1,5 +1,6 @@
 """The tables of the models' metrics on all rows, and of how the models compare."""
 
+import math
 from collections.abc import Iterator
 from operator import itemgetter
 
@@ -8,6 +9,7 @@ from bulkmetrics._render.selection import (
     Document,
     Record,
     by_metric,
+    gains_in_parts,
     having,
     is_significant,
     overall,
@@ -16,6 +18,7 @@ from bulkmetrics._render.selection import (
 )
 from bulkmetrics._render.table import METRIC, Column, DisplayLimits, Table, notes_of, omitted
 
+_OF_TOP_ROWS = ("recall@", "precision@", "lift@")
 _METHODS = {"bca": "BCa", "wilson": "Wilson", "delong": "DeLong"}
 
 
@@ -32,13 +35,13 @@ def leaderboard(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     results = having(primary(overall(document["results"])), metric=records[0]["metric"])
     notes = notes_of(document, results)
     title = f"Leaderboard by {cells.quantity_name(records[0])}"
-    yield Table(title, records, columns, notes, limit=(limits.rows, "models"))
+    yield Table(title, records, columns, notes, limit=(max(limits.rows, limits.models), "models"))
 
 
 def metrics(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     records = by_metric(primary(overall(document["results"])))
-    if len(records) == len(ranked(document)) and not document["weighted"]:
-        return  # The leaderboard has them all.
+    if (leaders := ranked(document)) and not document["weighted"]:  # The leaderboard has those.
+        records = [each for each in records if each["metric"] != leaders[0]["metric"]]
     columns = [METRIC, Column.model(document), Column.number("value"), Column.interval(document)]
     columns.append(
         Column(
@@ -51,6 +54,49 @@ def metrics(document: Document, limits: DisplayLimits) -> Iterator[Table]:
         columns.append(Column.number("unweighted"))
     title = "Pooled over all folds" if document["folds"] else "All rows"
     yield Table(title, records, columns, notes_of(document, records))
+
+
+def gains(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    """The decile table of the best model, or else of the last."""
+    asked = (each["metric"] for each in overall(document["results"]))
+    if not (limits.has_gains or any(name.startswith(_OF_TOP_ROWS) for name in asked)):
+        return
+
+    def with_limits(name: str) -> Column:
+        fields = {"value": name, "low": f"{name}_low", "high": f"{name}_high"}
+        return Column(
+            f"{name} so far",
+            lambda part: cells.estimate(
+                {key: _defined(part[each]) for key, each in fields.items()}
+            ),
+        )
+
+    columns = [
+        Column("top", lambda part: f"{part['share']:.0%}"),
+        Column(
+            "weight" if document["weighted"] else "rows",
+            lambda part: cells.amount(round(part["rows"], 1)),
+        ),
+        Column("positives", lambda part: cells.amount(round(part["positives"], 1))),
+        *map(with_limits, ("lift", "recall")),
+    ]
+    best = [
+        each
+        for top in ranked(document, 2)[:1]
+        for each in having(document["gains"], model=top["model"])
+    ]
+    for record in best or document["gains"][-1:]:
+        title = " of ".join(filter(None, ["Deciles", cells.model_name(document, record)]))
+        yield Table(title, gains_in_parts(record, 10), columns, is_long=True)
+
+
+def _defined(number: float) -> float | None:
+    return None if math.isnan(number) else number
+
+
+def _relative(comparison: Record) -> str:
+    change = comparison.get("relative")
+    return "" if change is None else f"{change:+z.{2 if abs(change) < 0.1 else 1}%}"
 
 
 def comparisons(document: Document, limits: DisplayLimits) -> Iterator[Table]:
@@ -73,6 +119,8 @@ def comparisons(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     if clear:
         columns.append(Column("slice", cells.slice_name, is_text=True))
     columns += [Column.number("value", "difference"), Column.interval(document)]
+    if document["analysis"] == "evaluation":
+        columns.append(Column("relative", _relative))
     columns.append(Column("p", lambda each: cells.p_value(each["p_value"])))
     if sliced or len(others) > 1:
         columns.append(Column("Holm p", lambda each: cells.p_value(each["p_adjusted"])))

@@ -25,20 +25,22 @@ from bulkmetrics._render.drawing import (
     shade,
 )
 from bulkmetrics._render.selection import Document, Record, having, overall
+from bulkmetrics._render.shown_slices import notable_models
 
 # Matplotlib takes these from its global settings alone, so they are set while a picture is saved.
 _SVG_SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "bulkmetrics"}
 _saving = threading.Lock()
 _SIZE = (4.8, 4.2)
-_MAX_CLASSES = 30
+_MAX_CLASSES = 12
 _MAX_MATRICES = 3
+_RARE = 0.05
 _MAX_BAND_POINTS = 600
 
 
 def figure(document: Document) -> Figure:
     import matplotlib.pyplot as plt
 
-    panels = [panel for _, panel in slice_panels(document) + other_panels(document)]
+    panels = [panel for _, panel in leading_panels(document) + other_panels(document)]
     columns = min(len(panels), 3)
     rows = -(-len(panels) // columns)
     drawn = plt.figure(figsize=(columns * _SIZE[0], rows * _SIZE[1]), layout="constrained")
@@ -59,25 +61,28 @@ def picture(panel: Panel) -> bytes:
     return stream.getvalue()
 
 
-def slice_panels(document: Document) -> list[tuple[str, Panel]]:
-    return _with_titles(forest_plots.of_slices(document))
+def leading_panels(document: Document) -> list[tuple[str, Panel]]:
+    return _with_titles(forest_plots.of_models(document) + forest_plots.of_slices(document))
 
 
 def other_panels(document: Document) -> list[tuple[str, Panel]]:
-    panels = forest_plots.of_models(document) + forest_plots.of_classes(document)
+    panels = forest_plots.of_classes(document)
     panels += analysis_plots.panels(document)
     if document["curves"]:
         panels.append(("ROC curve", partial(_curves, document, "roc")))
         panels.append(("Precision and recall", partial(_curves, document, "pr")))
     if document["reliability"]:
         panels.append(("Calibration", partial(_calibration, document)))
-    if len(document["classes"]) <= _MAX_CLASSES:
-        matrices = overall(document["confusion"])[-_MAX_MATRICES:]
-        panels += [("Confusion matrix", partial(_matrix, document, record)) for record in matrices]
+    if document["gains"]:
+        panels.append(("Gains", partial(_gains, document)))
+    matrices = overall(document["confusion"])
+    for model in notable_models(document, _MAX_MATRICES):
+        for record in having(matrices, model=model):
+            panels.append(("Confusion matrix", partial(_matrix, document, record)))
     if document["residuals"]:
         panels.append(("Residuals by prediction", partial(_residual_trend, document)))
         panels.append(("Residuals", partial(_residual_spread, document)))
-    if not panels and not slice_panels(document):
+    if not panels and not leading_panels(document):
         panels = forest_plots.of_all_rows(document)
     return _with_titles(panels)
 
@@ -101,7 +106,11 @@ def _titled(title: str, panel: Panel, axes: Axes) -> None:
 
 def _lines(document: Document, section: str) -> list[tuple[str, Record]]:
     """The colour and record of each line that a panel draws from a section of the report."""
-    records = overall(document[section])[-MAX_LINES:]
+    order = {name: at for at, name in enumerate(notable_models(document, MAX_LINES))}
+    records = [
+        each for each in document[section] if not each.get("slice") and each["model"] in order
+    ]
+    records = sorted(records, key=lambda each: order[each["model"]])[:MAX_LINES]
     return [(f"C{index}", record) for index, record in enumerate(records)]
 
 
@@ -140,28 +149,62 @@ def _curves(document: Document, kind: str, axes: Axes) -> None:
 def _calibration(document: Document, axes: Axes) -> None:
     lines, handles = _lines(document, "reliability"), []
     for colour, curve in lines:
-        handles += axes.plot(curve["predicted"], curve["observed"], color=colour, linewidth=1)
-        areas = 4 + 60 * curve["weight"] / curve["weight"].max()
-        axes.scatter(curve["predicted"], curve["observed"], areas, color=colour)
-    axes.plot([0, 1], [0, 1], **GUIDE)
+        style: Any = {"color": colour, "linewidth": 1}
+        handles += axes.plot(curve["predicted"], curve["observed"], "o-", markersize=3, **style)
+        if "low" in curve:
+            axes.vlines(curve["predicted"], curve["low"], curve["high"], alpha=0.6, **style)
+    predicted = np.concatenate([[], *(curve["predicted"] for _, curve in lines)])
+    least, most = predicted[predicted > 0].min(initial=1), predicted.max(initial=0)
+    if np.median(predicted) < _RARE and most > 10 * least:  # Most bins would lie in one corner.
+        for scale in (axes.set_xscale, axes.set_yscale):
+            scale(
+                "symlog", linthresh=10 ** np.floor(np.log10(max(least, most / 1e4))), linscale=0.3
+            )
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter("{x:g}")
+    diagonal = np.unique([0, *predicted, min(1.2 * most, 1)])
+    axes.plot(diagonal, diagonal, **GUIDE)
     binary = _core.TaskTraits(document["task"]).has_positive_class
     axes.set_xlabel("predicted probability" + ("" if binary else " of the top class"))
     axes.set_ylabel("observed share " + ("of positives" if binary else "right"))
-    title = "dot area: weight in the bin"
+    has_limits = any(np.isfinite(curve.get("low", np.nan)).any() for _, curve in lines)
+    title = f"bars: {interval_title(document)}" if has_limits else None
     legend(axes, handles, _line_names(document, lines), title=title)
 
 
+def _gains(document: Document, axes: Axes) -> None:
+    lines, handles = _lines(document, "gains"), []
+    for colour, each in lines:
+        share, recall, low, high = (
+            np.append(0, each[name]) for name in ("share", "recall", "recall_low", "recall_high")
+        )
+        handles += axes.plot(share, recall, color=colour, linewidth=1.3)
+        shade(axes, share, low, high, colour)
+    axes.plot([0, 1], [0, 1], **GUIDE)
+    axes.set(xlabel="share of the rows, from the highest score", ylabel="recall")
+    legend(axes, handles, _line_names(document, lines))
+
+
 def _matrix(document: Document, record: Record, axes: Axes) -> None:
-    cells, names = record["matrix"], [truncate(name, 16) for name in document["classes"]]
+    """Of many classes it shows those of the pairs that are most often confused."""
+    cells, size = record["matrix"], len(document["classes"])
     shades = cells / np.maximum(cells.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-    axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
-    axes.set_xticks(range(len(names)), names, rotation=90 if sum(map(len, names)) > 40 else 0)
+    most_confused = np.argsort(-cells * ~np.eye(size, dtype=bool), axis=None, kind="stable")
+    pairs = np.transpose(np.unravel_index(most_confused[: _MAX_CLASSES**2], cells.shape))
+    shown = sorted(list(dict.fromkeys([*pairs.flat, *range(size)]))[:_MAX_CLASSES])
+    cells, shades = cells[np.ix_(shown, shown)], shades[np.ix_(shown, shown)]
+    names = [truncate(document["classes"][place], 16) for place in shown]
+    image = axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    axes.figure.colorbar(image, ax=axes, label="share of the true class")
+    axes.set_xticks(range(len(names)), names, rotation=90 if sum(map(len, names)) > 30 else 0)
     axes.set_yticks(range(len(names)), names)
-    axes.set_xlabel(f"predicted by {truncate(record['model'], 24)}")
-    axes.set_ylabel("true class (shaded by row)")
-    for (y, x), value in np.ndenumerate(cells) if len(names) <= 8 else ():
-        colour = "white" if shades[y, x] > 0.55 else "black"
-        axes.text(x, y, amount(value), ha="center", va="center", color=colour)
+    note = f"\nthe {len(shown)} most confused of {size:,} classes" * (len(shown) < size)
+    axes.set(xlabel=f"predicted by {truncate(record['model'], 24)}{note}", ylabel="true class")
+    texts = np.vectorize(lambda value: amount(round(value, 2 if value < 100 else 0)))(cells)
+    points = min(FONT_SIZE, 300 / (len(names) * max(map(len, texts.flat))))
+    for (y, x), text in np.ndenumerate(texts):
+        colour = "white" if shades[y, x] > 0.55 else "black" if cells[y, x] else "0.7"
+        axes.text(x, y, text, ha="center", va="center", color=colour, fontsize=points)
 
 
 def _residual_trend(document: Document, axes: Axes) -> None:

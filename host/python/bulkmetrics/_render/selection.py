@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from bulkmetrics import _core
 
 Document = Mapping[str, Any]  # A whole report, in the shape of its JSON.
@@ -45,23 +47,12 @@ def by_metric(records: list[Record]) -> list[Record]:
     return sorted(records, key=lambda record: order.index(record["metric"]))
 
 
-def notable_slices(document: Document, most: int) -> list[Record]:
-    """A result of each slice or, if they are too many, of the weakest and then of the largest."""
-    results = [record for record in document["results"] if record["slice"]]
-    of_slice = {slice_key(record): record for record in results}
-    weakest = sorted(document["weakest_slices"], key=lambda each: each.get("p_adjusted") or 0)
-    wanted = [
-        *(each for each in weakest if is_significant(document, each)),
-        *(each for each in results if each.get("clearly_worse")),
-        *weakest[: most // 2],
-        *sorted(of_slice.values(), key=lambda each: -each["rows"])[:most],
-    ]
-    shown = set(list(dict.fromkeys(map(slice_key, wanted)))[:most])
-    return [record for key, record in of_slice.items() if key in shown]
-
-
-def count_slices(document: Document) -> int:
-    return len({slice_key(record) for record in document["results"] if record["slice"]})
+def gains_in_parts(gains: Record, parts: int) -> list[Record]:
+    """The engine's percentiles at the end of each part, with that part's rows and positives."""
+    step = len(gains["share"]) // parts
+    columns = {name: each[step - 1 :: step] for name, each in gains.items() if name != "model"}
+    columns |= {name: np.diff(columns[name], prepend=0) for name in ("rows", "positives")}
+    return [{name: float(each[part]) for name, each in columns.items()} for part in range(parts)]
 
 
 def is_significant(document: Document, record: Record) -> bool:

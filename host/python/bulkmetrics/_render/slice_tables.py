@@ -1,13 +1,15 @@
 """The tables of slices: their metrics, those that a search found, and the gaps between them."""
 
-from collections import defaultdict
+import itertools
 from collections.abc import Iterator
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
 from bulkmetrics._render import cells, selection
 from bulkmetrics._render.cells import Numbers
 from bulkmetrics._render.selection import Document, Record, primary, slice_key
+from bulkmetrics._render.shown_slices import count_slices, notable_models, notable_slices
 from bulkmetrics._render.table import (
     MARK,
     METRIC,
@@ -20,7 +22,8 @@ from bulkmetrics._render.table import (
     omitted,
 )
 
-_MAX_MODELS = 3
+_Results = dict[tuple[Any, str, str], Record]  # The key is the slice, the model and the metric.
+_MODELS_IN_GRID = 3  # From so many models on, they stand side by side.
 
 
 def found(document: Document, limits: DisplayLimits) -> Iterator[Table]:
@@ -34,49 +37,75 @@ def found(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     yield Table("Weak slices that were found", records, columns, [note], (limits.rows, "slices"))
 
 
-def by_metric(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    """Has a row for each slice and model, and a column for each metric."""
+def by_slice(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     is_search = bool(document["found_slices"])
-    slices = selection.notable_slices(document, limits.slices)
-    if not slices or (is_search and not limits.is_wide):
+    slices = notable_slices(document, limits.slices)
+    if not slices or (is_search and limits.grids == 1):
         return
-    shown = {(), *map(slice_key, slices)}
+    places = {key: place for place, key in enumerate([(), *map(slice_key, slices)])}
+    models = notable_models(document, limits.models)
     results = [
-        each for each in document["results"] if each["fold"] is None and slice_key(each) in shown
+        each for each in document["results"] if each["fold"] is None and slice_key(each) in places
     ]
     marked = [each for each in results if each.get("clearly_worse")]
-    models = _notable_models(document, marked)
-    results = [each for each in results if each["model"] in models]
     names = [cells.quantity_name(each) for each in primary(results) or results]
     # The first metric stays, and then those in which some slice is clearly worse.
     wanted = list(dict.fromkeys([names[0], *map(cells.quantity_name, marked), *names]))
-    rows: dict[Any, dict[str, Any]] = defaultdict(dict)
-    for record in results:
-        row = rows[slice_key(record), record["model"]]
-        row |= {"first": record, cells.quantity_name(record): record}
-
-    def values(name: str) -> Column:
-        return Column(name, lambda row: Numbers.of(row.get(name), "value", limits.is_wide))
-
-    columns = [
-        Column("slice", lambda row: cells.slice_name(row["first"]), is_text=True),
-        Column("model", lambda row: cells.model_name(document, row["first"]), is_text=True),
-        Column("rows", lambda row: ROWS.cell(row["first"])),
-        *map(values, sorted(wanted[: limits.metrics], key=[*names, *wanted].index)),
-    ]
+    found = {(slice_key(each), each["model"], cells.quantity_name(each)): each for each in results}
     notes = [f"{MARK} clearly worse than the other slices of the same columns"] * bool(marked)
     notes += ["a slice's row here has only its held-out half"] * is_search
-    notes += omitted(selection.count_slices(document), len(slices), "slices")
-    notes += omitted(len(wanted), limits.metrics, "metrics")
+    notes += omitted(count_slices(document), len(slices), "slices")
     notes += omitted(len(document["models"]), len(models), "models")
-    yield Table("By slice", list(rows.values()), columns, notes)
+    slices.insert(0, results[0])
+    if len(models) < _MODELS_IN_GRID:
+        shown = sorted(wanted[: limits.metrics], key=[*names, *wanted].index)
+        notes += omitted(len(wanted), limits.metrics, "metrics")
+        yield _of_few_models(found, slices, models, shown, notes)
+        return
+    notes += omitted(len(wanted), limits.grids, "metrics")
+    for name in wanted[: limits.grids]:
+        yield _grid(found, slices, models, name, notes, is_first=name == wanted[0])
 
 
-def _notable_models(document: Document, marked: list[Record]) -> list[str]:
-    """The best model, those with a slice that is clearly worse, and then the next best."""
-    ranked = selection.ranked(document)
-    names = [each["model"] for each in (*ranked[:1], *marked, *ranked)]
-    return list(dict.fromkeys([*names, *map(itemgetter("name"), document["models"])]))[:_MAX_MODELS]
+def _of_few_models(
+    found: _Results, slices: list[Record], models: list[str], metrics: list[str], notes: list[str]
+) -> Table:
+    """Has a row for each slice and model, and a column for each metric."""
+
+    def values(name: str) -> Column:
+        return Column(
+            name, lambda row: cells.estimate(found.get((slice_key(row[0]), row[1], name)))
+        )
+
+    columns = [
+        Column("slice", lambda row: cells.slice_name(row[0]), is_text=True),
+        Column("model", lambda row: row[1] if models[1:] else "", is_text=True),
+        Column("rows", lambda row: ROWS.cell(row[0])),
+        *map(values, metrics),
+    ]
+    return Table("By slice", list(itertools.product(slices, models)), columns, notes)
+
+
+def _grid(
+    found: _Results,
+    slices: list[Record],
+    models: list[str],
+    metric: str,
+    notes: list[str],
+    is_first: bool,
+) -> Table:
+    """Has a cell for each model and slice. Whichever there are more of go down the page."""
+
+    def cell(slice_: Record, model: str) -> Numbers:
+        return cells.estimate(found.get((slice_key(slice_), model, metric)))
+
+    items: list[Any] = slices
+    columns = [Column("slice", cells.slice_name, is_text=True), ROWS]
+    columns += [Column(model, partial(cell, model=model)) for model in models]
+    if len(models) >= len(slices):
+        items, columns = models, [Column("model", str, is_text=True)]
+        columns += [Column(cells.slice_name(each), partial(cell, each)) for each in slices]
+    return Table(f"By slice: {metric}", items, columns, notes, is_long=not is_first)
 
 
 def gaps(document: Document, limits: DisplayLimits) -> Iterator[Table]:

@@ -1,10 +1,11 @@
 """Which tables a report has, and in what order. Every form of the report shows these."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from bulkmetrics._render import analysis_tables, class_tables, model_tables, slice_tables
 from bulkmetrics._render.selection import Document
-from bulkmetrics._render.table import DisplayLimits, Table
+from bulkmetrics._render.table import DisplayLimits, Omission, Table
 
 TITLES = {
     "evaluation": "Evaluation report",
@@ -17,19 +18,18 @@ TITLES = {
 }
 
 
-def tables_of_slices(document: Document, limits: DisplayLimits) -> Iterator[Table]:
-    """These come first, and on the page the plots of the slices follow them."""
-    is_evaluation = document["analysis"] == "evaluation"
-    makers = (slice_tables.found, slice_tables.by_metric) if is_evaluation else ()
-    return (table for maker in makers for table in maker(document, limits) if table.rows)
+def leading_tables(document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    """These come first, and on the page the plots of the models and slices follow them."""
+    makers = (model_tables.leaderboard, slice_tables.found, slice_tables.by_slice)
+    return _made(makers if document["analysis"] == "evaluation" else (), document, limits)
 
 
 def other_tables(document: Document, limits: DisplayLimits) -> Iterator[Table]:
     evaluation = (
-        model_tables.leaderboard,
         model_tables.metrics,
         model_tables.comparisons,
         slice_tables.gaps,
+        model_tables.gains,
         analysis_tables.folds,
         class_tables.by_class,
         class_tables.confusion,
@@ -43,8 +43,17 @@ def other_tables(document: Document, limits: DisplayLimits) -> Iterator[Table]:
         "bias_variance": (analysis_tables.bias_variance,),
         "leaks": (analysis_tables.leaks,),
     }[document["analysis"]]
-    return (table for maker in makers for table in maker(document, limits) if table.rows)
+    return _made(makers, document, limits)
+
+
+def _made(makers: Iterable[Any], document: Document, limits: DisplayLimits) -> Iterator[Table]:
+    for table in (table for maker in makers for table in maker(document, limits) if table.rows):
+        table.notes = [
+            f"{note}; {limits.elsewhere}" if isinstance(note, Omission) else note
+            for note in table.notes
+        ]
+        yield table
 
 
 def tables(document: Document, limits: DisplayLimits) -> list[Table]:
-    return [*tables_of_slices(document, limits), *other_tables(document, limits)]
+    return [*leading_tables(document, limits), *other_tables(document, limits)]

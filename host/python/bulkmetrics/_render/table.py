@@ -1,5 +1,6 @@
 """A table of text, which the terminal and the HTML page each lay out in their own way."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -18,11 +19,21 @@ class DisplayLimits:
 
     classes: int
     slices: int
+    models: int
     differences: int  # This counts the slices in which models clearly differ.
     matrices: int
     rows: int  # This is for all other lists, such as folds and features.
     metrics: int  # So many stand side by side in the table of slices.
-    is_wide: bool = False  # That table then has room for their intervals.
+    grids: int = 1  # So many metrics have a grid of models and slices.
+    has_gains: bool = False  # The decile table is shown even if no metric asks for it.
+    elsewhere: str = "the JSON report has all"
+
+
+EVERYTHING = DisplayLimits(*[sys.maxsize] * 8, has_gains=True)
+
+
+class Omission(str):
+    """A note on what a table leaves out. Each form of the report adds where to find the rest."""
 
 
 @dataclass(frozen=True)
@@ -88,8 +99,7 @@ class Table:
 
 
 def omitted(total: int, shown: int, what: str) -> list[str]:
-    note = f"shown: {shown:,}, out of {total:,} {what}; the JSON report has all"
-    return [note] if total > shown else []
+    return [Omission(f"shown: {shown:,}, out of {total:,} {what}")] if total > shown else []
 
 
 def notes_of(document: Document, records: list[Record]) -> list[str]:
@@ -98,4 +108,9 @@ def notes_of(document: Document, records: list[Record]) -> list[str]:
     for record in records:
         if record["note"]:
             noted[record["note"]].append(cells.metric_of_model(document, record))
-    return [f"{', '.join(dict.fromkeys(names))}: {note}" for note, names in noted.items()]
+    return [
+        note
+        if len(names) == len(records) > 2
+        else f"{cells.listed([*dict.fromkeys(names)], 8)}: {note}"
+        for note, names in noted.items()
+    ]

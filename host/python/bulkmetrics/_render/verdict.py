@@ -8,6 +8,7 @@ from bulkmetrics._errors import counted
 from bulkmetrics._render import cells, selection
 from bulkmetrics._render.analysis_tables import FIT_CODES, chosen_value
 from bulkmetrics._render.selection import Document, Record, having, overall
+from bulkmetrics._render.shown_slices import notable_models
 from bulkmetrics._render.table import omitted
 
 _MAX_ALIKE = 5
@@ -22,11 +23,11 @@ class Line(NamedTuple):
 
 def lines(document: Document) -> list[Line]:
     found = [*_models(document), *_slices(document), *_findings(document)]
-    warnings = [each for each in document["warnings"] if _bears_on_verdict(document, each)]
+
     return [
         *_gates(document),
         *(Line("finding", text) for text in found),
-        *(Line("warning", f"warning: {each['message']}") for each in warnings),
+        *(Line("warning", f"warning: {each['message']}") for each in _main_warnings(document)),
     ]
 
 
@@ -40,7 +41,17 @@ def as_json(document: Document) -> dict[str, Any]:
 
 
 def other_warnings(document: Document) -> list[Record]:
-    return [each for each in document["warnings"] if not _bears_on_verdict(document, each)]
+    main = _main_warnings(document)
+    return [each for each in document["warnings"] if each not in main]
+
+
+def _main_warnings(document: Document) -> list[Record]:
+    """The first of each kind that bears on the verdict."""
+    first: dict[str, Record] = {}
+    for warning in document["warnings"]:
+        if _bears_on_verdict(document, warning):
+            first.setdefault(warning["code"], warning)
+    return list(first.values())
 
 
 def _bears_on_verdict(document: Document, warning: Record) -> bool:
@@ -109,7 +120,11 @@ def _threshold(document: Document) -> Iterator[str]:
 def _without_ranks(document: Document) -> Iterator[str]:
     first = document["results"][0]
     name = _subject(document, first)
-    yield f"overall, {name} is {cells.with_interval(first)}"
+    ratios = having(
+        overall(document["results"])[1:], metric="calibration_ratio", model=first["model"]
+    )
+    also = "".join(f", and calibration_ratio is {cells.with_interval(each)}" for each in ratios)
+    yield f"overall, {name} is {cells.with_interval(first)}{also}"
     clear = _differences(document)
     if names := [f"{cells.quantity_name(each)} of {each['model']}" for each in clear]:
         yield f"clearly different from the baseline: {cells.listed(names)}"
@@ -141,14 +156,16 @@ def _models(document: Document) -> Iterator[str]:
     else:
         beaten = second["model"] if len(ranked) == 2 else f"the other {len(ranked) - 1} models"
         yield f"{best['model']} is better than {beaten}: {by}"
-    differences = _differences(document)
-    for each in differences[:_MAX_ALIKE]:
+    leads = []
+    for each in _differences(document):
         other = each["baseline"] if each["model"] == best["model"] else each["model"]
+        leads.append((other, cells.quantity_name(each), _in_favour_of(other, each)))
+    for other, metric, difference in leads[:1]:
+        also = [f"{model} by {name}" for model, name, _ in leads[1:]]
         yield (
-            f"but {other} is better than {best['model']} by {cells.quantity_name(each)}, "
-            f"a difference of {cells.with_interval(_in_favour_of(other, each))}"
-        )
-    yield from omitted(len(differences), _MAX_ALIKE, "such differences")
+            f"but {other} is better than {best['model']} by {metric}, "
+            f"a difference of {cells.with_interval(difference)}"
+        ) + (f"; so is {cells.listed(also)}" if also else "")
 
 
 def _slices(document: Document) -> Iterator[str]:
@@ -176,21 +193,45 @@ def _slices(document: Document) -> Iterator[str]:
 
 def _findings(document: Document) -> list[str]:
     """The engine's findings, with alike ones together and the rule behind them last."""
-    by_code, rules = defaultdict(list), []
+    by_code = defaultdict(list)
     for finding in document["findings"]:
-        code, message = finding["code"], finding["message"]
-        if document["analysis"] == "validation_curve" and code in FIT_CODES:
-            continue  # The curve's table shows these.
-        is_sliced = document["analysis"] == "drift" and finding["slice"]
-        in_slice = cells.slice_name(finding) if is_sliced else ""
-        where = ", ".join(filter(None, [cells.model_name(document, finding), in_slice]))
-        if code == "rule":
-            rules.append(f"rule: {message}")
-        else:
-            by_code[code].append(f"{where}: {message}" if where else message)
-    if len(by_code["no_weak_slice"]) == len(document["models"]) > 1:
-        by_code["no_weak_slice"] = ["no slice is clearly worse, for any model"]
+        if document["analysis"] != "validation_curve" or finding["code"] not in FIT_CODES:
+            by_code[finding["code"]].append(finding)  # The curve's table shows the others.
+    rules = [f"rule: {each['message']}" for each in by_code.pop("rule", [])]
     shown = []
     for alike in by_code.values():
-        shown += alike[:_MAX_ALIKE] + omitted(len(alike), _MAX_ALIKE, "such findings")
+        if document["analysis"] == "evaluation":
+            shown.append(_in_one_line(document, alike))
+        else:
+            shown += [_located(document, each) for each in alike[:_MAX_ALIKE]]
+            shown += omitted(len(alike), _MAX_ALIKE, "such findings")
     return shown + rules
+
+
+def _located(document: Document, finding: Record) -> str:
+    is_sliced = document["analysis"] == "drift" and finding["slice"]
+    in_slice = cells.slice_name(finding) if is_sliced else ""
+    where = ", ".join(filter(None, [cells.model_name(document, finding), in_slice]))
+    return f"{where}: {finding['message']}" if where else str(finding["message"])
+
+
+def _in_one_line(document: Document, alike: list[Record]) -> str:
+    """Findings of one kind: that of the best model in full, and then where else it holds."""
+    order = {
+        name: place for place, name in enumerate(notable_models(document, len(document["models"])))
+    }
+    first, *others = sorted(alike, key=lambda each: order.get(each["model"], 0))
+    if others and all(each["message"] == first["message"] for each in others):
+        names = [each["model"] for each in (first, *others)]
+        every = "any model" if first["code"] == "no_weak_slice" else "every model"
+        return f"{first['message']}, for {cells.listed(names) if order.keys() - names else every}"
+    models_by_slice = defaultdict(list)
+    for each in others:
+        models_by_slice[cells.slice_name(each)].append(cells.model_name(document, each))
+    places = [
+        f"{name} for {cells.listed(models, 3)}" if any(models) else name
+        for name, models in models_by_slice.items()
+    ]
+    more = f"; and {len(places) - _MAX_ALIKE} more" if places[_MAX_ALIKE:] else ""
+    also = f"; likewise {'; '.join(places[:_MAX_ALIKE])}{more}" if places else ""
+    return _located(document, first) + also

@@ -16,7 +16,9 @@ from bulkmetrics import _core
 from bulkmetrics._columns.values import label_text
 from bulkmetrics._errors import InputError, metric_suggestion, suggestion
 from bulkmetrics._records import Comparison, Fields, GateOutcome, Result
-from bulkmetrics._report import document
+from bulkmetrics._render.names import with_class_names, with_users_names
+from bulkmetrics._render.selection import gains_in_parts
+from bulkmetrics._report import document, flat
 
 if TYPE_CHECKING:
     import pandas
@@ -39,6 +41,7 @@ _HOW_TO_GET = {
     "curves": "pass curves=True",
     "bands": "pass bands=True",
     "reliability": "pass curves=True and probabilities",
+    "gains": "pass binary scores, and figures=True or a metric such as lift@10%",
 }
 
 
@@ -117,7 +120,7 @@ class Report:
         """What the verdict and the warnings need. It is quick to make, however many the slices."""
         if self._is_amended:
             return self._shown()
-        return document.with_class_names(self._head() | self._native.document(_BY_SLICE))
+        return with_users_names(self._head() | self._native.document(_BY_SLICE))
 
     @property
     def task(self) -> str:
@@ -195,7 +198,7 @@ class Report:
     @property
     def warnings(self) -> list[dict[str, str]]:
         """Each has a `code` and a `message`."""
-        return list(self._data["warnings"])
+        return list(self._overview()["warnings"])
 
     def get(
         self,
@@ -245,7 +248,9 @@ class Report:
         except KeyError:
             if baseline is not None:
                 with suppress(KeyError):
-                    return Comparison._of(find(model=baseline, baseline=model))._reversed()
+                    other = Comparison._of(find(model=baseline, baseline=model))
+                    get = partial(self.get, metric, slice=slice, class_=class_, average=average)
+                    return other._reversed(get(model=other.baseline), get(model=other.model))
             raise
 
     def gap(
@@ -308,8 +313,18 @@ class Report:
         return dict(self._find("bands", slice, curve=curve, model=model, class_=class_))
 
     def reliability(self, *, model: str | None = None, slice: _Slice = None) -> dict[str, Any]:
-        """Arrays `predicted`, `observed` and `weight`, for the probability bins in use."""
+        """Arrays `predicted`, `observed`, its `low` and `high`, and `weight`, for each bin."""
         return dict(self._find("reliability", slice, model=model))
+
+    def gains(self, parts: int = 10, *, model: str | None = None) -> list[Fields]:
+        """The decile table, from the highest scores down. `parts` must divide 100.
+
+        `rows` and `positives` are those of each part. `recall` and `lift` are those of the top
+        `share` of all rows, and have limits such as `lift_low` and `lift_high`.
+        """
+        if not isinstance(parts, int | np.integer) or parts < 1 or 100 % parts:
+            raise InputError(f"{parts!r} parts do not divide 100 percentiles", "try 4, 5, 10 or 20")
+        return list(map(Fields, gains_in_parts(self._find("gains", None, model=model), parts)))
 
     @cached_property
     def _by_slice(self) -> dict[str, dict[Any, list[_Record]]]:
@@ -356,8 +371,8 @@ class Report:
         return {"schema": None, "verdict": None} | fields | {"verdict": as_json(self._overview())}
 
     def _shown(self) -> dict[str, Any]:
-        """The report for a reader, who sees the classes' names in place of their labels."""
-        return document.with_class_names(self._data)
+        """The report for a reader, with the user's own names for the classes and for a mean."""
+        return with_users_names(self._data)
 
     def to_json(self, path: str | os.PathLike[str] | None = None) -> str:
         """The JSON text, also written to `path` if given."""
@@ -392,8 +407,25 @@ class Report:
         return pa.table(cells, pa.schema(columns.items()))
 
     def to_pandas(self, section: _Section = "results") -> "pandas.DataFrame":
-        """`to_arrow` as a DataFrame."""
-        return self.to_arrow(section).to_pandas()
+        """`to_arrow` as a DataFrame, with one more column for each slice column.
+
+        If that has the name of another column, such as "model", it is called "slice.model".
+        """
+        table = self.to_arrow(section)
+        keys = [record.get("slice", {}) for record in self._data[section]]
+        for name in dict.fromkeys(name for key in keys for name in key):
+            header = f"slice.{name}" if name in table.column_names else name
+            table = table.append_column(header, [[key.get(name) for key in keys]])
+        return table.to_pandas()
+
+    def to_flat(self, intervals: bool = False) -> dict[str, float]:
+        """The values by names that MLflow, TensorBoard and W&B accept.
+
+        A name is the metric and then, after slashes, whatever sets the value apart:
+        `roc_auc`, `f1/class_cat`, `roc_auc/new/country_DE`, `roc_auc/new/minus_old`. With
+        `intervals`, the limits follow as `roc_auc/low` and `roc_auc/high`.
+        """
+        return flat.flattened(with_class_names(self._data), intervals)
 
     def plot(self) -> "Figure":
         """A matplotlib figure with a panel for each thing in the report that can be drawn."""

@@ -94,20 +94,6 @@ def _require(record: Mapping[str, Any], names: set[str]) -> None:
         raise KeyError(min(lacking))
 
 
-def with_class_names(document: dict[str, Any]) -> dict[str, Any]:
-    """The document with each class's label replaced by the name that the user gave it."""
-    if not (names := document["settings"].get("class_names")):
-        return document
-
-    def renamed(entry: Any) -> Any:
-        has_name = isinstance(entry, dict) and entry.get("class") in names
-        return entry | {"class": names[entry["class"]]} if has_name else entry
-
-    sections = {key: each for key, each in document.items() if isinstance(each, list)}
-    shown = document | {key: list(map(renamed, each)) for key, each in sections.items()}
-    return shown | {"classes": [names.get(label, label) for label in document["classes"]]}
-
-
 def cell(record: Mapping[str, Any], column: str) -> Any:
     """A record's field as a table holds it, where the slice becomes JSON text."""
     value = record.get(column)

@@ -1,27 +1,32 @@
 """The steps that all public functions share: check options, load columns, call the engine."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 from bulkmetrics import _core
+from bulkmetrics._columns.formulas import formulas_in, is_mean
 from bulkmetrics._columns.one_hot import decode_one_hot
 from bulkmetrics._columns.request import KEY_ROLES, Request, Source, is_keyed, is_long
 from bulkmetrics._columns.times import as_times
 from bulkmetrics._columns.values import Kind, label_text
-from bulkmetrics._errors import InputError, quoted
+from bulkmetrics._errors import InputError, NoColumnError, quoted
+from bulkmetrics._io.features import columns_to_suggest
 from bulkmetrics._io.load import load_columns
 from bulkmetrics._io.logs import with_log_arguments
 from bulkmetrics._io.options import ReadOptions, key_names
-from bulkmetrics._io.tables import is_dask
+from bulkmetrics._io.tables import is_partitioned
 from bulkmetrics._options import EvaluateOptions
+from bulkmetrics._render.progress import progress_bar
 from bulkmetrics._report import Report
 from bulkmetrics._run.engine import engine_for
-from bulkmetrics._run.gated import with_gated
+from bulkmetrics._run.functions import FunctionCaller
+from bulkmetrics._run.gated import with_gated, with_macro_slices
+from bulkmetrics._run.metric_list import built_in, check_spelling, read_metrics
 from bulkmetrics._run.outputs import check_outcomes, with_outcomes, with_scores_reversed
 from bulkmetrics._run.settings import as_choice, as_integer, as_names, read_settings
-from bulkmetrics._run.task import guess_task, stated_task
+from bulkmetrics._run.task import guess_task, likely_task, stated_task
 from bulkmetrics._signatures import declarations, with_defaults
 
 # These arguments have a meaning only in some tasks.
@@ -48,28 +53,31 @@ class Call:
 
     def __init__(self, options: type, given: Mapping[str, Any], data: Any = None) -> None:
         arguments = with_defaults(options, given)
+        arguments["metrics"], functions = read_metrics(arguments["metrics"])
         self.data, arguments = with_log_arguments(data, arguments, declarations(options))
-        arguments, for_gates = with_gated(arguments, declarations(options))
+        arguments, for_gates = with_gated(with_macro_slices(arguments), declarations(options))
         self.arguments = arguments
-        self.settings, self.options = read_settings(arguments, for_gates)
+        self.function = FunctionCaller(functions) if functions else None
+        self.settings, self.options = read_settings(arguments, for_gates, self.function)
         self._threads = as_integer("threads", arguments["threads"] or 0, 1024)
         self.classes = _class_names(arguments["classes"])
         positive = arguments["positive"]
         self.positive = None if positive is None else label_text(positive)
         if arguments["task"] is not None:
             as_choice(_core.Task, "task", arguments["task"])
+        check_spelling(arguments["metrics"], likely_task(arguments))
         has_classes = any(arguments[name] is not None for name in _ONLY_FOR_CLASSES)
         key = None if is_keyed(arguments) and arguments["labels_from"] is None else arguments["id"]
         self.read_options = ReadOptions(
             where=arguments["where"],
             compute=arguments["compute"] or {},
-            task="mean" if arguments["value"] is not None else arguments["task"],
+            task="mean" if is_mean(arguments) else arguments["task"],
             slice_expr=arguments["slice_expr"] or {},
             labels_from=arguments["labels_from"],
             id=key if isinstance(key, str) else key_names(key),
             is_long=is_long(arguments),
             unmatched=arguments["unmatched"],
-            columns=as_names(arguments["columns"]),
+            columns=as_names("columns", arguments["columns"]),
             encoding=arguments["encoding"],
             decimal=arguments["decimal"],
             threads=self._threads,
@@ -83,7 +91,7 @@ class Call:
         self.score_axis: int | None = None  # It is that of the classes, once shapes have shown it.
         self.outcomes: set[str] = set()  # These are the values that `positive` was matched with.
         self._device = str(arguments["device"])
-        if arguments["scheduler"] is None and not is_dask(data):
+        if arguments["scheduler"] is None and not is_partitioned(data):
             with self.engine():
                 pass  # A device that is not there is refused before any file is read.
 
@@ -106,7 +114,11 @@ class Call:
             yield LoadedTable(native, chosen, {**origin, "columns": names_by_role(request)})
 
     def request(self, by_name: bool) -> Request:
-        request = Request(by_name, self.arguments)
+        try:
+            request = Request(by_name, self.arguments)
+        except NoColumnError as error:
+            hint = columns_to_suggest(self.data, self.read_options)
+            raise InputError(error.problem + hint, error.advice) from None
         _read_as_task(request, self.arguments["task"])
         return request
 
@@ -116,6 +128,8 @@ class Call:
         roles = {role: each for role, each in request.roles.items() if role not in KEY_ROLES}
         models, classes = request.models, self.classes
         traits = _core.TaskTraits(task)
+        if self.function is not None:
+            self.function.has_classes = traits.has_classes
         if request.has_values:
             models = [with_outcomes(each, self.positive, self.outcomes) for each in models]
         elif self.arguments["lower_is_better"]:
@@ -134,6 +148,7 @@ class Call:
                     _buffers(each.predictions) + ([each.samples.buffer()] if each.samples else []),
                     each.threshold,
                     each.run,
+                    [part.buffer() for part in each.columns],
                 )
                 for each in models
             ],
@@ -144,25 +159,32 @@ class Call:
             runs=runs,
         )
 
+    @property
+    def built_in(self) -> list[str]:
+        """The metrics that say something about the task."""
+        return built_in(self.settings["metrics"])
+
     def stated_task(self, request: Request) -> str | None:
         """The task that the arguments imply, or None if only the columns' values can tell."""
         return self.arguments["task"] or stated_task(
-            request, self.positive is not None, bool(self.classes), self.settings["metrics"]
+            request, self.positive is not None, bool(self.classes), self.built_in
         )
 
     def infer_task(self, request: Request) -> str:
         if (task := self.stated_task(request)) is not None:
             return task
         with self.engine() as engine:
-            return guess_task(engine, request, self.settings["metrics"])
+            return guess_task(engine, request, self.built_in)
 
     def engine(self) -> AbstractContextManager[_core.Engine]:
         return engine_for(self._device, self.read_options.threads)
 
     def run(self, method: Callable[..., _core.Report], *given: Any, **settings: Any) -> Report:
         """Calls a method of the engine. `settings` are recorded beside the shared ones."""
-        with self.engine() as engine:
-            native = method(engine, *given, self.options, self.arguments["progress"])
+        progress = self.arguments["progress"]
+        bar = progress_bar() if self.function and progress is None else nullcontext(progress)
+        with self.engine() as engine, bar as listener:
+            native = method(engine, *given, self.options, listener)
         return self.report(native, settings)
 
     def report(self, native: _core.Report, settings: dict[str, Any]) -> Report:
@@ -174,6 +196,7 @@ class Call:
         return Report(native, self.settings | settings, self.read_options.warnings)
 
     def check_task(self, task: str, request: Request) -> None:
+        check_spelling(self.arguments["metrics"], task)
         traits = _core.TaskTraits(task)
         for option, default in _TASK_ARGUMENTS.items():
             value = self.arguments[option]
@@ -184,7 +207,7 @@ class Call:
             are_names = is_given and option == "classes" and "class_names" in self.settings
             if (
                 is_given
-                and option not in traits.arguments
+                and option not in (*traits.arguments, *["group"] * request.averages_groups)
                 and not (are_names and traits.has_classes)
             ):
                 has_two = option == "average" and traits.has_positive_class
@@ -200,10 +223,17 @@ class Call:
                 "lower_is_better is for values, and for scores that are no logits",
                 "leave out `lower_is_better`",
             )
+        if self.arguments["lower_is_better"]:
+            self._refuse_reversed_formulas(request)
+        if request.has_values and self.positive is not None and self.arguments["value"] is None:
+            raise InputError("there are no values to be positive", "leave out `positive`")
         if self.arguments["unmatched"] == "drop" and not (self.read_options.id or request.is_long):
             raise InputError("there are no ids to match", "pass `id`, or leave out `unmatched`")
         outputs = [model.predictions for model in request.models if request.has_values]
-        for source in [*request.slices, *outputs]:
+        own = replace(
+            request.roles["formula"], values=request.models[0].columns if request.models else []
+        )
+        for source in [*request.slices, *outputs, request.roles["formula"], own]:
             if wide := [part.name for part in source.values if part.width != 1]:
                 raise InputError(f"{source.role} column {quoted(wide)} holds lists")
         if any(len(source.values) > 1 for source in outputs):
@@ -215,6 +245,16 @@ class Call:
                 "a binary model has one score column",
                 "name several models in a dict, or pass the scores of classes as `class_scores`",
             )
+
+    def _refuse_reversed_formulas(self, request: Request) -> None:
+        """The engine holds such scores negated, which a formula or a function must not see."""
+        formulas = formulas_in(self.arguments["metrics"])
+        reads_scores = self.function or any(("score", False) in each.columns for each in formulas)
+        if reads_scores and not request.has_values:
+            advice = "name the scores' own column in a formula, or leave out `lower_is_better`"
+            raise InputError("a formula or a function cannot read reversed scores", advice)
+        if request.has_values and self.arguments["value"] is None:
+            raise InputError("lower_is_better is not for formulas", "say that with `better`")
 
 
 def _tasks_taking(argument: str) -> list[str]:
@@ -246,4 +286,6 @@ def names_by_role(request: Request) -> dict[str, list[list[str]]]:
     for source in filter(None, request.sources()):
         if source.role not in ("sample", "document"):
             names.setdefault(source.role, []).append([part.name for part in source.values])
+    if request.models and request.models[0].columns:
+        names["formula"] = [[part.name for part in request.models[0].columns]]
     return names

@@ -1,4 +1,4 @@
-"""Evaluates on a Dask cluster. The engine says which tasks to run, and Dask runs them."""
+"""Evaluates a Dask DataFrame, or files on a Dask cluster."""
 
 import operator
 from collections.abc import Callable, Iterator
@@ -7,29 +7,32 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bulkmetrics import _core
 from bulkmetrics._errors import InputError, NoRowsError
 from bulkmetrics._io.files import count_parquet_rows
 from bulkmetrics._io.load import load_columns
 from bulkmetrics._io.options import Seen, Traits
 from bulkmetrics._io.paths import File, find_files, paths_of
-from bulkmetrics._io.reader import name_key
-from bulkmetrics._io.selection import Selection
 from bulkmetrics._io.tables import is_dask
 from bulkmetrics._report import Report
 from bulkmetrics._run.call import Call
+from bulkmetrics._run.cluster import (
+    Calls,
+    Handle,
+    Scheduler,
+    arguments_for_workers,
+    check_call,
+    columns_in_use,
+    evaluate_loaded,
+)
+from bulkmetrics._run.cluster_tasks import PartitionInfo, TaskResult, options_of_part
 from bulkmetrics._run.dask_worker import (
-    PartitionInfo,
     load_partition,
     locate_error,
-    options_of_part,
     partition_traits,
     run_task,
     visible_gpus,
 )
-from bulkmetrics._run.engine import engine_for, read_device
 from bulkmetrics._run.stream import Stream
-from bulkmetrics._run.task import task_of_samples
 
 try:
     import distributed
@@ -44,19 +47,9 @@ _WORKER_TIMEOUT = 30  # A cluster gets this many seconds to start a worker.
 
 def evaluate_partitions(call: Call, data: Any) -> Report:
     scheduler = call.arguments["scheduler"]
-    read_device(str(call.arguments["device"]))
-    if call.read_options.labels_from is not None or call.read_options.id:
-        raise InputError("labels_from cannot join partitions", "merge the two tables with Dask")
-    if call.arguments["id"] is not None and not call.read_options.is_long:
-        raise InputError("ids cannot be compared across partitions", "leave out `id`")
-    if call.read_options.is_long:
-        raise InputError("long format needs all rows at once", "pivot the table with Dask")
-    if "sample" in call.arguments:
-        raise InputError("logs need all rows at once", "leave out `scheduler`")
-    request = call.request(True)
-    request.require_names("partitioned")
+    check_call(call, "Dask")
     if is_dask(data):
-        data = _columns_in_use(call, data, request.names())
+        data = data[columns_in_use(call, list(data.columns))]
     if scheduler is None:
         with suppress(ValueError):  # There is no current client.
             scheduler = distributed.get_client()
@@ -67,18 +60,6 @@ def evaluate_partitions(call: Call, data: Any) -> Report:
             return _on_cluster(call, data, scheduler)
         with _connect(scheduler) as client:
             return _on_cluster(call, data, client)
-
-
-def _columns_in_use(call: Call, frame: Any, names: list[str]) -> Any:
-    """All columns stay if a name is unknown, so that the error can suggest one."""
-    options = call.read_options
-    keys = {name_key(key) for key in frame.columns}
-    names += [mention[0] for mention in Selection(options).mentions] if options.has_sql else []
-    computed = {*options.compute, *options.slice_expr}
-    names = [name for name in names if name not in computed or name_key(name) in keys]
-    used = [{name_key(name), name_key(name.partition(".")[0])} & keys for name in names]
-    wanted = set().union(*used)
-    return frame[[key for key in frame.columns if name_key(key) in wanted]] if all(used) else frame
 
 
 @contextmanager
@@ -147,8 +128,10 @@ def _file_partitions(data: Any) -> list[File]:
     return parts
 
 
-class _DaskScheduler:
-    """Runs the engine's tasks. Their outputs are futures, which Dask recomputes if lost."""
+class _DaskScheduler(Scheduler):
+    """The tasks' outputs are futures, which Dask recomputes if they are lost."""
+
+    place = "on Dask workers"
 
     def __init__(self, client: distributed.Client, call: Call) -> None:
         self._client = client
@@ -156,61 +139,44 @@ class _DaskScheduler:
             client.wait_for_workers(1, _WORKER_TIMEOUT)
         except TimeoutError:
             raise InputError("the Dask cluster has no workers") from None
-        workers = client.scheduler_info(n_workers=-1)["workers"]
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
         limit = call.read_options.memory_limit
         memory = min(
             (limit or (each["memory_limit"] or _DEFAULT_WORKER_MEMORY) // 2) // each["nthreads"]
-            for each in workers.values()
+            for each in workers
         )
-        self.task_bytes = max(memory // 2, 1)  # The other half holds the tasks' outputs.
-        self.min_tasks = 2 * sum(worker["nthreads"] for worker in workers.values())
-        self.backends: set[str] = set()
-        self.failures: set[str] = set()
-        device, threads = str(call.arguments["device"]), call.read_options.threads or 1
-        self._settings = (device, threads, self.task_bytes, client.run(visible_gpus))
+        super().__init__(call, memory, 2 * sum(worker["nthreads"] for worker in workers))
+        self._gpus = client.run(visible_gpus)
 
-    def outputs_of(
-        self, task: distributed.Future, indices: list[int], worker: str
-    ) -> list[distributed.Future]:
-        """Splits items off a task's result on its own worker, so that only those items travel."""
-        futures: list[distributed.Future] = self._client.map(
-            operator.getitem,
-            [task] * len(indices),
-            indices,
-            workers=[worker],
-            allow_other_workers=True,
-            pure=False,
-        )
-        return futures
-
-    def heads(self, tasks: list[distributed.Future]) -> Iterator[tuple[distributed.Future, Any]]:
-        """Yields each task with its result's first item. It empties the list, to free results."""
+    def finished(self, tasks: list[distributed.Future]) -> Iterator[tuple[Any, list[Handle]]]:
+        """Yields each task's result and outputs. It empties the list, to free the results."""
         heads = self._client.map(operator.itemgetter(0), tasks, pure=False)
         while tasks:
-            yield tasks.pop(0), heads.pop(0).result()
+            task, (result, worker, filled) = tasks.pop(0), heads.pop(0).result()
+            # The outputs are split apart on their own worker, so that each travels by itself.
+            places = [place for place, is_filled in enumerate(filled, 1) if is_filled]
+            outputs = iter(
+                self._client.map(
+                    operator.getitem,
+                    [task] * len(places),
+                    places,
+                    workers=[worker],
+                    allow_other_workers=True,
+                    pure=False,
+                )
+            )
+            yield result, [next(outputs) if is_filled else None for is_filled in filled]
 
-    def run(
-        self, function: bytes, calls: list[tuple[bytes, list[Any]]]
-    ) -> Iterator[tuple[bytes, list[Any]]]:
-        tasks = [
-            self._client.submit(run_task, self._settings, function, arguments, *inputs, pure=False)
-            for arguments, inputs in calls
-        ]
+    def results(self, function: bytes, calls: Calls) -> Iterator[tuple[TaskResult, list[Handle]]]:
+        submit = partial(self._client.submit, run_task, self.resources, self._gpus, pure=False)
+        tasks = [submit(function, arguments, *inputs) for arguments, inputs in calls]
         calls.clear()
-        for task, result in self.heads(tasks):
-            self.backends.add(result.backend)
-            self.failures.update(filter(None, [result.failure]))
-            indices = [index for index, filled in enumerate(result.filled, 1) if filled]
-            outputs = iter(self.outputs_of(task, indices, result.worker))
-            yield result.reply, [next(outputs) if filled else None for filled in result.filled]
+        return self.finished(tasks)
 
 
 def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
     files = [] if is_dask(data) else _file_partitions(data)
-    scheduler = _DaskScheduler(client, call)
-    # Loading needs no GPU, and the client and the progress function cannot be sent to workers.
-    arguments = call.arguments | {"device": "cpu", "scheduler": None, "progress": None}
-    arguments["threads"] = call.read_options.threads or 1
+    scheduler, arguments = _DaskScheduler(client, call), arguments_for_workers(call)
     # Text columns are typed from all files together, so that every partition agrees.
     traits: Traits = {}
     for own in client.gather(
@@ -225,42 +191,14 @@ def _on_cluster(call: Call, data: Any, client: distributed.Client) -> Report:
         for number, each in enumerate(sources)
     ]
     del sources  # Dask frees a result once nothing here refers to it.
-    partitions = []
-    infos: list[PartitionInfo] = []
-    for task, info in scheduler.heads(tasks):
-        if info is not None:
-            infos.append(info)
-            partitions.append(
-                (*scheduler.outputs_of(task, [1], info.worker), info.rows, info.shape)
-            )
-        del task
-    filtered = bool(call.read_options.where)
-    if not infos:
-        raise InputError("no row meets the condition" if filtered else "there are no rows")
-
-    first, samples = infos[0], [each for info in infos for each in info.sample]
-    chosen = first.task or task_of_samples(samples, call.settings["metrics"])
-    call.check_task(chosen, call.request(True))
+    loaded = [(info, packed) for info, (packed,) in scheduler.finished(tasks) if info is not None]
+    origin = {"files": list(dict.fromkeys(each.title for each in files))} if files else {}
     try:
-        with engine_for("cpu", call.read_options.threads) as engine:
-            native = engine.evaluate_on_cluster(
-                scheduler,
-                partitions,
-                _core.Task[chosen],
-                scheduler.task_bytes,
-                scheduler.min_tasks,
-                call.options,
-                call.arguments["progress"],
-            )
+        return evaluate_loaded(call, scheduler, loaded, **origin)
     except InputError as error:
         locate = partial(client.submit, locate_error, arguments, traits, pure=False)
+        infos = [info for info, _ in loaded]
         raise _located(error, infos, lambda *given: locate(*given).result()) from None
-    backend = "cuda" if "cuda" in scheduler.backends else "cpu"
-    native.set_backend(backend, sorted(scheduler.failures))
-    origin = {"files": list(dict.fromkeys(each.title for each in files))} if files else {}
-    call.read_options.warnings.extend(warning for info in infos for warning in info.warnings)
-    call.outcomes.update(*(info.outcomes for info in infos))
-    return call.report(native, first.origin | origin)
 
 
 def _located(

@@ -1,48 +1,23 @@
 """The tasks that run on Dask's workers.
 
-The first item of a task's result is small and goes to the client. The rest stay on the cluster.
+The first item of a task's result is small and goes to the client. It names the worker, and says
+which of the other items hold anything. Those stay on the cluster.
 """
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
 from bulkmetrics import _core
-from bulkmetrics._errors import InputError, NoRowsError
+from bulkmetrics._errors import InputError
 from bulkmetrics._io.load import load_columns
-from bulkmetrics._io.options import ReadOptions, Traits
+from bulkmetrics._io.options import Traits
 from bulkmetrics._io.paths import File
 from bulkmetrics._io.query import text_traits
 from bulkmetrics._options import EvaluateOptions
-from bulkmetrics._run.call import Call, names_by_role
-from bulkmetrics._run.engine import engine_for
-from bulkmetrics._run.stream import table_of_batch
-from bulkmetrics._run.task import LabelSample
-
-
-@dataclass(frozen=True)
-class PartitionInfo:
-    """What the client learns about a loaded partition that has rows."""
-
-    worker: str
-    source: File | None
-    rows: int
-    shape: bytes
-    task: str | None
-    sample: list[LabelSample]
-    origin: dict[str, Any]
-    warnings: list[dict[str, str]]
-    outcomes: set[str]
-
-
-@dataclass(frozen=True)
-class TaskResult:
-    worker: str
-    reply: bytes
-    filled: list[bool]  # It says for each output whether that holds anything.
-    backend: str
-    failure: str  # It says why the GPU was given up, and is usually empty.
+from bulkmetrics._run import cluster_tasks
+from bulkmetrics._run.call import Call
 
 
 def _address() -> str:
@@ -51,8 +26,8 @@ def _address() -> str:
     return str(get_worker().address)
 
 
-def options_of_part(call: Call, number: int) -> ReadOptions:
-    return replace(call.read_options, partial=True, part=number, first_entry=number << 32)
+def _with_head(result: object, outputs: list[bytes]) -> tuple[Any, ...]:
+    return (result, _address(), list(map(bool, outputs))), *outputs
 
 
 def partition_traits(arguments: dict[str, Any], file: File) -> Traits:
@@ -73,26 +48,9 @@ def locate_error(
 
 def load_partition(
     arguments: dict[str, Any], data: Any, number: int, traits: Traits | None
-) -> tuple[PartitionInfo | None, bytes]:
-    """`data` is a `File` or a table."""
-    call = Call(EvaluateOptions, arguments)
-    request = call.request(True)
-    source = data if isinstance(data, File) else None
-    options = replace(options_of_part(call, number), traits=traits)
-    try:
-        with load_columns(data, request, options) as origin:
-            if request.is_empty:
-                return None, b""
-            table, sample = table_of_batch(call, request)
-            with call.engine() as engine:
-                packed, rows, shape = engine.pack(table)
-    except NoRowsError:
-        return None, b""
-    origin = {**origin, "columns": names_by_role(request)}
-    task = call.stated_task(request)
-    return PartitionInfo(
-        _address(), source, rows, shape, task, sample, origin, options.warnings, call.outcomes
-    ), packed
+) -> tuple[Any, ...]:
+    info, packed = cluster_tasks.load_partition(arguments, data, number, traits)
+    return _with_head(info, [packed])
 
 
 def visible_gpus() -> str | None:
@@ -115,16 +73,13 @@ def gpu_of_worker(address: str, workers: dict[str, str | None], gpus: int) -> in
 
 
 def run_task(
-    settings: tuple[str, int, int, dict[str, str | None]],
+    resources: cluster_tasks.Resources,
+    workers: dict[str, str | None],
     function: bytes,
     arguments: bytes,
     *inputs: bytes,
 ) -> tuple[Any, ...]:
-    device, threads, task_bytes, workers = settings
-    gpus = _core.gpu_count() if device in ("auto", "cuda") else 0
+    gpus = _core.gpu_count() if resources.device in ("auto", "cuda") else 0
     gpu = gpu_of_worker(_address(), workers, gpus) if gpus else None
-    with engine_for(device, threads, gpu) as engine:
-        reply, outputs, backend, failure = engine.run_task(
-            function, arguments, list(map(bytes, inputs)), task_bytes
-        )
-    return TaskResult(_address(), reply, list(map(bool, outputs)), backend, failure), *outputs
+    held = list(map(bytes, inputs))
+    return _with_head(*cluster_tasks.run_task(resources, gpu, function, arguments, held))

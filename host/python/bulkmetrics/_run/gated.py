@@ -1,11 +1,23 @@
-"""Adds to a call's arguments what its gates need, where the call can take that."""
+"""Adds to a call's arguments what its gates and `macro_over` need, where it can take that."""
 
 from collections.abc import Collection
 from typing import Any
 
 from bulkmetrics import _core
+from bulkmetrics._columns.formulas import formulas_in
 from bulkmetrics._errors import InputError
-from bulkmetrics._run.settings import as_conditions, as_names, is_in_catalogue, with_rates
+from bulkmetrics._run.metric_list import is_in_catalogue, with_rates
+from bulkmetrics._run.settings import as_conditions
+
+
+def with_macro_slices(arguments: dict[str, Any]) -> dict[str, Any]:
+    if (name := arguments["macro_over"]) is None:
+        return arguments
+    if not isinstance(name, str):
+        raise InputError("macro_over is not the name of a column", "name one of `slices`")
+    slices = _named_slices(arguments)
+    is_sliced = slices is None or (name,) in slices
+    return arguments if is_sliced else arguments | {"slices": [(name,), *(slices or ())]}
 
 
 def with_gated(
@@ -20,8 +32,9 @@ def with_gated(
             "the slices of a search are not known beforehand", "write `require` as found_slices==0"
         )
     added: dict[str, Any] = {}
-    given = list(map(_core.main_name, as_names(arguments["metrics"])))
-    names = [gate.metric for gate in gates]
+    given = arguments["metrics"]
+    formulas = {each.name.lower() for each in formulas_in(given)}
+    names = [gate.metric for gate in gates if gate.written_metric not in formulas]
     has_gaps = arguments["gaps"] or "equalized_odds" in given
     needs_gaps = any(gate.is_of_gaps for gate in gates) or "equalized_odds" in names
     if "gaps" in declared:

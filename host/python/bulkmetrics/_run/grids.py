@@ -47,6 +47,7 @@ _BY_PIXEL = (
     "id",
     "slices",
     "time",
+    "arrays",
 )
 
 
@@ -75,23 +76,25 @@ def _as_rows(call: Call, grid: _Grid, first_image: int) -> tuple[Request, Any]:
     arguments = call.arguments
     is_search = "features" in arguments
     for name in (*_BY_PIXEL, "class_scores", *["features"] * is_search):
-        arguments[name] = _flat(arguments[name], grid, name, call)
+        arguments[name] = _flat(arguments.get(name), grid, name, call)
     request = call.request(False)
     sizes = np.repeat([math.prod(shape[1:]) for shape in grid], [shape[0] for shape in grid])
     refuse_empty_lists(sizes, request.traits.ranks_items)
     if request.traits.has_class_numbers and not request.declares_labels:
         _refuse_padded_tokens(request.label.values[0], grid, sizes)
     request.entries = images = len(sizes)
-    unit = request.unit
+
     has_intervals = arguments["resamples"] or arguments["interval"] in ("wilson", "delong")
     ids = request.roles["id"].values
     if [part.shape for part in ids] == [(images,)] and request.is_long:
         # Each model has each image, and their pixels pair by their places.
-        unit.values = unit.values or [as_cluster(ids[0])]
+        for unit in request.units:
+            unit.values = unit.values or [as_cluster(ids[0])]
         ids += [places_in_lists(sizes)] * (not request.has_values)
-    if not unit and (has_intervals or is_search or unit.role == "group"):
-        numbers = np.arange(first_image, first_image + images, dtype=np.int32)
-        unit.values = [Values(numbers, FIRST_AXIS)]
+    for unit in request.units:
+        if not unit and (has_intervals or is_search or unit.role == "group"):
+            numbers = np.arange(first_image, first_image + images, dtype=np.int32)
+            unit.values = [Values(numbers, FIRST_AXIS)]
 
     others = [each for each in [*request.roles.values(), *request.slices] if each.role != "label"]
     are_by_image = all(part.shape == (images,) for each in others for part in each.values)

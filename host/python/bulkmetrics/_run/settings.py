@@ -3,7 +3,7 @@
 import enum
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
@@ -11,8 +11,9 @@ import numpy as np
 
 from bulkmetrics import _core
 from bulkmetrics._columns.values import label_text
-from bulkmetrics._errors import InputError, metric_suggestion
+from bulkmetrics._errors import InputError
 from bulkmetrics._options import EvaluateOptions
+from bulkmetrics._run.metric_list import with_rates
 from bulkmetrics._signatures import declarations
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
@@ -20,7 +21,7 @@ _PLOT_POINTS = 512
 _BAND_POINTS = 101
 _MAX_INT64 = 2**63 - 1
 _SIZE = re.compile(r"\s*(\d*\.?\d+(?:e\d{1,2})?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
-_METRICS = _core.metric_names()
+
 # A report records any other option only if it differs from its default.
 _ALWAYS_RECORDED = (
     *("metrics", "resamples", "seed", "confidence", "interval", "scheme", "missing"),
@@ -68,10 +69,12 @@ def size_in_bytes(value: Any) -> int | None:
     return int(min(size, _MAX_INT64 // 2))
 
 
-def as_names(given: Any) -> list[str]:
+def as_names(option: str, given: Any) -> list[str]:
     """Reads names from a list, or from one string with commas."""
     if given is None:
         return []
+    if not isinstance(given, Iterable):
+        raise InputError(f"{given!r} is not a list of names", f"check `{option}`")
     names = given.split(",") if isinstance(given, str) else given
     return [str(name).strip() for name in names]
 
@@ -81,25 +84,6 @@ def as_conditions(given: Any) -> list[str]:
     if not isinstance(listed, list | tuple) or not all(isinstance(each, str) for each in listed):
         raise InputError("a requirement is a text", "write `require` like roc_auc.low>=0.8")
     return list(listed)
-
-
-def with_rates(metrics: list[str]) -> list[str]:
-    """Replaces equalized odds, which exist only as a gap between slices, by their two rates."""
-    rates = {"equalized_odds": ["recall", "fpr"]}
-    return [each for name in metrics for each in rates.get(name, [name])]
-
-
-def is_in_catalogue(metric: str) -> bool:
-    stem = metric.partition("@")[0]
-    is_f_score = stem[:1] == "f" and stem[1:2].isdigit()
-    return is_f_score or any(stem == name.partition("@")[0] for name in _METRICS)
-
-
-def _check_spelling(metric: str) -> None:
-    if metric not in ("all", "default") and not is_in_catalogue(metric):
-        hint = metric_suggestion(metric, [*_METRICS, *_core.metric_aliases()])
-        hint = hint if hint.endswith("?") else metric_suggestion(metric, _METRICS)
-        raise InputError(f'there is no metric "{metric}"; {hint}')
 
 
 def _points(option: str, value: Any, usual: int) -> int:
@@ -130,16 +114,18 @@ def _confidence(value: Any) -> float:
         raise InputError(problem, "write 95% as `confidence=0.95`") from None
 
 
-def _metrics(given: Any) -> list[str]:
-    metrics = list(map(_core.main_name, as_names(given)))
-    for metric in with_rates(metrics):
-        _check_spelling(metric)
-    return metrics
+def _better(given: Any) -> dict[str, _core.Better]:
+    if not isinstance(given, Mapping | None):
+        raise InputError("the directions are not a dict of formulas' names", "check `better`")
+    return {
+        str(name): as_choice(_core.Better, "better", each) for name, each in (given or {}).items()
+    }
 
 
 # These options have spellings of their own. Any other is read by its type in the engine.
 _READERS: dict[str, Callable[[Any], Any]] = {
-    "metrics": _metrics,
+    "metrics": lambda given: list(given or ()),
+    "better": _better,
     "seed": partial(as_integer, "seed", maximum=2**64 - 1),
     "confidence": _confidence,
     "condense": _condense,
@@ -165,6 +151,8 @@ def _read(option: str, value: Any) -> Any:
 
 
 def _recorded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _recorded(each) for name, each in value.items()}
     if isinstance(value, _core.Condense) and value.name != "auto":
         return value.name == "always"
     return value.name if isinstance(value, enum.Enum) else value
@@ -181,7 +169,7 @@ _AVERAGES = list(_core.Average.__members__)
 
 
 def read_settings(
-    arguments: Mapping[str, Any], for_gates: _core.ForGates
+    arguments: Mapping[str, Any], for_gates: _core.ForGates, function: object
 ) -> tuple[dict[str, Any], _core.Options]:
     """The options as the report records them, and as the engine takes them."""
     # Only those that were given are read, or each new option would slow every small call.
@@ -194,7 +182,7 @@ def read_settings(
         given |= {"metrics": with_rates(given["metrics"]), "gaps": True}
     if arguments["figures"] is None:
         given["figures"] = not given.get("metrics") and given.get("resamples") != 0
-    averages = as_names(arguments["average"]) or _AVERAGES
+    averages = as_names("average", arguments["average"]) or _AVERAGES
     settings = _DEFAULT_SETTINGS | {"average": averages, "logits": bool(arguments["logits"])}
     for name, value in given.items():
         if value != _DEFAULTS[name] and name not in ("bands", "curves"):
@@ -204,4 +192,6 @@ def read_settings(
     if class_names := _class_names(arguments["classes"]):
         settings["class_names"] = class_names
     given["averages"] = [as_choice(_core.Average, "average", name) for name in averages]
+    if function is not None:
+        given["function"] = function
     return settings, _core.Options(_DEFAULTS | given | {"for_gates": for_gates})

@@ -12,7 +12,6 @@ from bulkmetrics._columns.tensors import is_tensor
 from bulkmetrics._columns.values import conversion_errors
 from bulkmetrics._errors import InputError
 from bulkmetrics._run.call import Call
-from bulkmetrics._run.settings import as_names
 
 Shape = tuple[int, ...]
 # These are the same whether the targets are pooled, or evaluated one by one and averaged.
@@ -135,8 +134,8 @@ def refuse_other_meanings(label: Any, task: str, arguments: Mapping[str, Any]) -
     """Refuses labels whose cells may not be the pixels or tokens that they would be taken for."""
     traits = _core.TaskTraits(task)
     if traits.predicts_labels and traits.predicts_numbers and label.ndim == 2:
-        names = {_core.main_name(name).partition("@")[0] for name in as_names(arguments["metrics"])}
-        if not names or not names <= _MEANS_OVER_CELLS:
+        names = {name.partition("@")[0] for name in arguments["metrics"]}
+        if not names or not all(map(_core.spells_formula, names - _MEANS_OVER_CELLS)):
             raise InputError(
                 "a matrix could hold several targets, whose R2 and RMSE are not the pooled ones",
                 "evaluate each column alone, or pool them by adding an axis: label[..., None]",

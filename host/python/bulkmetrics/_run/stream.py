@@ -39,6 +39,6 @@ class Stream:
         if self._batches is None:
             table = call.native(request, call.infer_task(request))
             return call.run(_core.Engine.evaluate, table, **origin)
-        task = call.stated_task(request) or task_of_samples(self._samples, call.settings["metrics"])
+        task = call.stated_task(request) or task_of_samples(self._samples, call.built_in)
         call.check_task(task, request)
         return call.run(_core.Engine.evaluate_batches, self._batches, _core.Task[task], **origin)

@@ -1,13 +1,15 @@
 """Works out the task from the arguments or the values, and refuses to guess where it is unclear."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from bulkmetrics import _core
+from bulkmetrics._columns.formulas import is_mean
 from bulkmetrics._columns.request import Request
 from bulkmetrics._columns.values import Values, label_text
 from bulkmetrics._errors import InputError, quoted
@@ -23,6 +25,18 @@ _DISTINCT_TEXTS = 8  # Text needs more, since "Yes" and "yes" are one class.
 
 
 LabelSample = tuple[list[Values], list[Values]]  # It holds some labels, then some predictions.
+
+
+def likely_task(arguments: Mapping[str, Any]) -> str | None:
+    """The task as far as the arguments tell, before any column is looked at."""
+    if arguments["task"] is not None or is_mean(arguments):
+        return str(arguments["task"] or "mean")
+    labels = arguments["label"]
+    if not isinstance(labels, str) and not (isinstance(labels, list) and len(labels) == 1):
+        return None  # They may be several columns.
+    if arguments["class_scores"] is not None:
+        return "multiclass"
+    return None if arguments["score"] is None else "binary"
 
 
 def stated_task(
@@ -66,7 +80,7 @@ def sample_of(engine: _core.Engine, request: Request, rows: int | None = None) -
 
 def task_of_samples(samples: Sequence[LabelSample], metrics: Sequence[str]) -> str:
     labels, predictions = ([part for sample in samples for part in sample[side]] for side in (0, 1))
-    named = set(metrics) - {"all", "default"}
+    named = set(metrics)
     columns = labels + predictions
     labels = labels or columns
     if not named:

@@ -10,6 +10,8 @@
 #include "analyses/drift/quality.hpp"
 #include "analyses/numbers.hpp"
 #include "core/text.hpp"
+#include "evaluate/in_memory.hpp"
+#include "evaluate/rare_events.hpp"
 #include "evaluate/time_blocks.hpp"
 #include "evaluate/verdict.hpp"
 
@@ -150,12 +152,36 @@ struct MeasuredVariable {
   std::size_t variable;
   i32 slice;
   std::vector<Distance> distances;
+  double material_move = kInfinity;  // The Wasserstein distance that counts as a shift.
 };
+
+/// Small probabilities can all grow by a fifth while their distribution hardly moves beside its
+/// width. So for those, a move of a tenth of their mean counts too. This gives that move for each
+/// slice of the reference.
+std::vector<double> material_moves(const Problem& problem, SlicedData& reference,
+                                   std::size_t variable, const VariableId& id) {
+  const Scores& scores = reference.design.data.features[variable].numbers;
+  std::vector<double> moves(reference.slices.size(), kInfinity);
+  const bool are_probabilities = problem.logits || (scores.stats.min() >= -kProbabilitySlack &&
+                                                    scores.stats.max() <= 1 + kProbabilitySlack);
+  if (id.model == kNoModel || !has_positive_class(problem.task) ||
+      problem.models[id.model].scores.list.empty() || !are_probabilities)
+    return moves;
+  const std::vector<Sums> sums =
+      sum_values(reference.design, scores.view)({0, std::ssize(moves)}, {}).sums.to_host();
+  for (std::size_t slice = 0; slice < moves.size(); ++slice) {
+    const double mean = sums[slice].of[1] / sums[slice].of[0];
+    // Adding a little to a low logit multiplies its probability by that much more than 1.
+    if (kernels::probability_of(mean, problem.logits) < kRareShare)
+      moves[slice] = kMaterialDistance * (problem.logits ? 1 : mean);
+  }
+  return moves;
+}
 
 void add_results(std::span<const MeasuredVariable> all, std::span<const VariableId> ids,
                  double confidence, Report& report) {
   std::map<std::size_t, i32> first_quantity;
-  for (const auto& [variable, slice, distances] : all) {
+  for (const auto& [variable, slice, distances, material_move] : all) {
     const VariableId& id = ids[variable];
     const auto [first, is_new] = first_quantity.emplace(variable, report.quantities.size());
     for (i32 quantity = first->second; const Distance& distance : distances) {
@@ -178,12 +204,14 @@ void read_distances(std::vector<MeasuredVariable> all, std::span<const VariableI
   const double level = share * (1 - confidence) / (2 * static_cast<double>(all.size()));
   bool unclear = false;
   std::set<std::size_t> crowded;
-  for (const auto& [variable, slice, distances] : all) {
+  for (const auto& [variable, slice, distances, material_move] : all) {
     const VariableId& id = ids[variable];
     std::string evidence;
-    for (const Distance& distance :
-         std::span(distances).first(std::min<std::size_t>(distances.size(), 2))) {
-      if (!(distance.value >= kMaterialDistance)) continue;
+    for (const Distance& distance : distances) {
+      if (!(distance.value >= (std::string_view(distance.metric) == kWasserstein
+                                   ? material_move
+                                   : kMaterialDistance)))
+        continue;
       if (distance.value <= distance.far_noise(level)) {
         const bool many = distances.size() == 1 && distance.freedom >= kManyCategories;
         if (many) crowded.insert(variable);
@@ -278,10 +306,15 @@ Report drift(const Session& session, const Drift& input, const Options& options)
     SlicedData new_side(after, after.slicings[index]);
     const std::vector<i64> matches = match_slices(old_slicing, after.slicings[index], window);
     for (std::size_t variable = 0; variable < variables; ++variable) {
-      auto slice = static_cast<i32>(report.slices.size());
-      for (std::vector<Distance>& distances :
-           distances_of(old_side, new_side, variable, matches, input.bins))
-        measured.push_back({variable, slice++, std::move(distances)});
+      const std::vector<double> moves =
+          material_moves(reference, old_side, variable, old_variables.ids[variable]);
+      for (i32 own = 0; std::vector<Distance> & distances :
+                        distances_of(old_side, new_side, variable, matches, input.bins)) {
+        measured.push_back({variable, static_cast<i32>(report.slices.size()) + own,
+                            std::move(distances),
+                            matches[own] >= 0 ? moves[matches[own]] : kInfinity});
+        ++own;
+      }
       session.advance(share * static_cast<double>(index * variables + variable + 1) /
                       static_cast<double>(after.slicings.size() * variables));
     }
@@ -306,10 +339,12 @@ Report drift(const Session& session, const Drift& input, const Options& options)
     append(std::move(quality), "", report);
   }
   report.findings.push_back(
-      {"rule",
-       cat("a shift is a PSI or KS distance of at least ", kMaterialDistance,
-           labelled ? ", and a loss of quality is 5% more error in the first metric; both" : "; it",
-           " must exceed noise, allowing for the number of tests")});
+      {"rule", cat("a shift is a PSI or KS distance of at least ", kMaterialDistance,
+                   " or a move of small probabilities by a tenth",
+                   labelled ? ", and a loss of quality is 5% more error in the first metric or in "
+                              "calibration; both"
+                            : "; it",
+                   " must exceed noise, allowing for the number of tests")});
   return report;
 }
 

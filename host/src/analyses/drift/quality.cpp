@@ -5,18 +5,21 @@
 #include <set>
 #include <tuple>
 
-#include "aggregate/in_memory.hpp"
 #include "analyses/analyses.hpp"
 #include "analyses/drift/distances.hpp"
 #include "analyses/drift/matching.hpp"
 #include "core/text.hpp"
 #include "evaluate/caveats.hpp"
 #include "evaluate/comparisons.hpp"
+#include "evaluate/in_memory.hpp"
 #include "evaluate/interval_method.hpp"
+#include "evaluate/rare_events.hpp"
+#include "evaluate/relative.hpp"
 #include "evaluate/serial_errors.hpp"
 #include "evaluate/time_blocks.hpp"
 #include "evaluate/verdict.hpp"
 #include "kernels/metrics/confusion.hpp"
+#include "kernels/metrics/probability.hpp"
 #include "kernels/metrics/regression.hpp"
 #include "metrics/evaluator.hpp"
 #include "prepare/prepare.hpp"
@@ -43,8 +46,6 @@ std::unique_ptr<MetricEvaluator> make_labels(const EvaluatorContext& context, Mo
   return evaluator;
 }
 
-bool is_of_labels(const std::string& metric) { return metric.starts_with("label_"); }
-
 /// The effective rows of a slice and of its rarest class, and its effective clusters.
 struct Size {
   double rows = kInfinity;
@@ -56,6 +57,7 @@ struct Size {
 
 struct Evaluated {
   Report report;
+  std::vector<Metric> metrics{};     // Of each quantity.
   std::map<SliceKey, Size> sizes{};  // This is empty unless intervals were asked for.
 
   Size size_of(const Result& result) const {
@@ -88,6 +90,7 @@ Evaluated evaluate_with_labels(const Session& session, PreparedData& data, const
   Plan plan = make_plan(data, all, labels);
   plan.curves_only = true;
   Evaluated evaluated{evaluate(session, data, plan, all)};
+  for (const Estimand& estimand : plan.estimands) evaluated.metrics.push_back(*estimand.metric);
   // Drift reports changes from the reference in place of the comparisons between models.
   evaluated.report.comparisons.clear();
   std::erase_if(evaluated.report.warnings,
@@ -152,10 +155,6 @@ double error_if_unchanged(const Result& now, double now_size, const Result& befo
   return spread * std::sqrt(1 / now_size + 1 / before_size);
 }
 
-bool has_outliers(const std::string& metric) {
-  return metric == "label_mean" || (metric != "label_rate" && parse_metric(metric).is(kUnbounded));
-}
-
 /// Tells whether there are too few rows to trust the test. Resamples understate the error of a rare
 /// class: the AUC of one positive hardly varies among them. Wilson intervals are not affected.
 bool is_shaky(const Quantity& quantity, const Result& now, Size now_size, const Result& before,
@@ -192,12 +191,13 @@ void add_changes(const Evaluated& reference, const std::optional<std::string>& w
     const Result* before = found == earlier.end() ? nullptr : found->second;
     if (before != nullptr) result.reference = before->value;
     Comparison& change = report.comparisons.emplace_back(change_of(result, before));
+    if (before != nullptr) set_relative(result.std_error, before->value, before->std_error, change);
     if (before == nullptr || !change.interval) continue;
     const Quantity& quantity = report.quantities[result.quantity];
     const Size now_size = current.size_of(result);
     const Size before_size = reference.size_of(*before);
     const double least_error =
-        has_outliers(quantity.metric)
+        current.metrics[result.quantity].is(kUnbounded)
             ? error_if_unchanged(result, now_size.units(), *before, before_size.units())
             : 0;
     change.p_value = p_value_from_limits(
@@ -229,7 +229,7 @@ std::string obstacle_to(const Comparison& change, const std::string& metric) {
 }
 
 /// Adds findings on shifts in the labels, and on each model's first metric that has a direction.
-void read_changes(double confidence, Report& report) {
+void read_changes(std::span<const Metric> metrics, double confidence, Report& report) {
   std::map<i32, i32> leading;  // This maps each model to the quantity that judges it.
   bool tested = false;
   bool lost = false;
@@ -250,7 +250,8 @@ void read_changes(double confidence, Report& report) {
       return cat(quantity.metric, quantity.class_ ? " of " + quote(*quantity.class_) : "", verb,
                  rounded(result.reference), " to ", rounded(result.value));
     };
-    if (is_of_labels(quantity.metric)) {
+    const Metric& metric = metrics[result.quantity];
+    if (metric.is(kOfLabels)) {
       const double scale = quantity.metric == "label_rate"
                                ? std::min(result.reference, 1 - result.reference)
                                : std::abs(result.reference);
@@ -261,7 +262,13 @@ void read_changes(double confidence, Report& report) {
                                    result.slice});
       continue;
     }
-    const Metric metric = parse_metric(quantity.metric);
+    if (metric.is<kernels::CalibrationRatio>() && change.p_adjusted < kShareOfShifts * level &&
+        std::abs(std::log(result.value)) >=
+            std::abs(std::log(result.reference)) + kMaterialMiscalibration) {
+      lost = true;
+      report.findings.push_back({"quality_loss", "calibration is lost: " + describe(" went from "),
+                                 result.model, result.slice});
+    }
     if (metric.is(kNoDirection) ||
         leading.emplace(result.model, result.quantity).first->second != result.quantity)
       continue;
@@ -271,7 +278,9 @@ void read_changes(double confidence, Report& report) {
     }
     tested = true;
     const double worsening = metric.is(kLoss) ? change.value : -change.value;
-    const double error = metric.is(kLoss) ? result.reference : 1 - result.reference;
+    const double error = metric.is(kLoss) || metric.info->range.max != 1
+                             ? std::abs(result.reference)
+                             : 1 - result.reference;
     const bool is_worse = metric.is(kLoss) ? change.low > 0 : change.high < 0;
     if (!(change.p_adjusted < level_of_loss && is_worse && worsening >= kMaterialChange * error))
       continue;
@@ -320,6 +329,11 @@ Report quality_change(const Session& session, Problem reference, Problem current
 
   Options plain{options.metrics, options.averages, options.bootstrap, options.missing};
   plain.for_gates = options.for_gates;
+  plain.better = options.better;
+  plain.function = options.function;
+  InMemoryAggregator aggregator;
+  if (asks_for_defaults(options)) note_rarity(aggregator, *old_data);
+  new_data->rare_share = old_data->rare_share;
   plain.bootstrap.seed ^= kReferenceSeed;
   const Evaluated earlier = on_input(
       0, "reference", [&] { return evaluate_with_labels(session.part(0, 0.5), *old_data, plain); });
@@ -340,7 +354,7 @@ Report quality_change(const Session& session, Problem reference, Problem current
   fill_slices(slices, "the current data has no labelled rows here", report);
   mark_slices_for_gates(options.for_gates, report);
   add_changes(earlier, window, options.bootstrap.confidence, now);
-  read_changes(options.bootstrap.confidence, report);
+  read_changes(now.metrics, options.bootstrap.confidence, report);
   return std::move(report);
 }
 

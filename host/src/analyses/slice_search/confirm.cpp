@@ -26,7 +26,7 @@ double variance_of(const LossMoments& of) {
 /// understates their tail if they lean to the low side. So this one-sided test takes the larger of
 /// the two. Plain trials have an exact test instead.
 double p_of_excess(double excess, const LossMoments& own, const LossMoments& rest,
-                   std::optional<double> loss_of_success) {
+                   std::optional<double> loss_of_success, double least_variance) {
   if (!(excess > 0 && can_be_tested(own, rest))) return 1;
   if (loss_of_success) {
     const auto failures = [&](const LossMoments& of) {
@@ -39,7 +39,7 @@ double p_of_excess(double excess, const LossMoments& own, const LossMoments& res
   const double pooled = variance_of(own + rest);
   const double variance = std::max(variance_of(own), pooled) / effective_units(own) +
                           std::max(variance_of(rest), pooled) / effective_units(rest);
-  return p_value_of(excess, std::sqrt(variance), fewest - 1) / 2;
+  return p_value_of(excess, std::sqrt(std::max(variance, least_variance)), fewest - 1) / 2;
 }
 
 class TestedRows {
@@ -62,7 +62,8 @@ class TestedRows {
             mean_of(rest),
             excess > 0 ? excess * excess / (1 / own.weight + 1 / rest.weight) : 0,
             p_of_excess(std::min(excess, over_zero), own_units, rest_units,
-                        confirmation_.loss_of_success),
+                        confirmation_.loss_of_success,
+                        known_variance(inside) + known_variance(outside)),
             confirmation_.family.at(slice.size),
             can_be_tested(own_units, rest_units)};
   }
@@ -76,18 +77,29 @@ class TestedRows {
       if (!slice.lies_within(other.slice)) selection.without.push_back(other.slice.conditions);
     }
     const LossMoments own = units(selection);
+    const double of_own = known_variance(selection);
     selection.without.push_back(slice.conditions);
     const double level = confirmation_.level / tested.family;
     for (i32 place = 0; place < slice.size && tested.p_value < level; ++place) {
       selection.within = slice.parent(place);
       const LossMoments rest = units(selection);
       tested.p_value = std::max(tested.p_value, p_of_excess(mean_of(own) - mean_of(rest), own, rest,
-                                                            confirmation_.loss_of_success));
+                                                            confirmation_.loss_of_success,
+                                                            of_own + known_variance(selection)));
     }
     return tested.p_value < level;
   }
 
  private:
+  /// Of the mean loss of these rows.
+  double known_variance(const RowSelection& selection) const {
+    if (confirmation_.variances == nullptr) return 0;
+    SearchRows rows = rows_;
+    rows.losses = const_cast<double*>(confirmation_.variances);
+    const LossMoments moments = backend_.row_moments(rows, selection);
+    return moments.products / square(moments.weight);
+  }
+
   LossMoments units(const RowSelection& selection) const {
     return rows_.cluster != nullptr
                ? backend_.cluster_moments(rows_, selection, confirmation_.scales)

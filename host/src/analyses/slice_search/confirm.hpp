@@ -29,6 +29,8 @@ struct Confirmation {
   std::optional<double> zero;  // If it is set, a slice's mean loss must also be above it.
   /// The lower of the only two losses, which are 1 apart, if the rows are plain trials.
   std::optional<double> loss_of_success;
+  /// If it is given, each row's loss has at least this variance, whatever the sample shows.
+  const double* variances = nullptr;
 };
 
 struct Confirmed {

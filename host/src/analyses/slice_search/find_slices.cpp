@@ -9,7 +9,11 @@
 #include "core/text.hpp"
 #include "evaluate/comparisons.hpp"
 #include "evaluate/groups.hpp"
+#include "evaluate/in_memory.hpp"
+#include "evaluate/rare_events.hpp"
+#include "evaluate/relative.hpp"
 #include "evaluate/verdict.hpp"
+#include "kernels/metrics/probability.hpp"
 #include "prepare/slicing.hpp"
 #include "stats/statistics.hpp"
 
@@ -26,7 +30,8 @@ void check_search(const Problem& problem, const SliceSearch& search, const Optio
     throw InputError("there are no features to search", "pass `features`");
   if (problem.models.empty())
     throw InputError("there is no model", "pass `score`, `class_scores` or `prediction`");
-  if (rows.fold || rows.repeat || !rows.slices.empty() || options.compare != Compare::First)
+  if (rows.fold || rows.repeat || !rows.slices.empty() || options.macro_over ||
+      options.compare != Compare::First)
     throw InputError("a search takes no folds or slices, and compares models with the first");
   if (search.depth < 1 || search.depth > kernels::kMaxConditions)
     throw InputError(cat("a slice has from 1 to ", kernels::kMaxConditions, " conditions"),
@@ -97,14 +102,17 @@ std::optional<Finding> what_was_not_found(const Search& search, const Search::Fo
 Report find_slices(const Session& session, const Problem& problem, const SliceSearch& size,
                    Options options) {
   check_search(problem, size, options);
-  const std::string name = searched_metric(problem, options);
-  if (options.metrics.empty()) options.metrics = {"default"};
-  options.metrics.insert(options.metrics.begin(), name);
-  std::erase(options.for_gates.metrics, name);
   Problem as_stored = problem;  // Categories are binned one feature at a time, to save memory.
   for (Variable& feature : as_stored.features) feature.categorical = false;
   PreparedData data = prepare(session.workspace, as_stored, options);
+  InMemoryAggregator aggregator;
+  note_rarity(aggregator, data);
+  const std::string searched = searched_metric(data, options);
+  if (options.metrics.empty()) options.metrics = {"default"};
+  options.metrics.insert(options.metrics.begin(), searched);
+  std::erase(options.for_gates.metrics, searched);
   Plan plan = make_plan(data, options);
+  const std::string& name = plan.metrics[0].name;
   if (is_judged_by_group(problem))
     reduce_to_groups(problem, plan.metrics, grading_of(options), data);
   Report report = evaluate(session.part(0, 0.2), data, plan, options);
@@ -120,17 +128,27 @@ Report find_slices(const Session& session, const Problem& problem, const SliceSe
   const Metric& metric = plan.metrics[0];
   const auto models = static_cast<i32>(data.models.size());
   const i32 first = models > 1 ? 1 : 0;
-  const auto searches = static_cast<double>(models - first);
+  // Probabilities are searched twice: for where they are too high, and too low.
+  std::optional<CalibrationTerms> calibration;
+  if (metric.is<kernels::CalibrationRatio>()) calibration.emplace(data, data.models[0]);
+  const i32 count = calibration ? 2 : models - first;
+  const auto searches = static_cast<double>(count);
+  const double whole_value = report.results[0].value;
+  std::map<i32, Search::Found> of_models;
   const Options of_slices{.bootstrap = options.bootstrap, .ignore_label = options.ignore_label};
   plan.concludes = false;
   std::vector<std::string> doubtful;
   std::multimap<double, FoundSlice, std::greater<>> found;  // By the loss that each explains.
-  for (i32 model = first; model < models; ++model) {
-    const Session own =
-        session.part(0.2, 1).part((model - first) / searches, (model - first + 1) / searches);
+  for (i32 number = 0; number < count; ++number) {
+    const i32 model = calibration ? 0 : first + number;
+    const Session own = session.part(0.2, 1).part(number / searches, (number + 1) / searches);
     const Search::Found of_model =
-        search.find(own.part(0, 0.8), metric, model, 1 - options.bootstrap.confidence,
-                    share_for_slices(report) / searches);
+        search.find(own.part(0, 0.8), metric, model,
+                    calibration ? calibration->residuals(whole_value, number == 0)
+                                : row_losses(data, metric, data.models[model],
+                                             model > 0 ? data.models.data() : nullptr),
+                    1 - options.bootstrap.confidence, share_for_slices(report) / searches);
+    if (number == 0 || !calibration || !of_model.slices.empty()) of_models[model] = of_model;
     data.backend().release_scratch();
     for (const TestedSlice& tested : of_model.slices) {
       const SliceKey key = search.key_of(tested.slice);
@@ -143,14 +161,21 @@ Report find_slices(const Session& session, const Problem& problem, const SliceSe
         if (add_slice(std::move(part), key, report)) doubtful.push_back(name_of(key));
       }
       const Selection selection{.model = data.models[model].name, .slice = key};
+      const double rest =
+          calibration
+              ? search.mean_outside(calibration->probabilities, tested.slice, of_model.half) /
+                    search.mean_outside(calibration->labels, tested.slice, of_model.half)
+          : metric.is(kLoss) ? tested.rest
+                             : -tested.rest;
       found.emplace(tested.explained,
                     FoundSlice{model > 0 ? Estimate(report.comparison(name, selection))
                                          : Estimate(report.get(name, selection)),
                                model > 0 ? std::optional(0) : std::nullopt,
-                               search.rows_in(tested.slice.conditions),
-                               metric.is(kLoss) ? tested.rest : -tested.rest, tested.p_value,
+                               search.rows_in(tested.slice.conditions), rest, tested.p_value,
                                tested.p_value * tested.family, search.sql_of(tested.slice)});
     }
+  }
+  for (const auto& [model, of_model] : of_models) {
     if (const auto finding = what_was_not_found(search, of_model, model, report))
       report.findings.push_back(*finding);
   }
@@ -161,6 +186,7 @@ Report find_slices(const Session& session, const Problem& problem, const SliceSe
                              ", so intervals may be too narrow")});
   }
   adjust_p_values(report);
+  set_relative_changes(plan, report);
   return report;
 }
 

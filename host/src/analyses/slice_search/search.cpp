@@ -93,12 +93,16 @@ std::array<double, kernels::kMaxConditions + 1> Search::all_that_could_be_chosen
   return slices;
 }
 
-Search::Found Search::find(const Session& session, const Metric& metric, i32 model, double level,
-                           double share) const {
-  const Array<double> losses =
-      row_losses(data_, metric, data_.models[model], model > 0 ? data_.models.data() : nullptr);
+double Search::mean_outside(const Array<double>& values, const Candidate& slice, Half half) const {
   SearchRows rows = rows_;
-  rows.losses = losses.data();
+  rows.losses = values.data();
+  return mean_of(backend_.row_moments(rows, {half, {}, {slice.conditions}}));
+}
+
+Search::Found Search::find(const Session& session, const Metric& metric, i32 model,
+                           const RowLosses& losses, double level, double share) const {
+  SearchRows rows = rows_;
+  rows.losses = losses.losses.data();
   // Sums of squares keep their precision if the losses are centred.
   const double centre = mean_of(backend_.row_moments(rows, {}));
   backend_.shift_losses(rows, {}, -centre);
@@ -112,7 +116,8 @@ Search::Found Search::find(const Session& session, const Metric& metric, i32 mod
 
   Confirmation confirmation{
       .half = Half::HeldOut, .scales = scales, .min_rows = min_rows_, .level = level};
-  if (model > 0) confirmation.zero = -centre;
+  confirmation.variances = losses.variances.data();
+  if (model > 0 || confirmation.variances != nullptr) confirmation.zero = -centre;
   if (model == 0 && metric.is(kBinomial) && metric.info->pass != Pass::TopK && !data_.weights &&
       !data_.clusters)
     confirmation.loss_of_success = (metric.is(kLoss) ? 0 : -1) - centre;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyses/slice_search/confirm.hpp"
+#include "analyses/slice_search/losses.hpp"
 #include "metrics/metric.hpp"
 
 namespace bulkmetrics::host {
@@ -21,8 +22,11 @@ class Search {
   };
 
   /// The chance that noise alone gives a slice is at most `share` of the significance `level`.
-  Found find(const Session& session, const Metric& metric, i32 model, double level,
-             double share) const;
+  Found find(const Session& session, const Metric& metric, i32 model, const RowLosses& losses,
+             double level, double share) const;
+  /// The mean of a value over the rows of this half that lie outside the slice.
+  double mean_outside(const Array<double>& values, const Candidate& slice,
+                      kernels::Half half) const;
 
   SliceKey key_of(const Candidate& slice) const;
   std::string sql_of(const Candidate& slice) const;

@@ -134,10 +134,11 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
     const bool observed = resampling.kind == DrawKind::Observed;
     const bool is_jackknife =
         resampling.kind == DrawKind::Jackknife;  // Only fixed readouts take it.
-    if (observed) choose(slices);
+
     SumTable defaults =
         condensed ? tally_default_on_blocks(resampling) : tally_default(slices, resampling);
     if (observed) observed_defaults_ = defaults;
+    if (observed) choose(slices);
     SumTable fixed = observed ? SumTable{} : tally_at_observed_thresholds(slices, resampling);
     std::vector<double> optimism(slices.size());
     for (i64 slice = 0; !observed && !is_jackknife && slice < slices.size(); ++slice)
@@ -164,7 +165,7 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
     std::vector<double> bounds(design.slicing.size, kNaN);
     std::ranges::transform(observed_, bounds.begin() + slices.begin, &Choice::threshold);
     const Array<u8> flags =
-        design.data.backend().at_least(model.scores->view, design.slicing.of_row.data(), bounds);
+        design.data.backend().at_least(model.scores->view, design.slicing.of_row.data(), bounds, 1);
     return tally_flags(view_of(flags), slices, resampling);
   }
 
@@ -233,13 +234,36 @@ class ChoosingEvaluator final : public ThresholdEvaluator {
     return mean > 0 ? kOptimismPerBias * (loss_of(observed_[slice], slice) - mean) / mean : 0;
   }
 
+  /// Near its best value, F-beta trades positives for negatives as a cost does.
+  std::vector<kernels::Focus> focuses() const {
+    std::vector<kernels::Focus> all;
+    if (!design.class_weights()) return all;
+    const auto [negative, positive] = *design.class_weights();
+    for (i64 slice = 0; slice < std::ssize(observed_); ++slice) {
+      const auto [flagged, total] = observed_[slice].drawn;
+      kernels::ClassSums<double> worth{objective_.cost_fn, objective_.cost_fp};
+      if (objective_.kind == ObjectiveKind::FBeta) {
+        const double best = std::fmax(1 - loss_of(observed_[slice], slice), 0.0);
+        worth = {1 + square(objective_.parameter) - best, best};
+      }
+      worth.negatives *= objective_.negative_weight;
+      kernels::Focus& focus =
+          all.emplace_back(kernels::Focus{flagged, worth, total.positives + total.negatives});
+      if (observed_defaults_.sums.empty()) continue;
+      const Outcomes usual = outcomes_of(observed_defaults_.sums[slice]);
+      focus.other_rank = std::round(usual.tp / positive + usual.fp / negative);
+    }
+    return all;
+  }
+
   /// Chooses for the resamples as well, because the observed out-of-bag values come from them.
   void choose(Range slices) {
     Backend& backend = design.data.backend();
     observed_ = backend.choose(ranked_->ranking(), {slices, {}, objective_});
     if (!design.is_resampled()) return;
-    blocks_ = can_use_blocks() ? rank_blocks(design, rule, *ranked_, slices, Resolution::Fine)
-                               : SliceBlocks{Flags(slices.size())};
+    blocks_ = can_use_blocks()
+                  ? rank_blocks(design, rule, *ranked_, slices, Resolution::Fine, focuses())
+                  : SliceBlocks{Flags(slices.size())};
     const Flags& condensed = blocks_.condensed;
     kernels::ChoiceRequest request{slices, design.resampling(slices), objective_, out_of_bag_};
     if (!any(condensed)) {
@@ -296,7 +320,7 @@ class TestingEvaluator final : public ThresholdEvaluator {
       was_chosen_.push_back(found != chosen.end());
       bounds.push_back(was_chosen_.back() ? round_to(scores.type, found->second) : kNaN);
     }
-    flags_ = design.data.backend().at_least(scores, design.slicing.of_row.data(), bounds);
+    flags_ = design.data.backend().at_least(scores, design.slicing.of_row.data(), bounds, 1);
   }
 
  private:

@@ -49,6 +49,9 @@ std::vector<Metric> take_confusion_metrics(const ThresholdGoal& goal,
       throw InputError("a threshold is not reported with all metrics",
                        "name those that you want in `metrics`");
     if (name == "default") continue;
+    if (spells_formula(name))
+      throw InputError("a formula cannot be read at a chosen threshold",
+                       "evaluate it with that `threshold`");
     const Metric metric = parse_metric(name);
     if (metric.source() != Source::Confusion) {
       others.push_back(name);

@@ -1,24 +1,22 @@
-#include "aggregate/group_aucs.hpp"
+#include "aggregate/group_means.hpp"
 
 #include "aggregate/ranking.hpp"
 #include "bulkmetrics/errors.hpp"
+#include "formulas/parser.hpp"
 
 namespace bulkmetrics::host {
 namespace {
 
-class GroupAucSums {
+class GroupSums {
  public:
-  GroupAucSums(const SamplingDesign& design, ModelData& model) : design_(design) {
+  GroupSums(const SamplingDesign& design, const GroupJudge& judge) : design_(design) {
     const PreparedData& data = design.data;
     Backend& backend = data.backend();
     // A group is split where it spans slices. Each (slice, group) pair then acts as one row.
     Pairs parts = cross(backend, design.slicing.of_row, design.slicing.size, *data.groups);
     const Slicing by_part{std::move(parts.of_row), {}, parts.size()};
     SamplingDesign observed(data, by_part, {.resamples = 0}, design.is_weighted());
-    const kernels::RocSweep sweep =
-        backend.sweep(backend.rank(rank_request(observed, model, kernels::Layout::PerColumn)),
-                      {.segments = {0, by_part.size}});
-    aucs_ = backend.group_aucs(sweep.tallies[0], negative_weight(observed));
+    groups_ = judge(observed);
     by_slice_ = backend.group(
         {.rows = parts.size(), .slice = parts.first.data(), .slices = design.slicing.size});
     if (design.is_resampled()) keys_ = keys_of(parts.second);
@@ -31,10 +29,8 @@ class GroupAucSums {
                                                by_slice_.offsets.starts.data() + slices.begin,
                                                (slices.size() + 1) * i64{sizeof(i64)});
     }
-    const Terms terms{.a = view_of(aucs_.weighted_auc),
-                      .b = view_of(aucs_.weight),
-                      .label = aucs_.defined.data()};
-    return sum_slices(design_, by_slice_, slices, terms, {.key = keys_.data()}, resampling);
+    return sum_slices(design_, by_slice_, slices, terms_of(groups_), {.key = keys_.data()},
+                      resampling);
   }
 
  private:
@@ -64,20 +60,38 @@ class GroupAucSums {
         last[group] = periods[pair++];
       return {data.backend().memory(), last};
     }
-    throw InputError("group_auc needs each group to lie within one cluster",
+    throw InputError("a mean over groups needs each group to lie within one cluster",
                      "make `cluster` the same as `group`, or coarser");
   }
 
   const SamplingDesign& design_;
-  kernels::GroupAucs aucs_;
+  kernels::GroupTerms groups_;
   Grouping by_slice_;
   Array<i64> keys_;
 };
 
 }  // namespace
 
+RowSums sum_over_groups(const SamplingDesign& design, const GroupJudge& judge) {
+  return std::bind_front(&GroupSums::tally, std::make_shared<GroupSums>(design, judge));
+}
+
 RowSums sum_group_aucs(const SamplingDesign& design, ModelData& model) {
-  return std::bind_front(&GroupAucSums::tally, std::make_shared<GroupAucSums>(design, model));
+  return sum_over_groups(design, [&](SamplingDesign& by_group) {
+    Backend& backend = design.data.backend();
+    const kernels::RocSweep sweep =
+        backend.sweep(backend.rank(rank_request(by_group, model, kernels::Layout::PerColumn)),
+                      {.segments = {0, by_group.slicing.size}});
+    return backend.group_aucs(sweep.tallies[0], negative_weight(by_group));
+  });
+}
+
+kernels::GroupTerms group_terms(Backend& backend, const View& values, const double* weights) {
+  Array<u8> defined = backend.within(values, -kInfinity, kInfinity);
+  Array<double> weight = backend.product(view_of(defined), view_of(weights, values.rows), 1);
+  return {backend.compute(parse_term("if(weight, weight * value, 0)").program,
+                          {view_of(weight), values}, {0, values.rows}),
+          std::move(weight), std::move(defined)};
 }
 
 }  // namespace bulkmetrics::host

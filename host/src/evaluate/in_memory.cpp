@@ -1,12 +1,14 @@
-#include "aggregate/in_memory.hpp"
+#include "evaluate/in_memory.hpp"
 
 #include <stdexcept>
 
 #include "aggregate/cell_sums.hpp"
-#include "aggregate/group_aucs.hpp"
+#include "aggregate/group_means.hpp"
 #include "aggregate/outcomes.hpp"
 #include "aggregate/ranking.hpp"
+#include "aggregate/row_terms.hpp"
 #include "aggregate/score_summary.hpp"
+#include "metrics/formula.hpp"
 
 namespace bulkmetrics::host {
 namespace {
@@ -49,7 +51,12 @@ class TermSums {
           cells_ = design.cells(data_.stored_labels, std::ssize(data_.classes));
         break;
       case SumKind::Calibration:
-        take_calibration(model, query.size);
+        take_calibration(model);
+        divide_by(backend_.probability_bins(terms_.a, terms_.logits, query.size), query.size);
+        break;
+      case SumKind::EqualBins:
+        take_calibration(model);
+        divide_equally(query);
         break;
       case SumKind::Regression:
         terms_ = errors;
@@ -72,7 +79,9 @@ class TermSums {
         terms_ = {TermKind::Confusion, data_.predictions(model), {}, data_.positive()};
         break;
       case SumKind::GroupAucs:
-        throw std::logic_error("a group's AUC is no sum over its rows");
+      case SumKind::Terms:
+      case SumKind::GroupMeans:
+        throw std::logic_error("these sums have classes of their own");
     }
   }
 
@@ -113,7 +122,7 @@ class TermSums {
     terms_ = {.a = parts[SummaryPart::LogLoss], .b = parts[SummaryPart::SquaredError]};
   }
 
-  void take_calibration(ModelData& model, i32 bins) {
+  void take_calibration(ModelData& model) {
     if (has_class_numbers(data_.task)) {
       auto parts = summary_for(SumKind::Calibration, data_, model, own_);
       terms_ = {.kind = TermKind::Calibration,
@@ -125,7 +134,20 @@ class TermSums {
                 .label = data_.positive(),
                 .logits = data_.logits};
     }
-    divide_by(backend_.probability_bins(terms_.a, terms_.logits, bins), bins);
+  }
+
+  /// The edges of a binary task come with the query. Those of the top class's probability are found
+  /// here.
+  void divide_equally(SumQuery query) {
+    if (has_class_numbers(data_.task)) {
+      SamplingDesign plain = design_.without_resamples();
+      const kernels::Ranking ranking = rank_numbers(plain, terms_.a, terms_.label);
+      query.numbers = equal_weight_edges(
+          [&](const auto& request) { return backend_.curves(ranking, request); }, query.size, 1);
+    }
+    divide_by(
+        backend_.at_least(terms_.a, design_.slicing.of_row.data(), query.numbers, query.size - 1),
+        query.size);
   }
 
   SamplingDesign& design_;
@@ -138,11 +160,51 @@ class TermSums {
   i64 unnormalised_rows_ = 0;
 };
 
+/// Once groups have replaced the rows, each has its own total of every term.
+RowSums sum_formula_terms(SamplingDesign& design, ModelData& model,
+                          const std::vector<Metric>& sums) {
+  if (design.data.is_reduced()) {
+    const Terms totals{.a = model.group_values.at(sums[0].name),
+                       .b = model.group_values.at(sums.back().name)};
+    return std::bind_front(&CellSums::tally,
+                           std::make_shared<CellSums>(design, design.cells(), totals));
+  }
+  std::vector<RowTerm> terms;
+  terms.reserve(sums.size());
+  for (const Metric& sum : sums) terms.emplace_back(design.data, model, sum.text);
+  return sum_terms(design, std::move(terms));
+}
+
+/// Groups that have replaced their rows have their values already, and each has one weight.
+RowSums sum_group_means(Aggregator& aggregator, SamplingDesign& design, ModelData& model,
+                        const Metric& mean) {
+  Backend& backend = design.data.backend();
+  if (!design.data.is_reduced()) {
+    return sum_over_groups(design, [&](SamplingDesign& by_group) {
+      return group_terms(backend, view_of(values_by_slice(aggregator, by_group, model, mean.text)),
+                         nullptr);
+    });
+  }
+  const auto groups = std::make_shared<kernels::GroupTerms>(
+      group_terms(backend, model.group_values.at(mean.name), design.units({}).weight));
+  return [&design, groups](Range slices, const Resampling& resampling) {
+    Units units = design.units(resampling);
+    units.weight = nullptr;
+    return sum_slices(design, design.by_slice(), slices, terms_of(*groups), units, resampling);
+  };
+}
+
 }  // namespace
 
 RowSums InMemoryAggregator::sum(SamplingDesign& design, ModelData& model, const SumQuery& query) {
   if (query.kind == SumKind::Outcomes) return sum_outcomes(design, model);
   if (query.kind == SumKind::GroupAucs) return sum_group_aucs(design, model);
+  if (query.kind == SumKind::Terms)
+    return sum_formula_terms(design, model,
+                             parse_formula_metric(query.metric, design.data.task).parts);
+  if (query.kind == SumKind::GroupMeans)
+    return sum_group_means(*this, design, model,
+                           parse_formula_metric(query.metric, design.data.task).parts[0]);
   return std::bind_front(&TermSums::tally, std::make_shared<TermSums>(design, model, query));
 }
 

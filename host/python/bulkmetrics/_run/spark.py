@@ -1,0 +1,163 @@
+"""Evaluates a Spark DataFrame on its own session, with only what Spark Connect has too."""
+
+import pickle
+import uuid
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import pyarrow as pa
+from pyspark import StorageLevel
+from pyspark.sql import functions
+
+from bulkmetrics._errors import InputError
+from bulkmetrics._report import Report
+from bulkmetrics._run import spark_worker
+from bulkmetrics._run.call import Call
+from bulkmetrics._run.cluster import (
+    Calls,
+    Handle,
+    Scheduler,
+    arguments_for_workers,
+    check_call,
+    columns_in_use,
+    evaluate_loaded,
+)
+from bulkmetrics._run.cluster_tasks import TaskResult
+from bulkmetrics._run.spark_worker import RESULT, Checksum, Outcome, RowsChangedError
+
+_DEFAULT_TASK_MEMORY = 1 << 30
+_MAX_MIN_TASKS = 256
+_ATTEMPTS = 3
+_ROUTES = pa.schema(
+    {"task": pa.int64(), "output": pa.int32(), "call": pa.int64(), "place": pa.int32()}
+)
+
+
+def evaluate_dataframe(call: Call, frame: Any) -> Report:
+    frame = frame.to_spark() if hasattr(type(frame), "to_spark") else frame
+    check_call(call, "Spark")
+    if call.arguments["scheduler"] is not None:
+        raise InputError("a Spark DataFrame runs on its own session", "leave out `scheduler`")
+    if frame.isStreaming:
+        raise InputError("a stream has no end", "add its batches to an Accumulator")
+    source = _selected(frame, columns_in_use(call, frame.columns))
+    for _ in range(_ATTEMPTS):
+        with suppress(RowsChangedError), ExitStack() as cleanup:
+            scheduler = _SparkScheduler(call, frame.sparkSession, cleanup)
+            return evaluate_loaded(call, scheduler, scheduler.load(source, call))
+    raise InputError(
+        f"{_ATTEMPTS} times, rows were lost and the DataFrame then gave other ones",
+        "write it to a table first",
+    )
+
+
+def _selected(frame: Any, names: list[str]) -> Any:
+    """The columns in use, with MLlib's vectors as arrays."""
+    for name in {name for name in names if names.count(name) > 1}:
+        raise InputError(f'the table has several columns "{name}"', "rename all but one")
+    columns = []
+    for name in names:
+        column = functions.col("`" + name.replace("`", "``") + "`")
+        if type(frame.schema[name].dataType).__name__ == "VectorUDT":
+            from pyspark.ml.functions import vector_to_array
+
+            column = functions.when(column.isNotNull(), vector_to_array(column)).alias(name)
+        columns.append(column)
+    return frame.select(*columns)
+
+
+class _Stage:
+    """The cached rows of one stage. They are freed once no output of it is needed any more."""
+
+    def __init__(self, rows: Any, cleanup: ExitStack) -> None:
+        self.rows = rows
+        cleanup.callback(weakref.finalize(self, rows.unpersist))
+        rows.persist(StorageLevel.MEMORY_AND_DISK)
+
+    def results(self) -> dict[int, tuple[Any, list[Handle]]]:
+        """Runs the stage, and gives each task's result and outputs in the order of the tasks."""
+        found = self.rows.where(f"output = {RESULT}").select("task", "data").collect()
+        results = {}
+        for task, data in sorted(found, key=lambda row: row[0]):
+            outcome: Outcome = pickle.loads(data)
+            if isinstance(outcome.result, Exception):
+                raise outcome.result
+            results[task] = (
+                outcome.result,
+                [
+                    _Output(self, outcome.partition, task, number, checksum)
+                    if checksum[0]
+                    else None
+                    for number, checksum in enumerate(outcome.checksums)
+                ],
+            )
+        return results
+
+
+@dataclass(frozen=True, slots=True)
+class _Output:
+    stage: _Stage
+    partition: int
+    task: int
+    number: int
+    checksum: Checksum
+
+
+class _SparkScheduler(Scheduler):
+    place = "on Spark executors"
+
+    def __init__(self, call: Call, session: Any, cleanup: ExitStack) -> None:
+        super().__init__(call, call.read_options.memory_limit or _DEFAULT_TASK_MEMORY, 1)
+        self._session, self._cleanup = session, cleanup
+        tag = f"bulkmetrics-{uuid.uuid4()}"
+        session.addTag(tag)
+        cleanup.callback(session.removeTag, tag)
+        cleanup.callback(session.interruptTag, tag)  # A job may still run after an interrupt.
+
+    def _run_stage(self, rows: Any, function: Any) -> dict[int, tuple[Any, list[Handle]]]:
+        return _Stage(rows.mapInArrow(function, spark_worker.SCHEMA), self._cleanup).results()
+
+    def load(self, source: Any, call: Call) -> list[tuple[Any, Handle]]:
+        """This is the only stage that reads the user's DataFrame."""
+        load = partial(spark_worker.load, arguments_for_workers(call), self.resources.task_bytes)
+        loaded = [(info, packed) for info, (packed,) in self._run_stage(source, load).values()]
+        self.min_tasks = min(len(loaded), _MAX_MIN_TASKS)  # Spark Connect does not tell its cores.
+        return loaded
+
+    def results(self, function: bytes, calls: Calls) -> Iterator[tuple[TaskResult, list[Handle]]]:
+        if not calls:
+            return iter(())
+        described = [(arguments, [each.checksum for each in inputs]) for arguments, inputs in calls]
+        run = partial(spark_worker.run, self.resources, function, described)
+        results = self._run_stage(self._inputs_of(calls), run)
+        if len(results) != len(calls):  # Some input never became whole.
+            raise RowsChangedError
+        calls.clear()
+        return iter(results.values())
+
+    def _inputs_of(self, calls: Calls) -> Any:
+        """The pieces of all inputs, with those of each call together in one partition."""
+        routes: dict[_Stage, list[tuple[int, int, int, int]]] = {}
+        for number, (_, inputs) in enumerate(calls):
+            for place, each in enumerate(inputs):
+                routes.setdefault(each.stage, []).append((each.task, each.number, number, place))
+        parts = []
+        for stage, own in routes.items():
+            table = pa.table(list(map(list, zip(*own, strict=True))), _ROUTES)
+            routed = stage.rows.join(
+                self._session.createDataFrame(table).hint("broadcast"), ["task", "output"]
+            )
+            parts.append(routed.select("call", "place", "piece", "data"))
+        # A call without inputs needs a row all the same.
+        if idle := [(number, 0, 0, b"") for number, (_, inputs) in enumerate(calls) if not inputs]:
+            schema = "call long, place int, piece int, data binary"
+            parts.append(self._session.createDataFrame(idle, schema))
+        rows = reduce(lambda first, second: first.union(second), parts)
+        homes = ({(each.stage, each.partition) for each in inputs} for _, inputs in calls)
+        if all(len(each) <= 1 for each in homes):
+            return rows
+        return rows.repartition(len(calls), "call").sortWithinPartitions("call")
