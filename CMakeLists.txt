@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(bulkmetrics VERSION 0.1.0 LANGUAGES CXX)
+project(bulkmetrics VERSION 0.2.0 LANGUAGES CXX)
 
 option(BULKMETRICS_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(BULKMETRICS_TESTS "Build the tests if GoogleTest is found" ${PROJECT_IS_TOP_LEVEL})

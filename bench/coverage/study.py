@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.coverage import data, trials
+from bench.coverage import data, formulas, trials
 from bench.coverage import dependence as dependent
 from bench.coverage.data import (
     class_scores,
@@ -360,7 +360,7 @@ HELD_OUT: dict[str, Trial] = {
         dependent.battles(3, 2), 45_000, resamples=200
     ),
 }
-SCENARIOS |= HELD_OUT
+SCENARIOS |= HELD_OUT | formulas.SCENARIOS
 
 
 class Rates(NamedTuple):

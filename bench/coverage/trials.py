@@ -1,7 +1,9 @@
 """The kinds of trial in the coverage study. Each simulates one data set, and says what happened."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +45,7 @@ def _test(name: str, alarm: Any, report: bm.Report) -> Outcome:
 def intervals(
     generator: Generator,
     rows: int,
-    metrics: str,
+    metrics: str | dict[str, Any],
     truth: float | None = None,
     population: int = 2_000_000,
     differences: str = "",
@@ -51,6 +53,7 @@ def intervals(
     """True values are those of a large `population`, unless they all equal `truth`.
 
     If `differences` is "null" or "real", the two models' difference is judged in place of values.
+    If it is "relative", that difference is taken as a share of the first model's value.
     """
 
     @cache
@@ -65,15 +68,56 @@ def intervals(
         return bm.evaluate(**columns, metrics=metrics, resamples=0, **ONE_THREAD)
 
     def record(report: bm.Report, metric: str) -> Any:
+        if differences == "relative":
+            own = report.comparison(metric)
+            return replace(own, value=own.relative, low=own.relative_low, high=own.relative_high)
         return report.comparison(metric) if differences else report.get(metric)
 
     def trial(random: np.random.Generator) -> Iterator[Outcome]:
         seed = int(random.integers(2**32))
         report = bm.evaluate(**generator(random, rows), metrics=metrics, seed=seed, **ONE_THREAD)
-        for metric in metrics.split(","):
+        for metric in metrics.split(",") if isinstance(metrics, str) else metrics:
             yield from _interval(metric, record(report, metric), true_value(metric), report)
             if differences == "null":
                 yield _test(f"{metric} test", report.comparison(metric).p_value < 0.05, report)
+
+    return trial
+
+
+def figures(generator: Generator, rows: int) -> Trial:
+    """The first decile and the highest bin of the reliability curve, for calibrated scores."""
+
+    @cache
+    def recall() -> float:
+        columns = generator(np.random.default_rng(0), 4_000_000)
+        return bm.evaluate(**columns, metrics="recall@10%", resamples=0).results[0].value
+
+    def trial(random: np.random.Generator) -> Iterator[Outcome]:
+        report = bm.evaluate(**generator(random, rows), metrics="brier", figures=True, **ONE_THREAD)
+        decile, bins = report.gains()[0], report.reliability()
+        limits = SimpleNamespace(low=decile.recall_low, high=decile.recall_high)
+        yield from _interval("first decile", limits, recall(), report)
+        for name, place in (("lowest bin", 0), ("highest bin", -1)):
+            limits = SimpleNamespace(low=bins["low"][place], high=bins["high"][place])
+            yield from _interval(name, limits, bins["predicted"][place], report)
+
+    return trial
+
+
+def true_probabilities(generator: Generator, rows: int) -> Trial:
+    """Do the report, drift or the search find fault with probabilities that are right?"""
+
+    def trial(random: np.random.Generator) -> Iterator[Outcome]:
+        tables = [generator(random, rows) for _ in range(2)]
+        before, now = ({"y": each["label"], "p": each["score"]["m0"]} for each in tables)
+        now |= {"part": random.integers(0, 8, rows), "band": (now["p"] > np.median(now["p"])) * 1}
+        options = {"label": "y", "score": "p", "resamples": 200} | ONE_THREAD
+        report = bm.evaluate(now, slices="part", figures=False, **options)
+        yield _test("miscalibrated", report.finding("miscalibrated"), report)
+        report = bm.drift(before, now, **options)
+        yield _test("drift", any(map(report.finding, ("quality_loss", "score_shift"))), report)
+        report = bm.find_slices(now, figures=False, **options)
+        yield _test("search", report.found_slices, report)
 
     return trial
 

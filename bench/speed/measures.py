@@ -46,6 +46,15 @@ def memory_of_process(field: str) -> int:
     return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
+def peak_bytes(call: Call) -> int:
+    """How far the call raises the resident memory."""
+    bm.release_memory()
+    Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
+    before = memory_of_process("VmRSS")
+    call()
+    return memory_of_process("VmHWM") - before
+
+
 def print_counts(lines: list[tuple[str, float, float]]) -> int:
     """Prints names, values and the most that each may be. Gives an exit status."""
     print("| count | value | budget |\n|---|--:|--:|")
@@ -55,6 +64,8 @@ def print_counts(lines: list[tuple[str, float, float]]) -> int:
 
 
 def shown(time: float) -> str:
+    if time < 1e-3:
+        return f"{time * 1e6:.3g} µs"
     return f"{time:.3g} s" if time >= 1 else f"{time * 1000:.3g} ms"
 
 

@@ -1,6 +1,7 @@
 """Times whole calls in units of one sort: AUC + AP of 10,000,000 float32 rows without intervals.
 
-Prints a table of docs/performance.md, in about three minutes. Name jobs to run only those.
+Beside each stands the time that the fastest peer takes for the values alone, which a bootstrap
+would take again for each resample. It needs the `bench` extra. Name jobs to run only those.
 """
 
 import argparse
@@ -10,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench.speed.measures import memory_of_process, ours, seconds_in_turn, shown
+from bench.speed import values_by_peers
+from bench.speed.measures import ours, peak_bytes, seconds, seconds_in_turn, shown
 from bench.speed.workloads import BFloat16, binary, multiclass
 
 ROWS = 10**7
@@ -90,12 +92,7 @@ JOBS = {
 
 
 def bytes_a_row_of_review() -> float:
-    call = ours(**review())
-    with open("/proc/self/clear_refs", "w") as peak:
-        peak.write("5")  # This resets the peak, which making the input has raised.
-    before = memory_of_process("VmRSS")
-    call()
-    return (memory_of_process("VmHWM") - before) / ROWS
+    return peak_bytes(ours(**review())) / ROWS
 
 
 def main() -> None:
@@ -104,16 +101,24 @@ def main() -> None:
     parser.add_argument("jobs", nargs="*", help=", ".join([*JOBS, "memory"]))
     arguments = parser.parse_args()
     unit = ours(**one_model(resamples=0))
-    print("| job | time | one sort | sorts | target |\n|---|--:|--:|--:|---|")
+    print("| job | time | one sort | sorts | target | a peer's values |\n|---|--:|--:|--:|---|---|")
     for name in arguments.jobs or [*JOBS, "memory"]:
         if name == "memory":
             with multiprocessing.get_context("spawn").Pool(1) as fresh:
                 print(f"\nThe review takes {fresh.apply(bytes_a_row_of_review):.1f} bytes a row.")
             continue
-        job = JOBS[name]
-        time, _, sort = seconds_in_turn([ours(**job.make()), unit, unit], arguments.seconds)
+        job, given = JOBS[name], JOBS[name].make()
+        time, _, sort = seconds_in_turn([ours(**given), unit, unit], arguments.seconds)
+        peer, call = values_by_peers.fastest(given)
         target = f"{job.most_sorts:g}" + ("" if time <= job.most_sorts * sort else ", **missed**")
-        cells = (job.name, shown(time), shown(sort), f"{time / sort:.3g}", target)
+        cells = (
+            job.name,
+            shown(time),
+            shown(sort),
+            f"{time / sort:.3g}",
+            target,
+            f"{peer}, {shown(seconds(call, 0.1))}",
+        )
         print("|", " | ".join(cells), "|", flush=True)
 
 

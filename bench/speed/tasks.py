@@ -14,29 +14,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate, true_positive_rate
 from sklearn.metrics import ndcg_score
 
 import bulkmetrics as bm
+from bench.speed.measures import peak_bytes
 
 
 def seconds(call: Callable[[], Any], repeat: int = 3) -> float:
     return min(timeit.repeat(call, number=1, repeat=repeat))
-
-
-def peak_bytes(call: Callable[[], Any]) -> int:
-    """How far the call raises the resident memory."""
-
-    def status(field: str) -> int:
-        with open("/proc/self/status") as lines:
-            return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
-
-    bm.release_memory()
-    with open("/proc/self/clear_refs", "w") as control:
-        control.write("5")  # This resets the peak.
-    before = status("VmRSS")
-    call()
-    return status("VmHWM") - before
 
 
 def show(job: str, time: float, against: str, target: str, is_met: bool) -> None:
@@ -57,7 +42,7 @@ def ranking(random: np.random.Generator) -> None:
     options: dict[str, Any] = {"task": "ranking", "metrics": "ndcg@10", "device": "cpu"}
     call = partial(bm.evaluate, label=grades, score=scores, **options)
     own, job = seconds(call), "NDCG@10 of 200,000 queries x 100, with intervals"
-    for ignore_ties, target in ((False, 40), (True, 3)):
+    for ignore_ties, target in ((False, 120), (True, 3)):
         gain = seconds(partial(ndcg_score, grades, scores, k=10, ignore_ties=ignore_ties), 1) / own
         against = f"{gain:.1f}x faster than `ndcg_score`" + " with `ignore_ties`" * ignore_ties
         show(job, own, against, f"{target}x", gain >= target)
@@ -102,6 +87,13 @@ def slice_search(random: np.random.Generator) -> None:
 
 
 def gaps(random: np.random.Generator) -> None:
+    from fairlearn.metrics import (
+        MetricFrame,
+        false_positive_rate,
+        selection_rate,
+        true_positive_rate,
+    )
+
     label, guess = random.random((2, 100_000)) < 0.3
     group = random.integers(0, 5, len(label))
     rates = {

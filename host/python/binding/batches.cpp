@@ -54,8 +54,8 @@ class PythonScheduler final : public host::Scheduler {
         inputs.append(*static_cast<const nb::object*>(input.get()));
       calls.append(nb::make_tuple(to_python(call.arguments), inputs));
     }
-    for (i64 index = 0;
-         const nb::handle done : scheduler_.attr("run")(to_python(stage.task), calls)) {
+    for (i64 index = 0; const nb::handle done :
+                        scheduler_.attr("run")(to_python(stage.task), calls, stage.has_outputs)) {
       host::TaskResult outcome{Bytes::copy_of(text_of(nb::cast<nb::bytes>(done[0]))), {}};
       for (const nb::handle output : nb::object(done[1]))
         outcome.outputs.push_back(handle_of(output));

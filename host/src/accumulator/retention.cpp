@@ -28,7 +28,7 @@ std::vector<SummaryPart> summary_parts(const Batch& shape, const std::string& na
   if (!has_class_numbers(shape.task) || !is_one_metric(name)) return {};
   const Metric metric = parse_metric(name, shape.task);
   if (metric.info->pass == Pass::TopK) return {TrueClassRank};
-  if (metric.info->pass == Pass::Calibration) return {TopProbability, TopIsRight};
+  if (metric.is<kernels::CalibrationError>()) return {TopProbability, TopIsRight};
   if (metric.info->pass != Pass::Losses) return {};
   const SummaryPart loss = metric.is<kernels::BrierScore>() ? SquaredError : LogLoss;
   return shape.logits ? std::vector{loss} : std::vector{loss, SumsToOne};

@@ -43,7 +43,8 @@ std::vector<double> errors_of_bins(const EvaluatorContext& context, const RowSum
 }  // namespace
 
 void add_reliability(const SlicingJob& job, i32 model, const Bootstrap& settings, Report& report) {
-  // Plain rows have Wilson's limits. Any others need resamples, which only the whole data is given.
+  // Plain rows have Wilson's limits, with half a row to spare as a bin may expect no positive.
+  // Any others need resamples, which only the whole data is given.
   const bool is_plain = !job.data.weights && !job.design.clusters;
   const bool is_resampled = !is_plain && job.design.slicing.is_whole() && settings.resamples > 0;
   SamplingDesign design(job.data, job.design.slicing,
@@ -68,7 +69,8 @@ void add_reliability(const SlicingJob& job, i32 model, const Bootstrap& settings
       const double share = std::min(observed / weight, 1.0);
       Limits limits;
       if (is_plain && has_intervals(job.design.bootstrap))
-        limits = wilson(share, weight, settings.confidence);
+        limits = {wilson(std::max(share - 0.5 / weight, 0.0), weight, settings.confidence).low,
+                  wilson(std::min(share + 0.5 / weight, 1.0), weight, settings.confidence).high};
       if (is_resampled && !std::isnan(errors[bin]))
         limits = score_limits(share, errors[bin], std::min(all.squares / all.weight / weight, 1.0),
                               critical);

@@ -88,7 +88,9 @@ Metric parse_metric(std::string_view given, Task task) {
     throw InputError(cat("metric ", quote(name), " needs ", found->info->parameter->meaning),
                      cat("write it like ", found->info->name, found->info->parameter->typical));
   }
-  if (found) return found->is_formula() ? with_built_in_formula(*found, task) : *found;
+  if (found)
+    return found->is_formula() && found->applies_to(task) ? with_built_in_formula(*found, task)
+                                                          : *found;
   std::string known;
   for (const std::string& other : names_in(task)) known += other + ", ";
   throw InputError(cat("there is no metric ", quote(name)),

@@ -49,52 +49,53 @@ class OutOfCoreJob {
   void run(const S& task, i64 calls, const ArgumentsAt& arguments_at, const Take& take) const {
     scheduler_.run({to_bytes(WorkerTask(task)), calls,
                     [&](i64 index) {
-                      std::pair<ArgumentsOf<S>, std::vector<Handle>> call = arguments_at(index);
-                      return TaskCall{to_bytes(call.first), std::move(call.second)};
+      std::pair<ArgumentsOf<S>, std::vector<Handle>> call = arguments_at(index);
+      return TaskCall{to_bytes(call.first), std::move(call.second)};
                     },
                     [&](i64 index, TaskResult outcome) {
-                      take(index, from_bytes<ReplyOf<S>>(outcome.reply),
-                           std::move(outcome.outputs));
-                    }});
-  }
+      take(index, from_bytes<ReplyOf<S>>(outcome.reply), std::move(outcome.outputs));
+}, requires { S::kHasOutputs;
+  }});
+}  // namespace bulkmetrics::host
 
-  /// Runs `task` on each of the first `calls` blocks.
-  template <class S, class Take>
-  void run_on_blocks(const S& task, i64 calls, const Take& take) const {
-    run(
-        task, calls,
-        [&](i64 index) {
-          const auto& [block, batch] = blocks_[index];
-          return std::pair(block, batch ? std::vector{batch} : std::vector<Handle>{});
-        },
-        take);
-  }
+/// Runs `task` on each of the first `calls` blocks.
+template <class S, class Take>
+void run_on_blocks(const S& task, i64 calls, const Take& take) const {
+  run(
+      task, calls,
+      [&](i64 index) {
+        const auto& [block, batch] = blocks_[index];
+        return std::pair(block, batch ? std::vector{batch} : std::vector<Handle>{});
+      },
+      take);
+}
 
-  /// Runs `task` on every block, and returns the outputs that are meant for each partition.
-  template <class S>
-  std::vector<std::vector<Handle>> shuffle(const S& task) const {
-    std::vector<std::vector<Handle>> partitions(task.partitions);
-    run_on_blocks(task, blocks(), [&](i64 /*block*/, i64 /*size*/, std::vector<Handle> outputs) {
-      for (std::size_t partition = 0; partition < partitions.size(); ++partition) {
-        if (outputs[partition]) partitions[partition].push_back(std::move(outputs[partition]));
-      }
-    });
-    return partitions;
-  }
+/// Runs `task` on every block, and returns the outputs that are meant for each partition.
+template <class S>
+std::vector<std::vector<Handle>> shuffle(const S& task) const {
+  std::vector<std::vector<Handle>> partitions(task.partitions);
+  run_on_blocks(task, blocks(), [&](i64 /*block*/, i64 /*size*/, std::vector<Handle> outputs) {
+    for (std::size_t partition = 0; partition < partitions.size(); ++partition) {
+      if (outputs[partition]) partitions[partition].push_back(std::move(outputs[partition]));
+    }
+  });
+  return partitions;
+}
 
-  /// Runs `task` on every block, and passes the replies to `take(reply)` in block order.
-  template <class S, class Take>
-  void ask_blocks(const S& task, const Take& take) const {
-    run_on_blocks(
-        task, blocks(),
-        [&](i64 /*block*/, const ReplyOf<S>& reply, const auto& /*outputs*/) { take(reply); });
-  }
+/// Runs `task` on every block, and passes the replies to `take(reply)` in block order.
+template <class S, class Take>
+void ask_blocks(const S& task, const Take& take) const {
+  run_on_blocks(
+      task, blocks(),
+      [&](i64 /*block*/, const ReplyOf<S>& reply, const auto& /*outputs*/) { take(reply); });
+}
 
- private:
-  Scheduler& scheduler_;
-  Capacity capacity_;
-  Footprint footprint_;
-  std::vector<std::pair<Block, Handle>> blocks_;
-};
+private:
+Scheduler& scheduler_;
+Capacity capacity_;
+Footprint footprint_;
+std::vector<std::pair<Block, Handle>> blocks_;
+}
+;
 
 }  // namespace bulkmetrics::host

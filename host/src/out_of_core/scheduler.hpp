@@ -28,6 +28,7 @@ struct Stage {
   i64 calls = 0;
   std::function<TaskCall(i64)> call_at;
   std::function<void(i64, TaskResult)> take;
+  bool has_outputs = true;  // If it is false, the calls give only their replies.
 };
 
 class Scheduler {

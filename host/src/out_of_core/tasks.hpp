@@ -155,6 +155,7 @@ struct SumRows {
 
 /// Hashes the block's `ClusterShare`s by cluster into partitions, and returns the number of shares.
 struct ShuffleClusters {
+  static constexpr bool kHasOutputs = true;
   BlockSettings settings;
   i64 partitions = 1;
   BM_FIELDS(settings, partitions)
@@ -163,6 +164,7 @@ struct ShuffleClusters {
 
 /// Hashes the block's rows by group into partitions, and returns the number of rows.
 struct ShuffleGroups {
+  static constexpr bool kHasOutputs = true;
   BlockSettings settings;
   i64 partitions = 1;
   BM_FIELDS(settings, partitions)
@@ -179,6 +181,7 @@ struct SampleKeys {
 
 /// Sorts a block's items, and splits them before each of `splitters` into `ShuffleBlock`s.
 struct SortAndSplit {
+  static constexpr bool kHasOutputs = true;
   BlockSettings settings;
   kernels::Layout layout = kernels::Layout::PerColumn;
   std::vector<SortKey> splitters;
@@ -197,6 +200,7 @@ struct CountClusters {
 /// Joins rows that were shuffled by group into a batch, which is its only output, and checks that
 /// each group can be judged by the metrics.
 struct JoinGroups {
+  static constexpr bool kHasOutputs = true;
   BlockSettings settings;
   std::vector<std::string> metrics;
   BM_FIELDS(settings, metrics)
@@ -213,6 +217,7 @@ struct JoinGroups {
 
 /// Merges the shuffle blocks of one partition into a sorted ranking, which is its only output.
 struct MergePartition {
+  static constexpr bool kHasOutputs = true;
   bool collapse = false;
   bool keep_scores = false;
   bool clustered = false;

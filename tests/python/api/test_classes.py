@@ -174,7 +174,7 @@ def test_other_names_of_metrics(typed, meant):
 @pytest.mark.parametrize(
     ("typed", "hint"),
     [("precison", "precision"), ("sensitivty", "sensitivity"), ("roc_acu", "roc_auc")]
-    + [(name, None) for name in ("smape", "fdr", "fpr_at_tpr", "mean_squared_log")],
+    + [(name, None) for name in ("mase", "fdr", "fpr_at_tpr", "mean_squared_log")],
 )
 def test_a_hint_never_offers_another_metric(typed, hint):
     with pytest.raises(bm.InputError, match=f'did you mean "{hint}"\\?$' if hint else "there are"):

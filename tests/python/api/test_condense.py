@@ -19,6 +19,8 @@ from bench.coverage.condensing import (
 )
 from jobs import JOBS, assert_same, table
 
+ALL = {"roc_auc", "average_precision", "ks", "log_loss"}
+
 
 def condensed(report):
     return {record.metric for record in report.results if record.condensed}
@@ -48,21 +50,21 @@ def test_limits_are_those_of_the_rows(data):
         (scored(40_000) | {"keep_resamples": True}, set()),
         (scored(40_000) | {"scheme": "multinomial"}, set()),
         (scored(40_000) | {"scheme": "multinomial", "condense": True}, set()),
-        (scored(40_000, 0.0002), set()),
-        (weighted(scored(40_000), 6), set()),
+        (scored(40_000, 0.0002), {"log_loss"}),
+        (weighted(scored(40_000), 6), {"log_loss"}),
         (crowded(scored(100_000), 0.02), {"log_loss"}),
         (weighted(tied(scored(40_000)), 1), {"roc_auc", "average_precision", "log_loss"}),
         (
             scored(40_000) | {"count": 1 + 10**6 * (np.arange(40_000) == 7)},
             {"roc_auc", "average_precision"},
         ),
-        (paired(scored(40_000)), {"roc_auc", "average_precision", "log_loss"}),
-        (paired(scored(40_000, 0.003)), {"roc_auc", "log_loss"}),
-        (paired(scored(40_000, signal=5.5), 0.01), {"log_loss"}),
+        (paired(scored(40_000)), ALL),
+        (paired(scored(40_000, 0.003)), {"roc_auc", "ks", "log_loss"}),
+        (paired(scored(40_000, signal=5.5), 0.01), ALL),
         (paired(scored(40_000)) | {"count": np.full(40_000, 10**6)}, set()),
-        (zipf_clusters(scored(100_000), 1.0), {"log_loss"}),
-        (scored(50) | {"condense": True}, {"roc_auc", "average_precision", "ks", "log_loss"}),
-        (paired(scored(50)) | {"condense": True}, {"roc_auc", "average_precision", "log_loss"}),
+        (zipf_clusters(scored(100_000), 1.0), ALL),
+        (scored(50) | {"condense": True}, ALL),
+        (paired(scored(50)) | {"condense": True}, ALL),
     ],
 )
 def test_what_is_condensed(data, expected):
@@ -87,11 +89,15 @@ def test_crowded_weights_keep_their_rows_in_bands_and_thresholds():
         assert (found["results"], found["bands"]) == (of_rows["results"], of_rows["bands"])
 
 
-def test_a_dominant_outlier_keeps_the_rows():
+def test_the_bucket_of_a_dominant_outlier_is_drawn_as_its_row_would_be():
     error = np.random.default_rng(0).standard_normal(40_000)
     error[7] = 40
-    report = bm.evaluate(label=error, prediction=np.zeros(40_000), metrics="mae,rmse", resamples=16)
-    assert condensed(report) == {"mae"}
+    options = {"label": error, "prediction": np.zeros(40_000), "metrics": "rmse", "resamples": 4000}
+    found, of_rows = (bm.evaluate(**options, condense=each).get("rmse") for each in ("auto", False))
+    assert found.condensed
+    assert (found.low, found.high) == pytest.approx(
+        (of_rows.low, of_rows.high), abs=0.3 * of_rows.std_error
+    )
 
 
 def test_a_nearly_perfect_class_keeps_its_rows_beside_condensed_ones():

@@ -63,6 +63,12 @@ def too_often(scenario):
         "runs, 3 against 3",
         "verdict, two models",
         "verdict, 12 players",
+        "ratio, 300 rows",
+        "skewed terms, spread 0.7, 60 rows",
+        "quantiles, 300 rows",
+        "budgets, 100 positives",
+        "suite, uneven tasks",
+        "relative, 30 rows",
     ],
 )
 def test_the_promise_holds(scenario):

@@ -152,7 +152,7 @@ def test_training_runs_and_time_take_formulas(speech):
     [
         ("sum(a) / sum(a > 2)", "divides by zero"),
         ("mean(log(amount))", "row"),
-        ("sqrt(-rows)", "root"),
+        ("sqrt(-sum(a))", "root"),
     ],
 )
 def test_an_undefined_value_has_its_reason(rows, formula, reason):
@@ -240,7 +240,13 @@ def test_cross_validation_takes_formulas_and_functions(rows):
     metrics = ["mae", sk.median_absolute_error, {"own": "mean(abs(label - prediction))"}]
     splits = bm.OutOfBagBootstrap(3)
     report = bm.cross_validate(
-        LinearRegression(), rows[["a"]], rows["amount"], cv=splits, metrics=metrics, resamples=0
+        LinearRegression(),
+        rows[["a"]],
+        rows["amount"],
+        cv=splits,
+        metrics=metrics,
+        better={"own": "lower", "median_absolute_error": "lower"},
+        resamples=0,
     )
     first, _, last = (each["point632"] for each in report.estimates_632)
     assert first == pytest.approx(last)

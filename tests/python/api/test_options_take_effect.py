@@ -59,6 +59,8 @@ OPTIONS = {
     "relevant_from": (2, {}),
     "compare": ("all", {"models": 3}),
     "gaps": (True, {"slices": "half"}),
+    "macro_over": ("third", {"slices": "third"}),
+    "better": ({"own": "lower"}, {"metrics": "own=mean(d)", "models": 2}),
     "min_rows": (1000, {"slices": "half", "gaps": True}),
     "require": ("accuracy>2", {}),
     "curves": (3, {}),

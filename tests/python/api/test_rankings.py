@@ -132,7 +132,8 @@ def test_merging_never_joins_different_queries():
         accumulator.update(label=[[1, 0], [0, 1]], score=[[2, 1], [2, 1]], **columns)
         return accumulator
 
-    with pytest.raises(bm.InputError, match="number their queries"):
-        fed().merge(fed())
+    assert fed().merge(fed()).result().get("mrr").rows == 4
+    with pytest.raises(bm.InputError, match="given their ids"):
+        fed().merge(fed(group=[0, 1]))
     result = fed(group=[0, 1]).merge(fed(group=[2, 3])).result().get("mrr")
     assert (result.rows, result.value) == (4, 0.75)

@@ -43,7 +43,7 @@ def rows():
             "score": 1 / (1 + np.exp(-np.sign(y) * (skill + 1) - random.normal(size=3000))),
             "w": random.random(3000),
             "kind": kind,
-            "guess": np.where(right, kind, (kind + 1) % 3),
+            "guess": np.where(right & (skill > -0.5), kind, (kind + 1) % 3),
             "right": right,
             "user": random.integers(150, size=3000),
             "site": random.choice(["north", "south"], 3000),
@@ -162,7 +162,7 @@ def test_drift_tells_a_loss_from_a_long_memory():
 @pytest.mark.parametrize("task", ["regression", "mean", "binary", "multiclass"])
 def test_serial_errors_without_time_draw_a_warning(rows, task):
     options = TASKS[task] | {"metrics": None, "resamples": 20}
-    in_order = rows.sort_values("day")
+    in_order = rows.sort_values("day", kind="stable")
     assert "serial_errors" in codes(bm.evaluate(in_order, **options))
     assert "serial_errors" in codes(bm.evaluate(in_order, **options, memory_limit="100kB"))
     assert "serial_errors" not in codes(bm.evaluate(in_order, **options, time="day"))

@@ -38,7 +38,7 @@ def test_the_terminal_wraps_its_grid_and_one_flag_prints_all(suite, command, tmp
     grid = str(suite).partition("By slice: acc\n")[2].partition("  * clearly")[0]
     assert max(map(len, grid.splitlines())) <= 120
     suite.to_json(tmp_path / "suite.json")
-    assert "out of 15 slices; --all-rows prints all" in command("suite.json", name="show")[1]
+    assert "out of 15 slices; --all-rows" in command("suite.json", name="show")[1]
     whole = command("suite.json", "--all-rows", name="show")[1]
     assert "shown:" not in whole
     assert all(f"task=t{number}" in whole for number in range(15))
@@ -58,7 +58,7 @@ def test_a_heatmap_has_counts_and_a_scale_and_classes_have_names():
     label = np.arange(40).repeat(3)
     names = {number: f"bird {number}" for number in range(40)}
     report = bm.evaluate(label=label, prediction=np.where(label == 31, 17, label), classes=names)
-    assert '"bird 0"' in report.warnings[0]["message"]
+    assert '"bird 0"' in str(report.warnings)
     (axes,) = [each for each in report.plot().axes if each.get_title("left") == "Confusion matrix"]
     assert {"bird 31", "bird 17"} <= {each.get_text() for each in axes.get_xticklabels()}
     assert (len(axes.texts), axes.images[0].colorbar is not None) == (144, True)

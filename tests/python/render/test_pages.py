@@ -50,9 +50,10 @@ def test_the_page_has_its_figures_whatever_the_size():
         "ROC curve",
         "Precision and recall",
         "Calibration",
+        "Gains",
         "Confusion matrix",
     ]
-    assert len(page) < 300_000
+    assert len(page) < 350_000
     assert len(str(report).splitlines()) <= 35
     regression = bm.evaluate(label=random.random(50), prediction=random.random(50))
     assert Page(regression.to_html()).images == ["Residuals by prediction", "Residuals"]
@@ -131,13 +132,17 @@ def test_each_clearly_worse_cell_is_marked_and_columns_share_their_decimals():
     wrong = random.random(6000) < np.where(label & (part == 1), 0.5, 0.1)
     options = {"metrics": "specificity,recall,accuracy", "slices": {"part": part}}
     report = bm.evaluate(label=label, prediction=label ^ wrong, **options)
-    rows = re.findall(r"^part=(\d) +2,000 +(\S+) +(\S+) +(\S+)$", str(report), re.MULTILINE)
+    rows = re.findall(
+        r"^part=(\d) +2,000" + r" +(\S+ \[.*?\]\*?)" * 3 + "$", str(report), re.MULTILINE
+    )
     assert [[cell.endswith("*") for cell in row[1:]] for row in rows] == [
         [False] * 3,
         [False, True, True],
         [False] * 3,
     ]
-    assert {len(cell.rstrip("*")) for row in rows for cell in row[1:]} == {len("0.900")}
+    assert {len(cell.rstrip("*")) for row in rows for cell in row[1:]} == {
+        len("0.900 [0.880, 0.920]")
+    }
     assert report.to_html().count('class="number worse"') == 2
     wide = bm.evaluate(value=random.normal(5000, 3000, 100))
     assert re.search(r"^mean +\d,\d{3} +\[\d,\d{3}, \d,\d{3}\]", str(wide), re.MULTILINE)
@@ -172,7 +177,7 @@ def test_no_legend_covers_the_axes(example):
     figure = report.plot()
     figure.draw_without_rendering()
     legends = figure.findobj(matplotlib.legend.Legend)
-    assert len(legends) == 4
+    assert len(legends) == 5
     for legend in legends:
         assert not any(legend.get_window_extent().overlaps(axes.bbox) for axes in figure.axes)
     plt.close(figure)

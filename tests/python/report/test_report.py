@@ -53,7 +53,7 @@ def test_json_has_the_documented_fields(report):
         [],
     )
     assert set(stored["results"][0]) == set(report.to_arrow().column_names)
-    assert set(stored["comparisons"][0]) == set(report.to_pandas("comparisons").columns)
+    assert set(stored["comparisons"][0]) == set(report.to_arrow("comparisons").column_names)
     assert report.to_pandas()["value"].tolist()[:3] == [
         record["value"] for record in stored["results"][:3]
     ]

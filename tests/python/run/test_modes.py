@@ -20,7 +20,7 @@ COLUMNS = {
     "mean": {"value": "y"},
     "ranking": {"label": "y", "score": "b", "group": "third"},
 }
-GROUPED = {"group_auc", "pass@1"}
+GROUPED = {"group_auc", "pass@1", "pass^2"}
 METRICS = [re.sub(r"^pass@\d+", "pass@1", name) for name in dict.fromkeys(_core.metric_names())]
 ROWS = table(1500).assign(third=lambda rows: rows.index // 3)
 MODES = ["out_of_core", "batches", "cluster"]
@@ -80,20 +80,23 @@ def test_a_metric_gives_the_same_result_or_is_refused_by_name(client, task, mode
         assert_same(found, in_memory(task, metrics), fields)
 
 
+def stem(metric):
+    return re.sub(r"(?<=[@^]).*", "", metric)
+
+
 def test_the_manual_says_what_runs_where():
     page = (ROOT / "docs" / "large-data.md").read_text().partition("## What runs where")[2]
     lines = [line.strip("|").split("|") for line in page.splitlines() if line.startswith("| ")]
     modes = ["in_memory", "batches", "sums", "out_of_core", "cluster"]
     named = {name for line in lines for name in re.findall("`(.+?)`", line[1])}
-    assert named <= {name.partition("@")[0] for name in METRICS}
+    assert named <= set(map(stem, METRICS))
     for task in COLUMNS:
         for metric in (name for name in METRICS if supports(task, name, "in_memory")):
             # The first row that names the task, and either names the metric or names none.
             answers = next(
                 answers
                 for tasks, metrics, *answers in lines[1:]
-                if task in tasks
-                and (f"`{metric.partition('@')[0]}`" in metrics or "`" not in metrics)
+                if task in tasks and (f"`{stem(metric)}`" in metrics or "`" not in metrics)
             )
             said = [answer.strip() == "yes" for answer in answers]
             assert [supports(task, metric, mode) for mode in modes] == said, (task, metric)

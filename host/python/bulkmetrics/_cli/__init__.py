@@ -184,6 +184,7 @@ def _show(
     if require:
         report._settings["require"] = require
         report._check_gates()
+        report._data.pop("verdict", None)
     write_report(report, {"format": format, "html": html, "all_rows": all_rows})
     if require and not all(report.gates):
         raise typer.Exit(_CHECK_FAILED)

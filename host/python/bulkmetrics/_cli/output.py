@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TextIO
 
 from bulkmetrics._errors import InputError
@@ -31,8 +30,8 @@ def write_report(report: "Report", output: Mapping[str, Any]) -> None:
     format, has_all = output["format"], output["all_rows"]
     warnings = terminal.warnings(report._overview())
     if format == "text":
-        limits = replace(terminal.LIMITS, elsewhere="--all-rows prints all")
-        print(terminal.report_text(report._shown(), EVERYTHING if has_all else limits), flush=True)
+        limits = EVERYTHING if has_all else terminal.LIMITS
+        print(terminal.report_text(report._shown(), limits), flush=True)
         if sys.stdout.isatty() and sys.stderr.isatty():  # The reader has just seen the others.
             warnings = terminal.other_warnings(report._overview())
     elif format == "markdown" and has_all:

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -64,6 +65,16 @@ def load_array(path: str) -> Any:
         return np.lib.format.open_memmap(os.path.expanduser(path), "r")  # It never unpickles.
 
 
+@contextmanager
+def _blaming(argument: str) -> Iterator[None]:
+    """An array has no name, so an error about it names its argument."""
+    try:
+        yield
+    except InputError as error:
+        advice = error.advice or f"check `{argument}`"
+        raise type(error)(error.problem, advice, error.row, error.input) from error.__cause__
+
+
 class _Name(str):
     """A text that names a column even where there is no table, and texts are otherwise data."""
 
@@ -121,8 +132,11 @@ class Request:
         for other in ("label", "score", "class_scores", "prediction") if self.has_values else ():
             if arguments[other] is not None:
                 raise InputError("a mean takes values alone", f"leave out `{other}` or `value`")
-        if task is not None and not (self.traits.needs_labels or self.has_values):
-            raise NoColumnError("there are no values", "pass `value`")
+        has_columns = arguments["value"] is not None or columns_of_formulas(arguments)
+        if task is not None and not (self.traits.needs_labels or has_columns):
+            raise NoColumnError(
+                "there are no values", "pass `value`" + ", or `label`" * self.has_values
+            )
         if labelled and arguments["label"] is None and not self.has_values:
             raise NoColumnError("there are no labels", "pass `label`, or `value` for a plain mean")
         if arguments["score"] is not None and arguments["class_scores"] is not None:
@@ -216,7 +230,8 @@ class Request:
             return Source(role, kind)
         names = self._names(given)
         if names is None:
-            return Source(role, kind, values=values_of(given, kind, name))
+            with _blaming(role):
+                return Source(role, kind, values=values_of(given, kind, name))
         if all(each in self._arrays or is_array_file(each) for each in names):
             arrays = (
                 self._arrays[each] if each in self._arrays else load_array(each) for each in names
@@ -263,7 +278,8 @@ class Request:
             raise InputError(
                 "a cross mixes column names and arrays", "give `slices` one or the other"
             )
-        parts = [part for column in crossed for part in values_of(column, Kind.SLICE)]
+        with _blaming("slices"):
+            parts = [part for column in crossed for part in values_of(column, Kind.SLICE)]
         for index, part in enumerate(parts):
             own = name if len(parts) == 1 else f"{name}.{index + 1}"
             if not part.name or (renames and len(parts) == 1):

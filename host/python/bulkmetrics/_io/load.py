@@ -48,7 +48,7 @@ def _loaded(
     data: Any, request: Request, options: ReadOptions, sink: BatchSink | None
 ) -> Iterator[dict[str, Any]]:
     if data is None and options.selects_rows:
-        raise InputError("SQL and joins need a table", "pass it as `data`")
+        raise InputError("SQL, labels_from and id need a table", "pass it as `data`")
     is_loaded = data is None
     if not is_loaded and paths_of(data) is None:
         reader = TableReader(data, request.names())

@@ -17,7 +17,7 @@ LIMITS = DisplayLimits(
     matrices=1,
     rows=12,
     metrics=3,
-    elsewhere="to_html() shows more",
+    elsewhere="--all-rows or to_html() shows more",
 )
 _MAX_WIDTH = 120
 _MAX_CELL_WIDTH = 60

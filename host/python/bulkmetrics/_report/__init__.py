@@ -368,7 +368,10 @@ class Report:
     def _with_verdict(self, fields: dict[str, Any]) -> dict[str, Any]:
         from bulkmetrics._render.verdict import as_json
 
-        return {"schema": None, "verdict": None} | fields | {"verdict": as_json(self._overview())}
+        verdict = fields.get("verdict") or as_json(
+            self._overview()
+        )  # A stored one keeps its words.
+        return {"schema": None, "verdict": None} | fields | {"verdict": verdict}
 
     def _shown(self) -> dict[str, Any]:
         """The report for a reader, with the user's own names for the classes and for a mean."""

@@ -61,6 +61,11 @@ class Call:
         self.settings, self.options = read_settings(arguments, for_gates, self.function)
         self._threads = as_integer("threads", arguments["threads"] or 0, 1024)
         self.classes = _class_names(arguments["classes"])
+        if arguments["progress"] is not None and not callable(arguments["progress"]):
+            raise InputError("progress is not a function", "check `progress`")
+        for name in ("positive", "ignore_label"):
+            if callable(arguments[name]) or type(arguments[name]) in (object, list, dict, set):
+                raise InputError(f"{arguments[name]!r} is no label", f"check `{name}`")
         positive = arguments["positive"]
         self.positive = None if positive is None else label_text(positive)
         if arguments["task"] is not None:
@@ -273,6 +278,8 @@ def _class_names(classes: Any) -> list[str]:
         return []
     if isinstance(classes, str):
         return classes.split(",")
+    if not hasattr(classes, "__iter__"):
+        raise InputError("the classes are not a list or a dict", "check `classes`")
     return [label_text(name) for name in classes]
 
 

@@ -32,11 +32,15 @@ class Scheduler(ABC):
         self.failures: set[str] = set()
 
     @abstractmethod
-    def results(self, function: bytes, calls: Calls) -> Iterator[tuple[TaskResult, list[Handle]]]:
+    def results(
+        self, function: bytes, calls: Calls, has_outputs: bool
+    ) -> Iterator[tuple[TaskResult, list[Handle]]]:
         """Yields the result and the outputs of each call in turn."""
 
-    def run(self, function: bytes, calls: Calls) -> Iterator[tuple[bytes, list[Handle]]]:
-        for result, outputs in self.results(function, calls):
+    def run(
+        self, function: bytes, calls: Calls, has_outputs: bool
+    ) -> Iterator[tuple[bytes, list[Handle]]]:
+        for result, outputs in self.results(function, calls, has_outputs):
             self.backends.add(result.backend)
             self.failures.update(filter(None, [result.failure]))
             yield result.reply, outputs

@@ -167,7 +167,9 @@ class _DaskScheduler(Scheduler):
             )
             yield result, [next(outputs) if is_filled else None for is_filled in filled]
 
-    def results(self, function: bytes, calls: Calls) -> Iterator[tuple[TaskResult, list[Handle]]]:
+    def results(
+        self, function: bytes, calls: Calls, has_outputs: bool
+    ) -> Iterator[tuple[TaskResult, list[Handle]]]:
         submit = partial(self._client.submit, run_task, self.resources, self._gpus, pure=False)
         tasks = [submit(function, arguments, *inputs) for arguments, inputs in calls]
         calls.clear()

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyspark import TaskContext
 
@@ -24,10 +25,15 @@ RESULT = -1  # This stands in the place of an output's number, in the row of a t
 _ARROW_SCHEMA = pa.schema(
     {"task": pa.int64(), "output": pa.int32(), "piece": pa.int32(), "data": pa.binary()}
 )
-_PIECE_BYTES = 1 << 22  # The JVM holds whole rows, and copies them several times.
-_MAX_LOADED_BYTES = 1 << 26
+_PIECE_BYTES = 1 << 16  # Spark puts up to 10,000 rows in a batch, which must stay below 2 GB.
+_BATCH_BYTES = 1 << 22
 
-Checksum = tuple[int, int]
+
+Checksum = tuple[int, int]  # It is the length and the CRC.
+Route = tuple[int, int, int, int]  # A task's output goes to a call, at a place among its inputs.
+
+
+_Piece = tuple[int, int, Any]  # It is the place of an input, a number within that, and bytes.
 
 
 class RowsChangedError(Exception):
@@ -51,15 +57,24 @@ def _context() -> Any:
 
 def _rows(task: int, result: Any, outputs: list[bytes]) -> Iterator[pa.RecordBatch]:
     outcome = Outcome(result, _context().partitionId(), list(map(checksum_of, outputs)))
-    held, size = [(task, RESULT, 0, pickle.dumps(outcome))], 0
+    result = pickle.dumps(outcome)
+    batches = [_batch(task, RESULT, 0, result, len(result))]
     for number, output in enumerate(outputs):
-        for piece, start in enumerate(range(0, len(output), _PIECE_BYTES)):
-            if size >= _PIECE_BYTES:
-                yield pa.record_batch(list(map(list, zip(*held, strict=True))), _ARROW_SCHEMA)
-                held, size = [], 0
-            held.append((task, number, piece, output[start : start + _PIECE_BYTES]))
-            size += len(held[-1][-1])
-    yield pa.record_batch(list(map(list, zip(*held, strict=True))), _ARROW_SCHEMA)
+        for start in range(0, len(output), _BATCH_BYTES):
+            part = memoryview(output)[start : start + _BATCH_BYTES]
+            batches.append(_batch(task, number, start // _PIECE_BYTES, part, _PIECE_BYTES))
+    return iter(batches)
+
+
+def _batch(task: int, output: int, first_piece: int, data: Any, step: int) -> pa.RecordBatch:
+    """Cuts the bytes into rows without copying them."""
+    ends = np.append(np.arange(0, len(data), step), len(data)).astype(np.int32)
+    rows = len(ends) - 1
+    pieces = pa.Array.from_buffers(
+        pa.binary(), rows, [None, pa.py_buffer(ends), pa.py_buffer(data)]
+    )
+    columns = [[task] * rows, [output] * rows, range(first_piece, first_piece + rows), pieces]
+    return pa.record_batch(columns, _ARROW_SCHEMA)
 
 
 def _tables(batches: Iterable[pa.RecordBatch], most_bytes: int) -> Iterator[pa.Table]:
@@ -74,14 +89,16 @@ def _tables(batches: Iterable[pa.RecordBatch], most_bytes: int) -> Iterator[pa.T
 
 
 def load(
-    arguments: dict[str, Any], task_bytes: int, batches: Iterable[pa.RecordBatch]
+    arguments: dict[str, Any], names: list[str], task_bytes: int, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     """Packs a partition of the user's rows part by part. The tasks are numbered in that order."""
     number, first_row = _context().partitionId(), 0
-    for table in _tables(batches, min(task_bytes // 4, _MAX_LOADED_BYTES)):
+    for table in _tables(batches, task_bytes // 8):
         task = (number << 40) + first_row
         try:
-            info, packed = load_partition(arguments, table, number, None, first_row)
+            info, packed = load_partition(
+                arguments, table.rename_columns(names), number, None, first_row
+            )
         except InputError as error:  # The number of a row within its part would mislead.
             yield from _rows(task, InputError(error.problem, error.advice), [])
             return
@@ -103,30 +120,41 @@ def run(
     resources: Resources,
     function: bytes,
     calls: list[tuple[bytes, list[Checksum]]],
+    routes: list[Route],
     batches: Iterable[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
-    """Runs each call as soon as its inputs are whole. Each row names its call and its input."""
+    """Runs each call as soon as its inputs are whole."""
     given = _context().resources().get("gpu")
     gpu = assigned_gpu(given.addresses if given else [], os.environ.get("CUDA_VISIBLE_DEVICES"))
     if gpu is None and resources.device == "auto":
         resources = replace(resources, device="cpu")
-    pieces: dict[int, list[tuple[int, int, bytes]]] = defaultdict(list)
-    sizes: dict[int, int] = defaultdict(int)
-    for batch in batches:
-        for task, *piece in zip(*batch.to_pydict().values(), strict=True):
-            arguments, checksums = calls[task]
-            pieces[task].append(tuple(piece))
-            sizes[task] += len(piece[-1])
-            if sizes[task] < sum(size for size, _ in checksums):
-                continue
+    pieces: dict[int, list[_Piece]] = defaultdict(list)
+    missing = [sum(size for size, _ in checksums) for _, checksums in calls]
+    for call, piece in _pieces(batches, routes):
+        pieces[call].append(piece)
+        missing[call] -= len(piece[-1])
+        if missing[call] <= 0:
+            arguments, checksums = calls[call]
             try:
-                inputs = _joined(pieces.pop(task), checksums)
-                yield from _rows(task, *run_task(resources, gpu, function, arguments, inputs))
+                inputs = _joined(pieces.pop(call), checksums)
+                yield from _rows(call, *run_task(resources, gpu, function, arguments, inputs))
             except (InputError, DeviceError, RowsChangedError) as error:
-                yield from _rows(task, error, [])
+                yield from _rows(call, error, [])
 
 
-def _joined(pieces: list[tuple[int, int, bytes]], checksums: list[Checksum]) -> list[bytes]:
+def _pieces(batches: Iterable[pa.RecordBatch], routes: list[Route]) -> Iterator[tuple[int, _Piece]]:
+    """Each piece with its call. Without routes, the rows name their calls and places already."""
+    targets = defaultdict(list)
+    for task, output, *target in routes:
+        targets[task, output].append(target)
+    for batch in batches:
+        keys = (column.to_pylist() for column in batch.columns[:3])
+        for task, output, piece, data in zip(*keys, batch.column(3), strict=True):
+            for call, place in targets[task, output] if routes else [[task, output]]:
+                yield call, (place, piece, data.as_buffer())
+
+
+def _joined(pieces: list[_Piece], checksums: list[Checksum]) -> list[bytes]:
     by_input = defaultdict(list)
     for place, _, data in sorted(pieces, key=lambda piece: piece[:2]):
         by_input[place].append(data)
