@@ -210,6 +210,9 @@ class Backend {
   /// [cell][bucket] for terms of one column. It needs no grouping, but a table that fits a cache.
   virtual Array<Sums> sum_cells(const Cells& cells, const Terms& terms, const Units& units,
                                 Buckets buckets) = 0;
+  /// The same for the values of one or two programs, which it never holds for all rows at once.
+  virtual Array<Sums> sum_programs(const Cells& cells, const std::vector<RowProgram>& programs,
+                                   const Units& units, Buckets buckets) = 0;
   /// The bucket of each code, from its key.
   virtual Array<u16> buckets_of(const Array<i32>& codes, const Array<i64>& keys,
                                 Buckets buckets) = 0;

@@ -14,6 +14,7 @@
 #include "kernels/common/keys.hpp"
 #include "kernels/common/marks.hpp"
 #include "kernels/common/objective.hpp"
+#include "kernels/common/program.hpp"
 #include "kernels/common/queries.hpp"
 #include "kernels/common/search.hpp"
 #include "kernels/common/slopes.hpp"
@@ -536,6 +537,12 @@ struct ClassLosses {
   Array<double> log_loss;
   Array<double> brier;
   Array<double> total_probability;
+};
+
+/// A number for each row, which a program computes from some columns.
+struct RowProgram {
+  Program program;
+  std::vector<View> inputs;
 };
 
 }  // namespace bulkmetrics::kernels

@@ -29,7 +29,7 @@ class Scenario:
 
 
 def two_models(share: float = 0.3, signal: float = 1.5, units: Maker | None = None) -> Maker:
-    """`units` gives weights or clusters. Heavy rows are harder, and a cluster shifts its positives."""
+    """`units` gives weights or clusters. Heavy rows are harder, and clusters differ in skill."""
 
     def make(random: np.random.Generator, rows: int) -> Columns:
         columns = units(random, rows) if units else {}
@@ -146,7 +146,7 @@ def records_of(report: bm.Report) -> list[tuple[str, Any]]:
 def outcomes(
     scenario: Scenario, data_sets: int, seed: int, condense: Any = "auto"
 ) -> dict[str, Any]:
-    """For each quantity and data set: is it condensed, does each interval cover, and the widths' ratio."""
+    """For each quantity and data set: is it condensed, does each cover, and the widths' ratio."""
     random = np.random.default_rng(seed)
     population = arguments_of(scenario, random, POPULATION // scenario.rows)
     whole = bm.evaluate(**population | {"slices": None, "cluster": None, "resamples": 0})

@@ -1,4 +1,4 @@
-"""The coverage study's scenarios for formulas, suites, rare events, budgets and relative changes."""
+"""Scenarios for formulas, suites, rare events, budgets and relative changes."""
 
 from typing import Any
 

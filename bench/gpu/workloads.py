@@ -164,7 +164,7 @@ def more_classes(scores: int) -> Columns:
 
 def images(pixels: int) -> Columns:
     count = max(pixels // MILLION, 2)
-    return {name: each.reshape(count, 100, -1) for name, each in byte_classes(pixels).items()}
+    return {name: each.reshape(count, -1) for name, each in byte_classes(pixels).items()}
 
 
 def brain_floats(rows: int) -> Columns:
@@ -207,6 +207,7 @@ Heavy = partial(Job, slow_on_cpu=True)
 FromHost = partial(Job, from_host=True)
 
 AREAS = {"metrics": "roc_auc,average_precision"}
+RATIO = "own=sum(abs(label - prediction)) / sum(abs(label))"
 RANKED = {"task": "ranking"}
 HUNDRED_MILLION, BILLION = 100 * MILLION, 1000 * MILLION
 
@@ -267,7 +268,7 @@ ESTIMATED = [
         "IoU by image",
         BILLION,
         images,
-        CLASSES | {"metrics": "iou"},
+        CLASSES | {"metrics": "iou", "ignore_label": 255},
         2,
         estimate_ms=1,
         estimated_rows=8 * MILLION,
@@ -313,6 +314,8 @@ ESTIMATED = [
         estimate_ms=1,
         estimated_rows=4 * MILLION,
     ),
+    Heavy("a ratio of two sums", HUNDRED_MILLION, regression, {"metrics": RATIO}, estimate_ms=1),
+    Heavy("recall@1% and ace", HUNDRED_MILLION, rare, {"metrics": "recall@1%,ace"}, estimate_ms=1),
 ]
 
 # Those with a target come first, in case the time runs out. Resamples are 1,000 unless named.

@@ -20,7 +20,6 @@ from bench.speed.measures import (
     check,
     costs,
     faster,
-    memory_of_process,
     ours,
     peak_bytes,
     shown,
@@ -92,8 +91,10 @@ def spark() -> Iterator[Row]:
     start = perf_counter()
     check(auc, mllib.evaluate(frame(10**7)))
     yield faster("AUC + AP, 10,000,000 rows", time, "MLlib's AUC", perf_counter() - start, 8)
-    before, larger = memory_of_process("VmHWM"), timed(10**8)[0]
-    job = f"100,000,000 rows, in {(memory_of_process('VmHWM') - before) / 1e6:.0f} MB more on the driver"
+    times = []
+    size = peak_bytes(lambda: times.append(timed(10**8)[0]))
+    (larger,) = times
+    job = f"100,000,000 rows, in {size / 1e6:.0f} MB of Python on the driver"
     target = "at most 10x" + ("" if larger <= 10 * time else ", **missed**")
     yield (
         job,

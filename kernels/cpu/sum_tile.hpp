@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/stages/compute.hpp"
 #include "kernels/stages/sums.hpp"
 
 namespace bulkmetrics::kernels {
@@ -46,6 +47,7 @@ class RowBlock {
     const Terms& terms = job_.terms;
     read(terms.a, column_, x_);
     read(terms.b, column_, y_);
+    if (job_.programs != nullptr) run_programs();
     read(view_of(terms.label, 0, terms.columns), column_, positive_);
     read(view_of(job_.units.weight, 0), 0, amount_);
     if (job_.rows == nullptr && job_.units.key != nullptr) read_ahead(job_.units.key);
@@ -84,6 +86,19 @@ class RowBlock {
           terms.of(kKind, kLogits, x_[place], y_[place], positive_[place], centre_[place]);
       const Sums share = own.times(amount_[place]);
       BM_UNROLL for (int term = 0; term < kTerms; ++term) weighted_[term][place] = share.of[term];
+    }
+  }
+
+  void run_programs() {
+    for (Numbers* numbers = &x_; const RowProgram& each : *job_.programs) {
+      for (const View& input : each.inputs) {
+        for (i64 byte = 0; input.is_dense() && byte < kRows * input.row_stride; byte += 64)
+          prefetch(input.address(entries_.end, 0) + byte);
+      }
+      RunProgram<1, kRows>{each.program.data(), std::ssize(each.program), each.inputs.data(),
+                           entries_, numbers->data()}
+          .run(entries_.begin);
+      numbers = &y_;
     }
   }
 
@@ -215,6 +230,10 @@ inline void bucket_tile(const SumTiles& job, const Tile& tile, BucketTables tabl
   const bool splits_units = job.units.size != nullptr && tables.buckets.size > 1;
   const auto buckets = static_cast<u32>(tables.buckets.size);
   Sums* table = tables.of_tile(tile.index);
+  if (tables.slots() == 1) {  // Adding each row to one place in memory would wait for the last.
+    *table = sum_tile(job, tile);
+    return;
+  }
   RowBlock block(job, tile, !splits_units);
   alignas(64) std::array<Sums, RowBlock::kRows> terms;
   alignas(64) std::array<u32, RowBlock::kRows> slots;

@@ -31,6 +31,9 @@ template <class Exec>
 Array<Sums> sum_cells(Exec& exec, const Cells& cells, const Terms& terms, const Units& units,
                       Buckets buckets);
 template <class Exec>
+Array<Sums> sum_programs(Exec& exec, const Cells& cells, const std::vector<RowProgram>& programs,
+                         const Units& units, Buckets buckets);
+template <class Exec>
 Array<BlockPiece> cut_blocks(Exec& exec, const Ranking& ranking, const SweepRequest& request,
                              Resolution resolution);
 template <class Exec>
@@ -55,6 +58,8 @@ InfluenceCarry influence_carry(Exec& exec, const Ranking& ranking, const SweepRe
   template InfluenceCarry influence_carry(Exec&, const Ranking&, const SweepRequest&);           \
   template Array<Sums> resample_buckets(Exec&, const Array<Sums>&, const Resampling&);           \
   template Array<Sums> sum_cells(Exec&, const Cells&, const Terms&, const Units&, Buckets);      \
+  template Array<Sums> sum_programs(Exec&, const Cells&, const std::vector<RowProgram>&,         \
+                                    const Units&, Buckets);                                      \
   template Array<Sums> sum(Exec&, const Grouping&, Range, const Terms&, const Units&,            \
                            const Resampling&)
 

@@ -21,8 +21,11 @@ struct RunProgram {
 
   template <class Team>
   BM_INLINE void operator()(i64 block, Team team) const {
+    run(rows.begin + block * kMembers * kEach + team.member());
+  }
+
+  BM_INLINE void run(i64 first) const {
     alignas(kMembers == 1 ? 64 : 8) double slots[kSlots * kEach];
-    const i64 first = rows.begin + block * kMembers * kEach + team.member();
     const auto used =
         static_cast<int>(min<i64>(divide_up(max<i64>(rows.end - first, 0), kMembers), kEach));
     for (i64 step = 0; step < length; ++step) {

@@ -290,6 +290,10 @@ class StagedBackend final : public Backend {
                         Buckets buckets) override {
     return kernels::sum_cells(*stage(__func__), cells, terms, units, buckets);
   }
+  Array<Sums> sum_programs(const Cells& cells, const std::vector<RowProgram>& programs,
+                           const Units& units, Buckets buckets) override {
+    return kernels::sum_programs(*stage(__func__), cells, programs, units, buckets);
+  }
   Array<u16> buckets_of(const Array<i32>& codes, const Array<i64>& keys, Buckets buckets) override {
     const Stage own = stage(__func__);
     return kernels::look_up(*own, codes,

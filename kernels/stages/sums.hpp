@@ -3,6 +3,7 @@
 
 #include "kernels/stages/buckets.hpp"
 #include "kernels/stages/cells.hpp"
+#include "kernels/stages/compiled_apart.hpp"
 #include "kernels/stages/resample.hpp"
 
 namespace bulkmetrics::kernels {
@@ -15,6 +16,7 @@ struct SumTiles {
   Sums* tallies;  // [tile][lane]
   i64 lanes;
   Cells cells{};  // In a table, the rows of one tile may be of several cells.
+  const std::vector<RowProgram>* programs = nullptr;  // On the CPU, they may give `a` and `b`.
 
   BM_INLINE i64 row_at(i64 entry) const { return rows != nullptr ? rows[entry] : entry; }
   BM_INLINE UnitRun units_at(i64 entry) const { return units.run(row_at(entry), units.origin(0)); }
@@ -100,6 +102,32 @@ Array<Sums> sum(Exec& exec, const Grouping& grouping, Range cells, const Terms& 
 }
 
 template <class Exec>
+Array<Sums> sum_in_table(Exec& exec, const SumTiles& job, Buckets buckets) {
+  const Cells& cells = job.cells;
+  const Offsets rows(exec.memory(), {0, cells.rows});
+  const Tiling tiling = cut_tiles(exec, rows, rows.all(), 1,
+                                  table_tile_size(exec, cells.rows, cells.size() * buckets.size));
+  return sum_by_bucket(exec, tiling.tiles, cells.size(), from_keys(buckets, job.units), job);
+}
+
+/// The units of the rows from `first` on.
+inline Units units_from(Units units, i64 first) {
+  const auto advance = [&](auto*& column) { column += column != nullptr ? first : 0; };
+  if (units.key == nullptr) units.before += first;
+  advance(units.key);
+  advance(units.size);
+  advance(units.weight);
+  advance(units.bucket);
+  return units;
+}
+
+struct AddSums {
+  const Sums* added;
+  Sums* totals;
+  BM_INLINE void operator()(i64 index) const { totals[index] = totals[index] + added[index]; }
+};
+
+template <class Exec>
 Array<Sums> sum_cells(Exec& exec, const Cells& cells, const Terms& terms, const Units& units,
                       Buckets buckets) {
   const bool only_counts = terms.kind == TermKind::Values && terms.a.data == nullptr &&
@@ -112,11 +140,34 @@ Array<Sums> sum_cells(Exec& exec, const Cells& cells, const Terms& terms, const 
       return Sums{{static_cast<double>(rows[cell]), 0, 0, 0}};
     });
   }
-  const Offsets rows(exec.memory(), {0, cells.rows});
-  const Tiling tiling = cut_tiles(exec, rows, rows.all(), 1,
-                                  table_tile_size(exec, cells.rows, cells.size() * buckets.size));
-  return sum_by_bucket(exec, tiling.tiles, cells.size(), from_keys(buckets, units),
-                       SumTiles{terms, units, nullptr, 0, nullptr, 0, cells});
+  return sum_in_table(exec, SumTiles{terms, units, nullptr, 0, nullptr, 0, cells}, buckets);
+}
+
+/// The CPU runs the programs on each small block of rows as it sums it. A GPU runs them on a long
+/// step of rows, and then sums that.
+template <class Exec>
+Array<Sums> sum_programs(Exec& exec, const Cells& cells, const std::vector<RowProgram>& programs,
+                         const Units& units, Buckets buckets) {
+  if constexpr (!Exec::kHasWarps) {
+    return sum_in_table(exec, SumTiles{{}, units, nullptr, 0, nullptr, 0, cells, &programs},
+                        buckets);
+  } else {
+    Array<Sums> all = filled<Sums>(exec, cells.size() * buckets.size, Sums{});
+    for (Range rows; rows.end < cells.rows;) {
+      rows = {rows.end, min(rows.end + exec.tally_budget(), cells.rows)};
+      std::array<Array<double>, 2> values;
+      for (std::size_t term = 0; term < programs.size(); ++term)
+        values.at(term) = compute(exec, programs[term].program, programs[term].inputs, rows);
+      const Terms terms{.a = view_of(values[0].data(), rows.size()),
+                        .b = view_of(values[1].data(), rows.size())};
+      const Cells own{.rows = rows.size(),
+                      .slice = cells.slice != nullptr ? cells.slice + rows.begin : nullptr,
+                      .slices = cells.slices};
+      const Array<Sums> step = sum_cells(exec, own, terms, units_from(units, rows.begin), buckets);
+      exec.for_each(all.size(), AddSums{step.data(), all.data()});
+    }
+    return all;
+  }
 }
 
 }  // namespace bulkmetrics::kernels

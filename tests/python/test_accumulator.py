@@ -159,6 +159,25 @@ def test_pickles_of_format_4_open_and_go_on():
     assert not stored[1].result().gates[0].passed
 
 
+FORMAT_5 = [
+    JOBS["formulas"] | {"better": {"ratio": "lower"}},
+    JOBS["suite"],
+    JOBS["regression"] | {"condense": True},
+    JOBS["budgets"],
+]
+
+
+def test_pickles_of_format_5_open_and_go_on():
+    """The file holds an accumulator for each of those jobs, with the first 60 rows."""
+    rows = table(120)
+    stored = pickle.loads(STORED.with_name("accumulators_format_5.pickle").read_bytes())
+    for accumulator, options in zip(stored, FORMAT_5, strict=True):
+        accumulator.update(rows[60:])
+        found, whole = accumulator.result(), bm.evaluate(rows, **options, resamples=20)
+        assert_same(found, whole)
+        assert found.to_dict()["decisions"] == whole.to_dict()["decisions"]
+
+
 def test_bucket_sums_of_format_4_open_and_go_on():
     """The file's last accumulator has summed the table's first 40,000 rows, without resamples."""
     rows = table(41_000)

@@ -2,13 +2,14 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from conftest import ROOT
+from conftest import ROOT, peer
 
 pytestmark = pytest.mark.usefixtures("workflow")
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -23,7 +24,12 @@ def blocks(page, language):
 )
 def test_python_examples(page, monkeypatch):
     monkeypatch.chdir(ROOT)
-    exec("".join(blocks(page, "python")), {})
+    program = "".join(blocks(page, "python"))
+    for package in re.findall(
+        r"^(?:import|from) (torch|lightning|pyspark)\b", program, re.MULTILINE
+    ):
+        peer(package)
+    exec(program, {})
 
 
 @pytest.mark.parametrize("command", [command for page in PAGES for command in blocks(page, "sh")])
@@ -38,9 +44,20 @@ def test_shell_examples(command):
         check=True,
     )
     assert b"back end" in done.stdout
+    # The output that a page shows after a command is what the command prints.
+    pattern = rf"{re.escape(command)}```\n\n```text\n(.*?)```"
+    for shown in re.findall(pattern, "".join(page.read_text() for page in PAGES), re.DOTALL):
+        assert shown in done.stdout.decode()
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def test_the_reference_is_current():
+    generator = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
+    assert generator["PAGE"].read_text() == generator["page"](), "run docs/make_reference.py"
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page

@@ -19,54 +19,32 @@ class FormulaSums {
 
   Tallies tally(Range slices, const Resampling& resampling) {
     const i64 lanes = resampling.resamples;
-    const bool in_steps = !whole_ && !resampling.is_random() &&
-                          design_.slicing.size * lanes <= kSlotsInCache &&
-                          design_.data.rows > own_.backend().rows_in_step() &&
-                          !std::ranges::all_of(terms_, &RowTerm::is_column);
-    if (!in_steps) {
-      if (!whole_) whole_.emplace(design_, design_.cells(), terms_in({0, design_.data.rows}, own_));
+    const bool fits_a_table =
+        !resampling.is_random() && design_.slicing.size * lanes <= kSlotsInCache;
+    if (whole_ || !fits_a_table || std::ranges::all_of(terms_, &RowTerm::is_column)) {
+      if (!whole_) whole_.emplace(design_, design_.cells(), all_terms());
       return whole_->tally(slices, resampling);
     }
     std::vector<Sums>& all = tables_[resampling.kind];
-    if (all.empty()) all = sum_in_steps(resampling);
+    if (all.empty()) {
+      std::vector<kernels::RowProgram> programs(terms_.size());
+      std::ranges::transform(terms_, programs.begin(), &RowTerm::program);
+      all =
+          own_.backend()
+              .sum_programs(design_.cells(), programs, design_.units(resampling),
+                            resampling.kind == DrawKind::Buckets ? resampling.buckets : Buckets{1})
+              .to_host();
+    }
     return upload(
         own_.backend(),
         {{all.begin() + slices.begin * lanes, all.begin() + slices.end * lanes}, 1, lanes});
   }
 
  private:
-  Terms terms_in(Range rows, Workspace& owner) const {
-    return {.a = terms_[0].values(rows, owner),
-            .b = terms_.size() > 1 ? terms_[1].values(rows, owner) : View{}};
-  }
-
-  /// Holds the terms of only a few rows at a time, so that no column is copied.
-  std::vector<Sums> sum_in_steps(const Resampling& resampling) {
-    Backend& backend = own_.backend();
-    const Units all_units = design_.units(resampling);
-    std::vector<Sums> all;
-    for (Range rows; rows.end < design_.data.rows;) {
-      rows = {rows.end, std::min(rows.end + backend.rows_in_step(), design_.data.rows)};
-      const auto from_here = [&](const auto* column) {
-        return column != nullptr ? column + rows.begin : nullptr;
-      };
-      const Cells cells{.rows = rows.size(),
-                        .slice = from_here(design_.slicing.of_row.data()),
-                        .slices = design_.slicing.size};
-      const Units units{.key = from_here(all_units.key),
-                        .size = from_here(all_units.size),
-                        .weight = from_here(all_units.weight),
-                        .before = all_units.before + (all_units.key == nullptr ? rows.begin : 0),
-                        .bucket = from_here(all_units.bucket)};
-      Workspace step = own_.fresh();
-      add_each(
-          backend
-              .sum_cells(cells, terms_in(rows, step), units,
-                         resampling.kind == DrawKind::Buckets ? resampling.buckets : Buckets{1})
-              .to_host(),
-          all);
-    }
-    return all;
+  Terms all_terms() {
+    const Range rows{0, design_.data.rows};
+    return {.a = terms_[0].values(rows, own_),
+            .b = terms_.size() > 1 ? terms_[1].values(rows, own_) : View{}};
   }
 
   SamplingDesign& design_;

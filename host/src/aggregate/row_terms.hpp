@@ -24,6 +24,7 @@ class RowTerm {
 
   bool is_column() const { return program_.size() == 1 && !inputs_.empty(); }
 
+  kernels::RowProgram program() const { return {program_, inputs_}; }
   /// A term that is just a column is read in place. Any other is computed into `owner`.
   View values(Range rows, Workspace& owner) const;
 

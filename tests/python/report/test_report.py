@@ -106,6 +106,17 @@ def test_a_stored_report_of_schema_1_opens_whole():
     assert "<img" in report.to_html()
 
 
+def test_stored_reports_of_formulas_suites_and_budgets_open_whole():
+    stored = json.loads((Path(__file__).parents[1] / "reports_with_formulas.json").read_text())
+    budgets, suite = reports = list(map(bm.Report.from_dict, stored))
+    for report, fields in zip(reports, stored, strict=True):
+        assert {name: report.to_dict()[name] for name in fields} == fields
+        assert "<img" in report.to_html()
+    assert budgets.gains(2)[1].recall == 1
+    assert budgets.check("rel.profit.high>-1")
+    assert "means over part" in str(suite)
+
+
 def test_stored_reports_with_gates_gaps_and_found_slices_open_whole():
     stored = json.loads((Path(__file__).parents[1] / "reports_with_verdicts.json").read_text())
     evaluation, search = reports = list(map(bm.Report.from_dict, stored))
