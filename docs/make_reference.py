@@ -19,8 +19,8 @@ from bulkmetrics._signatures import Declaration, declarations
 PAGE = Path(__file__).with_name("reference.md")
 _OPENING = """# Reference
 
-`docs/make_reference.py` generates this page. `help()` and `--help` say the same of each function and
-command. An option's flag is its name with dashes, except that `slices` is `--slice`."""
+`docs/make_reference.py` generates this page. `help()` and `--help` say more of each function
+and command. An option's flag is its name with dashes, except that `slices` is `--slice`."""
 _FUNCTIONS: dict[str, type | None] = {
     "evaluate": None,
     "find_slices": _options.SliceSearchOptions,

@@ -115,7 +115,7 @@ def true_probabilities(generator: Generator, rows: int) -> Trial:
         report = bm.evaluate(now, slices="part", figures=False, **options)
         yield _test("miscalibrated", report.finding("miscalibrated"), report)
         report = bm.drift(before, now, **options)
-        yield _test("drift", any(map(report.finding, ("quality_loss", "score_shift"))), report)
+        yield _test("drift", any(map(report.finding, ("quality_loss", "data_shift"))), report)
         report = bm.find_slices(now, figures=False, **options)
         yield _test("search", report.found_slices, report)
 

@@ -43,7 +43,7 @@ def test_scores_that_are_no_probabilities_get_none_of_it(truth):
     assert {each.metric for each in report.results} == {"roc_auc", "average_precision"}
 
 
-@pytest.mark.parametrize(("label", "code"), [("y", "quality_loss"), (None, "score_shift")])
+@pytest.mark.parametrize(("label", "code"), [("y", "quality_loss"), (None, "data_shift")])
 def test_drift_notices_probabilities_that_are_a_fifth_too_high(truth, label, code):
     later = clicks(1)
     assert bm.drift(truth, later, label=label, score="p").finding(code) is None

@@ -30,7 +30,7 @@ def test_the_verdict_says_each_kind_of_thing_once(suite):
     lines = suite.to_dict()["verdict"]["lines"]
     assert len(lines) == 2
     assert lines[1].startswith("m11: task=t3 is clearly worse: acc is ")
-    assert "likewise task=t3 for m10" in lines[1]
+    assert "likewise task=t3 for 11 models" in lines[1]
     assert suite.to_dict()["results"][0]["metric"] == "mean"
 
 

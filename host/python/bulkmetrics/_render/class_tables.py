@@ -11,6 +11,7 @@ from bulkmetrics._render.selection import Document, Record, overall, ranked
 from bulkmetrics._render.table import Column, DisplayLimits, Table
 
 _MAX_MATRIX_CLASSES = 10
+_MAX_LISTED = 20  # Longer lists start with the worst classes, and end after so many pairs.
 
 
 def by_class(document: Document, limits: DisplayLimits) -> Iterator[Table]:
@@ -26,7 +27,7 @@ def by_class(document: Document, limits: DisplayLimits) -> Iterator[Table]:
         )
 
     title = "By class"
-    if len(firsts) > limits.classes:
+    if len(firsts) > min(limits.classes, _MAX_LISTED):
         title, firsts = f"Worst classes by {metrics[0]}", selection.worst_first(firsts)
     names = [Column("class", itemgetter("class"), is_text=True), Column.model(document)]
     limit = (limits.classes, "classes" if len(document["models"]) == 1 else "classes of models")
@@ -80,4 +81,9 @@ def _confused_pairs(document: Document, record: Record, limits: DisplayLimits) -
         ),
     ]
     title = f"Most confused pairs{_of_model(document, record)}"
-    return Table(title, order.tolist(), columns, limit=(limits.classes, "confused pairs"))
+    return Table(
+        title,
+        order.tolist()[: _MAX_LISTED if limits.classes >= len(classes) else None],
+        columns,
+        limit=(limits.classes, "confused pairs"),
+    )

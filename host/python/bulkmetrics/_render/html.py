@@ -42,7 +42,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-_templates.globals["mark"] = MARK
+_templates.globals.update(mark=MARK, most_rows=110)  # A longer table scrolls by itself.
 
 
 def _render(template: str, document: Document, limits: DisplayLimits, **extra: Any) -> str:

@@ -229,7 +229,9 @@ def _in_one_line(document: Document, alike: list[Record]) -> str:
     for each in others:
         models_by_slice[cells.slice_name(each)].append(cells.model_name(document, each))
     places = [
-        f"{name} for {cells.listed(models, 3)}" if any(models) else name
+        f"{name} for {counted(len(models), 'model') if models[1:] else models[0]}"
+        if any(models)
+        else name
         for name, models in models_by_slice.items()
     ]
     more = f"; and {len(places) - _MAX_ALIKE} more" if places[_MAX_ALIKE:] else ""
