@@ -45,7 +45,7 @@ if(BULKMETRICS_HAS_CUDA)
   set(unfused ${CMAKE_CURRENT_BINARY_DIR}/primitives.cu cuda/backend.cu cuda/formulas.cu)
   target_sources(bulkmetrics PRIVATE ${unfused} cuda/sweeps.cu)
   bulkmetrics_add_unit(bulkmetrics cuda
-    cuda/context.cpp cuda/pool.cpp cuda/process.cpp cuda/upload_ring.cpp)
+    cuda/context.cpp cuda/pool.cpp cuda/process.cpp cuda/staging_ring.cpp)
   # Without fused multiply-add the GPU rounds as the CPU does. Only the sweeps need its speed.
   set_source_files_properties(${unfused} TARGET_DIRECTORY bulkmetrics
     PROPERTIES COMPILE_OPTIONS --fmad=false)

@@ -170,6 +170,7 @@ def scratch_of_an_accumulator() -> str:
         accumulator = bm.Accumulator(metrics="roc_auc", resamples=0, device="cuda")
         accumulator.update(**columns)
         accumulator.result()
+        accumulator.reset()  # Until then it keeps the rows on the card.
         return accumulator
 
     return check_scratch(accumulate)

@@ -128,7 +128,7 @@ class Job:
     global_bytes_a_row: float | None  # A job that has an estimate of time needs none.
     launches: int
     synchronisations: int
-    # For its figures, and for the first rows, from which the task is guessed.
+    # For its figures, a formula's sums by bucket, and the rows from which the task is guessed.
     more_bytes_down: int = 0
     # The first rows of so many columns are downloaded, to see whether the errors are serial.
     serial_columns: int = 0
@@ -141,75 +141,82 @@ OF_GROUPS = "p95=quantile(label, 0.95),each=group_mean(mae)"
 PIXELS = "confusion values, byte labels"
 MULTINOMIAL = "AUC, multinomial scheme"
 JOBS = {
-    "AUC + AP": Job(500_000, values, None, 35, 15),
+    "AUC + AP": Job(500_000, values, None, 34, 9),
     "AUC + AP, 100 slices": Job(
-        500_000, lambda n: values(n, slices={"s": ids(n, 100)}), 159, 72, 33
+        500_000, lambda n: values(n, slices={"s": ids(n, 100)}), 159, 72, 23
     ),
-    "AUC + AP, weights": Job(500_000, lambda n: values(n, weight=uniform(n)), 207, 72, 24),
-    HOST: Job(500_000, from_host, 81, 35, 12),
-    "regression values": Job(500_000, lambda n: regression(n, 0), None, 30, 23, 1_200),
-    "regression": Job(20_000, lambda n: regression(n, 128), 2_300, 150, 45, 5_500, 2),
-    PIXELS: Job(2_000_000, lambda n: pixels(n, 0), 6, 52, 27, 1_000),
-    "confusion, byte labels": Job(2_000_000, lambda n: pixels(n, 128), 8, 83, 39, 2_000, 2),
+    "AUC + AP, weights": Job(500_000, lambda n: values(n, weight=uniform(n)), 207, 60, 15),
+    HOST: Job(500_000, from_host, 81, 34, 7),
+    "regression values": Job(500_000, lambda n: regression(n, 0), None, 14, 13, 1_200),
+    "regression": Job(20_000, lambda n: regression(n, 128), 2_300, 72, 21, 5_500, 2),
+    PIXELS: Job(2_000_000, lambda n: pixels(n, 0), 6, 44, 19, 1_000),
+    "confusion, byte labels": Job(2_000_000, lambda n: pixels(n, 128), 8, 80, 26, 2_000, 2),
     "AUC, 500 slices x 500": Job(
-        10_000, lambda n: auc(n, slices={"s": ids(n, 500)}, resamples=500), 17_000, 130, 46
+        10_000, lambda n: auc(n, slices={"s": ids(n, 500)}, resamples=500), 17_000, 128, 32
     ),
-    "AUC, clusters of 10": Job(50_000, lambda n: auc(n, cluster=ids(n, n // 10)), 680, 80, 40),
+    "AUC, clusters of 10": Job(50_000, lambda n: auc(n, cluster=ids(n, n // 10)), 680, 78, 30),
     "AUC, clusters in folds": Job(
-        20_000, lambda n: auc(n, cluster=ids(n, n // 10), fold=ids(n, 2, 5)), 2_300, 205, 89
+        20_000, lambda n: auc(n, cluster=ids(n, n // 10), fold=ids(n, 2, 5)), 2_300, 206, 70
     ),
-    "AUC, two models": Job(20_000, two_models, 1_200, 83, 36, 2 * RESAMPLES_DOWN, 3),
-    "AUC, DeLong": Job(50_000, lambda n: auc(n, resamples=0, interval="delong"), 410, 67, 22, 0, 2),
-    MULTINOMIAL: Job(20_000, lambda n: auc(n, scheme="multinomial"), 930, 56, 22, 0, 2),
+    "AUC, two models": Job(20_000, two_models, 1_200, 77, 22, 2 * RESAMPLES_DOWN, 3),
+    "AUC, DeLong": Job(50_000, lambda n: auc(n, resamples=0, interval="delong"), 410, 58, 14, 0, 2),
+    MULTINOMIAL: Job(20_000, lambda n: auc(n, scheme="multinomial"), 930, 51, 14, 0, 2),
     "group AUC, groups of 20": Job(
-        100_000, lambda n: auc(n, metrics="group_auc", group=ids(n, n // 20)), 620, 160, 68
+        100_000, lambda n: auc(n, metrics="group_auc", group=ids(n, n // 20)), 620, 150, 60
     ),
-    "all binary metrics": Job(10_000, lambda n: auc(n, metrics="all"), 3_700, 320, 122, 0, 2),
-    "default report, 50 classes x 500": Job(500, lambda n: classes(n, 50), 280_000, 250, 69),
-    "default report, 10 labels": Job(2_000, multilabel, 28_000, 230, 45, 62_000, 2),
+    "all binary metrics": Job(10_000, lambda n: auc(n, metrics="all"), 5_000, 370, 75, 0, 2),
+    "default report, 50 classes x 500": Job(500, lambda n: classes(n, 50), 280_000, 223, 45),
+    "default report, 10 labels": Job(2_000, multilabel, 28_000, 186, 26, 62_000, 2),
     "condensed default report": Job(
-        200_000, lambda n: condensed(scored(n, resamples=128)), None, 260, 78, 16_000, 2
+        200_000, lambda n: condensed(scored(n, resamples=128)), None, 230, 54, 22_000, 2
     ),
     "condensed AUC, two models, weights, clusters": Job(
         100_000,
         lambda n: condensed(two_models(n)) | {"weight": uniform(n), "cluster": ids(n, n // 10)},
         None,
-        230,
-        72,
+        174,
+        44,
         2 * RESAMPLES_DOWN,
     ),
     "condensed regression": Job(
-        200_000, lambda n: condensed(regression(n, 128)), None, 160, 49, 5_500, 2
+        200_000, lambda n: condensed(regression(n, 128)), None, 58, 21, 5_500, 2
     ),
     "condensed confusion, 50 images": Job(
         1_000_000,
         lambda n: condensed(pixels(n, 128)) | {"cluster": ids(n, 50)},
         68,
-        175,
-        65,
+        128,
+        44,
         3_000,
     ),
-    "NDCG@10, queries of 100": Job(100_000, queries, None, 75, 37),
-    "leaderboard of 5": Job(10_000, leaderboard, None, 166, 75, 5 * RESAMPLES_DOWN, 2),
-    "pass@5, 10 samples": Job(50_000, samples, 320, 100, 41),
-    "slice search, 6 features": Job(50_000, search, None, 290, 210, 460_000),
+    "NDCG@10, queries of 100": Job(100_000, queries, None, 91, 32),
+    "leaderboard of 5": Job(10_000, leaderboard, None, 91, 34, 5 * RESAMPLES_DOWN, 2),
+    "pass@5, 10 samples": Job(50_000, samples, 380, 74, 30),
+    "slice search, 6 features": Job(50_000, search, None, 279, 154, 460_000),
     "a ratio of two sums": Job(
-        200_000, lambda n: condensed(regression(n, 128)) | {"metrics": RATIO}, None, 99, 99, 0, 2
+        200_000,
+        lambda n: condensed(regression(n, 128)) | {"metrics": RATIO},
+        None,
+        43,
+        16,
+        68_000,
+        2,
     ),
     "a quantile and a mean over groups": Job(
         10_000,
         lambda n: regression(n, 128) | {"metrics": OF_GROUPS, "group": ids(n, n // 10)},
-        9999,
-        999,
-        999,
+        1_700,
+        191,
+        65,
         18_600,
+        2,
     ),
     "median error": Job(
         10_000,
         lambda n: regression(n, 128) | {"metrics": "median_absolute_error"},
         1_900,
-        101,
-        26,
+        93,
+        16,
         18_600,
         2,
     ),
@@ -230,6 +237,23 @@ def run(name: str) -> None:
     print(len(report.results) + len(report.comparisons))
 
 
+def feed(batches: str) -> None:
+    accumulator = bm.Accumulator()
+    batch = on_gpu(scored(1000, weight=uniform(1000)))
+    for _ in range(int(batches)):
+        accumulator.update(**batch)
+
+
+def update_counts(simulator: str) -> list[tuple[str, float, float]]:
+    program = "import sys; from bench.gpu.job_budgets import feed; feed(sys.argv[1])"
+    few, many = (profile(simulator, sys.executable, "-c", program, n) for n in ("10", "110"))
+    name = "an Accumulator's update"
+    return [
+        (f"{name}: synchronisations", (many.synchronisations - few.synchronisations) / 100, 1),
+        (f"{name}: bytes down", (many.bytes_down - few.bytes_down) / 100, 8),
+    ]
+
+
 def special_counts(profiles: dict[str, Profile]) -> list[tuple[str, float, float]]:
     (evening,) = profiles[MULTINOMIAL].only("EvenOutCounts")
     return [
@@ -247,7 +271,7 @@ def main() -> int:
     simulator = str(Path(sys.argv[1]).resolve())
     program = "import sys; from bench.gpu.job_budgets import run; run(sys.argv[1])"
     profiles = {name: profile(simulator, sys.executable, "-c", program, name) for name in JOBS}
-    lines = special_counts(profiles)
+    lines = special_counts(profiles) + update_counts(simulator)
     for name, job in JOBS.items():
         found = profiles[name]
         most_down = BYTES_DOWN_A_JOB + job.more_bytes_down + BYTES_DOWN_A_RESULT * int(found.output)

@@ -214,27 +214,29 @@ HUNDRED_MILLION, BILLION = 100 * MILLION, 1000 * MILLION
 # These have default intervals unless they say otherwise.
 # `bench.gpu.estimates` holds each to its estimate.
 ESTIMATED = [
-    Job("AUC + AP, with intervals", HUNDRED_MILLION, binary, AREAS, 5, estimate_ms=1),
-    Heavy("AUC + AP x 10,000", BILLION, binary, AREAS | {"resamples": 10_000}, 32, estimate_ms=1),
-    Heavy("default report", HUNDRED_MILLION, binary, {}, 8, estimate_ms=1),
+    Job("AUC + AP, with intervals", HUNDRED_MILLION, binary, AREAS, 5, estimate_ms=4.2),
+    Heavy(
+        "AUC + AP x 10,000", BILLION, binary, AREAS | {"resamples": 10_000}, 32, estimate_ms=31.2
+    ),
+    Heavy("default report", HUNDRED_MILLION, binary, {}, 8, estimate_ms=8.9),
     Heavy(
         "two models, weights, clusters",
         HUNDRED_MILLION,
         reviewed,
         AREAS,
         40,
-        estimate_ms=1,
+        estimate_ms=35.8,
         estimated_rows=MILLION,
     ),
-    Heavy("regression report", HUNDRED_MILLION, regression, {}, 3, estimate_ms=1),
-    Heavy("log loss", HUNDRED_MILLION, binary, {"metrics": "log_loss"}, 2, estimate_ms=1),
+    Heavy("regression report", HUNDRED_MILLION, regression, {}, 3, estimate_ms=4.3),
+    Heavy("log loss", HUNDRED_MILLION, binary, {"metrics": "log_loss"}, 2, estimate_ms=2.0),
     Job(
         "100 models, all pairs",
         10 * MILLION,
         answers,
         {"compare": "all"},
         15,
-        estimate_ms=1,
+        estimate_ms=19.1,
         estimated_rows=10 * MILLION,
     ),
     Job(
@@ -243,7 +245,7 @@ ESTIMATED = [
         more_classes,
         {},
         15,
-        estimate_ms=1,
+        estimate_ms=10.1,
         estimated_rows=1_200_000,
     ),
     Job(
@@ -252,7 +254,7 @@ ESTIMATED = [
         long_queries,
         RANKED | {"metrics": "ndcg@10"},
         2,
-        estimate_ms=1,
+        estimate_ms=2.8,
         estimated_rows=1_600_000,
     ),
     Job(
@@ -261,7 +263,7 @@ ESTIMATED = [
         long_queries,
         RANKED | {"metrics": "ndcg"},
         15,
-        estimate_ms=1,
+        estimate_ms=8.2,
         estimated_rows=1_600_000,
     ),
     Heavy(
@@ -270,7 +272,7 @@ ESTIMATED = [
         images,
         CLASSES | {"metrics": "iou", "ignore_label": 255},
         2,
-        estimate_ms=1,
+        estimate_ms=2.5,
         estimated_rows=8 * MILLION,
     ),
     Heavy(
@@ -280,8 +282,7 @@ ESTIMATED = [
         {},
         60,
         bm.find_slices,
-        estimate_ms=1,
-        estimated_rows=760_000,
+        estimate_ms=69.2,
     ),
     Heavy(
         "best_threshold",
@@ -290,11 +291,11 @@ ESTIMATED = [
         {},
         10,
         bm.best_threshold,
-        estimate_ms=1,
+        estimate_ms=9.3,
         estimated_rows=1_200_000,
     ),
     Heavy(
-        "drift between two halves", HUNDRED_MILLION, binary, {}, 5, drift_of_halves, estimate_ms=1
+        "drift between two halves", HUNDRED_MILLION, binary, {}, 5, drift_of_halves, estimate_ms=3.8
     ),
     Heavy(
         "AUC + AP in 1,000 slices",
@@ -302,7 +303,7 @@ ESTIMATED = [
         sliced(1000),
         AREAS,
         15,
-        estimate_ms=1,
+        estimate_ms=15.0,
         estimated_rows=1_600_000,
     ),
     Heavy(
@@ -311,11 +312,13 @@ ESTIMATED = [
         brain_floats,
         AREAS,
         4,
-        estimate_ms=1,
+        estimate_ms=4.9,
         estimated_rows=4 * MILLION,
     ),
-    Heavy("a ratio of two sums", HUNDRED_MILLION, regression, {"metrics": RATIO}, estimate_ms=1),
-    Heavy("recall@1% and ace", HUNDRED_MILLION, rare, {"metrics": "recall@1%,ace"}, estimate_ms=1),
+    Heavy("a ratio of two sums", HUNDRED_MILLION, regression, {"metrics": RATIO}, estimate_ms=4.1),
+    Heavy(
+        "recall@1% and ace", HUNDRED_MILLION, rare, {"metrics": "recall@1%,ace"}, estimate_ms=43.8
+    ),
 ]
 
 # Those with a target come first, in case the time runs out. Resamples are 1,000 unless named.

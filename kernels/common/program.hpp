@@ -62,8 +62,9 @@ using Program = std::vector<Instruction>;
 /// NaN stands for an undefined number. It spreads through everything but the branch that `If` does
 /// not take.
 BM_INLINE double operate(Operation operation, double a, double b, double c) {
+  // nvcc 13.0 compiles `std::isunordered` to a constant, without a warning.
   const auto unless_undefined = [=](double result) {
-    return std::isunordered(a, b) ? kNaN : result;
+    return std::isnan(a) || std::isnan(b) ? kNaN : result;
   };
   const auto flag = [=](bool is_true) { return unless_undefined(is_true ? 1.0 : 0.0); };
   switch (operation) {

@@ -193,13 +193,22 @@ struct LossTables {
 
 /// Entries to be added to the tables.
 struct TableEntries {
+  static constexpr i64 kRun = 128;
+
   i64 size;
-  i64 stride;  // A multiple of four that holds the entries.
-  /// [feature][entry]. On a GPU, word w of a feature has the wth entry of each quarter of the
-  /// stride.
+  i64 stride;  // A multiple of `kRun` that holds the entries.
+  /// [feature][entry]. On a GPU they lie at `place_in_warps`.
   const u8* bins;
   const LossSums* sums;
   i64 weight_of_row;  // It is 0 unless every entry is at most one row, of this weight.
+
+  /// Within a run, word w has the wth entry of each quarter, so that a warp's loads have no gaps.
+  BM_INLINE static i64 place_in_warps(i64 entry) {
+    return (entry & -kRun) | (entry & 31) << 2 | (entry >> 5 & 3);
+  }
+  BM_INLINE static i64 entry_in_warps(i64 place) {
+    return (place & -kRun) | (place & 3) << 5 | (place >> 2 & 31);
+  }
 
   BM_INLINE i32 cell(const FeatureSet& set, i64 entry) const {
     i32 found = 0;

@@ -148,17 +148,35 @@ constexpr int kLanesInThread = 4;
 constexpr int kLanesInBlock = kLanesInThread * kWarp;
 constexpr int kMostProductWarps = 16;
 
+struct AddShares {
+  const Sums* of_share;
+  int shares;
+  i64 size;
+  Sums* totals;
+
+  __device__ void operator()(i64 index) const {
+    Sums total;
+#pragma unroll 8
+    for (int share = 0; share < shares; ++share) total = total + of_share[share * size + index];
+    totals[index] = total;
+  }
+};
+
 /// A block resamples two cells in 128 lanes. Each of its warps takes a share of the buckets, and
-/// each sum that it loads serves four lanes of every thread.
+/// each sum that it loads serves four lanes of every thread. The buckets may be dealt to several
+/// blocks, whose products lie at [share][cell][lane].
 template <class Product>
-__global__ void __launch_bounds__(kMostProductWarps* kWarp) product_kernel(Product product) {
+__global__ void __launch_bounds__(kMostProductWarps* kWarp)
+    product_kernel(Product product, int shares) {
   constexpr int kSums = kCellsInBlock * kTerms;
   __shared__ double passed[kLanesInThread][kSums][kWarp];
   const int warps = blockDim.x / kWarp;
   const i64 blocks_per_cell = divide_up(product.lanes, kLanesInBlock);
-  const i64 first_cell = blockIdx.x / blocks_per_cell * kCellsInBlock;
+  const int share = blockIdx.x % shares;
+  const i64 block = blockIdx.x / shares;
+  const i64 first_cell = block / blocks_per_cell * kCellsInBlock;
   const int member = WarpTeam::member();
-  const i64 first_lane = blockIdx.x % blocks_per_cell * kLanesInBlock + member * kLanesInThread;
+  const i64 first_lane = block % blocks_per_cell * kLanesInBlock + member * kLanesInThread;
   const int warp = threadIdx.x / kWarp;
   const u8* counts = product.counts + count_place(product.buckets, 0, first_lane);
   const double2* of_cell[kCellsInBlock];
@@ -168,7 +186,8 @@ __global__ void __launch_bounds__(kMostProductWarps* kWarp) product_kernel(Produ
   }
   double sums[kLanesInThread][kSums] = {};
 #pragma unroll 4
-  for (int bucket = warp; bucket < static_cast<int>(product.buckets); bucket += warps) {
+  for (int bucket = share * warps + warp; bucket < static_cast<int>(product.buckets);
+       bucket += shares * warps) {
     const u32 packed = *reinterpret_cast<const u32*>(counts + bucket * kPanelLanes);
     double2 terms[kSums / 2];
     BM_FOR_LANES(pair, kSums / 2) terms[pair] = of_cell[pair / 2][2 * bucket + pair % 2];
@@ -191,8 +210,9 @@ __global__ void __launch_bounds__(kMostProductWarps* kWarp) product_kernel(Produ
   }
   BM_FOR_LANES(cell, kCellsInBlock) {
     if (warp + 1 < warps || first_cell + cell >= product.cells) return;
-    auto* target = reinterpret_cast<double2*>(product.products +
-                                              (first_cell + cell) * product.lanes + first_lane);
+    auto* target = reinterpret_cast<double2*>(
+        product.products + (share * product.cells + first_cell + cell) * product.lanes +
+        first_lane);
     BM_FOR_LANES(lane, kLanesInThread) {
       if (first_lane + lane >= product.lanes) break;
       target[2 * lane] = {sums[lane][cell * kTerms], sums[lane][cell * kTerms + 1]};

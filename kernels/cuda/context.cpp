@@ -9,6 +9,9 @@ namespace {
 
 /// A model that is being trained on the same GPU needs the rest.
 constexpr i64 kKeptBytes = i64{1} << 30;
+/// A small download is mostly a wait, and one into pageable memory waits twice.
+constexpr i64 kMostStagedBytes = i64{128} << 10;
+
 }  // namespace
 
 CudaContext::CudaContext(int device, std::optional<void*> stream, Workers& workers)
@@ -64,19 +67,28 @@ void CudaContext::upload(void* target, const void* source, i64 bytes) {
 }
 
 void CudaContext::upload_filled(void* target, i64 bytes, const Filler& fill) {
-  if (!ring_) ring_.emplace();
-  ring_->upload(target, bytes, fill, workers_, stream());
+  ring().upload(target, bytes, fill, workers_, stream());
 }
 
 void CudaContext::download(void* target, const void* source, i64 bytes) {
-  BM_CUDA(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToHost, stream()));
-  wait();
+  if (bytes > kMostStagedBytes) {
+    BM_CUDA(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToHost, stream()));
+    return wait();
+  }
+  const void* staged = ring().download(source, bytes, stream());
+  synchronise();
+  std::memcpy(target, staged, bytes);
+  poll();
 }
 
-void CudaContext::wait() {
+void CudaContext::synchronise() {
   BM_CUDA(cudaStreamSynchronize(stream_));
   is_idle_ = true;
   if (ring_) ring_->on_stream_idle();
+}
+
+void CudaContext::wait() {
+  synchronise();
   poll();
 }
 

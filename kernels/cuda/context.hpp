@@ -8,7 +8,7 @@
 
 #include "kernels/cuda/error.hpp"
 #include "kernels/cuda/pool.hpp"
-#include "kernels/cuda/upload_ring.hpp"
+#include "kernels/cuda/staging_ring.hpp"
 
 namespace bulkmetrics::kernels {
 
@@ -47,12 +47,15 @@ class CudaContext final : public Memory {
   void wait();
 
  private:
+  StagingRing& ring() { return ring_ ? *ring_ : ring_.emplace(); }
+  void synchronise();
+
   int device_;
   Workers& workers_;
   int multiprocessors_ = 0;
   int shared_bytes_ = 0;
   std::shared_ptr<DevicePool> pool_;
-  std::optional<UploadRing> ring_;
+  std::optional<StagingRing> ring_;
   cudaStream_t stream_ = nullptr;
   bool owns_stream_;
   bool is_idle_ = false;  // No kernel or copy was queued since the last wait.

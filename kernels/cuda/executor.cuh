@@ -215,10 +215,19 @@ class CudaExecutor {
 
   template <class Product = BucketProduct>
   void multiply(const Product& product) {
-    launch(context_, product_kernel<Product>,
-           divide_up(product.cells, kCellsInBlock) * divide_up(product.lanes, kLanesInBlock),
-           kWarp * static_cast<int>(clamped<i64>(product.buckets / 128, 1, kMostProductWarps)),
-           product);
+    const i64 blocks =
+        divide_up(product.cells, kCellsInBlock) * divide_up(product.lanes, kLanesInBlock);
+    // A few cells would leave most of the card idle, so more blocks then share their buckets.
+    const auto shares =
+        static_cast<int>(clamped<i64>(min(128 / blocks, product.buckets / 128), 1, 16));
+    const i64 warps = shares > 1 ? kMostProductWarps / 2 : product.buckets / 128;
+    const i64 size = product.cells * product.lanes;
+    const Array<Sums> of_share = shares > 1 ? Array<Sums>(context_, shares * size) : Array<Sums>();
+    Product shared = product;
+    if (shares > 1) shared.products = of_share.data();
+    launch(context_, product_kernel<Product>, blocks * shares,
+           kWarp * static_cast<int>(clamped<i64>(warps, 1, kMostProductWarps)), shared, shares);
+    if (shares > 1) for_each(size, AddShares{of_share.data(), shares, size, product.products});
   }
 
  private:

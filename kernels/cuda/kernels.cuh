@@ -74,14 +74,56 @@ struct ElementOf {
   __device__ T operator()(i64 index) const { return values[index]; }
 };
 
+/// Threads share the indices of a range. Each calls `use(f(index))` for its own, with several loads
+/// in flight.
+template <class Index, class F, class Use>
+__device__ void for_each_value(Range range, Index thread, Index threads, const F& f,
+                               const Use& use) {
+  constexpr int kInFlight = sizeof(decltype(f(0))) <= 4 ? 2 * kUnroll : kUnroll;
+  const auto size = static_cast<Index>(range.size());
+  Index place = thread;
+  for (; place + (kInFlight - 1) * threads < size; place += kInFlight * threads) {
+    decltype(f(0)) own[kInFlight];
+    BM_FOR_LANES(item, kInFlight) own[item] = f(range.begin + place + item * threads);
+    BM_FOR_LANES(item, kInFlight) use(own[item]);
+  }
+  for (; place < size; place += threads) use(f(range.begin + place));
+}
+
+/// Bytes are loaded 16 at a time, where both columns are aligned for that.
+template <class Index, class F, class Use>
+__device__ void for_each_value(Range range, Index thread, Index threads, const OfBytes<F>& f,
+                               const Use& use) {
+  constexpr i64 kWide = sizeof(uint4);
+  const bool is_aligned =
+      (reinterpret_cast<u64>(f.first) | reinterpret_cast<u64>(f.second)) % kWide == 0;
+  const i64 begin = is_aligned ? min(divide_up(range.begin, kWide) * kWide, range.end) : range.end;
+  const i64 end = range.end - (range.end - begin) % kWide;
+  const auto use_four = [&](u32 first, u32 second) {
+    BM_FOR_LANES(byte, 4)
+    use(f.f(static_cast<u8>(first >> 8 * byte), static_cast<u8>(second >> 8 * byte)));
+  };
+  for (i64 index = range.begin + thread; index < begin; index += threads) use(f(index));
+#pragma unroll 2
+  for (i64 index = begin + kWide * thread; index < end; index += kWide * threads) {
+    const uint4 first = *reinterpret_cast<const uint4*>(f.first + index);
+    const uint4 second = *reinterpret_cast<const uint4*>(f.second + index);
+    use_four(first.x, second.x);
+    use_four(first.y, second.y);
+    use_four(first.z, second.z);
+    use_four(first.w, second.w);
+  }
+  for (i64 index = end + thread; index < range.end; index += threads) use(f(index));
+}
+
 /// One total a block.
 template <class T, class F>
 __global__ void __launch_bounds__(kBlock) reduce_kernel(i64 size, F f, T* totals) {
   using BlockReduce = cub::BlockReduce<T, kBlock>;
   __shared__ typename BlockReduce::TempStorage storage;
   T total{};
-#pragma unroll kUnroll
-  for (i64 index = thread_index(); index < size; index += thread_count()) total = total + f(index);
+  for_each_value({0, size}, thread_index(), thread_count(), f,
+                 [&](const T& value) { total = total + value; });
   total = BlockReduce(storage).Reduce(total, Plus{});
   if (threadIdx.x == 0) totals[blockIdx.x] = total;
 }
@@ -135,16 +177,11 @@ __global__ void __launch_bounds__(kCountBlock)
   const i64 run = blockIdx.x / blocks_per_run;
   const i64 skipped = blockIdx.x % blocks_per_run * stretch;
   const i64 first = run * length + skipped;
-  const auto size = static_cast<int>(min(stretch, length - skipped));
+  const i64 size = min(stretch, length - skipped);
   for (int bin = threadIdx.x; bin < bins; bin += kCountBlock) counts[bin] = 0;
   __syncthreads();
-  int place = threadIdx.x;
-  for (; place + (2 * kUnroll - 1) * kCountBlock < size; place += 2 * kUnroll * kCountBlock) {
-    u32 own[2 * kUnroll];
-    BM_FOR_LANES(item, 2 * kUnroll) own[item] = f(first + place + item * kCountBlock);
-    BM_FOR_LANES(item, 2 * kUnroll) atomicAdd(&counts[own[item]], 1U);
-  }
-  for (; place < size; place += kCountBlock) atomicAdd(&counts[f(first + place)], 1U);
+  for_each_value<int>({first, first + size}, threadIdx.x, kCountBlock, f,
+                      [&](u32 bin) { atomicAdd(&counts[bin], 1U); });
   __syncthreads();
   for (int bin = threadIdx.x; bin < bins; bin += kCountBlock) {
     if (counts[bin] != 0) atomic_add(totals[run * bins + bin], counts[bin]);

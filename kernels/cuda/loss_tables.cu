@@ -55,8 +55,9 @@ __global__ void __launch_bounds__(kTableThreads)
     i64 amounts[kSums][kHeld];
     u32 present = 0;
     BM_FOR_LANES(item, kHeld) {
-      const bool is_there = word + item * words < entries.size;
-      const LossSums own = is_there ? entries.sums[word + item * words] : LossSums{};
+      const i64 entry = TableEntries::entry_in_warps(word * kHeld + item);
+      const bool is_there = entry < entries.size;
+      const LossSums own = is_there ? entries.sums[entry] : LossSums{};
       present |= is_there ? 0xffU << 8 * item : 0;
       amounts[0][item] = own.rows;
       amounts[1][item] = own.weight;

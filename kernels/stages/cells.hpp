@@ -41,29 +41,32 @@ auto with_cell_reader(const Cells& cells, const Use& use) {
   return use(AnyCell{cells});
 }
 
-/// The cells of a 2 x 2 table, which fit in registers.
-struct FourCounts {
-  i64 all = 0;
+/// With the number of rows, these give the cells of a 2 x 2 table. They fit in registers.
+struct FlagCounts {
   i64 outer = 0;
   i64 inner = 0;
   i64 both = 0;
 
-  BM_INLINE friend FourCounts operator+(const FourCounts& a, const FourCounts& b) {
-    return {a.all + b.all, a.outer + b.outer, a.inner + b.inner, a.both + b.both};
+  BM_INLINE friend FlagCounts operator+(const FlagCounts& a, const FlagCounts& b) {
+    return {a.outer + b.outer, a.inner + b.inner, a.both + b.both};
   }
 };
 
 /// For cells whose codes are bytes of 0 and 1.
 template <class Exec>
 std::vector<i64> count_flags(Exec& exec, const Cells& cells) {
-  const auto* outer = static_cast<const u8*>(cells.outer.view.data);
-  const auto* inner =
-      cells.inner_cells == 2 ? static_cast<const u8*>(cells.inner.view.data) : outer;
-  const auto sums = exec.template reduce<FourCounts>(cells.rows, [=] BM_LAMBDA(i64 row) {
-    return FourCounts{1, outer[row], inner[row], outer[row] & inner[row]};
-  });
-  if (cells.inner_cells == 1) return {sums.all - sums.outer, sums.outer};
-  return {sums.all - sums.outer - sums.inner + sums.both, sums.inner - sums.both,
+  const void* outer = cells.outer.view.data;
+  if (cells.inner_cells == 1) {
+    const i64 ones = exec.template reduce<i64>(
+        cells.rows,
+        of_bytes(outer, outer, [] BM_LAMBDA(u8 flag, u8 /*same*/) { return i64{flag}; }));
+    return {cells.rows - ones, ones};
+  }
+  const auto sums = exec.template reduce<FlagCounts>(
+      cells.rows, of_bytes(outer, cells.inner.view.data, [] BM_LAMBDA(u8 first, u8 second) {
+        return FlagCounts{first, second, first & second};
+      }));
+  return {cells.rows - sums.outer - sums.inner + sums.both, sums.inner - sums.both,
           sums.outer - sums.both, sums.both};
 }
 
@@ -136,17 +139,29 @@ Grouping group_runs(Exec& exec, const i32* codes, i64 rows, i64 size) {
           segment_offsets(exec, rows, size, [=] BM_LAMBDA(i64 row) { return i64{codes[row]}; })};
 }
 
-template <class Reader>
+/// The cell of a label and a prediction. The last 32 bits of their ordinals are enough.
 struct GridCell {
-  Reader labels;
-  Reader predictions;
-  u32 low_label;  // The last 32 bits of an ordinal are enough.
+  u32 low_label;
   u32 low_prediction;
   u32 width;
 
+  BM_INLINE u32 at(u64 label, u64 prediction) const {
+    return (static_cast<u32>(label) - low_label) * width +
+           (static_cast<u32>(prediction) - low_prediction);
+  }
+  BM_INLINE u32 operator()(u8 label, u8 prediction) const {
+    return at(ordinal_of(label), ordinal_of(prediction));
+  }
+};
+
+template <class Reader>
+struct PixelCell {
+  Reader labels;
+  Reader predictions;
+  GridCell cell;
+
   BM_INLINE u32 operator()(i64 pixel) const {
-    return (static_cast<u32>(labels.ordinal(pixel)) - low_label) * width +
-           (static_cast<u32>(predictions.ordinal(pixel)) - low_prediction);
+    return cell.at(labels.ordinal(pixel), predictions.ordinal(pixel));
   }
 };
 
@@ -154,24 +169,24 @@ template <class Exec>
 Array<i64> count_grid(Exec& exec, const GridRequest& request) {
   const View& labels = request.labels;
   const View& predictions = request.predictions;
-  const auto count_with = [&]<class Reader>(Reader first, Reader second) {
-    return exec.count_runs(
-        request.images, labels.rows / request.images,
-        request.label_ordinals.size * request.prediction_ordinals.size,
-        GridCell<Reader>{first, second, static_cast<u32>(request.label_ordinals.low),
-                         static_cast<u32>(request.prediction_ordinals.low),
-                         static_cast<u32>(request.prediction_ordinals.size)});
+  const GridCell cell{static_cast<u32>(request.label_ordinals.low),
+                      static_cast<u32>(request.prediction_ordinals.low),
+                      static_cast<u32>(request.prediction_ordinals.size)};
+  const auto count_with = [&](const auto& cell_of) {
+    return exec.count_runs(request.images, labels.rows / request.images,
+                           request.label_ordinals.size * request.prediction_ordinals.size, cell_of);
   };
-  if (labels.type != predictions.type || !labels.is_dense() || !predictions.is_dense())
-    return count_with(StridedReader{labels}, StridedReader{predictions});
-  const auto count_dense = [&]<class T>(T /*type*/) {
-    return count_with(DenseReader<T>{static_cast<const T*>(labels.data)},
-                      DenseReader<T>{static_cast<const T*>(predictions.data)});
+  const auto both_are = [&](DataType type) {
+    return labels.type == type && predictions.type == type && labels.is_dense() &&
+           predictions.is_dense();
   };
-  if (labels.type == DataType::UInt8 || labels.type == DataType::Bool) return count_dense(u8{});
-  return labels.type == DataType::Int64
-             ? count_dense(i64{})
-             : count_with(StridedReader{labels}, StridedReader{predictions});
+  if (both_are(DataType::UInt8) || both_are(DataType::Bool))
+    return count_with(of_bytes(labels.data, predictions.data, cell));
+  if (both_are(DataType::Int64)) {
+    return count_with(PixelCell<DenseReader<i64>>{
+        {static_cast<const i64*>(labels.data)}, {static_cast<const i64*>(predictions.data)}, cell});
+  }
+  return count_with(PixelCell<StridedReader>{{labels}, {predictions}, cell});
 }
 
 template <class Exec>

@@ -31,12 +31,12 @@ struct ByteRange {
 /// every value within it is taken to occur.
 template <class Exec>
 Extent<u64> extent_of_bytes(Exec& exec, const View& view) {
-  const auto* bytes = static_cast<const u8*>(view.data);
   const u8 zero = view.type == DataType::Int8 ? 0x80 : 0;
-  const auto range = exec.template reduce<ByteRange>(view.size(), [=] BM_LAMBDA(i64 index) {
-    const auto byte = static_cast<u8>(bytes[index] ^ zero);
-    return ByteRange{byte, byte};
-  });
+  const auto range = exec.template reduce<ByteRange>(
+      view.size(), of_bytes(view.data, view.data, [=] BM_LAMBDA(u8 raw, u8 /*same*/) {
+        const auto byte = static_cast<u8>(raw ^ zero);
+        return ByteRange{byte, byte};
+      }));
   Extent<u64> extent;
   for (int byte = range.low; byte <= range.high; ++byte)
     extent = extent + Extent<u64>::of(ordinal_of(byte - zero), kWideZero);

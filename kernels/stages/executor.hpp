@@ -13,7 +13,6 @@
 //   count_byte_cells(cells)        the rows in each cell, where the codes are one or two bytes
 //   fill_tables(tables, entries)   adds each entry to its cell in every table of losses
 //   indices_where(flags)           the places of the flags that are set, in order
-
 //   sort<Key>(n, low, high, f)     the keys f(i), stably by bits [low, high); none is set above
 //   sort_tagged(n, bits, f)        the `TaggedKey`s f(i), by their keys of that many bits
 //   group_by_tag(keys, bits)       a copy of `TaggedKeys`, stably by their tags of that many bits
@@ -52,6 +51,22 @@ struct Increment {
 template <class F>
 BM_INLINE Increment finish(const F& /*f*/, Increment increment) {
   return increment;
+}
+
+/// A functor of `reduce` or `count_runs` that reads two columns of bytes, or one twice. A GPU then
+/// loads many bytes at once, which it must to reach the speed of its memory.
+template <class F>
+struct OfBytes {
+  const u8* first;
+  const u8* second;
+  F f;
+
+  BM_INLINE auto operator()(i64 index) const { return f(first[index], second[index]); }
+};
+
+template <class F>
+OfBytes<F> of_bytes(const void* first, const void* second, const F& f) {
+  return {static_cast<const u8*>(first), static_cast<const u8*>(second), f};
 }
 
 /// The most cells that `count_byte_cells` takes.

@@ -188,14 +188,14 @@ void add_to_tables(Exec& exec, SearchRows rows, LossTables tables, TableUpdate u
   const bool is_shift = update.shift.has_value();
   const double shift = update.shift.value_or(0);
   // The rows are gathered once, so that every table then reads them without gaps.
-  const i64 stride = divide_up(size, 4) * 4;
+  const i64 stride = divide_up(size, TableEntries::kRun) * TableEntries::kRun;
   const Array<u8> gathered(exec.memory(), rows.features * stride);
   u8* bins = gathered.data();
   const Array<LossSums> sums = tabulate<LossSums>(
       exec, size,
       [=] BM_LAMBDA(i64 entry) {
         const i64 row = first + places[entry];
-        const i64 place = Exec::kHasWarps ? entry % (stride / 4) * 4 + entry / (stride / 4) : entry;
+        const i64 place = Exec::kHasWarps ? TableEntries::place_in_warps(entry) : entry;
         for (i64 feature = 0; feature < rows.features; ++feature)
           bins[feature * stride + place] = rows.bins[feature * rows.size + row];
         if (std::isnan(rows.losses[row])) return LossSums{};

@@ -1,6 +1,7 @@
 """Batches from a GPU wait there, and give the report of the same batches on the host."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -40,14 +41,15 @@ def fed(batches, **options):
 def test_any_mix_of_homes_gives_one_report(kind):
     batches = [batch_of(kind, seed) for seed in range(4)]
     on_gpu = [uploaded(batch) for batch in batches]
-    expected = fed(batches, device="cpu").result()
-    held = fed(on_gpu)
+    feed = partial(fed, task="multiclass" if kind == "new labels" else None)
+    expected = feed(batches, device="cpu").result()
+    held = feed(on_gpu)
     assert held.rows == 240
     assert held.result().backend == "cuda"
     assert_same(held.result(), expected)
     assert_same(pickle.loads(pickle.dumps(held)).result(), expected)
-    assert_same(fed([*on_gpu[:2], batches[2], on_gpu[3]]).result(), expected)
-    assert_same(fed(on_gpu, memory_limit=12_000).result(), expected)
+    assert_same(feed([*on_gpu[:2], batches[2], on_gpu[3]]).result(), expected)
+    assert_same(feed(on_gpu, memory_limit=12_000).result(), expected)
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,10 @@ TEST(SmallGpu, TakesMoreScoresThanItCouldHold) {
   ASSERT_EQ(cudaMemGetInfo(&free, &total), cudaSuccess);
   for (const unsigned values : {1U, 1U << 16}) {
     const ScoredRows rows(static_cast<int>(total / sizeof(float)), values);
-    const Options options{.bootstrap = {.resamples = 8, .interval = Interval::Percentile}};
+    // The bins of `ace`, a default for such low scores, take a megabyte whatever the rows.
+    const Options options{
+        .metrics = {"roc_auc", "average_precision", "recall", "calibration_ratio"},
+        .bootstrap = {.resamples = 8, .interval = Interval::Percentile}};
     expect_same(Engine({.device = Device::Cuda}).evaluate(rows.input(), options),
                 on_cpu(rows.input(), options));
   }

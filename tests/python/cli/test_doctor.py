@@ -38,6 +38,10 @@ def test_a_sound_installation(command):
     assert ("no GPU is usable: " in output) == (bm.gpu_count() == 0)
 
 
+def test_the_few_rows_of_these_tests_agree(doctor):
+    assert doctor()[0] == 0
+
+
 @pytest.mark.cuda
 def test_each_card_is_described_and_checked(doctor):
     status, output = doctor()

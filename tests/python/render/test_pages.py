@@ -53,7 +53,7 @@ def test_the_page_has_its_figures_whatever_the_size():
         "Gains",
         "Confusion matrix",
     ]
-    assert len(page) < 350_000
+    assert len(page) < 400_000  # Its table has all 500 slices, with intervals.
     assert len(str(report).splitlines()) <= 35
     regression = bm.evaluate(label=random.random(50), prediction=random.random(50))
     assert Page(regression.to_html()).images == ["Residuals by prediction", "Residuals"]

@@ -19,7 +19,8 @@ _ROWS = 2_000
 _LARGE_ROWS = 100_000  # This makes a GPU use many blocks, and its sort for large arrays.
 _RESAMPLES = 136  # The kernels draw up to 128 at a time, so this takes more than one pass.
 _REPLAYED = (0, _RESAMPLES - 1)
-_NOT_REPLAYED = ("tp", "fp", "fn", "tn")  # Resampled counts are rescaled.
+# Resampled counts are rescaled, and the resamples of `ace` keep the observed bins.
+_NOT_REPLAYED = ("tp", "fp", "fn", "tn", "ace")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-#include "kernels/cuda/upload_ring.hpp"
+#include "kernels/cuda/staging_ring.hpp"
 
 #include <bit>
 #include <utility>
@@ -13,14 +13,14 @@ constexpr i64 kTaskBytes = i64{128} << 10;
 
 }  // namespace
 
-UploadRing::~UploadRing() {
+StagingRing::~StagingRing() {
   for (const Buffer& buffer : buffers_) {
     if (buffer.copied != nullptr) forgive(cudaEventDestroy(buffer.copied));
     if (buffer.data != nullptr) forgive(cudaFreeHost(buffer.data));
   }
 }
 
-UploadRing::Buffer& UploadRing::take(i64 bytes) {
+StagingRing::Buffer& StagingRing::with_room(i64 bytes) {
   if (Buffer& last = buffers_[turn_ % buffers_.size()]; last.used + bytes <= last.bytes)
     return last;
   Buffer& buffer = buffers_[++turn_ % buffers_.size()];
@@ -37,13 +37,23 @@ UploadRing::Buffer& UploadRing::take(i64 bytes) {
   return buffer;
 }
 
-void UploadRing::upload(void* target, i64 bytes, const Memory::Filler& fill, Workers& workers,
-                        cudaStream_t stream) {
+std::byte* StagingRing::take(Buffer& buffer, i64 bytes) {
+  return static_cast<std::byte*>(buffer.data) +
+         std::exchange(buffer.used, buffer.used + divide_up(bytes, 64) * 64);
+}
+
+const void* StagingRing::download(const void* source, i64 bytes, cudaStream_t stream) {
+  std::byte* staged = take(with_room(bytes), bytes);
+  BM_CUDA(cudaMemcpyAsync(staged, source, bytes, cudaMemcpyDeviceToHost, stream));
+  return staged;
+}
+
+void StagingRing::upload(void* target, i64 bytes, const Memory::Filler& fill, Workers& workers,
+                         cudaStream_t stream) {
   for (i64 first = 0; first < bytes; first += kBufferBytes) {
     const i64 size = min(kBufferBytes, bytes - first);
-    Buffer& buffer = take(size);
-    std::byte* staged = static_cast<std::byte*>(buffer.data) + buffer.used;
-    buffer.used += divide_up(size, 64) * 64;
+    Buffer& buffer = with_room(size);
+    std::byte* staged = take(buffer, size);
     workers.run_ranges(size, kTaskBytes, [&](Range range, int /*worker*/) {
       fill({first + range.begin, first + range.end}, staged + range.begin);
     });
