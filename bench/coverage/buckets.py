@@ -1,6 +1,6 @@
 """Sets the coverage and width of condensed intervals beside those of per-row ones.
 
-Prints the last table in docs/coverage.md, which takes about 5 minutes on two cores. Each slice of
+It takes about 5 minutes on two cores. Each slice of
 a call is one data set, so the slices have the sizes from which `auto` condenses them.
 """
 

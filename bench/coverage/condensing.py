@@ -1,6 +1,6 @@
 """Checks that condensed resamples give the intervals of per-row ones.
 
-Prints the last table in docs/coverage.md, which takes about 5 minutes on two cores.
+It takes about 5 minutes on two cores.
 """
 
 import argparse

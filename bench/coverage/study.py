@@ -1,15 +1,18 @@
 """How often 95% intervals hold the true value, and 5% tests raise false alarms, by simulation.
 
-    python -m bench.coverage.study ['ECE*' ...] [--data-sets 1000] [--first-seed 1] [--widths]
+    python -m bench.coverage.study ['ECE*' ...] [--data-sets 1000] [--first-seed 1]
 
-Prints the table in docs/coverage.md. The whole study takes about half an hour on two cores.
+Prints docs/coverage.csv. The whole study takes about half an hour on two cores.
 """
 
 import argparse
+import csv
 import fnmatch
 import multiprocessing
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -390,20 +393,24 @@ def rates(scenario: str, seeds: range) -> dict[str, Rates]:
     return found
 
 
-def line(scenario: str, seeds: range, widths: bool) -> str:
-    """A row of the table. A rate that breaks the promise is bold, with its share of silent ones."""
-    cells: dict[bool, list[str]] = {False: [], True: []}
+HEADER = ("scenario", "quantity", "covers", "false_alarms", "fails_unwarned", "warned", "width")
+
+
+def rows_of(scenario: str, seeds: range) -> list[tuple[str, ...]]:
+    """All but the median width are percentages of the data sets."""
+    rows = []
     for name, rate in rates(scenario, seeds).items():
-        shown = f"{100 * (rate.failed if rate.is_test else 1 - rate.failed):.1f}"
-        shown = f"**{shown}** ({100 * rate.silent:.1f})" if rate.failed > 0.07 else shown
-        cells[rate.is_test].append(
-            f"{name} {shown}" + (f" ~{rate.width:.4g}" if widths and not rate.is_test else "")
+        covers, fails, silent, warned = (
+            f"{100 * share:.1f}"
+            for share in (1 - rate.failed, rate.failed, rate.silent, rate.warned)
         )
-    return f"| {scenario} | {', '.join(cells[False])} | {', '.join(cells[True])} |"
-
-
-def _line(job: tuple[str, range, bool]) -> str:
-    return line(*job)
+        own = (
+            ("", fails, silent, warned, "")
+            if rate.is_test
+            else (covers, "", silent, warned, f"{rate.width:.4g}")
+        )
+        rows.append((scenario, name, *own))
+    return rows
 
 
 def main() -> None:
@@ -411,16 +418,17 @@ def main() -> None:
     parser.add_argument("patterns", nargs="*", default=["*"])
     parser.add_argument("--data-sets", type=int, default=1000)
     parser.add_argument("--first-seed", type=int, default=1)
-    parser.add_argument("--widths", action="store_true", help="adds each interval's median width")
     options = parser.parse_args()
     names = [
         name for name in SCENARIOS if any(fnmatch.fnmatch(name, each) for each in options.patterns)
     ]
     seeds = range(options.first_seed, options.first_seed + options.data_sets)
-    print("| scenario | intervals that cover, % | false alarms, % |\n|---|---|---|")
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(HEADER)
     with multiprocessing.Pool() as pool:
-        for text in pool.imap(_line, [(name, seeds, options.widths) for name in names]):
-            print(text, flush=True)
+        for rows in pool.imap(partial(rows_of, seeds=seeds), names):
+            table.writerows(rows)
+            sys.stdout.flush()
 
 
 if __name__ == "__main__":

@@ -48,7 +48,11 @@ void Workers::run(i64 tasks, const Task& task) {
     next_ = 0;
     ++round_;
   }
-  wake_.notify_all();
+  if (tasks > std::ssize(threads_)) {
+    wake_.notify_all();
+  } else {
+    for (i64 woken = 1; woken < tasks; ++woken) wake_.notify_one();
+  }
   drain(0);
 
   std::unique_lock lock(mutex_);

@@ -58,7 +58,7 @@ enum Tasks : unsigned {
 /// Without `kLoss` or `kNoDirection`, a higher value is better.
 enum Trait : unsigned {
   kLoss = 1,            // Lower is better.
-  kCount = 2,           // It is a number of rows, and so gets no mean over classes.
+  kCount = 2,           // It grows with the rows, so classes are not averaged nor slices compared.
   kBinomial = 4,        // It is rows out of rows, so Wilson's interval applies.
   kPrevalence = 8,      // It changes with the share of positives, so stratifying draws a warning.
   kOnlyByName = 16,     // It is not among "all".

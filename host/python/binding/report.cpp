@@ -13,8 +13,10 @@ namespace bulkmetrics::python {
 namespace {
 
 nb::dict check(const Report& report, std::string_view condition,
-               std::optional<std::int64_t> min_rows, const host::ClassNames& names) {
-  const GateOutcome outcome = host::judge(host::Condition(condition), report, min_rows, names);
+               std::optional<std::int64_t> min_rows,
+               const std::map<std::string, std::string>& classes, const std::string& mean) {
+  const GateOutcome outcome =
+      host::judge(host::Condition(condition), report, min_rows, {classes, mean});
   nb::dict fields;
   fields["condition"] = outcome.condition;
   fields["passed"] = outcome.passed();
@@ -64,7 +66,7 @@ void bind_report(nb::module_& module) {
            [](Report& report, const std::string& code, const std::string& message) {
              report.warnings.insert(report.warnings.begin(), {code, message});
            })
-      .def("check", check, "condition"_a, "min_rows"_a.none(), "class_names"_a)
+      .def("check", check, "condition"_a, "min_rows"_a.none(), "class_names"_a, "mean"_a)
       .def("decide_verdict",
            [](Report& report, double confidence) {
              host::decide_verdict(confidence, report);

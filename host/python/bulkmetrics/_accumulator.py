@@ -23,7 +23,7 @@ _FORMAT = 1
 _SQL_OPTIONS = ("where", "compute", "slice_expr")
 _COLUMNS = tuple(declarations(Columns))
 # These options may differ between accumulators that are merged.
-_MAY_DIFFER = (*_COLUMNS, "device", "threads", "memory_limit", "progress", "labels_from")
+MAY_DIFFER = (*_COLUMNS, "device", "threads", "memory_limit", "progress", "labels_from")
 
 
 def _are_names(given: Any) -> bool:
@@ -244,7 +244,7 @@ class Accumulator:
         given = call.arguments | call.settings
         given.update(classes=call.classes, positive=call.positive)
         return {
-            key: given[key] for key in declarations(AccumulatorOptions) if key not in _MAY_DIFFER
+            key: given[key] for key in declarations(AccumulatorOptions) if key not in MAY_DIFFER
         }
 
     def _call(self, columns: Mapping[str, Any], data: Any = None) -> Call:

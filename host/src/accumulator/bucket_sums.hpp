@@ -27,7 +27,10 @@ class BucketSums final : public Aggregator {
   void decouple_from(i64 rows);
   void reorder(const std::vector<std::size_t>& order);
 
-  SampleSizes sample_sizes(SamplingDesign& /*design*/) override { return sizes_; }
+  SampleSizes sample_sizes(SamplingDesign& /*design*/) override {
+    sizes_.find_smallest_classes();
+    return sizes_;
+  }
   RowSums sum(SamplingDesign& design, ModelData& model, const SumQuery& query) override;
 
  private:

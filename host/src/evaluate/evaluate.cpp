@@ -285,7 +285,7 @@ Report evaluate(const Session& session, PreparedData& data, Aggregator& aggregat
   if (plan.concludes) note_detectable_differences(options.bootstrap.confidence, report);
   if (options.compare == Compare::Best) keep_comparisons_with_best(plan, options.bootstrap, report);
   set_relative_changes(plan, report);
-  if (plan.concludes && data.rare_share)
+  if (plan.concludes && has_positive_class(data.task))
     find_miscalibration(data, plan, options.bootstrap.confidence, report);
   if (plan.concludes) decide_verdict(options.bootstrap.confidence, report);
   findings.conclude(report);

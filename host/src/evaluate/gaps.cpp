@@ -177,7 +177,7 @@ void Gaps::consider(const SlicingJob& job, Report& report, std::span<const Resul
       if (slots[quantity] < 0 || plan.estimands[quantity].metric->is(kCount)) continue;
       const MeasuredGap& own = gaps_.emplace_back(gap_of(quantity, confidence));
       // Two slices have a gap just if one is worse than the other, which may be tested already.
-      const bool is_counted = job.design.slicing.size == 2 && is_tested_in_slices(plan, quantity);
+      const bool is_counted = job.design.slicing.size == 2 && is_tested_in_slices(job, quantity);
       if (own.is_listed && !is_counted) tests_ += own.slices;
     }
     if (!has_odds || slots[recall] < 0) continue;

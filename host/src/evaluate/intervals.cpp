@@ -161,6 +161,11 @@ void set_result_intervals(const ResultBatch& batch, i32 model, const Variation& 
       return;
     }
     apply(errors, result);
+    // Only the scale of a plain mean or a share tells what an event that was not seen would add.
+    if (metric.is_formula() && is_point(result))
+      return remove_limits(result,
+                           "all resamples are equal, as without events, so they cannot show how "
+                           "far the value varies");
     if (is_within_chance(batch, evidence, result)) result.low = metric.info->range.min;
     const bool is_outside =
         kernels::difference_of(result.value, std::clamp(result.value, result.low,

@@ -1,7 +1,7 @@
 #include "evaluate/rare_events.hpp"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "core/text.hpp"
 #include "kernels/metrics/probability.hpp"
@@ -17,14 +17,14 @@ constexpr double kShareOfCalibration = 0.1;
 
 /// The root of a count of rare events is close to normal. The interval's width allows for small
 /// data.
-bool is_clearly_off(const Result& ratio, double confidence, double level) {
-  if (!(ratio.low > 0) || std::abs(ratio.value - 1) < kMaterialMiscalibration ||
-      (ratio.low <= 1 && ratio.high >= 1))
+bool is_clearly_off(const Result& ratio, double expected, double confidence, double level) {
+  if (!(ratio.low > 0) || std::abs(ratio.value / expected - 1) < kMaterialMiscalibration ||
+      (ratio.low <= expected && ratio.high >= expected))
     return false;
   const double relative_error =
       std::max(ratio.std_error / ratio.value,
                std::log(ratio.high / ratio.low) / (2 * critical_z(confidence)));
-  return p_value_of(2 * (std::sqrt(ratio.value) - 1), relative_error) < level;
+  return p_value_of(2 * (std::sqrt(ratio.value / expected) - 1), relative_error) < level;
 }
 
 }  // namespace
@@ -63,17 +63,24 @@ void find_miscalibration(const PreparedData& data, const Plan& plan, double conf
       kShareOfCalibration * (1 - confidence) / static_cast<double>(report.models.size());
   const auto slices = static_cast<double>(std::ranges::count_if(
       report.slices, [](const Slice& slice) { return !slice.key.empty() && !slice.is_for_gate; }));
-  std::set<i32> off_in_all;  // The results of all rows come first.
+  std::map<i32, double> off_in_all;  // The results of all rows come first.
+  // If all rows are off, a slice is named only if it differs from them too.
+  const auto is_off = [&](const Result& result, bool is_slice) {
+    const double own_level = is_slice ? level / slices : level;
+    const auto all = off_in_all.find(result.model);
+    return is_clearly_off(result, 1, confidence, own_level) &&
+           (all == off_in_all.end() || is_clearly_off(result, all->second, confidence, own_level));
+  };
   for (const Result& result : report.results) {
     const SliceKey& key = report.slices[result.slice].key;
     std::string message;
-    if (off_in_all.contains(result.model)) continue;
-    if (is_of(result, ratio) &&
-        is_clearly_off(result, confidence, key.empty() ? level : level / slices)) {
+    if (is_of(result, ratio) && is_off(result, !key.empty())) {
+      if (key.empty()) off_in_all[result.model] = result.value;
       message = cat("the probabilities are too ", result.value > 1 ? "high" : "low",
                     key.empty() ? "" : " in " + name_of(key), ": calibration_ratio is ",
                     rounded(result.value, 3));
-    } else if (is_of(result, error) && key.empty() &&
+    } else if (is_of(result, error) && key.empty() && data.rare_share &&
+               !off_in_all.contains(result.model) &&
                result.low > 2 * kMaterialMiscalibration * *data.rare_share) {
       message = cat("the probabilities are badly calibrated: ace is ", rounded(result.value, 3),
                     ", at a rate of ", rounded(*data.rare_share, 3));
@@ -81,7 +88,6 @@ void find_miscalibration(const PreparedData& data, const Plan& plan, double conf
       continue;
     }
     report.findings.push_back({"miscalibrated", message, result.model, result.slice});
-    if (key.empty()) off_in_all.insert(result.model);
   }
 }
 

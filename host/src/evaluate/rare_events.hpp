@@ -17,7 +17,7 @@ bool asks_for_defaults(const Options& options);
 /// predicts none.
 void note_rarity(Aggregator& aggregator, PreparedData& data);
 
-/// Adds a finding for each model whose probabilities are clearly off, in all rows or else in some
+/// Adds a finding for each model whose probabilities are clearly off, in all rows or in some
 /// slices.
 void find_miscalibration(const PreparedData& data, const Plan& plan, double confidence,
                          Report& report);

@@ -36,10 +36,12 @@ std::string describe(const Report& report, const WeakSlice& weak) {
 
 }  // namespace
 
-bool is_tested_in_slices(const Plan& plan, i64 estimand) {
-  const Metric& metric = *plan.estimands[estimand].metric;
-  return plan.leads_its_metric(estimand) && !metric.is(kNoDirection) && !metric.is(kNoInterval) &&
-         !metric.is_for_gate;
+bool is_tested_in_slices(const SlicingJob& job, i64 estimand) {
+  const Metric& metric = *job.plan.estimands[estimand].metric;
+  // With rare events, such a metric mostly tells which slices have the fewest of them.
+  const bool follows_base_rate = job.data.rare_share && metric.is(kPrevalence);
+  return job.plan.leads_its_metric(estimand) && !metric.is(kNoDirection) &&
+         !metric.is(kNoInterval) && !metric.is(kCount) && !metric.is_for_gate && !follows_base_rate;
 }
 
 void WeakestSlices::consider(const SlicingJob& job, const Report& report,
@@ -57,7 +59,7 @@ void WeakestSlices::consider(const SlicingJob& job, const Report& report,
   std::vector<Candidate> worst(slices, {{}, {false, -kInfinity}, job.design.slicing.number});
   for (i64 estimand = 0; estimand < std::ssize(job.plan.estimands); ++estimand) {
     const i64 slot = job.plan.results.of[model][estimand];
-    if (slot < 0 || !is_tested_in_slices(job.plan, estimand)) continue;
+    if (slot < 0 || !is_tested_in_slices(job, estimand)) continue;
     const SliceSpreads spreads(job, report, whole, slot);
     const SliceTest test(spreads);
     for (i64 slice = 0; slice < slices; ++slice) {
@@ -104,7 +106,7 @@ void WeakestSlices::conclude(const Bootstrap& settings, double family, Report& r
     const auto adjusted = [&](double z) { return std::min(normal_cdf(-z) * family, 1.0); };
     for (const auto& [result, z] : own.worse)
       report.results[result].is_clearly_worse = adjusted(z) < 1 - confidence;
-    const std::size_t findings = report.findings.size();
+
     for (const Candidate& candidate : own.candidates) {
       WeakSlice& weak = report.weakest_slices.emplace_back(candidate.slice);
       weak.p_value = normal_cdf(-weak.z);
@@ -114,8 +116,12 @@ void WeakestSlices::conclude(const Bootstrap& settings, double family, Report& r
             {"weak_slice", describe(report, weak), model, report.results[weak.result].slice});
       }
     }
+    const bool names_a_slice = std::ranges::any_of(report.findings, [&](const Finding& each) {
+      return each.model == model && each.slice && !report.slices[*each.slice].key.empty() &&
+             (each.code == "weak_slice" || each.code == "miscalibrated");
+    });
     // Without resamples, only shares of rows were tested.
-    if (own.tests > 0 && settings.resamples > 0 && report.findings.size() == findings)
+    if (own.tests > 0 && settings.resamples > 0 && !names_a_slice)
       report.findings.push_back({"no_weak_slice", "no slice is clearly worse", model});
   }
 }

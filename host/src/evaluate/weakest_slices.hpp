@@ -7,7 +7,7 @@
 
 namespace bulkmetrics::host {
 
-bool is_tested_in_slices(const Plan& plan, i64 estimand);
+bool is_tested_in_slices(const SlicingJob& job, i64 estimand);
 
 class WeakestSlices {
  public:

@@ -134,7 +134,7 @@ class Gate {
 }  // namespace
 
 GateOutcome judge(const Condition& condition, const Report& report, std::optional<i64> min_rows,
-                  const ClassNames& names) {
+                  const ShownNames& names) {
   if (condition.metric == kFoundSlices)
     return {condition.text, failures_of_search(condition, report)};
   if (condition.section == Section::Gaps && min_rows && min_rows != report.min_rows)

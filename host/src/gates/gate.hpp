@@ -5,8 +5,8 @@
 
 namespace bulkmetrics::host {
 
-/// Like `Report::check`, for a report that shows names in place of its classes' labels.
+/// Like `Report::check`, for a report that shows the user's own names.
 GateOutcome judge(const Condition& condition, const Report& report, std::optional<i64> min_rows,
-                  const ClassNames& names);
+                  const ShownNames& names);
 
 }  // namespace bulkmetrics::host

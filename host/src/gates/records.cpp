@@ -86,7 +86,7 @@ std::vector<Record> section_of(const Condition& condition, const Report& report)
 /// Narrows a section's records down to those of the condition, one part of its scope at a time.
 class Selector {
  public:
-  Selector(const Condition& condition, const Report& report, const ClassNames& names)
+  Selector(const Condition& condition, const Report& report, const ShownNames& names)
       : condition_(condition), report_(report), names_(names) {
     // If a slice column is called "model" or the like, the condition means that column.
     std::set<std::string> sliced;
@@ -133,8 +133,9 @@ class Selector {
     const auto written =
         std::ranges::find(report_.quantities, condition_.written_metric,
                           [](const Quantity& each) { return lowercase(each.metric); });
-    const std::string& wanted =
-        written != report_.quantities.end() ? written->metric : condition_.metric;
+    std::string wanted =
+        condition_.written_metric == lowercase(names_.mean) ? "mean" : condition_.metric;
+    if (written != report_.quantities.end()) wanted = written->metric;
     std::set<i32> others;
     std::erase_if(records, [&](const Record& each) {
       const bool is_other = report_.quantities[each.quantity].metric != wanted;
@@ -203,8 +204,9 @@ class Selector {
   /// A class may be named by its label or, if no label is spelt so, by the name that is shown.
   std::string label_of(const std::string& wanted) const {
     if (std::ranges::count(report_.classes, wanted) > 0) return wanted;
-    const auto shown = std::ranges::find(names_, wanted, &ClassNames::value_type::second);
-    return shown != names_.end() ? shown->first : wanted;
+    const auto shown =
+        std::ranges::find(names_.classes, wanted, [](const auto& each) { return each.second; });
+    return shown != names_.classes.end() ? shown->first : wanted;
   }
 
   /// A name that has several values takes each in turn, and every combination must find something.
@@ -278,7 +280,7 @@ class Selector {
 
   const Condition& condition_;
   const Report& report_;
-  const ClassNames& names_;
+  const ShownNames& names_;
   Names columns_;
   std::set<Names> searched_;
   std::set<Names> for_gates_;  // A gate that names no columns does not mean those of other gates.
@@ -288,7 +290,7 @@ class Selector {
 }  // namespace
 
 NamedRecords records_named(const Condition& condition, const Report& report,
-                           const ClassNames& names) {
+                           const ShownNames& names) {
   return Selector(condition, report, names).select();
 }
 

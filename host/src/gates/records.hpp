@@ -8,8 +8,11 @@
 
 namespace bulkmetrics::host {
 
-/// The name that a report shows for each class that has one.
-using ClassNames = std::map<std::string, std::string>;
+/// What a report shows in place of its own names.
+struct ShownNames {
+  std::map<std::string, std::string> classes{};  // By label, for those that have a name.
+  std::string mean{};                            // The column of the values, if there is one.
+};
 
 /// A result, a comparison, a gap or a summary over folds, in one shape.
 struct Record {
@@ -32,7 +35,7 @@ struct NamedRecords {
 
 /// Throws `InputError` if the condition names something that the report never had.
 NamedRecords records_named(const Condition& condition, const Report& report,
-                           const ClassNames& names);
+                           const ShownNames& names);
 
 /// The columns of a gap, in sorted order.
 std::vector<std::string> columns_of(const Gap& gap);

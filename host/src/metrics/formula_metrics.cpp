@@ -8,6 +8,7 @@
 #include "formulas/scanner.hpp"
 #include "kernels/metrics/parts.hpp"
 #include "kernels/metrics/regression.hpp"
+#include "metrics/formula.hpp"
 #include "metrics/metric.hpp"
 
 namespace bulkmetrics::host {
@@ -112,6 +113,19 @@ void choose_statistic(Metric& formula) {
   }
 }
 
+/// Whether the formula grows with the rows, as a sum does and a ratio of sums does not.
+bool is_total(const Metric& formula) {
+  const auto value_at = [&](double rows) {
+    std::vector<Value> parts;
+    for (const Metric& part : formula.parts) {
+      const double typical = 1 / (1.5 + static_cast<double>(parts.size()));
+      parts.push_back({part.is(kCount) ? rows * typical : typical});
+    }
+    return compute_on_host(formula, parts).number;
+  };
+  return std::abs(value_at(2e9) - value_at(1e9)) > 1e-3 * std::abs(value_at(1e9));
+}
+
 Metric formula_of_text(Metric metric, std::string_view text, Task task) {
   Expression formula = parse_formula(text);
   check_metrics_in(formula, text, task);
@@ -172,7 +186,10 @@ Metric parse_formula_metric(std::string_view given, Task task) {
     throw InputError(cat(subject, " has more than ", kMaxFormulaLength, " characters"),
                      "compute its terms as columns, with `compute`");
   try {
-    return formula_of_text({std::string(name), &kAnyFormula, kAnyFormula.traits}, text, task);
+    Metric formula =
+        formula_of_text({std::string(name), &kAnyFormula, kAnyFormula.traits}, text, task);
+    if (is_total(formula)) formula.traits |= kCount;
+    return formula;
   } catch (const InputError& error) {
     throw InputError(cat("in ", subject, ", ", error.problem()), error.advice());
   }

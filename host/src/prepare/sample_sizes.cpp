@@ -111,6 +111,7 @@ SampleSizes::SampleSizes(SamplingDesign& design)
     for (std::size_t cell = 0; cell < classes_.size(); ++cell)
       totals_[cell / width_] = totals_[cell / width_] + classes_[cell];
   }
+  find_smallest_classes();
   if (!design.clusters || !design.is_resampled()) return;
   std::vector<SampleSize> sizes =
       sum_clusters(design, cells_of(design), multilabel_ ? totals_ : classes_);
@@ -125,11 +126,12 @@ SampleSizes::SampleSizes(SamplingDesign& design)
 void SampleSizes::add(const SampleSizes& other) {
   if (totals_.empty()) {
     *this = other;
-    return;
+  } else {
+    add_each(other.totals_, totals_);
+    add_each(other.classes_, classes_);
+    add_each(other.others_, others_);
   }
-  add_each(other.totals_, totals_);
-  add_each(other.classes_, classes_);
-  add_each(other.others_, others_);
+  find_smallest_classes();
 }
 
 void SampleSizes::shift_weights(int shift) {
@@ -228,13 +230,15 @@ double SampleSizes::masked_labels(i64 slice) const {
   return masked;
 }
 
-double SampleSizes::smallest_class(i64 slice) const {
-  double smallest = total(slice).effective();
-  for (i64 label = 0; label < width_; ++label) {
-    const double rows = minority_rows(slice, label);
-    if (rows > 0) smallest = std::min(smallest, rows);
+void SampleSizes::find_smallest_classes() {
+  smallest_.clear();
+  for (i64 slice = 0; slice < std::ssize(totals_); ++slice) {
+    double& smallest = smallest_.emplace_back(total(slice).effective());
+    for (i64 label = 0; label < width_; ++label) {
+      const double rows = minority_rows(slice, label);
+      if (rows > 0) smallest = std::min(smallest, rows);
+    }
   }
-  return smallest;
 }
 
 double SampleSizes::limiting_size(i64 slice) const {

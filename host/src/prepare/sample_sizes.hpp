@@ -52,7 +52,9 @@ class SampleSizes {
   SampleSizes() = default;
   explicit SampleSizes(SamplingDesign& design);
   /// Takes each slice's size directly, for a regression, which has no classes.
-  explicit SampleSizes(const std::vector<SampleSize>& slices) : totals_(slices), classes_(slices) {}
+  explicit SampleSizes(const std::vector<SampleSize>& slices) : totals_(slices), classes_(slices) {
+    find_smallest_classes();
+  }
 
   BM_FIELDS(multilabel_, width_, totals_, classes_, others_, clusters_, evenness_,
             AddedIn{4, cell_clusters_}, AddedIn{4, all_clusters_})
@@ -60,6 +62,8 @@ class SampleSizes {
   /// Adds the rows of another block. Clusters do not add up, and are set afterwards.
   void add(const SampleSizes& other);
   void shift_weights(int shift);
+  /// Call this on sizes that were read from an archive.
+  void find_smallest_classes();
   i64 cluster_cells() const { return std::ssize(multilabel_ ? totals_ : classes_); }
   /// Takes the sizes that `clusters_by_cell` gives. The slices may be left out unless some are few.
   void set_clusters(const std::vector<SampleSize>& sizes);
@@ -80,7 +84,7 @@ class SampleSizes {
   /// The number of multilabel labels that are missing.
   double masked_labels(i64 slice) const;
   /// Effective rows of the smallest class that occurs; for regression, of the slice.
-  double smallest_class(i64 slice) const;
+  double smallest_class(i64 slice) const { return smallest_.at(slice); }
   /// The effective number of clusters in the class that has the fewest. It is infinite if there are
   /// no clusters or no resamples.
   double clusters(i64 slice) const { return clusters_.empty() ? kInfinity : clusters_[slice]; }
@@ -106,6 +110,7 @@ class SampleSizes {
   std::vector<SampleSize> totals_;
   std::vector<SampleSize> classes_;
   std::vector<SampleSize> others_;  // The rows that are known to lack each multilabel class.
+  std::vector<double> smallest_;    // Each class's result asks for it, so it is found once.
   std::vector<double> clusters_;
   std::vector<double> evenness_;
   std::vector<double> cell_clusters_;

@@ -27,7 +27,8 @@ Report analyse(Runner& runner, const char* name, std::initializer_list<const Pro
   for (const Problem* problem : problems) {
     if (problem == nullptr) continue;
     if (!host::info_of(problem->task).predicts_labels)
-      throw InputError(host::cat(name, " is for classification and regression"), "check `task`");
+      throw InputError(host::cat(name, " is for classification and regression"),
+                       "pass `label` with `score` or `prediction`, and check `task`");
     refuse_dependence(name, *problem);
     if (options.macro_over) throw InputError(host::cat(name, " takes no mean over slices"));
   }

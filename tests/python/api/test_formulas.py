@@ -250,3 +250,21 @@ def test_cross_validation_takes_formulas_and_functions(rows):
     )
     first, _, last = (each["point632"] for each in report.estimates_632)
     assert first == pytest.approx(last)
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_total"),
+    [("sum(x)", True), ("sum(x) / 1000", True), ("mean(x)", False), ("sum(x) / (rows + 1)", False)],
+)
+def test_slices_are_compared_unless_the_formula_grows_with_the_rows(formula, is_total):
+    table = {"x": np.repeat([1, 50], 1000) + np.arange(2000) % 2, "s": np.repeat(["a", "b"], 1000)}
+    report = bm.evaluate(table, metrics={"cost": formula}, better={"cost": "lower"}, slices="s")
+    assert [each["code"] for each in report.findings] == ([] if is_total else ["weak_slice"])
+    assert bool(report.weakest_slices) != is_total
+
+
+@pytest.mark.parametrize("formula", ["sum(e) / sum(w)", "1000 * mean(e)", "mean(e)"])
+def test_a_formula_without_events_passes_no_gate_on_its_limit(formula):
+    report = bm.evaluate({"e": np.zeros(300), "w": np.arange(300) % 9 + 1}, metrics={"f": formula})
+    assert report.get("f").value == 0
+    assert not report.check("f.high<1e-9")

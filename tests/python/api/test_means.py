@@ -179,3 +179,17 @@ def test_cruxeval(tasks):
 def test_refusals(options, message):
     with pytest.raises(bm.InputError, match=message):
         bm.evaluate(**{"value": [0, 1, 1, 0, 1], "group": [1, 1, 1, 2, 2]} | options)
+
+
+@pytest.mark.parametrize("column", ["acc", "Latency"])
+def test_a_mean_answers_to_the_name_of_its_column(column):
+    table = {
+        column: [1, 0, 1, 1, 0, 0, 1, 0],
+        "model": ["a"] * 4 + ["b"] * 4,
+        "id": [0, 1, 2, 3] * 2,
+    }
+    report = bm.evaluate(table, value=column, model="model", id="id", require=f"{column}>0.5")
+    assert report.gates[0].failures == ["value is 0.25 for mean of b on all rows"]
+    stored = bm.Report.from_dict(report.to_dict())
+    assert stored.get(column, model="a").value == 0.75
+    assert stored.check(f"{column}[model=a]>0.5")

@@ -76,3 +76,19 @@ def test_the_decile_table_agrees_with_the_metrics(truth):
     assert 'alt="Gains"' in report.to_html()
     with pytest.raises(bm.InputError, match="divide 100"):
         report.gains(7)
+
+
+def test_named_slices_are_not_blamed_for_their_base_rate(truth):
+    report = bm.evaluate(truth, label="y", score="p", slices="device")
+    assert [each["code"] for each in report.findings] == ["no_weak_slice"]
+
+
+@pytest.mark.parametrize("metrics", [None, "calibration_ratio"])
+@pytest.mark.parametrize("elsewhere", [1, 1.15])
+def test_a_slice_that_is_further_off_than_the_rest_is_named(truth, metrics, elsewhere):
+    table = truth.assign(p=truth.p * np.where(truth.country == 2, 1.8, elsewhere))
+    report = bm.evaluate(table, label="y", score="p", slices="country", metrics=metrics)
+    assert [(each["code"], each["slice"]) for each in report.findings] == [
+        ("miscalibrated", {}),
+        ("miscalibrated", {"country": "2"}),
+    ]

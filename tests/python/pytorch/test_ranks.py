@@ -36,8 +36,14 @@ def check_padding_of_sampler(rank, preds, target):
             8
         ):
             metrics.update(preds[part], target[part], id=part)
+        metrics.persistent(True)
+        states = [metrics.state_dict()]
         assert metrics.report().get("roc_auc").rows == 101
         assert metrics.compute()["roc_auc"].item() == pytest.approx(expected)
+    torch.distributed.broadcast_object_list(states)
+    metrics.load_state_dict(states[0])
+    with pytest.raises(bm.InputError, match="several ranks loaded the rows of one"):
+        metrics.compute()
 
 
 def check_errors(rank, preds, target):
@@ -54,6 +60,10 @@ def check_errors(rank, preds, target):
         metrics.reset()
     metrics.update(preds, target, **({"weight": preds} if rank else {}))
     with pytest.raises(bm.InputError, match="weight"):
+        metrics.compute()
+    metrics.reset()
+    metrics(preds, target, **({"wieght": preds} if rank else {}))
+    with pytest.raises(TypeError, match="wieght"):
         metrics.compute()
 
 

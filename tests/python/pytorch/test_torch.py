@@ -210,3 +210,84 @@ def test_the_trainer_of_hugging_face(by_batch, tmp_path):
         assert trainer.evaluate([{"input_ids": text} for text in texts])[
             "eval_log_loss"
         ] == pytest.approx(loss, rel=1e-5)
+
+
+@pytest.mark.parametrize("cut", [slice(1, None), slice(None)])
+def test_no_kind_of_bad_batch_takes_later_ones_with_it(cut):
+    metrics, preds = Metrics("accuracy", task="binary"), torch.rand(8, 2, 5).softmax(1)
+    target = preds.argmax(1)
+    metrics.update(preds, target)
+    metrics.update(preds if cut.start else [object()] * 8, target[:, cut])
+    for _ in range(50):
+        metrics.update(preds, target)
+    with pytest.raises(bm.InputError):
+        metrics.compute()
+    assert metrics.report().get("accuracy").rows == 51 * 40
+
+
+@pytest.mark.parametrize("lengths", [(7, 2, 1, 5), (1, 3, 2)])
+@pytest.mark.parametrize("axis", [1, 2])
+@pytest.mark.parametrize(("task", "classes"), [("binary", 2), (None, 2), (None, 4)])
+def test_sequences_of_any_length_keep_their_class_axis(lengths, axis, task, classes):
+    metrics = Metrics("accuracy", task=task, logits=True)
+    for length in lengths:
+        logits = torch.randn(20, length, classes).movedim(2, axis)
+        metrics.update(logits, logits.argmax(axis))
+    found = metrics.report().get("accuracy")
+    assert (found.value, found.rows) == (1, 20 * sum(lengths))
+
+
+def test_two_columns_of_two_tokens_need_their_axis():
+    logits = torch.randn(20, 2, 2)
+    with pytest.raises(bm.InputError, match="class_axis"):
+        Metrics("accuracy", task="binary", logits=True).update(logits, logits.argmax(1))
+    metrics = Metrics("accuracy", task="binary", logits=True, class_axis=1)
+    assert metrics(logits, logits.argmax(1))["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("metric", "preds", "target", "expected"),
+    [
+        ("accuracy", [0, 1, 2, 2], [0, 1, 1, -100], 2 / 3),
+        ("f1", [0, 1, 1, 1], [0, 1, 0, -100], 2 / 3),
+        ("accuracy", [[0, 1, 2], [1, 0, 0]], [[0, 1, 1], [1, -100, -100]], 3 / 4),
+        ("roc_auc", [0.1, 0.9, 0.95], [0, 1, -100], 1),
+        ("mae", [1, -98], [1, -100], 1),
+    ],
+)
+def test_padding_among_classes_needs_no_task(metric, preds, target, expected):
+    values = compute_metrics(metric)((np.array(preds), np.array(target)))
+    assert values[metric] == pytest.approx(expected)
+
+
+def test_columns_that_are_no_tensors_mean_what_they_do_to_evaluate():
+    label, guess = ["a", "b", "a", "b"], ["a", "a", "a", "b"]
+    for part in (
+        ["x", np.nan, "x", "y"],
+        np.ma.array([1, 2, 1, 2], mask=[0, 1, 0, 0]),
+        np.array(["2024-01-01", "2024-01-02"] * 2, "datetime64[ns]"),
+    ):
+        metrics = Metrics("accuracy", slices="part")
+        for _ in range(2):
+            metrics.update(guess, label, part=part)
+        whole = bm.evaluate(
+            label=label, prediction=guess, slices={"part": part}, metrics="accuracy"
+        )
+        assert metrics.report().to_flat() == whole.to_flat()
+
+
+def test_a_checkpoint_needs_its_options(batches):
+    saved, other = (Metrics("f1", task="binary", logits=True, threshold=at) for at in (0, 1))
+    saved.persistent(True)
+    for each in (saved, other):
+        each.update(*batches[0])
+    with pytest.raises(bm.InputError, match='other options: "threshold"'):
+        other.load_state_dict(saved.state_dict())
+    assert other.report().get("f1").rows == 128
+
+
+def test_logging_the_object_needs_one_value_for_each_metric():
+    metrics, scores = Metrics("roc_auc"), torch.tensor([0.2, 0.7])
+    metrics.update({"a": scores, "b": 1 - scores}, torch.tensor([0, 1]))
+    with pytest.raises(bm.InputError, match="log compute"):
+        dict(metrics.items())["roc_auc"].compute()

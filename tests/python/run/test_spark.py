@@ -152,6 +152,13 @@ def test_bad_input_gets_the_usual_message(frame):
         bm.evaluate(frame, label="y", score="part")
     with pytest.raises(bm.InputError, match="negative"):
         bm.evaluate(frame, weight="amount", **BINARY)
+    with pytest.raises(bm.InputError, match="pass the DataFrame first"):
+        bm.evaluate(label=frame.y, score=frame.a)
+
+
+def test_names_that_differ_only_in_case(frame):
+    both = frame.selectExpr("amount AS x", "0 AS X")
+    assert bm.evaluate(both, value="X", resamples=0).get("mean").value == 0
 
 
 def test_an_interrupt_frees_the_cache(frame):

@@ -1,5 +1,6 @@
 """Turns the declared options into typer's flags."""
 
+import shlex
 from collections.abc import Iterator
 from inspect import Parameter
 from typing import Annotated, Any, Literal, TypedDict, get_args, get_origin
@@ -27,7 +28,7 @@ class OutputOptions(TypedDict, total=False):
 def as_flag(name: str, value: str | None = None) -> str:
     declared = declarations(EvaluateOptions).get(name)
     flag = (declared and declared.flag.name) or "--" + name.replace("_", "-")
-    return flag if value is None else f"{flag} {value}"
+    return flag if value is None else f"{flag} {shlex.quote(value)}"
 
 
 def flag_parameters(options: type) -> Iterator[Parameter]:
@@ -48,6 +49,10 @@ def flag_parameters(options: type) -> Iterator[Parameter]:
 def _help(declared: Declaration) -> str:
     text = spell_options(declared.flag.help or declared.help, as_flag)
     for kind in (declared.type, *get_args(declared.type)):
-        if get_origin(kind) is Literal and not declared.flag.metavar:
+        if (
+            get_origin(kind) is Literal
+            and not declared.flag.metavar
+            and declared.flag.type is not bool
+        ):
             text += f" One of {', '.join(get_args(kind))}."
     return text + (" Repeatable." if declared.flag.type == list[str] else "")

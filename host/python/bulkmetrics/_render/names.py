@@ -30,13 +30,17 @@ def with_class_names(document: dict[str, Any]) -> dict[str, Any]:
     return _each_record(document, renamed) | {"classes": classes}
 
 
-def _with_name_of_mean(document: dict[str, Any]) -> dict[str, Any]:
+def name_of_mean(document: dict[str, Any]) -> str:
     """A mean is called by its column, if all models' values come from the same one."""
     columns = {name for names in document["settings"]["columns"].get("value", ()) for name in names}
     for model in document["models"] if len(columns) > 1 else ():  # A long table was split by model.
         ending = re.compile(f" of ({re.escape(model['name'])}(, run .*)?|run .*)$")
         columns = {ending.sub("", name) for name in columns}
-    name = columns.pop() if len(columns) == 1 else ""
+    return columns.pop() if len(columns) == 1 else ""
+
+
+def _with_name_of_mean(document: dict[str, Any]) -> dict[str, Any]:
+    name = name_of_mean(document)
     if name in ("", "value", *(record["metric"] for record in document["results"])):
         return document
 

@@ -16,7 +16,7 @@ from bulkmetrics._render.drawing import (
 from bulkmetrics._render.selection import Document, Record, same_quantity, slice_key
 from bulkmetrics._render.shown_slices import count_slices, notable_models
 
-MAX_CELLS = 24  # A heatmap has at most so many in each direction.
+MAX_CELLS = 40  # A heatmap has at most so many in each direction.
 
 
 def _results_of(

@@ -24,6 +24,7 @@ from bulkmetrics._render.table import (
 
 _Results = dict[tuple[Any, str, str], Record]  # The key is the slice, the model and the metric.
 _MODELS_IN_GRID = 3  # From so many models on, they stand side by side.
+_ROWS_ABOVE_PLOTS = 30
 
 
 def found(document: Document, limits: DisplayLimits) -> Iterator[Table]:
@@ -83,7 +84,8 @@ def _of_few_models(
         Column("rows", lambda row: ROWS.cell(row[0])),
         *map(values, metrics),
     ]
-    return Table("By slice", list(itertools.product(slices, models)), columns, notes)
+    rows = list(itertools.product(slices, models))
+    return Table("By slice", rows, columns, notes, is_long=len(rows) > _ROWS_ABOVE_PLOTS)
 
 
 def _grid(

@@ -16,7 +16,7 @@ from bulkmetrics import _core
 from bulkmetrics._columns.values import label_text
 from bulkmetrics._errors import InputError, metric_suggestion, suggestion
 from bulkmetrics._records import Comparison, Fields, GateOutcome, Result
-from bulkmetrics._render.names import with_class_names, with_users_names
+from bulkmetrics._render.names import name_of_mean, with_class_names, with_users_names
 from bulkmetrics._render.selection import gains_in_parts
 from bulkmetrics._report import document, flat
 
@@ -193,7 +193,8 @@ class Report:
         if not isinstance(condition, str):
             raise InputError("a requirement is a text", "write it like roc_auc.low>=0.8")
         names = self._settings.get("class_names", {})
-        return GateOutcome(self._native.check(condition, min_rows, names))
+        mean = name_of_mean(self._overview()) if "value" in self._settings["columns"] else ""
+        return GateOutcome(self._native.check(condition, min_rows, names, mean))
 
     @property
     def warnings(self) -> list[dict[str, str]]:
@@ -348,7 +349,7 @@ class Report:
             text = None if value is None else label_text(value)
             known = dict.fromkeys(record.get(field) for record in records)
             if field == "metric" and text not in known:
-                text = _core.main_name(str(text))
+                text = "mean" if text == name_of_mean(self._data) else _core.main_name(str(text))
             if field == "class" and text not in known:
                 names = self._data["settings"].get("class_names", {})
                 text = next((label for label in names if names[label] == text), text)

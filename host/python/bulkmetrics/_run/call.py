@@ -9,6 +9,7 @@ from bulkmetrics import _core
 from bulkmetrics._columns.formulas import formulas_in, is_mean
 from bulkmetrics._columns.one_hot import decode_one_hot
 from bulkmetrics._columns.request import KEY_ROLES, Request, Source, is_keyed, is_long
+from bulkmetrics._columns.tensors import is_instance
 from bulkmetrics._columns.times import as_times
 from bulkmetrics._columns.values import Kind, label_text
 from bulkmetrics._errors import InputError, NoColumnError, quoted
@@ -53,6 +54,10 @@ class Call:
 
     def __init__(self, options: type, given: Mapping[str, Any], data: Any = None) -> None:
         arguments = with_defaults(options, given)
+        for name, each in arguments.items():
+            if is_instance(each, "pyspark.sql.column", "Column"):
+                advice = f"pass the DataFrame first, and a column's name as `{name}`"
+                raise InputError("a Spark Column holds no rows", advice)
         arguments["metrics"], functions = read_metrics(arguments["metrics"])
         self.data, arguments = with_log_arguments(data, arguments, declarations(options))
         arguments, for_gates = with_gated(with_macro_slices(arguments), declarations(options))

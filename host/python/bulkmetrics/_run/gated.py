@@ -33,8 +33,13 @@ def with_gated(
         )
     added: dict[str, Any] = {}
     given = arguments["metrics"]
-    formulas = {each.name.lower() for each in formulas_in(given)}
-    names = [gate.metric for gate in gates if gate.written_metric not in formulas]
+    own = {each.name.lower() for each in formulas_in(given)}
+    mean = arguments["value"].lower() if isinstance(arguments["value"], str) else None
+    names = [
+        "mean" if gate.written_metric == mean else gate.metric
+        for gate in gates
+        if gate.written_metric not in own
+    ]
     has_gaps = arguments["gaps"] or "equalized_odds" in given
     needs_gaps = any(gate.is_of_gaps for gate in gates) or "equalized_odds" in names
     if "gaps" in declared:

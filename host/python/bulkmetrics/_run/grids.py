@@ -25,6 +25,7 @@ from bulkmetrics._run.shapes import (
     Shape,
     array_files,
     as_array,
+    by_model,
     entries_of,
     refuse_other_meanings,
     squeezed,
@@ -132,7 +133,10 @@ def _grid_of(arguments: Mapping[str, Any], follows_images: bool) -> _Grid | None
             refuse_other_meanings(entries[0][None], task, arguments)
         return [(1, *each.shape) for each in entries] or None
     shape = tuple(label.shape)
-    if len(shape) < 2 or shape[1:] == (1,) or 0 in shape:
+    outputs = (as_array(each) for each in by_model(arguments["class_scores"]).values())
+    is_column = shape[1:] == (1,) and not follows_images  # It may be sequences of one token.
+    is_column = is_column and all(each is None or each.ndim < 3 for each in outputs)
+    if len(shape) < 2 or is_column or 0 in shape:
         return None
     if task is None and len(shape) > 2:
         raise InputError(f"the labels have {len(shape)} dimensions", "say which `task` this is")

@@ -83,7 +83,7 @@ def with_classes_last(scores: Any, shape: Shape, call: Call) -> Any:
 def without_class_axis(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Moves the scores' classes to the last axis, and turns one-hot masks into class numbers."""
     axis, names = arguments["class_axis"], ("label", "prediction", "class_scores")
-    models = {name: _by_model(arguments[name]) for name in names}
+    models = {name: by_model(arguments[name]) for name in names}
     given = [each for name in names for each in models[name].values()]
     dimensions = max((array.ndim for each in given for array in _batches(each)[:1]), default=0)
     if arguments["task"] not in (None, "multiclass") or dimensions < 2:
@@ -122,7 +122,7 @@ def _batches(given: Any) -> list[Any]:
     return [each[None] for each in entries_of(given)] if array is None else [array]
 
 
-def _by_model(given: Any) -> Mapping[Any, Any]:
+def by_model(given: Any) -> Mapping[Any, Any]:
     return given if isinstance(given, Mapping) else {} if given is None else {None: given}
 
 

@@ -62,15 +62,16 @@ def _selected(frame: Any, names: list[str]) -> Any:
     """The columns in use, with MLlib's vectors as arrays. `mapInArrow` needs plain names."""
     for name in {name for name in names if names.count(name) > 1}:
         raise InputError(f'the table has several columns "{name}"', "rename all but one")
-    columns = []
+    # Spark takes names in any case, so "s" would be ambiguous beside "S".
+    numbered, columns = frame.toDF(*(f"given{at}" for at in range(len(frame.columns)))), []
     for name in names:
-        column = functions.col("`" + name.replace("`", "``") + "`")
+        column = functions.col(f"given{frame.columns.index(name)}")
         if type(frame.schema[name].dataType).__name__ == "VectorUDT":
             from pyspark.ml.functions import vector_to_array
 
             column = functions.when(column.isNotNull(), vector_to_array(column))
         columns.append(column.alias(f"c{len(columns)}"))
-    return frame.select(*columns)
+    return numbered.select(*columns)
 
 
 class _Stage:

@@ -8,8 +8,7 @@ from typing import Any, Self, Unpack
 import torch
 import torchmetrics
 
-from bulkmetrics._accumulator import Accumulator
-from bulkmetrics._errors import InputError
+from bulkmetrics._errors import InputError, quoted
 from bulkmetrics._options import AccumulatorOptions
 from bulkmetrics._report import Report
 from bulkmetrics._report.flat import key_of
@@ -60,7 +59,7 @@ class Metrics(_Metric):
         self._share = Share(
             {name: each for name, each in given.items() if each is not None} | {"metrics": metrics}
         )
-        Accumulator(**self._share.options)  # A wrong option is refused before any training.
+        self._share.new_accumulator()  # A wrong option is refused before any training.
         self.prefix, self.postfix, self.process_group = prefix, postfix, process_group
         self._syncs, self._is_persistent = sync_on_compute, False
         self._report: Report | None = None
@@ -87,10 +86,12 @@ class Metrics(_Metric):
         share = self._share.emptied()
         share.options = {k: v for k, v in share.options.items() if k not in _NOT_FOR_BATCH}
         share.options["resamples"] = 0
+        if "class_axis" in self._share.implied:
+            share.options["class_axis"] = self._share.implied["class_axis"]
         try:
             share.add({"preds": preds, "target": target, **columns})
             values = report_of([share]).to_flat()
-        except InputError:  # A batch may be all padding. A bad one is refused by `update`.
+        except Exception:  # A batch may be all padding. A bad one is refused by `update`.
             values = {}
         self.update(preds, target, **columns)
         values = values or {part.key: math.nan for part in self.parts if part.is_named}
@@ -145,8 +146,9 @@ class Metrics(_Metric):
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *others: Any) -> None:
         if prefix + "rows" in state_dict:
+            share = restored(self._share.emptied(), state_dict.pop(prefix + "rows"))
             self.reset()
-            self._share = restored(self._share, state_dict.pop(prefix + "rows"))
+            self._share = share
         super()._load_from_state_dict(state_dict, prefix, *others)
 
     def _is_shared(self) -> bool:
@@ -173,7 +175,10 @@ class _Part(_Metric):
 
     def compute(self) -> Any:
         whole = self._whole[0]
-        return whole._tensor(whole.report().to_flat()[self.key])
+        if self.key not in (values := whole.report().to_flat()):
+            problem = f"{self.key} has no single value, and the keys are {quoted(values)}"
+            raise InputError(problem, "log compute() instead")
+        return whole._tensor(values[self.key])
 
     def reset(self) -> None:
         super().reset()

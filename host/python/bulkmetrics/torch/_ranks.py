@@ -5,7 +5,6 @@ from typing import Any
 
 import torch.distributed as dist
 
-from bulkmetrics._accumulator import Accumulator
 from bulkmetrics._errors import InputError
 from bulkmetrics._report import Report
 from bulkmetrics.torch._share import Share, on_host
@@ -22,19 +21,7 @@ def is_true_anywhere(flag: bool, group: Any) -> bool:
 
 
 def report_of(shares: list[Share]) -> Report:
-    """The shares stay as they are. Batches that still wait may repeat the samples of others."""
-    whole = shares[0]
-    if shares[1:] or whole.waiting:
-        whole = whole.emptied()
-        for share in shares:
-            if share.accumulator is not None:
-                empty = whole.accumulator or Accumulator(**(share.implied | share.options))
-                whole.accumulator, whole.seen = (
-                    empty.merge(share.accumulator),
-                    whole.seen.merged(share.seen),
-                )
-        whole.waiting = [batch for share in shares for batch in share.waiting]
-        whole.flush()
+    whole = Share.joined(shares) if shares[1:] or shares[0].waiting else shares[0]
     if whole.accumulator is None:
         raise InputError("there are no rows", "call update() first")
     return whole.accumulator.result()

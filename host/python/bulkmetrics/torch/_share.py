@@ -11,7 +11,7 @@ import torch
 from bulkmetrics._accumulator import Accumulator
 from bulkmetrics._errors import InputError
 from bulkmetrics.torch._repeats import SeenIds
-from bulkmetrics.torch._roles import PADDING, as_arguments
+from bulkmetrics.torch._roles import PADDING, as_arguments, unpadded_samples
 
 # The columns of one update: "preds", "target" and its keywords. Each may be a dict of columns.
 Batch = dict[str, Any]
@@ -37,16 +37,24 @@ def _owned(column: Any) -> Any:
     """A copy, since the loop may write the next batch into the same memory."""
     if isinstance(column, torch.Tensor):
         return column.detach().clone() if column.ndim else column.detach().reshape(1).clone()
+    if np.ma.is_masked(column):
+        return column.copy()
     array = np.array(column, ndmin=1)
-    return torch.from_numpy(array) if array.dtype.kind in "biuf" else array.astype(object)
+    if array.dtype.kind in "SU":  # NumPy would spell out a NaN among texts.
+        return np.array(column, object, ndmin=1)
+    return torch.from_numpy(array) if array.dtype.kind in "biuf" else array
 
 
 def _layout(batch: Batch) -> Any:
-    return each_column(lambda each: (each.shape[1:], each.dtype, each.device), batch)
+    return each_column(
+        lambda each: (each.shape[1:], each.dtype, getattr(each, "device", None), type(each)), batch
+    )
 
 
 def _joined(*columns: Any) -> Any:
-    return torch.cat(columns) if isinstance(columns[0], torch.Tensor) else np.concatenate(columns)
+    if isinstance(columns[0], torch.Tensor):
+        return torch.cat(columns)
+    return np.ma.concatenate(columns) if np.ma.is_masked(columns[0]) else np.concatenate(columns)
 
 
 def on_host(batch: Batch) -> Batch:
@@ -63,6 +71,7 @@ class Share:
         self.accumulator: Accumulator | None = None
         self.seen = SeenIds()
         self.waiting: list[Batch] = []
+        self.checkpoints: frozenset[str] = frozenset()  # The names of those that it has loaded.
         self._values = 0
 
     def add(self, batch: Batch) -> None:
@@ -74,7 +83,9 @@ class Share:
             )
             raise InputError(f"the columns of a batch differ in length: {lengths}")
         if self.accumulator is None and not self.waiting:
-            self.emptied().feed(batch)  # A mistake in the call shows at once.
+            trial = self.emptied()
+            trial.feed(batch)  # A mistake in the call shows at once.
+            self.implied = trial.implied
         is_full = self._values >= _MAX_WAITING_VALUES or len(self.waiting) >= _MAX_WAITING_BATCHES
         try:
             if is_full:
@@ -86,23 +97,32 @@ class Share:
     def emptied(self) -> "Share":
         return Share(self.options | {"id": self._id}, self._are_logits)
 
+    def new_accumulator(self, implied: Mapping[str, Any] | None = None) -> Accumulator:
+        options = {**(implied or {}), **self.implied, **self.options}
+        if options.get("task") == "binary":  # Its two columns have become one by then.
+            options.pop("class_axis", None)
+        return Accumulator(**options)
+
     @property
     def has_ids(self) -> bool:
         return any(self._id in batch for batch in self.waiting[:1])
 
     def flush(self) -> None:
         """A batch that is refused is left out. Its error is raised once the others are kept."""
-        waiting, self.waiting, self._values, errors = self.waiting, [], 0, []
-        for _, alike in itertools.groupby(waiting, _layout):
+        errors = []
+        for _, alike in itertools.groupby(self.waiting[:], _layout):
             batches = list(alike)
             try:
                 self.feed(each_column(_joined, *batches) if batches[1:] else batches[0])
-            except (InputError, TypeError):
+                del self.waiting[: len(batches)]
+            except Exception:
                 for batch in batches:
                     try:
                         self.feed(batch)
-                    except (InputError, TypeError) as error:
+                    except Exception as error:
                         errors.append(error)
+                    del self.waiting[0]
+        self._values = 0
         if errors:
             errors[0].add_note(f"This is about an earlier batch. Batches left out: {len(errors)}.")
             raise errors[0]
@@ -115,10 +135,35 @@ class Share:
             )
             if not is_new.all():
                 batch = each_column(lambda each: each[is_new], batch)
-        preds, target = batch.pop("preds"), batch.pop("target")
-        if not len(next(iter(_columns({"preds": preds, "target": target, **batch})))):
+        counts = unpadded_samples(batch["preds"], batch["target"], self.options)
+        if counts is not None and not counts.all():
+            batch = each_column(lambda each: each[counts], batch)
+        if not len(_columns(batch)[0]):
             return
-        columns, implied = as_arguments(preds, target, self.options, self._are_logits)
-        accumulator = self.accumulator or Accumulator(**(implied | self.options))
+        preds, target = batch.pop("preds"), batch.pop("target")
+        known = {key: each for key, each in self.implied.items() if key == "class_axis"}
+        columns, implied = as_arguments(preds, target, known | self.options, self._are_logits)
+        accumulator = self.accumulator or self.new_accumulator(implied)
         accumulator.update(**(columns | batch))
-        self.accumulator, self.implied, self.seen = accumulator, implied, seen
+        self.accumulator, self.implied, self.seen = accumulator, self.implied or implied, seen
+
+    @staticmethod
+    def joined(shares: list["Share"]) -> "Share":
+        """The shares stay as they are. Batches that still wait may repeat the samples of others."""
+        whole = shares[0].emptied()
+        whole.implied = next((share.implied for share in shares if share.implied), {})
+        for share in shares:
+            if whole.checkpoints & share.checkpoints:
+                raise InputError(
+                    "several ranks loaded the rows of one",
+                    "give each rank its own state_dict, or call reset()",
+                )
+            whole.checkpoints |= share.checkpoints
+            if share.accumulator is not None:
+                whole.accumulator = (whole.accumulator or whole.new_accumulator()).merge(
+                    share.accumulator
+                )
+                whole.seen = whole.seen.merged(share.seen)
+            whole.waiting += share.waiting
+        whole.flush()
+        return whole

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, Unpack
 
-from bulkmetrics._accumulator import Accumulator
 from bulkmetrics._options import AccumulatorOptions
 from bulkmetrics.torch._ranks import report_of
 from bulkmetrics.torch._share import Share
@@ -16,7 +15,7 @@ def compute_metrics(
     """The function that Hugging Face's `Trainer` takes, with or without `batch_eval_metrics`.
 
     `metrics` and the options are those of `Accumulator`. The function gives `to_flat()`. It takes
-    scores for logits, the label -100 for padding, and the first of a model's several outputs.
+    scores for logits, the class -100 for padding, and the first of a model's several outputs.
     """
     return _TrainerMetrics({"metrics": metrics, **options})
 
@@ -24,7 +23,7 @@ def compute_metrics(
 class _TrainerMetrics:
     def __init__(self, options: dict[str, Any]) -> None:
         self._share = Share(options, are_logits=True)
-        Accumulator(**self._share.options)  # A wrong option is refused before any training.
+        self._share.new_accumulator()  # A wrong option is refused before any training.
 
     def __call__(self, batch: Any, compute_result: bool = True) -> dict[str, float]:
         """The Trainer has gathered the rows of all ranks already."""
