@@ -1,7 +1,6 @@
 """Sets the coverage and width of condensed intervals beside those of per-row ones.
 
-It takes about 5 minutes on two cores. Each slice of
-a call is one data set, so the slices have the sizes from which `auto` condenses them.
+Each slice of a call is one data set, so the slices have the sizes from which `auto` condenses them.
 """
 
 import argparse
@@ -126,7 +125,7 @@ SCENARIOS = {
 
 def arguments_of(scenario: Scenario, random: np.random.Generator, data_sets: int) -> Columns:
     parts = [scenario.make(random, scenario.rows) for _ in range(data_sets)]
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    columns: Columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     number = np.arange(data_sets).repeat(scenario.rows)
     if "cluster" in columns:
         columns["cluster"] += number * scenario.rows
@@ -149,12 +148,14 @@ def outcomes(
     """For each quantity and data set: is it condensed, does each cover, and the widths' ratio."""
     random = np.random.default_rng(seed)
     population = arguments_of(scenario, random, POPULATION // scenario.rows)
-    whole = bm.evaluate(**population | {"slices": None, "cluster": None, "resamples": 0})
+    population.update(slices=None, cluster=None, resamples=0)
+    whole = bm.evaluate(**population)
     truth = {name: each.value for name, each in records_of(whole)}
     found = defaultdict(list)
     in_call = max(ROWS_IN_CALL // scenario.rows, 32)
     for call in range(-(-data_sets // in_call)):
-        arguments = arguments_of(scenario, random, in_call) | {"seed": call}
+        arguments = arguments_of(scenario, random, in_call)
+        arguments["seed"] = call
         both = (records_of(bm.evaluate(**arguments, condense=each)) for each in (condense, False))
         for (name, own), (_, other) in zip(*both, strict=True):
             if own.slice and other.high > other.low:

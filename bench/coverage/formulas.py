@@ -92,6 +92,9 @@ SCENARIOS: dict[str, Trial] = {
     "budgets, ties, weights, clusters": intervals(
         clustered(weighted(scores(0.05, 1.5, 2, "tied"))), 3000, BUDGETS
     ),
+    "budgets, a nearly pure top": intervals(
+        scores(0.4, 1.5, 1.6), 3000, BUDGETS, population=6_000_000
+    ),
     "budgets, two models": intervals(
         scores(0.03, 1.5, 2, models=2, gain=0.2),
         4000,

@@ -398,7 +398,7 @@ HEADER = ("scenario", "quantity", "covers", "false_alarms", "fails_unwarned", "w
 
 def rows_of(scenario: str, seeds: range) -> list[tuple[str, ...]]:
     """All but the median width are percentages of the data sets."""
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for name, rate in rates(scenario, seeds).items():
         covers, fails, silent, warned = (
             f"{100 * share:.1f}"

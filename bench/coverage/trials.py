@@ -111,7 +111,7 @@ def true_probabilities(generator: Generator, rows: int) -> Trial:
         tables = [generator(random, rows) for _ in range(2)]
         before, now = ({"y": each["label"], "p": each["score"]["m0"]} for each in tables)
         now |= {"part": random.integers(0, 8, rows), "band": (now["p"] > np.median(now["p"])) * 1}
-        options = {"label": "y", "score": "p", "resamples": 200} | ONE_THREAD
+        options: dict[str, Any] = {"label": "y", "score": "p", "resamples": 200, **ONE_THREAD}
         report = bm.evaluate(now, slices="part", figures=False, **options)
         yield _test("miscalibrated", report.finding("miscalibrated"), report)
         report = bm.drift(before, now, **options)

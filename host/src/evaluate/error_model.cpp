@@ -14,6 +14,8 @@ constexpr double kFewEvents = 15;
 /// An unseen unit of a heavy tail lies so many times as far out as those that make up the variance.
 constexpr double kFurtherOut = 3;
 constexpr double kSkewSeenInShares = 0.5;
+/// The number of all positives varies too, and hides the rest of a step in the budget.
+constexpr double kShareOfDrop = 0.5;
 
 /// The scale of a mean's values, if they pile up at one of its ends as shares and ratings do. It
 /// runs from 0 to 1 or, for other values, to the whole number that the largest of them is.
@@ -75,6 +77,12 @@ ErrorModel::ErrorModel(const ResultBatch& batch, const Evidence& evidence, doubl
     const bool has_room = std::isinf(acceleration > 0 ? all.max : all.min);
     if (has_room && std::abs(acceleration) > outlier_bound_of(batch, evidence))
       tail_step_ = kFurtherOut * 6 * acceleration * std_error_;
+    // A budget that holds hardly any negatives cannot show in its resamples that it might.
+    const double drop = evidence.drop * value;
+    if (drop > 0 && is_below(std::pow(std_error_ / drop, 2), kFewEvents)) {
+      tail_step_ = -kShareOfDrop * drop;
+      if (!is_below(value, kFewEvents * step_)) step_ = 0;  // The positives in it are not few.
+    }
   }
   // A step allows for there being few rows, but not for few clusters or a few heavy rows.
   const bool has_step = step_ > 0 || (scale_ && is_full_marks(*scale_));
@@ -121,9 +129,11 @@ Limits ErrorModel::limits(Limits of_resamples) const {
   const double down = is_curved_ ? stretch * (value_ - of_resamples.low) / z : spread;
   const double up = is_curved_ ? stretch * (of_resamples.high - value_) / z : spread;
   const auto around = [&](double centre) -> Limits {
-    if (step_ > 0) return score_limits(centre, spread, step_, z);
-    return {centre - reach_with_step(down, std::max(-tail_step_, 0.0), z),
-            centre + reach_with_step(up, std::max(tail_step_, 0.0), z)};
+    const Limits reach{centre - reach_with_step(down, std::max(-tail_step_, 0.0), z),
+                       centre + reach_with_step(up, std::max(tail_step_, 0.0), z)};
+    if (!(step_ > 0)) return reach;
+    const Limits of_share = score_limits(centre, spread, step_, z);
+    return tail_step_ != 0 ? hull(of_share, reach) : of_share;
   };
   Limits limits{around(value_ - bias_.high).low, around(value_ - bias_.low).high};
   if (method_ == Interval::Widened) limits = hull(limits, of_resamples);

@@ -165,9 +165,13 @@ Evidence evidence_for(const SlicingJob& job, i32 model, const Estimand& estimand
     evidence.in_slice = std::min(evidence.in_slice, evidence.clusters);
   } else if (is_one_value) {
     Value counted = value;
-    if (metric.is<kernels::PrecisionInTop>())
-      counted.trials = std::min(
-          metric.parameter * (metric.is_of_share() ? all.weight : job.design.scale()), all.weight);
+    const double budget = std::min(
+        metric.parameter * (metric.is_of_share() ? all.weight : job.design.scale()), all.weight);
+    if (metric.is<kernels::PrecisionInTop>()) {
+      counted.trials = budget;
+    } else if (metric.info->parameter && metric.info->parameter->takes_share) {
+      evidence.drop = std::min(typical_weight(all, all) / budget, 1.0);
+    }
     measure_one_value(sizes, metric.statistic, slice, label, counted, evidence);
   } else if (estimand.average != Average::Micro) {
     if (is_macro) measure_macro_mean(sizes, metric.statistic, slice, evidence);

@@ -14,6 +14,7 @@ struct Evidence {
   double in_slice = kInfinity;  // All of the slice's rows or, if they are fewer, its clusters.
   double weight = 0;            // What the value counts for when slices are pooled.
   double step = 0;  // How far one more unit of the rarer outcome would move a proportion.
+  double drop = 0;  // The share of the value that one more false alarm within a budget would cost.
   double std_error_inflation = 1;  // The resamples' standard error is multiplied by this.
   double run_variance = 0;         // The part of the variance that comes from the training runs.
   double run_freedom = kInfinity;  // The degrees of freedom of that part.

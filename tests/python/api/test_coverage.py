@@ -67,6 +67,7 @@ def too_often(scenario):
         "skewed terms, spread 0.7, 60 rows",
         "quantiles, 300 rows",
         "budgets, 100 positives",
+        "budgets, a nearly pure top",
         "suite, uneven tasks",
         "relative, 30 rows",
     ],

@@ -28,7 +28,7 @@ def topic_of(option: str) -> str:
 class GroupedCommand(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
         order = [name for names in TOPICS.values() for name in names]
-        lines = defaultdict(list)
+        lines: dict[str, list[tuple[str, str]]] = defaultdict(list)
         parameters = self.get_params(ctx)
         for each in sorted(
             parameters, key=lambda each: order.index(each.name) if each.name in order else -1

@@ -29,7 +29,8 @@ class DisplayLimits:
     elsewhere: str = "the JSON report has all"
 
 
-EVERYTHING = DisplayLimits(*[sys.maxsize] * 8, has_gains=True)
+_ALL = sys.maxsize
+EVERYTHING = DisplayLimits(_ALL, _ALL, _ALL, _ALL, _ALL, _ALL, _ALL, grids=_ALL, has_gains=True)
 
 
 class Omission(str):

@@ -17,7 +17,8 @@ _QUOTED_OR_SIGN = re.compile(r'"[^"]*"|[(),]')
 
 def read_metrics(given: Any) -> tuple[list[str], Functions]:
     """Each metric as the engine spells it, and the functions among them by name."""
-    spellings, functions = [], {}
+    spellings = []
+    functions: Functions = {}
     for name, entry in _entries(given):
         if name is not None and (not name.strip() or re.search(r'[=(),"]', name)):
             raise InputError(f'"{name}" cannot be the name of a metric', "check `metrics`")

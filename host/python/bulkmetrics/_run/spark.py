@@ -63,7 +63,8 @@ def _selected(frame: Any, names: list[str]) -> Any:
     for name in {name for name in names if names.count(name) > 1}:
         raise InputError(f'the table has several columns "{name}"', "rename all but one")
     # Spark takes names in any case, so "s" would be ambiguous beside "S".
-    numbered, columns = frame.toDF(*(f"given{at}" for at in range(len(frame.columns)))), []
+    numbered = frame.toDF(*(f"given{at}" for at in range(len(frame.columns))))
+    columns: list[Any] = []
     for name in names:
         column = functions.col(f"given{frame.columns.index(name)}")
         if type(frame.schema[name].dataType).__name__ == "VectorUDT":

@@ -44,7 +44,7 @@ class Metrics(_Metric):
         sync_on_compute: With False, each rank reports its own rows and waits for no other.
     """
 
-    def __init__(
+    def __init__(  # type: ignore[misc]
         self,
         metrics: Any,
         *,
@@ -52,7 +52,7 @@ class Metrics(_Metric):
         postfix: str = "",
         process_group: Any = None,
         sync_on_compute: bool = True,
-        **options: Unpack[AccumulatorOptions],  # type: ignore[misc]
+        **options: Unpack[AccumulatorOptions],
     ) -> None:
         super().__init__()
         given: dict[str, Any] = {"metrics": metrics, **options}

@@ -54,7 +54,8 @@ def _layout(batch: Batch) -> Any:
 def _joined(*columns: Any) -> Any:
     if isinstance(columns[0], torch.Tensor):
         return torch.cat(columns)
-    return np.ma.concatenate(columns) if np.ma.is_masked(columns[0]) else np.concatenate(columns)
+    library: Any = np.ma if np.ma.is_masked(columns[0]) else np
+    return library.concatenate(columns)
 
 
 def on_host(batch: Batch) -> Batch:

@@ -8,9 +8,9 @@ from bulkmetrics.torch._ranks import report_of
 from bulkmetrics.torch._share import Share
 
 
-def compute_metrics(
+def compute_metrics(  # type: ignore[misc]
     metrics: Any,
-    **options: Unpack[AccumulatorOptions],  # type: ignore[misc]
+    **options: Unpack[AccumulatorOptions],
 ) -> Callable[..., dict[str, float]]:
     """The function that Hugging Face's `Trainer` takes, with or without `batch_eval_metrics`.
 
