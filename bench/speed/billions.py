@@ -1,6 +1,6 @@
 """Evaluates billions of rows under a memory limit, and checks each AUC against an exact count.
 
-Prints the table of large jobs in docs/performance.md. The largest needs 45 GB in TMPDIR.
+A row should take at most twice as long as in memory. The largest job needs 45 GB in TMPDIR.
 """
 
 import argparse
@@ -20,7 +20,7 @@ LIMIT = 4 * 10**9
 BATCH = 2 * 10**6
 BASE_ROWS = 10**7
 OPTIONS: dict[str, Any] = {"metrics": "roc_auc", "device": "cpu", "threads": 2}
-PER_ROW: dict[str, Any] = {"resamples": 1000, "condense": False}
+
 
 Batches = Iterator[tuple[Any, Any]]
 
@@ -103,19 +103,26 @@ def compare_condensed() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--condensed", action="store_true", help=compare_condensed.__doc__)
+    parser.add_argument("--per-row", action="store_true", help="Draw resamples for each row.")
     parser.add_argument("jobs", nargs="*", help=", ".join(JOBS))
     arguments = parser.parse_args()
     if arguments.condensed:
         return compare_condensed()
+    intervals: dict[str, Any] = {
+        "resamples": 1000,
+        "condense": False if arguments.per_row else "auto",
+    }
     chosen = [JOBS[name] for name in arguments.jobs or JOBS]
     print(f"| rows | scores | time | peak memory | a row | at {BASE_ROWS:,} rows | in memory |")
     print("|--:|---|--:|--:|--:|--:|--:|")
     for name, batches, exact, rows in chosen:
         label, score = map(np.concatenate, zip(*batches(BASE_ROWS), strict=True))
-        in_memory = seconds(partial(bm.evaluate, label=label, score=score, **OPTIONS, **PER_ROW))
+        in_memory = seconds(partial(bm.evaluate, label=label, score=score, **OPTIONS, **intervals))
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as fresh:
-            small = min(fresh.apply(accumulate, (batches, BASE_ROWS, PER_ROW))[1] for _ in range(3))
-            auc, spent, peak = fresh.apply(accumulate, (batches, rows, PER_ROW))
+            small = min(
+                fresh.apply(accumulate, (batches, BASE_ROWS, intervals))[1] for _ in range(3)
+            )
+            auc, spent, peak = fresh.apply(accumulate, (batches, rows, intervals))
         check(auc, exact(rows), 1e-12)
         each = " | ".join(
             f"{share * 1e9:.0f} ns"

@@ -127,7 +127,7 @@ class Sorter {
     }
     const Array<Key> spares(memory_, largest * workers_.size());
     // A thread deals a bucket again by itself, unless the others would then wait for it.
-    const i64 alone = clamped<i64>(size / (4 * workers_.size()), kCacheSize, kLargestRound);
+    const i64 alone = clamped<i64>(size / 4 / workers_.size(), kCacheSize, kLargestRound);
     std::vector<HostMemory> memories(workers_.size());
     workers_.run(std::ssize(buckets), [&](i64 task, int worker) {
       const auto [keys, own] = buckets[task];

@@ -40,7 +40,7 @@ struct RunProgram {
       }
     }
     for (int item = 0; item < used; ++item)
-      results[first - rows.begin + item * kMembers] = slots[item];
+      results[first - rows.begin + i64{item} * kMembers] = slots[item];
   }
 
   BM_INLINE static void read(const View& view, i64 first, int used, double* numbers) {
@@ -55,7 +55,8 @@ struct RunProgram {
       return read_as<i64>(view, first, used, numbers);
     if (view.is_dense() && (view.type == DataType::UInt8 || view.type == DataType::Bool))
       return read_as<u8>(view, first, used, numbers);
-    for (int item = 0; item < used; ++item) numbers[item] = view.number(first + item * kMembers);
+    for (int item = 0; item < used; ++item)
+      numbers[item] = view.number(first + i64{item} * kMembers);
   }
 
   template <class T>
@@ -63,12 +64,12 @@ struct RunProgram {
     const T* column = static_cast<const T*>(view.data) + first;
     if (used < kEach) {
       for (int item = 0; item < used; ++item)
-        numbers[item] = static_cast<double>(column[item * kMembers]);
+        numbers[item] = static_cast<double>(column[i64{item} * kMembers]);
       return;
     }
     // A loop of fixed length lets a GPU start all of its loads before it waits for one.
     for (int item = 0; item < kEach; ++item)
-      numbers[item] = static_cast<double>(column[item * kMembers]);
+      numbers[item] = static_cast<double>(column[i64{item} * kMembers]);
   }
 
   /// Finds the instruction's operation among those from `kFirst` on, so that its loop has no

@@ -176,6 +176,7 @@ struct ProbabilityBin {
   BM_INLINE i32 operator()(i64 row) const {
     const double probability = probability_of(scores.number(row), kLogits);
     // The product can round across an edge, so the edge itself has the last word.
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): The product is never negative.
     const auto nearest_edge = static_cast<i32>(probability * bins + 0.5);
     return max(probability > nearest_edge / bins ? nearest_edge : nearest_edge - 1, 0);
   }

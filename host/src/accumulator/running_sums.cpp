@@ -287,7 +287,7 @@ void RunningSums::decouple_from(i64 rows, i64 own_rows, u64 seed) {
   // This turn moves every bucket, however few they are folded into.
   const auto turned = [turn =
                            1 + static_cast<i64>(words[2] % (kFewestBuckets - 1))](SumTable lanes) {
-    std::ranges::rotate(lanes.sums, lanes.sums.begin() + turn);
+    std::rotate(lanes.sums.begin(), lanes.sums.begin() + turn, lanes.sums.end());
     return lanes;
   };
   for (auto& slices : slicings_) {

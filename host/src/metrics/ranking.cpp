@@ -40,7 +40,7 @@ void RankingEvaluator::rank(SamplingDesign& first, Buckets buckets) {
   const bool shares =
       data.slicings.size() > 1 &&
       (!is_worth_condensing(design.bootstrap, static_cast<double>(data.total_rows)) ||
-       static_cast<double>(data.total_rows / data.slicings[1].size) >= kRowsForBlocks);
+       static_cast<double>(data.total_rows) >= kRowsForBlocks * data.slicings[1].size);
   ranked =
       context_.aggregator.rank(first, context_.model, layout,
                                shares ? RankingUse::SharedMetrics : RankingUse::Metrics, buckets);

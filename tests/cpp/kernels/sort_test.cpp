@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "kernels/common/keys.hpp"
 #include "kernels/cpu/host_memory.hpp"
 
 namespace bulkmetrics::kernels {
