@@ -186,11 +186,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-sets", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("scenarios", nargs="*", default=list(SCENARIOS), help="by default all")
     arguments = parser.parse_args()
     print("| each slice | condensed, % | cover, % | per row, % | largest loss, points | width |")
     print("|---|--:|--:|--:|---|---|")
-    for name, scenario in SCENARIOS.items():
-        print_row(name, outcomes(scenario, arguments.data_sets, arguments.seed))
+    for name in arguments.scenarios:
+        print_row(name, outcomes(SCENARIOS[name], arguments.data_sets, arguments.seed))
 
 
 if __name__ == "__main__":

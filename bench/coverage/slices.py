@@ -2,7 +2,7 @@
 
     python -m bench.coverage.slices [DATA SETS]
 
-It prints the tables of docs/coverage.md that are about them.
+docs/coverage.md sums up its tables.
 """
 
 import sys

@@ -1,6 +1,6 @@
 """How often the intervals of `best_threshold` hold the population's values.
 
-Prints the table in docs/coverage.md. Scores are calibrated, so the best threshold is known.
+Scores are calibrated, so the best threshold is known.
 """
 
 from typing import Any

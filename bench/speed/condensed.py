@@ -1,6 +1,6 @@
 """Times calls with condensed resamples against the same calls without intervals, on two threads.
 
-Prints a table of docs/performance.md, in about three minutes. Name jobs to run only those.
+It takes a few minutes. Name jobs to run only those.
 """
 
 import argparse

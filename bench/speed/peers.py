@@ -1,6 +1,6 @@
 """Times whole calls from Python on two CPU threads, beside their peers in the same run.
 
-Prints the table in docs/performance.md, in about ten minutes. Name sections to run only those. It
+It takes about ten minutes. Name sections to run only those. It
 needs the `bench` extra.
 """
 

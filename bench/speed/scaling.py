@@ -1,4 +1,4 @@
-"""Draws docs/scaling.png, the CPU time against rows, resamples and slices, and prints its table."""
+"""Prints the per-row CPU time against rows, resamples and slices, and plots it in a file."""
 
 import sys
 

@@ -136,7 +136,8 @@ def _padded(values: pa.Array) -> pa.Array:
 def _advice(name: str) -> str:
     return (
         f"write TRY_CAST({name} AS DOUBLE) for numbers, "
-        f"string_split({name}::VARCHAR, '.')::INT[] for versions, "
+        # DuckDB 1.5 compares a list of text as text, even after a cast of the whole list.
+        f"list_transform(string_split({name}::VARCHAR, '.'), lambda n: n::INT) for versions, "
         f"strptime({name}, '%m/%d/%Y') for such dates, or {name}::VARCHAR for text"
     )
 
